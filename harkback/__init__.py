@@ -1,0 +1,1 @@
+"""Harkback: memory for LLM agents."""

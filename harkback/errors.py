@@ -1,0 +1,29 @@
+"""Every error that Harkback raises. A message names the cause and the remedy."""
+
+
+class HarkbackError(Exception):
+    """The base of every Harkback error."""
+
+
+class InvalidInputError(HarkbackError, ValueError):
+    """An argument was refused. Nothing was written."""
+
+
+class NotFoundError(HarkbackError, LookupError):
+    """The record or session asked for is not in this space."""
+
+
+class StoreError(HarkbackError):
+    """The store could not be opened, read or written."""
+
+
+class StoreBusyError(StoreError):
+    """Another writer held the store for too long. The call can be retried."""
+
+
+class ModelError(HarkbackError):
+    """A model could not be loaded, or failed while running."""
+
+
+class EmbedderMismatchError(ModelError):
+    """The store's vectors come from a different embedder than the one given."""

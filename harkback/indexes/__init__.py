@@ -1,0 +1,1 @@
+"""Text analysis, the BM25 keyword index and the vector indexes."""

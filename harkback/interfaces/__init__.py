@@ -1,0 +1,1 @@
+"""Front ends. Each one parses, calls the Store and renders."""

@@ -1,0 +1,1 @@
+"""What agents keep, and the Store that fronts it."""

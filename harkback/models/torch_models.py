@@ -1,0 +1,62 @@
+"""Any other model, and GPUs, through sentence-transformers (the `torch` extra)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.errors import ModelError
+from harkback.models.checkpoint import silence_hub_telemetry
+from harkback.models.spec import ModelSpec
+
+
+class TorchEmbedder:
+    def __init__(self, spec: ModelSpec, revision: str) -> None:
+        self._model = _load("SentenceTransformer", spec, revision)
+        self._query_prompt, self._document_prompt = spec.prompts(self._model.prompts)
+        self.name = spec.name
+        self.revision = revision
+        self.dimensions = len(self.embed_query("dimensions"))
+
+    def embed_documents(self, texts: list[str]) -> NDArray[np.float32]:
+        return self._encode(texts, self._document_prompt)
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        return self._encode(text, self._query_prompt)
+
+    def _encode(self, texts: str | list[str], prompt: str) -> NDArray[np.float32]:
+        options = {"normalize_embeddings": True, "show_progress_bar": False}
+        return np.asarray(self._model.encode(texts, prompt=prompt, **options), np.float32)
+
+
+class TorchReranker:
+    def __init__(self, spec: ModelSpec, revision: str) -> None:
+        self._model = _load("CrossEncoder", spec, revision)
+        self.revision = revision
+
+    def score(self, query: str, passages: Sequence[str]) -> NDArray[np.float32]:
+        pairs = [(query, passage) for passage in passages]
+        options = {"activation_fn": lambda logits: logits, "show_progress_bar": False}
+        return np.asarray(self._model.predict(pairs, **options), np.float32)
+
+
+def _load(class_name: str, spec: ModelSpec, revision: str) -> Any:
+    silence_hub_telemetry()
+    try:
+        import sentence_transformers
+    except ImportError as error:
+        raise ModelError(
+            "it runs on sentence-transformers, so install Harkback's `torch` extra"
+        ) from error
+    model_class = getattr(sentence_transformers, class_name)
+    if spec.is_folder:
+        return model_class(spec.name)
+    from huggingface_hub import try_to_load_from_cache
+
+    # Once the weights are here, asking the hub again could only cost time.
+    downloaded = any(
+        isinstance(try_to_load_from_cache(spec.name, weights, revision=revision), str)
+        for weights in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+    )
+    return model_class(spec.name, revision=revision, local_files_only=downloaded)

@@ -1,0 +1,1 @@
+"""The schema and the SQL that reads and writes it."""
