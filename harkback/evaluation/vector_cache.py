@@ -2,12 +2,15 @@
 
 import hashlib
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import apsw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from harkback.errors import HarkbackError, ModelError
 from harkback.models.protocols import Embedder
 
 
@@ -20,26 +23,32 @@ class CachedEmbedder:
         self.dimensions = embedder.dimensions
         self._embedder = embedder
         self._lock = threading.Lock()
-        folder.mkdir(parents=True, exist_ok=True)
         identity = _digest(f"{self.name}@{self.revision}").hex()
-        self._database = apsw.Connection(str(folder / f"{identity}.sqlite"))
-        self._database.set_busy_timeout(60_000)
-        self._database.pragma("journal_mode", "wal")
-        self._database.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector)")
+        self._path = folder / f"{identity}.sqlite"
+        with self._explained():
+            folder.mkdir(parents=True, exist_ok=True)
+            self._database = apsw.Connection(str(self._path))
+            self._database.set_busy_timeout(60_000)
+            self._database.pragma("journal_mode", "wal")
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector)"
+            )
 
     def embed_documents(self, texts: list[str]) -> NDArray[np.float32]:
+        select = "SELECT vector FROM vectors WHERE text = ?"
         with self._lock:
-            select = "SELECT vector FROM vectors WHERE text = ?"
-            found = {text: self._database.execute(select, (_digest(text),)).get for text in texts}
+            with self._explained():
+                found = {t: self._database.execute(select, (_digest(t),)).get for t in texts}
             if missing := [text for text, vector in found.items() if vector is None]:
-                vectors = np.asarray(self._embedder.embed_documents(missing), np.float32)
-                found.update(zip(missing, (vector.tobytes() for vector in vectors), strict=True))
-                with self._database:
+                found.update(zip(missing, (v.tobytes() for v in self._embed(missing)), strict=True))
+                with self._explained(), self._database:
                     self._database.executemany(
                         "INSERT OR IGNORE INTO vectors VALUES (?, ?)",
                         [(_digest(text), found[text]) for text in missing],
                     )
         packed = b"".join(found[text] for text in texts)
+        if len(packed) != 4 * len(texts) * self.dimensions:
+            raise self._unusable("its vectors are of another size than the model's")
         return np.frombuffer(packed, np.float32).reshape(len(texts), self.dimensions)
 
     def embed_query(self, text: str) -> ArrayLike:
@@ -47,6 +56,29 @@ class CachedEmbedder:
 
     def close(self) -> None:
         self._database.close()
+
+    def _embed(self, texts: list[str]) -> NDArray[np.float32]:
+        vectors = np.asarray(self._embedder.embed_documents(texts), np.float32)
+        # A bad vector that was kept would spoil every later run too.
+        if vectors.shape != (len(texts), self.dimensions) or not np.isfinite(vectors).all():
+            raise ModelError(
+                f"{self.name} did not return {self.dimensions} finite numbers for each text. "
+                "Use another embedder."
+            )
+        return vectors
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, apsw.Error) as error:
+            raise self._unusable(str(error)) from error
+
+    def _unusable(self, cause: str) -> HarkbackError:
+        return HarkbackError(
+            f"Cannot use the vector cache {self._path}: {cause}. Delete it, or give --cache "
+            "another folder."
+        )
 
 
 def _digest(text: str) -> bytes:

@@ -1,0 +1,23 @@
+"""Checks that several formats share."""
+
+from collections.abc import Container
+
+from harkback.evaluation.benchmark import Turn
+from harkback.evaluation.reading import Value
+
+_ROLES = ("user", "assistant", "system", "tool")
+EVERYTHING = slice(None)
+
+
+def chat_turn(id: str, message: Value) -> Turn | None:
+    """A `{"role", "content"}` message, or None if it is blank."""
+    role, text = message["role"].label().lower(), message["content"].text()
+    if role not in _ROLES:
+        raise message["role"].expected(f"one of {', '.join(_ROLES)}")
+    return Turn(id, text, role) if text.strip() else None
+
+
+def new_id(value: Value, taken: Container[str]) -> str:
+    if (id := value.label()) in taken:
+        raise value.error(f"the id {id!r} is used twice. Give each its own.")
+    return id

@@ -1,0 +1,158 @@
+"""Read users' files however they were saved, and say where a bad value is."""
+
+import gzip
+import json
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harkback.errors import InvalidInputError
+
+# Not `str.splitlines`, which also breaks at characters that a JSON string may hold.
+_LINE_END = re.compile(r"\r*\n|\r")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Byte order marks left by joining files, and the end mark of old Windows tools.
+_PADDING = " \ufeff\x1a"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A value from a file, with its place there. Each accessor checks the type it returns."""
+
+    raw: object
+    source: str
+    path: str = ""
+
+    @property
+    def where(self) -> str:
+        return f"{self.source}, {self.path}" if self.path else self.source
+
+    def error(self, problem: str) -> InvalidInputError:
+        return InvalidInputError(f"{self.where}: {problem}")
+
+    def expected(self, what: str) -> InvalidInputError:
+        found = json.dumps(self.raw)
+        return self.error(f"expected {what}, not {found[:60]}{'...' * (len(found) > 60)}.")
+
+    def fields(self) -> dict[str, "Value"]:
+        """The members of an object. Null counts as absent."""
+        if not isinstance(self.raw, dict):
+            raise self.expected("an object in { }")
+        return {
+            name: Value(value, self.source, f"{self.path}.{name}".removeprefix("."))
+            for name, value in self.raw.items()
+            if value is not None
+        }
+
+    def get(self, name: str) -> "Value | None":
+        return self.fields().get(name)
+
+    def __getitem__(self, name: str) -> "Value":
+        if (value := self.get(name)) is None:
+            raise self.error(f'"{name}" is missing. Add it, or check that this is the right file.')
+        return value
+
+    def items(self) -> list["Value"]:
+        if not isinstance(self.raw, list):
+            raise self.expected("a list in [ ]")
+        return [Value(item, self.source, f"{self.path}[{n}]") for n, item in enumerate(self.raw)]
+
+    def one_or_many(self) -> list["Value"]:
+        return self.items() if isinstance(self.raw, list) else [self]
+
+    def text(self) -> str:
+        if not isinstance(self.raw, str):
+            raise self.expected("text in quotes")
+        if _SURROGATE.search(self.raw):
+            raise self.error("the text holds half of a surrogate pair. Remove that \\u escape.")
+        return self.raw
+
+    def words(self) -> str:
+        """Text that is not blank."""
+        if not self.text().strip():
+            raise self.expected("some text")
+        return self.text()
+
+    def label(self) -> str:
+        """An id or a category, which tools write as text or as a whole number."""
+        if type(self.raw) is int or (isinstance(self.raw, float) and self.raw.is_integer()):
+            return str(int(self.raw))
+        return self.words().strip()
+
+    def flag(self) -> bool:
+        if not isinstance(self.raw, bool):
+            raise self.expected("true or false")
+        return self.raw
+
+    def time(self, layout: str | None = None) -> datetime:
+        """A time in ISO 8601 or in the `strptime` layout given. It is UTC unless it says."""
+        text = self.text().strip()
+        try:
+            time = datetime.strptime(text, layout) if layout else datetime.fromisoformat(text)
+        except ValueError:
+            example = datetime(2023, 5, 28, 13, 56).strftime(layout or "%Y-%m-%dT%H:%M")
+            raise self.expected(f'a date like "{example}"') from None
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def read_json(path: Path) -> Value:
+    text = _read_text(path).strip(_PADDING)
+    return Value(_parse(text, path, 1, "Check that the file is whole and is JSON."), str(path))
+
+
+def read_json_lines(path: Path) -> Iterator[Value]:
+    for number, line in read_lines(path):
+        raw = _parse(line, path, number, "Write one whole JSON object on each line.")
+        yield Value(raw, f"{path}, line {number}")
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, numbered from 1."""
+    for number, line in enumerate(_LINE_END.split(_read_text(path)), 1):
+        if line := line.rstrip().strip(_PADDING):
+            yield number, line
+
+
+def _parse(text: str, path: Path, first_line: int, remedy: str) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise InvalidInputError(f"{path}, {place}: not JSON ({cause}). {remedy}") from error
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(
+            f"{path}, line {first_line}: a number is too long or the nesting too deep. {remedy}"
+        ) from error
+
+
+def _read_text(path: Path) -> str:
+    data = _read_bytes(path)
+    encoding = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte order mark.
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InvalidInputError(
+            f"{path}, line {line}: the text is not Unicode. Save the file as UTF-8."
+        ) from error
+    if not text.strip():
+        raise InvalidInputError(f"{path} is empty. Check that it was saved in full.")
+    return text
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    try:
+        if data.startswith(b"\xfd7zXZ"):
+            return lzma.decompress(data)
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InvalidInputError(f"Cannot unpack {path}: {error}. Download it again.") from error
