@@ -31,8 +31,7 @@ class Manifest:
 def locate(spec: ModelSpec, *, scorer: bool) -> tuple[Path, Manifest]:
     """Return the model's folder, downloading what the ONNX path needs and does not have."""
     if spec.is_folder:
-        folder = Path(spec.name)
-        return folder, _describe(folder, _digest(folder), scorer)
+        return Path(spec.name), _describe(Path(spec.name), _digest(Path(spec.name)), scorer)
     folder = _downloaded(spec)
     if folder is None:
         revision = _resolve(spec)

@@ -39,7 +39,8 @@ class OnnxEmbedder:
         if self._first_token_only:
             windows = [window[:1] for window in windows]
         total: NDArray[np.float32] = np.concatenate(windows).sum(axis=0)
-        return total / np.sqrt(total @ total, dtype=np.float32)
+        total /= np.sqrt(total @ total)
+        return total
 
 
 class OnnxReranker:

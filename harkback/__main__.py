@@ -1,0 +1,3 @@
+from harkback.interfaces.cli import main
+
+main()

@@ -1,0 +1,121 @@
+"""Text to terms, for prose, code and scripts without spaces. A query is never syntax.
+
+Terms are stored, so a change to what `index_terms` returns needs a migration.
+"""
+
+import functools
+import itertools
+import threading
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+import Stemmer
+
+from harkback.indexes.english import IRREGULAR_FORMS, STOP_WORDS
+
+_MAX_TERM_LENGTH = 80
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
+_NAME = rf"{_LETTERS}(?:(?:_+|-){_LETTERS})*"
+_TOKEN = regex.compile(
+    rf"(?P<unspaced>{_UNSPACED}+)"
+    r"|(?P<symbol>[A-Za-z](?:\+\+|#)(?!\p{Latin})|[\p{Extended_Pictographic}--\p{L}])"
+    rf"|(?P<path>{_NAME}(?:(?:::|[./:\\@]){_NAME})*)",
+    regex.VERSION1,
+)
+_PATH_SEPARATOR = regex.compile(r"(::|[./:\\@])")
+_WORD_BOUNDARY = regex.compile(
+    r"[-_]+|(?<=[\p{Ll}\d])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
+)
+_JOINER = regex.compile(r"_+|(?<!\d)-|-(?!\d)")
+_CLITIC = regex.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=n)['’](?=t\b)", regex.IGNORECASE)
+# Accents, Hebrew and Arabic vowel points, variation selectors and invisible joiners.
+_IGNORED_MARKS = regex.compile(
+    r"[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\ufe00-\ufe0f\u00ad\u200c\u200d\u2060\ufeff]"
+)
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_HAN = regex.compile(r"\p{Han}")
+_IDENTIFIER = regex.compile(r"\p{L}[-_.]?\d|\d{4}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+")
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term of `text`, in order, repeats included."""
+    return [term for word in text.split() for term in word_terms(word)]
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms to search for. Stop words count only when there is nothing else."""
+    terms = [term for word in text.split() for term in _terms(word, query=True)]
+    return list(dict.fromkeys(terms or index_terms(text)))
+
+
+def identifiers(text: str) -> list[tuple[str, ...]]:
+    """The terms of each word that looks like a code or a name from a program."""
+    return [_terms(word, query=True) for word in text.split() if _IDENTIFIER.search(word)]
+
+
+def word_terms(word: str) -> tuple[str, ...]:
+    """The terms of a run of text without white space."""
+    return _remembered_terms(word) if len(word) <= 32 else _terms(word)
+
+
+def _terms(word: str, query: bool = False) -> tuple[str, ...]:
+    if not word.isascii():
+        word = _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word))
+        word = unicodedata.normalize("NFC", word)
+    terms: list[str] = []
+    for token in _TOKEN.finditer(_CLITIC.sub("", word)):
+        if token.lastgroup == "unspaced":
+            terms += _character_pairs(token[0], query)
+        elif token.lastgroup == "symbol":
+            terms.append(token[0].lower())
+        else:
+            terms += _path_terms(token[0], query)
+    return tuple(term[:_MAX_TERM_LENGTH] for term in terms)
+
+
+_remembered_terms = functools.lru_cache(maxsize=50_000)(_terms)
+
+
+def _character_pairs(run: str, query: bool) -> list[str]:
+    """Overlapping pairs stand in for words; a Han character is often a word by itself."""
+    pairs = [first + second for first, second in itertools.pairwise(run)]
+    if query and len(pairs) == 1:
+        return pairs
+    return pairs + _HAN.findall(run) if pairs else [run]
+
+
+def _path_terms(path: str, query: bool) -> Iterator[str]:
+    """`src/a.py` gives its names, each linked pair (`src/a`, `a.py`) and the whole."""
+    pieces = _PATH_SEPARATOR.split(path)
+    for name in pieces[::2]:
+        yield from _name_terms(name, query)
+    for start in range(0, len(pieces) - 2, 2):
+        yield _fold("".join(pieces[start : start + 3]))
+    if len(pieces) > 3:
+        yield _fold(path)
+
+
+def _name_terms(name: str, query: bool) -> Iterator[str]:
+    """`parseHttpHeader` and `parse_http_header` give the same words and the same joined form."""
+    words = _WORD_BOUNDARY.split(name)
+    for word in words:
+        # "US" and "IT" are not "us" and "it".
+        if not (query and word.lower() in STOP_WORDS and not (len(word) == 2 and word.isupper())):
+            yield _stem(_fold(word))
+    if len(words) > 1:
+        yield _stem(_fold(_JOINER.sub("", name)))
+
+
+def _fold(text: str) -> str:
+    return text.casefold().translate(_PLAIN_LETTERS)
+
+
+def _stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(IRREGULAR_FORMS.get(word, word)))

@@ -1,0 +1,81 @@
+"""Okapi BM25 (Robertson and Zaragoza 2009) over postings held in memory."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+K1 = 1.2
+B = 0.75
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What BM25 needs to know of a corpus, for one query's terms."""
+
+    documents: int
+    mean_length: float
+    frequencies: Integers
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each query term in each document that has it: which term, where, and how often."""
+
+    terms: Integers
+    documents: Integers
+    counts: Integers
+
+    def among(self, wanted: NDArray[np.bool_]) -> "Matches":
+        keep = wanted[self.documents]
+        return Matches(self.terms[keep], self.documents[keep], self.counts[keep])
+
+
+class Postings:
+    """An inverted index that only grows. Documents are numbered in the order added."""
+
+    def __init__(self) -> None:
+        # A document appears once for each occurrence, which keeps adding cheap.
+        self._occurrences: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._documents = 0
+        self._size = 0
+
+    def add(self, terms: Sequence[str]) -> None:
+        occurrences, document = self._occurrences, self._documents
+        for term in terms:
+            occurrences[term].append(document)
+        self._documents += 1
+        self._size += len(terms)
+
+    def matches(self, terms: Sequence[str]) -> Matches:
+        lists = [self._occurrences.get(term, b"") for term in terms]
+        documents = np.frombuffer(b"".join(lists), np.intc)
+        numbers = np.repeat(np.arange(len(terms)), [len(found) for found in lists])
+        # Each list is sorted, so a term's occurrences in one document form a run.
+        starts = np.flatnonzero(np.diff(numbers * self._documents + documents, prepend=-1))
+        return Matches(numbers[starts], documents[starts], np.diff(starts, append=len(documents)))
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * self._size + 200 * len(self._occurrences)
+
+
+def idf(statistics: Statistics) -> Floats:
+    """Lucene's form, which stays positive in a corpus of one or two documents."""
+    frequencies = statistics.frequencies
+    return np.log1p((statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
+
+
+def scores(matches: Matches, lengths: Integers, statistics: Statistics) -> Floats:
+    """Each document's score; zero where no term matches."""
+    relative_length = lengths[matches.documents] / max(statistics.mean_length, 1e-9)
+    saturation = matches.counts * (K1 + 1) / (matches.counts + K1 * (1 - B + B * relative_length))
+    weights = idf(statistics)[matches.terms] * saturation
+    return np.bincount(matches.documents, weights, minlength=len(lengths)).astype(np.float64)

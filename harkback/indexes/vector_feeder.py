@@ -1,0 +1,139 @@
+"""Bring a space's LanceDB table up to date with SQL, in batches and under a file lock."""
+
+import logging
+import shutil
+import threading
+import time
+from dataclasses import replace
+
+from harkback.errors import HarkbackError, StoreError
+from harkback.indexes.lance_table import LanceTable, VectorIndexError
+from harkback.indexes.vector_index import index_folder, open_table
+from harkback.storage.chunks import joined_to_record
+from harkback.storage.database import Database, Row
+from harkback.storage.index_state import IndexState, read_index_state, write_index_state
+from harkback.storage.spaces import Space, read_space
+from harkback.storage.vectors import count_vectors, unpack
+
+BATCH = 20_000
+# Below this, LanceDB's exact search is as quick as a trained index.
+TRAIN_FROM = 5_000
+# Partitions are trained again once the table has grown by this factor.
+_RETRAIN_GROWTH = 4
+# Recall scans the vectors that the table lacks; from this many, feeding them is cheaper.
+BACKLOG = 500
+# A command that ends sooner than this never pays for LanceDB's import or a feed.
+LONG_LIVED_SECONDS = 5.0
+
+_log = logging.getLogger("harkback")
+
+
+class VectorFeeder:
+    def __init__(self, database: Database, space: str) -> None:
+        self._database = database
+        self._space = space
+        self._folder = database.path.parent
+        self._next_look = time.monotonic() + LONG_LIVED_SECONDS
+        self._thread: threading.Thread | None = None
+        self._thread_lock = threading.Lock()
+        self._closing = threading.Event()
+
+    def feed(self, *, verify: bool) -> None:
+        """Add what the table lacks, rebuilding it if it is damaged."""
+        from filelock import FileLock
+
+        try:
+            with FileLock(self._folder / "vectors.lock"):
+                with self._database.read() as tx:
+                    space = read_space(tx, self._space)
+                    state = read_index_state(tx, space)
+                try:
+                    self._feed(space, state, verify)
+                except VectorIndexError as error:
+                    _log.warning("%s Rebuilding it now.", error)
+                    self._feed(space, IndexState(space.epoch, state.serial), verify=False)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write the vector index in {self._folder}: {error}. "
+                "Check the folder's permissions and free space."
+            ) from error
+
+    def feed_in_background(self, *, damaged: bool) -> None:
+        """Called after each recall on the large path. Starts a feed if one is worthwhile."""
+        with self._thread_lock:
+            busy = self._closing.is_set() or (self._thread and self._thread.is_alive())
+            if busy or time.monotonic() < self._next_look:
+                return
+            self._next_look = time.monotonic() + LONG_LIVED_SECONDS
+            self._thread = threading.Thread(
+                target=self._feed_if_behind, args=(damaged,), name="harkback-index"
+            )
+            self._thread.start()
+
+    def close(self) -> None:
+        with self._thread_lock:
+            self._closing.set()
+        if self._thread:
+            self._thread.join()
+
+    def _feed_if_behind(self, damaged: bool) -> None:
+        try:
+            with self._database.read() as tx:
+                space = read_space(tx, self._space)
+                backlog = count_vectors(tx, space, after=read_index_state(tx, space).watermark)
+            if damaged or backlog >= BACKLOG:
+                self.feed(verify=damaged)
+        except HarkbackError as error:
+            _log.warning("The vector index is behind, so recall is slower: %s", error)
+
+    def _feed(self, space: Space, state: IndexState, verify: bool) -> None:
+        table = open_table(self._folder, space, state) if state.size else None
+        if table is None:
+            # Readers must stop trusting the table before it disappears.
+            state = self._save(space, state)
+            for stale in index_folder(self._folder, space).parent.glob(f"{space.key}-*"):
+                shutil.rmtree(stale)
+        elif verify:
+            table.verify()
+        size_before = state.size
+        while not self._closing.is_set() and (rows := self._next_batch(space, state.watermark)):
+            chunks, sessions, changes, blobs = zip(*rows, strict=True)
+            vectors = unpack(blobs)
+            table = table or LanceTable(
+                index_folder(self._folder, space), create_with_dimensions=vectors.shape[1]
+            )
+            # A crash between these two repeats rows, which is harmless: they are candidates.
+            table.add(chunks, sessions, vectors)
+            state = self._save(space, replace(state, watermark=max(changes), size=table.size()))
+        if table is None or self._closing.is_set():
+            return
+        if state.size >= max(TRAIN_FROM, state.trained_size * _RETRAIN_GROWTH):
+            table.train(state.size)
+            state = replace(state, trained_size=state.size)
+        elif state.size == size_before and not verify:
+            return
+        table.compact()
+        self._save(space, state)
+
+    def _next_batch(self, space: Space, after: int) -> list[Row]:
+        """Whole changes only, since the watermark cannot stand inside one."""
+        with self._database.read() as tx:
+            if read_space(tx, self._space).epoch != space.epoch:
+                return []
+            last = tx.value(
+                "SELECT change FROM vectors WHERE space = ? AND change > ? "
+                "ORDER BY change LIMIT 1 OFFSET ?",
+                *(space.key, after, BATCH),
+            )
+            return tx.rows(
+                "SELECT v.chunk, r.session, v.change, v.vector "
+                f"FROM vectors v {joined_to_record('v.chunk')} "
+                "AND v.space = ? AND v.change > ? AND v.change <= ?",
+                *(space.key, after, last or space.change),
+            )
+
+    def _save(self, space: Space, state: IndexState) -> IndexState:
+        state = replace(state, serial=state.serial + 1)
+        with self._database.write() as tx:
+            write_index_state(tx, space, state)
+        return state

@@ -1,0 +1,5 @@
+"""The `harkback` command."""
+
+from harkback.interfaces.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,105 @@
+"""Options that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from harkback.errors import InvalidInputError
+from harkback.memory import checks
+from harkback.memory.location import default_location, store_folder
+from harkback.memory.store import Store
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The store that a command works on."""
+
+    store: str | None
+    space: str
+    index: Literal["auto", "lancedb"]
+
+    @property
+    def location(self) -> Path:
+        return default_location() if self.store is None else store_folder(self.store)
+
+    def open(self, *, create: bool = True, **options: Any) -> Store:
+        return Store(self.location, space=self.space, index=self.index, create=create, **options)
+
+
+target_options = together(
+    click.option(
+        "--store",
+        metavar="FOLDER",
+        help="The store. Default: $HARKBACK_STORE, else the nearest .harkback/ from here up, "
+        "else your data folder.",
+    ),
+    click.option("--space", metavar="NAME", help="The tenant within the store. Default: default."),
+    click.option(
+        "--index",
+        type=click.Choice(["auto", "lancedb"]),
+        help="auto, the default, holds small scopes in memory; lancedb never does.",
+    ),
+)
+
+
+def store_options(command: Command) -> Command:
+    """Pass a `target`. Its options may also stand before the command's name."""
+
+    @functools.wraps(command)
+    def with_target(**arguments: Any) -> None:
+        outer = click.get_current_context().find_root().params
+
+        def chosen(name: str, default: str | None) -> Any:
+            given = (arguments.pop(name), outer.get(name))
+            return next((value for value in given if value is not None), default)
+
+        target = Target(chosen("store", None), chosen("space", "default"), chosen("index", "auto"))
+        command(target=target, **arguments)
+
+    return target_options(with_target)
+
+
+json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _parse_metadata(
+    _: click.Context, __: click.Parameter, items: tuple[str, ...]
+) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
+    for item in items:
+        key, equals, value = item.partition("=")
+        try:
+            if item.lstrip().startswith("{"):
+                metadata |= json.loads(item)
+            elif key and equals:
+                metadata[key] = value
+            else:
+                raise ValueError("no = in it")
+        except (ValueError, RecursionError) as error:
+            raise InvalidInputError(
+                f"--metadata {checks.shown(item)} cannot be read ({error}). "
+                "Give KEY=TEXT, or a JSON object such as '{\"page\": 3}'."
+            ) from None
+    return metadata
+
+
+def metadata_option(purpose: str) -> Decorator:
+    return click.option(
+        "--metadata",
+        metavar="KEY=TEXT|JSON",
+        multiple=True,
+        callback=_parse_metadata,
+        help=f"{purpose} Repeatable.",
+    )

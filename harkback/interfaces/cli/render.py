@@ -1,0 +1,90 @@
+"""Output: laid out for a terminal, plain for a pipe. Stored text never controls either."""
+
+import json
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from harkback.memory.embedding import Progress
+from harkback.memory.hits import Hit
+
+# Control characters but tab and line feed, and the marks that reorder text on screen.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def at_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def print_json(value: Any) -> None:
+    # ASCII only, so that no locale or terminal can change it.
+    click.echo(json.dumps(value, indent=2 if at_terminal() else None))
+
+
+def print_note(note: str) -> None:
+    click.echo(f"note: {one_line(note)}", err=True)
+
+
+def print_fields(fields: Mapping[str, Any]) -> None:
+    for name, value in fields.items():
+        if not at_terminal():
+            click.echo(f"{name}\t{one_line(str('' if value is None else value))}")
+        elif value is not None:
+            shown = f"{value:,}" if isinstance(value, int) else one_line(str(value))
+            click.echo(click.style(f"{name.replace('_', ' '):<17}", dim=True) + shown)
+
+
+def print_hits(hits: Sequence[Hit]) -> None:
+    for rank, hit in enumerate(hits, 1):
+        if at_terminal():
+            print_hit(rank, hit)
+        else:
+            when = hit.at.isoformat(timespec="seconds")
+            cells = (hit.id, f"{hit.score:.4f}", when, hit.session, _speaker(hit), hit.snippet)
+            click.echo("\t".join(map(one_line, cells)))
+
+
+def print_hit(rank: int, hit: Hit) -> None:
+    heading = click.style(f"{rank:>2}. {one_line(_speaker(hit))}", bold=True)
+    place = f"  {one_line(hit.session)}  {hit.at:%Y-%m-%d %H:%M} UTC  {hit.id}"
+    click.echo(heading + click.style(place, dim=True))
+    print_indented(hit.snippet)
+
+
+def print_indented(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    click.echo(
+        textwrap.fill(one_line(text), width, initial_indent="    ", subsequent_indent="    ")
+    )
+
+
+def _speaker(hit: Hit) -> str:
+    return hit.author or hit.role or hit.type or hit.kind
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A bar on standard error, if that is a terminal and the job lasts."""
+    from tqdm import tqdm
+
+    with tqdm(desc=label, unit=" chunks", disable=None, delay=0.5, leave=False) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance

@@ -1,0 +1,93 @@
+"""Commands that write: add and remember."""
+
+import codecs
+import sys
+from typing import Any
+
+import click
+
+from harkback.errors import InvalidInputError
+from harkback.interfaces.cli.options import (
+    Target,
+    json_option,
+    metadata_option,
+    store_options,
+    together,
+)
+from harkback.interfaces.cli.render import print_json
+from harkback.memory import checks
+from harkback.memory.results import Record
+
+_MAX_INPUT_BYTES = 4 * (checks.MAX_TEXT_LENGTH + 1)
+
+_record_options = together(
+    click.argument("text"),
+    click.option(
+        "--session", "-s", default="default", show_default=True, help="A path such as alice/trip."
+    ),
+    click.option("--author", help="Who said it."),
+    click.option("--at", metavar="TIME", help="When, in ISO 8601; UTC if no zone. Default: now."),
+    click.option("--tag", "tags", multiple=True, help="A tag. Repeatable."),
+    metadata_option("Metadata to keep with it."),
+    click.option("--defer", is_flag=True, help="Leave its vector for `harkback optimize`."),
+    json_option,
+    store_options,
+)
+
+
+@click.command()
+@click.option("--role", type=click.Choice(checks.ROLES), default="user", show_default=True)
+@_record_options
+def add(target: Target, text: str, session: str, as_json: bool, **fields: Any) -> None:
+    """Append a message to a session, and print its id. TEXT is - for standard input.
+
+    \b
+      harkback add "I'm allergic to peanuts." --session alice/trip --author Alice
+    """
+    text = read_text(text)
+    with target.open() as store:
+        _print_written(store.session(session).add(text, **fields), as_json)
+
+
+@click.command()
+@click.option(
+    "--type", default="note", show_default=True, help="fact, preference, note, task or your own."
+)
+@_record_options
+def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
+    """Keep a memory, and print its id. TEXT is - for standard input.
+
+    \b
+      harkback remember "Prefers window seats" --session alice --type preference
+    """
+    text = read_text(text)
+    with target.open() as store:
+        _print_written(store.remember(text, **fields), as_json)
+
+
+def read_text(argument: str) -> str:
+    """The argument, or for `-` standard input: UTF-8, or UTF-16 with a byte order mark."""
+    if argument != "-":
+        return argument
+    data = sys.stdin.buffer.read(_MAX_INPUT_BYTES)
+    if len(data) == _MAX_INPUT_BYTES:
+        raise InvalidInputError(
+            f"Standard input is over the limit of {checks.MAX_TEXT_LENGTH:,} characters. Split it."
+        )
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInputError(
+            f"Standard input is not {error.encoding} at byte {error.start}. Convert it to UTF-8."
+        ) from None
+
+
+def _print_written(record: Record, as_json: bool) -> None:
+    if as_json:
+        print_json(record.to_dict())
+    else:
+        click.echo(record.id)
+
+
+COMMANDS = (add, remember)

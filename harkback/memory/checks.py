@@ -1,0 +1,202 @@
+"""Every rule about callers' input, decided once. Each check returns the value to use."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, TypeVar
+
+from harkback.errors import InvalidInputError
+
+MAX_TEXT_LENGTH = 10_000_000
+MAX_QUERY_LENGTH = 20_000
+MAX_K = 1000
+MAX_NAME_LENGTH = 1000
+MAX_LIST_LENGTH = 256
+MAX_JSON_DEPTH = 32
+MAX_JSON_LENGTH = 1_000_000
+
+ROLES = ("user", "assistant", "system", "tool")
+KINDS = ("message", "memory")
+
+Moment = datetime | date | str
+"""A datetime, a date or ISO 8601 text. Without a time zone it is read as UTC."""
+
+_Choice = TypeVar("_Choice", bound=str)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def shown(value: object) -> str:
+    """A value as an error message may quote it: short, and with no control characters."""
+    if isinstance(value, str):
+        return repr(value if len(value) <= 60 else f"{value[:60]}…")
+    small = (
+        value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e18)
+    )
+    return repr(value) if small else f"of type {type(value).__name__}"
+
+
+def text(
+    value: object, field: str = "text", limit: int = MAX_TEXT_LENGTH, *, blank: bool = False
+) -> str:
+    if not isinstance(value, str):
+        raise InvalidInputError(f"{field} is {shown(value)}. Pass a string.")
+    if len(value) > limit:
+        raise InvalidInputError(
+            f"{field} has {len(value):,} characters. Shorten or split it: the limit is {limit:,}."
+        )
+    if not blank and (not value or value.isspace()):
+        raise InvalidInputError(f"{field} is blank. Give it some content.")
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise InvalidInputError(
+            f"{field} is not valid Unicode: character {error.start} is a lone surrogate. "
+            "Decode its source as UTF-8, or replace that character."
+        ) from None
+    return str.__str__(value)
+
+
+def label(value: object, field: str) -> str:
+    """A short name on one line: a space, author, type or tag."""
+    name = text(value, field, MAX_NAME_LENGTH)
+    if _CONTROL.search(name):
+        raise InvalidInputError(f"{field} {shown(name)} has a control character. Remove it.")
+    return name
+
+
+def optional_label(value: object, field: str) -> str | None:
+    return None if value is None else label(value, field)
+
+
+def labels(value: object, field: str) -> tuple[str, ...]:
+    """One label or several, without repeats."""
+    if value is None:
+        return ()
+    if isinstance(value, str):
+        return (label(value, field),)
+    if not isinstance(value, list | tuple | set | frozenset):
+        raise InvalidInputError(f"{field} is {shown(value)}. Pass a string or a list of strings.")
+    if len(value) > MAX_LIST_LENGTH:
+        raise InvalidInputError(
+            f"{field} has {len(value):,} items. Give at most {MAX_LIST_LENGTH}."
+        )
+    names = [label(item, field) for item in value]
+    return tuple(sorted(names) if isinstance(value, set | frozenset) else dict.fromkeys(names))
+
+
+def session_name(value: object, field: str = "session") -> str:
+    name = label(value, field)
+    if any(segment.strip() in ("", ".", "..") for segment in name.split("/")):
+        raise InvalidInputError(
+            f"{field} {shown(name)} has a blank, '.' or '..' segment. "
+            "Use names joined by single slashes, such as 'alice/trip'."
+        )
+    return name
+
+
+def prefixes(value: object) -> tuple[str, ...]:
+    """None means the whole space. An empty prefix is refused: it is usually an unset variable."""
+    names = labels(value, "prefix")
+    if value is not None and not names:
+        raise InvalidInputError("prefix is an empty list. Leave it out to cover every session.")
+    return tuple(sorted({session_name(name.removesuffix("/") or name, "prefix") for name in names}))
+
+
+def choice(value: object, field: str, allowed: tuple[_Choice, ...]) -> _Choice:
+    for option in allowed:
+        if isinstance(value, str) and value == option:
+            return option
+    raise InvalidInputError(f"{field} is {shown(value)}. Use one of: {', '.join(allowed)}.")
+
+
+def whole_number(value: Any, field: str, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not lowest <= value <= highest:
+        raise InvalidInputError(
+            f"{field} is {shown(value)}. Use a whole number from {lowest:,} to {highest:,}."
+        )
+    return int(value)
+
+
+def moment(value: object, field: str, *, end_of_day: bool = False) -> datetime:
+    """An aware datetime. A bare date is that day's first moment, or its last."""
+    try:
+        parsed = _parse_moment(value) if isinstance(value, str) else value
+        if isinstance(parsed, date):
+            if not isinstance(parsed, datetime):
+                parsed = datetime.combine(parsed, time.max if end_of_day else time.min)
+            aware = parsed.replace(tzinfo=UTC) if parsed.utcoffset() is None else parsed
+            aware.astimezone(UTC)  # Overflows within hours of the years 1 and 9999.
+            return aware
+    except (ValueError, OverflowError):
+        pass
+    raise InvalidInputError(
+        f"{field} is {shown(value)}, which is not a time. "
+        "Give a datetime, a date or ISO 8601 text such as '2025-03-14T09:30:00Z'."
+    )
+
+
+def _parse_moment(value: str) -> date:
+    value = value.strip()
+    return (
+        date.fromisoformat(value)
+        if len(value) <= len("2025-03-14")
+        else datetime.fromisoformat(value)
+    )
+
+
+def stored_time(value: object, field: str, *, end_of_day: bool = False) -> int | None:
+    if value is None:
+        return None
+    return (moment(value, field, end_of_day=end_of_day) - _EPOCH) // _MICROSECOND
+
+
+def from_stored_time(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * _MICROSECOND
+
+
+def json_object(value: object, field: str = "metadata") -> dict[str, Any]:
+    """A private copy, as it will read back: tuples become lists."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise InvalidInputError(f"{field} is {shown(value)}. Pass a dictionary.")
+    copy: dict[str, Any] = json_value(value, field)
+    return copy
+
+
+def json_value(value: object, field: str, limit: int = MAX_JSON_LENGTH) -> Any:
+    room = limit
+
+    def plain(item: object, depth: int) -> Any:
+        nonlocal room
+        # Counted on the way, so that a huge or self-referring value is refused early.
+        room -= len(item) + 2 if isinstance(item, str) else 2
+        if depth > MAX_JSON_DEPTH or room < 0:
+            raise InvalidInputError(
+                f"{field} is nested more than {MAX_JSON_DEPTH} deep, or is over {limit:,} "
+                "characters as JSON. Flatten it, or move the bulk into the text."
+            )
+        if isinstance(item, str):
+            return text(item, f"A string in {field}", blank=True)
+        if isinstance(item, list | tuple):
+            return [plain(member, depth + 1) for member in item]
+        if isinstance(item, Mapping):
+            if not all(isinstance(key, str) for key in item):
+                raise InvalidInputError(f"{field} has a key that is not a string. Convert it.")
+            return {plain(key, depth): plain(member, depth + 1) for key, member in item.items()}
+        if item is None or (isinstance(item, int | float) and _is_json_number(item)):
+            return json.loads(json.dumps(item)) if type(item) not in (int, bool, float) else item
+        raise InvalidInputError(
+            f"{field} holds a value ({shown(item)}) that JSON cannot. Use strings, finite "
+            "numbers, booleans, None, lists and dictionaries."
+        )
+
+    return plain(value, 0)
+
+
+def _is_json_number(number: float) -> bool:
+    return number.bit_length() < 1024 if isinstance(number, int) else math.isfinite(number)

@@ -1,0 +1,50 @@
+"""Counting and tidying a store."""
+
+from harkback.indexes.keyword_index import merge_segments
+from harkback.indexes.vector_feeder import VectorFeeder
+from harkback.memory.core import Core
+from harkback.memory.embedding import Progress
+from harkback.memory.results import Stats
+from harkback.retrieval import scope_cache
+from harkback.storage.index_state import read_index_state
+from harkback.storage.migrations import format_version
+from harkback.storage.records import count_by_kind
+from harkback.storage.sessions import count_sessions
+from harkback.storage.spaces import space_names
+from harkback.storage.vectors import count_pending, count_vectors, read_embedder
+
+
+def stats(core: Core) -> Stats:
+    with core.reading() as (tx, space):
+        kinds, embedder = count_by_kind(tx, space), read_embedder(tx)
+        return Stats(
+            space=core.space,
+            sessions=count_sessions(tx, space),
+            messages=kinds.get("message", 0),
+            memories=kinds.get("memory", 0),
+            chunks=space.chunks,
+            vectors=count_vectors(tx, space),
+            pending_vectors=count_pending(tx, space),
+            indexed_vectors=read_index_state(tx, space).size,
+            embedder=embedder.name,
+            revision=embedder.revision,
+            dimensions=embedder.dimensions,
+            format=format_version(),
+        )
+
+
+def embed_every_space(core: Core, progress: Progress | None) -> None:
+    with core.database.read() as tx:
+        names = space_names(tx)
+    core.embedding.embed_pending(names, progress)
+
+
+def refresh_indexes(core: Core, feeder: VectorFeeder, always_large: bool) -> None:
+    with core.reading() as (tx, space):
+        has_table = read_index_state(tx, space).size > 0
+    # A store that fits the cache has no use for LanceDB, and need not even import it.
+    if space.chunks and (always_large or has_table or space.chunks > scope_cache.MAX_CACHED_CHUNKS):
+        feeder.feed(verify=True)
+    with core.database.write() as tx:
+        merge_segments(tx)
+    core.database.compact()

@@ -1,0 +1,45 @@
+"""Call any embedder or reranker, and accept only well-formed output."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from harkback.errors import ModelError
+from harkback.models.protocols import Embedder, Reranker
+
+
+def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
+    shape = (len(texts), embedder.dimensions)
+    return _unit(
+        _output(f"embedder {embedder.name}", lambda: embedder.embed_documents(texts), shape)
+    )
+
+
+def embed_query(embedder: Embedder, text: str) -> NDArray[np.float32]:
+    shape = (embedder.dimensions,)
+    return _unit(_output(f"embedder {embedder.name}", lambda: embedder.embed_query(text), shape))
+
+
+def score(reranker: Reranker, query: str, passages: Sequence[str]) -> NDArray[np.float64]:
+    return _output("reranker", lambda: reranker.score(query, passages), (len(passages),))
+
+
+def _output(
+    model: str, call: Callable[[], ArrayLike], shape: tuple[int, ...]
+) -> NDArray[np.float64]:
+    try:
+        output = np.asarray(call(), np.float64)
+    except Exception as error:  # A caller's model can raise anything.
+        raise ModelError(f"The {model} failed: {type(error).__name__}: {error}.") from error
+    if output.shape != shape:
+        raise ModelError(f"The {model} returned shape {output.shape}. It must return {shape}.")
+    if not np.isfinite(output).all():
+        raise ModelError(f"The {model} returned NaN or infinity. It must return finite numbers.")
+    return output
+
+
+def _unit(vectors: NDArray[np.float64]) -> NDArray[np.float32]:
+    """A zero vector stays zero, and so is near nothing."""
+    lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)

@@ -1,0 +1,206 @@
+"""The records that one recall ranks, as arrays: a whole cached scope, or gathered candidates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from harkback.indexes.bm25 import Postings
+from harkback.storage.database import KEYS, Row, Transaction, key_list
+from harkback.storage.vectors import load_vectors
+
+NO_ROW = -1
+NEVER = np.iinfo(np.int64).max
+_LOAD_BATCH = 2000
+
+_RECORD = np.dtype(
+    [
+        ("version", np.int64),
+        ("at", np.int64),
+        ("expires_at", np.int64),
+        ("session", np.intp),
+        ("author", np.intp),
+        ("previous", np.intp),  # The rows of the messages on either side, or NO_ROW.
+        ("next", np.intp),
+        ("first_chunk", np.intp),  # A record's chunks are consecutive, and it has at least one.
+        ("chunks", np.intp),
+        ("length", np.int64),
+        ("weight", np.float64),
+        ("by_machine", np.bool_),
+        ("current", np.bool_),
+    ],
+    align=True,
+)
+_CHUNK = np.dtype(
+    [
+        ("record", np.intp),
+        ("start", np.int32),
+        ("stop", np.int32),
+        ("terms", np.int32),
+        ("embedded", np.bool_),
+    ],
+    align=True,
+)
+
+
+class _Growing:
+    """An array that is cheap to append to."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._buffer = np.zeros(0, dtype)
+        self.rows: NDArray[Any] = self._buffer
+
+    def extend_to(self, size: int) -> None:
+        if size > len(self._buffer):
+            shape = (max(size, len(self._buffer) * 3 // 2), *self._buffer.shape[1:])
+            self._buffer = np.zeros(shape, self._buffer.dtype)
+            self._buffer[: len(self.rows)] = self.rows
+        self.rows = self._buffer[:size]
+
+    def append(self, rows: list[tuple[Any, ...]]) -> None:
+        start = len(self.rows)
+        self.extend_to(start + len(rows))
+        self.rows[start:] = np.array(rows, self.rows.dtype)
+
+    @property
+    def nbytes(self) -> int:
+        return self._buffer.nbytes
+
+
+class Pool:
+    """Rows are only ever added. One that stops being current stays, marked as such."""
+
+    def __init__(self) -> None:
+        self.postings = Postings()
+        self.chunk_terms: list[str] = []
+        self.row_of_version: dict[int, int] = {}
+        self.authors: dict[str | None, int] = {}
+        self.sessions: dict[int, int] = {}
+        self.pending: dict[int, int] = {}  # From a chunk's key to its row.
+        self._records = _Growing(_RECORD)
+        self._chunks = _Growing(_CHUNK)
+        self._vectors: _Growing | None = None
+        self._place_of_message: dict[int, tuple[int, int]] = {}
+        self._message_at: dict[tuple[int, int], int] = {}
+        self._term_bytes = 0
+
+    @property
+    def records(self) -> NDArray[Any]:
+        return self._records.rows
+
+    @property
+    def chunks(self) -> NDArray[Any]:
+        return self._chunks.rows
+
+    @property
+    def vectors(self) -> NDArray[np.float32] | None:
+        """A row for each chunk, zero where it has no vector. None until one has."""
+        return None if self._vectors is None else self._vectors.rows
+
+    @property
+    def nbytes(self) -> int:
+        python_objects = 500 * len(self.records) + 60 * len(self.chunks) + self._term_bytes
+        arrays = (self._records, self._chunks, self._vectors, self.postings)
+        return python_objects + sum(array.nbytes for array in arrays if array is not None)
+
+    def add(self, tx: Transaction, versions: Sequence[int], *, with_vectors: bool = True) -> None:
+        """Load these versions, or mark them current again if they are here already."""
+        fresh = []
+        for version in sorted(set(versions)):
+            if (row := self.row_of_version.get(version)) is None:
+                fresh.append(version)
+            else:
+                self.records["current"][row] = True
+                self._link(row)
+        for start in range(0, len(fresh), _LOAD_BATCH):
+            self._load(tx, key_list(fresh[start : start + _LOAD_BATCH]), with_vectors)
+
+    def retire(self, versions: Sequence[int]) -> None:
+        rows = [self.row_of_version[v] for v in versions if v in self.row_of_version]
+        self.records["current"][rows] = False
+
+    def receive_vectors(self, tx: Transaction, arrived: Sequence[int]) -> None:
+        self._load_vectors(
+            tx, {key: self.pending.pop(key) for key in arrived if key in self.pending}
+        )
+
+    def _load(self, tx: Transaction, versions: str, with_vectors: bool) -> None:
+        chunks_of: dict[int, list[Row]] = {}
+        for version, *chunk in tx.rows(
+            "SELECT c.version, c.chunk, c.start, c.stop, c.terms, "
+            "EXISTS (SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) "
+            f"FROM {KEYS} CROSS JOIN chunks c WHERE c.version = k.value ORDER BY c.chunk",
+            versions,
+        ):
+            chunks_of.setdefault(version, []).append(tuple(chunk))
+        records: list[Row] = []
+        chunks: list[Row] = []
+        embedded: dict[int, int] = {}
+        first_row = len(self.records)
+        for (
+            version,
+            session,
+            position,
+            kind,
+            role,
+            author,
+            at,
+            expires_at,
+            length,
+            weight,
+        ) in tx.rows(
+            "SELECT r.version, r.session, r.position, r.kind, r.role, r.author, r.at, "
+            f"r.expires_at, r.length, r.weight FROM {KEYS} CROSS JOIN records r "
+            "WHERE r.version = k.value ORDER BY r.version",
+            versions,
+        ):
+            if version not in chunks_of:
+                continue
+            row = self.row_of_version[version] = first_row + len(records)
+            if kind == "message":
+                self._place_of_message[row] = session, position
+            records.append(
+                (
+                    *(version, at, NEVER if expires_at is None else expires_at),
+                    self.sessions.setdefault(session, len(self.sessions)),
+                    self.authors.setdefault(author, len(self.authors)),
+                    *(NO_ROW, NO_ROW, len(self.chunk_terms), len(chunks_of[version])),
+                    *(length, weight, role not in ("user", None), True),
+                )
+            )
+            for key, start, stop, terms, is_pending in chunks_of[version]:
+                (self.pending if is_pending else embedded)[key] = len(self.chunk_terms)
+                chunks.append((row, start, stop, self._index(terms), False))
+        self._records.append(records)
+        self._chunks.append(chunks)
+        for row in range(first_row, len(self.records)):
+            self._link(row)
+        self._load_vectors(tx, embedded if with_vectors else {})
+
+    def _index(self, terms: str) -> int:
+        self.chunk_terms.append(terms)
+        self._term_bytes += len(terms)
+        split = terms.split()
+        self.postings.add(split)
+        return len(split)
+
+    def _link(self, row: int) -> None:
+        if (place := self._place_of_message.get(row)) is None:
+            return
+        session, position = place
+        self._message_at[place] = row
+        for step, side, opposite in ((-1, "previous", "next"), (1, "next", "previous")):
+            if (other := self._message_at.get((session, position + step))) is not None:
+                self.records[side][row] = other
+                self.records[opposite][other] = row
+
+    def _load_vectors(self, tx: Transaction, row_of_chunk: dict[int, int]) -> None:
+        keys, vectors = load_vectors(tx, row_of_chunk)
+        if keys and self._vectors is None:
+            self._vectors = _Growing((np.float32, vectors.shape[1:]))
+        if self._vectors is not None:
+            self._vectors.extend_to(len(self.chunks))
+            if rows := [row_of_chunk[key] for key in keys]:
+                self._vectors.rows[rows] = vectors
+                self.chunks["embedded"][rows] = True

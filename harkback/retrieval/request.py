@@ -1,0 +1,69 @@
+"""One recall's arguments, checked, and the settings that rank it."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.errors import InvalidInputError
+from harkback.indexes.analysis import query_terms
+from harkback.storage.selection import Filters, Scope
+
+Mode = Literal["hybrid", "keyword", "vector"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """Switches for the parts of ranking. The defaults are meant for every kind of store."""
+
+    neighbours: bool = True
+    """A short message gains from a match in the messages around it."""
+    sessions: bool = True
+    """A record gains from the best match in its session."""
+    roles: bool = True
+    """Long replies and tool output rank below what a person said."""
+    authors: bool = True
+    """Records by an author whom the query names rank higher."""
+    dates: bool = True
+    """Records from a period that the query names rank higher."""
+    exact: bool = True
+    """The few records that hold a code or identifier from the query come first."""
+    repeats: bool = True
+    """Of near-identical hits the newest comes first, and mere repeats sink."""
+    fusion: Literal["rrf", "weighted"] = "rrf"
+    """Fuse the keyword and vector legs by their ranks, or by their scaled scores."""
+
+    def __post_init__(self) -> None:
+        if self.fusion not in ("rrf", "weighted"):
+            raise InvalidInputError(f"fusion is {self.fusion!r}. Use 'rrf' or 'weighted'.")
+        for name in _switches():
+            if not isinstance(getattr(self, name), bool):
+                raise InvalidInputError(f"{name} is a switch. Use True or False.")
+
+    @classmethod
+    def plain(cls) -> "Ranking":
+        """BM25 and cosine fused by RRF, with nothing added."""
+        return cls(**dict.fromkeys(_switches(), False), fusion="rrf")
+
+
+def _switches() -> list[str]:
+    return [field.name for field in fields(Ranking) if field.type is bool]
+
+
+@dataclass(frozen=True)
+class Request:
+    query: str
+    scope: Scope
+    filters: Filters
+    k: int
+    mode: Mode
+    now: datetime
+    ranking: Ranking
+    vector: NDArray[np.float32] | None = None
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return query_terms(self.query)

@@ -1,0 +1,14 @@
+"""Count tokens without a tokenizer."""
+
+import math
+import re
+
+# Long words and numbers split into several tokens; a symbol is usually one by itself.
+_PIECE = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[0-9]{1,2}|\n| {2,4}|[!-~]|[^\S ]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def estimate_tokens(text: str) -> int:
+    """An estimate that errs high for the tokenizers of current chat models."""
+    other_bytes = sum(len(run.encode(errors="replace")) for run in _NOT_ASCII.findall(text))
+    return len(_PIECE.findall(text)) + math.ceil(other_bytes / 2)

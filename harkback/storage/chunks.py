@@ -1,0 +1,59 @@
+"""The chunks of records, and the queue of those that still want a vector."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.selection import Sql
+from harkback.storage.spaces import Space
+
+# Continues a FROM in which `{}` names a chunk, and starts its WHERE, reaching `records r`.
+_TO_RECORD = "CROSS JOIN chunks c CROSS JOIN records r WHERE c.chunk = {} AND r.version = c.version"
+
+
+class ChunkRow(NamedTuple):
+    chunk: int
+    version: int
+    start: int
+    stop: int
+    terms: str
+
+
+def joined_to_record(chunk_column: str) -> str:
+    return _TO_RECORD.format(chunk_column)
+
+
+def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    tx.run_many(
+        "INSERT INTO chunks (space, chunk, version, start, stop, terms) VALUES (?, ?, ?, ?, ?, ?)",
+        [(space.key, *chunk) for chunk in chunks],
+    )
+    space.chunks += len(chunks)
+    space.terms += sum(len(chunk.terms.split()) for chunk in chunks)
+
+
+def load_chunks(tx: Transaction, keys: Iterable[int]) -> list[ChunkRow]:
+    rows = tx.rows(
+        f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
+        "WHERE c.chunk = k.value",
+        key_list(keys),
+    )
+    return [ChunkRow(*row) for row in rows]
+
+
+def owners(tx: Transaction, chunks: Iterable[int], where: Sql) -> dict[int, int]:
+    """The version that each chunk belongs to, for those whose record passes `where`."""
+    return dict(
+        tx.rows(
+            f"SELECT c.chunk, c.version FROM {KEYS} {joined_to_record('k.value')} AND {where.text}",
+            *(key_list(chunks), *where.parameters),
+        )
+    )
+
+
+def select_chunks(tx: Transaction, where: Sql, limit: int) -> list[int]:
+    return tx.column(
+        "SELECT c.chunk FROM records r CROSS JOIN chunks c "
+        f"WHERE c.version = r.version AND {where.text} LIMIT ?",
+        *(*where.parameters, limit),
+    )

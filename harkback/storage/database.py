@@ -1,0 +1,217 @@
+"""Transactions on SQLite, for any number of threads and processes."""
+
+import json
+import os
+import threading
+import time
+import weakref
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from harkback.errors import StoreBusyError, StoreError
+
+Row = tuple[Any, ...]
+
+# A list of keys as a table `k` with one column, `value`. Start a FROM with it and CROSS JOIN
+# the rest: the planner then looks each key up, and never scans the space instead.
+KEYS = "json_each(?) AS k"
+
+WRITE_WAIT_SECONDS = 60
+_IDLE_CONNECTIONS = 8
+
+
+def key_list(keys: Iterable[int]) -> str:
+    """The parameter for `KEYS`."""
+    return json.dumps(list(keys))
+
+
+def placeholders(count: int) -> str:
+    return ", ".join("?" * count)
+
+
+class Transaction:
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._connection = connection
+
+    def run(self, sql: str, *parameters: Any) -> None:
+        self._connection.execute(sql, parameters).fetchall()
+
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self._connection.executemany(sql, rows)
+
+    def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def column(self, sql: str, *parameters: Any) -> list[Any]:
+        return [row[0] for row in self._connection.execute(sql, parameters)]
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def batches(self, size: int, sql: str, *parameters: Any) -> Generator[list[Row]]:
+        cursor = self._connection.execute(sql, parameters)
+        try:
+            while batch := [row for _, row in zip(range(size), cursor, strict=False)]:
+                yield batch
+        finally:
+            cursor.close(force=True)
+
+
+class Database:
+    """A pool of connections. Each transaction borrows one, so threads never share it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._idle: list[apsw.Connection] = []
+        self._borrowed = 0
+        self._refusal: str | None = None
+        self._pool_lock = threading.Lock()
+        # Threads queue here, which is fairer and quicker than polling SQLite's lock.
+        self._write_lock = threading.Lock()
+        _OPEN.add(self)
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One consistent view, holding every write acknowledged before it began."""
+        with self._connection() as connection:
+            connection.execute("BEGIN")
+            yield Transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All or nothing, and on disk once the block ends."""
+        with self._write_lock, self._connection() as connection:
+            # IMMEDIATE, since a transaction that has read cannot wait for the write lock.
+            _when_free(connection, "BEGIN IMMEDIATE")
+            yield Transaction(connection)
+            connection.execute("COMMIT")
+
+    def compact(self) -> bool:
+        """Give free pages back and empty the log. False if a reader still needs the log."""
+        with self._write_lock, self._connection() as connection:
+            _when_free(connection, "PRAGMA incremental_vacuum")
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+            return not busy
+
+    def close(self) -> None:
+        with self._pool_lock:
+            self._refusal = "This store is closed. Open a new Store."
+            self._close_idle()
+
+    @contextmanager
+    def _connection(self) -> Iterator[apsw.Connection]:
+        with self._pool_lock:
+            if self._refusal:
+                raise StoreError(self._refusal)
+            self._borrowed += 1
+            connection = self._idle.pop() if self._idle else None
+        try:
+            with explained(self.path):
+                connection = connection or connect(self.path)
+                try:
+                    yield connection
+                finally:
+                    if connection.in_transaction:
+                        connection.execute("ROLLBACK")
+        finally:
+            self._give_back(connection)
+
+    def _give_back(self, connection: apsw.Connection | None) -> None:
+        with self._pool_lock:
+            self._borrowed -= 1
+            if connection is None:
+                return
+            if self._refusal or connection.in_transaction or len(self._idle) >= _IDLE_CONNECTIONS:
+                connection.close(force=True)
+            else:
+                self._idle.append(connection)
+
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _before_fork(self) -> None:
+        # A child inherits SQLite's belief that it holds file locks, but not the locks.
+        with self._pool_lock:
+            self._close_idle()
+
+    def _in_forked_child(self) -> None:
+        self._pool_lock, self._write_lock = threading.Lock(), threading.Lock()
+        if self._borrowed or self._idle:
+            self._refusal = (
+                "This process was forked while another thread was using the store. "
+                "Start it with the 'spawn' method instead."
+            )
+
+
+def connect(path: Path) -> apsw.Connection:
+    connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+    connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
+    connection.execute(
+        "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; "
+        "PRAGMA journal_size_limit = 16000000; PRAGMA temp_store = MEMORY"
+    ).fetchall()
+    return connection
+
+
+def _when_free(connection: apsw.Connection, sql: str) -> None:
+    """Wait for the write lock in short steps, so that Ctrl-C is heard."""
+    deadline = time.monotonic() + WRITE_WAIT_SECONDS
+    connection.set_busy_timeout(50)
+    try:
+        while True:
+            try:
+                connection.execute(sql).fetchall()
+                return
+            except apsw.BusyError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)
+    finally:
+        connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Translate the driver's errors."""
+    try:
+        yield
+    except apsw.BusyError as error:
+        raise StoreBusyError(
+            f"Another process has held {path} for {WRITE_WAIT_SECONDS} seconds. "
+            "Nothing was changed; try again."
+        ) from error
+    except apsw.FullError as error:
+        raise StoreError(
+            f"The disk that holds {path} is full. Nothing was changed; free some space."
+        ) from error
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        raise StoreError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+    except apsw.Error as error:
+        raise StoreError(
+            f"Cannot use {path}: {error}. Check its folder's permissions and free space."
+        ) from error
+
+
+_OPEN: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    for database in list(_OPEN):
+        database._before_fork()
+
+
+def _in_forked_child() -> None:
+    for database in list(_OPEN):
+        database._in_forked_child()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_forked_child)

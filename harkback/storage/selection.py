@@ -1,0 +1,143 @@
+"""Which records a call may see, as SQL over `records AS r`. Every read path uses these."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from harkback.storage.database import placeholders
+from harkback.storage.spaces import Space
+
+
+class Sql(NamedTuple):
+    """A piece of SQL and its parameters. Users' values only ever travel as parameters."""
+
+    text: str
+    parameters: tuple[Any, ...] = ()
+
+
+def all_of(*conditions: Sql) -> Sql:
+    return _joined(" AND ", conditions) if conditions else Sql("TRUE")
+
+
+def _joined(operator: str, parts: Iterable[Sql], template: str = "({})") -> Sql:
+    pieces = list(parts)
+    return Sql(
+        operator.join(template.format(piece.text) for piece in pieces),
+        tuple(parameter for piece in pieces for parameter in piece.parameters),
+    )
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Sessions and a moment of store time: the unit that recall caches."""
+
+    prefixes: tuple[str, ...] = ()
+    session: str | None = None
+    as_of: int | None = None
+
+    def sessions(self, space: Space) -> Sql | None:
+        """A query for the keys of the sessions in scope, or None for the whole space."""
+        select = "SELECT session FROM sessions WHERE space = ? AND "
+        if self.session is not None:
+            covered = not self.prefixes or any(covers(p, self.session) for p in self.prefixes)
+            return Sql(
+                select + ("name = ?" if covered else "name = ? AND FALSE"),
+                (space.key, self.session),
+            )
+        if not self.prefixes:
+            return None
+        # "0" follows "/" in byte order, so this is one index range and no character is special.
+        ranges = (
+            Sql(
+                select + "name >= ? AND name < ? AND (name = ? OR name > ?)",
+                (space.key, prefix, f"{prefix}0", prefix, f"{prefix}/"),
+            )
+            for prefix in self.prefixes
+        )
+        return _joined(" UNION ALL ", ranges, "{}")
+
+    def contains(self, space: Space, *, leads: bool = False) -> Sql:
+        """Rows of these sessions. Only if it `leads` may the planner start from the sessions."""
+        in_space = Sql("r.space = ?", (space.key,))
+        if (sessions := self.sessions(space)) is None:
+            return in_space
+        column = "r.session" if leads else "r.session + 0"
+        return all_of(in_space, Sql(f"{column} IN ({sessions.text})", sessions.parameters))
+
+    def current(self) -> Sql:
+        """The version that was current at `as_of`, unless its record is forgotten."""
+        if self.as_of is None:
+            return Sql("r.forgotten_at IS NULL AND r.valid_to IS NULL")
+        return Sql(
+            "r.forgotten_at IS NULL AND r.valid_from <= ? "
+            "AND (r.valid_to IS NULL OR r.valid_to > ?)",
+            (self.as_of, self.as_of),
+        )
+
+    def moment(self, space: Space) -> int:
+        """When expiry is judged."""
+        return space.now() if self.as_of is None else self.as_of
+
+    def visible(self, space: Space, *, leads: bool = False) -> Sql:
+        unexpired = Sql("r.expires_at IS NULL OR r.expires_at > ?", (self.moment(space),))
+        return all_of(self.contains(space, leads=leads), self.current(), unexpired)
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A record must pass every filter that is set, by having any one of its values."""
+
+    kind: tuple[str, ...] = ()
+    role: tuple[str, ...] = ()
+    author: tuple[str, ...] = ()
+    type: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    since: int | None = None
+    until: int | None = None
+    metadata: Mapping[str, Any] | None = None
+
+    def conditions(self) -> dict[str, Sql]:
+        """The condition of each filter that is set, by its name."""
+        conditions = {
+            column: Sql(f"r.{column} IN ({placeholders(len(values))})", values)
+            for column in ("kind", "role", "author", "type")
+            if (values := getattr(self, column))
+        }
+        if self.since is not None:
+            conditions["since"] = Sql("r.at >= ?", (self.since,))
+        if self.until is not None:
+            conditions["until"] = Sql("r.at <= ?", (self.until,))
+        if self.tags:
+            conditions["tags"] = _joined(" OR ", map(_has_facet, self.tags))
+        if self.metadata:
+            conditions["metadata"] = all_of(*map(_has_facet, self.metadata.items()))
+        return conditions
+
+
+def covers(prefix: str, session: str) -> bool:
+    return session == prefix or session.startswith(f"{prefix}/")
+
+
+def facets(tags: Iterable[str], metadata: Mapping[str, Any]) -> str:
+    """Digests make equality the same in every database, whatever a key or value holds."""
+    return " ".join(map(_digest, [*tags, *metadata.items()]))
+
+
+def _has_facet(facet: object) -> Sql:
+    return Sql("r.facets LIKE ?", (f"%{_digest(facet)}%",))
+
+
+def _digest(facet: object) -> str:
+    canonical = json.dumps(_whole_numbers(facet), sort_keys=True)
+    return hashlib.blake2b(canonical.encode(), digest_size=12).hexdigest()
+
+
+def _whole_numbers(value: object) -> object:
+    """JSON has one kind of number, so 2.0 equals 2."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,66 @@
+"""A space's counters: its keys, its change number and its clock."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from harkback.storage.database import Database, Transaction
+
+_KEY_BITS = 40
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1000
+
+
+@dataclass
+class Space:
+    """One row of `spaces`. The defaults describe a space that nobody has written yet."""
+
+    key: int = 0
+    change: int = 0
+    epoch: int = 0
+    clock: int = 0
+    next_key: int = 0
+    chunks: int = 0
+    terms: int = 0
+
+    def now(self) -> int:
+        return max(wall_clock(), self.clock)
+
+    def new_key(self) -> int:
+        self.next_key += 1
+        return self.next_key - 1
+
+
+def read_space(tx: Transaction, name: str) -> Space:
+    rows = tx.rows(
+        "SELECT space, change, epoch, clock, next_key, chunks, terms FROM spaces WHERE name = ?",
+        name,
+    )
+    return Space(*rows[0]) if rows else Space()
+
+
+def space_names(tx: Transaction) -> list[str]:
+    return tx.column("SELECT name FROM spaces ORDER BY space")
+
+
+@contextmanager
+def changing(database: Database, name: str) -> Iterator[tuple[Transaction, Space]]:
+    """A write transaction that is the space's next change, at the next moment of store time."""
+    with database.write() as tx:
+        space = read_space(tx, name)
+        if not space.key:
+            space.key = tx.value("SELECT coalesce(max(space), 0) + 1 FROM spaces")
+            space.next_key = space.key << _KEY_BITS
+            tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0)", space.key, name)
+        space.change += 1
+        space.clock = max(wall_clock(), space.clock + 1)
+        yield tx, space
+        tx.run(
+            "UPDATE spaces SET change = ?, epoch = ?, clock = ?, next_key = ?, chunks = ?, "
+            "terms = ? WHERE space = ?",
+            *(space.change, space.epoch, space.clock, space.next_key, space.chunks, space.terms),
+            space.key,
+        )

@@ -1,0 +1,123 @@
+"""Vectors in SQL, the queue of pending ones, and the embedder that they all come from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.storage.chunks import joined_to_record
+from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.selection import Sql
+from harkback.storage.spaces import Space
+
+_STORED = np.dtype("<f4")
+
+
+@dataclass(frozen=True)
+class EmbedderRow:
+    name: str
+    revision: str | None
+    dimensions: int | None
+    loadable: bool
+    generation: int = 0
+
+    def __str__(self) -> str:
+        revision = f"@{self.revision}" if self.revision else ""
+        size = f" ({self.dimensions} dimensions)" if self.dimensions else ""
+        return f"{self.name}{revision}{size}"
+
+
+def read_embedder(tx: Transaction) -> EmbedderRow:
+    (row,) = tx.rows("SELECT name, revision, dimensions, loadable, generation FROM embedder")
+    return EmbedderRow(row[0], row[1], row[2], bool(row[3]), row[4])
+
+
+def write_embedder(tx: Transaction, embedder: EmbedderRow) -> None:
+    tx.run("DELETE FROM embedder")
+    tx.run(
+        "INSERT INTO embedder (name, revision, dimensions, loadable, generation) "
+        "VALUES (?, ?, ?, ?, ?)",
+        *astuple(embedder),
+    )
+
+
+def discard_all_vectors(tx: Transaction) -> None:
+    """Make every vector of every space pending again."""
+    tx.run(
+        "INSERT INTO pending_vectors (chunk, space, at) SELECT v.chunk, v.space, r.at "
+        f"FROM vectors v {joined_to_record('v.chunk')}"
+    )
+    tx.run("DELETE FROM vectors")
+    tx.run("UPDATE spaces SET epoch = epoch + 1, change = change + 1")
+
+
+def queue_vectors(tx: Transaction, space: Space, chunks: Sequence[tuple[int, int]]) -> None:
+    """Queue (chunk, at) pairs."""
+    tx.run_many(
+        "INSERT INTO pending_vectors (space, chunk, at) VALUES (?, ?, ?)",
+        [(space.key, *chunk) for chunk in chunks],
+    )
+
+
+def newest_pending(tx: Transaction, space: Space, limit: int) -> list[int]:
+    return tx.column(
+        "SELECT chunk FROM pending_vectors WHERE space = ? ORDER BY at DESC, chunk DESC LIMIT ?",
+        *(space.key, limit),
+    )
+
+
+def count_pending(tx: Transaction, space: Space, where: Sql | None = None) -> int:
+    if where is None:
+        return int(tx.value("SELECT count(*) FROM pending_vectors WHERE space = ?", space.key))
+    return int(
+        tx.value(
+            f"SELECT count(*) FROM pending_vectors p {joined_to_record('p.chunk')} "
+            f"AND p.space = ? AND {where.text}",
+            *(space.key, *where.parameters),
+        )
+    )
+
+
+def count_vectors(tx: Transaction, space: Space, after: int = 0) -> int:
+    return int(
+        tx.value("SELECT count(*) FROM vectors WHERE space = ? AND change > ?", space.key, after)
+    )
+
+
+def save_vectors(
+    tx: Transaction, space: Space, chunks: Sequence[int], vectors: NDArray[np.float32]
+) -> int:
+    """Save those still pending, as another process may have embedded or erased some."""
+    waiting = {
+        chunk
+        for chunk in chunks
+        if tx.value("DELETE FROM pending_vectors WHERE chunk = ? RETURNING chunk", chunk)
+    }
+    tx.run_many(
+        "INSERT INTO vectors (chunk, space, change, vector) VALUES (?, ?, ?, ?)",
+        [
+            (chunk, space.key, space.change, vector.astype(_STORED).tobytes())
+            for chunk, vector in sorted(zip(chunks, vectors, strict=True), key=lambda pair: pair[0])
+            if chunk in waiting
+        ],
+    )
+    return len(waiting)
+
+
+def arrived_since(tx: Transaction, space: Space, change: int) -> list[int]:
+    return tx.column("SELECT chunk FROM vectors WHERE space = ? AND change > ?", space.key, change)
+
+
+def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
+    """The chunks that have a vector, and those vectors."""
+    rows = tx.rows(
+        f"SELECT v.chunk, v.vector FROM {KEYS} CROSS JOIN vectors v WHERE v.chunk = k.value",
+        key_list(chunks),
+    )
+    return [row[0] for row in rows], unpack([row[1] for row in rows])
+
+
+def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:
+    width = len(blobs[0]) // _STORED.itemsize if blobs else 0
+    return np.frombuffer(b"".join(blobs), _STORED).reshape(len(blobs), width)
