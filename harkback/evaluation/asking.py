@@ -1,0 +1,79 @@
+"""Put one question to one system, and keep what the reports need of the answer."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from harkback import Store
+from harkback.errors import HarkbackError
+from harkback.evaluation.benchmark import Level, Question
+from harkback.evaluation.systems import System
+from harkback.retrieval.tokens import estimate_tokens
+
+MAX_K = 1000
+_SHOWN = 3
+
+
+class Found(NamedTuple):
+    """A returned record, by the data set's own ids."""
+
+    id: str
+    session: str
+    text: str
+
+
+Search = Callable[[Question, int], list[Found]]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    rankings: Mapping[Level, Sequence[str]]
+    first_hits: Sequence[Found]
+    tokens: int
+    milliseconds: float
+
+
+def store_search(store: Store, system: System, stored: Mapping[str, Found] | None = None) -> Search:
+    """Search by `Store.recall`. `stored` maps the store's ids back to a data set's."""
+    settings: dict[str, Any] = {
+        "mode": system.mode,
+        "rerank": system.rerank,
+        "ranking": system.ranking,
+    }
+
+    def search(question: Question, k: int) -> list[Found]:
+        hits = store.recall(question.query, k=k, **settings, **question.arguments)
+        if hits.notes:
+            raise HarkbackError(f"a partial answer cannot be scored. {' '.join(hits.notes)}")
+        if stored is None:
+            return [Found(hit.id, hit.session, hit.text) for hit in hits]
+        return [stored[hit.id] for hit in hits]
+
+    return search
+
+
+def ask(search: Search, question: Question, k: int) -> Answer:
+    """Time one search for k records, and rank k sessions if the question has gold ones."""
+    started = time.perf_counter()
+    found = search(question, min(MAX_K, k + (question.own_record is not None)))
+    milliseconds = 1000 * (time.perf_counter() - started)
+    found = [record for record in found if record.id != question.own_record][:k]
+    sessions = _sessions(search, question, found, k) if question.gold.get("session") else []
+    return Answer(
+        {"record": [record.id for record in found], "session": sessions},
+        found[:_SHOWN],
+        sum(estimate_tokens(record.text) for record in found),
+        milliseconds,
+    )
+
+
+def _sessions(search: Search, question: Question, found: list[Found], k: int) -> list[str]:
+    """A session ranks where its best record does, so k sessions can take many more records."""
+    sessions = dict.fromkeys(record.session for record in found)
+    depth = k
+    while len(sessions) < k and len(found) == depth < MAX_K:
+        depth = min(MAX_K, depth * 4)
+        found = search(question, depth)
+        sessions |= dict.fromkeys(record.session for record in found)
+    return list(sessions)[:k]

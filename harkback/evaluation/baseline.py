@@ -1,0 +1,51 @@
+"""Hybrid search as the textbook has it, to show what Harkback's own ranking adds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from rank_bm25 import BM25Okapi
+
+from harkback.evaluation.benchmark import Turn
+from harkback.indexes.passages import passages
+from harkback.models.protocols import Embedder
+
+_RRF_CONSTANT = 60  # Cormack, Clarke and Büttcher 2009.
+
+
+class Baseline:
+    """rank-bm25 on lower-cased split words and cosine by a record's best chunk, fused by RRF.
+
+    Ranks start at 1, a record that BM25 gives no score has no rank in that leg, and ties go
+    to the earlier record. It embeds the passages that a store does, so only the ranking differs.
+    """
+
+    def __init__(self, turns: Sequence[Turn], embedder: Embedder) -> None:
+        self._embedder = embedder
+        texts = [f"{turn.author}: {turn.text}" if turn.author else turn.text for turn in turns]
+        self._bm25 = BM25Okapi([text.lower().split() for text in texts])
+        chunks = [passages(turn.text, turn.author) for turn in turns]
+        self._first_chunks = np.cumsum([0, *map(len, chunks[:-1])])
+        self._vectors = _unit(embedder.embed_documents([text for c in chunks for text in c]))
+
+    def search(self, query: str, k: int) -> list[int]:
+        """The positions of the best k turns, best first."""
+        keyword = self._bm25.get_scores(query.lower().split())
+        cosines = self._vectors @ _unit(self._embedder.embed_query(query))
+        vector = np.maximum.reduceat(cosines, self._first_chunks)
+        fused = np.zeros(len(vector))
+        by_keyword = _order(keyword)
+        for leg in (by_keyword[keyword[by_keyword] != 0], _order(vector)):
+            fused[leg] += 1 / (_RRF_CONSTANT + np.arange(1, len(leg) + 1))
+        return [int(position) for position in _order(fused)[:k]]
+
+
+def _order(scores: NDArray[Any]) -> NDArray[np.intp]:
+    return np.argsort(-scores, kind="stable")
+
+
+def _unit(vectors: ArrayLike) -> NDArray[np.float32]:
+    array = np.asarray(vectors, np.float32)
+    lengths = np.linalg.norm(array, axis=-1, keepdims=True)
+    return np.asarray(array / np.maximum(lengths, 1e-12), np.float32)

@@ -1,0 +1,138 @@
+"""A user's own questions about their own store, one JSON object on each line."""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harkback import Ranking, Record, Store
+from harkback.errors import InvalidInputError, NotFoundError
+from harkback.evaluation.asking import MAX_K
+from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope, binary
+from harkback.evaluation.datasets.common import EVERYTHING, new_id
+from harkback.evaluation.reading import Value, read_json_lines
+
+_GOLD = ("records", "quotes", "sessions")
+
+
+def _texts(value: Value) -> list[str]:
+    return [item.text() for item in value.one_or_many()]
+
+
+def _object(value: Value) -> dict[str, object]:
+    return {name: member.raw for name, member in value.fields().items()}
+
+
+# The fields that go to `Store.recall` under their own names.
+_ARGUMENTS: dict[str, Callable[[Value], Any]] = {
+    "prefix": _texts,
+    "session": Value.text,
+    "kind": Value.text,
+    "role": Value.text,
+    "author": Value.text,
+    "type": Value.text,
+    "tags": _texts,
+    "since": Value.time,
+    "until": Value.time,
+    "metadata": _object,
+    "now": Value.time,
+}
+_FIELDS = ("query", *_GOLD, "id", "category", "comment", *_ARGUMENTS)
+
+
+def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchmark:
+    """Check every label against the store, since a stale one would read as a miss."""
+    questions: dict[str, Question] = {}
+    texts: dict[str, str] = {}
+    for number, entry in list(enumerate(read_json_lines(path), 1))[part]:
+        id = new_id(entry.get("id") or Value(number, entry.source), questions)
+        query, arguments = _request(store, entry)
+        ids, quotes, names = (v.one_or_many() if (v := entry.get(name)) else [] for name in _GOLD)
+        if not (ids or quotes or names):
+            raise entry.error('no right answer is given. Add "records", "quotes" or "sessions".')
+        records = [_by_id(store, value) for value in ids]
+        records += [_by_quote(store, value, arguments) for value in quotes]
+        sessions = [_session(store, value, query) for value in names]
+        _check_scope(entry, arguments, [*sessions, *(record.session for record in records)])
+        texts |= {record.id: record.text for record in records}
+        questions[id] = Question(
+            id,
+            query,
+            category.label() if (category := entry.get("category")) else "other",
+            {"record": binary(record.id for record in records), "session": binary(sessions)},
+            arguments,
+        )
+    headlines: Headlines = (("record", "recall"), ("session", "recall"))
+    return Benchmark(path.name, [Scope([], list(questions.values()))], headlines, (), texts)
+
+
+def _request(store: Store, entry: Value) -> tuple[str, dict[str, Any]]:
+    # A misspelt filter would otherwise change the result without a word.
+    if unknown := [name for name in entry.fields() if name not in _FIELDS]:
+        raise entry.error(f"{unknown[0][:60]!r} is not a field. Use {', '.join(_FIELDS)}.")
+    query = entry["query"].words()
+    arguments = {name: read(v) for name, read in _ARGUMENTS.items() if (v := entry.get(name))}
+    with _placed(entry):  # The store knows best what it refuses.
+        store.recall(query, mode="keyword", k=1, **arguments)
+    return query, arguments
+
+
+def _by_id(store: Store, value: Value) -> Record:
+    id = value.label()
+    with _placed(value):
+        return store.get(id)
+
+
+def _by_quote(store: Store, value: Value, arguments: dict[str, Any]) -> Record:
+    quote = _folded(value.words())
+    with _placed(value):
+        hits = store.recall(quote, mode="keyword", k=MAX_K, ranking=Ranking.plain(), **arguments)
+    matches = [hit for hit in hits if quote in _folded(hit.text)]
+    if not matches:
+        raise value.error(
+            f"no record that the question can see holds {quote[:60]!r}. Quote whole words from "
+            "one, or check the filters, --store and --space."
+        )
+    if len(matches) > 1:
+        raise value.error(
+            f"{len(matches)} records hold {quote[:60]!r}. Quote more of the one that you mean, "
+            'or give its id in "records".'
+        )
+    return matches[0]
+
+
+def _session(store: Store, value: Value, query: str) -> str:
+    name = value.words()
+    with _placed(value):
+        # Recall finds the sessions that hold only memories.
+        exists = store.session(name).messages() or store.recall(query, session=name, k=1)
+    if not exists:
+        raise value.error(
+            f"the store has no session {name!r}. Give its whole name, or check --store and --space."
+        )
+    return name
+
+
+def _check_scope(entry: Value, arguments: dict[str, Any], sessions: list[str]) -> None:
+    """A mistyped prefix is valid to the store, and would score as a miss."""
+    prefixes = tuple(f"{prefix.rstrip('/')}/" for prefix in arguments.get("prefix", ()))
+    for name in sessions:
+        under_prefix = not prefixes or f"{name}/".startswith(prefixes)
+        if not under_prefix or name != arguments.get("session", name):
+            raise entry.error(
+                f'an answer is in {name!r}, which "prefix" or "session" rules out. Correct one.'
+            )
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+
+
+@contextmanager
+def _placed(value: Value) -> Iterator[None]:
+    """Add the place in the file to the store's own explanation."""
+    try:
+        yield
+    except (InvalidInputError, NotFoundError) as error:
+        raise value.error(str(error)) from error

@@ -1,0 +1,90 @@
+"""The questions that the first system answered worst, with enough text to see why."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from harkback.evaluation.asking import Answer
+from harkback.evaluation.benchmark import Benchmark, Level, Question, Scope
+from harkback.evaluation.metrics import Metric
+from harkback.evaluation.runner import Run
+
+_MISSES = 20
+_GOLD_SHOWN = 5
+_EXCERPT = 300
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    text: str
+    rank: int | None  # None: not among the k returned.
+
+
+@dataclass(frozen=True)
+class Miss:
+    id: str
+    query: str
+    category: str
+    metric: str
+    scores: Mapping[str, float]
+    gold: Sequence[Item]
+    returned: Sequence[Item]
+
+
+def worst_misses(
+    benchmark: Benchmark, runs: Sequence[Run], headlines: Sequence[Metric]
+) -> list[Miss]:
+    """Lowest score first. Among equals, those that another system got, since they can be had."""
+    asked = [(scope, question) for scope in benchmark.scopes for question in scope.questions]
+    candidates = []
+    for position, (_, question) in enumerate(asked):
+        metric = next(metric for metric in headlines if question.gold.get(metric.level))
+        gold = question.gold[metric.level]
+        scores = [metric.percent(r.answers[position].rankings[metric.level], gold) for r in runs]
+        if scores[0] < 100:
+            candidates.append((scores[0], -max(scores), position, metric, scores))
+
+    misses = []
+    for _, _, position, metric, scores in sorted(candidates)[:_MISSES]:
+        (scope, question), answer = asked[position], runs[0].answers[position]
+        misses.append(
+            Miss(
+                question.id,
+                question.query,
+                question.category,
+                str(metric),
+                {run.system.name: score for run, score in zip(runs, scores, strict=True)},
+                _gold(question, answer, metric.level, dict(_texts(benchmark, scope, question))),
+                [Item(h.id, _excerpt(h.text), n) for n, h in enumerate(answer.first_hits, 1)],
+            )
+        )
+    return misses
+
+
+def _gold(
+    question: Question, answer: Answer, level: Level, texts: Mapping[tuple[Level, str], str]
+) -> list[Item]:
+    ranks = {id: rank for rank, id in enumerate(answer.rankings[level], 1)}
+    missing_first = sorted(question.gold[level], key=lambda id: -ranks.get(id, len(ranks) + 1))
+    return [
+        Item(id, _excerpt(texts.get((level, id), "")), ranks.get(id))
+        for id in missing_first[:_GOLD_SHOWN]
+    ]
+
+
+def _texts(
+    benchmark: Benchmark, scope: Scope, question: Question
+) -> Iterator[tuple[tuple[Level, str], str]]:
+    """A session is shown by its gold turn if it has one, else by how it opens."""
+    gold = question.gold.get("record", {})
+    for id in gold.keys() & benchmark.gold_texts.keys():
+        yield ("record", id), benchmark.gold_texts[id]
+    for session in scope.sessions:
+        turns = [turn for turn in session.turns if turn.id in gold]
+        yield from ((("record", turn.id), turn.text) for turn in turns)
+        yield ("session", session.id), (turns or session.turns)[0].text
+
+
+def _excerpt(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"

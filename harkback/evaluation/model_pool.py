@@ -1,0 +1,74 @@
+"""The models of one run, each loaded once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from harkback.evaluation.systems import System
+from harkback.evaluation.vector_cache import CachedEmbedder
+from harkback.models.loading import load_embedder, load_reranker
+from harkback.models.protocols import Embedder, Reranker
+from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
+
+
+class _ReplayingEmbedder(CachedEmbedder):
+    def __init__(self, embedder: Embedder, folder: Path) -> None:
+        super().__init__(embedder, folder)
+        self.recent: dict[str, ArrayLike] = {}
+
+    def embed_query(self, text: str) -> ArrayLike:
+        if text not in self.recent:
+            self.recent[text] = super().embed_query(text)
+        return self.recent[text]
+
+
+class _ReplayingReranker:
+    def __init__(self, reranker: Reranker) -> None:
+        self._reranker = reranker
+        self.recent: dict[tuple[str, ...], ArrayLike] = {}
+
+    def score(self, query: str, passages: Sequence[str]) -> ArrayLike:
+        if (key := (query, *passages)) not in self.recent:
+            self.recent[key] = self._reranker.score(query, passages)
+        return self.recent[key]
+
+
+class ModelPool:
+    """Loads everything up front, so that a mistyped name fails before the work and not during.
+
+    A question is asked again, deeper, to rank its sessions. The models answer that from memory.
+    """
+
+    def __init__(self, systems: Sequence[System], cache: Path) -> None:
+        embedders = {name: ModelSpec.parse(name) for name in map(embedder_name, systems)}
+        rerankers = {
+            reranker_name(s): ModelSpec.parse(reranker_name(s)) for s in systems if s.rerank
+        }
+        self.rerankers = {
+            name: _ReplayingReranker(load_reranker(spec)) for name, spec in rerankers.items()
+        }
+        self.embedders = {
+            # The two runtimes give slightly different vectors under one name and revision.
+            name: _ReplayingEmbedder(load_embedder(spec), cache / "torch" if spec.torch else cache)
+            for name, spec in embedders.items()
+        }
+
+    def forget(self) -> None:
+        """Call this before each timed search, which must pay in full."""
+        for embedder in self.embedders.values():
+            embedder.recent.clear()
+        for reranker in self.rerankers.values():
+            reranker.recent.clear()
+
+    def close(self) -> None:
+        for embedder in self.embedders.values():
+            embedder.close()
+
+
+def embedder_name(system: System) -> str:
+    return system.embedder or DEFAULT_EMBEDDER
+
+
+def reranker_name(system: System) -> str:
+    return system.reranker or DEFAULT_RERANKER

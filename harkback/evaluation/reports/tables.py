@@ -1,0 +1,95 @@
+"""The tables that the terminal and the HTML report both show."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harkback.evaluation.benchmark import Level
+from harkback.evaluation.metrics import MEASURES, Metric, usual
+from harkback.evaluation.results import Results, SystemResults
+
+LEGEND = (
+    "Scores are percentages. Differences are from the first system, on the same questions, "
+    "with 95% bootstrap intervals and the p of a randomisation test."
+)
+
+
+class Table(NamedTuple):
+    """The first column names each row, and the others hold numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def description(results: Results) -> list[str]:
+    """What was run."""
+    lines = [f"{_questions(results.questions)}, k={results.k}, index {results.index}."]
+    for role in ("embedder", "reranker"):
+        if names := dict.fromkeys(s.settings[role] for s in results.systems if s.settings[role]):
+            lines.append(f"{role.capitalize()}: {', '.join(names)}.")
+    return [*lines, *results.notes]
+
+
+def tables(results: Results) -> Iterator[Table]:
+    for metric in results.headlines:
+        yield _comparison(results, metric)
+    for level in results.scored:
+        yield _level(results, level)
+    if len(results.categories) > 1:
+        for metric in results.headlines:
+            yield _categories(results, metric)
+    yield _cost(results)
+
+
+def _comparison(results: Results, metric: str) -> Table:
+    header = ["", metric, "95% interval"]
+    if len(results.systems) > 1:
+        header += ["difference", "95% interval", "p", "better", "worse"]
+    rows = [_compared(system, metric) for system in results.systems]
+    return Table(metric, header, [row + [""] * (len(header) - len(row)) for row in rows])
+
+
+def _compared(system: SystemResults, metric: str) -> list[str]:
+    score = system.overall.metrics[metric]
+    row = [system.name, f"{score.mean:.1f}", f"{score.low:.1f} to {score.high:.1f}"]
+    if change := system.versus_first.get(metric):
+        p = "<0.001" if change.p < 0.001 else f"{change.p:.3f}"
+        row += [f"{change.mean:+.1f}", f"{change.low:+.1f} to {change.high:+.1f}", p]
+        row += [str(change.better), str(change.worse)]
+    return row
+
+
+def _level(results: Results, level: Level) -> Table:
+    recalls = [Metric(level, "recall", cutoff) for cutoff in (min(5, results.k), results.k)]
+    others = [usual(level, measure, results.k) for measure in MEASURES]
+    metrics = [str(metric) for metric in dict.fromkeys([*recalls, *others])]
+    return Table(
+        f"{level.capitalize()}s ({_questions(results.scored[level])})",
+        ["", *(metric.removeprefix("session-") for metric in metrics)],
+        [[s.name, *(f"{s.overall.metrics[m].mean:.1f}" for m in metrics)] for s in results.systems],
+    )
+
+
+def _categories(results: Results, metric: str) -> Table:
+    """Systems or categories run across the page, whichever makes the table narrower."""
+    categories = [c for c, s in results.systems[0].categories.items() if metric in s.metrics]
+    grid = [["", *(f"{category} ({results.categories[category]:,})" for category in categories)]]
+    grid += [
+        [system.name, *(f"{system.categories[c].metrics[metric].mean:.1f}" for c in categories)]
+        for system in results.systems
+    ]
+    turned = [list(column) for column in zip(*grid, strict=True)]
+    header, *rows = min(turned, grid, key=lambda cells: len("  ".join(cells[0])))
+    return Table(f"{metric} by category", header, rows)
+
+
+def _cost(results: Results) -> Table:
+    rows = [
+        [s.name, f"{s.overall.tokens:,.0f}", *(f"{t:,.1f}" for t in s.overall.latency_ms.values())]
+        for s in results.systems
+    ]
+    return Table(f"Cost of {results.k} hits", ["", "mean tokens", "median ms", "p95 ms"], rows)
+
+
+def _questions(count: int) -> str:
+    return f"{count:,} question{'s' * (count != 1)}"

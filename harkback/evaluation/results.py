@@ -1,0 +1,166 @@
+"""Score the runs. `Results` is what every report shows, and `asdict` of it is the JSON."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from harkback.evaluation.benchmark import LEVELS, Benchmark, Level, Question
+from harkback.evaluation.metrics import Metric, metrics_at, usual
+from harkback.evaluation.misses import Miss, worst_misses
+from harkback.evaluation.runner import Run
+from harkback.evaluation.systems import BASELINE
+from harkback.evaluation.uncertainty import Table, bootstrap_interval, randomisation_p
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean in percent, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    """A system less the first one, question by question."""
+
+    p: float
+    better: int
+    worse: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A system's results on some of the questions."""
+
+    metrics: Mapping[str, Estimate]
+    tokens: float
+    latency_ms: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class SystemResults:
+    name: str
+    settings: Mapping[str, Any]
+    overall: Scores
+    categories: Mapping[str, Scores]
+    versus_first: Mapping[str, Difference]
+
+
+@dataclass(frozen=True)
+class Results:
+    benchmark: str
+    harkback: str
+    k: int
+    index: str
+    questions: int
+    # How many questions have gold items at each level, and so count in its metrics.
+    scored: Mapping[Level, int]
+    categories: Mapping[str, int]
+    headlines: Sequence[str]
+    notes: Sequence[str]
+    systems: Sequence[SystemResults]
+    misses: Sequence[Miss]
+
+
+def available_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
+    return [metric for level in _scored(benchmark.questions) for metric in metrics_at(level, k)]
+
+
+def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
+    scored = _scored(benchmark.questions)
+    return [usual(level, measure, k) for level, measure in benchmark.headlines if level in scored]
+
+
+def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) -> Results:
+    questions = benchmark.questions
+    groups: dict[str, list[int]] = {}
+    for position, question in enumerate(questions):
+        groups.setdefault(question.category, []).append(position)
+    groups = dict(sorted(groups.items()))
+    tables = [_Tables(questions, run, k) for run in runs]
+    systems = [
+        SystemResults(
+            run.system.name,
+            _settings(run),
+            table.scores(range(len(questions))),
+            {category: table.scores(positions) for category, positions in groups.items()},
+            {} if table is tables[0] else table.versus(tables[0]),
+        )
+        for run, table in zip(runs, tables, strict=True)
+    ]
+    headlines = headline_metrics(benchmark, k)
+    return Results(
+        benchmark=benchmark.name,
+        harkback=version("harkback"),
+        k=k,
+        index=index,
+        questions=len(questions),
+        scored=_scored(questions),
+        categories={category: len(positions) for category, positions in groups.items()},
+        headlines=[str(metric) for metric in headlines],
+        notes=benchmark.notes,
+        systems=systems,
+        misses=worst_misses(benchmark, runs, headlines),
+    )
+
+
+class _Tables:
+    """For each level, a run's score by every metric on every question with gold at that level."""
+
+    def __init__(self, questions: Sequence[Question], run: Run, k: int) -> None:
+        self._answers = run.answers
+        self._metrics = {level: metrics_at(level, k) for level in _scored(questions)}
+        self._rows = {
+            level: {
+                position: [m.percent(answer.rankings[level], question.gold[level]) for m in metrics]
+                for position, (question, answer) in enumerate(
+                    zip(questions, run.answers, strict=True)
+                )
+                if question.gold.get(level)
+            }
+            for level, metrics in self._metrics.items()
+        }
+
+    def scores(self, positions: Sequence[int]) -> Scores:
+        estimates: dict[str, Estimate] = {}
+        for level, rows in self._rows.items():
+            if table := [rows[position] for position in positions if position in rows]:
+                columns = zip(self._metrics[level], _estimates(np.array(table)), strict=True)
+                estimates |= {str(metric): Estimate(*estimate) for metric, estimate in columns}
+        answers = [self._answers[position] for position in positions]
+        p50, p95 = np.percentile([answer.milliseconds for answer in answers], [50, 95]).tolist()
+        tokens = float(np.mean([answer.tokens for answer in answers]))
+        return Scores(estimates, tokens, {"p50": p50, "p95": p95})
+
+    def versus(self, other: "_Tables") -> dict[str, Difference]:
+        differences = {}
+        for level, rows in self._rows.items():
+            table = np.array([*rows.values()]) - np.array([*other._rows[level].values()])
+            columns = zip(_estimates(table), randomisation_p(table).tolist(), table.T, strict=True)
+            for metric, (estimate, p, column) in zip(self._metrics[level], columns, strict=True):
+                better, worse = int((column > 0).sum()), int((column < 0).sum())
+                differences[str(metric)] = Difference(*estimate, p, better, worse)
+        return differences
+
+
+def _estimates(table: Table) -> list[tuple[float, float, float]]:
+    # Rounded, so that a mean of exactly 80 is not 79.99999999 and under a threshold of 80.
+    columns = np.round([table.mean(axis=0), *bootstrap_interval(table)], 6)
+    return list(zip(*columns.tolist(), strict=True))
+
+
+def _scored(questions: Sequence[Question]) -> dict[Level, int]:
+    counts = {level: sum(bool(q.gold.get(level)) for q in questions) for level in LEVELS}
+    return {level: count for level, count in counts.items() if count}
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    system = run.system
+    ranking = None if system.mode == BASELINE else asdict(system.ranking)
+    models = {"embedder": run.embedder, "reranker": run.reranker}
+    return {"mode": system.mode, "ranking": ranking, **models}

@@ -1,0 +1,166 @@
+"""Run a benchmark's questions through each system, by the public `Store` only."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from harkback import Store
+from harkback.errors import HarkbackError, InvalidInputError
+from harkback.evaluation.asking import Answer, Found, Search, ask, store_search
+from harkback.evaluation.baseline import Baseline
+from harkback.evaluation.benchmark import Benchmark, Question, Scope
+from harkback.evaluation.model_pool import ModelPool, embedder_name, reranker_name
+from harkback.evaluation.progress import Progress
+from harkback.evaluation.systems import BASELINE, System
+from harkback.indexes.passages import passages
+from harkback.models.protocols import Embedder
+
+Index = Literal["auto", "lancedb"]
+
+_EMBED_BATCH = 64  # Records. A stopped run loses at most one batch.
+
+
+@dataclass(frozen=True)
+class Run:
+    """One system's answers, in the order of the benchmark's questions."""
+
+    system: System
+    embedder: str | None
+    reranker: str | None
+    answers: list[Answer] = field(default_factory=list)
+
+
+def run_benchmark(
+    benchmark: Benchmark, systems: Sequence[System], *, k: int, cache: Path, index: Index = "auto"
+) -> list[Run]:
+    """Load each scope into a temporary store, once for each pair of models, and question it."""
+    with closing(ModelPool(systems, cache)) as models:
+        _fill_cache(benchmark, list(models.embedders.values()))
+        runs = [_new_run(system, models) for system in systems]
+        groups: dict[tuple[str, str], list[Run]] = {}
+        for run in runs:
+            pair = embedder_name(run.system), reranker_name(run.system)
+            groups.setdefault(pair, []).append(run)
+
+        with Progress("Recalling", len(benchmark.questions) * len(runs), " answers") as progress:
+            for scope, (pair, group) in itertools.product(benchmark.scopes, groups.items()):
+                if scope.questions:
+                    _run_scope(scope, group, models, pair, index, k, progress)
+    return runs
+
+
+def run_on_store(
+    benchmark: Benchmark, systems: Sequence[System], store: Store, *, k: int
+) -> list[Run]:
+    """Question a store that already holds the records. No record is written."""
+    for system in systems:
+        if system.mode == BASELINE or system.embedder or system.reranker:
+            raise InvalidInputError(
+                f"Cannot use the system {system.name!r} on an existing store, which has its own "
+                "models and indexes. Compare modes, rerank and ranking settings."
+            )
+    stats = store.stats()
+    embedder = _pinned(stats.embedder, stats.revision)
+    runs = [Run(s, embedder, reranker_name(s) if s.rerank else None) for s in systems]
+    with Progress("Recalling", len(benchmark.questions) * len(runs), " answers") as progress:
+        for run in runs:
+            _ask_all(run, store_search(store, run.system), benchmark.questions, k, progress)
+    return runs
+
+
+def _new_run(system: System, models: ModelPool) -> Run:
+    embedder = models.embedders[embedder_name(system)]
+    reranker = reranker_name(system) if system.rerank else None
+    return Run(system, _pinned(embedder.name, embedder.revision), reranker)
+
+
+def _pinned(name: str, revision: str | None) -> str:
+    return f"{name}@{revision}" if revision else name
+
+
+def _fill_cache(benchmark: Benchmark, embedders: Sequence[Embedder]) -> None:
+    """Embed ahead of the stores, where a failing model would only leave vectors pending."""
+    turns = [turn for scope in benchmark.scopes if scope.questions for turn in scope.turns]
+    with Progress("Embedding", len(turns) * len(embedders), " records") as progress:
+        for embedder, start in itertools.product(embedders, range(0, len(turns), _EMBED_BATCH)):
+            batch = turns[start : start + _EMBED_BATCH]
+            embedder.embed_documents([p for t in batch for p in passages(t.text, t.author)])
+            progress.advance(len(batch))
+
+
+def _run_scope(
+    scope: Scope,
+    runs: Sequence[Run],
+    models: ModelPool,
+    pair: tuple[str, str],
+    index: Index,
+    k: int,
+    progress: Progress,
+) -> None:
+    embedder, reranker = models.embedders[pair[0]], models.rerankers.get(pair[1])
+    records = [Found(t.id, s.id, t.text) for s in scope.sessions for t in s.turns]
+    for run in runs:
+        if run.system.mode == BASELINE:
+            search = _baseline_search(scope, records, embedder)
+            _ask_all(run, search, scope.questions, k, progress, models.forget)
+    if not (runs := [run for run in runs if run.system.mode != BASELINE]):
+        return
+    with (
+        TemporaryDirectory(prefix="harkback-eval-") as folder,
+        Store(Path(folder, "store"), embedder=embedder, reranker=reranker, index=index) as store,
+    ):
+        stored = dict(zip(_load(store, scope), records, strict=True))
+        for run in runs:
+            search = store_search(store, run.system, stored)
+            _ask_all(run, search, scope.questions, k, progress, models.forget)
+
+
+def _load(store: Store, scope: Scope) -> list[str]:
+    """Store the scope, and return its records' ids in order."""
+    ids = []
+    for number, session in enumerate(scope.sessions):
+        messages = [
+            {"text": turn.text, "role": turn.role, "author": turn.author, "at": session.at}
+            for turn in session.turns
+        ]
+        # Numbered, because a data set's own ids can give the answer away.
+        with _during(f"Cannot store {session.id!r}"):
+            added = store.session(f"s{number:07}").add_many(messages, defer=True)
+        ids += [message.id for message in added]
+    store.optimize()
+    return ids
+
+
+def _baseline_search(scope: Scope, records: Sequence[Found], embedder: Embedder) -> Search:
+    baseline = Baseline(scope.turns, embedder)
+    return lambda question, k: [records[n] for n in baseline.search(question.query, k)]
+
+
+def _ask_all(
+    run: Run,
+    search: Search,
+    questions: Sequence[Question],
+    k: int,
+    progress: Progress,
+    before_each: Callable[[], None] = lambda: None,
+) -> None:
+    with _during(f"{run.system.name} failed on question {questions[0].id!r}"):
+        # Untimed, so that loading models and indexes is not charged to the first system.
+        search(replace(questions[0], query="warm up"), 1)
+    for question in questions:
+        before_each()
+        with _during(f"{run.system.name} failed on question {question.id!r}"):
+            run.answers.append(ask(search, question, k))
+        progress.advance()
+
+
+@contextmanager
+def _during(what: str) -> Iterator[None]:
+    try:
+        yield
+    except HarkbackError as error:
+        raise HarkbackError(f"{what}: {error}") from error

@@ -1,0 +1,109 @@
+"""A system is one way of answering questions, written like `keyword` or `rerank,dates=off`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, get_args, get_type_hints
+
+from harkback import Ranking
+from harkback.errors import InvalidInputError
+
+BASELINE = "baseline"
+STORE_MODES = ("hybrid", "keyword", "vector")
+
+_MODES = (*STORE_MODES, BASELINE)
+_MODELS = ("embedder", "reranker")
+_SWITCH = {"on": True, "off": False}
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    mode: str
+    rerank: bool
+    ranking: Ranking
+    # None is the default model, or the one that a user's store has.
+    embedder: str | None
+    reranker: str | None
+
+
+def parse_systems(texts: Sequence[str], *, ablate: bool = False) -> list[System]:
+    """The systems described, each once. `ablate` adds every variation on the first."""
+    systems = {system.name: system for system in map(parse_system, texts)}
+    if ablate:
+        systems |= {system.name: system for system in _variations(parse_system(texts[0]))}
+    return list(systems.values())
+
+
+def parse_system(text: str) -> System:
+    parts = [part.strip() for part in text.split(",")]
+    words = {part for part in parts if "=" not in part}
+    pairs = (part.partition("=") for part in parts if "=" in part)
+    settings = {name.strip(): value.strip() for name, _, value in pairs}
+    unknown = (words - {*_MODES, "rerank", "plain"}) | (settings.keys() - {*_MODELS, *_types()})
+    if unknown:
+        raise _refused(text, f"{min(unknown)!r} is not known. Use {', '.join(vocabulary())}")
+    modes = [mode for mode in _MODES if mode in words] or ["hybrid"]
+    if len(modes) > 1:
+        raise _refused(text, f"it has several modes. Give {modes[1]} a --system of its own")
+    if modes == [BASELINE] and (len(words) > 1 or settings.keys() - {"embedder"}):
+        raise _refused(text, "the baseline is fixed. Give it no setting but embedder=NAME")
+    if blank := [name for name, value in settings.items() if not value]:
+        raise _refused(text, f"{blank[0]} has no value. Give one after the =")
+
+    embedder, reranker = (settings.pop(name, None) for name in _MODELS)
+    changes = {name: _setting(text, name, value) for name, value in settings.items()}
+    ranking = replace(Ranking.plain() if "plain" in words else Ranking(), **changes)
+    rerank = "rerank" in words or reranker is not None
+    return System(",".join(parts), modes[0], rerank, ranking, embedder, reranker)
+
+
+def vocabulary() -> list[str]:
+    """Every part that a system can be written with."""
+    settings = [f"{name}={'|'.join(_choices(name)) or 'VALUE'}" for name in _types()]
+    return [*_MODES, "rerank", "plain", *settings, *(f"{name}=NAME" for name in _MODELS)]
+
+
+def _variations(first: System) -> Iterator[System]:
+    if first.mode == BASELINE:
+        raise InvalidInputError("The baseline has no settings to ablate. Put another system first.")
+    for name in _types():
+        others = [part for part in first.name.split(",") if part.split("=")[0].strip() != name]
+        for word, value in _choices(name).items():
+            if value != getattr(first.ranking, name):
+                yield parse_system(",".join([*others, f"{name}={word}"]))
+    if first.ranking != Ranking.plain():
+        others = [p for p in first.name.split(",") if p.split("=")[0].strip() not in _types()]
+        yield parse_system(",".join([*others, "plain"]))
+
+
+def _types() -> dict[str, Any]:
+    hints = get_type_hints(Ranking)
+    return {field.name: hints[field.name] for field in fields(Ranking)}
+
+
+def _choices(name: str) -> dict[str, Any]:
+    """The values of a switch or a Literal, by how they are written. Other types have none."""
+    kind = _types()[name]
+    if kind is bool:
+        return _SWITCH
+    return {value: value for value in get_args(kind) if isinstance(value, str)}
+
+
+def _setting(text: str, name: str, value: str) -> Any:
+    if choices := _choices(name):
+        if value not in choices:
+            raise _refused(text, f"{name} cannot be {value!r}. Use {' or '.join(choices)}")
+        return choices[value]
+    kind = _types()[name]
+    try:
+        parsed = kind(value)
+    except ValueError:
+        parsed = math.nan
+    if isinstance(parsed, float) and not math.isfinite(parsed):
+        raise _refused(text, f"{name} cannot be {value!r}. Give a number")
+    return parsed
+
+
+def _refused(text: str, why: str) -> InvalidInputError:
+    return InvalidInputError(f"Cannot use the system {text!r}: {why}.")

@@ -1,0 +1,108 @@
+from datetime import datetime
+
+import pytest
+
+from harkback import HarkbackError, Store
+from harkback.evaluation.datasets.questions import load_questions
+from harkback.evaluation.reports.page import html_report
+from harkback.evaluation.results import summarise
+from harkback.evaluation.runner import run_on_store
+from harkback.evaluation.systems import parse_systems
+from tests.evaluation.samples import write_lines
+from tests.support import WordEmbedder
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "store", embedder=WordEmbedder()) as store:
+        store.session("alice/trip").add_many(
+            [
+                {"text": "I am allergic\nto peanuts", "at": datetime(2024, 1, 1)},
+                {"text": "The hotel is in Porto", "at": datetime(2024, 6, 1)},
+            ]
+        )
+        store.session("bob").add_many([{"text": "The hotel is in Oslo"}])
+        yield store
+
+
+@pytest.fixture
+def score(store, tmp_path):
+    def score(*questions, system="keyword,plain"):
+        benchmark = load_questions(write_lines(tmp_path / "q.jsonl", questions), store)
+        runs = run_on_store(benchmark, parse_systems([system]), store, k=10)
+        return summarise(benchmark, runs, k=10, index="auto")
+
+    return score
+
+
+def test_ids_quotes_and_sessions_are_labels_and_filters_apply(store, score):
+    porto = store.session("alice/trip").messages()[1].id
+    before = store.stats()
+
+    results = score(
+        {"query": "hotel", "records": [porto], "prefix": "alice", "category": "travel"},
+        {"query": "hotel", "records": porto, "until": "2024-03-01", "id": "early"},
+        {"query": "peanuts", "quotes": ["Allergic to peanuts", "Oslo"]},
+        {"query": "hotel", "quotes": "hotel is", "prefix": ["bob"]},
+        {"query": "Oslo", "sessions": ["bob"], "category": "places"},
+    )
+
+    [system] = results.systems
+    assert results.scored == {"record": 4, "session": 1}
+    assert results.categories == {"other": 3, "places": 1, "travel": 1}
+    assert system.overall.metrics["recall@10"].mean == (100 + 0 + 50 + 100) / 4
+    assert system.overall.metrics["session-recall@5"].mean == 100
+    assert [(miss.id, miss.gold[0].text) for miss in results.misses] == [
+        ("early", "The hotel is in Porto"),
+        ("3", "The hotel is in Oslo"),
+    ]
+    assert "places (1)" in html_report(results)
+    assert store.stats() == before
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({}, "no right answer is given"),
+        ({"records": ["0000"]}, r"records\[0\]: .*no record '0000'"),
+        ({"quotes": ["in Lima"]}, "no record that the question can see holds 'in lima'"),
+        ({"quotes": ["the hotel"]}, "2 records hold 'the hotel'"),
+        ({"sessions": ["alice"]}, "no session 'alice'. Give its whole name"),
+        ({"sessions": ["bob"], "prefx": "bob"}, "'prefx' is not a field"),
+        ({"sessions": ["bob"], "prefix": "bo"}, "an answer is in 'bob', which .* rules out"),
+        ({"sessions": ["bob"], "session": "Bob"}, "an answer is in 'bob', which .* rules out"),
+        ({"sessions": ["bob"], "id": 1}, "the id '1' is used twice"),
+        ({"sessions": ["bob"], "now": "01/02/2024"}, "now: expected a date like"),
+        ({"sessions": ["bob"], "query": " "}, "query: expected some text"),
+        ({"sessions": ["bob"], "role": "wizard"}, "wizard"),
+    ],
+)
+def test_a_bad_question_is_refused_by_line(score, fields, message):
+    with pytest.raises(HarkbackError, match=rf"q\.jsonl, line 2\b.*{message}"):
+        score({"query": "hotel", "sessions": ["bob"]}, {"query": "hotel", **fields})
+
+
+@pytest.mark.parametrize("system", ["baseline", "embedder=a/b"])
+def test_a_system_that_needs_its_own_store_is_refused(score, system):
+    with pytest.raises(HarkbackError, match="on an existing store"):
+        score({"query": "hotel", "sessions": ["bob"]}, system=system)
+
+
+def test_pending_vectors_fail_the_run(store, score):
+    store.session("bob").add_many([{"text": "Not embedded yet"}], defer=True)
+
+    with pytest.raises(HarkbackError, match="partial answer cannot be scored"):
+        score({"query": "hotel", "sessions": ["bob"]}, system="hybrid")
+
+
+def test_the_command_reads_a_store_and_makes_none(command, store, tmp_path):
+    path = write_lines(tmp_path / "q.jsonl", [{"query": "Oslo", "sessions": ["bob"]}])
+
+    results = command(
+        "questions", path, "--store", tmp_path / "store", "--system", "keyword", "--json"
+    )
+
+    assert results["systems"][0]["overall"]["metrics"]["session-mrr@10"]["mean"] == 100
+    with pytest.raises(HarkbackError):
+        command("questions", path, "--store", tmp_path / "absent")
+    assert not (tmp_path / "absent").exists()
