@@ -1,6 +1,7 @@
 """Harkback: memory for LLM agents. The names exported here are its whole public interface."""
 
 from harkback.errors import (
+    ConflictError,
     EmbedderMismatchError,
     HarkbackError,
     InvalidInputError,
@@ -9,30 +10,64 @@ from harkback.errors import (
     StoreBusyError,
     StoreError,
 )
-from harkback.memory.hits import Explanation, Hit, Hits, LegScore
-from harkback.memory.results import Record, Stats
+from harkback.memory.context import Context
+from harkback.memory.conversation.qa import QAHistory
+from harkback.memory.conversation.tools import ToolCall
+from harkback.memory.conversation.window import Window
+from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt
+from harkback.memory.diagnosis import Diagnosis
+from harkback.memory.hits import Hit, Hits
+from harkback.memory.integrity import CheckReport, Problem
+from harkback.memory.kinds import Answer, Delegation, Message, Remembered, Snapshot, TraceStep
+from harkback.memory.results import Imported, Record, Stats, Version
 from harkback.memory.session import Session
+from harkback.memory.session_info import Counts, SessionInfo
+from harkback.memory.session_search import SessionHit, SessionHits
 from harkback.memory.store import Store
 from harkback.models.protocols import Embedder, Reranker
+from harkback.retrieval.explanation import Explanation, LegScore
 from harkback.retrieval.request import Ranking
 
 __all__ = [
+    "Answer",
+    "AuditEntry",
+    "CheckReport",
+    "ConflictError",
+    "Context",
+    "Counts",
+    "Delegation",
+    "Diagnosis",
     "Embedder",
     "EmbedderMismatchError",
+    "ErasePlan",
     "Explanation",
     "HarkbackError",
     "Hit",
     "Hits",
+    "Imported",
     "InvalidInputError",
     "LegScore",
+    "Message",
     "ModelError",
     "NotFoundError",
+    "Problem",
+    "QAHistory",
     "Ranking",
+    "Receipt",
     "Record",
+    "Remembered",
     "Reranker",
     "Session",
+    "SessionHit",
+    "SessionHits",
+    "SessionInfo",
+    "Snapshot",
     "Stats",
     "Store",
     "StoreBusyError",
     "StoreError",
+    "ToolCall",
+    "TraceStep",
+    "Version",
+    "Window",
 ]

@@ -13,6 +13,10 @@ class NotFoundError(HarkbackError, LookupError):
     """The record or session asked for is not in this space."""
 
 
+class ConflictError(HarkbackError):
+    """The call does not fit what the store holds by now. Nothing was changed."""
+
+
 class StoreError(HarkbackError):
     """The store could not be opened, read or written."""
 

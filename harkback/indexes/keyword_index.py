@@ -1,5 +1,6 @@
 """The on-disk keyword index: FTS5 over analysed terms, written with the record itself."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,12 +13,53 @@ from harkback.storage.spaces import Space
 
 # FTS5 scores every posting that it is asked for, and common terms hardly move the top.
 _POSTINGS_BUDGET = 10_000
+_BATCH = 2000
 
 
 def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
     tx.run_many(
         "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
         [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
+    )
+
+
+def unindex_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    """This only marks their terms as deleted. `merge_segments` drops them."""
+    tx.run_many(
+        "INSERT INTO keywords (keywords, rowid, terms) VALUES ('delete', ?, ?)",
+        [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
+    )
+
+
+def clear(tx: Transaction) -> None:
+    """This works on a damaged index too."""
+    tx.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
+
+
+def rebuild(tx: Transaction) -> None:
+    """Index every space's chunks afresh."""
+    clear(tx)
+    for batch in tx.batches(_BATCH, "SELECT chunk, space, terms FROM chunks ORDER BY chunk"):
+        tx.run_many(
+            "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
+            [(chunk, _in_space(Space(key), terms)) for chunk, key, terms in batch],
+        )
+    merge_segments(tx)
+
+
+def matches_chunks(tx: Transaction) -> bool:
+    """Whether the index holds every space's chunks and no others, each term as often as they do."""
+    expected: Counter[str] = Counter()
+    chunks = 0
+    for batch in tx.batches(_BATCH, "SELECT space, terms FROM chunks"):
+        chunks += len(batch)
+        for key, terms in batch:
+            expected.update(_in_space(Space(key), terms).split())
+    indexed, known = tx.rows(
+        "SELECT count(*), count(c.chunk) FROM keywords k LEFT JOIN chunks c ON c.chunk = k.rowid"
+    )[0]
+    return indexed == known == chunks and dict(expected) == dict(
+        tx.rows("SELECT term, cnt FROM keyword_counts")
     )
 
 

@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 from harkback.errors import InvalidInputError
@@ -16,16 +18,23 @@ MAX_NAME_LENGTH = 1000
 MAX_LIST_LENGTH = 256
 MAX_JSON_DEPTH = 32
 MAX_JSON_LENGTH = 1_000_000
+MAX_COUNT = 1_000_000_000
 
 ROLES = ("user", "assistant", "system", "tool")
-KINDS = ("message", "memory")
+KINDS = ("message", "memory", "file", "qa", "trace", "delegation", "snapshot", "graph_context")
 
 Moment = datetime | date | str
 """A datetime, a date or ISO 8601 text. Without a time zone it is read as UTC."""
 
+Duration = timedelta | str
+"""A timedelta, or a whole number and a unit: `90s`, `30m`, `12h`, `30d` or `8w`."""
+
 _Choice = TypeVar("_Choice", bound=str)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DURATION = re.compile(r"([0-9]{1,8})([smhdw])")
+_LONGEST_DURATION = timedelta(days=365_000)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -98,6 +107,17 @@ def session_name(value: object, field: str = "session") -> str:
     return name
 
 
+def file_path(value: object, field: str = "path") -> str:
+    """A name within one session's scratchpad. A leading or trailing slash makes no difference."""
+    path = label(value, field).removeprefix("/").removesuffix("/")
+    if any(segment.strip() in ("", ".", "..") for segment in path.split("/")):
+        raise InvalidInputError(
+            f"{field} {shown(value)} has a blank, '.' or '..' segment. "
+            "Use names joined by single slashes, such as 'notes/plan.md'."
+        )
+    return path
+
+
 def prefixes(value: object) -> tuple[str, ...]:
     """None means the whole space. An empty prefix is refused: it is usually an unset variable."""
     names = labels(value, "prefix")
@@ -119,6 +139,64 @@ def whole_number(value: Any, field: str, lowest: int, highest: int) -> int:
             f"{field} is {shown(value)}. Use a whole number from {lowest:,} to {highest:,}."
         )
     return int(value)
+
+
+def count(value: object, field: str, lowest: int = 0) -> int:
+    return whole_number(value, field, lowest, MAX_COUNT)
+
+
+def optional_count(value: object, field: str, lowest: int = 0) -> int | None:
+    return None if value is None else count(value, field, lowest)
+
+
+def page(limit: object, offset: object) -> tuple[int, int]:
+    """A `limit` of None means no limit."""
+    return MAX_COUNT if limit is None else count(limit, "limit"), count(offset, "offset")
+
+
+def flag(value: object, field: str) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInputError(f"{field} is {shown(value)}. Use True or False.")
+    return value
+
+
+def items(value: object, field: str, limit: int = MAX_COUNT) -> list[Any]:
+    if not isinstance(value, list | tuple):
+        raise InvalidInputError(f"{field} is {shown(value)}. Pass a list.")
+    if len(value) > limit:
+        raise InvalidInputError(f"{field} has {len(value):,} items. Give at most {limit:,}.")
+    return list(value)
+
+
+def path(value: object, field: str) -> Path:
+    """A place on disk."""
+    name = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(name, str) or not name.strip() or "\0" in name:
+        raise InvalidInputError(f"{field} is {shown(name)}. Give a path.")
+    return Path(os.path.expanduser(text(name, field))).absolute()
+
+
+def known_fields(value: object, what: str, known: Collection[str]) -> Mapping[str, Any]:
+    """A misspelt field must not be dropped, or leave a default in its place."""
+    if not isinstance(value, Mapping):
+        raise InvalidInputError(f"{what} is {shown(value)}. Pass a dictionary.")
+    if unknown := [name for name in value if name not in known]:
+        raise InvalidInputError(
+            f"{what} has no field {shown(unknown[0])}. Use: {', '.join(known) or 'none'}."
+        )
+    return value
+
+
+def duration(value: object, field: str) -> int:
+    """In microseconds."""
+    if isinstance(value, str) and (match := _DURATION.fullmatch(value.strip())):
+        value = timedelta(**{_UNITS[match[2]]: int(match[1])})
+    if not isinstance(value, timedelta) or not timedelta(0) < value <= _LONGEST_DURATION:
+        raise InvalidInputError(
+            f"{field} is {shown(value)}. Give a positive timedelta, or text such as "
+            "'90s', '30m', '12h', '30d' or '8w'."
+        )
+    return value // _MICROSECOND
 
 
 def moment(value: object, field: str, *, end_of_day: bool = False) -> datetime:
@@ -156,6 +234,10 @@ def stored_time(value: object, field: str, *, end_of_day: bool = False) -> int |
 
 def from_stored_time(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
+
+
+def optional_time(microseconds: int | None) -> datetime | None:
+    return None if microseconds is None else from_stored_time(microseconds)
 
 
 def json_object(value: object, field: str = "metadata") -> dict[str, Any]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from harkback.memory import writing
 from harkback.memory.embedding import Embedding
+from harkback.memory.writing import Writer, analyse
 from harkback.storage.database import Database, Transaction
 from harkback.storage.records import RecordRow
 from harkback.storage.spaces import Space, changing, read_space
@@ -25,10 +25,17 @@ class Core:
     def changing(self) -> AbstractContextManager[tuple[Transaction, Space]]:
         return changing(self.database, self.space)
 
+    @contextmanager
+    def writing(self, *, defer: bool = False) -> Iterator[Writer]:
+        """One change. Its vectors are made once it has committed, unless they are deferred."""
+        with self.changing() as (tx, space):
+            writer = Writer(tx, space)
+            yield writer
+        if not defer:
+            self.embedding.embed_written(self.space, writer.wanting_vectors)
+
     def append(self, rows: Sequence[RecordRow], *, defer: bool) -> None:
         """Write new records of one session and kind, filling in their ids."""
-        drafts = [writing.analyse(row) for row in rows]
-        with self.changing() as (tx, space):
-            wanting_vectors = writing.append(tx, space, drafts)
-        if not defer:
-            self.embedding.embed_written(self.space, wanting_vectors)
+        drafts = [analyse(row) for row in rows]
+        with self.writing(defer=defer) as writer:
+            writer.append(drafts)

@@ -1,76 +1,134 @@
 """A handle on one conversation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
-from harkback.errors import InvalidInputError
 from harkback.memory import checks
 from harkback.memory.checks import Moment
+from harkback.memory.conversation.delegations import Delegations
+from harkback.memory.conversation.files import Files
+from harkback.memory.conversation.messages import append_messages, import_messages
+from harkback.memory.conversation.qa import QA
+from harkback.memory.conversation.shelf import Shelf
+from harkback.memory.conversation.snapshots import Snapshots, last_compaction
+from harkback.memory.conversation.tools import Tools
+from harkback.memory.conversation.traces import Traces
+from harkback.memory.conversation.window import Budget, Window, fit_window
 from harkback.memory.core import Core
-from harkback.memory.drafts import message_row
-from harkback.memory.results import Record, to_record
-from harkback.storage.records import select_records
-from harkback.storage.selection import Filters, Scope, all_of
+from harkback.memory.drafts import MESSAGE_FIELDS, message_row, message_rows
+from harkback.memory.hits import Hits
+from harkback.memory.kinds import Message, as_kind
+from harkback.memory.results import Imported
+from harkback.storage.selection import Sql
+
+_IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "key"))
 
 
 class Session:
-    """Get one from `Store.session`. The session exists from its first write."""
+    """Get one from `Store.session`. The session exists from its first write.
 
-    def __init__(self, core: Core, name: str) -> None:
+    Messages are on the handle itself. The rest is in `tools`, `files`, `qa`, `traces`,
+    `delegations` and `snapshots`. Its title and other details are in `Store.sessions`.
+    """
+
+    def __init__(self, core: Core, name: str, recall: Callable[..., Hits]) -> None:
+        name = checks.session_name(name)
         self._core = core
-        self._name = checks.session_name(name)
+        self._messages = Shelf(core, name, "message")
+        self.tools = Tools(self._messages)
+        self.snapshots = Snapshots(self._messages)
+        self.files = Files(Shelf(core, name, "file"), recall)
+        self.qa = QA(Shelf(core, name, "qa"))
+        self.traces = Traces(Shelf(core, name, "trace"))
+        self.delegations = Delegations(Shelf(core, name, "delegation"))
 
     @property
     def name(self) -> str:
-        return self._name
+        return self._messages.session
 
     def add(
         self,
-        text: str,
+        text: str | None = None,
         *,
         role: str = "user",
         author: str | None = None,
         at: Moment | None = None,
         tags: str | Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
+        key: str | None = None,
+        tokens: int | None = None,
+        tool_calls: Sequence[Mapping[str, Any]] | None = None,
+        tool_call_id: str | None = None,
+        status: str | None = None,
+        duration_ms: int | None = None,
         defer: bool = False,
-    ) -> Record:
+    ) -> Message:
         """Append a message. It is on disk when this returns.
 
         `role` is user, assistant, system or tool. `at` is when it was said, by default now.
-        With `defer`, it is found by keyword at once and by meaning after `Store.optimize`.
+        A second write with the same `key` adds nothing and returns the first. `tokens` is your
+        own count. With `defer`, it is found by keyword at once and by meaning after `optimize`.
+
+        An assistant's `tool_calls` each have an `id`, a `name` and `arguments`, or are as OpenAI
+        or Anthropic give them. A tool's message names its `tool_call_id`. These need no text.
         """
-        message = {"text": text, "role": role, "author": author, "at": at}
-        row = message_row(self._name, message | {"tags": tags, "metadata": metadata})
-        self._core.append([row], defer=defer)
-        return to_record(row)
+        message = {
+            "text": text,
+            "role": role,
+            "author": author,
+            "at": at,
+            "tags": tags,
+            "metadata": metadata,
+            "key": key,
+            "tokens": tokens,
+            "tool_calls": tool_calls,
+            "tool_call_id": tool_call_id,
+            "status": status,
+            "duration_ms": duration_ms,
+        }
+        (row,) = append_messages(self._core, [message_row(self.name, message)], defer=defer)
+        return as_kind(Message, row)
 
     def add_many(
         self, messages: Iterable[Mapping[str, Any]], *, defer: bool = False
-    ) -> list[Record]:
+    ) -> list[Message]:
         """Append all of these or none. Each is a dictionary of the arguments of `add`."""
-        if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
-            raise InvalidInputError(
-                f"messages is {checks.shown(messages)}. Pass a list such as [{{'text': ...}}]."
-            )
-        rows = []
-        for number, message in enumerate(messages):
-            try:
-                rows.append(message_row(self._name, message))
-            except InvalidInputError as error:
-                raise InvalidInputError(f"messages[{number}]: {error}") from None
-        if rows:
-            self._core.append(rows, defer=defer)
-        return [to_record(row) for row in rows]
+        rows = message_rows(self.name, messages, MESSAGE_FIELDS)
+        return [as_kind(Message, row) for row in append_messages(self._core, rows, defer=defer)]
 
-    def messages(self) -> list[Record]:
-        """This session's messages, in the order written."""
+    def import_(self, messages: Iterable[Mapping[str, Any]], *, defer: bool = False) -> Imported:
+        """Append the turns of a transcript that are new, and were never forgotten or erased.
+
+        As `add_many`, but in place of a `key` each has a `source_id`: the turn's id in its
+        transcript, which must be unique in the space. It must not be made from the text.
+        """
+        rows = message_rows(self.name, messages, _IMPORTED_FIELDS)
+        return import_messages(self._core, rows, defer=defer)
+
+    def messages(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Message]:
+        """This session's messages, or the `last` of them, in the order and the form written."""
+        return [as_kind(Message, row) for row in self._messages.at(as_of).list(last)]
+
+    def window(
+        self,
+        *,
+        last: int | None = None,
+        max_tokens: int | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+        as_of: Moment | None = None,
+    ) -> Window:
+        """The newest messages that fit, to send to a model: see `to_openai` and `to_anthropic`.
+
+        A call without its result is left out, as is a result without its call. Compacted
+        messages give way to their summary. Without `count_tokens`, each message's `tokens` count.
+        """
+        budget, shelf = Budget(last, max_tokens, count_tokens), self._messages.at(as_of)
         with self._core.reading() as (tx, space):
-            where = all_of(
-                Scope(session=self._name).visible(space, leads=True),
-                *Filters(kind=("message",)).conditions().values(),
-            )
-            return [to_record(row) for row in select_records(tx, where, "r.position")]
+            summary, compacted_to = last_compaction(shelf, tx, space)
+            uncompacted = Sql("r.position > ?", (compacted_to,))
+            with closing(shelf.newest_first(tx, space, uncompacted)) as rows:
+                return fit_window(rows, summary, budget)
 
     def __repr__(self) -> str:
-        return f"Session({self._name!r})"
+        return f"Session({self.name!r})"

@@ -1,29 +1,38 @@
 """The Store: the one way in for programs and for every front end."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
-from harkback.errors import NotFoundError
-from harkback.memory import checks, upkeep
+from harkback.memory import checks, lookup, repairing, upkeep
 from harkback.memory.checks import Moment
+from harkback.memory.context import Context, build_context
 from harkback.memory.core import Core
-from harkback.memory.drafts import memory_row
+from harkback.memory.deleting import erasing, forgetting, scrubbing
+from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
+from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
+from harkback.memory.diagnosis import Diagnosis, diagnose
 from harkback.memory.embedder_choice import EmbedderArgument, EmbedderChoice
 from harkback.memory.embedding import Embedding, Progress
 from harkback.memory.hits import Hits
+from harkback.memory.integrity import CheckReport
+from harkback.memory.kinds import Remembered
 from harkback.memory.location import store_folder
+from harkback.memory.memories import Memories, remember
 from harkback.memory.recalling import Recaller, reranker_choice
-from harkback.memory.requests import RecallOptions, recall_request
-from harkback.memory.results import Record, Stats, to_record
+from harkback.memory.requests import OneOrMore, RecallOptions, Selection, recall_request
+from harkback.memory.results import Imported, Record, Stats, Version
 from harkback.memory.session import Session
+from harkback.memory.sessions import Sessions
+from harkback.memory.transfer.exporting import File, export
+from harkback.memory.transfer.importing import import_export
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.storage.backup import back_up
 from harkback.storage.database import Transaction
 from harkback.storage.folder import open_database
-from harkback.storage.records import select_records
-from harkback.storage.selection import Scope, Sql, all_of
 from harkback.storage.vectors import write_embedder
 
 
@@ -56,11 +65,15 @@ class Store:
 
         database = open_database(folder, initialise if create else None)
         try:
+            scrubbing.scrub_in_passing(database)
             self._core = Core(database, space, Embedding(database, given))
         except BaseException:
             database.close()
             raise
         self._recaller = Recaller(self._core, reranking, always_large=self._always_large)
+        self._closed = False
+        self.sessions = Sessions(self._core, self.recall)
+        self.memories = Memories(self._core)
 
     @property
     def location(self) -> Path:
@@ -72,7 +85,7 @@ class Store:
 
     def session(self, name: str) -> Session:
         """A handle on the session with this `/`-separated name, such as `alice/trip`."""
-        return Session(self._core, name)
+        return Session(self._core, name, self.recall)
 
     def remember(
         self,
@@ -80,28 +93,48 @@ class Store:
         *,
         session: str = "default",
         type: str = "note",
+        title: str | None = None,
+        key: str | None = None,
         author: str | None = None,
         at: Moment | None = None,
+        expires_at: Moment | None = None,
         tags: str | Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         defer: bool = False,
-    ) -> Record:
-        """Keep a memory. `type` is fact, preference, note, task or a name of your own."""
-        fields = {"text": text, "author": author, "at": at, "tags": tags, "metadata": metadata}
-        row = memory_row(session, type, fields)
-        self._core.append([row], defer=defer)
-        return to_record(row)
+    ) -> Remembered:
+        """Keep a memory. `type` is fact, preference, note, task or a name of your own.
 
-    def get(self, id: str) -> Record:
-        """The record with this id. Raises NotFoundError if this space has none."""
-        with self._core.reading() as (tx, space):
-            has_id = Sql("r.id = ?", (checks.label(id, "id"),))
-            rows = select_records(tx, all_of(has_id, Scope().visible(space)))
-        if not rows:
-            raise NotFoundError(
-                f"There is no record {checks.shown(id)} in this space. Check the id."
-            )
-        return to_record(rows[0])
+        It supersedes the session's memory with the same `key`. Without a key, a text that the
+        session has already adds nothing. The result's `outcome` says which happened, and its
+        `similar` names near-duplicates to merge.
+        """
+        given = {"text": text, "type": type, "title": title, "key": key, "author": author, "at": at}
+        rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata}
+        return remember(self._core, self.recall, session, {**given, **rest}, defer=defer)
+
+    def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
+        """The record with this id. Raises NotFoundError unless there is one, under `prefix`."""
+        return lookup.get(self._core, id, lookup.scope_of(prefix, as_of))
+
+    def history(self, id: str, *, prefix: OneOrMore = None) -> list[Version]:
+        """A record's versions, oldest first."""
+        return lookup.history(self._core, id, lookup.scope_of(prefix))
+
+    def records(
+        self,
+        *,
+        forgotten: bool = False,
+        limit: int | None = 50,
+        offset: int = 0,
+        **selection: Unpack[Selection],
+    ) -> list[Record]:
+        """A page of records, newest first, under the filters of `recall`; or of forgotten ones."""
+        return lookup.listing(self._core, selection, checks.page(limit, offset), forgotten)
+
+    def mark(self) -> datetime:
+        """Now, for a later `as_of`: after every change so far and before every one to come."""
+        with self._core.changing() as (_, space):
+            return checks.from_stored_time(space.clock)
 
     def recall(
         self,
@@ -122,13 +155,119 @@ class Store:
         request = recall_request(query, k, options)
         return self._recaller.recall(request, rerank=rerank, explain=explain)
 
+    def context(
+        self,
+        query: str,
+        *,
+        max_tokens: int = 1000,
+        count_tokens: Callable[[str], int] | None = None,
+        min_relevance: float = 1.0,
+        rerank: bool = False,
+        **options: Unpack[RecallOptions],
+    ) -> Context:
+        """A block of quoted records to put in a prompt, or "" if none is relevant.
+
+        It never passes `max_tokens`, as measured by `count_tokens` (by default an estimate that
+        errs high). Raise `min_relevance` to stay silent more often; at 0 it always answers. The
+        other arguments are those of `recall`.
+        """
+        return build_context(
+            self._recaller,
+            query,
+            options,
+            max_tokens=max_tokens,
+            count_tokens=count_tokens,
+            min_relevance=min_relevance,
+            rerank=rerank,
+        )
+
+    def why(
+        self,
+        query: str,
+        id: str,
+        *,
+        k: int = 10,
+        rerank: bool = False,
+        **options: Unpack[RecallOptions],
+    ) -> Diagnosis:
+        """Which stage lost the record `id` from the recall with these same arguments."""
+        request = recall_request(query, k, options)
+        return diagnose(self._core, self._recaller, request, checks.label(id, "id"), rerank)
+
+    def forget(self, *, dry_run: bool = False, **target: Unpack[TargetOptions]) -> Receipt:
+        """Hide records from every read, at every `as_of`, until they are restored.
+
+        Aim with `id`, `prefix`, `session`, `before`, `older_than`, `tags` or `metadata`, and
+        narrow with `kind`. A record must match all of them. `everything=True` is the whole space.
+        """
+        aim = require_aim(checked_target(target), "forget")
+        return forgetting.forget(self._core, aim, dry_run=dry_run)
+
+    def restore(
+        self, *, receipt: str | None = None, dry_run: bool = False, **target: Unpack[TargetOptions]
+    ) -> Receipt:
+        """Bring back what a target covers, or what the forget with the id `receipt` hid."""
+        aim = checked_target(target)
+        aim = aim if receipt is not None else require_aim(aim, "restore")
+        return forgetting.restore(self._core, aim, receipt, dry_run=dry_run)
+
+    def plan_erase(
+        self, *, old_versions: bool = False, **target: Unpack[TargetOptions]
+    ) -> ErasePlan:
+        """Show what `erase` would remove of a target of `forget`, forgotten or not.
+
+        With `old_versions` it covers only the versions that later ones replaced, and `before` or
+        `older_than` is about when they were replaced.
+        """
+        aim = require_aim(checked_target(target, old_versions=old_versions), "erase")
+        return erasing.plan(self._core, aim)
+
+    def erase(self, token: str) -> AuditEntry:
+        """Remove what a plan showed from every file of the store. This cannot be undone.
+
+        Raises ConflictError if the target now covers anything else. If a reader delays the last
+        step, the entry is not `complete`, and its `notes` say what happens next.
+        """
+        return erasing.erase(self._core, token, self._refresh_indexes)
+
+    def audit(self, *, limit: int | None = 50, offset: int = 0) -> list[AuditEntry]:
+        """A page of this space's forgets, restores and erasures, newest first."""
+        return audit_entries(self._core, checks.page(limit, offset))
+
+    def export(self, file: File, *, prefix: OneOrMore = None) -> int:
+        """Write this space as JSON Lines to a new path or an open file. Returns the record count.
+
+        History and forgotten records are included, and vectors are not.
+        """
+        return export(self._core, file, lookup.scope_of(prefix))
+
+    def import_(
+        self, file: File, *, prefix: str | None = None, dry_run: bool = False, defer: bool = False
+    ) -> Imported:
+        """Restore an export, all of it or none. `prefix` goes in front of each session's name.
+
+        What is here already is kept, and what was forgotten or erased here does not come back.
+        """
+        return import_export(self._core, file, prefix, dry_run=dry_run, defer=defer)
+
+    def backup(self, folder: str | os.PathLike[str]) -> Path:
+        """Copy the store, with every space and its vectors, to a new folder, while in use."""
+        back_up(self._core.database, path := checks.path(folder, "folder"))
+        return path
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Verify every space. `repair` rebuilds what is derived; call `optimize` after it."""
+        return repairing.check(self._core, repair=checks.flag(repair, "repair"))
+
     def stats(self) -> Stats:
         return upkeep.stats(self._core)
 
     def optimize(self, *, progress: Progress | None = None) -> Stats:
         """Embed what is pending in this space, bring its indexes up to date, and compact."""
+        if not scrubbing.scrub(self._core.database, wait=True):
+            scrubbing.warn_of_delay()
         self._core.embedding.embed_pending([self.space], progress)
-        upkeep.refresh_indexes(self._core, self._recaller.retriever.feeder, self._always_large)
+        self._refresh_indexes()
         return self.stats()
 
     def reindex(
@@ -146,7 +285,13 @@ class Store:
 
     def close(self) -> None:
         self._recaller.retriever.close()
+        if not self._closed:
+            self._closed = True
+            scrubbing.scrub_in_passing(self._core.database)
         self._core.database.close()
+
+    def _refresh_indexes(self) -> None:
+        upkeep.refresh_indexes(self._core, self._recaller.retriever.feeder, self._always_large)
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,8 @@ from harkback.retrieval import scope_cache
 from harkback.storage.index_state import read_index_state
 from harkback.storage.migrations import format_version
 from harkback.storage.records import count_by_kind
-from harkback.storage.sessions import count_sessions
+from harkback.storage.selection import Scope
+from harkback.storage.sessions import count_messages, count_sessions
 from harkback.storage.spaces import space_names
 from harkback.storage.vectors import count_pending, count_vectors, read_embedder
 
@@ -19,9 +20,12 @@ def stats(core: Core) -> Stats:
         kinds, embedder = count_by_kind(tx, space), read_embedder(tx)
         return Stats(
             space=core.space,
-            sessions=count_sessions(tx, space),
+            sessions=count_sessions(tx, space, Scope()),
             messages=kinds.get("message", 0),
+            tokens=count_messages(tx, space, Scope())[1],
             memories=kinds.get("memory", 0),
+            files=kinds.get("file", 0),
+            records=sum(kinds.values()),
             chunks=space.chunks,
             vectors=count_vectors(tx, space),
             pending_vectors=count_pending(tx, space),

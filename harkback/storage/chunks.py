@@ -41,6 +41,23 @@ def load_chunks(tx: Transaction, keys: Iterable[int]) -> list[ChunkRow]:
     return [ChunkRow(*row) for row in rows]
 
 
+def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
+    rows = tx.rows(
+        f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
+        "WHERE c.version = k.value ORDER BY c.chunk",
+        key_list(versions),
+    )
+    return [ChunkRow(*row) for row in rows]
+
+
+def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    """Their vectors go too. The caller takes them out of the keyword index."""
+    for table in ("chunks", "vectors", "pending_vectors"):
+        tx.run_many(f"DELETE FROM {table} WHERE chunk = ?", [(chunk.chunk,) for chunk in chunks])
+    space.chunks -= len(chunks)
+    space.terms -= sum(len(chunk.terms.split()) for chunk in chunks)
+
+
 def owners(tx: Transaction, chunks: Iterable[int], where: Sql) -> dict[int, int]:
     """The version that each chunk belongs to, for those whose record passes `where`."""
     return dict(

@@ -24,7 +24,7 @@ WRITE_WAIT_SECONDS = 60
 _IDLE_CONNECTIONS = 8
 
 
-def key_list(keys: Iterable[int]) -> str:
+def key_list(keys: Iterable[int | str]) -> str:
     """The parameter for `KEYS`."""
     return json.dumps(list(keys))
 
@@ -99,6 +99,34 @@ class Database:
             _when_free(connection, "PRAGMA incremental_vacuum")
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
             return not busy
+
+    def rewrite(self) -> None:
+        """Build every page afresh. Zeroing a deleted row misses the copies left when it moved."""
+        with self._write_lock, self._connection() as connection:
+            connection.execute("PRAGMA temp_store = FILE")  # The copy may not fit in memory.
+            try:
+                _when_free(connection, "VACUUM")
+            finally:
+                connection.execute("PRAGMA temp_store = MEMORY")
+
+    def empty_log(self, wait_seconds: float) -> bool:
+        """False if a reader still needs the log after that long. Writers go between tries."""
+        deadline = time.monotonic() + wait_seconds
+        while True:
+            with self._write_lock, self._connection() as connection:
+                connection.set_busy_timeout(int(min(wait_seconds, 0.25) * 1000))
+                try:
+                    busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+                finally:
+                    connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
+            if not busy or time.monotonic() >= deadline:
+                return not busy
+            time.sleep(0.02)
+
+    def copy_to(self, path: Path) -> None:
+        """Write one consistent view to a new file, without holding up writers."""
+        with self._connection() as connection:
+            connection.execute("VACUUM INTO ?", (str(path),))
 
     def close(self) -> None:
         with self._pool_lock:

@@ -30,10 +30,32 @@ CREATE TABLE sessions (
     session INTEGER PRIMARY KEY,
     space INTEGER NOT NULL,
     name TEXT NOT NULL,
+    id TEXT NOT NULL,             -- random; tells an erased session from a later one of its name
     created_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
+    forgotten_at INTEGER,
     UNIQUE (space, name)
 ) STRICT;
+CREATE INDEX sessions_by_update ON sessions (space, updated_at);
+
+-- What a caller has said about a session, in versions as records are. Many sessions have none.
+CREATE TABLE session_details (
+    space INTEGER NOT NULL,
+    session INTEGER NOT NULL,
+    valid_from INTEGER NOT NULL,
+    valid_to INTEGER,
+    forgotten_at INTEGER,
+    activated_at INTEGER,         -- of a chat's sessions, the one activated last is active
+    chat_id TEXT,
+    title TEXT,
+    model TEXT,
+    source TEXT,
+    project TEXT,
+    metadata TEXT NOT NULL,
+    PRIMARY KEY (space, session, valid_from)
+) STRICT;
+CREATE INDEX session_details_by_chat ON session_details (space, chat_id, activated_at)
+    WHERE chat_id IS NOT NULL;
 
 -- One row for each version of a record. Bulky columns come last, so filters need not read them.
 CREATE TABLE records (
@@ -51,7 +73,10 @@ CREATE TABLE records (
     at INTEGER NOT NULL,
     length INTEGER NOT NULL,      -- of the text, in characters
     weight REAL NOT NULL,         -- below 1, the record ranks lower
+    checksum INTEGER NOT NULL,    -- CRC-32 of the text: finds repeats, and damage
+    tokens INTEGER,               -- of a message
     key TEXT,                     -- the caller's name for the record, within session and kind
+    source_id TEXT,               -- its id in the transcript that it was imported from
     role TEXT,
     author TEXT,
     type TEXT,
@@ -62,10 +87,12 @@ CREATE TABLE records (
     details TEXT NOT NULL,        -- the fields that only this kind has
     text TEXT NOT NULL
 ) STRICT;
-CREATE INDEX records_by_id ON records (space, id);
+CREATE INDEX records_by_id ON records (space, id, valid_from);
 CREATE INDEX records_by_session ON records (space, session, kind, position);
 CREATE INDEX records_by_change ON records (space, change);
-CREATE INDEX records_by_key ON records (space, session, kind, key) WHERE key IS NOT NULL;
+CREATE INDEX records_by_key ON records (space, session, kind, key, valid_to) WHERE key IS NOT NULL;
+CREATE INDEX records_by_source ON records (space, source_id) WHERE source_id IS NOT NULL;
+CREATE INDEX memories_by_text ON records (space, session, kind, checksum) WHERE kind = 'memory';
 
 CREATE TABLE chunks (
     chunk INTEGER PRIMARY KEY,
@@ -102,6 +129,29 @@ CREATE TABLE vector_indexes (
     size INTEGER NOT NULL,
     trained_size INTEGER NOT NULL
 ) STRICT;
+
+-- Each forget, restore and erasure. It holds counts, and no name or text.
+CREATE TABLE audit (
+    space INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    action TEXT NOT NULL,
+    at INTEGER NOT NULL,          -- a forget sets forgotten_at to this
+    criteria TEXT NOT NULL,       -- the names of the arguments that chose, not their values
+    records INTEGER NOT NULL,
+    versions INTEGER NOT NULL,
+    sessions INTEGER NOT NULL,
+    steps_left INTEGER NOT NULL,  -- until an erasure has left every file
+    PRIMARY KEY (space, id)
+) STRICT;
+CREATE INDEX audit_unfinished ON audit (steps_left) WHERE steps_left > 0;
+
+-- Salted digests of the ids of what was erased, so that no import brings it back.
+CREATE TABLE tombstones (
+    space INTEGER NOT NULL,
+    salt TEXT NOT NULL,           -- one for each store that they were made in
+    digest TEXT NOT NULL,
+    PRIMARY KEY (space, salt, digest)
+) STRICT, WITHOUT ROWID;
 
 -- The row id is the chunk, and each term starts with its space's key.
 CREATE VIRTUAL TABLE keywords USING fts5 (

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from harkback.storage.database import placeholders
+from harkback.storage.database import KEYS, key_list, placeholders
 from harkback.storage.spaces import Space
 
 
@@ -66,6 +66,17 @@ class Scope:
         column = "r.session" if leads else "r.session + 0"
         return all_of(in_space, Sql(f"{column} IN ({sessions.text})", sessions.parameters))
 
+    def of_kinds(self, space: Space, kinds: Sequence[str]) -> Sql:
+        """The same, going session by session to these kinds, past the rest of a large space."""
+        sessions = self.sessions(space) or Sql(
+            "SELECT session FROM sessions WHERE space = ?", (space.key,)
+        )
+        return Sql(
+            f"r.space = ? AND r.session IN ({sessions.text}) "
+            f"AND r.kind IN ({placeholders(len(kinds))})",
+            (space.key, *sessions.parameters, *kinds),
+        )
+
     def current(self) -> Sql:
         """The version that was current at `as_of`, unless its record is forgotten."""
         if self.as_of is None:
@@ -80,9 +91,11 @@ class Scope:
         """When expiry is judged."""
         return space.now() if self.as_of is None else self.as_of
 
+    def unexpired(self, space: Space) -> Sql:
+        return Sql("r.expires_at IS NULL OR r.expires_at > ?", (self.moment(space),))
+
     def visible(self, space: Space, *, leads: bool = False) -> Sql:
-        unexpired = Sql("r.expires_at IS NULL OR r.expires_at > ?", (self.moment(space),))
-        return all_of(self.contains(space, leads=leads), self.current(), unexpired)
+        return all_of(self.contains(space, leads=leads), self.current(), self.unexpired(space))
 
 
 @dataclass(frozen=True)
@@ -114,6 +127,38 @@ class Filters:
         if self.metadata:
             conditions["metadata"] = all_of(*map(_has_facet, self.metadata.items()))
         return conditions
+
+
+# A record's last version. It is closed only if another record has taken its key.
+NEWEST = Sql(
+    "r.valid_to IS NULL OR NOT EXISTS (SELECT 1 FROM records n "
+    "WHERE n.space = r.space AND n.id = r.id AND n.valid_from > r.valid_from)"
+)
+
+
+def equals(column: str, value: object) -> Sql:
+    return Sql(f"r.{column} = ?", (value,))
+
+
+def with_ids(space: Space, ids: Iterable[str]) -> Sql:
+    return Sql(f"r.space = ? AND r.id IN (SELECT k.value FROM {KEYS})", (space.key, key_list(ids)))
+
+
+def key_under(path: str) -> Sql:
+    """The path itself and those below it, as a prefix covers sessions."""
+    return Sql(
+        "r.key >= ? AND r.key < ? AND (r.key = ? OR r.key > ?)",
+        (path, f"{path}0", path, f"{path}/"),
+    )
+
+
+def in_session(space: Space, name: str, kind: str) -> Sql:
+    """One session's records of a kind, in a form that lets an index give their order."""
+    return Sql(
+        "r.space = ? AND r.kind = ? "
+        "AND r.session = (SELECT session FROM sessions WHERE space = ? AND name = ?)",
+        (space.key, kind, space.key, name),
+    )
 
 
 def covers(prefix: str, session: str) -> bool:

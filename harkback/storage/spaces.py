@@ -49,18 +49,23 @@ def space_names(tx: Transaction) -> list[str]:
 @contextmanager
 def changing(database: Database, name: str) -> Iterator[tuple[Transaction, Space]]:
     """A write transaction that is the space's next change, at the next moment of store time."""
-    with database.write() as tx:
-        space = read_space(tx, name)
-        if not space.key:
-            space.key = tx.value("SELECT coalesce(max(space), 0) + 1 FROM spaces")
-            space.next_key = space.key << _KEY_BITS
-            tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0)", space.key, name)
-        space.change += 1
-        space.clock = max(wall_clock(), space.clock + 1)
+    with database.write() as tx, next_change(tx, name) as space:
         yield tx, space
-        tx.run(
-            "UPDATE spaces SET change = ?, epoch = ?, clock = ?, next_key = ?, chunks = ?, "
-            "terms = ? WHERE space = ?",
-            *(space.change, space.epoch, space.clock, space.next_key, space.chunks, space.terms),
-            space.key,
-        )
+
+
+@contextmanager
+def next_change(tx: Transaction, name: str) -> Iterator[Space]:
+    space = read_space(tx, name)
+    if not space.key:
+        space.key = tx.value("SELECT coalesce(max(space), 0) + 1 FROM spaces")
+        space.next_key = space.key << _KEY_BITS
+        tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0)", space.key, name)
+    space.change += 1
+    space.clock = max(wall_clock(), space.clock + 1)
+    yield space
+    tx.run(
+        "UPDATE spaces SET change = ?, epoch = ?, clock = ?, next_key = ?, chunks = ?, "
+        "terms = ? WHERE space = ?",
+        *(space.change, space.epoch, space.clock, space.next_key, space.chunks, space.terms),
+        space.key,
+    )

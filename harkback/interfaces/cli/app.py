@@ -7,7 +7,20 @@ import sys
 import click
 
 from harkback.errors import HarkbackError
-from harkback.interfaces.cli import demo, evaluate, recall, upkeep, write
+from harkback.interfaces.cli import (
+    browse,
+    deleting,
+    demo,
+    evaluate,
+    files,
+    memories,
+    qa,
+    recall,
+    safety,
+    sessions,
+    upkeep,
+    write,
+)
 from harkback.interfaces.cli.options import target_options
 from harkback.interfaces.cli.render import one_line, print_note
 
@@ -22,7 +35,11 @@ def harkback(**_: object) -> None:
     """
 
 
-for command in (demo.demo, *write.COMMANDS, *recall.COMMANDS, *upkeep.COMMANDS, evaluate.evaluate):
+for command in (
+    *(demo.demo, *write.COMMANDS, *recall.COMMANDS, *browse.COMMANDS),
+    *(sessions.sessions, memories.memories, files.files, qa.qa),
+    *(*deleting.COMMANDS, *safety.COMMANDS, *upkeep.COMMANDS, evaluate.evaluate),
+):
     harkback.add_command(command)
 
 

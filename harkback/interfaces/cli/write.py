@@ -14,22 +14,32 @@ from harkback.interfaces.cli.options import (
     store_options,
     together,
 )
-from harkback.interfaces.cli.render import print_json
+from harkback.interfaces.cli.render import print_json, print_note
+from harkback.interfaces.cli.tables import gist
 from harkback.memory import checks
 from harkback.memory.results import Record
 
 _MAX_INPUT_BYTES = 4 * (checks.MAX_TEXT_LENGTH + 1)
+_OUTCOMES = {
+    "unchanged": "This is remembered already, so nothing was added.",
+    "superseded": "It supersedes the earlier version under this key.",
+}
 
+session_option = click.option(
+    "--session", "-s", default="default", show_default=True, help="A path such as alice/trip."
+)
+defer_option = click.option(
+    "--defer", is_flag=True, help="Leave its vector for `harkback optimize`."
+)
+expires_option = click.option("--expires-at", metavar="TIME", help="When it ceases to hold.")
 _record_options = together(
     click.argument("text"),
-    click.option(
-        "--session", "-s", default="default", show_default=True, help="A path such as alice/trip."
-    ),
+    session_option,
     click.option("--author", help="Who said it."),
     click.option("--at", metavar="TIME", help="When, in ISO 8601; UTC if no zone. Default: now."),
     click.option("--tag", "tags", multiple=True, help="A tag. Repeatable."),
     metadata_option("Metadata to keep with it."),
-    click.option("--defer", is_flag=True, help="Leave its vector for `harkback optimize`."),
+    defer_option,
     json_option,
     store_options,
 )
@@ -37,6 +47,7 @@ _record_options = together(
 
 @click.command()
 @click.option("--role", type=click.Choice(checks.ROLES), default="user", show_default=True)
+@click.option("--key", help="Your name for it. Adding it again under this key adds nothing.")
 @_record_options
 def add(target: Target, text: str, session: str, as_json: bool, **fields: Any) -> None:
     """Append a message to a session, and print its id. TEXT is - for standard input.
@@ -53,6 +64,9 @@ def add(target: Target, text: str, session: str, as_json: bool, **fields: Any) -
 @click.option(
     "--type", default="note", show_default=True, help="fact, preference, note, task or your own."
 )
+@click.option("--title", help="A short name, for `harkback memories find`.")
+@click.option("--key", help="Supersede the session's memory that has this key.")
+@expires_option
 @_record_options
 def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
     """Keep a memory, and print its id. TEXT is - for standard input.
@@ -62,11 +76,20 @@ def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
     """
     text = read_text(text)
     with target.open() as store:
-        _print_written(store.remember(text, **fields), as_json)
+        memory = store.remember(text, **fields)
+    _print_written(memory, as_json)
+    if not as_json:
+        if memory.outcome != "added":
+            print_note(_OUTCOMES[memory.outcome])
+        for other in memory.similar:
+            print_note(f"{other.id} is similar: {gist(other)}")
 
 
-def read_text(argument: str) -> str:
-    """The argument, or for `-` standard input: UTF-8, or UTF-16 with a byte order mark."""
+def read_text(argument: str, *, exactly: bool = False) -> str:
+    """The argument, or for `-` standard input: UTF-8, or UTF-16 with a byte order mark.
+
+    To be written back `exactly`, it must be UTF-8, and keeps any such mark.
+    """
     if argument != "-":
         return argument
     data = sys.stdin.buffer.read(_MAX_INPUT_BYTES)
@@ -76,7 +99,7 @@ def read_text(argument: str) -> str:
         )
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
+        return data.decode("utf-8" if exactly else "utf-16" if utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise InvalidInputError(
             f"Standard input is not {error.encoding} at byte {error.start}. Convert it to UTF-8."

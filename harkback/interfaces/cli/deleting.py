@@ -1,0 +1,151 @@
+"""Commands that delete: forget, restore, erase, and the audit of them."""
+
+import sys
+from typing import Any
+
+import click
+
+from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.options import Target, json_option, store_options, together
+from harkback.interfaces.cli.render import one_line, print_json, print_note
+from harkback.interfaces.cli.tables import given, page_options, print_results, print_table
+from harkback.memory.deleting.receipts import ErasePlan, Receipt
+
+EXIT_DELAYED = 3
+_SESSIONS_SHOWN = 20
+_VERBS = {"forget": ("Forgot", "Would forget"), "restore": ("Restored", "Would restore")}
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what it would do, and stop.")
+_aim = together(
+    click.argument("id", nargs=-1),
+    filters.scope_options,
+    click.option("--before", metavar="TIME", help="Only what happened before this date or time."),
+    click.option("--older-than", metavar="AGE", help="The same by age, such as 12h, 30d or 8w."),
+    filters.kind_option,
+    filters.label_options,
+    click.option("--everything", is_flag=True, help="The whole space."),
+)
+
+
+@click.command()
+@_aim
+@dry_run_option
+@json_option
+@store_options
+def forget(target: Target, as_json: bool, **options: Any) -> None:
+    """Hide records until they are restored. They stay on disk: `erase` removes them.
+
+    A record must have one of the IDs, if any are given, and match every option.
+
+    \b
+      harkback forget --prefix alice/trip --older-than 30d --dry-run
+    """
+    with target.open(create=False) as store:
+        print_receipt(store.forget(**given(options)), as_json)
+
+
+@click.command()
+@_aim
+@click.option("--receipt", metavar="ID", help="Only what this forget hid.")
+@dry_run_option
+@json_option
+@store_options
+def restore(target: Target, as_json: bool, **options: Any) -> None:
+    """Bring back forgotten records. `harkback list --forgotten` shows them."""
+    with target.open(create=False) as store:
+        print_receipt(store.restore(**given(options)), as_json)
+
+
+@click.command()
+@_aim
+@click.option("--old-versions", is_flag=True, help="Only versions that later ones replaced.")
+@click.option("--token", help="Carry out the plan that printed this token.")
+@json_option
+@store_options
+def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> None:
+    """Remove records from every file of the store, for good, in two steps.
+
+    The first prints a plan and a token, and changes nothing. The second exits with 3 if a
+    reader delayed it: the records are gone, and their bytes follow when that reader ends.
+
+    \b
+      harkback erase --prefix alice
+      harkback erase --token TOKEN
+    """
+    if token is not None and any(value is not False for value in given(options).values()):
+        raise click.UsageError("--token says what to erase by itself. Leave the rest out.")
+    with target.open(create=False) as store:
+        if token is None:
+            _print_plan(store.plan_erase(**given(options)), as_json)
+            return
+        entry = store.erase(token)
+    if as_json:
+        print_json(entry.to_dict())
+    else:
+        counts = (_some(entry.versions, "version"), _some(entry.records, "record"))
+        click.echo(f"Erased {' of '.join(counts)}, and {_some(entry.sessions, 'session')}.")
+        for note in entry.notes:
+            print_note(note)
+    if not entry.complete:
+        sys.exit(EXIT_DELAYED)
+
+
+@click.command()
+@page_options
+@json_option
+@store_options
+def audit(target: Target, as_json: bool, **page: Any) -> None:
+    """List the forgets, restores and erasures, newest first. No entry holds any content."""
+    with target.open(create=False) as store:
+        entries = store.audit(**page)
+    if as_json:
+        print_results("entries", entries)
+        return
+    rows = [
+        (e.id, e.at, e.action, e.records, "yes" if e.complete else "no", ", ".join(e.criteria))
+        for e in entries
+    ]
+    print_table(("id", "at", "action", "records", "complete", "by"), rows)
+
+
+def print_receipt(receipt: Receipt, as_json: bool) -> None:
+    if as_json:
+        print_json(receipt.to_dict())
+        return
+    click.echo(f"{_VERBS[receipt.action][receipt.dry_run]} {_records(receipt)}.")
+    _print_sessions(receipt)
+    if receipt.id and receipt.action == "forget":
+        click.echo(f"To undo it: harkback restore --receipt {receipt.id}")
+    for note in receipt.notes:
+        print_note(note)
+
+
+def _print_plan(plan: ErasePlan, as_json: bool) -> None:
+    if as_json:
+        print_json(plan.to_dict())
+    elif not plan.sessions:
+        click.echo("Nothing matches, so there is nothing to erase.")
+    else:
+        click.echo(f"Would erase {_some(plan.versions, 'version')} of {_records(plan)}.")
+        _print_sessions(plan)
+        click.echo(f"This cannot be undone. To go ahead: harkback erase --token {plan.token}")
+
+
+def _records(affected: Receipt | ErasePlan) -> str:
+    kinds = ", ".join(f"{kind} {count:,}" for kind, count in affected.kinds.items())
+    return _some(affected.records, "record") + (f" ({kinds})" if kinds else "")
+
+
+def _print_sessions(affected: Receipt | ErasePlan) -> None:
+    for name in affected.sessions[:_SESSIONS_SHOWN]:
+        extent = "the session" if name in affected.whole_sessions else "from"
+        click.echo(f"  {extent} {one_line(name)}")
+    if (more := len(affected.sessions) - _SESSIONS_SHOWN) > 0:
+        click.echo(f"  and {more:,} more; --json lists them all")
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+COMMANDS = (forget, restore, erase, audit)

@@ -1,0 +1,1 @@
+"""The parts of one session: its messages, tools, files, answers, traces and delegations."""

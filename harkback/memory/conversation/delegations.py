@@ -1,0 +1,96 @@
+"""Tasks handed to other agents, each of which works in a session under its parent's."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from harkback.errors import ConflictError
+from harkback.memory import checks
+from harkback.memory.checks import Moment
+from harkback.memory.conversation.shelf import Shelf
+from harkback.memory.details import DELEGATION_STATUSES, checked_details
+from harkback.memory.drafts import common_fields
+from harkback.memory.kinds import Delegation, as_kind
+from harkback.memory.writing import analyse
+from harkback.storage.records import RecordRow
+from harkback.storage.sessions import DetailsRow, add_details, find_session, touch_session
+
+
+class Delegations:
+    """What a session has delegated: `session.delegations`."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+
+    def create(
+        self,
+        task: str,
+        *,
+        from_tier: str | None = None,
+        to_tier: str | None = None,
+        max_turns: int | None = None,
+        name: str | None = None,
+        at: Moment | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        defer: bool = False,
+    ) -> Delegation:
+        """Start one, and create its `child` session, `name` under this one.
+
+        `max_turns` is for your loop to keep to; None or 0 means no limit.
+        """
+        name = f"delegation-{secrets.token_hex(4)}" if name is None else name
+        given = {"task": task, "name": name, "from_tier": from_tier, "to_tier": to_tier}
+        details = checked_details(
+            "delegation", given | {"max_turns": max_turns, "status": "running"}
+        )
+        child = checks.session_name(f"{self._shelf.session}/{name}", "The child session's name")
+        row = RecordRow(
+            session=self._shelf.session,
+            kind="delegation",
+            text=details["task"],
+            details=details,
+            **common_fields({"at": at, "metadata": metadata}),
+        )
+        draft = analyse(row)
+        # The title does not quote the task, or erasing the delegation would leave a copy.
+        title = f"Delegated to {to_tier}"[: checks.MAX_NAME_LENGTH] if to_tier else "Delegated"
+        with self._shelf.core.writing(defer=defer) as writer:
+            tx, space = writer.tx, writer.space
+            if find_session(tx, space, child):
+                raise ConflictError(f"The session {checks.shown(child)} exists. Give another name.")
+            writer.append([draft])
+            titled = DetailsRow(valid_from=space.clock, title=title)
+            add_details(tx, space, touch_session(tx, space, child), titled)
+        return as_kind(Delegation, row)
+
+    def complete(self, id: str, summary: str | None = None, *, defer: bool = False) -> Delegation:
+        """End it well. A delegation ends once; its summary is recallable."""
+        return self._end(id, "completed", summary, defer)
+
+    def fail(self, id: str, summary: str | None = None, *, defer: bool = False) -> Delegation:
+        return self._end(id, "failed", summary, defer)
+
+    def get(self, id: str, *, as_of: Moment | None = None) -> Delegation:
+        return as_kind(Delegation, self._shelf.at(as_of).get(id))
+
+    def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[Delegation]:
+        """Oldest first. `status` is running, completed or failed."""
+        if status is not None:
+            checks.choice(status, "status", DELEGATION_STATUSES)
+        every = (as_kind(Delegation, row) for row in self._shelf.at(as_of).list())
+        return [delegation for delegation in every if status in (None, delegation.status)]
+
+    def _end(self, id: str, status: str, summary: str | None, defer: bool) -> Delegation:
+        with self._shelf.core.writing(defer=defer) as writer:
+            old = self._shelf.require(writer.tx, writer.space, id)
+            if old.details["status"] != "running":
+                raise ConflictError(
+                    f"The delegation {checks.shown(id)} has {old.details['status']} already. "
+                    "Create another to try again."
+                )
+            ended = old.details | {"status": status, "summary": summary}
+            details = checked_details("delegation", ended)
+            text = f"{old.text}\n\n{status.capitalize()}: {summary}" if summary else old.text
+            new = replace(old, text=checks.text(text, "The task with its summary"), details=details)
+            return as_kind(Delegation, writer.revise(old, analyse(new)))

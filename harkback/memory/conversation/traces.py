@@ -1,0 +1,90 @@
+"""The steps that an agent took, in order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from harkback.memory import checks
+from harkback.memory.checks import Moment
+from harkback.memory.conversation.shelf import Shelf
+from harkback.memory.details import checked_details
+from harkback.memory.drafts import common_fields
+from harkback.memory.kinds import TraceStep, as_kind
+from harkback.storage.records import RecordRow
+
+_OUTCOMES = {"success": "succeeded", "error": "failed"}
+
+
+class StepFields(TypedDict, total=False):
+    status: str
+    parameters: Any
+    result: Any
+    error: str | None
+    memory_query: str | None
+    memory_context: str | None
+    feedback: str | None
+
+
+class Traces:
+    """A session's trace: `session.traces`. Steps are only ever appended."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+
+    def add(
+        self,
+        function: str,
+        *,
+        at: Moment | None = None,
+        tags: str | Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        defer: bool = False,
+        **fields: Unpack[StepFields],
+    ) -> TraceStep:
+        """Append a step. `parameters` and `result` are any JSON values.
+
+        `status` is free text: by default `error` if there is an `error`, else `success`.
+        `feedback` is a summary of your own, by default a sentence that says how it ended.
+        """
+        status = "error" if fields.get("error") else "success"
+        details = checked_details("trace", {"function": function, "status": status, **fields})
+        ending = _OUTCOMES.get(details["status"], f"ended with status {details['status']}")
+        outcome = f"{details['function']} {ending}."
+        details["feedback"] = details["feedback"] or outcome
+        row = RecordRow(
+            session=self._shelf.session,
+            kind="trace",
+            text=checks.text(_text(outcome, details), "The step"),
+            details=details,
+            **common_fields({"at": at, "tags": tags, "metadata": metadata}),
+        )
+        self._shelf.core.append([row], defer=defer)
+        return as_kind(TraceStep, row)
+
+    def get(self, id: str, *, as_of: Moment | None = None) -> TraceStep:
+        return as_kind(TraceStep, self._shelf.at(as_of).get(id))
+
+    def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[TraceStep]:
+        """Oldest first."""
+        return [as_kind(TraceStep, row) for row in self._shelf.at(as_of).list(last)]
+
+
+def _text(outcome: str, details: dict[str, Any]) -> str:
+    """What recall reads, gist first. The memory context is left out: it is stored already."""
+    lines = dict.fromkeys([outcome, details["feedback"]])
+    for name in ("error", "memory_query", "parameters", "result"):
+        if words := " ".join(_words(details[name])):
+            lines[f"{name}: {words}"] = None
+    return "\n".join(lines)
+
+
+def _words(value: Any) -> Iterator[str]:
+    """Not JSON, whose escapes would glue an `n` to the first word of each line."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield f"{name} ="
+            yield from _words(member)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _words(member)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,1 @@
+"""Forgetting, which hides and can be undone, and erasure, which cannot."""

@@ -1,0 +1,154 @@
+"""Plan an erasure, then delete exactly what the plan showed.
+
+The token holds the target and a digest of the rows that it picked. The store keeps no plan, so
+a token works in any process, and the name of what is erased is never written down.
+"""
+
+import base64
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from harkback.errors import ConflictError, InvalidInputError, StoreError
+from harkback.indexes.keyword_index import merge_segments, unindex_chunks
+from harkback.memory import checks
+from harkback.memory.core import Core
+from harkback.memory.deleting.receipts import (
+    AuditEntry,
+    ErasePlan,
+    affected,
+    audit_entry,
+    audit_row,
+)
+from harkback.memory.deleting.scrubbing import DELAYED, STEPS, scrub
+from harkback.memory.deleting.targets import (
+    Picks,
+    Target,
+    checked_target,
+    pick_details,
+    require_aim,
+)
+from harkback.storage import deletion
+from harkback.storage.audit import AuditRow, add_entry, find_entry
+from harkback.storage.chunks import chunks_of, delete_chunks
+from harkback.storage.database import Transaction
+from harkback.storage.index_state import read_index_state
+from harkback.storage.sessions import all_sessions
+from harkback.storage.spaces import Space
+from harkback.storage.tombstones import Tombstones
+
+_BATCH = 2000
+
+
+def plan(core: Core, target: Target) -> ErasePlan:
+    with core.reading() as (tx, space):
+        picks = _picks(tx, space, target)
+        target.require_ids(picks.versions)
+        return ErasePlan(token=_token(target, _digest(core, target, picks)), **affected(tx, picks))
+
+
+def erase(core: Core, token: object, rebuild_index: Callable[[], None]) -> AuditEntry:
+    with core.reading() as (tx, space):
+        had_index = read_index_state(tx, space).size > 0
+    entry = _delete_planned(core, token)
+    complete = scrub(core.database, wait=True) or not entry.steps_left
+    notes = [] if complete else [DELAYED]
+    if had_index and entry.steps_left:
+        try:
+            rebuild_index()
+        except StoreError as error:
+            notes.append(f"Recall is slower until the vector index is rebuilt. {error}")
+    return audit_entry(entry._replace(steps_left=0) if complete else entry, *notes)
+
+
+def _delete_planned(core: Core, token: object) -> AuditRow:
+    """The part that readers see, in one transaction. `scrubbing` then clears the files."""
+    target, digest = _read_token(token)
+    with core.changing() as (tx, space):
+        if earlier := find_entry(tx, space, digest):
+            if earlier.steps_left:
+                return earlier
+            raise ConflictError("This plan has been carried out. Make a new one to erase more.")
+        picks = _picks(tx, space, target)
+        if _digest(core, target, picks) != digest:
+            raise ConflictError(
+                "What this plan covers has changed since it was made, or it is for another store "
+                "or space. Nothing was erased; plan again."
+            )
+        entry = audit_row(digest, "erase", space, target.criteria, picks)
+        if picks.versions or picks.sessions or picks.details:
+            _delete(tx, space, target, picks)
+            add_entry(tx, space, entry := entry._replace(steps_left=STEPS))
+        return entry
+
+
+def _picks(tx: Transaction, space: Space, target: Target) -> Picks:
+    versions = target.versions(tx, space)
+    if not target.sessions_by_age:
+        return Picks(versions, [], [])
+    sessions = all_sessions(tx, space, target.scope)
+    if target.old_versions:
+        old = pick_details(tx, space, sessions, lambda details: target.is_old(details.valid_to))
+        return Picks(versions, [], old)
+    if target.before is not None:
+        # A session that age leaves empty goes too: its name and title are content.
+        going = Counter(version.session for version in versions)
+        sessions = [
+            session
+            for session in sessions
+            if (going[session.key] or session.updated_at < target.before)
+            and going[session.key] == deletion.count_versions(tx, space, session.key)
+        ]
+    return Picks(versions, sessions, pick_details(tx, space, sessions, lambda _: True))
+
+
+def _delete(tx: Transaction, space: Space, target: Target, picks: Picks) -> None:
+    for start in range(0, len(picks.versions), _BATCH):
+        versions = [version.version for version in picks.versions[start : start + _BATCH]]
+        chunks = chunks_of(tx, versions)
+        unindex_chunks(tx, space, chunks)
+        delete_chunks(tx, space, chunks)
+        deletion.delete_versions(tx, space, versions)
+    deletion.delete_details(tx, space, picks.details)
+    deletion.delete_sessions(tx, space, [session.key for session in picks.sessions])
+    # Now, so that not even a backup taken before the scrubbing ends holds the terms.
+    merge_segments(tx)
+    if not target.old_versions:
+        tombstones = Tombstones(tx, space)
+        tombstones.add("record", {version.id for version in picks.versions})
+        tombstones.add("source", {v.source_id for v in picks.versions if v.source_id})
+        tombstones.add("session", [session.id for session in picks.sessions])
+    space.epoch += 1
+
+
+def _digest(core: Core, target: Target, picks: Picks) -> str:
+    """Of keys and random ids only, as it becomes the id of the audit entry."""
+    rows = [[version.version, version.id] for version in picks.versions]
+    sessions = [session.id for session in picks.sessions]
+    shown = json.dumps([core.space, target.old_versions, rows, sessions, picks.details])
+    return hashlib.blake2b(shown.encode(), digest_size=12).hexdigest()
+
+
+def _token(target: Target, digest: str) -> str:
+    fields: dict[str, Any] = {name: asdict(target)[name] for name in target.criteria}
+    encoded = base64.urlsafe_b64encode(json.dumps(fields, separators=(",", ":")).encode())
+    return f"{digest}.{encoded.decode().rstrip('=')}"
+
+
+def _read_token(token: object) -> tuple[Target, str]:
+    """It has been outside, so it is checked as the arguments were."""
+    try:
+        digest, encoded = checks.text(token, "token").strip().split(".")
+        fields = {**json.loads(base64.urlsafe_b64decode(f"{encoded}=="))}
+        if "before" in fields:
+            fields["before"] = checks.from_stored_time(fields["before"])
+        old_versions = fields.pop("old_versions", False)
+        target = checked_target(fields, old_versions=old_versions)  # type: ignore[arg-type]
+        return require_aim(target, "erase"), checks.label(digest, "token")
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        raise InvalidInputError(
+            f"token is {checks.shown(token)}, which no plan gave. Pass a plan's whole token."
+        ) from None

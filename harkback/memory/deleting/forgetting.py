@@ -1,0 +1,107 @@
+"""Hide records at every `as_of`, and bring them back."""
+
+import secrets
+from dataclasses import replace
+
+from harkback.errors import NotFoundError
+from harkback.memory import checks
+from harkback.memory.core import Core
+from harkback.memory.deleting.receipts import Receipt, affected, audit_row
+from harkback.memory.deleting.targets import Picks, Target, pick_details
+from harkback.storage import deletion
+from harkback.storage.audit import add_entry, find_entry
+from harkback.storage.database import Transaction
+from harkback.storage.sessions import all_sessions, find_session
+from harkback.storage.spaces import Space
+
+
+def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
+    with core.reading() if checks.flag(dry_run, "dry_run") else core.changing() as (tx, space):
+        versions = target.versions(tx, space)
+        target.require_ids(versions)
+        sessions = all_sessions(tx, space, target.scope) if target.whole_sessions else []
+        picks = Picks(
+            [version for version in versions if version.forgotten_at is None],
+            [session for session in sessions if session.forgotten_at is None],
+            pick_details(tx, space, sessions, lambda details: details.forgotten_at is None),
+        )
+        return _carry_out(tx, space, "forget", target.criteria, picks, dry_run)
+
+
+def restore(core: Core, target: Target, receipt: str | None, *, dry_run: bool) -> Receipt:
+    with core.reading() if checks.flag(dry_run, "dry_run") else core.changing() as (tx, space):
+        moment = None if receipt is None else _moment_of(tx, space, receipt)
+        criteria = target.criteria + (["receipt"] if receipt else [])
+        return _carry_out(
+            tx, space, "restore", criteria, _hidden(tx, space, target, moment), dry_run
+        )
+
+
+def restore_session(core: Core, name: str) -> Receipt:
+    """Only what went with the session: a record that was forgotten before it stays so."""
+    with core.changing() as (tx, space):
+        session = find_session(tx, space, name)
+        if session is None or session.forgotten_at is None:
+            raise NotFoundError(
+                f"There is no deleted session {checks.shown(name)}. Check the name. If it has "
+                "been written to since, use restore with a session or a receipt."
+            )
+        picks = _hidden(tx, space, Target(session=name), session.forgotten_at)
+        return _carry_out(tx, space, "restore", ["session"], picks, dry_run=False)
+
+
+def _moment_of(tx: Transaction, space: Space, receipt: str) -> int:
+    entry = find_entry(tx, space, checks.label(receipt, "receipt"))
+    if entry is None or entry.action != "forget":
+        raise NotFoundError(
+            f"No forget has the receipt {checks.shown(receipt)}. `harkback audit` lists them."
+        )
+    return entry.at
+
+
+def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -> Picks:
+    """What is forgotten of the target, or only what was forgotten at `moment`."""
+
+    def wanted(forgotten_at: int | None) -> bool:
+        return forgotten_at is not None and moment in (None, forgotten_at)
+
+    matched = target.versions(tx, space)
+    target.require_ids(matched)
+    versions = [version for version in matched if wanted(version.forgotten_at)]
+    holding = {version.session for version in versions}
+    in_scope = all_sessions(tx, space, target.scope)
+    whole = in_scope if target.whole_sessions else []
+    # A record cannot be seen in a session that cannot, so its session comes back with it.
+    sessions = [
+        session
+        for session in in_scope
+        if (session.key in holding and session.forgotten_at is not None)
+        or (target.whole_sessions and wanted(session.forgotten_at))
+    ]
+    details = pick_details(tx, space, whole, lambda version: wanted(version.forgotten_at))
+    return Picks(versions, sessions, details)
+
+
+def _carry_out(
+    tx: Transaction, space: Space, action: str, criteria: list[str], picks: Picks, dry_run: bool
+) -> Receipt:
+    notes = _superseded_notes(picks) if action == "restore" else []
+    receipt = Receipt(id=None, action=action, dry_run=dry_run, notes=notes, **affected(tx, picks))
+    if dry_run or not receipt.sessions:
+        return receipt
+    forgotten_at = space.clock if action == "forget" else None
+    deletion.mark_versions(tx, space, [version.version for version in picks.versions], forgotten_at)
+    deletion.mark_sessions(tx, space, [session.key for session in picks.sessions], forgotten_at)
+    deletion.mark_details(tx, space, picks.details, forgotten_at)
+    entry = audit_row(secrets.token_hex(8), action, space, criteria, picks)
+    add_entry(tx, space, entry)
+    return replace(receipt, id=entry.id)
+
+
+def _superseded_notes(picks: Picks) -> list[str]:
+    open_ids = {version.id for version in picks.versions if version.valid_to is None}
+    return [
+        f"The key of {id} has been written again since, so it returns as history only."
+        for id in dict.fromkeys(version.id for version in picks.versions)
+        if id not in open_ids
+    ]

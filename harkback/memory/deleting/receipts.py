@@ -1,0 +1,102 @@
+"""What forgetting and erasure report."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from harkback.memory.checks import from_stored_time
+from harkback.memory.core import Core
+from harkback.memory.deleting.targets import Picks
+from harkback.memory.results import Result
+from harkback.storage.audit import AuditRow, list_entries
+from harkback.storage.database import Transaction
+from harkback.storage.deletion import session_names
+from harkback.storage.spaces import Space
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Affected(Result):
+    records: int
+    versions: int
+    kinds: dict[str, int]
+    """How many records of each kind."""
+    ids: list[str] = field(repr=False)
+    sessions: list[str]
+    """Those that it touches."""
+    whole_sessions: list[str]
+    """Those that it takes altogether, with their titles and other details."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receipt(_Affected):
+    """What a forget or restore changed, or in a dry run would change."""
+
+    id: str | None
+    """Of its audit entry, which `Store.restore` takes. None if nothing was changed."""
+    action: str
+    dry_run: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErasePlan(_Affected):
+    """What `Store.erase(token)` will remove. The token is good for exactly this."""
+
+    token: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditEntry(Result):
+    """A forget, restore or erasure, with nothing of what it was about."""
+
+    id: str
+    action: str
+    at: datetime
+    criteria: list[str]
+    """The names of the arguments that chose the records, without their values."""
+    records: int
+    versions: int
+    sessions: int
+    complete: bool
+    """False while erased bytes may remain in a file. No read returns them meanwhile."""
+    notes: list[str]
+
+
+def affected(tx: Transaction, picks: Picks) -> dict[str, Any]:
+    kinds = {version.id: version.kind for version in picks.versions}
+    touched = {version.session for version in picks.versions}
+    touched.update([session.key for session in picks.sessions], [key for key, _ in picks.details])
+    return {
+        "records": len(kinds),
+        "versions": len(picks.versions),
+        "kinds": dict(Counter(kinds.values())),
+        "ids": list(kinds),
+        "sessions": session_names(tx, list(touched)),
+        "whole_sessions": [session.name for session in picks.sessions],
+    }
+
+
+def audit_row(id: str, action: str, space: Space, criteria: list[str], picks: Picks) -> AuditRow:
+    records = len({version.id for version in picks.versions})
+    counts = (records, len(picks.versions), len(picks.sessions))
+    return AuditRow(id, action, space.clock, " ".join(criteria), *counts)
+
+
+def audit_entry(row: AuditRow, *notes: str) -> AuditEntry:
+    return AuditEntry(
+        id=row.id,
+        action=row.action,
+        at=from_stored_time(row.at),
+        criteria=row.criteria.split(),
+        records=row.records,
+        versions=row.versions,
+        sessions=row.sessions,
+        complete=not row.steps_left,
+        notes=list(notes),
+    )
+
+
+def audit_entries(core: Core, page: tuple[int, int]) -> list[AuditEntry]:
+    with core.reading() as (tx, space):
+        return [audit_entry(row) for row in list_entries(tx, space, *page)]

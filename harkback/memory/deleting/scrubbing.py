@@ -1,0 +1,82 @@
+"""Clear erased rows out of the store's files.
+
+The audit entry counts the steps that are left, so whichever process comes next can finish.
+"""
+
+import logging
+import shutil
+
+from harkback.errors import HarkbackError, StoreError
+from harkback.indexes.vector_index import index_folder
+from harkback.storage.audit import set_steps_left, unfinished_erasures
+from harkback.storage.database import Database
+from harkback.storage.spaces import read_space, space_names
+
+STEPS = 2  # Rewrite the files, then empty the log.
+READER_WAIT_SECONDS = 5.0
+DELAYED = (
+    "A reader still has an older view of the store, so the erased bytes remain on disk for now. "
+    "They go once it ends: when the store is next opened or closed, or with `harkback optimize`."
+)
+
+_log = logging.getLogger("harkback")
+
+
+def scrub(database: Database, *, wait: bool) -> bool:
+    """Finish every space's erasures. False if a reader, or another scrubber, is in the way."""
+    if not _unfinished(database):
+        return True
+    from filelock import FileLock, Timeout
+
+    folder, timeout = database.path.parent, -1 if wait else 0
+    try:
+        with FileLock(folder / "erasure.lock", timeout=timeout):
+            erasures = _unfinished(database)
+            if fresh := [erasure for erasure, steps in erasures.items() if steps == STEPS]:
+                with FileLock(folder / "vectors.lock", timeout=timeout):
+                    remove_old_indexes(database)
+                database.rewrite()
+                _note(database, fresh, 1)
+            if erasures and not database.empty_log(READER_WAIT_SECONDS if wait else 0):
+                return False
+            _note(database, list(erasures), 0)
+            return True
+    except Timeout:
+        return False
+    except (OSError, StoreError) as error:
+        raise StoreError(
+            f"The erased records are gone from every read, but not yet from the files in {folder}. "
+            f"Run `harkback optimize` once this is put right: {error}"
+        ) from error
+
+
+def scrub_in_passing(database: Database) -> None:
+    """On opening and closing. The store works meanwhile, so a failure is only a warning."""
+    try:
+        scrub(database, wait=False)
+    except HarkbackError as error:
+        _log.warning("%s", error)
+
+
+def warn_of_delay() -> None:
+    _log.warning("%s", DELAYED)
+
+
+def remove_old_indexes(database: Database) -> None:
+    """Delete the LanceDB tables of past epochs. The caller holds `vectors.lock`."""
+    folder = database.path.parent
+    with database.read() as tx:
+        current = {index_folder(folder, read_space(tx, name)) for name in space_names(tx)}
+    for table in (folder / "vectors").glob("*-*"):
+        if table not in current:
+            shutil.rmtree(table)
+
+
+def _unfinished(database: Database) -> dict[tuple[int, str], int]:
+    with database.read() as tx:
+        return unfinished_erasures(tx)
+
+
+def _note(database: Database, erasures: list[tuple[int, str]], steps_left: int) -> None:
+    with database.write() as tx:
+        set_steps_left(tx, erasures, steps_left)

@@ -1,0 +1,152 @@
+"""What a forget, restore or erasure is aimed at, and the rows that this picks."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypedDict
+
+from harkback.errors import InvalidInputError
+from harkback.memory import checks, lookup
+from harkback.memory.checks import Duration, Moment
+from harkback.memory.requests import OneOrMore, checked_filters, require_known
+from harkback.storage.database import Transaction
+from harkback.storage.deletion import Picked, versions_of_records
+from harkback.storage.selection import NEWEST, Filters, Scope, Sql, all_of, key_under, with_ids
+from harkback.storage.sessions import DetailsRow, SessionRow, details_history
+from harkback.storage.spaces import Space, wall_clock
+
+
+class TargetOptions(TypedDict, total=False):
+    """A record must match all that are given. `kind` only narrows, and aims at nothing alone."""
+
+    id: OneOrMore
+    prefix: OneOrMore
+    session: str | None
+    before: Moment | None
+    older_than: Duration | None
+    kind: OneOrMore
+    tags: OneOrMore
+    metadata: Mapping[str, Any] | None
+    everything: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    id: tuple[str, ...] = ()
+    prefix: tuple[str, ...] = ()
+    session: str | None = None
+    before: int | None = None
+    kind: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+    path: str | None = None
+    everything: bool = False
+    old_versions: bool = False
+    """Only versions that are no longer current. `before` is then about when they ceased to be."""
+
+    @property
+    def criteria(self) -> list[str]:
+        """The names of the fields that are set."""
+        unset = Target()
+        return [f.name for f in fields(self) if getattr(self, f.name) != getattr(unset, f.name)]
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.prefix, self.session)
+
+    @property
+    def whole_sessions(self) -> bool:
+        return set(self.criteria) <= {"prefix", "session", "everything"}
+
+    @property
+    def sessions_by_age(self) -> bool:
+        """Whether nothing but age narrows it within a session."""
+        return not (self.id or self.kind or self.tags or self.metadata or self.path)
+
+    def versions(self, tx: Transaction, space: Space) -> list[Picked]:
+        """A record is judged by its newest version, and picked with all of them."""
+        filters = Filters(kind=self.kind, tags=self.tags, metadata=self.metadata)
+        if self.id:
+            among = [with_ids(space, self.id), self.scope.contains(space)]
+            among += filters.conditions().values()
+        else:
+            among = [lookup.matching(space, self.scope, filters)]
+        if self.path is not None:
+            among.append(key_under(self.path))
+        if self.before is not None and not self.old_versions:
+            among.append(Sql("r.at < ?", (self.before,)))
+        picked = versions_of_records(tx, all_of(*among, NEWEST))
+        return [v for v in picked if self.is_old(v.valid_to)] if self.old_versions else picked
+
+    def is_old(self, valid_to: int | None) -> bool:
+        return valid_to is not None and (self.before is None or valid_to < self.before)
+
+    def require_ids(self, versions: list[Picked]) -> None:
+        """A mistyped id must not pass for a record that is dealt with."""
+        found = {version.id for version in versions}
+        if not self.old_versions and (unknown := [id for id in self.id if id not in found]):
+            raise lookup.missing("record", unknown[0])
+
+
+def checked_target(options: TargetOptions, *, old_versions: bool = False) -> Target:
+    require_known(options, TargetOptions.__annotations__)
+    for name, value in options.items():
+        # An unset variable must neither aim at everything nor drop a condition.
+        if isinstance(value, list | tuple | set | frozenset | Mapping) and not value:
+            raise InvalidInputError(f"{name} is empty. Give it a value, or leave it out.")
+    scope = lookup.scope_of(options.get("prefix"), session=options.get("session"))
+    filters = checked_filters(
+        {
+            "kind": options.get("kind"),
+            "tags": options.get("tags"),
+            "metadata": options.get("metadata"),
+        }
+    )
+    return Target(
+        id=checks.labels(options.get("id"), "id"),
+        prefix=scope.prefixes,
+        session=scope.session,
+        before=_cutoff(options),
+        kind=filters.kind,
+        tags=filters.tags,
+        metadata=dict(filters.metadata or {}),
+        everything=checks.flag(options.get("everything", False), "everything"),
+        old_versions=checks.flag(old_versions, "old_versions"),
+    )
+
+
+def require_aim(target: Target, verb: str) -> Target:
+    if set(target.criteria) <= {"kind"}:
+        raise InvalidInputError(
+            f"Say what to {verb}: an id, prefix, session, before, older_than, tags or metadata, "
+            "or else everything."
+        )
+    return target
+
+
+def _cutoff(options: TargetOptions) -> int | None:
+    if options.get("older_than") is None:
+        return checks.stored_time(options.get("before"), "before")
+    if options.get("before") is not None:
+        raise InvalidInputError("before and older_than say the same thing. Give only one.")
+    return wall_clock() - checks.duration(options["older_than"], "older_than")
+
+
+@dataclass(frozen=True)
+class Picks:
+    """The rows that an action changes."""
+
+    versions: list[Picked]
+    sessions: list[SessionRow]
+    details: list[tuple[int, int]]
+    """Each is a session and the start of a version of its details."""
+
+
+def pick_details(
+    tx: Transaction, space: Space, sessions: list[SessionRow], wanted: Callable[[DetailsRow], bool]
+) -> list[tuple[int, int]]:
+    return [
+        (session.key, details.valid_from)
+        for session in sessions
+        for details in details_history(tx, space, session.key)
+        if wanted(details)
+    ]

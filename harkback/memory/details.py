@@ -1,0 +1,121 @@
+"""The fields that only one kind of record has. Writers and the importer check them here alike."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from harkback.errors import InvalidInputError
+from harkback.memory import checks
+
+UNFINISHED_STATUSES = ("pending", "awaiting_confirmation", "running")
+TOOL_STATUSES = (*UNFINISHED_STATUSES, "success", "error", "timeout", "cancelled", "denied")
+DELEGATION_STATUSES = ("running", "completed", "failed")
+
+Check = Callable[[Any, str], Any]
+
+_CALL_FIELDS = ("id", "name", "arguments", "server", "requires_confirmation")
+
+
+def checked_details(kind: str, given: object) -> dict[str, Any]:
+    """Every field of the kind, with defaults. Messages are many, and keep only those set."""
+    rules = _FIELDS[kind]
+    known = checks.known_fields({} if given is None else given, f"A record of kind {kind}", rules)
+    details = {name: check(known.get(name), name) for name, check in rules.items()}
+    if kind == "message":
+        return {name: value for name, value in details.items() if value not in (None, [])}
+    return details
+
+
+def _optional(check: Check, default: Callable[[], Any] = lambda: None) -> Check:
+    return lambda value, field: default() if value is None else check(value, field)
+
+
+def _any_text(value: object, field: str) -> str:
+    return checks.text(value, field, blank=True)
+
+
+def _ids(value: object, field: str) -> list[str]:
+    return [checks.label(item, field) for item in checks.items(value, field)]
+
+
+def _flags(value: object, field: str) -> dict[str, bool]:
+    given = checks.json_object(value, field)
+    return {name: checks.flag(on, f"{field}[{checks.shown(name)}]") for name, on in given.items()}
+
+
+def _segment(value: object, field: str) -> str:
+    name = checks.session_name(value, field)
+    if "/" in name:
+        raise InvalidInputError(f"{field} {checks.shown(name)} has a slash. Give one segment.")
+    return name
+
+
+def _tool_calls(value: object, field: str) -> list[dict[str, Any]]:
+    calls = [_tool_call(call) for call in checks.items(value, field, checks.MAX_LIST_LENGTH)]
+    if len({call["id"] for call in calls}) < len(calls):
+        raise InvalidInputError(f"Two of these {field} have the same id. Give each its own.")
+    return calls
+
+
+def _tool_call(given: object) -> dict[str, Any]:
+    if isinstance(given, Mapping) and isinstance(given.get("function"), Mapping):  # OpenAI's.
+        given = {"id": given.get("id"), **given["function"]}
+    elif isinstance(given, Mapping) and given.get("type") == "tool_use":  # Anthropic's.
+        given = {"id": given.get("id"), "name": given.get("name"), "arguments": given.get("input")}
+    fields = checks.known_fields(given, "A tool call", _CALL_FIELDS)
+    arguments = {} if fields.get("arguments") is None else fields["arguments"]
+    if not isinstance(arguments, str | Mapping):
+        raise InvalidInputError(
+            f"arguments is {checks.shown(arguments)}. Pass a dictionary or JSON text."
+        )
+    call = {
+        "id": checks.label(fields.get("id"), "A tool call's id"),
+        "name": checks.label(fields.get("name"), "A tool call's name"),
+        "arguments": checks.json_value(arguments, "arguments", checks.MAX_TEXT_LENGTH),
+    }
+    for name, check in (("server", checks.label), ("requires_confirmation", checks.flag)):
+        if fields.get(name) is not None:
+            call[name] = check(fields[name], name)
+    return call
+
+
+_FIELDS: dict[str, dict[str, Check]] = {
+    "message": {
+        "tool_calls": _optional(_tool_calls),
+        "tool_call_id": checks.optional_label,
+        "status": _optional(lambda value, field: checks.choice(value, field, TOOL_STATUSES)),
+        "duration_ms": checks.optional_count,
+    },
+    "memory": {},
+    "file": {"dated": _optional(checks.flag, bool)},
+    "qa": {
+        "question": checks.text,
+        "answer": _any_text,
+        "context": _optional(_any_text),
+        "feedback": _optional(_any_text),
+        "score": _optional(lambda value, field: checks.whole_number(value, field, 1, 5)),
+        "node_ids": _optional(_ids, list),
+        "edge_ids": _optional(_ids, list),
+        "flags": _flags,
+    },
+    "trace": {
+        "function": checks.label,
+        "status": checks.label,
+        "memory_query": _optional(_any_text, str),
+        "memory_context": _optional(_any_text, str),
+        "parameters": _optional(checks.json_value, dict),
+        "result": checks.json_value,
+        "error": _optional(_any_text, str),
+        "feedback": _optional(_any_text, str),
+    },
+    "delegation": {
+        "task": checks.text,
+        "name": _segment,
+        "from_tier": checks.optional_label,
+        "to_tier": checks.optional_label,
+        "max_turns": lambda value, field: checks.optional_count(value, field) or None,
+        "status": lambda value, field: checks.choice(value, field, DELEGATION_STATUSES),
+        "summary": _optional(_any_text),
+    },
+    "snapshot": {"message_ids": _ids, "compacted": checks.count, "message_tokens": checks.count},
+    "graph_context": {},
+}

@@ -1,0 +1,84 @@
+"""Read records by id or by filter, now or as they were."""
+
+from typing import Any
+
+from harkback.errors import InvalidInputError, NotFoundError
+from harkback.memory import checks
+from harkback.memory.core import Core
+from harkback.memory.kinds import typed_record
+from harkback.memory.requests import Selection, checked_filters, checked_scope, require_known
+from harkback.memory.results import Record, Version
+from harkback.storage.database import Transaction
+from harkback.storage.records import RecordRow, first_record, page_of_records, select_records
+from harkback.storage.selection import NEWEST, Filters, Scope, Sql, all_of, equals
+from harkback.storage.spaces import Space
+
+NEWEST_FIRST = "r.at DESC, r.version DESC"
+
+
+def scope_of(prefix: Any = None, as_of: Any = None, session: Any = None) -> Scope:
+    return checked_scope({"prefix": prefix, "as_of": as_of, "session": session})
+
+
+def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:
+    """A record outside `where` gets the same error as one that never existed."""
+    row = first_record(tx, all_of(equals("id", checks.label(id, "id")), where))
+    if row is None:
+        raise missing(what, id)
+    return row
+
+
+def missing(what: str, id: object) -> NotFoundError:
+    return NotFoundError(
+        f"There is no {what} {checks.shown(id)} here. Check the id, or restore it if it was "
+        "forgotten."
+    )
+
+
+def get(core: Core, id: object, scope: Scope) -> Record:
+    with core.reading() as (tx, space):
+        return typed_record(require(tx, id, scope.visible(space), "record"))
+
+
+def history(core: Core, id: object, scope: Scope) -> list[Version]:
+    with core.reading() as (tx, space):
+        where = all_of(
+            equals("id", checks.label(id, "id")),
+            scope.contains(space),
+            Sql("r.forgotten_at IS NULL"),
+        )
+        rows = select_records(tx, where, "r.valid_from")
+    if not rows:
+        raise missing("record", id)
+    return [
+        Version(
+            record=typed_record(row),
+            valid_from=checks.from_stored_time(row.valid_from),
+            valid_to=checks.optional_time(row.valid_to),
+        )
+        for row in rows
+    ]
+
+
+def listing(
+    core: Core, selection: Selection, page: tuple[int, int], forgotten: bool
+) -> list[Record]:
+    require_known(selection, Selection.__annotations__)
+    scope, filters = checked_scope(selection), checked_filters(selection)
+    if checks.flag(forgotten, "forgotten") and scope.as_of is not None:
+        raise InvalidInputError("A forgotten record is hidden at every as_of. Give only one.")
+    with core.reading() as (tx, space):
+        if forgotten:
+            state = all_of(Sql("r.forgotten_at IS NOT NULL"), NEWEST)
+        else:
+            state = all_of(scope.current(), scope.unexpired(space))
+        where = all_of(matching(space, scope, filters), state)
+        return [typed_record(row) for row in page_of_records(tx, where, NEWEST_FIRST, *page)]
+
+
+def matching(space: Space, scope: Scope, filters: Filters) -> Sql:
+    """Versions in these sessions that pass the filters, whether current or not."""
+    among = (
+        scope.of_kinds(space, filters.kind) if filters.kind else scope.contains(space, leads=True)
+    )
+    return all_of(among, *filters.conditions().values())

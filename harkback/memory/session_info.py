@@ -1,0 +1,75 @@
+"""A session as listings show it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from harkback.errors import NotFoundError
+from harkback.memory import checks
+from harkback.memory.results import Result
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Scope
+from harkback.storage.sessions import (
+    DetailsRow,
+    SessionRow,
+    active_session,
+    count_messages,
+    list_sessions,
+)
+from harkback.storage.spaces import Space
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionInfo(Result):
+    name: str
+    title: str | None
+    model: str | None
+    source: str | None
+    project: str | None
+    chat_id: str | None
+    active: bool
+    """Whether it is the active session of its chat. False if it has no chat."""
+    metadata: dict[str, Any]
+    created_at: datetime
+    updated_at: datetime
+    deleted_at: datetime | None
+    messages: int
+    tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts(Result):
+    sessions: int
+    messages: int
+    tokens: int
+
+
+def require_session(tx: Transaction, space: Space, scope: Scope) -> tuple[SessionRow, DetailsRow]:
+    if found := list_sessions(tx, space, scope):
+        return found[0]
+    raise NotFoundError(
+        f"There is no session {checks.shown(scope.session)}. Check the name, or restore it if it "
+        "was deleted."
+    )
+
+
+def describe(
+    tx: Transaction, space: Space, session: SessionRow, details: DetailsRow, as_of: int | None
+) -> SessionInfo:
+    messages, tokens = count_messages(tx, space, Scope(session=session.name, as_of=as_of))
+    active = details.chat_id and active_session(tx, space, Scope(as_of=as_of), details.chat_id)
+    return SessionInfo(
+        name=session.name,
+        title=details.title,
+        model=details.model,
+        source=details.source,
+        project=details.project,
+        chat_id=details.chat_id,
+        active=active == session.name,
+        metadata=details.metadata,
+        created_at=checks.from_stored_time(session.created_at),
+        updated_at=checks.from_stored_time(session.updated_at),
+        deleted_at=checks.optional_time(session.forgotten_at),
+        messages=messages,
+        tokens=tokens,
+    )

@@ -1,0 +1,96 @@
+"""Which memories say nearly the same, and which titles are nearly the same."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Callable
+from difflib import SequenceMatcher
+
+from harkback.errors import HarkbackError
+from harkback.indexes.analysis import query_terms
+from harkback.memory.core import Core
+from harkback.memory.hits import Hits
+from harkback.memory.results import Record, to_record
+from harkback.retrieval.request import Ranking
+from harkback.storage.chunks import chunks_of
+from harkback.storage.database import Transaction
+from harkback.storage.records import RecordRow, select_records
+from harkback.storage.selection import Scope, all_of, with_ids
+from harkback.storage.vectors import load_vectors
+
+_CANDIDATES = 8
+_MOST_NAMED = 5
+_COMPARED_CHARACTERS = 2000
+# Either will do: this share of their words in common, or this cosine between their vectors.
+_SHARED_WORDS = 0.5
+_COSINE = 0.92
+# One slip in a word of four letters or more.
+_TYPO_RATIO = 0.75
+
+_log = logging.getLogger("harkback")
+
+
+def near_duplicates(
+    core: Core, recall: Callable[..., Hits], memory: RecordRow, *, by_meaning: bool
+) -> list[Record]:
+    """Among the active memories of its session. Recall proposes, and the two measures decide."""
+    try:
+        hits = recall(
+            memory.text.strip()[:_COMPARED_CHARACTERS],
+            k=_CANDIDATES,
+            session=memory.session,
+            kind="memory",
+            mode="hybrid" if by_meaning else "keyword",
+            ranking=Ranking.plain(),
+        )
+        with core.reading() as (tx, space):
+            others = with_ids(space, [hit.id for hit in hits if hit.id != memory.id])
+            rows = select_records(tx, all_of(others, Scope().visible(space)))
+            scored = [(_closeness(tx, memory, row), row) for row in rows]
+    except HarkbackError as error:
+        # The memory is on disk, and an error would tell the caller that it is not.
+        _log.warning("Saved, but not compared with other memories. %s", error)
+        return []
+    scored.sort(key=lambda pair: pair[0], reverse=True)
+    return [to_record(row) for closeness, row in scored[:_MOST_NAMED] if closeness >= 0]
+
+
+def _closeness(tx: Transaction, one: RecordRow, other: RecordRow) -> float:
+    """0 at the threshold of either measure, and 1 for the same text."""
+    ours, theirs = (set(query_terms(row.text[:_COMPARED_CHARACTERS])) for row in (one, other))
+    shared = len(ours & theirs) / max(len(ours | theirs), 1)
+    first_chunks = [
+        chunk.chunk for row in (one, other) for chunk in chunks_of(tx, [row.version])[:1]
+    ]
+    _, vectors = load_vectors(tx, first_chunks)
+    cosine = float(vectors[0] @ vectors[1]) if len(vectors) == 2 else 0.0
+    return max((shared - _SHARED_WORDS) / (1 - _SHARED_WORDS), (cosine - _COSINE) / (1 - _COSINE))
+
+
+def title_likeness(query: str) -> Callable[[str], float]:
+    """A score for titles: the same, then holding the query, then holding its words. Else 0."""
+    wanted = _folded(query) or query
+    words = re.findall(r"\w+", wanted)
+
+    def likeness(title: str) -> float:
+        title = _folded(title) or title
+        if wanted in title:
+            return 1 + len(wanted) / len(title)
+        theirs = re.findall(r"\w+", title)
+        best = [max((_word_likeness(word, other) for other in theirs), default=0) for word in words]
+        return sum(best) / len(best) if best and min(best) >= _TYPO_RATIO else 0
+
+    return likeness
+
+
+def _word_likeness(word: str, other: str) -> float:
+    if other.startswith(word):
+        return 1
+    matcher = SequenceMatcher(None, word, other)
+    could_pass = min(matcher.real_quick_ratio(), matcher.quick_ratio()) >= _TYPO_RATIO
+    return matcher.ratio() if could_pass else 0
+
+
+def _folded(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())

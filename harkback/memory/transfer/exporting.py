@@ -1,0 +1,85 @@
+"""Write a space, or part of one, as JSON Lines."""
+
+import io
+import itertools
+import json
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import IO, Any
+
+from harkback.errors import InvalidInputError, StoreError
+from harkback.memory import checks
+from harkback.memory.core import Core
+from harkback.memory.transfer import lines
+from harkback.memory.transfer.lines import Line
+from harkback.storage.audit import list_entries
+from harkback.storage.database import Transaction
+from harkback.storage.records import stream_records
+from harkback.storage.selection import Scope, all_of, equals
+from harkback.storage.sessions import all_sessions, details_history
+from harkback.storage.spaces import Space
+from harkback.storage.tombstones import Tombstones
+
+File = str | os.PathLike[str] | IO[str] | IO[bytes]
+
+_DIGESTS_PER_LINE = 1000
+
+
+def export(core: Core, file: File, scope: Scope) -> int:
+    records = 0
+    with (
+        _opened(file) as stream,
+        core.reading() as (tx, space),
+        closing(_lines(tx, space, scope)) as every_line,
+    ):
+        binary = isinstance(stream, io.RawIOBase | io.BufferedIOBase)
+        binary = binary or "b" in str(getattr(stream, "mode", ""))
+        for line in every_line:
+            # ASCII, so that no locale, terminal or line splitter can change it.
+            text = json.dumps(line) + "\n"
+            stream.write(text.encode() if binary else text)
+            records += line["kind"] in checks.KINDS
+    return records
+
+
+def _lines(tx: Transaction, space: Space, scope: Scope) -> Generator[Line]:
+    yield lines.HEADER
+    for session in all_sessions(tx, space, scope):
+        yield lines.session_line(session, details_history(tx, space, session.key))
+        where = all_of(equals("space", space.key), equals("session", session.key))
+        with closing(stream_records(tx, where, "r.kind, r.position, r.valid_from")) as rows:
+            for _, versions in itertools.groupby(rows, lambda row: row.id):
+                yield lines.record_line(list(versions))
+    # An entry belongs to no session, and says what was done outside a prefix.
+    if not scope.prefixes:
+        yield from map(lines.audit_line, reversed(list_entries(tx, space, checks.MAX_COUNT, 0)))
+    # Last, or a turn erased from one session would keep its copy in another from coming in.
+    for salt, digests in Tombstones(tx, space).batches(_DIGESTS_PER_LINE):
+        yield lines.tombstones_line(salt, [digest for (digest,) in digests])
+    yield lines.END
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[IO[Any]]:
+    """A path gets a new file that only its owner can read, and no file if the export fails."""
+    if hasattr(file, "write"):
+        yield file  # type: ignore[misc]
+        return
+    path = checks.path(file, "file")
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except OSError as error:
+        raise InvalidInputError(
+            f"Cannot create {path}: {error.strerror}. Give a new file in a writable folder."
+        ) from error
+    try:
+        with open(descriptor, "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(descriptor)
+    except BaseException as error:
+        path.unlink()
+        if isinstance(error, OSError):
+            raise StoreError(f"Cannot write {path}: {error.strerror}. Free some space.") from error
+        raise

@@ -1,0 +1,219 @@
+"""Restore an export, all of it or none, into a space that may hold records already."""
+
+import logging
+import secrets
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from harkback.errors import ConflictError, InvalidInputError, ModelError
+from harkback.memory import checks
+from harkback.memory.core import Core
+from harkback.memory.results import Imported
+from harkback.memory.transfer import lines
+from harkback.memory.transfer.exporting import File
+from harkback.memory.transfer.lines import Line
+from harkback.memory.transfer.reading import JsonLines, opened
+from harkback.memory.writing import Writer, analyse, key_holder
+from harkback.storage import sessions
+from harkback.storage.audit import add_entry
+from harkback.storage.records import RecordRow, close_version, first_record, next_position
+from harkback.storage.selection import Scope, all_of, equals
+from harkback.storage.sessions import DetailsRow, SessionRow
+from harkback.storage.spaces import wall_clock
+from harkback.storage.tombstones import Tombstones
+
+_OTHER_LINES = ("header", "session", "audit", "tombstones", "end")
+_CLOCK_TOLERANCE = 24 * 3600 * 10**6
+
+_log = logging.getLogger("harkback")
+
+
+class _DryRun(Exception):  # noqa: N818
+    """Rolls the transaction back."""
+
+
+def import_export(
+    core: Core, file: File, prefix: str | None, *, dry_run: bool, defer: bool
+) -> Imported:
+    prefix = None if prefix is None else checks.prefixes(checks.label(prefix, "prefix"))[0]
+    dry_run = checks.flag(dry_run, "dry_run")
+    with opened(file) as (name, text), suppress(_DryRun), core.writing(defer=True) as writer:
+        source, importer = JsonLines(text), _Importer(writer, prefix)
+        try:
+            importer.take_all(source)
+        except (InvalidInputError, ConflictError) as error:
+            place = f"{name}, line {source.number}"
+            raise type(error)(f"{place}: {error} Nothing was imported.") from None
+        if dry_run:
+            raise _DryRun
+    if not (dry_run or defer):
+        _embed(core)
+    return Imported(**importer.counts)
+
+
+def _embed(core: Core) -> None:
+    """The import has committed, so a failing model only leaves vectors pending."""
+    try:
+        core.embedding.embed_pending([core.space], None)
+    except ModelError as error:
+        _log.warning(
+            "Imported, and findable by keyword; `harkback optimize` adds the vectors. %s", error
+        )
+
+
+class _Importer:
+    def __init__(self, writer: Writer, prefix: str | None) -> None:
+        self.counts = dict.fromkeys(("added", "updated", "present", "forgotten", "erased"), 0)
+        self._writer, self._tx, self._space = writer, writer.tx, writer.space
+        self._prefix = prefix
+        self._tombstones = Tombstones(self._tx, self._space)
+        self._was_empty = not sessions.count_sessions(self._tx, self._space, Scope())
+        self._latest_time = max(self._space.clock, wall_clock() + _CLOCK_TOLERANCE)
+        # A session waits for its first new record, so that one whose records are all kept out
+        # does not bring its name and title back.
+        self._waiting: tuple[SessionRow, list[DetailsRow]] | None = None
+        self._waiting_had_records = False
+
+    def take_all(self, source: Iterable[Line]) -> None:
+        started, inside = False, False
+        for line in source:
+            if not inside:
+                lines.read_header(line)
+                started = inside = True
+                continue
+            kind = checks.choice(line.get("kind"), "kind", (*checks.KINDS, *_OTHER_LINES))
+            if kind in checks.KINDS:
+                self.counts[self._take_record(lines.read_record(line))] += 1
+                continue
+            if self._waiting and not self._waiting_had_records:
+                self._take_session(*self._waiting)
+            self._waiting = None
+            if kind == "header":
+                break
+            self._take_other(kind, line)
+            inside = kind != "end"
+        if inside or not started:
+            raise InvalidInputError(
+                "The export is empty or cut off: it has no line of kind end. Export it again."
+            )
+
+    def _take_other(self, kind: str, line: Line) -> None:
+        if kind == "audit":
+            entry = lines.read_audit(line)
+            self._advance_clock([entry.at])
+            add_entry(self._tx, self._space, entry)
+        elif kind == "tombstones":
+            self._tombstones.add_digests(*lines.read_tombstones(line))
+        elif kind == "session":
+            session, details = lines.read_session(line)
+            session = session._replace(name=self._placed(session.name))
+            if self._tombstones.has("session", session.id):
+                return
+            if sessions.find_session(self._tx, self._space, session.name):
+                self._take_session(session, details)
+            else:
+                self._waiting, self._waiting_had_records = (session, details), False
+
+    def _take_session(self, theirs: SessionRow, details: Sequence[DetailsRow]) -> SessionRow:
+        times = [time for one in details for time in (one.valid_from, one.activated_at)]
+        self._advance_clock([theirs.created_at, theirs.updated_at, theirs.forgotten_at, *times])
+        ours = sessions.find_session(self._tx, self._space, theirs.name)
+        if ours and ours.forgotten_at is not None:
+            return ours
+        merged = (ours or theirs._replace(key=self._space.new_key()))._replace(
+            created_at=min(theirs.created_at, (ours or theirs).created_at),
+            updated_at=max(theirs.updated_at, (ours or theirs).updated_at),
+        )
+        sessions.save_session(self._tx, self._space, merged)
+        known = sessions.details_history(self._tx, self._space, merged.key)
+        for version in details:
+            if not known or version.valid_from > known[-1].valid_from:
+                sessions.add_details(self._tx, self._space, merged.key, version)
+        return merged
+
+    def _take_record(self, versions: list[RecordRow]) -> str:
+        newest, self._waiting_had_records = versions[-1], True
+        ours = first_record(
+            self._tx, all_of(equals("space", self._space.key), equals("id", newest.id))
+        )
+        if ours is not None:
+            return self._catch_up(ours, versions)
+        erased = self._tombstones.has
+        if erased("record", newest.id) or erased("source", newest.source_id):
+            return "erased"
+        name = self._placed(newest.session)
+        session = self._session_for(name, versions)
+        position = max(newest.position, next_position(self._tx, self._space, session, newest.kind))
+        self._insert(session, [replace(row, session=name, position=position) for row in versions])
+        return "added"
+
+    def _catch_up(self, ours: RecordRow, theirs: list[RecordRow]) -> str:
+        """Only later versions come in, so neither an edit nor an erased past is undone."""
+        if ours.kind != theirs[-1].kind:
+            raise ConflictError(
+                f"The id {ours.id} is that of a {ours.kind} here. Use another space."
+            )
+        if ours.forgotten_at is not None:
+            return "forgotten" if theirs[-1].forgotten_at is None else "present"
+        later = [row for row in theirs if row.valid_from > ours.valid_from]
+        ended = later[0].valid_from if later else theirs[-1].valid_to
+        if ours.valid_to is not None or ended is None or ended <= ours.valid_from:
+            return "present"
+        self._advance_clock([ended])
+        close_version(self._tx, self._space, ours.version, ended)
+        if later:
+            later = [
+                replace(row, session=ours.session, position=ours.position, forgotten_at=None)
+                for row in later
+            ]
+            self._insert(self._session_for(ours.session, later), later)
+        return "updated"
+
+    def _insert(self, session: int, versions: list[RecordRow]) -> None:
+        newest = versions[-1]
+        self._advance_clock([newest.valid_from, newest.valid_to, newest.forgotten_at])
+        if newest.valid_to is None and key_holder(self._tx, self._space, newest):
+            self._space.clock += 1  # Whichever gives the key up was current for some time.
+            if newest.forgotten_at is not None:
+                newest.valid_to = self._space.clock
+            elif self._writer.claim_key(newest):
+                raise ConflictError(
+                    f"Another {newest.kind} has the key {checks.shown(newest.key)} in "
+                    f"{checks.shown(newest.session)}. Forget it, or import under a prefix."
+                )
+        self._writer.insert(session, [analyse(row) for row in versions])
+        self._writer.wanting_vectors.clear()  # They are queued in SQL, and memory stays flat.
+
+    def _session_for(self, name: str, versions: list[RecordRow]) -> int:
+        """The key of a session that is fit to hold this record."""
+        if self._waiting and self._waiting[0].name == name:
+            self._take_session(*self._waiting)
+            self._waiting = None
+        first, last = versions[0].valid_from, versions[-1].valid_from
+        hidden = versions[-1].forgotten_at
+        found = sessions.find_session(self._tx, self._space, name)
+        ours = found or SessionRow(
+            self._space.new_key(), name, secrets.token_hex(8), first, last, hidden
+        )
+        fitted = ours._replace(
+            created_at=min(ours.created_at, first),
+            updated_at=max(ours.updated_at, last),
+            forgotten_at=None if hidden is None else ours.forgotten_at,
+        )
+        if fitted != found:
+            sessions.save_session(self._tx, self._space, fitted)
+        return fitted.key
+
+    def _placed(self, session: str) -> str:
+        return checks.session_name(f"{self._prefix}/{session}") if self._prefix else session
+
+    def _advance_clock(self, times: Iterable[int | None]) -> None:
+        """Store time never steps back, so one wrong date would hold this space in the future."""
+        latest = max(time for time in times if time is not None)
+        if latest > self._latest_time and not self._was_empty:
+            raise InvalidInputError(
+                f"It was stored at {checks.from_stored_time(latest).isoformat()}, which is in the "
+                "future. Check this machine's clock, or import into an empty space."
+            )
+        self._space.clock = max(self._space.clock, latest)

@@ -1,0 +1,208 @@
+"""The export format: each kind of line, written and read side by side.
+
+An export is a `header`, each `session` followed by its records, then `audit` and `tombstones`
+lines, and an `end` by which a cut-off file is known. A line holds the newest version, and the
+earlier ones under `history`. A change to any of this needs a new VERSION.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from harkback.errors import InvalidInputError
+from harkback.memory import checks
+from harkback.memory.details import checked_details
+from harkback.memory.drafts import common_fields, estimated_tokens, message_details
+from harkback.memory.sessions import SessionDetails, checked_session_details
+from harkback.storage.audit import AuditRow
+from harkback.storage.records import RecordRow
+from harkback.storage.sessions import DetailsRow, SessionRow
+
+FORMAT = "harkback"
+VERSION = 1
+HEADER = {"kind": "header", "format": FORMAT, "version": VERSION}
+END = {"kind": "end"}
+
+Line = Mapping[str, Any]
+
+_TIMES = {
+    *("at", "expires_at", "valid_from", "valid_to"),
+    *("forgotten_at", "activated_at", "created_at", "updated_at"),
+}
+_OF_RECORD = ("kind", "id", "session", "position", "source_id", "forgotten_at")
+_OF_VERSION = (
+    *("role", "text", "author", "at", "type", "title", "key", "tags", "metadata", "details"),
+    *("tokens", "weight", "expires_at", "valid_from", "valid_to"),
+)
+_OF_SESSION = ("id", "created_at", "updated_at", "forgotten_at")
+_TIMES_OF_DETAILS = ("valid_from", "valid_to", "forgotten_at", "activated_at")
+_OF_DETAILS = (*SessionDetails.__annotations__, *_TIMES_OF_DETAILS)
+_COUNTS_OF_AUDIT = ("records", "versions", "sessions")
+_OF_AUDIT = ("id", "action", "at", "criteria", *_COUNTS_OF_AUDIT)
+_MAY_BE_BLANK = ("file", "snapshot", "graph_context")
+
+
+def read_header(line: Line) -> None:
+    if line.get("kind") != "header" or line.get("format") != FORMAT:
+        raise InvalidInputError(
+            "This is not the header of a Harkback export. Give what `harkback export` wrote, "
+            "with its first and last lines."
+        )
+    if checks.count(line.get("version"), "version", 1) > VERSION:
+        raise InvalidInputError(
+            f"The export has format {line['version']}, and this Harkback reads up to {VERSION}. "
+            "Upgrade Harkback to import it."
+        )
+
+
+def record_line(versions: Sequence[RecordRow]) -> Line:
+    *earlier, newest = versions
+    history = [_written(row, _OF_VERSION) for row in earlier]
+    return {**_written(newest, (*_OF_RECORD, *_OF_VERSION)), "history": history}
+
+
+def read_record(line: Line) -> list[RecordRow]:
+    """Its versions, oldest first."""
+    checks.known_fields(line, "A record", (*_OF_RECORD, *_OF_VERSION, "history"))
+    shared = {
+        "kind": line["kind"],
+        "id": checks.label(line.get("id"), "id"),
+        "session": checks.session_name(line.get("session")),
+        "position": checks.optional_count(line.get("position"), "position") or 0,
+        "source_id": checks.optional_label(line.get("source_id"), "source_id"),
+        "forgotten_at": _time(line, "forgotten_at"),
+    }
+    rows = [_version(shared, given) for given in [*_history(line, _OF_VERSION), line]]
+    _require_order(rows)
+    return rows
+
+
+def session_line(session: SessionRow, versions: Sequence[DetailsRow]) -> Line:
+    return {
+        "kind": "session",
+        "session": session.name,
+        **_written(session, _OF_SESSION),
+        "details": _written(versions[-1], _OF_DETAILS) if versions else None,
+        "history": [_written(details, _OF_DETAILS) for details in versions[:-1]],
+    }
+
+
+def read_session(line: Line) -> tuple[SessionRow, list[DetailsRow]]:
+    checks.known_fields(line, "A session", ("kind", "session", *_OF_SESSION, "details", "history"))
+    session = SessionRow(
+        key=0,
+        name=checks.session_name(line.get("session")),
+        id=checks.label(line.get("id"), "id"),
+        created_at=_required_time(line, "created_at"),
+        updated_at=_required_time(line, "updated_at"),
+        forgotten_at=_time(line, "forgotten_at"),
+    )
+    given = _history(line, _OF_DETAILS)
+    if line.get("details") is not None:
+        given.append(checks.known_fields(line["details"], "details", _OF_DETAILS))
+    versions = [
+        DetailsRow(
+            **checked_session_details(
+                {name: one.get(name) for name in SessionDetails.__annotations__}
+            ),
+            valid_from=_required_time(one, "valid_from"),
+            valid_to=_time(one, "valid_to"),
+            forgotten_at=_time(one, "forgotten_at"),
+            activated_at=_time(one, "activated_at"),
+        )
+        for one in given
+    ]
+    _require_order(versions)
+    return session, versions
+
+
+def audit_line(entry: AuditRow) -> Line:
+    return {"kind": "audit", **_written(entry, _OF_AUDIT), "criteria": entry.criteria.split()}
+
+
+def read_audit(line: Line) -> AuditRow:
+    checks.known_fields(line, "An audit entry", ("kind", *_OF_AUDIT))
+    return AuditRow(
+        checks.label(line.get("id"), "id"),
+        checks.choice(line.get("action"), "action", ("forget", "restore", "erase")),
+        _required_time(line, "at"),
+        " ".join(checks.labels(line.get("criteria"), "criteria")),
+        *(checks.count(line.get(name), name) for name in _COUNTS_OF_AUDIT),
+    )
+
+
+def tombstones_line(salt: str, digests: Sequence[str]) -> Line:
+    return {"kind": "tombstones", "salt": salt, "digests": digests}
+
+
+def read_tombstones(line: Line) -> tuple[str, list[str]]:
+    checks.known_fields(line, "A line of tombstones", ("kind", "salt", "digests"))
+    digests = checks.items(line.get("digests"), "digests")
+    return checks.label(line.get("salt"), "salt"), [checks.label(d, "digests") for d in digests]
+
+
+def _version(shared: dict[str, Any], given: Line) -> RecordRow:
+    kind, weight = shared["kind"], 1.0 if given.get("weight") is None else given["weight"]
+    if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight <= 1:
+        raise InvalidInputError(f"weight is {checks.shown(weight)}. Use a number above 0, up to 1.")
+    own: dict[str, Any] = {"details": checked_details(kind, given.get("details"))}
+    if kind == "message":
+        own["role"] = checks.choice(given.get("role"), "role", checks.ROLES)
+        own["details"] = message_details(own["role"], given.get("details"))
+        own["tokens"] = checks.optional_count(given.get("tokens"), "tokens")
+    elif kind == "memory":
+        own["type"] = checks.label(given.get("type"), "type").lower()
+        own["expires_at"] = _time(given, "expires_at")
+    for name in ("role", "tokens", "type", "expires_at"):
+        if name not in own and given.get(name) is not None:
+            raise InvalidInputError(f"A record of kind {kind} has no {name}. Set it to null.")
+    check_key = checks.file_path if kind == "file" else checks.optional_label
+    blank = kind in _MAY_BE_BLANK or (kind == "message" and bool(own["details"]))
+    row = RecordRow(
+        text=checks.text(given.get("text"), blank=blank),
+        title=checks.optional_label(given.get("title"), "title"),
+        key=check_key(given.get("key"), "key"),
+        weight=float(weight),
+        valid_from=_required_time(given, "valid_from"),
+        valid_to=_time(given, "valid_to"),
+        **(shared | own | common_fields(given)),
+    )
+    row.at = _required_time(given, "at")
+    if kind == "message" and row.tokens is None:
+        row.tokens = estimated_tokens(row)
+    return row
+
+
+def _history(line: Line, known: Sequence[str]) -> list[Line]:
+    given = [] if line.get("history") is None else line["history"]
+    return [checks.known_fields(one, "A version", known) for one in checks.items(given, "history")]
+
+
+def _require_order(versions: Sequence[RecordRow | DetailsRow]) -> None:
+    empty = any(one.valid_to is not None and one.valid_to <= one.valid_from for one in versions)
+    if empty or any(
+        earlier.valid_to is None or earlier.valid_to > later.valid_from
+        for earlier, later in itertools.pairwise(versions)
+    ):
+        raise InvalidInputError(
+            "Its versions overlap. Each needs a valid_to after its valid_from, and no later than "
+            "the valid_from of the next."
+        )
+
+
+def _written(row: object, names: Sequence[str]) -> dict[str, Any]:
+    values = {name: getattr(row, name) for name in names}
+    for name in _TIMES.intersection(names):
+        if values[name] is not None:
+            values[name] = checks.from_stored_time(values[name]).isoformat()
+    return values
+
+
+def _time(line: Line, name: str) -> int | None:
+    return checks.stored_time(line.get(name), name)
+
+
+def _required_time(line: Line, name: str) -> int:
+    if (time := _time(line, name)) is None:
+        raise InvalidInputError(f"{name} is missing. Give it as ISO 8601 text.")
+    return time
