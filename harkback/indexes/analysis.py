@@ -37,7 +37,9 @@ _IGNORED_MARKS = regex.compile(
 )
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _HAN = regex.compile(r"\p{Han}")
-_IDENTIFIER = regex.compile(r"\p{L}[-_.]?\d|\d{4}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+")
+_IDENTIFIER = regex.compile(
+    r"\p{L}[-_.]?\d|(?<!\d)(?!(?:19|20)\d\d\b)\d{3}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+"
+)
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-K1 = 1.2
-B = 0.75
+# Anserini's defaults. The classic 1.2 and 0.75 let a three-word message beat a full answer.
+K1 = 0.9
+B = 0.4
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -73,9 +74,23 @@ def idf(statistics: Statistics) -> Floats:
     return np.log1p((statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
 
 
-def scores(matches: Matches, lengths: Integers, statistics: Statistics) -> Floats:
-    """Each document's score; zero where no term matches."""
+def term_weights(matches: Matches, lengths: Integers, statistics: Statistics) -> Floats:
+    """What each match adds to its document's score."""
     relative_length = lengths[matches.documents] / max(statistics.mean_length, 1e-9)
     saturation = matches.counts * (K1 + 1) / (matches.counts + K1 * (1 - B + B * relative_length))
-    weights = idf(statistics)[matches.terms] * saturation
-    return np.bincount(matches.documents, weights, minlength=len(lengths)).astype(np.float64)
+    weights: Floats = idf(statistics)[matches.terms] * saturation
+    return weights
+
+
+def scores(matches: Matches, weights: Floats, documents: int) -> Floats:
+    """Each document's score; zero where no term matches."""
+    return np.bincount(matches.documents, weights, documents).astype(np.float64, copy=False)
+
+
+def deviation(statistics: Statistics) -> float:
+    """The standard deviation of scores over the corpus, were its terms independent.
+
+    It needs only the statistics. A sample would miss the rare terms that matter most.
+    """
+    share = statistics.frequencies / (statistics.documents + 1)
+    return float(np.sqrt(share * (1 - share) @ idf(statistics) ** 2)) or 1.0

@@ -4,30 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from harkback.memory.results import Record, Result
-
-
-@dataclass(frozen=True, kw_only=True)
-class LegScore(Result):
-    """How the keyword or the vector leg saw a record."""
-
-    rank: int | None
-    """From 1. None if the leg did not place it high enough to count."""
-    raw: float | None
-    """BM25 or cosine. None for a record without a vector."""
-    match: float
-    """`raw`, scaled against the scope. The leg ranks by this plus the boosts."""
-    boosts: dict[str, float]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Explanation(Result):
-    """Where a hit's score came from."""
-
-    legs: dict[str, LegScore]
-    fused: float
-    adjustments: dict[str, float]
-    """What each later step added to `fused`, or took from it, to give the hit's score."""
+from harkback.memory.results import Record
+from harkback.retrieval.explanation import Explanation
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,8 @@ _DAY = 86_400 * 10**6
 # People speak of an event in the days after it more than in the days before.
 _FADE_BEFORE = 1 * _DAY
 _FADE_AFTER = 3 * _DAY
-_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
+# Where a script has no spaces, each character counts as a word.
+_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{N}\p{M}]--\p{Han}]+", regex.VERSION1)
 _ALSO_PLAIN_WORDS = STOP_WORDS | {"may", "mark", "bill", "pat", "sue", "rob", "art", "hope"}
 
 
@@ -42,7 +43,8 @@ def named_authors(query: str, authors: Iterable[str]) -> list[str]:
         if name and name[0] in names:
             place = names.index(name[0])
             matched = len(name) if tuple(names[place : place + len(name)]) == name else 1
-            by_place.setdefault(place, []).append((matched, author))
+            if matched == len(name) or len(name[0]) > 1:
+                by_place.setdefault(place, []).append((matched, author))
     # "Ana Silva" names her alone, where "Ana" names every Ana.
     return [
         author

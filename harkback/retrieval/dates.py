@@ -56,8 +56,10 @@ _MONTH = _choice("month", _MONTHS) + r"\b\.?"
 _DATE = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _SPAN = _choice("count", _COUNTS, r"|\d{1,4}") + " " + _choice("unit", _UNIT_DAYS) + "s?"
 _DURING = (
-    r"(?:in|during|since|from|of|around|before|after|until|between|early|mid|late|last|this)[ -]"
+    r"(?:in|during|since|from|before|after|until|between|early|mid|late|last|this(?! may)"
+    r"|(?:week|weekend|month|start|beginning|middle|end|half|quarter|as) of)[ -]"
 )
+_NOT_A_QUANTITY = r"(?! ?(?:%|ms|px|[kmg]b|bytes|rows|lines|words|tokens|steps|seconds)\b)"
 
 _Parts = dict[str, str]
 
@@ -168,7 +170,7 @@ _RULES = [
             rf"(?P<which>last|this|in the|during the|over the) {_choice('season', _SEASONS)}",
             _one_season,
         ),
-        (_DURING + _YEAR, _one_year),
+        (_DURING + _YEAR + _NOT_A_QUANTITY, _one_year),
         (rf"{_SPAN} (?:ago|back)", _ago),
         (rf"(?:last|past|previous) {_SPAN}", _up_to_now),
         (rf"(?:past|in the last|over the last) {_choice('unit', _UNIT_DAYS)}(?! of)", _up_to_now),

@@ -1,6 +1,7 @@
-"""Turn the legs' scores into one ranking."""
+"""Turn several opinions into one ranking."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,22 +11,47 @@ from harkback.indexes.bm25 import Floats, Integers
 # The customary 60 suits fusing many systems. With two legs it lets a record that is middling
 # in both beat one that is first in either.
 RRF_CONSTANT = 10
+FIRST_PLACE = 1 / (RRF_CONSTANT + 1)
 
 
-def best_first(
-    scores: Floats, among: NDArray[np.bool_], depth: int, versions: Integers
-) -> Integers:
-    """The rows of the `depth` highest scores. Of equal scores, the later write comes first."""
+class Order(NamedTuple):
+    """Rows, best first, and their scores."""
+
+    rows: Integers
+    scores: Floats
+
+    def ranks(self) -> Floats:
+        """From 1. Equal scores share their mean rank, so that a tie decides nothing."""
+        ascending = -self.scores
+        ahead = ascending.searchsorted(ascending, "left")
+        return (ahead + 1 + ascending.searchsorted(ascending, "right")) / 2
+
+
+def best_first(scores: Floats, among: NDArray[np.bool_], depth: int, versions: Integers) -> Order:
+    """The `depth` highest scores. Of equal ones, the later write comes first."""
     rows = np.flatnonzero(among)
+    kept = scores[rows]
     if len(rows) > depth:
-        lowest = np.partition(scores[rows], -depth)[-depth]
-        rows = rows[scores[rows] >= lowest]
-    return rows[np.lexsort((-versions[rows], -scores[rows]))[:depth]]
+        high_enough = kept >= np.partition(kept, -depth)[-depth]
+        rows, kept = rows[high_enough], kept[high_enough]
+    order = np.lexsort((-versions[rows], -kept))[:depth]
+    return Order(rows[order], kept[order])
 
 
-def reciprocal_rank_fusion(rankings: Sequence[Integers], size: int) -> Floats:
-    """RRF (Cormack et al. 2009). Ranks start at 1, and absent rows add nothing."""
+def reciprocal_rank_fusion(orders: Sequence[Order], size: int) -> Floats:
+    """RRF (Cormack et al. 2009). Absent rows add nothing."""
     fused = np.zeros(size)
-    for rows in rankings:
-        fused[rows] += 1 / (RRF_CONSTANT + np.arange(1, len(rows) + 1))
+    for order in orders:
+        fused[order.rows] += 1 / (RRF_CONSTANT + order.ranks())
+    return fused
+
+
+def weighted_fusion(orders: Sequence[Order], size: int) -> Floats:
+    """The sum of min-max scaled scores (Bruch et al. 2023), over the same range as RRF's."""
+    fused = np.zeros(size)
+    for rows, scores in orders:
+        if len(rows):
+            spread = scores[0] - scores[-1]
+            scaled = (scores - scores[-1]) / spread if spread else np.ones(len(rows))
+            fused[rows] += FIRST_PLACE * (0.05 + 0.95 * scaled)
     return fused

@@ -15,9 +15,10 @@ from harkback.retrieval.dates import find_periods
 from harkback.retrieval.pool import Pool
 from harkback.retrieval.request import Request
 from harkback.retrieval.scope_cache import Summary
-from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.database import Transaction
+from harkback.storage.ranking_rows import neighbouring_versions
 from harkback.storage.records import select_versions
-from harkback.storage.selection import Filters, Sql, all_of
+from harkback.storage.selection import Filters, all_of
 from harkback.storage.spaces import Space
 from harkback.storage.vectors import count_pending
 
@@ -34,6 +35,7 @@ class Gathered:
     eligible: NDArray[np.bool_]
     """For each record: it is visible, and it passes the filters."""
     matches: Matches
+    """In the chunks of eligible records only."""
     statistics: Statistics
     cosines: Floats | None
     """For each chunk. None if the query, or everything in the pool, has no vector."""
@@ -58,6 +60,8 @@ def gather_scope(tx: Transaction, space: Space, pool: Pool, request: Request) ->
         float(lengths.sum()) / max(len(lengths), 1),
         np.bincount(matches.terms, minlength=len(request.terms)),
     )
+    if conditions:
+        matches = matches.among(eligible[chunks["record"]])
     cosines = _cosines(pool.vectors, request)
     background = np.empty(0) if cosines is None else cosines[visible_chunks & chunks["embedded"]]
     pending = np.count_nonzero(eligible[chunks["record"][list(pool.pending.values())]])
@@ -91,7 +95,7 @@ def gather_candidates(
     versions = [version for found in lists for version in found]
     if request.ranking.neighbours:
         best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
-        versions += _neighbours(tx, best, wanted)
+        versions += neighbouring_versions(tx, best, wanted)
     pool = Pool()
     pool.add(tx, versions, with_vectors=request.vector is not None)
     cosines = _cosines(pool.vectors, request)
@@ -136,13 +140,3 @@ def _searches(request: Request, cues: Cues) -> list[tuple[Filters, int]]:
     return [(filters, max(CANDIDATES, 2 * request.k))] + [
         (f, _CANDIDATES_PER_CUE) for f in narrowed
     ]
-
-
-def _neighbours(tx: Transaction, versions: set[int], wanted: Sql) -> list[int]:
-    return tx.column(
-        f"SELECT r.version FROM {KEYS} CROSS JOIN records n CROSS JOIN records r "
-        "WHERE n.version = k.value AND n.kind = 'message' AND r.space = n.space "
-        "AND r.session = n.session AND r.kind = n.kind "
-        f"AND r.position BETWEEN n.position - 2 AND n.position + 2 AND {wanted.text}",
-        *(key_list(versions), *wanted.parameters),
-    )

@@ -7,19 +7,23 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from harkback.indexes.bm25 import Postings
-from harkback.storage.database import KEYS, Row, Transaction, key_list
+from harkback.storage.database import Row, Transaction
+from harkback.storage.ranking_rows import RankingRow, load_for_ranking
 from harkback.storage.vectors import load_vectors
 
 NO_ROW = -1
 NEVER = np.iinfo(np.int64).max
 _LOAD_BATCH = 2000
+# Session credit is shared by at most this many messages, or an endless chat would get it all.
+_STRETCH = 100
+
 
 _RECORD = np.dtype(
     [
         ("version", np.int64),
         ("at", np.int64),
         ("expires_at", np.int64),
-        ("session", np.intp),
+        ("stretch", np.intp),  # Messages that are close in one session share this number.
         ("author", np.intp),
         ("previous", np.intp),  # The rows of the messages on either side, or NO_ROW.
         ("next", np.intp),
@@ -28,6 +32,7 @@ _RECORD = np.dtype(
         ("length", np.int64),
         ("weight", np.float64),
         ("by_machine", np.bool_),
+        ("is_question", np.bool_),
         ("current", np.bool_),
     ],
     align=True,
@@ -76,13 +81,13 @@ class Pool:
         self.chunk_terms: list[str] = []
         self.row_of_version: dict[int, int] = {}
         self.authors: dict[str | None, int] = {}
-        self.sessions: dict[int, int] = {}
         self.pending: dict[int, int] = {}  # From a chunk's key to its row.
         self._records = _Growing(_RECORD)
         self._chunks = _Growing(_CHUNK)
         self._vectors: _Growing | None = None
         self._place_of_message: dict[int, tuple[int, int]] = {}
         self._message_at: dict[tuple[int, int], int] = {}
+        self._stretches: dict[tuple[int, int], int] = {}
         self._term_bytes = 0
 
     @property
@@ -114,7 +119,7 @@ class Pool:
                 self.records["current"][row] = True
                 self._link(row)
         for start in range(0, len(fresh), _LOAD_BATCH):
-            self._load(tx, key_list(fresh[start : start + _LOAD_BATCH]), with_vectors)
+            self._load(tx, fresh[start : start + _LOAD_BATCH], with_vectors)
 
     def retire(self, versions: Sequence[int]) -> None:
         rows = [self.row_of_version[v] for v in versions if v in self.row_of_version]
@@ -125,51 +130,14 @@ class Pool:
             tx, {key: self.pending.pop(key) for key in arrived if key in self.pending}
         )
 
-    def _load(self, tx: Transaction, versions: str, with_vectors: bool) -> None:
-        chunks_of: dict[int, list[Row]] = {}
-        for version, *chunk in tx.rows(
-            "SELECT c.version, c.chunk, c.start, c.stop, c.terms, "
-            "EXISTS (SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) "
-            f"FROM {KEYS} CROSS JOIN chunks c WHERE c.version = k.value ORDER BY c.chunk",
-            versions,
-        ):
-            chunks_of.setdefault(version, []).append(tuple(chunk))
+    def _load(self, tx: Transaction, versions: list[int], with_vectors: bool) -> None:
         records: list[Row] = []
         chunks: list[Row] = []
         embedded: dict[int, int] = {}
         first_row = len(self.records)
-        for (
-            version,
-            session,
-            position,
-            kind,
-            role,
-            author,
-            at,
-            expires_at,
-            length,
-            weight,
-        ) in tx.rows(
-            "SELECT r.version, r.session, r.position, r.kind, r.role, r.author, r.at, "
-            f"r.expires_at, r.length, r.weight FROM {KEYS} CROSS JOIN records r "
-            "WHERE r.version = k.value ORDER BY r.version",
-            versions,
-        ):
-            if version not in chunks_of:
-                continue
-            row = self.row_of_version[version] = first_row + len(records)
-            if kind == "message":
-                self._place_of_message[row] = session, position
-            records.append(
-                (
-                    *(version, at, NEVER if expires_at is None else expires_at),
-                    self.sessions.setdefault(session, len(self.sessions)),
-                    self.authors.setdefault(author, len(self.authors)),
-                    *(NO_ROW, NO_ROW, len(self.chunk_terms), len(chunks_of[version])),
-                    *(length, weight, role not in ("user", None), True),
-                )
-            )
-            for key, start, stop, terms, is_pending in chunks_of[version]:
+        for row, (record, its_chunks) in enumerate(load_for_ranking(tx, versions), first_row):
+            records.append(self._record(row, record, len(its_chunks)))
+            for key, start, stop, terms, is_pending in its_chunks:
                 (self.pending if is_pending else embedded)[key] = len(self.chunk_terms)
                 chunks.append((row, start, stop, self._index(terms), False))
         self._records.append(records)
@@ -177,6 +145,18 @@ class Pool:
         for row in range(first_row, len(self.records)):
             self._link(row)
         self._load_vectors(tx, embedded if with_vectors else {})
+
+    def _record(self, row: int, record: RankingRow, chunk_count: int) -> Row:
+        self.row_of_version[record.version] = stretch = row
+        if record.kind == "message":
+            self._place_of_message[row] = record.session, record.position
+            stretch = self._stretches.setdefault((record.session, record.position // _STRETCH), row)
+        return (
+            *(record.version, record.at, NEVER if record.expires_at is None else record.expires_at),
+            *(stretch, self.authors.setdefault(record.author, len(self.authors)), NO_ROW, NO_ROW),
+            *(len(self.chunk_terms), chunk_count, record.length, record.weight),
+            *(record.role not in ("user", None), bool(record.is_question), True),
+        )
 
     def _index(self, terms: str) -> int:
         self.chunk_terms.append(terms)

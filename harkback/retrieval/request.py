@@ -24,13 +24,13 @@ class Ranking:
     sessions: bool = True
     """A record gains from the best match in its session."""
     roles: bool = True
-    """Long replies and tool output rank below what a person said."""
+    """Long replies, tool output and bare questions rank below what a person stated."""
     authors: bool = True
     """Records by an author whom the query names rank higher."""
     dates: bool = True
     """Records from a period that the query names rank higher."""
     exact: bool = True
-    """The few records that hold a code or identifier from the query come first."""
+    """The few records that hold an identifier from the query, or all its words, rise."""
     repeats: bool = True
     """Of near-identical hits the newest comes first, and mere repeats sink."""
     fusion: Literal["rrf", "weighted"] = "rrf"
@@ -63,6 +63,8 @@ class Request:
     now: datetime
     ranking: Ranking
     vector: NDArray[np.float32] | None = None
+    generation: int = 0
+    """Of the store's embedder, when it made `vector`."""
 
     @cached_property
     def terms(self) -> list[str]:

@@ -1,34 +1,64 @@
-"""The first stage of recall: gather, score, fuse, and load the best from SQL."""
+"""The first stage of recall: gather a pool, rank it, and load the best from SQL."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from harkback.indexes.bm25 import idf
 from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.indexes.vector_index import VectorIndex
-from harkback.retrieval.fusion import best_first, reciprocal_rank_fusion
+from harkback.retrieval.explanation import Explanation
 from harkback.retrieval.gathering import Gathered, gather_candidates, gather_scope
-from harkback.retrieval.pool import Pool
+from harkback.retrieval.pool import NO_ROW, Pool
+from harkback.retrieval.ranked import Ranked
+from harkback.retrieval.repeats import Candidate
 from harkback.retrieval.request import Request
 from harkback.retrieval.scope_cache import ScopeCache
-from harkback.retrieval.scoring import score_legs
 from harkback.storage.database import Database, Transaction
 from harkback.storage.records import RecordRow, load_versions
 from harkback.storage.spaces import Space, read_space
 from harkback.storage.vectors import read_embedder
 
 
-class StaleQueryVector(Exception):  # noqa: N818
+class EmbedderChangedError(Exception):
     """Another process changed the embedder after the query was embedded."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class Needs:
+    """What the caller wants beyond the records, as each costs time."""
+
+    count: int
+    neighbours: bool = False
+    explain: bool = False
+    explain_version: int | None = None
+
+
+@dataclass(slots=True)
 class Found:
+    """A ranked record. It holds nothing that a later write could change."""
+
     record: RecordRow
     score: float
     chunk: tuple[int, int]
+    candidate: Candidate
+    before: RecordRow | None
+    after: RecordRow | None
+    explanation: Explanation | None
+
+
+@dataclass
+class Answer:
+    found: list[Found]
+    notes: list[str]
+    term_weights: dict[str, float]
+    """The IDF of each of the query's terms."""
+    scope_chunks: int
+    query_vector: NDArray[np.float32] | None
+    asked_for: Explanation | None = None
 
 
 class Retriever:
@@ -39,33 +69,24 @@ class Retriever:
         self._index = VectorIndex(database.path.parent)
         self.feeder = VectorFeeder(database, space)
 
-    def search(self, request: Request, generation: int) -> tuple[list[Found], Gathered]:
-        with self._gathered(request, generation) as (tx, space, gathered):
-            records = gathered.pool.records
-            if not len(records):
-                return [], gathered
-            legs = score_legs(gathered, request)
-            depth = max(200, request.k)
-            orders = [best_first(leg.scores, leg.ranked, depth, records["version"]) for leg in legs]
-            fused = reciprocal_rank_fusion(orders, len(records))
-            rows = best_first(fused, fused > 0, request.k, records["version"])
-            loaded = load_versions(
-                tx, records["version"][rows].tolist(), request.scope.visible(space)
+    def search(self, request: Request, needs: Needs) -> Answer:
+        with self._gathered(request) as (tx, space, gathered):
+            weights = dict(zip(request.terms, idf(gathered.statistics).tolist(), strict=True))
+            answer = Answer(
+                [],
+                _notes(gathered, request),
+                weights,
+                gathered.statistics.documents,
+                request.vector,
             )
-            found = []
-            for row in rows:
-                first = records["first_chunk"][row]
-                chunk = gathered.pool.chunks[
-                    first + np.argmax(legs[0].by_chunk[first : first + records["chunks"][row]])
-                ]
-                found.append(
-                    Found(
-                        loaded[records["version"][row]],
-                        float(fused[row]),
-                        (int(chunk["start"]), int(chunk["stop"])),
-                    )
-                )
-            return found, gathered
+            if gathered.eligible.any():
+                ranked = Ranked(gathered, request, needs.count)
+                answer.found = _load(tx, space, gathered, ranked, request, needs)
+                if (
+                    row := gathered.pool.row_of_version.get(needs.explain_version or 0)
+                ) is not None:
+                    answer.asked_for = ranked.explain(row)
+            return answer
 
     def close(self) -> None:
         self.feeder.close()
@@ -73,16 +94,17 @@ class Retriever:
         self._cache.clear()
 
     @contextmanager
-    def _gathered(
-        self, request: Request, generation: int
-    ) -> Iterator[tuple[Transaction, Space, Gathered]]:
+    def _gathered(self, request: Request) -> Iterator[tuple[Transaction, Space, Gathered]]:
         entry = self._cache.entry(request.scope)
         with ExitStack() as holding_entry:
             holding_entry.enter_context(entry.lock)
             with self._database.read() as tx:
                 space = read_space(tx, self._space)
-                if request.vector is not None and read_embedder(tx).generation != generation:
-                    raise StaleQueryVector
+                if (
+                    request.vector is not None
+                    and read_embedder(tx).generation != request.generation
+                ):
+                    raise EmbedderChangedError
                 size_before = entry.nbytes
                 content = entry.caught_up(tx, space)
                 if entry.nbytes != size_before:
@@ -95,3 +117,56 @@ class Retriever:
                 yield tx, space, gathered
         if request.vector is not None:
             self.feeder.feed_in_background(damaged=gathered.index_damage is not None)
+
+
+def _load(
+    tx: Transaction,
+    space: Space,
+    gathered: Gathered,
+    ranked: Ranked,
+    request: Request,
+    needs: Needs,
+) -> list[Found]:
+    """SQL has the last word on what is visible."""
+    records, chunks = gathered.pool.records, gathered.pool.chunks
+    version_of = records["version"].item
+
+    def beside(row: int, side: str) -> int | None:
+        other = records[side].item(row) if needs.neighbours else NO_ROW
+        return version_of(other) if other != NO_ROW and gathered.eligible[other] else None
+
+    versions = [
+        (
+            version_of(candidate.row),
+            beside(candidate.row, "previous"),
+            beside(candidate.row, "next"),
+        )
+        for candidate, _ in ranked.best
+    ]
+    wanted = {version for trio in versions for version in trio if version}
+    loaded = load_versions(tx, wanted, request.scope.visible(space))
+    return [
+        Found(
+            loaded[own],
+            score,
+            (chunks["start"].item(candidate.chunk), chunks["stop"].item(candidate.chunk)),
+            candidate,
+            loaded.get(before or 0),
+            loaded.get(after or 0),
+            ranked.explain(candidate.row) if needs.explain else None,
+        )
+        for (candidate, score), (own, before, after) in zip(ranked.best, versions, strict=True)
+        if own in loaded
+    ]
+
+
+def _notes(gathered: Gathered, request: Request) -> list[str]:
+    notes = []
+    if gathered.pending and request.mode != "keyword":
+        notes.append(
+            f"Vectors are pending for {gathered.pending:,} of the chunks in scope, so only "
+            "keywords can find those. `harkback optimize` embeds them."
+        )
+    if gathered.index_damage:
+        notes.append(f"{gathered.index_damage} Until then, recall is complete but slower.")
+    return notes

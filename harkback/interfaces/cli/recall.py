@@ -11,7 +11,15 @@ from harkback.interfaces.cli.options import (
     store_options,
     together,
 )
-from harkback.interfaces.cli.render import at_terminal, print_hits, print_json, print_note
+from harkback.interfaces.cli.render import (
+    at_terminal,
+    one_line,
+    print_explanation,
+    print_hits,
+    print_json,
+    print_note,
+    printable,
+)
 from harkback.memory import checks
 from harkback.retrieval.request import Mode
 
@@ -20,6 +28,7 @@ def _or_none(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     return values or None
 
 
+_k_option = click.option("-k", type=int, default=10, show_default=True, help="How many hits.")
 _search_options = together(
     click.option(
         "--prefix",
@@ -49,7 +58,7 @@ _search_options = together(
 
 @click.command()
 @click.argument("query")
-@click.option("-k", type=int, default=10, show_default=True, help="How many hits.")
+@_k_option
 @click.option("--explain", is_flag=True, help="Show each hit's rank per leg and every boost.")
 @_search_options
 def recall(target: Target, query: str, reranker: str | None, as_json: bool, **options: Any) -> None:
@@ -72,4 +81,52 @@ def recall(target: Target, query: str, reranker: str | None, as_json: bool, **op
         print_note(note)
 
 
-COMMANDS = (recall,)
+@click.command()
+@click.argument("query")
+@click.option("--max-tokens", type=int, default=1000, show_default=True, help="The budget.")
+@click.option(
+    "--min-relevance",
+    type=float,
+    default=1.0,
+    show_default=True,
+    help="Higher stays silent more often; 0 always answers.",
+)
+@_search_options
+def context(
+    target: Target, query: str, reranker: str | None, as_json: bool, **options: Any
+) -> None:
+    """Print a block of quoted records to put in a prompt, or nothing if none is relevant."""
+    with target.open(create=False, reranker=reranker) as store:
+        block = store.context(query, **options)
+    if as_json:
+        print_json(block.to_dict())
+        return
+    if block:
+        click.echo(printable(block))
+    for note in block.notes:
+        print_note(note)
+
+
+@click.command()
+@click.argument("query")
+@click.argument("id")
+@_k_option
+@_search_options
+def why(
+    target: Target, query: str, id: str, reranker: str | None, as_json: bool, **options: Any
+) -> None:
+    """Say which stage lost the record ID from a recall of QUERY with these options."""
+    with target.open(create=False, reranker=reranker) as store:
+        diagnosis = store.why(query, id, **options)
+    if as_json:
+        print_json(diagnosis.to_dict())
+        return
+    click.echo(f"{diagnosis.stage.replace('_', ' ')}: {one_line(diagnosis.reason)}")
+    if diagnosis.explanation:
+        print_explanation(diagnosis.explanation)
+    if diagnosis.outranked_by:
+        click.echo("\nAhead of it:")
+        print_hits(diagnosis.outranked_by)
+
+
+COMMANDS = (recall, context, why)

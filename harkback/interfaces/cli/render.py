@@ -13,9 +13,11 @@ import click
 
 from harkback.memory.embedding import Progress
 from harkback.memory.hits import Hit
+from harkback.retrieval.explanation import Explanation
 
 # Control characters but tab and line feed, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RAW_NAMES = {"keyword": "BM25", "vector": "cosine"}
 
 
 def printable(text: str) -> str:
@@ -56,6 +58,18 @@ def print_hits(hits: Sequence[Hit]) -> None:
             when = hit.at.isoformat(timespec="seconds")
             cells = (hit.id, f"{hit.score:.4f}", when, hit.session, _speaker(hit), hit.snippet)
             click.echo("\t".join(map(one_line, cells)))
+        if hit.explanation:
+            print_explanation(hit.explanation)
+
+
+def print_explanation(explanation: Explanation) -> None:
+    for name, leg in explanation.legs.items():
+        rank = f"rank {leg.rank}" if leg.rank else "unranked"
+        raw = "no vector" if leg.raw is None else f"{_RAW_NAMES[name]} {leg.raw:.3f}"
+        boosts = "".join(f"  {boost} {size:+.2f}" for boost, size in leg.boosts.items())
+        click.secho(f"    {name:<8}{rank:<10}match {leg.match:.2f} ({raw}){boosts}", fg="cyan")
+    steps = "".join(f"  {step} {size:+.4f}" for step, size in explanation.adjustments.items())
+    click.secho(f"    fused   {explanation.fused:.4f}{steps}", fg="cyan")
 
 
 def print_hit(rank: int, hit: Hit) -> None:

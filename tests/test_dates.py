@@ -1,0 +1,109 @@
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harkback.retrieval.cues import named_authors
+from harkback.retrieval.dates import find_periods
+
+NOW = datetime(2024, 3, 13, 12, tzinfo=UTC)  # A Wednesday.
+
+
+@pytest.mark.parametrize(
+    ("query", "first_day", "stop_day"),
+    [
+        ("what happened in May?", "2023-05-01", "2023-06-01"),
+        ("plans in May 2021", "2021-05-01", "2021-06-01"),
+        ("Sept. 2020", "2020-09-01", "2020-10-01"),
+        ("on 8 May, 2023", "2023-05-08", "2023-05-09"),
+        ("the 3rd of February", "2024-02-03", "2024-02-04"),
+        ("on December 24th", "2023-12-24", "2023-12-25"),
+        ("October 13, 2022", "2022-10-13", "2022-10-14"),
+        ("logs from 2023-11-05.", "2023-11-05", "2023-11-06"),
+        ("in 2019", "2019-01-01", "2020-01-01"),
+        ("yesterday's error", "2024-03-12", "2024-03-13"),
+        ("the day before yesterday", "2024-03-11", "2024-03-12"),
+        ("last week", "2024-03-04", "2024-03-11"),
+        ("last weekend", "2024-03-09", "2024-03-11"),
+        ("last Wednesday", "2024-03-06", "2024-03-07"),
+        ("last month", "2024-02-01", "2024-03-01"),
+        ("this year", "2024-01-01", "2025-01-01"),
+        ("last summer", "2023-06-01", "2023-09-01"),
+        ("10 days ago", "2024-03-03", "2024-03-04"),
+        ("two months ago", "2023-12-28", "2024-01-27"),
+        ("in the past three weeks", "2024-02-21", "2024-03-13"),
+        ("since January", "2024-01-01", "2024-03-13"),
+        ("between August 11 and August 15, 2022", "2022-08-11", "2022-08-16"),
+        ("the last week of August 2023", "2023-08-01", "2023-09-01"),
+    ],
+)
+def test_a_named_period(query, first_day, stop_day):
+    period = find_periods(query, NOW)[0]
+    assert (f"{period.start:%F}", f"{period.stop:%F}") == (first_day, stop_day)
+    assert period.strength == 1
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "port 9077",
+        "port 2049",
+        "may I come in?",
+        "this may help",
+        "these 2 may fail",
+        "step 3 of march_forward",
+        "what did April say?",
+        "in June's garden",
+        "CVE-2021-04-17x and release-2023-11",
+        "a batch of 2000 rows",
+        "the spring in the lock",
+        "on 31 February",
+        "done in 2000 ms",
+        "100000 years ago",
+        "9999 years ago",
+    ],
+)
+def test_what_is_not_a_date(query):
+    assert find_periods(query, NOW) == []
+
+
+def test_a_month_without_a_year_also_faintly_means_earlier_years():
+    periods = find_periods("in May", NOW)
+    assert [(p.start.year, p.strength) for p in periods[:3]] == [
+        (2023, 1),
+        (2022, 0.5),
+        (2021, 0.5),
+    ]
+
+
+def test_days_begin_in_the_time_zone_of_now():
+    tokyo = timezone(timedelta(hours=9))
+    (period,) = find_periods("yesterday", datetime(2024, 3, 13, 1, tzinfo=tokyo))
+    assert period.start == datetime(2024, 3, 11, 15, tzinfo=UTC)
+
+
+WORDS = "in since between from and last this past May February 29 31 0 9999 2024 2024-13-45 a week"
+phrases = st.lists(
+    st.sampled_from([*WORDS.split(), "years ago", "winter", "yesterday"]), max_size=6
+)
+
+
+@given(phrases, st.sampled_from([NOW, datetime.min, datetime.max]))
+def test_no_phrase_raises_at_any_now(words, now):
+    assert all(p.start <= p.stop for p in find_periods(" ".join(words), now.replace(tzinfo=UTC)))
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [
+        ("what did ana's dog eat?", ["Ana Reis", "Ana Silva"]),
+        ("what did Ana Silva tell Will?", ["Ana Silva", "Will"]),
+        ("Will it rain? it will, may I say", []),
+        ("a banana", []),
+        ("what did Zoë say", ["zoë_92"]),
+        ("王伟说了什么", ["王伟"]),
+    ],
+)
+def test_named_authors(query, named):
+    assert named_authors(query, ["Ana Silva", "Ana Reis", "Will", "May", "zoë_92", "王伟"]) == named

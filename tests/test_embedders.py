@@ -1,0 +1,139 @@
+"""The store remembers its embedder, changes it resumably, and survives its failure."""
+
+import pytest
+
+from harkback import EmbedderMismatchError, ModelError, Store
+from tests.support import WordEmbedder, texts
+
+
+def with_revision(revision):
+    embedder = WordEmbedder()
+    embedder.revision = revision
+    return embedder
+
+
+@pytest.mark.parametrize(
+    ("other", "named"),
+    [
+        (WordEmbedder("test/other"), "test/other"),
+        (WordEmbedder(dimensions=64), "64 dimensions"),
+        (with_revision("r2"), "test/words@r2"),
+        ("intfloat/e5-small-v2", "intfloat/e5-small-v2"),
+    ],
+)
+def test_another_embedder_is_refused_naming_both_and_the_remedy(folder, other, named):
+    with Store(folder, embedder=with_revision("r1")) as store:
+        store.session("s").add("hello")
+    with pytest.raises(EmbedderMismatchError, match=rf"test/words@r1.*{named}.*harkback reindex"):
+        Store(folder, embedder=other)
+
+
+def test_a_store_opened_without_its_own_embedder_works_by_keyword(store, folder):
+    store.session("s").add("kettle")
+    with Store(folder) as bare:
+        bare.session("s").add("second kettle")
+        hits = bare.recall("kettle", mode="vector")
+    assert set(texts(hits)) == {"kettle", "second kettle"}
+    assert "keywords only" in hits.notes[0]
+    assert "test/words" in hits.notes[0]
+
+
+def test_an_interrupted_reindex_resumes_and_covers_every_space(folder, index):
+    for space in ("one", "two"):
+        with Store(folder, space=space, embedder=WordEmbedder(), index=index) as store:
+            store.session("s").add_many({"text": f"{space}{n}"} for n in range(100))
+            store.optimize()
+
+    def stop(done, total):
+        assert (done, total) == (64, 200)
+        raise KeyboardInterrupt
+
+    first, second = WordEmbedder("test/new", 96), WordEmbedder("test/new", 96)
+    with Store(folder, space="one", index=index) as store, pytest.raises(KeyboardInterrupt):
+        store.reindex(first, progress=stop)
+    with Store(folder, space="two", embedder=second, index=index) as store:
+        hits = store.recall("two5", k=1)
+        assert texts(hits) == ["two5"]
+        assert "pending for 100" in hits.notes[0]
+        after = store.reindex(second)
+        assert (after.embedder, after.dimensions, after.pending_vectors) == ("test/new", 96, 0)
+        assert texts(store.recall("two5", mode="vector", k=1)) == ["two5"]
+    assert (
+        len(first.embedded + second.embedded) == len(set(first.embedded + second.embedded)) == 200
+    )
+
+
+def test_a_warm_store_never_mixes_its_vectors_with_a_new_embedders(any_store, folder):
+    any_store.session("s").add("kettle")
+    any_store.optimize()
+    assert any_store.recall("kettle").notes == []
+    with Store(folder) as other:
+        other.reindex(WordEmbedder("test/new"))
+        any_store.session("s").add("garden")
+        assert (other.stats().vectors, other.stats().pending_vectors) == (1, 1)
+    hits = any_store.recall("kettle")
+    assert texts(hits) == ["kettle"]
+    assert "test/new" in hits.notes[0]
+
+
+@pytest.mark.parametrize("method", ["embed_documents", "embed_query"])
+def test_a_reindex_in_the_middle_of_embedding_is_noticed(folder, method):
+    embedder = WordEmbedder()
+    with Store(folder, embedder=embedder) as store, Store(folder) as other:
+        store.session("s").add("kettle")
+
+        def overtaken(text):
+            other.reindex(WordEmbedder("test/new", 32))
+            return getattr(WordEmbedder(), method)(text)
+
+        setattr(embedder, method, overtaken)
+        if method == "embed_documents":
+            store.session("s").add("garden")
+        assert "keywords only" in store.recall("kettle").notes[0]
+        assert other.recall("kettle", mode="vector")[0].text == "kettle"
+
+
+def raises(_):
+    raise RuntimeError("out of memory")
+
+
+BREAKAGES = [
+    (raises, "out of memory"),
+    (lambda texts: [[1.0, 2.0]], "shape"),
+    (lambda texts: [[float("nan")] * 128], "NaN"),
+]
+
+
+@pytest.mark.parametrize(("broken", "says"), BREAKAGES)
+def test_a_failing_embedder_loses_no_write(folder, caplog, broken, says):
+    embedder = WordEmbedder()
+    embedder.embed_documents = broken
+    with Store(folder, embedder=embedder) as store:
+        store.session("s").add("kettle")
+        assert says in caplog.text
+        assert texts(store.recall("kettle")) == ["kettle"]
+        with pytest.raises(ModelError, match=says):
+            store.optimize()
+        del embedder.embed_documents
+        assert store.optimize().vectors == 1
+
+
+def test_reindex_to_a_broken_embedder_keeps_the_old_vectors(store):
+    store.session("s").add("kettle")
+    before, broken = store.stats(), WordEmbedder("test/broken")
+    broken.embed_query = raises
+    with pytest.raises(ModelError, match="out of memory"):
+        store.reindex(broken)
+    assert store.stats() == before
+
+
+def test_pending_vectors_arrive_newest_first(folder):
+    embedder = WordEmbedder()
+    with Store(folder, embedder=embedder) as store:
+        years = [2010, 2030, 2020]
+        store.session("s").add_many(
+            [{"text": str(y), "at": f"{y}-01-01"} for y in years], defer=True
+        )
+        assert embedder.embedded == []
+        store.optimize()
+    assert embedder.embedded == ["2030", "2020", "2010"]
