@@ -10,8 +10,9 @@ from harkback.memory import checks, lookup, repairing, upkeep
 from harkback.memory.checks import Moment
 from harkback.memory.context import Context, build_context
 from harkback.memory.core import Core
-from harkback.memory.deleting import erasing, forgetting, scrubbing
+from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
+from harkback.memory.deleting.scrubbing import Scrubber
 from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
 from harkback.memory.diagnosis import Diagnosis, diagnose
 from harkback.memory.embedder_choice import EmbedderArgument, EmbedderChoice
@@ -65,13 +66,13 @@ class Store:
 
         database = open_database(folder, initialise if create else None)
         try:
-            scrubbing.scrub_in_passing(database)
             self._core = Core(database, space, Embedding(database, given))
+            self._scrubber = Scrubber(database)
+            self._scrubber.in_passing()
         except BaseException:
             database.close()
             raise
         self._recaller = Recaller(self._core, reranking, always_large=self._always_large)
-        self._closed = False
         self.sessions = Sessions(self._core, self.recall)
         self.memories = Memories(self._core)
 
@@ -228,7 +229,7 @@ class Store:
         Raises ConflictError if the target now covers anything else. If a reader delays the last
         step, the entry is not `complete`, and its `notes` say what happens next.
         """
-        return erasing.erase(self._core, token, self._refresh_indexes)
+        return erasing.erase(self._core, token, self._scrubber, self._refresh_indexes)
 
     def audit(self, *, limit: int | None = 50, offset: int = 0) -> list[AuditEntry]:
         """A page of this space's forgets, restores and erasures, newest first."""
@@ -264,8 +265,7 @@ class Store:
 
     def optimize(self, *, progress: Progress | None = None) -> Stats:
         """Embed what is pending in this space, bring its indexes up to date, and compact."""
-        if not scrubbing.scrub(self._core.database, wait=True):
-            scrubbing.warn_of_delay()
+        self._scrubber.finish_or_warn()
         self._core.embedding.embed_pending([self.space], progress)
         self._refresh_indexes()
         return self.stats()
@@ -285,9 +285,7 @@ class Store:
 
     def close(self) -> None:
         self._recaller.retriever.close()
-        if not self._closed:
-            self._closed = True
-            scrubbing.scrub_in_passing(self._core.database)
+        self._scrubber.close()
         self._core.database.close()
 
     def _refresh_indexes(self) -> None:

@@ -101,7 +101,7 @@ class Database:
             return not busy
 
     def rewrite(self) -> None:
-        """Build every page afresh. Zeroing a deleted row misses the copies left when it moved."""
+        """Build every page afresh. Zeroing a deleted row can miss a copy left when it moved."""
         with self._write_lock, self._connection() as connection:
             connection.execute("PRAGMA temp_store = FILE")  # The copy may not fit in memory.
             try:

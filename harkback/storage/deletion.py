@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.database import Transaction
 from harkback.storage.selection import Sql
 from harkback.storage.spaces import Space
 
@@ -34,11 +34,6 @@ def versions_of_records(tx: Transaction, where: Sql) -> list[Picked]:
 def count_versions(tx: Transaction, space: Space, session: int) -> int:
     select = "SELECT count(*) FROM records WHERE space = ? AND session = ?"
     return int(tx.value(select, space.key, session))
-
-
-def session_names(tx: Transaction, sessions: Sequence[int]) -> list[str]:
-    select = f"SELECT s.name FROM {KEYS} CROSS JOIN sessions s WHERE s.session = k.value"
-    return sorted(tx.column(select, key_list(sessions)))
 
 
 def mark_versions(

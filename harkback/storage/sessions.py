@@ -2,11 +2,11 @@
 
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from harkback.storage.database import Row, Transaction, placeholders
+from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
 from harkback.storage.records import to_json
 from harkback.storage.selection import Scope, Sql, all_of, equals
 from harkback.storage.spaces import Space
@@ -72,6 +72,11 @@ def all_sessions(tx: Transaction, space: Space, scope: Scope) -> list[SessionRow
     where = _in_scope(space, scope)
     rows = tx.rows(f"SELECT {_SESSION} FROM sessions s WHERE {where.text}", *where.parameters)
     return sorted((SessionRow(*row) for row in rows), key=lambda session: session.name)
+
+
+def load_sessions(tx: Transaction, keys: Iterable[int]) -> list[SessionRow]:
+    select = f"SELECT {_SESSION} FROM {KEYS} CROSS JOIN sessions s WHERE s.session = k.value"
+    return [SessionRow(*row) for row in tx.rows(select, key_list(keys))]
 
 
 def find_session(tx: Transaction, space: Space, name: str) -> SessionRow | None:

@@ -76,7 +76,7 @@ json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="P
 
 def _parse_metadata(
     _: click.Context, __: click.Parameter, items: tuple[str, ...]
-) -> dict[str, Any]:
+) -> dict[str, Any] | None:
     metadata: dict[str, Any] = {}
     for item in items:
         key, equals, value = item.partition("=")
@@ -92,7 +92,7 @@ def _parse_metadata(
                 f"--metadata {checks.shown(item)} cannot be read ({error}). "
                 "Give KEY=TEXT, or a JSON object such as '{\"page\": 3}'."
             ) from None
-    return metadata
+    return metadata if items else None
 
 
 def metadata_option(purpose: str) -> Decorator:

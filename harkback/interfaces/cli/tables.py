@@ -22,8 +22,8 @@ page_options = together(
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that were on the command line. An empty string was, and is the core's to refuse."""
-    return {name: value for name, value in options.items() if value not in (None, (), {})}
+    """Those that were on the command line. An empty value was, and is the core's to refuse."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harkback.errors import InvalidInputError
 from harkback.memory import checks
 from harkback.memory.drafts import arguments_text
 from harkback.memory.kinds import Message
@@ -100,11 +99,14 @@ def _name(call: dict[str, Any]) -> str:
 
 def _arguments_object(arguments: dict[str, Any] | str) -> dict[str, Any]:
     """Models do write arguments that are not a JSON object. Those are kept as text."""
+    if not isinstance(arguments, str):
+        return arguments
     try:
-        parsed = json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
-        return checks.json_object(parsed) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError, InvalidInputError):
-        return {"arguments": arguments}
+        given = json.loads(arguments.strip() or "{}")
+        parsed = checks.json_value(given, "arguments", checks.MAX_TEXT_LENGTH)
+    except (ValueError, RecursionError):
+        parsed = None
+    return parsed if isinstance(parsed, dict) else {"arguments": arguments}
 
 
 class _CallIds(dict[str, str]):

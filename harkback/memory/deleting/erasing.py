@@ -1,12 +1,13 @@
 """Plan an erasure, then delete exactly what the plan showed.
 
-The token holds the target and a digest of the rows that it picked. The store keeps no plan, so
-a token works in any process, and the name of what is erased is never written down.
+A token holds the id of the audit entry to come, a digest of the rows picked, and the target. The
+store keeps no plan, so a token works in any process, and the target is never written down.
 """
 
 import base64
 import hashlib
 import json
+import secrets
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
@@ -23,7 +24,7 @@ from harkback.memory.deleting.receipts import (
     audit_entry,
     audit_row,
 )
-from harkback.memory.deleting.scrubbing import DELAYED, STEPS, scrub
+from harkback.memory.deleting.scrubbing import DELAYED, STEPS, Scrubber
 from harkback.memory.deleting.targets import (
     Picks,
     Target,
@@ -47,16 +48,22 @@ def plan(core: Core, target: Target) -> ErasePlan:
     with core.reading() as (tx, space):
         picks = _picks(tx, space, target)
         target.require_ids(picks.versions)
-        return ErasePlan(token=_token(target, _digest(core, target, picks)), **affected(tx, picks))
+        id = secrets.token_hex(8)
+        token = _token(id, _digest(core, target, picks), target)
+        return ErasePlan(token=token, **affected(tx, picks))
 
 
-def erase(core: Core, token: object, rebuild_index: Callable[[], None]) -> AuditEntry:
+def erase(
+    core: Core, token: object, scrubber: Scrubber, rebuild_index: Callable[[], None]
+) -> AuditEntry:
     with core.reading() as (tx, space):
         had_index = read_index_state(tx, space).size > 0
     entry = _delete_planned(core, token)
-    complete = scrub(core.database, wait=True) or not entry.steps_left
+    if not entry.steps_left:  # The plan was empty.
+        return audit_entry(entry)
+    complete = scrubber.finish()
     notes = [] if complete else [DELAYED]
-    if had_index and entry.steps_left:
+    if had_index:
         try:
             rebuild_index()
         except StoreError as error:
@@ -65,10 +72,10 @@ def erase(core: Core, token: object, rebuild_index: Callable[[], None]) -> Audit
 
 
 def _delete_planned(core: Core, token: object) -> AuditRow:
-    """The part that readers see, in one transaction. `scrubbing` then clears the files."""
-    target, digest = _read_token(token)
+    """The part that readers see, in one transaction."""
+    id, digest, target = _read_token(token)
     with core.changing() as (tx, space):
-        if earlier := find_entry(tx, space, digest):
+        if earlier := find_entry(tx, space, id):
             if earlier.steps_left:
                 return earlier
             raise ConflictError("This plan has been carried out. Make a new one to erase more.")
@@ -78,7 +85,7 @@ def _delete_planned(core: Core, token: object) -> AuditRow:
                 "What this plan covers has changed since it was made, or it is for another store "
                 "or space. Nothing was erased; plan again."
             )
-        entry = audit_row(digest, "erase", space, target.criteria, picks)
+        entry = audit_row(id, "erase", space, target.criteria, picks)
         if picks.versions or picks.sessions or picks.details:
             _delete(tx, space, target, picks)
             add_entry(tx, space, entry := entry._replace(steps_left=STEPS))
@@ -125,29 +132,28 @@ def _delete(tx: Transaction, space: Space, target: Target, picks: Picks) -> None
 
 
 def _digest(core: Core, target: Target, picks: Picks) -> str:
-    """Of keys and random ids only, as it becomes the id of the audit entry."""
     rows = [[version.version, version.id] for version in picks.versions]
     sessions = [session.id for session in picks.sessions]
     shown = json.dumps([core.space, target.old_versions, rows, sessions, picks.details])
     return hashlib.blake2b(shown.encode(), digest_size=12).hexdigest()
 
 
-def _token(target: Target, digest: str) -> str:
+def _token(id: str, digest: str, target: Target) -> str:
     fields: dict[str, Any] = {name: asdict(target)[name] for name in target.criteria}
     encoded = base64.urlsafe_b64encode(json.dumps(fields, separators=(",", ":")).encode())
-    return f"{digest}.{encoded.decode().rstrip('=')}"
+    return f"{id}.{digest}.{encoded.decode().rstrip('=')}"
 
 
-def _read_token(token: object) -> tuple[Target, str]:
+def _read_token(token: object) -> tuple[str, str, Target]:
     """It has been outside, so it is checked as the arguments were."""
     try:
-        digest, encoded = checks.text(token, "token").strip().split(".")
+        id, digest, encoded = checks.text(token, "token").strip().split(".")
         fields = {**json.loads(base64.urlsafe_b64decode(f"{encoded}=="))}
         if "before" in fields:
             fields["before"] = checks.from_stored_time(fields["before"])
         old_versions = fields.pop("old_versions", False)
         target = checked_target(fields, old_versions=old_versions)  # type: ignore[arg-type]
-        return require_aim(target, "erase"), checks.label(digest, "token")
+        return checks.label(id, "token"), digest, require_aim(target, "erase")
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InvalidInputError(
             f"token is {checks.shown(token)}, which no plan gave. Pass a plan's whole token."

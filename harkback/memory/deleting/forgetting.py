@@ -11,7 +11,7 @@ from harkback.memory.deleting.targets import Picks, Target, pick_details
 from harkback.storage import deletion
 from harkback.storage.audit import add_entry, find_entry
 from harkback.storage.database import Transaction
-from harkback.storage.sessions import all_sessions, find_session
+from harkback.storage.sessions import all_sessions, find_session, load_sessions
 from harkback.storage.spaces import Space
 
 
@@ -68,18 +68,13 @@ def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -
     matched = target.versions(tx, space)
     target.require_ids(matched)
     versions = [version for version in matched if wanted(version.forgotten_at)]
-    holding = {version.session for version in versions}
-    in_scope = all_sessions(tx, space, target.scope)
-    whole = in_scope if target.whole_sessions else []
+    whole = all_sessions(tx, space, target.scope) if target.whole_sessions else []
     # A record cannot be seen in a session that cannot, so its session comes back with it.
-    sessions = [
-        session
-        for session in in_scope
-        if (session.key in holding and session.forgotten_at is not None)
-        or (target.whole_sessions and wanted(session.forgotten_at))
-    ]
+    holding = load_sessions(tx, {version.session for version in versions})
+    sessions = {s for s in holding if s.forgotten_at is not None}
+    sessions.update(s for s in whole if wanted(s.forgotten_at))
     details = pick_details(tx, space, whole, lambda version: wanted(version.forgotten_at))
-    return Picks(versions, sessions, details)
+    return Picks(versions, sorted(sessions, key=lambda session: session.name), details)
 
 
 def _carry_out(

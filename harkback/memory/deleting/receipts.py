@@ -11,7 +11,7 @@ from harkback.memory.deleting.targets import Picks
 from harkback.memory.results import Result
 from harkback.storage.audit import AuditRow, list_entries
 from harkback.storage.database import Transaction
-from harkback.storage.deletion import session_names
+from harkback.storage.sessions import load_sessions
 from harkback.storage.spaces import Space
 
 
@@ -72,7 +72,7 @@ def affected(tx: Transaction, picks: Picks) -> dict[str, Any]:
         "versions": len(picks.versions),
         "kinds": dict(Counter(kinds.values())),
         "ids": list(kinds),
-        "sessions": session_names(tx, list(touched)),
+        "sessions": sorted(session.name for session in load_sessions(tx, touched)),
         "whole_sessions": [session.name for session in picks.sessions],
     }
 

@@ -16,10 +16,39 @@ STEPS = 2  # Rewrite the files, then empty the log.
 READER_WAIT_SECONDS = 5.0
 DELAYED = (
     "A reader still has an older view of the store, so the erased bytes remain on disk for now. "
-    "They go once it ends: when the store is next opened or closed, or with `harkback optimize`."
+    "They go once it ends: when the store is next opened, or with `harkback optimize`."
 )
 
 _log = logging.getLogger("harkback")
+
+
+class Scrubber:
+    """One Store's part in it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._delayed = False
+
+    def finish(self) -> bool:
+        self._delayed = not scrub(self._database, wait=True)
+        return not self._delayed
+
+    def finish_or_warn(self) -> None:
+        if not self.finish():
+            _log.warning("%s", DELAYED)
+
+    def in_passing(self) -> None:
+        """Wait for no reader. The store works meanwhile, so a failure is only a warning."""
+        try:
+            self._delayed = not scrub(self._database, wait=False)
+        except HarkbackError as error:
+            self._delayed = False
+            _log.warning("%s", error)
+
+    def close(self) -> None:
+        if self._delayed:
+            self.in_passing()
+        self._delayed = False
 
 
 def scrub(database: Database, *, wait: bool) -> bool:
@@ -48,18 +77,6 @@ def scrub(database: Database, *, wait: bool) -> bool:
             f"The erased records are gone from every read, but not yet from the files in {folder}. "
             f"Run `harkback optimize` once this is put right: {error}"
         ) from error
-
-
-def scrub_in_passing(database: Database) -> None:
-    """On opening and closing. The store works meanwhile, so a failure is only a warning."""
-    try:
-        scrub(database, wait=False)
-    except HarkbackError as error:
-        _log.warning("%s", error)
-
-
-def warn_of_delay() -> None:
-    _log.warning("%s", DELAYED)
 
 
 def remove_old_indexes(database: Database) -> None:

@@ -1,0 +1,64 @@
+"""Stores and exports that earlier versions wrote, from `freeze_format.py`."""
+
+import gzip
+
+import pytest
+
+from harkback.storage.migrations import format_version
+from tests.keeping.freeze_format import FORMATS
+from tests.keeping.helpers import erase, left_on_disk, reopen, sql
+from tests.support import texts
+
+
+@pytest.fixture(params=range(1, format_version() + 1), ids="format {}".format)
+def frozen(request):
+    return FORMATS / str(request.param)
+
+
+@pytest.fixture
+def thawed(frozen, folder):
+    folder.mkdir()
+    (folder / "harkback.db").write_bytes(gzip.decompress((frozen / "harkback.db.gz").read_bytes()))
+    return folder
+
+
+def assert_holds_what_was_frozen(store):
+    assert store.check().problems == []
+    chat = store.session("alice/trip")
+    assert chat.messages()[0].text == "Book lisbon\r\n\x00 ✈"
+    assert chat.window().summary == "Planning lisbon"
+    assert chat.tools.get("c1").output == "Flights to lisbon"
+    assert store.sessions.active("chat-lisbon").title == "Trip to lisbon"
+    assert (chat.qa.list()[0].score, chat.traces.list()[0].result) == (1, ["lisbon", 1.5])
+    assert chat.delegations.list(status="completed")[0].child == "alice/trip/hotels"
+    first, _ = store.history(chat.files.get("lisbon/plan.md").id)
+    assert texts(chat.files.as_of(first.valid_from).grep("day")) == ["Day one in lisbon\n"]
+    for query in ("http header", "a.py", "北京", "naive cafe"):
+        assert store.recall(query, mode="keyword")[0].text.startswith("parseHttpHeader")
+    assert store.recall("Flights to lisbon", mode="vector", role="tool")[0].text.startswith(
+        "Flights"
+    )
+    assert texts(store.records(forgotten=True)) == ["A forgotten pelican"]
+    assert chat.import_([{"text": "An erased turn", "source_id": "tool:1"}]).erased == 1
+    assert store.remember("Rebooked", session=chat.name, key="goal").outcome == "superseded"
+    erase(store, prefix="alice")
+    assert left_on_disk(store.location, "lisbon") == []
+
+
+def test_a_frozen_store_opens_and_works(thawed, index):
+    with reopen(thawed, index=index) as store, reopen(thawed, space="tenant") as tenant:
+        assert_holds_what_was_frozen(store)
+        assert texts(tenant.recall("walruses")) == ["Only the tenant knows about walruses"]
+
+
+def test_a_frozen_export_imports(frozen, store):
+    store.import_(frozen / "export.jsonl")
+    assert_holds_what_was_frozen(store)
+
+
+def test_a_frozen_store_ends_with_the_schema_of_a_new_one(thawed, tmp_path):
+    """Fails if a migration is edited and not appended to."""
+    for folder in (thawed, tmp_path / "new"):
+        reopen(folder).close()
+    select = "SELECT name, sql FROM sqlite_schema ORDER BY name"
+    assert sql(thawed, select) == sql(tmp_path / "new", select)
