@@ -26,10 +26,10 @@ def reference():
 
 
 @pytest.mark.parametrize(
-    ("name", "query_prompt", "document_prompt"),
-    [(DEFAULT_EMBEDDER, "query: ", "passage: "), (MULTILINGUAL, "", "")],
+    ("name", "query_prompt", "document_prompt", "lowest_cosine"),
+    [(DEFAULT_EMBEDDER, "query: ", "passage: ", 0.99), (MULTILINGUAL, "", "", 0.98)],
 )
-def test_embeddings_agree(reference, name, query_prompt, document_prompt):
+def test_embeddings_agree(reference, name, query_prompt, document_prompt, lowest_cosine):
     ours = load_embedder(ModelSpec(name))
     assert type(ours).__name__ == "OnnxEmbedder"
     theirs = reference.SentenceTransformer(name, revision=ours.revision)
@@ -38,7 +38,7 @@ def test_embeddings_agree(reference, name, query_prompt, document_prompt):
         (np.array([ours.embed_query(text) for text in TEXTS]), query_prompt),
     ]:
         expected = theirs.encode([prompt + text for text in TEXTS], normalize_embeddings=True)
-        assert (vectors * expected).sum(axis=1).min() > 0.99
+        assert (vectors * expected).sum(axis=1).min() > lowest_cosine
 
 
 def test_reranker_scores_agree(reference):

@@ -37,6 +37,7 @@ _IGNORED_MARKS = regex.compile(
 )
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _HAN = regex.compile(r"\p{Han}")
+_HAN_STOP_WORDS = frozenset("我你他她它们們的了是在有和吗嗎呢吧这這那个個什么麼哪不也就都")
 _IDENTIFIER = regex.compile(
     r"\p{L}[-_.]?\d|(?<!\d)(?!(?:19|20)\d\d\b)\d{3}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+"
 )
@@ -52,21 +53,21 @@ def index_terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms to search for. Stop words count only when there is nothing else."""
-    terms = [term for word in text.split() for term in _terms(word, query=True)]
+    terms = [term for word in text.split() for term in word_terms(word, True)]
     return list(dict.fromkeys(terms or index_terms(text)))
 
 
 def identifiers(text: str) -> list[tuple[str, ...]]:
     """The terms of each word that looks like a code or a name from a program."""
-    return [_terms(word, query=True) for word in text.split() if _IDENTIFIER.search(word)]
+    return [word_terms(word, True) for word in text.split() if _IDENTIFIER.search(word)]
 
 
-def word_terms(word: str) -> tuple[str, ...]:
+def word_terms(word: str, query: bool = False) -> tuple[str, ...]:
     """The terms of a run of text without white space."""
-    return _remembered_terms(word) if len(word) <= 32 else _terms(word)
+    return _remembered_terms(word, query) if len(word) <= 32 else _terms(word, query)
 
 
-def _terms(word: str, query: bool = False) -> tuple[str, ...]:
+def _terms(word: str, query: bool) -> tuple[str, ...]:
     if not word.isascii():
         word = _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word))
         word = unicodedata.normalize("NFC", word)
@@ -89,7 +90,8 @@ def _character_pairs(run: str, query: bool) -> list[str]:
     pairs = [first + second for first, second in itertools.pairwise(run)]
     if query and len(pairs) == 1:
         return pairs
-    return pairs + _HAN.findall(run) if pairs else [run]
+    singles = [han for han in _HAN.findall(run) if not (query and han in _HAN_STOP_WORDS)]
+    return pairs + singles if pairs else [run]
 
 
 def _path_terms(path: str, query: bool) -> Iterator[str]:

@@ -28,7 +28,8 @@ class LanceTable:
         with self._explained():
             if create_with_dimensions is None and not folder.is_dir():
                 raise FileNotFoundError("it is missing")
-            os.environ.setdefault("LANCE_LOG", "error")
+            # Its warnings, such as an empty partition, are nothing that a user can act on.
+            os.environ.setdefault("LANCEDB_LOG", "error")
             import lancedb
 
             database = lancedb.connect(folder)

@@ -8,7 +8,7 @@ from harkback.memory import checks
 from harkback.memory.recalling import Recaller
 from harkback.memory.requests import RecallOptions, recall_request
 from harkback.retrieval.packing import pack
-from harkback.retrieval.relevance import relevance
+from harkback.retrieval.relevance import Centres, relevance
 from harkback.retrieval.retriever import Answer, Needs
 from harkback.retrieval.tokens import estimate_tokens
 
@@ -56,8 +56,8 @@ def build_context(
     k = min(max(budget // _TOKENS_PER_HIT, _FEWEST_HITS), _MOST_HITS)
     request = recall_request(query, k, options)
     answer = recaller.answer(request, Needs(k, neighbours=True, explain=True), rerank=rerank)
-    floor = _small_talk_cosine(recaller, answer)
-    scores = [relevance(hit, answer, floor) for hit in answer.found]
+    centres = _centres(recaller, answer)
+    scores = [relevance(hit, answer, centres) for hit in answer.found]
     best = max(scores, default=0.0)
     bar = min_relevance * (_FOLLOWERS_SHARE_OF_BAR if best >= min_relevance else 1)
     relevant = [hit for hit, score in zip(answer.found, scores, strict=True) if score >= bar]
@@ -73,11 +73,11 @@ def build_context(
     return block
 
 
-def _small_talk_cosine(recaller: Recaller, answer: Answer) -> float | None:
-    if answer.query_vector is None or not answer.found:
+def _centres(recaller: Recaller, answer: Answer) -> Centres | None:
+    if answer.request.vector is None or not answer.found:
         return None
     try:
-        return recaller.embedding.small_talk_cosine(answer.query_vector)
+        return recaller.embedding.centres(answer.request.generation)
     except ModelError as error:
         answer.notes.append(f"Relevance was judged by keywords only. {error}")
         return None

@@ -13,7 +13,7 @@ from harkback.indexes.passages import passage
 from harkback.memory.embedder_choice import EmbedderChoice
 from harkback.models import checked
 from harkback.models.protocols import Embedder
-from harkback.retrieval.relevance import SMALL_TALK
+from harkback.retrieval.relevance import SMALL_TALK, Centres
 from harkback.storage import vectors
 from harkback.storage.chunks import load_chunks
 from harkback.storage.database import Database
@@ -38,7 +38,7 @@ class Embedding:
         self._given = given
         self._remembered: tuple[int, EmbedderChoice] | None = None
         self._lock = threading.Lock()
-        self._small_talk: tuple[EmbedderRow, NDArray[np.float32]] | None = None
+        self._centres: tuple[int, Centres] | None = None
         self._last_warning = ""
         if given:
             stored = self._stored()
@@ -50,14 +50,16 @@ class Embedding:
         embedder, row = self._current()
         return checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation
 
-    def small_talk_cosine(self, query: NDArray[np.float32]) -> float:
-        """The query's mean cosine with texts about nothing."""
-        embedder, row = self._current()
-        if row.dimensions != len(query):
-            raise ModelError(f"Another process changed the embedder to {row}.")
-        if self._small_talk is None or self._small_talk[0] != row:
-            self._small_talk = row, checked.embed_documents(embedder, SMALL_TALK).mean(axis=0)
-        return float(self._small_talk[1] @ query)
+    def centres(self, generation: int) -> Centres:
+        """Worked out once for each embedder."""
+        if self._centres is None or self._centres[0] != generation:
+            embedder, row = self._current()
+            if row.generation != generation:
+                raise ModelError(f"Another process changed the embedder to {row}.")
+            queries = np.array([checked.embed_query(embedder, text) for text in SMALL_TALK])
+            documents = checked.embed_documents(embedder, SMALL_TALK)
+            self._centres = generation, Centres(queries.mean(axis=0), documents.mean(axis=0))
+        return self._centres[1]
 
     def embed_written(self, space: str, chunks: Sequence[int]) -> None:
         """The write is acknowledged already, so a failure here only leaves vectors pending."""

@@ -96,7 +96,7 @@ def gather_candidates(
     if request.ranking.neighbours:
         best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
         versions += neighbouring_versions(tx, best, wanted)
-    pool = Pool()
+    pool = Pool(request.terms)
     pool.add(tx, versions, with_vectors=request.vector is not None)
     cosines = _cosines(pool.vectors, request)
     background = _cosines(summary.sample, request) if len(summary.sample) else None

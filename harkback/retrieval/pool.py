@@ -1,6 +1,6 @@
 """The records that one recall ranks, as arrays: a whole cached scope, or gathered candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,7 +76,9 @@ class _Growing:
 class Pool:
     """Rows are only ever added. One that stops being current stays, marked as such."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_terms: Iterable[str] | None = None) -> None:
+        """A pool that serves a single query need index `only_terms`."""
+        self._only_terms = None if only_terms is None else frozenset(only_terms)
         self.postings = Postings()
         self.chunk_terms: list[str] = []
         self.row_of_version: dict[int, int] = {}
@@ -117,7 +119,7 @@ class Pool:
                 fresh.append(version)
             else:
                 self.records["current"][row] = True
-                self._link(row)
+                self._link([row])
         for start in range(0, len(fresh), _LOAD_BATCH):
             self._load(tx, fresh[start : start + _LOAD_BATCH], with_vectors)
 
@@ -142,8 +144,7 @@ class Pool:
                 chunks.append((row, start, stop, self._index(terms), False))
         self._records.append(records)
         self._chunks.append(chunks)
-        for row in range(first_row, len(self.records)):
-            self._link(row)
+        self._link(range(first_row, len(self.records)))
         self._load_vectors(tx, embedded if with_vectors else {})
 
     def _record(self, row: int, record: RankingRow, chunk_count: int) -> Row:
@@ -162,18 +163,21 @@ class Pool:
         self.chunk_terms.append(terms)
         self._term_bytes += len(terms)
         split = terms.split()
-        self.postings.add(split)
+        wanted = self._only_terms
+        self.postings.add(split if wanted is None else list(filter(wanted.__contains__, split)))
         return len(split)
 
-    def _link(self, row: int) -> None:
-        if (place := self._place_of_message.get(row)) is None:
-            return
-        session, position = place
-        self._message_at[place] = row
-        for step, side, opposite in ((-1, "previous", "next"), (1, "next", "previous")):
-            if (other := self._message_at.get((session, position + step))) is not None:
-                self.records[side][row] = other
-                self.records[opposite][other] = row
+    def _link(self, rows: Iterable[int]) -> None:
+        """Join each of these messages to those beside it, displacing any older version."""
+        previous, following = self.records["previous"], self.records["next"]
+        for row in rows:
+            if (place := self._place_of_message.get(row)) is None:
+                continue
+            self._message_at[place] = row
+            if (before := self._message_at.get((place[0], place[1] - 1))) is not None:
+                previous[row], following[before] = before, row
+            if (after := self._message_at.get((place[0], place[1] + 1))) is not None:
+                following[row], previous[after] = after, row
 
     def _load_vectors(self, tx: Transaction, row_of_chunk: dict[int, int]) -> None:
         keys, vectors = load_vectors(tx, row_of_chunk)

@@ -1,42 +1,62 @@
 """Whether a hit bears on the query at all. Ranks cannot say: something always comes first."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from harkback.retrieval.retriever import Answer, Found
 
-# What an embedder makes of texts about nothing. Cosines are measured up from these, since
-# unrelated texts score about 0.75 with one model and 0.05 with another.
+# Texts about nothing in particular. Unrelated texts have a cosine near 0.75 with one embedder and
+# near 0.05 with another; measured from the centre of these, it is low with any.
 SMALL_TALK = [
-    "The weather was mild and nothing much happened.",
     "Thanks, that sounds good to me.",
     "I will look into it and get back to you.",
     "There are several ways to think about this.",
     "We talked about it for a while yesterday.",
-    "Here is a short summary of the main points.",
-    "Could you tell me a little more?",
-    "It works as expected now.",
+    "The train to the coast leaves at half past nine.",
+    "Copper is a good conductor of heat.",
+    "My neighbour painted her fence green.",
+    "The function returns an empty list on failure.",
+    "What happened next?",
+    "Where did they go?",
+    "Which one did we use?",
+    "What do I like?",
 ]
 
 _COVERAGE_WEIGHT = 0.15
 # Each is set so that one answerable question in ten falls below it (eval/silence.py).
-_BAR = 0.35
-_KEYWORD_ONLY_BAR = 0.27
-# The best of a few records resembles a query by chance far less than the best of many.
+_BAR = 0.32
+_KEYWORD_ONLY_BAR = 0.3
+# The best of a few records resembles a query by chance less than the best of many does.
 _FULL_BAR_FROM_CHUNKS = 500
-_LOWEST_SHARE_OF_BAR = 0.4
+_LOWEST_SHARE_OF_BAR = 0.6
 
 
-def relevance(hit: Found, answer: Answer, small_talk_cosine: float | None) -> float:
+class Centres(NamedTuple):
+    """The mean vectors of `SMALL_TALK`, embedded as queries and as documents."""
+
+    queries: NDArray[np.float32]
+    documents: NDArray[np.float32]
+
+
+def relevance(hit: Found, answer: Answer, centres: Centres | None) -> float:
     """The hit's evidence, as a multiple of what it takes to be worth showing."""
     weights = answer.term_weights
     held = sum(weight for term, weight in weights.items() if term in hit.candidate.terms)
     coverage = held / sum(weights.values()) if held else 0.0
-    if small_talk_cosine is None or not math.isfinite(hit.candidate.cosine):
+    query, document = answer.request.vector, hit.candidate.vector
+    if centres is None or query is None or document is None:
         evidence = coverage / _KEYWORD_ONLY_BAR
     else:
-        similarity = (hit.candidate.cosine - small_talk_cosine) / max(1 - small_talk_cosine, 0.01)
+        similarity = _cosine(query - centres.queries, document - centres.documents)
         evidence = max(similarity + _COVERAGE_WEIGHT * coverage, 0.0) / _BAR
-    share_of_bar = math.log1p(answer.scope_chunks) / math.log(_FULL_BAR_FROM_CHUNKS)
-    evidence /= min(max(share_of_bar, _LOWEST_SHARE_OF_BAR), 1.0)
+    size = min(math.log(answer.scope_chunks + 1, _FULL_BAR_FROM_CHUNKS), 1.0)
+    evidence /= _LOWEST_SHARE_OF_BAR + (1 - _LOWEST_SHARE_OF_BAR) * size**2
     is_exact = hit.explanation is not None and "exact" in hit.explanation.adjustments
     return max(evidence, 1.0) if is_exact else evidence
+
+
+def _cosine(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
+    return float(first @ second) / (math.sqrt((first @ first) * (second @ second)) or 1.0)

@@ -13,7 +13,7 @@ _SINKING = 0.5
 # "Yes, I did" means whatever came before it, so its twins are not versions of it.
 _MIN_TERMS_OF_A_VARIANT = 4
 # The query is about the difference between two records when it points this much along it.
-_ABOUT_THE_DIFFERENCE = 0.1
+_ABOUT_THE_DIFFERENCE = 0.08
 # Only this near the top can a newer variant take an older one's place.
 _SWAP_DEPTH = 20
 _OLDEST = (-(2**63), 0)

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from harkback.indexes.bm25 import idf
 from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.indexes.vector_index import VectorIndex
@@ -57,7 +54,8 @@ class Answer:
     term_weights: dict[str, float]
     """The IDF of each of the query's terms."""
     scope_chunks: int
-    query_vector: NDArray[np.float32] | None
+    request: Request
+    """As it was run: with its vector, or changed to keywords for want of one."""
     asked_for: Explanation | None = None
 
 
@@ -77,7 +75,7 @@ class Retriever:
                 _notes(gathered, request),
                 weights,
                 gathered.statistics.documents,
-                request.vector,
+                request,
             )
             if gathered.eligible.any():
                 ranked = Ranked(gathered, request, needs.count)
