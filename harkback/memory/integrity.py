@@ -49,13 +49,14 @@ class Findings:
 
 
 def examine(database: Database) -> Findings:
-    findings = Findings([], 0, {})
+    with database.read():  # A closed store is an error, and not damage.
+        findings = Findings([], 0, {})
     for step in (_pages, _rows, _keywords, _vector_indexes):
         # Each by itself, so that damage which stops one does not hide what the others find.
         try:
             with database.read() as tx:
                 findings.problems.extend(step(database, tx, findings))
-        except (StoreError, UnicodeDecodeError) as error:
+        except (StoreError, ValueError) as error:
             part = "keywords" if step is _keywords else "database"
             findings.problems.append(_problem(part, str(error), repairable=step is _keywords))
     findings.problems = list(dict.fromkeys(findings.problems))

@@ -62,12 +62,17 @@ class Memories:
             return to_record(lookup.require(tx, id, _current(space, scope), "memory"))
 
     def update(
-        self, id: str, *, prefix: OneOrMore = None, **changes: Unpack[MemoryChanges]
+        self,
+        id: str,
+        *,
+        prefix: OneOrMore = None,
+        defer: bool = False,
+        **changes: Unpack[MemoryChanges],
     ) -> Record:
         """Write its next version. A field that is left out is kept, and None clears one."""
         checks.known_fields(changes, "A memory", MemoryChanges.__annotations__)
         scope = lookup.scope_of(prefix)
-        with self._core.writing() as writer:
+        with self._core.writing(defer=defer) as writer:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             new = memory_row(old.session, {**record_fields(old), **changes})
             return to_record(writer.revise(old, analyse(new)))

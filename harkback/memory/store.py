@@ -195,32 +195,39 @@ class Store:
         request = recall_request(query, k, options)
         return diagnose(self._core, self._recaller, request, checks.label(id, "id"), rerank)
 
-    def forget(self, *, dry_run: bool = False, **target: Unpack[TargetOptions]) -> Receipt:
+    def forget(
+        self, id: OneOrMore = None, *, dry_run: bool = False, **target: Unpack[TargetOptions]
+    ) -> Receipt:
         """Hide records from every read, at every `as_of`, until they are restored.
 
         Aim with `id`, `prefix`, `session`, `before`, `older_than`, `tags` or `metadata`, and
         narrow with `kind`. A record must match all of them. `everything=True` is the whole space.
         """
-        aim = require_aim(checked_target(target), "forget")
+        aim = require_aim(checked_target(id, target), "forget")
         return forgetting.forget(self._core, aim, dry_run=dry_run)
 
     def restore(
-        self, *, receipt: str | None = None, dry_run: bool = False, **target: Unpack[TargetOptions]
+        self,
+        id: OneOrMore = None,
+        *,
+        receipt: str | None = None,
+        dry_run: bool = False,
+        **target: Unpack[TargetOptions],
     ) -> Receipt:
         """Bring back what a target covers, or what the forget with the id `receipt` hid."""
-        aim = checked_target(target)
+        aim = checked_target(id, target)
         aim = aim if receipt is not None else require_aim(aim, "restore")
         return forgetting.restore(self._core, aim, receipt, dry_run=dry_run)
 
     def plan_erase(
-        self, *, old_versions: bool = False, **target: Unpack[TargetOptions]
+        self, id: OneOrMore = None, *, old_versions: bool = False, **target: Unpack[TargetOptions]
     ) -> ErasePlan:
         """Show what `erase` would remove of a target of `forget`, forgotten or not.
 
         With `old_versions` it covers only the versions that later ones replaced, and `before` or
         `older_than` is about when they were replaced.
         """
-        aim = require_aim(checked_target(target, old_versions=old_versions), "erase")
+        aim = require_aim(checked_target(id, target, old_versions=old_versions), "erase")
         return erasing.plan(self._core, aim)
 
     def erase(self, token: str) -> AuditEntry:

@@ -25,6 +25,9 @@ _BROKEN_RECORDS = {
         "AND n.id = r.id AND n.valid_from >= r.valid_from AND n.version <> r.version "
         "AND (r.valid_to IS NULL OR n.valid_from < r.valid_to))"
     ),
+    "Sessions whose details cannot be read": (
+        "SELECT 1 FROM session_details WHERE NOT json_valid(metadata)"
+    ),
     "Keys that name two records": (
         "SELECT 1 FROM records WHERE key IS NOT NULL AND valid_to IS NULL "
         "GROUP BY space, session, kind, key HAVING count(*) > 1"

@@ -86,6 +86,7 @@ def test_a_changed_byte_of_text_is_reported_and_never_papered_over(copy, new):
     ("damage", "complaint"),
     [
         ("UPDATE records SET metadata = '{' WHERE kind = 'trace'", "is damaged"),
+        ("UPDATE session_details SET metadata = '{'", "details cannot be read"),
         ("UPDATE records SET valid_to = NULL WHERE kind = 'qa'", "overlap"),
         ("DELETE FROM sessions WHERE name LIKE '%hotels'", "without a session"),
     ],

@@ -96,12 +96,12 @@ def test_a_receipt_undoes_its_own_forget_only(store):
 def test_one_unknown_id_stops_the_whole_forget(store):
     kept = store.remember("kept")
     with pytest.raises(NotFoundError, match="'typo'"):
-        store.forget(id=[kept.id, "typo"])
+        store.forget([kept.id, "typo"])
     assert store.records() == [kept]
 
 
 def test_restoring_one_record_brings_its_session_back(store):
     one, _ = store.session("a").add_many([{"text": "one"}, {"text": "two"}])
     store.forget(prefix="a")
-    store.restore(id=one.id)
+    store.restore(one.id)
     assert [(s.name, s.messages) for s in store.sessions.list()] == [("a", 1)]

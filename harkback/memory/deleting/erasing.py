@@ -11,7 +11,7 @@ import secrets
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 from harkback.errors import ConflictError, InvalidInputError, StoreError
 from harkback.indexes.keyword_index import merge_segments, unindex_chunks
@@ -28,6 +28,7 @@ from harkback.memory.deleting.scrubbing import DELAYED, STEPS, Scrubber
 from harkback.memory.deleting.targets import (
     Picks,
     Target,
+    TargetOptions,
     checked_target,
     pick_details,
     require_aim,
@@ -151,8 +152,8 @@ def _read_token(token: object) -> tuple[str, str, Target]:
         fields = {**json.loads(base64.urlsafe_b64decode(f"{encoded}=="))}
         if "before" in fields:
             fields["before"] = checks.from_stored_time(fields["before"])
-        old_versions = fields.pop("old_versions", False)
-        target = checked_target(fields, old_versions=old_versions)  # type: ignore[arg-type]
+        ids, old_versions = fields.pop("id", None), fields.pop("old_versions", False)
+        target = checked_target(ids, cast(TargetOptions, fields), old_versions=old_versions)
         return checks.label(id, "token"), digest, require_aim(target, "erase")
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InvalidInputError(

@@ -18,7 +18,6 @@ from harkback.storage.spaces import Space, wall_clock
 class TargetOptions(TypedDict, total=False):
     """A record must match all that are given. `kind` only narrows, and aims at nothing alone."""
 
-    id: OneOrMore
     prefix: OneOrMore
     session: str | None
     before: Moment | None
@@ -87,9 +86,9 @@ class Target:
             raise lookup.missing("record", unknown[0])
 
 
-def checked_target(options: TargetOptions, *, old_versions: bool = False) -> Target:
+def checked_target(id: object, options: TargetOptions, *, old_versions: bool = False) -> Target:
     require_known(options, TargetOptions.__annotations__)
-    for name, value in options.items():
+    for name, value in {"id": id, **options}.items():
         # An unset variable must neither aim at everything nor drop a condition.
         if isinstance(value, list | tuple | set | frozenset | Mapping) and not value:
             raise InvalidInputError(f"{name} is empty. Give it a value, or leave it out.")
@@ -102,7 +101,7 @@ def checked_target(options: TargetOptions, *, old_versions: bool = False) -> Tar
         }
     )
     return Target(
-        id=checks.labels(options.get("id"), "id"),
+        id=checks.labels(id, "id"),
         prefix=scope.prefixes,
         session=scope.session,
         before=_cutoff(options),
