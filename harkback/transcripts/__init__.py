@@ -1,0 +1,1 @@
+"""Other tools' chat files: reading them into a store, and repairing VS Code's."""
