@@ -51,12 +51,13 @@ def matches_chunks(tx: Transaction) -> bool:
     """Whether the index holds every space's chunks and no others, each term as often as they do."""
     expected: Counter[str] = Counter()
     chunks = 0
-    for batch in tx.batches(_BATCH, "SELECT space, terms FROM chunks"):
+    for batch in tx.batches(_BATCH, "SELECT space, terms FROM chunks WHERE terms != ''"):
         chunks += len(batch)
         for key, terms in batch:
             expected.update(_in_space(Space(key), terms).split())
     indexed, known = tx.rows(
-        "SELECT count(*), count(c.chunk) FROM keywords k LEFT JOIN chunks c ON c.chunk = k.rowid"
+        "SELECT count(*), count(c.chunk) FROM (SELECT DISTINCT doc FROM keyword_postings) k "
+        "LEFT JOIN chunks c ON c.chunk = k.doc"
     )[0]
     return indexed == known == chunks and dict(expected) == dict(
         tx.rows("SELECT term, cnt FROM keyword_counts")

@@ -24,12 +24,14 @@ def joined_to_record(chunk_column: str) -> str:
 
 
 def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    lengths = [len(chunk.terms.split()) for chunk in chunks]
     tx.run_many(
-        "INSERT INTO chunks (space, chunk, version, start, stop, terms) VALUES (?, ?, ?, ?, ?, ?)",
-        [(space.key, *chunk) for chunk in chunks],
+        "INSERT INTO chunks (space, length, chunk, version, start, stop, terms) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(space.key, length, *chunk) for length, chunk in zip(lengths, chunks, strict=True)],
     )
     space.chunks += len(chunks)
-    space.terms += sum(len(chunk.terms.split()) for chunk in chunks)
+    space.terms += sum(lengths)
 
 
 def load_chunks(tx: Transaction, keys: Iterable[int]) -> list[ChunkRow]:

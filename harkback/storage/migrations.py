@@ -88,7 +88,10 @@ CREATE TABLE records (
     text TEXT NOT NULL
 ) STRICT;
 CREATE INDEX records_by_id ON records (space, id, valid_from);
-CREATE INDEX records_by_session ON records (space, session, kind, position);
+-- The columns after position let a scope be listed and filtered without reading its texts.
+CREATE INDEX records_by_session ON records (
+    space, session, kind, position, at, valid_from, valid_to, forgotten_at, expires_at, role, author
+);
 CREATE INDEX records_by_change ON records (space, change);
 CREATE INDEX records_by_key ON records (space, session, kind, key, valid_to) WHERE key IS NOT NULL;
 CREATE INDEX records_by_source ON records (space, source_id) WHERE source_id IS NOT NULL;
@@ -100,9 +103,10 @@ CREATE TABLE chunks (
     version INTEGER NOT NULL,
     start INTEGER NOT NULL,       -- character offsets into the record's text
     stop INTEGER NOT NULL,
+    length INTEGER NOT NULL,      -- in terms
     terms TEXT NOT NULL           -- analysed, separated by spaces
 ) STRICT;
-CREATE INDEX chunks_by_version ON chunks (version);
+CREATE INDEX chunks_by_version ON chunks (version, length);
 
 -- A chunk is in vectors, in pending_vectors, or, if it wants no vector, in neither.
 CREATE TABLE vectors (
@@ -155,9 +159,10 @@ CREATE TABLE tombstones (
 
 -- The row id is the chunk, and each term starts with its space's key.
 CREATE VIRTUAL TABLE keywords USING fts5 (
-    terms, content = '', tokenize = "ascii tokenchars '_-.:/\@#+'"
+    terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '_-.:/\@#+'"
 );
 CREATE VIRTUAL TABLE keyword_counts USING fts5vocab (keywords, row);
+CREATE VIRTUAL TABLE keyword_postings USING fts5vocab (keywords, instance);
 """
 
 MIGRATIONS = [M001_CREATE]
