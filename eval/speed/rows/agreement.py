@@ -1,0 +1,78 @@
+"""What the large path loses against the exact one, on one store with real vectors."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from statistics import mean
+from typing import NamedTuple
+
+from eval.speed.bench import Bench, Corpus
+from eval.speed.results import ONE_POINT, Row
+from eval.speed.shapes import BenchmarkError, K, Query, Record
+from eval.speed.systems.harkback_store import HarkbackStore
+from eval.speed.texts import whole_turns
+from harkback.evaluation.benchmark import Scope
+from harkback.indexes.chunking import chunk_spans
+from harkback.retrieval.scope_cache import MAX_CACHED_CHUNKS
+
+
+class _Case(NamedTuple):
+    source: str
+    query: Query
+    gold: set[str]
+
+
+def large_against_exact(bench: Bench) -> Iterator[Row]:
+    records, cases = _one_scope(bench)
+    name, model = f"agreement-{len(records)}", bench.cached(bench.model)
+    corpus = Corpus(name, lambda: records, model, [case.query for case in cases])
+    [folder] = bench.folders(corpus, "harkback", index="lancedb")
+    with (
+        closing(HarkbackStore(folder, corpus.query_vectors, "lancedb")) as large,
+        closing(HarkbackStore(folder, corpus.query_vectors, "auto")) as exact,
+    ):
+        stats = large.store.stats()
+        if stats.chunks > MAX_CACHED_CHUNKS or stats.indexed_vectors < stats.vectors:
+            raise BenchmarkError(f"The two paths would not be exact and indexed: {stats}")
+        answers = [(c, large.search(c.query), exact.search(c.query)) for c in cases]
+
+    title = f"Large path over {stats.chunks:,} chunks, real vectors"
+    sources = dict.fromkeys(case.source for case in cases)
+    for source in (None, *sources):
+        chosen = [answer for answer in answers if source in (None, answer[0].source)]
+        ours = mean(_recall(case.gold, found) for case, found, _ in chosen)
+        theirs = mean(_recall(case.gold, found) for case, _, found in chosen)
+        asked = (
+            f"{len(chosen):,} {source} questions" if source else f"all {len(chosen):,} questions"
+        )
+        # One of LongMemEval's few questions is worth more than the point allowed.
+        target = None if source else ONE_POINT
+        yield Row(f"{title}: recall@{K}, {asked}", "%", ours, "exact path", theirs, target=target)
+    overlap = mean(_recall(set(best), found) for _, found, best in answers)
+    yield Row(f"{title}: share of the exact path's top {K}", "%", overlap)
+
+
+def _one_scope(bench: Bench) -> tuple[list[Record], list[_Case]]:
+    """LoCoMo, for its many questions, then as many of LongMemEval's haystacks as fit."""
+    records: list[Record] = []
+    cases: list[_Case] = []
+    chunks = 0
+    for benchmark in (bench.texts.locomo, bench.texts.longmemeval):
+        for number, scope in enumerate(benchmark.scopes):
+            added = whole_turns(f"{benchmark.name}/{number}", scope.sessions)
+            chunks += sum(len(chunk_spans(record.text)) for record in added)
+            if records and chunks > bench.settings.agreement_chunks:
+                return records, cases
+            records += added
+            cases += _cases(benchmark.name, scope)
+    return records, cases
+
+
+def _cases(source: str, scope: Scope) -> Iterator[_Case]:
+    texts = {turn.id: turn.text for turn in scope.turns}
+    for question in scope.questions:
+        if gold := {texts[id] for id in question.gold["record"]}:
+            yield _Case(source, Query(question.query, question.arguments["now"]), gold)
+
+
+def _recall(wanted: set[str], found: Sequence[str]) -> float:
+    return 100 * len(wanted.intersection(found)) / len(wanted)

@@ -1,0 +1,1 @@
+"""Harkback and each peer, behind one small interface."""
