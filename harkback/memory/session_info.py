@@ -34,6 +34,7 @@ class SessionInfo(Result):
     updated_at: datetime
     deleted_at: datetime | None
     messages: int
+    """Of a deleted session, those that restoring it would bring back."""
     tokens: int
 
 
@@ -56,7 +57,8 @@ def require_session(tx: Transaction, space: Space, scope: Scope) -> tuple[Sessio
 def describe(
     tx: Transaction, space: Space, session: SessionRow, details: DetailsRow, as_of: int | None
 ) -> SessionInfo:
-    messages, tokens = count_messages(tx, space, Scope(session=session.name, as_of=as_of))
+    scope = Scope(session=session.name, as_of=as_of)
+    messages, tokens = count_messages(tx, space, scope, session.forgotten_at)
     active = details.chat_id and active_session(tx, space, Scope(as_of=as_of), details.chat_id)
     return SessionInfo(
         name=session.name,

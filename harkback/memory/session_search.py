@@ -23,7 +23,7 @@ class SessionHit(Result):
     snippet: str
     """Of its best hit, or else its title."""
     hits: list[Hit]
-    """Its best three at most. None if only its title matched."""
+    """Its best three at most. Empty if only its title matched."""
 
 
 class SessionHits(list[SessionHit]):

@@ -1,10 +1,10 @@
 """Hide, unhide and delete rows. What to pick is decided in `memory/deleting`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql
+from harkback.storage.selection import Sql, with_ids
 from harkback.storage.spaces import Space
 
 
@@ -29,6 +29,11 @@ def versions_of_records(tx: Transaction, where: Sql) -> list[Picked]:
         *where.parameters,
     )
     return sorted(Picked(*row) for row in rows)
+
+
+def existing_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> set[str]:
+    where = with_ids(space, ids)
+    return set(tx.column(f"SELECT r.id FROM records r WHERE {where.text}", *where.parameters))
 
 
 def count_versions(tx: Transaction, space: Space, session: int) -> int:

@@ -167,9 +167,13 @@ def count_sessions(tx: Transaction, space: Space, scope: Scope) -> int:
     return int(tx.value(f"SELECT count(*) FROM sessions s WHERE {where.text}", *where.parameters))
 
 
-def count_messages(tx: Transaction, space: Space, scope: Scope) -> tuple[int, int]:
-    """How many there are, and the sum of their tokens."""
-    where = all_of(scope.of_kinds(space, ["message"]), scope.current())
+def count_messages(
+    tx: Transaction, space: Space, scope: Scope, forgotten_at: int | None = None
+) -> tuple[int, int]:
+    """How many there are, or were forgotten at that moment, and the sum of their tokens."""
+    hidden = Sql("r.forgotten_at = ? AND r.valid_to IS NULL", (forgotten_at,))
+    state = scope.current() if forgotten_at is None else hidden
+    where = all_of(scope.of_kinds(space, ["message"]), state)
     select = f"SELECT count(*), coalesce(sum(r.tokens), 0) FROM records r WHERE {where.text}"
     ((messages, tokens),) = tx.rows(select, *where.parameters)
     return int(messages), int(tokens)

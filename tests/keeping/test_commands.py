@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ from harkback.interfaces.cli import options, tables
 from harkback.interfaces.cli.app import harkback
 from harkback.memory.deleting import scrubbing
 from tests.keeping.helpers import exported, fill, left_on_disk, long_read, reopen, sql
-from tests.support import WordEmbedder
+from tests.support import WordEmbedder, texts
 
 
 @pytest.fixture
@@ -173,3 +174,12 @@ def test_export_pipes_into_import_between_real_processes(store, folder, tmp_path
         )
     with reopen(tmp_path / "new") as new:
         assert exported(new) == exported(store)
+
+
+@pytest.mark.parametrize(("verb", "left"), [("forget", ["kept"]), ("erase", [])])
+def test_the_printed_command_reaches_the_same_store_and_space(run, tmp_path, verb, left):
+    with reopen(tmp_path / "my store", space="it's") as other:
+        other.session("a").add("kept")
+        output = run(verb, "-p", "a", "--store", other.location, "--space", other.space)
+        run(*shlex.split(output.splitlines()[-1].partition(": harkback ")[2]))
+        assert texts(other.records()) == left

@@ -6,7 +6,7 @@ from contextlib import closing
 import apsw
 import pytest
 
-from harkback import ConflictError, InvalidInputError, Store
+from harkback import ConflictError, InvalidInputError, NotFoundError, Store
 from harkback.memory.deleting import scrubbing
 from tests.keeping.helpers import erase, exported, fill, left_on_disk, long_read, reopen, sql
 from tests.support import WordEmbedder, output_of, python, texts
@@ -264,3 +264,30 @@ def rewritten(records, versions):
 
 def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def test_one_plan_takes_any_number_of_ids(store):
+    *ids, kept = [m.id for m in store.session("s").add_many([{"text": "x"}] * 600, defer=True)]
+    assert store.restore(store.forget(ids).ids).records == 599
+    assert erase(store, id=set(ids)).records == 599
+    assert [record.id for record in store.records()] == [kept]
+
+
+def test_a_mistyped_id_does_not_pass_for_one_without_old_versions(store):
+    id = store.remember("only version").id
+    assert store.plan_erase(id, old_versions=True, before="2001-01-01").versions == 0
+    with pytest.raises(NotFoundError, match="'typo'"):
+        store.plan_erase([id, "typo"], old_versions=True)
+
+
+def test_a_record_that_had_only_old_versions_stays_out(store, folder):
+    files = store.session("s").files
+    files.write("plan", MARKER)
+    old_export = exported(store)
+    for _ in range(2):
+        files.forget("plan")
+        files.write("plan", "rewritten")
+    files.forget("plan")
+    erase(store, old_versions=True)
+    assert store.import_(io.StringIO(old_export)).erased == 1
+    assert left_on_disk(folder, MARKER) == []

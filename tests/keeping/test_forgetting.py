@@ -105,3 +105,19 @@ def test_restoring_one_record_brings_its_session_back(store):
     store.forget(prefix="a")
     store.restore(one.id)
     assert [(s.name, s.messages) for s in store.sessions.list()] == [("a", 1)]
+
+
+def test_restoring_a_sessions_details_brings_the_session_back(store):
+    store.sessions.set("a", chat_id="chat")
+    first = store.sessions.delete("a")
+    store.sessions.set("a")
+    store.sessions.delete("a")
+    store.restore(receipt=first.id)
+    assert store.sessions.active("chat").name == "a"
+
+
+def test_a_deleted_session_counts_what_restoring_it_would_bring_back(store):
+    earlier, *_ = store.session("a").add_many([{"text": "x", "tokens": 5}] * 3)
+    store.forget(earlier.id)
+    store.sessions.delete("a")
+    assert [(s.messages, s.tokens) for s in store.sessions.list(deleted=True)] == [(2, 10)]

@@ -1,5 +1,6 @@
 """Commands that delete: forget, restore, erase, and the audit of them."""
 
+import shlex
 import sys
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import Target, json_option, store_options, together
-from harkback.interfaces.cli.render import one_line, print_json, print_note
+from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
 from harkback.interfaces.cli.tables import given, page_options, print_results, print_table
 from harkback.memory.deleting.receipts import ErasePlan, Receipt
 
@@ -41,7 +42,7 @@ def forget(target: Target, as_json: bool, **options: Any) -> None:
       harkback forget --prefix alice/trip --older-than 30d --dry-run
     """
     with target.open(create=False) as store:
-        print_receipt(store.forget(**given(options)), as_json)
+        print_receipt(target, store.forget(**given(options)), as_json)
 
 
 @click.command()
@@ -53,7 +54,7 @@ def forget(target: Target, as_json: bool, **options: Any) -> None:
 def restore(target: Target, as_json: bool, **options: Any) -> None:
     """Bring back forgotten records. `harkback list --forgotten` shows them."""
     with target.open(create=False) as store:
-        print_receipt(store.restore(**given(options)), as_json)
+        print_receipt(target, store.restore(**given(options)), as_json)
 
 
 @click.command()
@@ -76,7 +77,7 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
         raise click.UsageError("--token says what to erase by itself. Leave the rest out.")
     with target.open(create=False) as store:
         if token is None:
-            _print_plan(store.plan_erase(**given(options)), as_json)
+            _print_plan(target, store.plan_erase(**given(options)), as_json)
             return
         entry = store.erase(token)
     if as_json:
@@ -108,19 +109,19 @@ def audit(target: Target, as_json: bool, **page: Any) -> None:
     print_table(("id", "at", "action", "records", "complete", "by"), rows)
 
 
-def print_receipt(receipt: Receipt, as_json: bool) -> None:
+def print_receipt(target: Target, receipt: Receipt, as_json: bool) -> None:
     if as_json:
         print_json(receipt.to_dict())
         return
     click.echo(f"{_VERBS[receipt.action][receipt.dry_run]} {_records(receipt)}.")
     _print_sessions(receipt)
     if receipt.id and receipt.action == "forget":
-        click.echo(f"To undo it: harkback restore --receipt {receipt.id}")
+        click.echo(f"To undo it: {_command(target)} restore --receipt {receipt.id}")
     for note in receipt.notes:
         print_note(note)
 
 
-def _print_plan(plan: ErasePlan, as_json: bool) -> None:
+def _print_plan(target: Target, plan: ErasePlan, as_json: bool) -> None:
     if as_json:
         print_json(plan.to_dict())
     elif not plan.sessions:
@@ -128,7 +129,18 @@ def _print_plan(plan: ErasePlan, as_json: bool) -> None:
     else:
         click.echo(f"Would erase {_some(plan.versions, 'version')} of {_records(plan)}.")
         _print_sessions(plan)
-        click.echo(f"This cannot be undone. To go ahead: harkback erase --token {plan.token}")
+        command = f"{_command(target)} erase --token {plan.token}"
+        click.echo(f"This cannot be undone. To go ahead: {command}")
+
+
+def _command(target: Target) -> str:
+    """The start of a command that reaches the same store and space."""
+    words = ["harkback"]
+    if target.store is not None:  # A URL may hold a password.
+        words += ["--store", "URL" if "://" in target.store else target.store]
+    if target.space != "default":
+        words += ["--space", target.space]
+    return printable(shlex.join(words))
 
 
 def _records(affected: Receipt | ErasePlan) -> str:

@@ -110,7 +110,7 @@ def grep(
 def forget(target: Target, session: str, path: str | None, dry_run: bool, as_json: bool) -> None:
     """Hide a file, a folder or, with no PATH, the whole scratchpad."""
     with target.open(create=False) as store:
-        print_receipt(store.session(session).files.forget(path, dry_run=dry_run), as_json)
+        print_receipt(target, store.session(session).files.forget(path, dry_run=dry_run), as_json)
 
 
 def _view(store: Store, session: str, as_of: str | None) -> FilesView:

@@ -153,7 +153,7 @@ def activate(target: Target, name: str, as_json: bool) -> None:
 def delete(target: Target, name: str, dry_run: bool, as_json: bool) -> None:
     """Forget a session and all that it holds. The sessions under it stay."""
     with target.open(create=False) as store:
-        print_receipt(store.sessions.delete(name, dry_run=dry_run), as_json)
+        print_receipt(target, store.sessions.delete(name, dry_run=dry_run), as_json)
 
 
 @sessions.command()
@@ -163,4 +163,4 @@ def delete(target: Target, name: str, dry_run: bool, as_json: bool) -> None:
 def restore(target: Target, name: str, as_json: bool) -> None:
     """Undo a session's deletion."""
     with target.open(create=False) as store:
-        print_receipt(store.sessions.restore(name), as_json)
+        print_receipt(target, store.sessions.restore(name), as_json)

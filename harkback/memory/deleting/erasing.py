@@ -10,7 +10,6 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, cast
 
 from harkback.errors import ConflictError, InvalidInputError, StoreError
@@ -47,8 +46,8 @@ _BATCH = 2000
 
 def plan(core: Core, target: Target) -> ErasePlan:
     with core.reading() as (tx, space):
+        target.require_ids(tx, space)
         picks = _picks(tx, space, target)
-        target.require_ids(picks.versions)
         id = secrets.token_hex(8)
         token = _token(id, _digest(core, target, picks), target)
         return ErasePlan(token=token, **affected(tx, picks))
@@ -88,7 +87,7 @@ def _delete_planned(core: Core, token: object) -> AuditRow:
             )
         entry = audit_row(id, "erase", space, target.criteria, picks)
         if picks.versions or picks.sessions or picks.details:
-            _delete(tx, space, target, picks)
+            _delete(tx, space, picks)
             add_entry(tx, space, entry := entry._replace(steps_left=STEPS))
         return entry
 
@@ -113,7 +112,7 @@ def _picks(tx: Transaction, space: Space, target: Target) -> Picks:
     return Picks(versions, sessions, pick_details(tx, space, sessions, lambda _: True))
 
 
-def _delete(tx: Transaction, space: Space, target: Target, picks: Picks) -> None:
+def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
     for start in range(0, len(picks.versions), _BATCH):
         versions = [version.version for version in picks.versions[start : start + _BATCH]]
         chunks = chunks_of(tx, versions)
@@ -124,12 +123,18 @@ def _delete(tx: Transaction, space: Space, target: Target, picks: Picks) -> None
     deletion.delete_sessions(tx, space, [session.key for session in picks.sessions])
     # Now, so that not even a backup taken before the scrubbing ends holds the terms.
     merge_segments(tx)
-    if not target.old_versions:
-        tombstones = Tombstones(tx, space)
-        tombstones.add("record", {version.id for version in picks.versions})
-        tombstones.add("source", {v.source_id for v in picks.versions if v.source_id})
-        tombstones.add("session", [session.id for session in picks.sessions])
+    _keep_out(tx, space, picks)
     space.epoch += 1
+
+
+def _keep_out(tx: Transaction, space: Space, picks: Picks) -> None:
+    """Whatever has no version left. A record that lost its key has only old ones."""
+    left = deletion.existing_ids(tx, space, {version.id for version in picks.versions})
+    gone = [version for version in picks.versions if version.id not in left]
+    tombstones = Tombstones(tx, space)
+    tombstones.add("record", {version.id for version in gone})
+    tombstones.add("source", {version.source_id for version in gone if version.source_id})
+    tombstones.add("session", [session.id for session in picks.sessions])
 
 
 def _digest(core: Core, target: Target, picks: Picks) -> str:
@@ -140,7 +145,7 @@ def _digest(core: Core, target: Target, picks: Picks) -> str:
 
 
 def _token(id: str, digest: str, target: Target) -> str:
-    fields: dict[str, Any] = {name: asdict(target)[name] for name in target.criteria}
+    fields: dict[str, Any] = {name: getattr(target, name) for name in target.criteria}
     encoded = base64.urlsafe_b64encode(json.dumps(fields, separators=(",", ":")).encode())
     return f"{id}.{digest}.{encoded.decode().rstrip('=')}"
 

@@ -17,8 +17,8 @@ from harkback.storage.spaces import Space
 
 def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
     with core.reading() if checks.flag(dry_run, "dry_run") else core.changing() as (tx, space):
+        target.require_ids(tx, space)
         versions = target.versions(tx, space)
-        target.require_ids(versions)
         sessions = all_sessions(tx, space, target.scope) if target.whole_sessions else []
         picks = Picks(
             [version for version in versions if version.forgotten_at is None],
@@ -65,15 +65,14 @@ def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -
     def wanted(forgotten_at: int | None) -> bool:
         return forgotten_at is not None and moment in (None, forgotten_at)
 
-    matched = target.versions(tx, space)
-    target.require_ids(matched)
-    versions = [version for version in matched if wanted(version.forgotten_at)]
+    target.require_ids(tx, space)
+    versions = [version for version in target.versions(tx, space) if wanted(version.forgotten_at)]
     whole = all_sessions(tx, space, target.scope) if target.whole_sessions else []
-    # A record cannot be seen in a session that cannot, so its session comes back with it.
-    holding = load_sessions(tx, {version.session for version in versions})
+    details = pick_details(tx, space, whole, lambda version: wanted(version.forgotten_at))
+    # Nothing can be seen in a session that cannot, so the session comes back with it.
+    holding = load_sessions(tx, {v.session for v in versions} | {key for key, _ in details})
     sessions = {s for s in holding if s.forgotten_at is not None}
     sessions.update(s for s in whole if wanted(s.forgotten_at))
-    details = pick_details(tx, space, whole, lambda version: wanted(version.forgotten_at))
     return Picks(versions, sorted(sessions, key=lambda session: session.name), details)
 
 

@@ -1,10 +1,10 @@
 """What a forget, restore or erasure is aimed at, and the rows that this picks."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, NotFoundError
 from harkback.memory import checks, lookup
 from harkback.memory.checks import Duration, Moment
 from harkback.memory.requests import OneOrMore, checked_filters, require_known
@@ -79,11 +79,17 @@ class Target:
     def is_old(self, valid_to: int | None) -> bool:
         return valid_to is not None and (self.before is None or valid_to < self.before)
 
-    def require_ids(self, versions: list[Picked]) -> None:
+    def require_ids(self, tx: Transaction, space: Space) -> None:
         """A mistyped id must not pass for a record that is dealt with."""
-        found = {version.id for version in versions}
-        if not self.old_versions and (unknown := [id for id in self.id if id not in found]):
-            raise lookup.missing("record", unknown[0])
+        if not self.id:
+            return
+        whole = replace(self, old_versions=False, before=None) if self.old_versions else self
+        found = {version.id for version in whole.versions(tx, space)}
+        if unknown := [id for id in self.id if id not in found]:
+            raise NotFoundError(
+                f"There is no record {checks.shown(unknown[0])} here, or the other arguments "
+                "leave it out. Nothing was changed; check the id."
+            )
 
 
 def checked_target(id: object, options: TargetOptions, *, old_versions: bool = False) -> Target:
@@ -101,7 +107,7 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         }
     )
     return Target(
-        id=checks.labels(id, "id"),
+        id=_ids(id),
         prefix=scope.prefixes,
         session=scope.session,
         before=_cutoff(options),
@@ -120,6 +126,13 @@ def require_aim(target: Target, verb: str) -> Target:
             "or else everything."
         )
     return target
+
+
+def _ids(given: object) -> tuple[str, ...]:
+    """Any number of them, unlike the values of a filter: one erasure should do for all."""
+    if isinstance(given, list | tuple | set | frozenset):
+        return tuple(dict.fromkeys(checks.label(id, "id") for id in given))
+    return checks.labels(given, "id")
 
 
 def _cutoff(options: TargetOptions) -> int | None:
