@@ -37,7 +37,13 @@ def missing(what: str, id: object) -> NotFoundError:
 
 def get(core: Core, id: object, scope: Scope) -> Record:
     with core.reading() as (tx, space):
-        return typed_record(require(tx, id, scope.visible(space), "record"))
+        row = require(tx, id, all_of(scope.contains(space), scope.current()), "record")
+        if row.expires_at is not None and row.expires_at <= scope.moment(space):
+            raise NotFoundError(
+                f"The memory {checks.shown(id)} is inactive: it has expired or been deactivated. "
+                "Read it with `memories.get` or `history`, or activate it."
+            )
+    return typed_record(row)
 
 
 def history(core: Core, id: object, scope: Scope) -> list[Version]:

@@ -1,5 +1,6 @@
 """Memories: what an agent chose to keep, as opposed to what was said."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack
@@ -19,7 +20,7 @@ from harkback.memory.requests import (
     require_known,
 )
 from harkback.memory.results import Record, record_fields, to_record
-from harkback.memory.similarity import near_duplicates, title_likeness
+from harkback.memory.similarity import closest, near_duplicates, title_likeness
 from harkback.memory.writing import Draft, Writer, analyse
 from harkback.storage.records import (
     RecordRow,
@@ -27,6 +28,7 @@ from harkback.storage.records import (
     first_record,
     load_versions,
     page_of_records,
+    select_records,
     select_values,
 )
 from harkback.storage.selection import Scope, Sql, all_of, equals, in_session
@@ -105,6 +107,17 @@ class Memories:
             rows = load_versions(tx, best, all_of())
         return [to_record(rows[version]) for version in best]
 
+    def similar(self, id: str, *, prefix: OneOrMore = None) -> list[Record]:
+        """Its near-duplicates in every session under `prefix`, closest first.
+
+        `remember` names those of its own session. This reads each active memory in scope.
+        """
+        scope = lookup.scope_of(prefix)
+        with self._core.reading() as (tx, space):
+            memory = lookup.require(tx, id, _current(space, scope), "memory")
+            others = select_records(tx, _selected(space, {"prefix": prefix}, "active"))
+            return closest(tx, memory, others)
+
     def list(
         self,
         *,
@@ -152,17 +165,26 @@ def _write(
         return written, "unchanged" if written is old else "superseded"
     # A new key must come to name something, even if another memory has the same text.
     if row.key is None and (same := _with_same_text(writer, row)):
-        return same, "unchanged"
+        if _end(row) <= _end(same):
+            return same, "unchanged"
+        # Or what was just remembered would vanish sooner than the caller asked.
+        return writer.revise(same, analyse(replace(same, expires_at=row.expires_at))), "superseded"
     writer.append([draft])
     return row, "added"
 
 
+def _end(memory: RecordRow) -> float:
+    return math.inf if memory.expires_at is None else memory.expires_at
+
+
 def _with_same_text(writer: Writer, row: RecordRow) -> RecordRow | None:
-    """From another author, "I like tea" is another fact."""
+    """From another author "I like tea" is another fact, and so is "8080" under another title."""
     same = Sql(
         "r.kind = 'memory' AND r.checksum = ? AND r.text = ? AND r.author IS NOT DISTINCT FROM ?",
         (checksum(row.text), row.text, row.author),
     )
+    if row.title is not None:
+        same = all_of(same, Sql("r.title IS NULL OR r.title = ?", (row.title,)))
     active = all_of(Scope().current(), Scope().unexpired(writer.space))
     return first_record(
         writer.tx, all_of(in_session(writer.space, row.session, "memory"), same, active)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from typing import Any
 
 from harkback.errors import HarkbackError
 from harkback.indexes.analysis import query_terms
@@ -44,27 +45,42 @@ def near_duplicates(
             ranking=Ranking.plain(),
         )
         with core.reading() as (tx, space):
-            others = with_ids(space, [hit.id for hit in hits if hit.id != memory.id])
-            rows = select_records(tx, all_of(others, Scope().visible(space)))
-            scored = [(_closeness(tx, memory, row), row) for row in rows]
+            found = all_of(with_ids(space, [hit.id for hit in hits]), Scope().visible(space))
+            return closest(tx, memory, select_records(tx, found))
     except HarkbackError as error:
         # The memory is on disk, and an error would tell the caller that it is not.
         _log.warning("Saved, but not compared with other memories. %s", error)
         return []
-    scored.sort(key=lambda pair: pair[0], reverse=True)
-    return [to_record(row) for closeness, row in scored[:_MOST_NAMED] if closeness >= 0]
 
 
-def _closeness(tx: Transaction, one: RecordRow, other: RecordRow) -> float:
-    """0 at the threshold of either measure, and 1 for the same text."""
-    ours, theirs = (set(query_terms(row.text[:_COMPARED_CHARACTERS])) for row in (one, other))
-    shared = len(ours & theirs) / max(len(ours | theirs), 1)
-    first_chunks = [
-        chunk.chunk for row in (one, other) for chunk in chunks_of(tx, [row.version])[:1]
-    ]
-    _, vectors = load_vectors(tx, first_chunks)
-    cosine = float(vectors[0] @ vectors[1]) if len(vectors) == 2 else 0.0
-    return max((shared - _SHARED_WORDS) / (1 - _SHARED_WORDS), (cosine - _COSINE) / (1 - _COSINE))
+def closest(tx: Transaction, memory: RecordRow, candidates: list[RecordRow]) -> list[Record]:
+    """The near-duplicates among them, closest first."""
+    others = [row for row in candidates if row.id != memory.id]
+    vectors, ours = _first_vectors(tx, [memory, *others]), _words(memory)
+
+    def closeness(other: RecordRow) -> float:
+        """0 at the threshold of either measure, and 1 for the same text."""
+        theirs, cosine = _words(other), 0.0
+        shared = len(ours & theirs) / max(len(ours | theirs), 1)
+        if memory.version in vectors and other.version in vectors:
+            cosine = float(vectors[memory.version] @ vectors[other.version])
+        by_words = (shared - _SHARED_WORDS) / (1 - _SHARED_WORDS)
+        return max(by_words, (cosine - _COSINE) / (1 - _COSINE))
+
+    scored = sorted(((closeness(row), row) for row in others), key=lambda pair: -pair[0])
+    return [to_record(row) for score, row in scored[:_MOST_NAMED] if score >= 0]
+
+
+def _words(memory: RecordRow) -> set[str]:
+    return set(query_terms(memory.text[:_COMPARED_CHARACTERS]))
+
+
+def _first_vectors(tx: Transaction, rows: list[RecordRow]) -> dict[int, Any]:
+    """By version, for those whose first chunk is embedded."""
+    chunks = chunks_of(tx, [row.version for row in rows])
+    first = {chunk.version: chunk.chunk for chunk in sorted(chunks, key=lambda c: -c.start)}
+    vectors = dict(zip(*load_vectors(tx, list(first.values())), strict=True))
+    return {version: vectors[chunk] for version, chunk in first.items() if chunk in vectors}
 
 
 def title_likeness(query: str) -> Callable[[str], float]:

@@ -149,3 +149,47 @@ def test_titles_are_found_fuzzily(store, query, expected):
     for title in ("Deploy", "Deploy checklist", "Café order", "100% done", "去北京的计划", None):
         store.remember(f"About {title}", title=title, defer=True)
     assert [memory.title for memory in store.memories.find(query)] == expected
+
+
+def test_get_says_that_a_memory_is_inactive_and_only_under_its_prefix(store):
+    id = store.memories.deactivate(store.remember("Lives in Oslo", session="alice").id).id
+    with pytest.raises(NotFoundError, match="inactive"):
+        store.get(id)
+    with pytest.raises(NotFoundError, match="no record"):
+        store.get(id, prefix="bob")
+
+
+def test_the_same_text_under_another_title_is_another_memory(store):
+    titles = ["Web port", "Proxy port", "Web port", None]
+    outcomes = [store.remember("8080", title=title).outcome for title in titles]
+    assert outcomes == ["added", "added", "unchanged", "unchanged"]
+
+
+def test_a_repeat_lasts_as_long_as_the_longest_that_was_asked_for(store):
+    ends = ["2998-01-01", "2997-01-01", "2999-01-01", None, "2997-01-01"]
+    repeats = [store.remember("On call", expires_at=end) for end in ends]
+    assert [(m.outcome, m.expires_at and m.expires_at.year) for m in repeats] == [
+        ("added", 2998),
+        ("unchanged", 2998),
+        ("superseded", 2999),
+        ("superseded", None),
+        ("unchanged", None),
+    ]
+    assert store.memories.list() == repeats[-1:]
+
+
+def test_near_duplicates_across_sessions_stay_under_the_prefix(folder):
+    synonyms = {"enjoys": "prefers", "porthole": "window", "chairs": "seats"}
+    with Store(folder, embedder=WordEmbedder(synonyms=synonyms)) as store:
+        memory = store.remember("Prefers window seats", session="a/trip")
+        by_meaning = store.remember("Enjoys porthole chairs", session="a")
+        by_words = store.remember("Prefers wide window seats", session="a/work", defer=True)
+        outside = store.remember("Prefers window seats", session="a2")
+        store.remember("Prefers dark mode in every editor", session="a")
+        store.session("a").add("Prefers window seats")
+        store.forget(store.remember("Prefers window seats", session="a/gone").id)
+        store.remember("Prefers window seats", session="a/old", expires_at="2001-01-01")
+        assert store.memories.similar(memory.id, prefix="a") == [by_meaning, by_words]
+        assert set(store.memories.similar(memory.id)) == {by_meaning, by_words, outside}
+        with pytest.raises(NotFoundError):
+            store.memories.similar(outside.id, prefix="a")
