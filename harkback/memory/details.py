@@ -56,12 +56,25 @@ def _tool_calls(value: object, field: str) -> list[dict[str, Any]]:
     return calls
 
 
+def _in_our_form(call: Any) -> object:
+    """From a provider's form, whose other fields vary with its version and are left behind."""
+    if hasattr(call, "model_dump") and not isinstance(call, type):  # An SDK's own object.
+        call = call.model_dump()
+    if not isinstance(call, Mapping):
+        return call
+    if isinstance(function := call.get("function"), Mapping):  # OpenAI's Chat Completions.
+        theirs = {"name": function.get("name"), "arguments": function.get("arguments")}
+    elif call.get("type") == "function_call":  # OpenAI's Responses.
+        theirs = {"id": call.get("call_id")}
+    elif call.get("type") == "tool_use":  # Anthropic's.
+        theirs = {"arguments": call.get("input")}
+    else:
+        return call
+    return {name: call.get(name) for name in _CALL_FIELDS} | theirs
+
+
 def _tool_call(given: object) -> dict[str, Any]:
-    if isinstance(given, Mapping) and isinstance(given.get("function"), Mapping):  # OpenAI's.
-        given = {"id": given.get("id"), **given["function"]}
-    elif isinstance(given, Mapping) and given.get("type") == "tool_use":  # Anthropic's.
-        given = {"id": given.get("id"), "name": given.get("name"), "arguments": given.get("input")}
-    fields = checks.known_fields(given, "A tool call", _CALL_FIELDS)
+    fields = checks.known_fields(_in_our_form(given), "A tool call", _CALL_FIELDS)
     arguments = {} if fields.get("arguments") is None else fields["arguments"]
     if not isinstance(arguments, str | Mapping):
         raise InvalidInputError(

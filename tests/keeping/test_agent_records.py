@@ -157,3 +157,9 @@ def test_a_delegation_ends_once_whoever_races(chat):
     with ThreadPoolExecutor(4) as pool:
         (winner,) = filter(None, pool.map(end, range(8)))
     assert chat.delegations.get(job.id) == winner
+
+
+def test_a_status_of_none_is_the_default(store):
+    traces = store.session("s").traces
+    steps = [traces.add("f", status=None, error=error) for error in (None, "", "Refused")]
+    assert [step.status for step in steps] == ["success", "success", "error"]

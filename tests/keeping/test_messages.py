@@ -1,12 +1,13 @@
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harkback import ConflictError, InvalidInputError, NotFoundError
-from tests.keeping.helpers import call, erase, reopen
+from tests.keeping.helpers import call, erase, left_on_disk, reopen
 from tests.support import texts
 
 
@@ -283,5 +284,62 @@ def test_compacting_everything_keeps_a_call_that_is_still_waiting(chat):
     assert chat.snapshots.compact("Started.").compacted == 1
     chat.tools.finish("c", "done")
     assert [m["role"] for m in chat.window().to_openai()] == ["user", "assistant", "tool"]
-    assert chat.snapshots.compact("Finished.").compacted == 3
+    assert chat.snapshots.compact("Finished.").compacted == 2
     assert (chat.window().summary, chat.window().messages) == ("Finished.", [])
+
+
+def test_a_compaction_notes_only_what_was_in_the_window(store, chat):
+    snapshots = []
+    for round in "abc":
+        chat.add_many({"text": f"{round}{n}"} for n in range(3))
+        snapshots.append(chat.snapshots.compact(f"Up to {round}", keep=1))
+    assert texts(chat.snapshots.read(snapshots[-1].id)) == ["b2", "c0", "c1", "c2"]
+    assert chat.snapshots.compact("Reworded", keep=5).compacted == 0
+    assert (chat.window().summary, texts(chat.window().messages)) == ("Reworded", ["c2"])
+    erase(store, id=snapshots[-1].message_ids[:3])
+    assert texts(chat.window().messages) == ["c2"]
+    assert len(chat.snapshots.save().message_ids) == len(chat.messages()) == 6
+
+
+def test_a_snapshot_of_the_callers_own_list_stores_each_message_once(store, chat, folder):
+    asking = {"role": "assistant", "tool_calls": [call("c", q="x")]}
+    _, secret, ok, _ = chat.add_many([{"text": "ok"}, {"text": "PIN zebu"}, {"text": "ok"}, asking])
+    own = [
+        {"text": "Be brief.", "role": "system"},
+        {"text": "PIN zebu"},
+        {"text": "ok"},
+        asking,
+        {"text": "three otters", "role": "tool", "tool_call_id": "c"},
+        {"text": "ok", "role": "assistant"},
+    ]
+    saved = chat.snapshots.save(own)
+    read = chat.snapshots.read(saved.id)
+    assert (texts(read), read[1:3]) == ([m.get("text", "") for m in own], [secret, ok])
+    assert chat.snapshots.save(own).message_ids == saved.message_ids
+    assert len(chat.messages()) == 7
+    assert store.recall("otters")[0].id == read[4].id
+    erase(store, id=[secret.id, read[4].id])
+    assert left_on_disk(folder, "zebu", "otter") == []
+    assert chat.snapshots.save([]).message_ids == []
+
+
+PARSED = {"name": "f", "arguments": "{}", "parsed_arguments": {}}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "arguments"),
+    [
+        ({"id": "c", "index": 0, "type": "function", "function": PARSED}, "{}"),
+        ({"type": "function_call", "id": "fc_1", "call_id": "c", "status": None, **PARSED}, "{}"),
+        ({"type": "tool_use", "id": "c", "name": "f", "input": {"n": 1}, "caller": None}, {"n": 1}),
+    ],
+)
+def test_the_providers_tool_calls_are_taken_as_they_come(chat, theirs, arguments):
+    ours = {"id": "c", "name": "f", "arguments": arguments}
+    extra = {"server": "web", "requires_confirmation": True}
+    for given_call, stored in [
+        (theirs, ours),
+        (SimpleNamespace(model_dump=lambda: theirs), ours),
+        (theirs | extra, ours | extra),
+    ]:
+        assert chat.add(role="assistant", tool_calls=[given_call]).tool_calls == [stored]

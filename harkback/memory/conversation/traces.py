@@ -15,7 +15,7 @@ _OUTCOMES = {"success": "succeeded", "error": "failed"}
 
 
 class StepFields(TypedDict, total=False):
-    status: str
+    status: str | None
     parameters: Any
     result: Any
     error: str | None
@@ -45,8 +45,9 @@ class Traces:
         `status` is free text: by default `error` if there is an `error`, else `success`.
         `feedback` is a summary of your own, by default a sentence that says how it ended.
         """
-        status = "error" if fields.get("error") else "success"
-        details = checked_details("trace", {"function": function, "status": status, **fields})
+        if fields.get("status") is None:
+            fields["status"] = "success" if fields.get("error") in (None, "") else "error"
+        details = checked_details("trace", {"function": function, **fields})
         ending = _OUTCOMES.get(details["status"], f"ended with status {details['status']}")
         outcome = f"{details['function']} {ending}."
         details["feedback"] = details["feedback"] or outcome

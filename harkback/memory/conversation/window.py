@@ -32,11 +32,12 @@ class Window(Result):
         """The text of the system messages, which Anthropic takes as its `system` argument."""
         return "\n\n".join(message.text for message in self.messages if message.role == "system")
 
-    def to_openai(self) -> list[dict[str, Any]]:
+    # Not lists of dict, which a type checker would refuse for the SDKs' own TypedDicts.
+    def to_openai(self) -> list[Any]:
         """The `messages` argument of Chat Completions."""
         return chat_formats.openai_messages(self.summary, self.messages)
 
-    def to_anthropic(self) -> list[dict[str, Any]]:
+    def to_anthropic(self) -> list[Any]:
         """The `messages` argument of the Messages API. Pass `system` beside it."""
         return chat_formats.anthropic_messages(self.summary, self.messages)
 
