@@ -9,6 +9,8 @@ import sys
 import pytest
 
 from harkback import Store
+from harkback.interfaces.cli import recall
+from harkback.models.spec import DEFAULT_RERANKER
 from tests.support import snapshot
 
 
@@ -149,6 +151,72 @@ def test_bad_input_is_one_line_and_changes_nothing(filled, arguments, stdin, say
     assert line.startswith("error: ")
     assert says in line
     assert snapshot(filled) == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["add", " "],
+        ["add", "x", "--session", "a//b"],
+        ["add", "x", "--at", "noon"],
+        ["remember", "x", "--expires-at", "soon"],
+        ["remember", "x", "--session", ".."],
+        ["init", "--embedder", "intfloat/e5-smal-v2"],
+    ],
+    ids=" ".join,
+)
+def test_a_refused_command_creates_no_store(folder, tmp_path, arguments):
+    no_hub = {"HF_HUB_OFFLINE": "1", "HARKBACK_MODELS": str(tmp_path / "models")}
+    (line,) = harkback(*arguments, "--store", folder, status=1, **no_hub).splitlines()
+    assert line.startswith("error: ")
+    assert not folder.exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("arguments", "status", "says"),
+    [("add - <&-", 1, "error: Standard input is closed"), ("stats >&-", 0, "")],
+)
+def test_a_closed_stream_gives_no_traceback(filled, arguments, status, says):
+    command = ["sh", "-c", f'"$0" -m harkback --store "$1" {arguments}', sys.executable, filled]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.partition(".")[0]) == (status, says)
+
+
+def test_text_that_starts_with_a_dash_gets_a_hint_that_works(folder):
+    for mistaken in (["add", "- buy milk"], ["remember", "-s is short"], ["recall", "-Wall"]):
+        assert '-- "-text"' in harkback(*mistaken, "--store", folder, status=2)
+    assert '-- "-text"' not in harkback("add", "x", "--sesion", "a", status=2)
+    added = harkback("add", "--store", folder, "--defer", "--json", "--", "- buy milk")
+    assert json.loads(added)["text"] == "- buy milk"
+
+
+def test_naming_a_reranker_reranks(filled):
+    options = ["peanuts", "--mode", "keyword", "--explain", "--json", "--store", filled]
+    named = harkback("recall", *options, "--reranker", DEFAULT_RERANKER)
+    assert named == harkback("recall", *options, "--rerank") != harkback("recall", *options)
+
+
+def test_demo_with_no_model_says_so_once(tmp_path):
+    nowhere = {"HARKBACK_MODELS": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-m", "harkback", "demo"],
+        env=os.environ | nowhere | {"HF_HUB_OFFLINE": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    (note,) = done.stderr.splitlines()
+    assert "keywords only" in note
+    assert "parseInvoiceHeader" in done.stdout
+
+
+@pytest.mark.parametrize("command", recall.COMMANDS, ids=lambda command: command.name)
+def test_a_filter_that_is_not_given_is_none(command):
+    arguments = ["query", "id"] if command.name == "why" else ["query"]
+    given = command.make_context(command.name, arguments).params
+    names = ["prefix", "kind", "role", "author", "type", "tags", "metadata"]
+    assert [given[name] for name in names] == [None] * len(names)
 
 
 def test_reading_a_missing_store_does_not_create_it(folder):

@@ -118,6 +118,49 @@ def test_a_failing_embedder_loses_no_write(folder, caplog, broken, says):
         assert store.optimize().vectors == 1
 
 
+class Fussy(WordEmbedder):
+    def __init__(self, objection):
+        super().__init__()
+        self.objection = objection
+
+    def embed_documents(self, texts):
+        if any("poison" in text for text in texts):
+            return self.objection(texts)
+        return super().embed_documents(texts)
+
+
+@pytest.mark.parametrize("defer", [False, True])
+@pytest.mark.parametrize(("objection", "says"), BREAKAGES)
+def test_a_rejected_text_holds_up_no_other_and_is_named(folder, caplog, objection, says, defer):
+    with Store(folder, embedder=Fussy(objection), index="lancedb") as store:
+        said = [f"poison {n}" if n in (0, 70, 149) else f"note {n}" for n in range(150)]
+        written = store.session("s").add_many([{"text": text} for text in said], defer=defer)
+        after = store.optimize() if defer else store.stats()
+        assert (after.vectors, after.pending_vectors) == (147, 3)
+        assert [m.text for m in written if m.id in caplog.text] == [said[0], said[70], said[149]]
+        assert says in caplog.text
+        assert store.optimize().indexed_vectors == 147
+        assert store.recall("poison 70")[0].text == "poison 70"
+
+
+def test_more_rejected_texts_than_a_batch_do_not_hide_older_ones(folder, caplog):
+    with Store(folder, embedder=Fussy(raises)) as store:
+        store.session("s").add("kettle", at="2020-01-01", defer=True)
+        store.session("s").add_many([{"text": f"poison {n}"} for n in range(130)], defer=True)
+        assert store.optimize().vectors == 1
+    assert "and 80 more" in caplog.text
+
+
+def test_a_model_that_is_down_is_not_asked_about_each_text(folder):
+    embedder, calls = WordEmbedder(), []
+    embedder.embed_documents = lambda texts: raises(calls.append(texts))
+    with Store(folder, embedder=embedder) as store:
+        store.session("s").add("alone")
+        assert len(calls) == 1
+        store.session("s").add_many({"text": f"note {n}"} for n in range(200))
+        assert len(calls) == 3
+
+
 def test_reindex_to_a_broken_embedder_keeps_the_old_vectors(store):
     store.session("s").add("kettle")
     before, broken = store.stats(), WordEmbedder("test/broken")

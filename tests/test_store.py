@@ -1,6 +1,8 @@
 """Opening, refusing, migrating and closing a store."""
 
 import os
+import shutil
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -8,7 +10,7 @@ import apsw
 import pytest
 
 from harkback import NotFoundError, Store, StoreBusyError, StoreError
-from harkback.storage import database, migrations
+from harkback.storage import database, migrations, spaces
 from tests.support import WordEmbedder, output_of, python, snapshot, texts
 
 
@@ -169,6 +171,43 @@ def test_a_closed_store_says_so_and_holds_no_file(store, folder):
             call()
     # SQLite removes its log when the last connection closes.
     assert not (folder / "harkback.db-wal").exists()
+
+
+def delete_folder(folder):
+    shutil.rmtree(folder)
+
+
+def move_folder(folder):
+    folder.rename(folder.with_name("elsewhere"))
+
+
+def replace_with_a_new_store(folder):
+    shutil.rmtree(folder)
+    Store(folder, embedder=WordEmbedder()).close()
+
+
+def delete_log(folder):
+    (folder / "harkback.db-wal").unlink()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps open files in place")
+@pytest.mark.parametrize("midway", [False, True])
+@pytest.mark.parametrize("lose", [delete_folder, move_folder, replace_with_a_new_store, delete_log])
+def test_no_write_is_acknowledged_into_a_file_that_has_gone(
+    store, folder, monkeypatch, lose, midway
+):
+    store.session("s").add("before")
+    if midway:  # The store's clock is read inside the transaction.
+        monkeypatch.setattr(spaces, "wall_clock", lambda: monkeypatch.undo() or lose(folder) or 0)
+    else:
+        lose(folder)
+    for call in (lambda: store.session("s").add("after"), lambda: store.recall("before")):
+        with pytest.raises(StoreError, match="deleted, moved or replaced"):
+            call()
+    store.close()
+    with Store(folder, embedder=WordEmbedder()) as reopened:
+        assert ("before" in texts(reopened.session("s").messages())) == (lose is delete_log)
+        assert reopened.check().ok
 
 
 def test_a_relative_location_survives_a_change_of_folder(tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ class EmbedderChoice:
     def __init__(self, given: EmbedderArgument) -> None:
         self._spec: ModelSpec | None = None
         if isinstance(given, str | os.PathLike):
-            self._spec = ModelSpec.parse(os.fspath(given))
+            self._spec = ModelSpec.parse(given)
             self.identity = EmbedderRow(self._spec.name, self._spec.revision, None, loadable=True)
             self._model = Lazy(self._load)
         else:

@@ -26,10 +26,32 @@ Progress = Callable[[int, int], object]
 """Called with how many vectors are done, and how many there are to do in all."""
 
 _BATCH = 64
+_IDS_SHOWN = 50
 # A query's gist is at its start, and the model's time grows with its length.
 _QUERY_CHARACTERS = 2000
 
 _log = logging.getLogger("harkback")
+
+
+class Rejected:
+    """The chunks that a working model has failed on. They stay pending."""
+
+    def __init__(self) -> None:
+        self.chunks: dict[int, str] = {}
+        self._first_error = ""
+
+    def add(self, chunk: int, id: str, error: ModelError) -> None:
+        self.chunks[chunk] = id
+        self._first_error = self._first_error or str(error)
+
+    def report(self, space: str) -> None:
+        if ids := list(dict.fromkeys(self.chunks.values())):
+            more = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
+            _log.warning(
+                "The embedder rejected text in these records of the space %r, so only keywords "
+                "find that text: %s%s. %s `harkback optimize` tries them again.",
+                *(space, ", ".join(ids[:_IDS_SHOWN]), more, self._first_error),
+            )
 
 
 class Embedding:
@@ -63,9 +85,11 @@ class Embedding:
 
     def embed_written(self, space: str, chunks: Sequence[int]) -> None:
         """The write is acknowledged already, so a failure here only leaves vectors pending."""
+        # A lone chunk holds up no other, and a model that times out should do so only once.
+        rejected = Rejected() if len(chunks) > 1 else None
         try:
             for start in range(0, len(chunks), _BATCH):
-                self._embed(space, chunks[start : start + _BATCH])
+                self._embed(space, chunks[start : start + _BATCH], rejected)
         except HarkbackError as error:
             if str(error) != self._last_warning:
                 self._last_warning = str(error)
@@ -73,6 +97,8 @@ class Embedding:
                     "Saved, and findable by keyword; `harkback optimize` adds the vectors. %s",
                     error,
                 )
+        if rejected:
+            rejected.report(space)
 
     def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> None:
         """Newest first. Each batch commits, so a stopped run resumes where it was."""
@@ -80,19 +106,19 @@ class Embedding:
             backlog = {name: vectors.count_pending(tx, read_space(tx, name)) for name in spaces}
         done, total = 0, sum(backlog.values())
         if total:
+            self._database.require_writable()
             self._current(retry_now=True)
         for name, remaining in backlog.items():
+            rejected = Rejected()
             # Bounded by the backlog, or a steady writer would keep this going for ever.
             while remaining > 0:
-                with self._database.read() as tx:
-                    chunks = vectors.newest_pending(
-                        tx, read_space(tx, name), min(_BATCH, remaining)
-                    )
-                self._embed(name, chunks)
+                chunks = self._next_pending(name, min(_BATCH, remaining), rejected)
+                self._embed(name, chunks, rejected)
                 step = len(chunks) or remaining
                 done, remaining = done + step, remaining - step
                 if progress:
                     progress(done, total)
+            rejected.report(name)
 
     def switch_to(self, choice: EmbedderChoice) -> None:
         """Make `choice` the store's embedder. If it is so already, the vectors made are kept."""
@@ -108,7 +134,13 @@ class Embedding:
                 )
         self._given = choice
 
-    def _embed(self, space_name: str, keys: Sequence[int]) -> None:
+    def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[int]:
+        with self._database.read() as tx:
+            newest = vectors.newest_pending(tx, read_space(tx, space), count + len(rejected.chunks))
+        return [chunk for chunk in newest if chunk not in rejected.chunks][:count]
+
+    def _embed(self, space_name: str, keys: Sequence[int], rejected: Rejected | None) -> None:
+        """Given `rejected`, a text that the model fails on is noted there, and the rest go on."""
         embedder, used = self._current()
         with self._database.read() as tx:
             chunks = load_chunks(tx, keys)
@@ -120,7 +152,13 @@ class Embedding:
             for chunk in chunks
             for record in [records[chunk.version]]
         ]
-        embedded = checked.embed_documents(embedder, texts)
+        if rejected is None:
+            embedded = checked.embed_documents(embedder, texts)
+        else:
+            embedded, failures = checked.embed_those_accepted(embedder, texts)
+            for place, error in failures.items():
+                rejected.add(chunks[place].chunk, records[chunks[place].version].id, error)
+            chunks = [chunk for place, chunk in enumerate(chunks) if place not in failures]
         with changing(self._database, space_name) as (tx, space):
             stored = vectors.read_embedder(tx)
             if stored.dimensions is None and stored.generation == used.generation:

@@ -10,15 +10,13 @@ PROJECT_FOLDER = ".harkback"
 
 
 def store_folder(location: object) -> Path:
-    path = os.fspath(location) if isinstance(location, os.PathLike) else location
-    if not isinstance(path, str) or not path.strip() or "\0" in path:
-        raise InvalidInputError(f"The store's location is {checks.shown(path)}. Give a folder.")
-    if "://" in path:
+    folder = checks.path(location, "The store's location")
+    if isinstance(location, str | os.PathLike) and "://" in os.fspath(location):
         # The URL is not repeated, as it may hold a password.
         raise InvalidInputError(
             "This Harkback keeps stores in folders, not at URLs. Give a folder."
         )
-    return Path(os.path.expanduser(checks.text(path, "The store's location"))).absolute()
+    return folder
 
 
 def chosen_location() -> str | None:

@@ -4,9 +4,12 @@ import hashlib
 import json
 import os
 import shutil
-from dataclasses import asdict, dataclass
+import zlib
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from harkback.errors import ModelError
 from harkback.models import checkpoint
 from harkback.models.checkpoint import Manifest
 from harkback.models.spec import ModelSpec
@@ -14,6 +17,11 @@ from harkback.models.spec import ModelSpec
 GRAPH = "model.onnx"
 # Raise this when the graph or the manifest changes, and models are prepared anew.
 _LAYOUT = "v1"
+_CHECKSUMS = "checksums.json"
+
+
+class DamagedModelError(ModelError):
+    """A prepared model cannot be read. `mend` rebuilds it."""
 
 
 @dataclass(frozen=True)
@@ -32,27 +40,47 @@ def models_folder() -> Path:
 
 def prepare(spec: ModelSpec, *, scorer: bool) -> PreparedModel:
     """Return the model ready to run, downloading and converting it on its first use."""
-    home = models_folder() / _LAYOUT / ("rerankers" if scorer else "embedders") / _label(spec)
-    # A pointer holds the manifest of what a name resolved to. It is written last.
-    pointer = home / f"{spec.revision or 'default'}.json"
+    home = _home(spec, scorer)
+    pointer = _pointer(home, spec.revision)
     if not pointer.exists():
         from filelock import FileLock
 
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(home / "lock"):
             if not pointer.exists():
-                manifest = _build(spec, home, scorer)
-                _write_pointer(home / f"{manifest.revision}.json", manifest)
-                _write_pointer(pointer, manifest)
-    manifest = Manifest(**json.loads(pointer.read_bytes()))
+                _write_pointers(pointer, _build(spec, home, scorer))
+    manifest = _read_pointer(pointer)
     return PreparedModel(home / manifest.revision, manifest)
+
+
+def mend(spec: ModelSpec, *, scorer: bool) -> None:
+    """Rebuild a prepared model that is damaged. Checksums take too long to try at every start."""
+    home = _home(spec, scorer)
+    pointer = _pointer(home, spec.revision)
+    if not pointer.exists():
+        return
+    with suppress(DamagedModelError):
+        manifest = _read_pointer(pointer)
+        spec = replace(spec, revision=manifest.revision)  # Mending is not upgrading.
+        agreed = _read_pointer(_pointer(home, manifest.revision)) == manifest
+        if agreed and (not manifest.onnx or _is_intact(home / manifest.revision)):
+            return
+    from filelock import FileLock
+
+    with FileLock(home / "lock"):
+        _write_pointers(pointer, _build(spec, home, scorer))
+
+
+def _home(spec: ModelSpec, scorer: bool) -> Path:
+    return models_folder() / _LAYOUT / ("rerankers" if scorer else "embedders") / _label(spec)
 
 
 def _label(spec: ModelSpec) -> str:
     if not spec.is_folder:
         return spec.name.replace("/", "--")
     # Sizes and times notice a replaced model without reading its weights at every start.
-    files = [(str(path), path.stat()) for path in sorted(Path(spec.name).glob("*.*"))]
+    paths = sorted([*Path(spec.name).glob("*.*"), *Path(spec.name).glob("*/config.json")])
+    files = [(str(path), path.stat()) for path in paths]
     state = repr([(name, stat.st_size, stat.st_mtime_ns) for name, stat in files])
     return f"folder--{hashlib.sha256(state.encode()).hexdigest()[:16]}"
 
@@ -62,19 +90,62 @@ def _build(spec: ModelSpec, home: Path, scorer: bool) -> Manifest:
     if not (source / checkpoint.WEIGHTS).exists():
         return Manifest(manifest.revision, onnx=False)
     target = home / manifest.revision
-    if manifest.onnx and not target.exists():
-        from harkback.models.bert_graph import build_graph
-
+    if manifest.onnx and not _is_intact(target):
         staging = home / "staging"
         staging.mkdir(exist_ok=True)
-        config = checkpoint.read_json(source / "config.json")
-        build_graph(source / checkpoint.WEIGHTS, config, staging / GRAPH, scorer=scorer)
-        shutil.copyfile(source / checkpoint.TOKENIZER, staging / checkpoint.TOKENIZER)
-        staging.rename(target)
+        _convert(spec, source, staging, scorer)
+        (staging / _CHECKSUMS).write_text(json.dumps(_checksums(staging)), encoding="utf-8")
+        target.mkdir(exist_ok=True)
+        # File by file, so that a process that is loading the model never finds one missing.
+        for name in (GRAPH, checkpoint.TOKENIZER, _CHECKSUMS):
+            (staging / name).replace(target / name)
+        shutil.rmtree(staging)
     return manifest
 
 
-def _write_pointer(path: Path, manifest: Manifest) -> None:
-    staging = path.with_suffix(".partial")
-    staging.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
-    staging.replace(path)
+def _convert(spec: ModelSpec, source: Path, target: Path, scorer: bool) -> None:
+    from safetensors import SafetensorError
+
+    from harkback.models.bert_graph import build_graph
+
+    try:
+        config = checkpoint.read_json(source / "config.json")
+        checkpoint.read_json(source / checkpoint.TOKENIZER)
+        build_graph(source / checkpoint.WEIGHTS, config, target / GRAPH, scorer=scorer)
+    except (SafetensorError, json.JSONDecodeError) as error:
+        # A snapshot only links to its files, so the model's whole entry in the cache must go.
+        remedy = "Replace them" if spec.is_folder else f"Delete {source.parent.parent}, and retry"
+        raise ModelError(f"its files in {source} are damaged ({error}). {remedy}") from error
+    shutil.copyfile(source / checkpoint.TOKENIZER, target / checkpoint.TOKENIZER)
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    return {
+        name: zlib.crc32((folder / name).read_bytes()) for name in (GRAPH, checkpoint.TOKENIZER)
+    }
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _pointer(home: Path, revision: str | None) -> Path:
+    """The file that holds the manifest of what a name resolved to. It is written last."""
+    return home / f"{revision or 'default'}.json"
+
+
+def _read_pointer(path: Path) -> Manifest:
+    try:
+        return Manifest(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError) as error:
+        raise DamagedModelError(f"{path} is damaged") from error
+
+
+def _write_pointers(pointer: Path, manifest: Manifest) -> None:
+    for path in (_pointer(pointer.parent, manifest.revision), pointer):
+        staging = path.with_suffix(".partial")
+        staging.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
+        staging.replace(path)

@@ -8,12 +8,34 @@ from numpy.typing import ArrayLike, NDArray
 from harkback.errors import ModelError
 from harkback.models.protocols import Embedder, Reranker
 
+_HARMLESS_TEXT = "This is a test."
+
 
 def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
     shape = (len(texts), embedder.dimensions)
     return _unit(
         _output(f"embedder {embedder.name}", lambda: embedder.embed_documents(texts), shape)
     )
+
+
+def embed_those_accepted(
+    embedder: Embedder, texts: list[str]
+) -> tuple[NDArray[np.float32], dict[int, ModelError]]:
+    """The vectors of the texts that the model takes, and by place the errors of the others.
+
+    Raises ModelError if the fault is the model's own, which no text should be blamed for.
+    """
+    try:
+        return embed_documents(embedder, texts), {}
+    except ModelError:
+        embed_documents(embedder, [_HARMLESS_TEXT])
+    accepted, failures = [], {}
+    for place, text in enumerate(texts):
+        try:
+            accepted.append(embed_documents(embedder, [text]))
+        except ModelError as error:
+            failures[place] = error
+    return np.array(accepted, np.float32).reshape(-1, embedder.dimensions), failures
 
 
 def embed_query(embedder: Embedder, text: str) -> NDArray[np.float32]:

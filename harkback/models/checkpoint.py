@@ -2,18 +2,19 @@
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from harkback.errors import ModelError
+from harkback.models import hub
 from harkback.models.spec import ModelSpec
 
 WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
-_CONFIGURATION = ["*.json"]
-_CONNECT_SECONDS = 10
+_MODULES = "modules.json"
+_WINDOW = "sentence_bert_config.json"
+_PROMPTS = "config_sentence_transformers.json"
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,16 @@ def locate(spec: ModelSpec, *, scorer: bool) -> tuple[Path, Manifest]:
     """Return the model's folder, downloading what the ONNX path needs and does not have."""
     if spec.is_folder:
         return Path(spec.name), _describe(Path(spec.name), _digest(Path(spec.name)), scorer)
-    folder = _downloaded(spec)
-    if folder is None:
-        revision = _resolve(spec)
-        folder = _download(spec, revision, _CONFIGURATION)
-        if _describe(folder, revision, scorer).onnx:
-            _download(spec, revision, [WEIGHTS])
+    try:
+        # Only the hub knows whether a file that the cache lacks is one that the model has.
+        listing = hub.resolve(spec)
+    except Exception:  # Its client's errors share no base.
+        if (folder := _usable_offline(spec, scorer)) is None:
+            raise
+    else:
+        folder = hub.download(spec, listing, "*.json")
+        if _describe(folder, listing.commit, scorer).onnx:
+            hub.download(spec, listing, WEIGHTS)
     return folder, _describe(folder, folder.name, scorer)
 
 
@@ -46,32 +51,17 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
-def silence_hub_telemetry() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
-
-def _downloaded(spec: ModelSpec) -> Path | None:
-    """The model in Hugging Face's own cache. Weights come last, so they mark it complete."""
-    silence_hub_telemetry()
-    from huggingface_hub import try_to_load_from_cache
-
-    weights = try_to_load_from_cache(spec.name, WEIGHTS, revision=spec.revision)
-    if isinstance(weights, str) and Path(weights).with_name(TOKENIZER).exists():
-        return Path(weights).parent
-    return None
-
-
-def _resolve(spec: ModelSpec) -> str:
-    from huggingface_hub import model_info
-
-    # Unlike a download, this neither retries nor waits long on a machine with no network.
-    return str(model_info(spec.name, revision=spec.revision, timeout=_CONNECT_SECONDS).sha)
-
-
-def _download(spec: ModelSpec, revision: str, files: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
-
-    return Path(snapshot_download(spec.name, revision=revision, allow_patterns=files))
+def _usable_offline(spec: ModelSpec, scorer: bool) -> Path | None:
+    """The cached folder, if it tells how the model runs. What is concluded from it is kept."""
+    folder = hub.cached(spec, [_WINDOW, _PROMPTS])
+    if folder is None:
+        return None
+    needed = ["config.json"]
+    if read_json(folder / "config.json").get("model_type") == "bert":
+        needed += [TOKENIZER, WEIGHTS] if scorer else [TOKENIZER, WEIGHTS, _MODULES]
+        if pooling := _modules(folder).get("Pooling"):
+            needed.append(f"{pooling}/config.json")
+    return folder if all(hub.is_settled(spec, folder.name, file) for file in needed) else None
 
 
 def _digest(folder: Path) -> str:
@@ -99,21 +89,26 @@ def _describe(folder: Path, revision: str, scorer: bool) -> Manifest:
     if not fits:
         return Manifest(revision, onnx=False)
     positions = config["max_position_embeddings"]
-    window = read_json(folder / "sentence_bert_config.json").get("max_seq_length") or positions
+    window = read_json(folder / _WINDOW).get("max_seq_length") or positions
     return Manifest(
         revision,
         onnx=True,
         dimensions=config["hidden_size"],
         max_tokens=min(window, positions),
         pooling=pooling,
-        prompts=read_json(folder / "config_sentence_transformers.json").get("prompts") or {},
+        prompts=read_json(folder / _PROMPTS).get("prompts") or {},
     )
+
+
+def _modules(folder: Path) -> dict[str, str]:
+    """The subfolder of each step of a sentence-transformers model."""
+    modules = read_json(folder / _MODULES)
+    return {module["type"].rpartition(".")[2]: module["path"] for module in modules}
 
 
 def _pooling(folder: Path) -> str:
     """`mean` or `cls`, or nothing if the model does more than pool and normalise."""
-    modules = read_json(folder / "modules.json")
-    paths = {module["type"].rpartition(".")[2]: module["path"] for module in modules}
+    paths = _modules(folder)
     if set(paths) - {"Normalize"} != {"Transformer", "Pooling"}:
         return ""
     settings = read_json(folder / paths["Pooling"] / "config.json")

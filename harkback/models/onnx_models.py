@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from harkback.models.cache import GRAPH, PreparedModel
+from harkback.models.cache import GRAPH, DamagedModelError, PreparedModel
 from harkback.models.checkpoint import TOKENIZER
 from harkback.models.spec import ModelSpec
 
@@ -65,10 +65,14 @@ class _Bert:
         options.intra_op_num_threads = 1
         # The graph is fused already; the optimiser would only slow the start.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        self._session = onnxruntime.InferenceSession(
-            model.folder / GRAPH, options, providers=["CPUExecutionProvider"]
-        )
-        self.tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER))
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model.folder / GRAPH, options, providers=["CPUExecutionProvider"]
+            )
+            self.tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER))
+        except Exception as error:  # Both libraries raise plain exceptions.
+            cause = str(error).rpartition("failed:")[2].strip().partition("\n")[0].rstrip(".")
+            raise DamagedModelError(f"{model.folder} is damaged ({cause[:200]})") from error
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(max_tokens)
 

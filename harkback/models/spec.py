@@ -21,15 +21,24 @@ class ModelSpec:
     torch: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> "ModelSpec":
-        name = text.removeprefix("torch:")
-        torch = name != text
+    def parse(cls, given: str | os.PathLike[str]) -> "ModelSpec":
+        """A path object is always a folder, though `models/mine` would pass for a hub name."""
+        if isinstance(given, os.PathLike):
+            path = os.fsdecode(given)
+            if folder := _existing_folder(path):
+                return cls(folder)
+            raise InvalidInputError(
+                f"There is no folder {path[:200]!r}. Give the path of one that holds a model, "
+                "or a Hugging Face name as a string."
+            )
+        name = given.removeprefix("torch:")
+        torch = name != given
         if match := _HUB_NAME.fullmatch(name):
             return cls(match["name"], match["revision"], torch)
-        if os.path.isdir(folder := os.path.expanduser(name)):
-            return cls(str(Path(folder).resolve()), None, torch)
+        if folder := _existing_folder(name):
+            return cls(folder, None, torch)
         raise InvalidInputError(
-            f"{text[:200]!r} does not name a model. Give a Hugging Face name such as "
+            f"{given[:200]!r} does not name a model. Give a Hugging Face name such as "
             f"{DEFAULT_EMBEDDER!r}, or the path of a folder that holds one."
         )
 
@@ -43,3 +52,8 @@ class ModelSpec:
             # E5 was trained with these, but its files do not say so.
             return "query: ", "passage: "
         return declared.get("query", ""), declared.get("document") or declared.get("passage", "")
+
+
+def _existing_folder(path: str) -> str | None:
+    path = os.path.expanduser(path)
+    return str(Path(path).resolve()) if os.path.isdir(path) else None

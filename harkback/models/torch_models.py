@@ -1,13 +1,14 @@
 """Any other model, and GPUs, through sentence-transformers (the `torch` extra)."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.errors import ModelError
-from harkback.models.checkpoint import silence_hub_telemetry
+from harkback.models import hub
 from harkback.models.spec import ModelSpec
 
 
@@ -42,7 +43,7 @@ class TorchReranker:
 
 
 def _load(class_name: str, spec: ModelSpec, revision: str) -> Any:
-    silence_hub_telemetry()
+    hub.silence_telemetry()
     try:
         import sentence_transformers
     except ImportError as error:
@@ -59,4 +60,7 @@ def _load(class_name: str, spec: ModelSpec, revision: str) -> Any:
         isinstance(try_to_load_from_cache(spec.name, weights, revision=revision), str)
         for weights in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
     )
-    return model_class(spec.name, revision=revision, local_files_only=downloaded)
+    if downloaded:
+        with suppress(OSError):  # The cache lacks another file.
+            return model_class(spec.name, revision=revision, local_files_only=True)
+    return model_class(spec.name, revision=revision)

@@ -13,6 +13,7 @@ from typing import Any
 import apsw
 
 from harkback.errors import StoreBusyError, StoreError
+from harkback.storage.files import Connection, identity, is_read_only
 
 Row = tuple[Any, ...]
 
@@ -22,6 +23,8 @@ KEYS = "json_each(?) AS k"
 
 WRITE_WAIT_SECONDS = 60
 _IDLE_CONNECTIONS = 8
+# A long statement lets Python hear Ctrl-C after this many of SQLite's instructions.
+_STEPS_BETWEEN_SIGNALS = 1_000_000
 
 
 def key_list(keys: Iterable[int | str]) -> str:
@@ -69,7 +72,10 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._idle: list[apsw.Connection] = []
+        self.read_only = is_read_only(path)
+        self._name = str(path)
+        self._identity = identity(self._name)
+        self._idle: list[Connection] = []
         self._borrowed = 0
         self._refusal: str | None = None
         self._pool_lock = threading.Lock()
@@ -82,27 +88,38 @@ class Database:
         """One consistent view, holding every write acknowledged before it began."""
         with self._connection() as connection:
             connection.execute("BEGIN")
-            yield Transaction(connection)
+            try:
+                yield Transaction(connection)
+            finally:
+                connection.require_undisturbed()
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """All or nothing, and on disk once the block ends."""
-        with self._write_lock, self._connection() as connection:
+        with self._writer() as connection:
             # IMMEDIATE, since a transaction that has read cannot wait for the write lock.
             _when_free(connection, "BEGIN IMMEDIATE")
             yield Transaction(connection)
             connection.execute("COMMIT")
+            self._require_in_place(connection)
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise StoreError(
+                f"The store in {self.path.parent} is read-only here, so nothing was changed. "
+                "Get permission to write its folder and files, or use a copy: `harkback backup`."
+            )
 
     def compact(self) -> bool:
         """Give free pages back and empty the log. False if a reader still needs the log."""
-        with self._write_lock, self._connection() as connection:
+        with self._writer() as connection:
             _when_free(connection, "PRAGMA incremental_vacuum")
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
             return not busy
 
     def rewrite(self) -> None:
         """Build every page afresh. Zeroing a deleted row can miss a copy left when it moved."""
-        with self._write_lock, self._connection() as connection:
+        with self._writer() as connection:
             connection.execute("PRAGMA temp_store = FILE")  # The copy may not fit in memory.
             try:
                 _when_free(connection, "VACUUM")
@@ -113,7 +130,7 @@ class Database:
         """False if a reader still needs the log after that long. Writers go between tries."""
         deadline = time.monotonic() + wait_seconds
         while True:
-            with self._write_lock, self._connection() as connection:
+            with self._writer() as connection:
                 connection.set_busy_timeout(int(min(wait_seconds, 0.25) * 1000))
                 try:
                     busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
@@ -127,6 +144,7 @@ class Database:
         """Write one consistent view to a new file, without holding up writers."""
         with self._connection() as connection:
             connection.execute("VACUUM INTO ?", (str(path),))
+            connection.require_undisturbed()
 
     def close(self) -> None:
         with self._pool_lock:
@@ -134,7 +152,13 @@ class Database:
             self._close_idle()
 
     @contextmanager
-    def _connection(self) -> Iterator[apsw.Connection]:
+    def _writer(self) -> Iterator[Connection]:
+        self.require_writable()
+        with self._write_lock, self._connection() as connection:
+            yield connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
         with self._pool_lock:
             if self._refusal:
                 raise StoreError(self._refusal)
@@ -142,7 +166,11 @@ class Database:
             connection = self._idle.pop() if self._idle else None
         try:
             with explained(self.path):
-                connection = connection or connect(self.path)
+                self._require_in_place(connection)
+                if connection and connection.is_outdated():
+                    connection.close()
+                    connection = None
+                connection = connection or connect(self.path, read_only=self.read_only)
                 try:
                     yield connection
                 finally:
@@ -151,7 +179,23 @@ class Database:
         finally:
             self._give_back(connection)
 
-    def _give_back(self, connection: apsw.Connection | None) -> None:
+    def _require_in_place(self, connection: Connection | None) -> None:
+        """SQLite goes on using a file that has lost its name, which nobody will read again."""
+        try:
+            moved = identity(self._name) != self._identity
+            if not moved and not (connection and connection.has_lost_log()):
+                return
+        except OSError as error:
+            raise StoreError(
+                f"Cannot use {self.path}: {error.strerror}. Check its folder's permissions."
+            ) from error
+        self._refusal = (
+            f"{self.path}{'' if moved else '-wal'} was deleted, moved or replaced while the store "
+            "was open, so this call failed. Close this Store, and open a new one."
+        )
+        raise StoreError(self._refusal)
+
+    def _give_back(self, connection: Connection | None) -> None:
         with self._pool_lock:
             self._borrowed -= 1
             if connection is None:
@@ -179,13 +223,19 @@ class Database:
             )
 
 
-def connect(path: Path) -> apsw.Connection:
-    connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
-    connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
-    connection.execute(
-        "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; "
-        "PRAGMA journal_size_limit = 16000000; PRAGMA temp_store = MEMORY"
-    ).fetchall()
+def connect(path: Path, *, read_only: bool = False) -> Connection:
+    connection = Connection(path, read_only=read_only)
+    try:
+        connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
+        connection.set_progress_handler(lambda: False, _STEPS_BETWEEN_SIGNALS)
+        connection.execute(
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; "
+            "PRAGMA journal_size_limit = 16000000; PRAGMA temp_store = MEMORY"
+        ).fetchall()
+        connection.hold_log()
+    except BaseException:
+        connection.close(force=True)
+        raise
     return connection
 
 

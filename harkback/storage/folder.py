@@ -9,6 +9,7 @@ import apsw
 
 from harkback.errors import StoreError
 from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction, explained
+from harkback.storage.files import Connection, is_read_only
 from harkback.storage.migrations import format_version, migrate
 
 DATABASE = "harkback.db"
@@ -28,16 +29,29 @@ def open_database(folder: Path, initialise: Callable[[Transaction], None] | None
                     f"There is no store in {folder}. Check the path, or run `harkback init`."
                 )
             _create(folder, initialise)
+        found = _stored_format(path)
+        database = Database(path)
     except OSError as error:
         raise StoreError(
             f"Cannot use {folder} as a store: {error.strerror}. Choose a folder that you can write."
         ) from error
-    found = _stored_format(path)
-    database = Database(path)
     if found < format_version():
+        _upgrade(database, found)
+    return database
+
+
+def _upgrade(database: Database, found: int) -> None:
+    try:
+        if database.read_only:
+            raise StoreError(
+                f"{database.path.parent} is read-only here, and has the older store format "
+                f"{found}. Open it once with permission to write, or copy its folder."
+            )
         with database.write() as tx:
             migrate(tx)
-    return database
+    except BaseException:
+        database.close()
+        raise
 
 
 def _holds_store(folder: Path) -> bool:
@@ -81,7 +95,7 @@ def _stored_format(path: Path) -> int:
     has_log = path.with_name(f"{DATABASE}-wal").exists()
     with (
         explained(path),
-        closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)) as connection,
+        closing(Connection(path, read_only=is_read_only(path))) as connection,
     ):
         # Closing would otherwise fold the log into a database that may not be ours to change.
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(has_log))

@@ -1,10 +1,12 @@
 """`harkback demo`: a small conversation in a temporary store, and three recalls."""
 
 import tempfile
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import click
 
+from harkback.errors import ModelError
 from harkback.interfaces.cli.options import json_option
 from harkback.interfaces.cli.render import print_hit, print_json, print_note
 from harkback.memory.store import Store
@@ -64,8 +66,10 @@ def demo(as_json: bool) -> None:
         click.secho(f'$ harkback recall "{query}" --prefix {prefix} -k 1', fg="cyan")
         for rank, hit in enumerate(hits, 1):
             print_hit(rank, hit)
-        for note in hits.notes:
-            print_note(note)
+        if not hits:
+            click.echo("Nothing found.")
+    for note in dict.fromkeys(note for hits in results for note in hits.notes):
+        print_note(note)
     click.echo('\nThat store is gone. Start your own: harkback add "Hello" --session me/first')
 
 
@@ -73,8 +77,11 @@ def _load(store: Store) -> None:
     start = datetime(2025, 3, 3, 9, tzinfo=UTC)
     for day, (name, turns) in enumerate(_SESSIONS.items()):
         person = {"role": "user", "author": name.partition("/")[0].title()}
-        store.session(name).add_many(
+        messages = [
             {"text": text, "at": start + timedelta(days=day, minutes=number)}
             | ({"role": "assistant"} if number % 2 else person)
             for number, text in enumerate(turns)
-        )
+        ]
+        store.session(name).add_many(messages, defer=True)
+    with suppress(ModelError):  # The recalls' notes say why there is no model.
+        store.optimize()

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from harkback.interfaces.cli.options import metadata_option, together
+from harkback.interfaces.cli.options import Decorator, metadata_option, together
 from harkback.memory import checks
 
 
@@ -12,29 +12,26 @@ def _or_none(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     return values or None
 
 
-prefix_option = click.option(
-    "--prefix",
-    "-p",
-    multiple=True,
-    callback=_or_none,
-    help="Only this session and those under it. Repeatable.",
-)
+def _repeatable(*names: str, help: str, **settings: Any) -> Decorator:
+    """None when it is not given: an empty list of values would be refused."""
+    return click.option(
+        *names, multiple=True, callback=_or_none, help=f"{help} Repeatable.", **settings
+    )
+
+
+prefix_option = _repeatable("--prefix", "-p", help="Only this session and those under it.")
 scope_options = together(
     prefix_option, click.option("--session", "-s", help="Only this exact session.")
 )
-kind_option = click.option(
-    "--kind", type=click.Choice(checks.KINDS), multiple=True, help="Only this kind. Repeatable."
-)
-role_option = click.option(
-    "--role", type=click.Choice(checks.ROLES), multiple=True, help="Only this role. Repeatable."
-)
+kind_option = _repeatable("--kind", type=click.Choice(checks.KINDS), help="Only this kind.")
+role_option = _repeatable("--role", type=click.Choice(checks.ROLES), help="Only this role.")
 label_options = together(
-    click.option("--tag", "tags", multiple=True, help="Only records with this tag. Repeatable."),
+    _repeatable("--tag", "tags", help="Only records with this tag."),
     metadata_option("Only records with this metadata."),
 )
 filter_options = together(
-    click.option("--author", multiple=True, help="Only this author's. Repeatable."),
-    click.option("--type", multiple=True, help="Only memories of this type. Repeatable."),
+    _repeatable("--author", help="Only this author's."),
+    _repeatable("--type", help="Only memories of this type."),
     label_options,
     click.option("--since", metavar="TIME", help="Only from this ISO 8601 date or time on."),
     click.option("--until", metavar="TIME", help="Only up to and including this date or time."),

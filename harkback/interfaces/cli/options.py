@@ -13,6 +13,7 @@ from harkback.errors import InvalidInputError
 from harkback.memory import checks
 from harkback.memory.location import default_location, store_folder
 from harkback.memory.store import Store
+from harkback.storage.folder import DATABASE
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -20,6 +21,24 @@ Decorator = Callable[[Command], Command]
 
 def together(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
+
+
+class TextCommand(click.Command):
+    """A command with free text among its arguments, which can be mistaken for an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        dashed_phrase = any(text.startswith("-") and len(text.split()) > 1 for text in args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            unknown = isinstance(error, click.NoSuchOption) and not error.possibilities
+            if not (unknown or dashed_phrase):
+                raise
+            raise click.UsageError(
+                f"{error.format_message()}\nIf it is text that starts with a dash, put the "
+                f'options first, and -- before it: {ctx.command_path} [OPTIONS] -- "-text"',
+                ctx,
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,10 @@ class Target:
     @property
     def location(self) -> Path:
         return default_location() if self.store is None else store_folder(self.store)
+
+    @property
+    def exists(self) -> bool:
+        return (self.location / DATABASE).exists()
 
     def open(self, *, create: bool = True, **options: Any) -> Store:
         return Store(self.location, space=self.space, index=self.index, create=create, **options)

@@ -29,7 +29,7 @@ def one_line(text: str) -> str:
 
 
 def at_terminal() -> bool:
-    return sys.stdout.isatty()
+    return sys.stdout is not None and sys.stdout.isatty()
 
 
 def print_json(value: Any) -> None:

@@ -10,7 +10,7 @@ from harkback.memory.location import PROJECT_FOLDER, chosen_location
 from harkback.memory.results import Stats
 from harkback.memory.store import Store
 from harkback.models.cache import models_folder
-from harkback.models.loading import load_embedder, load_reranker
+from harkback.models.loading import fetch_model
 from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
 
 _MODEL = "A Hugging Face name, with @REVISION if you like, or a folder."
@@ -29,6 +29,9 @@ def init(target: Target, folder: str | None, embedder: str | None, as_json: bool
     """
     chosen = (folder, target.store, chosen_location(), PROJECT_FOLDER)
     target = replace(target, store=next(name for name in chosen if name is not None))
+    if embedder is not None and not target.exists:
+        # A store keeps to its embedder, so a misspelt one must be found out first.
+        fetch_model(ModelSpec.parse(embedder), scorer=False)
     with target.open(embedder=embedder) as store:
         _print_stats(store, store.stats(), as_json)
 
@@ -85,15 +88,12 @@ def models() -> None:
 def fetch(embedder: str, reranker: str, as_json: bool) -> None:
     """Download and prepare the models, so that later commands need no network.
 
-    They go to $HARKBACK_MODELS, else your cache folder.
+    They go to $HARKBACK_MODELS, else your cache folder. One that is damaged there is rebuilt.
     """
     fields = {"folder": str(models_folder())}
-    for purpose, name, load in (
-        ("embedder", embedder, load_embedder),
-        ("reranker", reranker, load_reranker),
-    ):
-        spec = ModelSpec.parse(name)
-        fields[purpose] = f"{spec.name}@{vars(load(spec))['revision']}"
+    specs = {"embedder": ModelSpec.parse(embedder), "reranker": ModelSpec.parse(reranker)}
+    for purpose, spec in specs.items():
+        fields[purpose] = f"{spec.name}@{fetch_model(spec, scorer=purpose == 'reranker')}"
     (print_json if as_json else print_fields)(fields)
 
 

@@ -2,13 +2,14 @@
 
 import codecs
 import sys
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
 from harkback.errors import InvalidInputError
 from harkback.interfaces.cli.options import (
     Target,
+    TextCommand,
     json_option,
     metadata_option,
     store_options,
@@ -17,6 +18,7 @@ from harkback.interfaces.cli.options import (
 from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import gist
 from harkback.memory import checks
+from harkback.memory.drafts import memory_row, message_row
 from harkback.memory.results import Record
 
 _MAX_INPUT_BYTES = 4 * (checks.MAX_TEXT_LENGTH + 1)
@@ -45,22 +47,24 @@ _record_options = together(
 )
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.option("--role", type=click.Choice(checks.ROLES), default="user", show_default=True)
 @click.option("--key", help="Your name for it. Adding it again under this key adds nothing.")
 @_record_options
-def add(target: Target, text: str, session: str, as_json: bool, **fields: Any) -> None:
+def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **fields: Any) -> None:
     """Append a message to a session, and print its id. TEXT is - for standard input.
 
     \b
       harkback add "I'm allergic to peanuts." --session alice/trip --author Alice
     """
     text = read_text(text)
+    if not target.exists:  # A write that is refused must not create the store.
+        message_row(checks.session_name(session), {"text": text, **fields})
     with target.open() as store:
-        _print_written(store.session(session).add(text, **fields), as_json)
+        _print_written(store.session(session).add(text, defer=defer, **fields), as_json)
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.option(
     "--type", default="note", show_default=True, help="fact, preference, note, task or your own."
 )
@@ -75,6 +79,8 @@ def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
       harkback remember "Prefers window seats" --session alice --type preference
     """
     text = read_text(text)
+    if not target.exists:
+        memory_row(fields["session"], {"text": text, **fields})
     with target.open() as store:
         memory = store.remember(text, **fields)
     _print_written(memory, as_json)
@@ -85,6 +91,12 @@ def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
             print_note(f"{other.id} is similar: {gist(other)}")
 
 
+def standard_input() -> BinaryIO:
+    if sys.stdin is None:
+        raise InvalidInputError("Standard input is closed. Pipe something in, or do not give -.")
+    return sys.stdin.buffer
+
+
 def read_text(argument: str, *, exactly: bool = False) -> str:
     """The argument, or for `-` standard input: UTF-8, or UTF-16 with a byte order mark.
 
@@ -92,7 +104,7 @@ def read_text(argument: str, *, exactly: bool = False) -> str:
     """
     if argument != "-":
         return argument
-    data = sys.stdin.buffer.read(_MAX_INPUT_BYTES)
+    data = standard_input().read(_MAX_INPUT_BYTES)
     if len(data) == _MAX_INPUT_BYTES:
         raise InvalidInputError(
             f"Standard input is over the limit of {checks.MAX_TEXT_LENGTH:,} characters. Split it."

@@ -1,0 +1,72 @@
+"""Hugging Face and its own cache, which other programs share and may have filled only in part."""
+
+import fnmatch
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harkback.errors import ModelError
+from harkback.models.spec import ModelSpec
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Listing:
+    commit: str
+    files: list[str]
+
+
+def silence_telemetry() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def resolve(spec: ModelSpec) -> Listing:
+    """What the name stands for now."""
+    silence_telemetry()
+    from huggingface_hub import errors, model_info
+
+    try:
+        # Unlike a download, this neither retries nor waits long on a machine with no network.
+        info = model_info(spec.name, revision=spec.revision, timeout=_CONNECT_SECONDS)
+    except errors.RevisionNotFoundError as error:
+        raise ModelError(f"it has no revision {spec.revision}. Check the spelling") from error
+    except errors.RepositoryNotFoundError as error:
+        raise ModelError(
+            "Hugging Face has no such model. Check the spelling, or set HF_TOKEN if it is private"
+        ) from error
+    return Listing(str(info.sha), [file.rfilename for file in info.siblings or ()])
+
+
+def download(spec: ModelSpec, listing: Listing, pattern: str) -> Path:
+    """Fetch the matching files that the model has and the cache lacks."""
+    from huggingface_hub import snapshot_download
+
+    folder = Path(snapshot_download(spec.name, revision=listing.commit, allow_patterns=pattern))
+    # If the network fails, the client returns whatever the cache holds.
+    for file in fnmatch.filter(listing.files, pattern):
+        if not (folder / file).exists():
+            raise ModelError(f"its file {file} did not download. Check the network, and try again")
+    return folder
+
+
+def cached(spec: ModelSpec, files: Sequence[str]) -> Path | None:
+    """The model's folder in the cache, unless it is known to lack one of these files."""
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        return Path(
+            snapshot_download(
+                spec.name, revision=spec.revision, allow_patterns=list(files), local_files_only=True
+            )
+        )
+    except errors.LocalEntryNotFoundError:
+        return None
+
+
+def is_settled(spec: ModelSpec, revision: str, file: str) -> bool:
+    """The cache holds this file, or has noted that the model has none."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return try_to_load_from_cache(spec.name, file, revision=revision) is not None

@@ -1,0 +1,79 @@
+"""Open the database's files, read-only if need be, and notice when they are no longer there."""
+
+import os
+from pathlib import Path
+
+import apsw
+
+from harkback.errors import StoreBusyError, StoreError
+
+
+def is_read_only(path: Path) -> bool:
+    """SQLite writes its log beside the database, so the folder counts too."""
+    effective = os.access in os.supports_effective_ids
+    places = (path, path.resolve().parent)
+    return path.exists() and not all(os.access(p, os.W_OK, effective_ids=effective) for p in places)
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    """What tells a file from another that has taken its name."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+class Connection(apsw.Connection):
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self._path = os.path.realpath(path)
+        self._log = f"{self._path}-wal"
+        self._log_identity: tuple[int, int] | None = None
+        # SQLite's readers share their locks through files beside the database. Where there are
+        # none and none can be made, it is read with no lock, and watched for a writer instead.
+        self._unlocked_at = self._version() if read_only and not self._has_shared_files() else None
+        if self._unlocked_at:
+            super().__init__(
+                f"{Path(self._path).as_uri()}?immutable=1",
+                flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI,
+            )
+        else:
+            mode = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
+            super().__init__(self._path, flags=mode)
+
+    def hold_log(self) -> None:
+        """After its first read, a connection keeps SQLite itself from removing the log."""
+        self.pragma("user_version")
+        self._log_identity = None if self._unlocked_at else identity(self._log)
+
+    def has_lost_log(self) -> bool:
+        return self._log_identity is not None and identity(self._log) != self._log_identity
+
+    def is_outdated(self) -> bool:
+        """It reads with no lock, and someone who may write has opened the store since."""
+        return self._unlocked_at is not None and (
+            self._version() != self._unlocked_at or self._has_shared_files()
+        )
+
+    def require_undisturbed(self) -> None:
+        if self._unlocked_at and self._version() != self._unlocked_at:
+            raise StoreBusyError(
+                f"{self._path} is read-only here, and was written during this call. Try again."
+            )
+
+    def _version(self) -> tuple[int, int]:
+        status = os.stat(self._path)
+        return status.st_size, status.st_mtime_ns
+
+    def _has_shared_files(self) -> bool:
+        try:
+            logged = os.stat(self._log).st_size
+        except FileNotFoundError:
+            return False
+        shared = os.path.exists(f"{self._path}-shm")
+        if logged and not shared and os.path.exists(self._log):
+            raise StoreError(
+                f"{self._path} is read-only, and its latest writes are in a log that cannot be "
+                "read like that. Open it once with permission to write, or copy its folder."
+            )
+        return shared
