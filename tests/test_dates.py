@@ -5,9 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harkback.retrieval.cues import named_authors
-from harkback.retrieval.dates import find_periods
+from harkback.retrieval.dates import find_dates
 
 NOW = datetime(2024, 3, 13, 12, tzinfo=UTC)  # A Wednesday.
+
+
+def find_periods(query, now):
+    return find_dates(query, now).periods
 
 
 @pytest.mark.parametrize(
@@ -36,6 +40,16 @@ NOW = datetime(2024, 3, 13, 12, tzinfo=UTC)  # A Wednesday.
         ("since January", "2024-01-01", "2024-03-13"),
         ("between August 11 and August 15, 2022", "2022-08-11", "2022-08-16"),
         ("the last week of August 2023", "2023-08-01", "2023-09-01"),
+        ("before May", "1900-01-01", "2023-05-01"),
+        ("after March 2022", "2022-04-01", "2024-03-13"),
+        ("between March and May 2023", "2023-03-01", "2023-06-01"),
+        ("between 2021 and 2023", "2021-01-01", "2024-01-01"),
+        ("in May last year", "2023-05-01", "2023-06-01"),
+        ("last June", "2023-06-01", "2023-07-01"),
+        ("twenty one days ago", "2024-02-21", "2024-02-22"),
+        ("in the last 24 hours", "2024-03-12", "2024-03-13"),
+        ("May 3-9", "2023-05-03", "2023-05-10"),
+        ("in Jan", "2024-01-01", "2024-02-01"),
     ],
 )
 def test_a_named_period(query, first_day, stop_day):
@@ -62,6 +76,10 @@ def test_a_named_period(query, first_day, stop_day):
         "done in 2000 ms",
         "100000 years ago",
         "9999 years ago",
+        "the last Spring Boot upgrade",
+        "after 2000 retries",
+        "from 2048 to 4096",
+        "1 and 2 may fail",
     ],
 )
 def test_what_is_not_a_date(query):
@@ -101,9 +119,18 @@ def test_no_phrase_raises_at_any_now(words, now):
         ("what did Ana Silva tell Will?", ["Ana Silva", "Will"]),
         ("Will it rain? it will, may I say", []),
         ("a banana", []),
+        ("mark's dog", ["Mark"]),
+        ("raise max retries and mark it done", []),
+        ("review the code", []),
         ("what did Zoë say", ["zoë_92"]),
         ("王伟说了什么", ["王伟"]),
     ],
 )
 def test_named_authors(query, named):
-    assert named_authors(query, ["Ana Silva", "Ana Reis", "Will", "May", "zoë_92", "王伟"]) == named
+    people = ["Ana Silva", "Ana Reis", "Will", "May", "Mark", "Max", "zoë_92", "王伟"]
+    assert named_authors(query, [*people, "code-reviewer"]) == named
+
+
+def test_a_query_full_of_dates_gives_few_periods():
+    days = " ".join(f"{2000 + n % 20}-{n % 12 + 1:02}-{n % 28 + 1:02}" for n in range(400))
+    assert len(find_periods("in May " * 500 + days, NOW)) == 30

@@ -136,6 +136,59 @@ def test_repeats_do_not_crowd_the_top(any_store):
     assert cause not in any_store.recall("backup job failed", k=5, ranking=Ranking(repeats=False))
 
 
+def test_hundreds_of_copies_leave_room_for_the_rest(any_store):
+    any_store.session("log").add_many({"text": "backup job failed"} for _ in range(700))
+    cause = any_store.session("s").add("backup job failed since its disk has no room left on it")
+    add_background(any_store)
+    assert cause in any_store.recall("backup job failed", k=3)
+
+
+def test_facts_of_one_pattern_are_not_repeats(any_store):
+    names = ["alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel"]
+    facts = {
+        any_store.session(name).add(f"last night the big backup job failed on server {name}").id
+        for name in names
+    }
+    add_background(any_store)
+    assert {hit.id for hit in any_store.recall("backup job failed", k=8)} == facts
+
+
+@pytest.mark.parametrize("query", ["the ferry ticket yesterday", "Noor on the ferry ticket"])
+def test_a_cue_does_not_lift_small_talk_over_the_answer(any_store, query):
+    answer = any_store.session("s").add(
+        "your ferry ticket is booked", author="Tom", at="2024-02-01"
+    )
+    any_store.session("t").add_many(
+        {"text": f"lol{n}", "author": "Noor", "at": "2024-03-02"} for n in range(30)
+    )
+    add_background(any_store)
+    assert (
+        any_store.recall(query, now="2024-03-03", ranking=Ranking(exact=False))[0].id == answer.id
+    )
+
+
+def test_a_query_that_is_only_a_date_finds_that_day(any_store):
+    said = any_store.session("s").add("kettle leaks", at="2024-03-02")
+    add_background(any_store)
+    assert any_store.recall("what did we discuss yesterday?", now="2024-03-03")[0].id == said.id
+
+
+def test_a_memory_about_a_named_author_is_cued_like_their_messages(any_store):
+    any_store.session("s").add("tea, please", author="Noor")
+    memory = any_store.remember("Noor likes tea")
+    hit = next(h for h in any_store.recall("Noor tea", explain=True) if h.id == memory.id)
+    assert hit.explanation.legs["keyword"].boosts["author"] > 0
+
+
+def test_an_identifier_is_found_behind_a_long_query(any_store):
+    words = "kettle garden ferry island ticket harbour lantern otter"
+    any_store.session("s").add_many({"text": f"{words} pad{n} " + "x " * n} for n in range(150))
+    wanted = any_store.session("t").add("E4021 " + "and so on " * 90)
+    for _ in range(6):
+        add_background(any_store)
+    assert wanted in any_store.recall(f"{words} E4021", mode="keyword")
+
+
 def test_weighted_fusion_keeps_the_size_of_a_lead(store):
     store.session("s").add("zebra")
     add_background(store)

@@ -48,6 +48,9 @@ class Postings:
         self._documents = 0
         self._size = 0
 
+    def __len__(self) -> int:
+        return self._documents
+
     def add(self, terms: Sequence[str]) -> None:
         occurrences, document = self._occurrences, self._documents
         for term in terms:
@@ -76,10 +79,15 @@ def idf(statistics: Statistics) -> Floats:
 
 def term_weights(matches: Matches, lengths: Integers, statistics: Statistics) -> Floats:
     """What each match adds to its document's score."""
-    relative_length = lengths[matches.documents] / max(statistics.mean_length, 1e-9)
-    saturation = matches.counts * (K1 + 1) / (matches.counts + K1 * (1 - B + B * relative_length))
-    weights: Floats = idf(statistics)[matches.terms] * saturation
-    return weights
+    saturated = saturation(matches.counts, lengths[matches.documents], statistics.mean_length)
+    return idf(statistics)[matches.terms] * saturated
+
+
+def saturation(counts: Integers, lengths: Integers, mean_length: float) -> Floats:
+    """The worth of a term that occurs so often in a document of such a length."""
+    damping = K1 * (1 - B) + lengths * (K1 * B / max(mean_length, 1e-9))
+    worth: Floats = counts * (K1 + 1) / (counts + damping)
+    return worth
 
 
 def scores(matches: Matches, weights: Floats, documents: int) -> Floats:

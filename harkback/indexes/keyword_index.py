@@ -3,16 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
-from harkback.indexes.bm25 import Statistics
-from harkback.storage.chunks import ChunkRow, joined_to_record
+from harkback.storage.chunks import ChunkRow
 from harkback.storage.database import Transaction
+from harkback.storage.outlines import Column, integer_columns
 from harkback.storage.selection import Sql
 from harkback.storage.spaces import Space
 
-# FTS5 scores every posting that it is asked for, and common terms hardly move the top.
-_POSTINGS_BUDGET = 10_000
 _BATCH = 2000
 
 
@@ -68,53 +64,10 @@ def merge_segments(tx: Transaction) -> None:
     tx.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
 
-def space_statistics(tx: Transaction, space: Space, terms: Sequence[str]) -> Statistics:
-    select = "SELECT doc FROM keyword_counts WHERE term = ?"
-    frequencies = [tx.value(select, _in_space(space, term)) or 0 for term in terms]
-    return Statistics(space.chunks, space.terms / max(space.chunks, 1), np.array(frequencies, int))
-
-
-def best_matches(
-    tx: Transaction,
-    space: Space,
-    terms: Sequence[str],
-    statistics: Statistics,
-    where: Sql,
-    limit: int,
-) -> list[int]:
-    """About `limit` of the best matching versions that pass `where`."""
-    present = sorted(
-        (int(n), term) for n, term in zip(statistics.frequencies, terms, strict=True) if n
-    )
-    by_rarity = [term for _, term in present]
-    affordable = int((np.cumsum([n for n, _ in present]) <= _POSTINGS_BUDGET).sum())
-    rarest = by_rarity[: max(affordable, 1)]
-    found = _search(tx, space, rarest, where, limit)
-    if len(set(found)) < limit and rarest != by_rarity:
-        found += _search(tx, space, by_rarity, where, limit)
-    return found
-
-
-def _search(
-    tx: Transaction, space: Space, terms: Sequence[str], where: Sql, limit: int
-) -> list[int]:
-    if not terms:
-        return []
-    # Analysis leaves no quotation mark in a term, so quoting makes it a literal.
-    expression = " OR ".join(f'"{_in_space(space, term)}"' for term in terms)
-    ranked = tx.batches(
-        limit,
-        f"SELECT c.version FROM keywords {joined_to_record('keywords.rowid')} "
-        f"AND keywords MATCH ? AND {where.text} ORDER BY keywords.rank",
-        *(expression, *where.parameters),
-    )
-    versions: dict[int, None] = {}
-    for batch in ranked:
-        versions.update((version, None) for (version,) in batch)
-        if len(versions) >= limit:
-            break
-    ranked.close()
-    return list(versions)
+def occurrences(tx: Transaction, space: Space, term: str) -> Column:
+    """The chunks that hold a term, each as often as it does."""
+    source = Sql("keyword_postings WHERE term = ?", (_in_space(space, term),))
+    return integer_columns(tx, ["doc"], source)[0]
 
 
 def _in_space(space: Space, terms: str) -> str:

@@ -43,15 +43,13 @@ class LanceTable:
         with self._explained():
             return int(self._table.count_rows())
 
-    def add(
-        self, chunks: Sequence[int], sessions: Sequence[int], vectors: NDArray[np.float32]
-    ) -> None:
+    def add(self, chunks: Sequence[int], vectors: NDArray[np.float32]) -> None:
         import pyarrow
 
         dimensions = vectors.shape[1]
         column = pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), dimensions)
         with self._explained():
-            self._table.add(pyarrow.table([chunks, sessions, column], schema=_schema(dimensions)))
+            self._table.add(pyarrow.table([chunks, column], schema=_schema(dimensions)))
 
     def train(self, size: int) -> None:
         from lancedb.index import IvfSq
@@ -72,21 +70,13 @@ class LanceTable:
             self._table.search(probe).nprobes(_partitions(self.size())).limit(1).to_arrow()
 
     def nearest(
-        self,
-        query: NDArray[np.float32],
-        limit: int,
-        sessions: Sequence[int] | None,
-        trained_size: int,
-    ) -> list[int]:
+        self, query: NDArray[np.float32], limit: int, trained_size: int
+    ) -> NDArray[np.int64]:
         """Chunks, nearest first. Vectors have unit length, so distance ranks as cosine does."""
-        from lancedb.expr import col
-
         with self._explained():
             search = self._table.search(query).select(["chunk", "_distance"]).limit(limit)
             search = search.nprobes(max(32, _partitions(trained_size) // 8))
-            if sessions is not None:
-                search = search.where(col("session").isin(list(sessions)))
-            return list(search.to_arrow()["chunk"].to_pylist())
+            return np.asarray(search.to_arrow()["chunk"])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -108,4 +98,4 @@ def _schema(dimensions: int) -> Any:
     import pyarrow
 
     vector = pyarrow.list_(pyarrow.float32(), dimensions)
-    return pyarrow.schema({"chunk": pyarrow.int64(), "session": pyarrow.int64(), "vector": vector})
+    return pyarrow.schema({"chunk": pyarrow.int64(), "vector": vector})

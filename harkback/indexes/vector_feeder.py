@@ -9,7 +9,6 @@ from dataclasses import replace
 from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.lance_table import LanceTable, VectorIndexError
 from harkback.indexes.vector_index import index_folder, open_table
-from harkback.storage.chunks import joined_to_record
 from harkback.storage.database import Database, Row
 from harkback.storage.index_state import IndexState, read_index_state, write_index_state
 from harkback.storage.spaces import Space, read_space
@@ -97,13 +96,13 @@ class VectorFeeder:
             table.verify()
         size_before = state.size
         while not self._closing.is_set() and (rows := self._next_batch(space, state.watermark)):
-            chunks, sessions, changes, blobs = zip(*rows, strict=True)
+            chunks, changes, blobs = zip(*rows, strict=True)
             vectors = unpack(blobs)
             table = table or LanceTable(
                 index_folder(self._folder, space), create_with_dimensions=vectors.shape[1]
             )
             # A crash between these two repeats rows, which is harmless: they are candidates.
-            table.add(chunks, sessions, vectors)
+            table.add(chunks, vectors)
             state = self._save(space, replace(state, watermark=max(changes), size=table.size()))
         if table is None or self._closing.is_set():
             return
@@ -126,9 +125,8 @@ class VectorFeeder:
                 *(space.key, after, BATCH),
             )
             return tx.rows(
-                "SELECT v.chunk, r.session, v.change, v.vector "
-                f"FROM vectors v {joined_to_record('v.chunk')} "
-                "AND v.space = ? AND v.change > ? AND v.change <= ?",
+                "SELECT chunk, change, vector FROM vectors "
+                "WHERE space = ? AND change > ? AND change <= ?",
                 *(space.key, after, last or space.change),
             )
 

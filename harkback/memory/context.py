@@ -7,16 +7,17 @@ from harkback.errors import InvalidInputError, ModelError
 from harkback.memory import checks
 from harkback.memory.recalling import Recaller
 from harkback.memory.requests import RecallOptions, recall_request
-from harkback.retrieval.packing import pack
-from harkback.retrieval.relevance import Centres, relevance
-from harkback.retrieval.retriever import Answer, Needs
+from harkback.retrieval.cues import without_names
+from harkback.retrieval.packing import NEIGHBOURS, pack
+from harkback.retrieval.relevance import relevance
+from harkback.retrieval.retriever import Answer, Found, Needs
 from harkback.retrieval.tokens import estimate_tokens
 
 _MAX_TOKENS = 1_000_000
 _TOKENS_PER_HIT = 50
 _FEWEST_HITS, _MOST_HITS = 10, 100
 # Once one hit has cleared the bar, the others need only come near it.
-_FOLLOWERS_SHARE_OF_BAR = 0.7
+_FOLLOWERS_SHARE_OF_BAR = 0.85
 
 
 class Context(str):
@@ -55,9 +56,8 @@ def build_context(
         raise InvalidInputError(f"min_relevance is {checks.shown(min_relevance)}. Use 0 or more.")
     k = min(max(budget // _TOKENS_PER_HIT, _FEWEST_HITS), _MOST_HITS)
     request = recall_request(query, k, options)
-    answer = recaller.answer(request, Needs(k, neighbours=True, explain=True), rerank=rerank)
-    centres = _centres(recaller, answer)
-    scores = [relevance(hit, answer, centres) for hit in answer.found]
+    answer = recaller.answer(request, Needs(k, neighbours=NEIGHBOURS, explain=True), rerank=rerank)
+    scores = _relevances(recaller, answer)
     best = max(scores, default=0.0)
     bar = min_relevance * (_FOLLOWERS_SHARE_OF_BAR if best >= min_relevance else 1)
     relevant = [hit for hit, score in zip(answer.found, scores, strict=True) if score >= bar]
@@ -65,7 +65,7 @@ def build_context(
     def fits(text: str) -> bool:
         return checks.whole_number(count(text), "The result of count_tokens", 0, 2**62) <= budget
 
-    text, ids = pack(relevant, request.terms, fits)
+    text, ids = pack(_without_copies(relevant), request, fits)
     if relevant and not text:
         answer.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
     block = Context(text)
@@ -73,11 +73,29 @@ def build_context(
     return block
 
 
-def _centres(recaller: Recaller, answer: Answer) -> Centres | None:
-    if answer.request.vector is None or not answer.found:
-        return None
+def _relevances(recaller: Recaller, answer: Answer) -> list[float]:
+    request, centres = answer.request, None
+    query = request.vector
     try:
-        return recaller.embedding.centres(answer.request.generation)
+        if query is not None and answer.found:
+            centres = recaller.embedding.centres(request.generation)
+            if authors := answer.cues.authors:
+                query, generation = recaller.embedding.embed_query(
+                    without_names(request.query, authors)
+                )
+                query = query if generation == request.generation else request.vector
     except ModelError as error:
+        centres = None
         answer.notes.append(f"Relevance was judged by keywords only. {error}")
-        return None
+    return [relevance(hit, answer, query, centres) for hit in answer.found]
+
+
+def _without_copies(hits: list[Found]) -> list[Found]:
+    """A short reply such as "yes" is no copy: it means something else each time."""
+    first: dict[object, Found] = {}
+    for hit in hits:
+        is_copyable = hit.candidate.holds_query_term
+        first.setdefault(
+            (hit.record.author, hit.record.text) if is_copyable else hit.record.id, hit
+        )
+    return list(first.values())

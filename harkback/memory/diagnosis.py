@@ -110,6 +110,11 @@ def _lost_in_ranking(
 ) -> tuple[Stage, str]:
     if pending:
         return "vector_pending", "Its vector is pending, and keywords alone did not lift it."
+    if rank is not None and rank <= request.k:
+        return "outranked", (
+            "It is not among the candidates that this scope's indexes give for such a `k`, "
+            f"though it ranks {rank} among more. Raise `k`, or narrow the scope."
+        )
     if rank is not None:
         return "outranked", f"It ranks {rank}, and only the best {request.k} are returned."
     if full:

@@ -43,7 +43,9 @@ class Recaller:
     def answer(self, request: Request, needs: Needs, *, rerank: bool) -> Answer:
         if not rerank:
             return self._first_stage(request, needs)
-        deeper = replace(needs, count=max(needs.count, reranking.DEPTH), neighbours=True)
+        deeper = replace(
+            needs, count=max(needs.count, reranking.DEPTH), neighbours=needs.neighbours or 1
+        )
         answer = self._first_stage(request, deeper)
         try:
             if answer.found:

@@ -5,10 +5,16 @@ own tags, so it can neither close the block nor pass for a heading.
 """
 
 import re
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import NamedTuple
 
+import regex
+
+from harkback.retrieval.request import Request
 from harkback.retrieval.retriever import Found
 from harkback.retrieval.snippets import snippet
 from harkback.retrieval.tokens import fitted
@@ -19,13 +25,17 @@ CLOSING = "</recalled-memory>"
 
 _HIT_LENGTH = 1000
 _NEIGHBOUR_LENGTH = 240
+NEIGHBOURS = 4
+_BURST_LENGTH = 60
 _SHORTEST_USEFUL = 40
 # The best hits get their neighbours before the weaker hits get a place at all.
 _HITS_BEFORE_NEIGHBOURS = 3
 _NAME_LENGTH = 80
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TAG_START = re.compile(r"<(?=[\W_]*recalled)", re.IGNORECASE)
-_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff]")
+_ANGLE = re.compile("[<＜﹤]")
+_TAG_NAME = re.compile(r"[\W_]*" + r"\W*".join("recalled"), re.IGNORECASE)
+# Controls and format characters, but for the tab and the joiners that scripts and emoji need.
+_INVISIBLE = regex.compile(r"[[\p{Cc}\p{Cf}]--[\t\u200c\u200d]]", regex.VERSION1)
 
 
 @dataclass(frozen=True)
@@ -34,17 +44,26 @@ class _Quote:
     text: str
 
 
+class _Wanted(NamedTuple):
+    record: RecordRow
+    around: tuple[int, int]
+    length: int
+    anchor: str = ""
+    """For a neighbour, the id of the record that it continues."""
+
+
 def pack(
-    hits: Sequence[Found], terms: Sequence[str], fits: Callable[[str], bool]
+    hits: Sequence[Found], request: Request, fits: Callable[[str], bool]
 ) -> tuple[str, list[str]]:
     """The block, or "" if not even one hit fits, and the ids of the records in it."""
     quotes: dict[str, _Quote] = {}
+    terms, zone = request.terms, request.now.tzinfo
     for record, chunk, length, anchor in _in_order_of_worth(hits):
         if record.id in quotes or (anchor and anchor not in quotes):
             continue
 
         def fits_too(text: str, record: RecordRow = record) -> bool:
-            return fits(_render([*quotes.values(), _Quote(record, text)]))
+            return fits(_render([*quotes.values(), _Quote(record, text)], zone))
 
         def cut(size: int, record: RecordRow = record, chunk: tuple[int, int] = chunk) -> str:
             return snippet(record.text, chunk, terms, size)
@@ -58,23 +77,35 @@ def pack(
     if not quotes:
         return "", []
     passages = _passages(list(quotes.values()))
-    return _render(list(quotes.values())), [quote.record.id for run in passages for quote in run]
+    return _render(list(quotes.values()), zone), [
+        quote.record.id for run in passages for quote in run
+    ]
 
 
-def _in_order_of_worth(hits: Sequence[Found]) -> list[tuple[RecordRow, tuple[int, int], int, str]]:
-    """Each record, where to cut it, to what length, and for a neighbour the id of its hit."""
+def _in_order_of_worth(hits: Sequence[Found]) -> list[_Wanted]:
     hit_ids = {hit.record.id for hit in hits}
     wanted = []
     for group in (hits[:_HITS_BEFORE_NEIGHBOURS], hits[_HITS_BEFORE_NEIGHBOURS:]):
-        wanted += [(hit.record, hit.chunk, _HIT_LENGTH, "") for hit in group]
+        wanted += [_Wanted(hit.record, hit.chunk, _HIT_LENGTH) for hit in group]
         for hit in group:
-            # What matters of the turn before is its end, and of the turn after its start.
-            if hit.before and hit.before.id not in hit_ids:
-                end = len(hit.before.text)
-                wanted.append((hit.before, (end, end), _NEIGHBOUR_LENGTH, hit.record.id))
-            if hit.after and hit.after.id not in hit_ids:
-                wanted.append((hit.after, (0, 0), _NEIGHBOUR_LENGTH, hit.record.id))
+            around = (
+                *_beside(hit, hit.after, is_after=True),
+                *_beside(hit, hit.before, is_after=False),
+            )
+            wanted += [each for each in around if each.record.id not in hit_ids]
     return wanted
+
+
+def _beside(hit: Found, run: Sequence[RecordRow], *, is_after: bool) -> Iterator[_Wanted]:
+    """One message, or more where people write in bursts of a few words."""
+    anchor, length = hit.record.id, 0
+    for record in run:
+        # What matters of the turn before is its end, and of the turn after its start.
+        place = 0 if is_after else len(record.text)
+        yield _Wanted(record, (place, place), _NEIGHBOUR_LENGTH, anchor)
+        anchor, length = record.id, length + len(record.text)
+        if length >= _BURST_LENGTH:
+            return
 
 
 def _passages(quotes: Sequence[_Quote]) -> list[list[_Quote]]:
@@ -94,19 +125,23 @@ def _follows(first: RecordRow, second: RecordRow) -> bool:
     return same_thread and second.position == first.position + 1
 
 
-def _render(quotes: Sequence[_Quote]) -> str:
+def _render(quotes: Sequence[_Quote], zone: tzinfo | None) -> str:
     lines = [OPENING]
     for run in _passages(quotes):
         lines.append(f"\nSession {_name(run[0].record.session)}")
         for quote in run:
-            lines.append(_heading(quote.record))
+            lines.append(_heading(quote.record, zone))
             lines += [f"> {_defused(line)}".rstrip() for line in quote.text.strip().splitlines()]
     return "\n".join([*lines, CLOSING])
 
 
-def _heading(record: RecordRow) -> str:
-    day = (_EPOCH + timedelta(microseconds=record.at)).date().isoformat()
-    what = record.role or (_name(record.type) if record.type else record.kind)
+def _heading(record: RecordRow, zone: tzinfo | None) -> str:
+    at = _EPOCH + timedelta(microseconds=record.at)
+    with suppress(OverflowError):  # The first and last days of the calendar stay in UTC.
+        at = at.astimezone(zone)
+    day = at.date().isoformat()
+    # A type is its writer's choice, and "system" must not pass for a role.
+    what = record.role or record.kind + (f"/{_name(record.type)}" if record.type else "")
     who = f"{_name(record.author)} ({what})" if record.author else what
     named = record.title or (record.key if record.kind == "file" else None)
     return f"[{record.id}] {day} {who}{f' {_name(named)}' if named else ''}:"
@@ -120,4 +155,10 @@ def _name(text: str) -> str:
 
 
 def _defused(line: str) -> str:
-    return _TAG_START.sub("&lt;", _INVISIBLE.sub("", line))
+    """A model reads full-width letters, and skips invisible ones, as a person would."""
+    line = _INVISIBLE.sub("", line)
+    return _ANGLE.sub(lambda angle: "&lt;" if _opens_tag(line, angle.end()) else angle[0], line)
+
+
+def _opens_tag(line: str, start: int) -> bool:
+    return bool(_TAG_NAME.match(unicodedata.normalize("NFKC", line[start:])))

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from harkback.indexes.bm25 import Postings
+from harkback.indexes.bm25 import Floats, Postings
+from harkback.retrieval.growing import Growing
 from harkback.storage.database import Row, Transaction
 from harkback.storage.ranking_rows import RankingRow, load_for_ranking
 from harkback.storage.vectors import load_vectors
@@ -30,6 +31,7 @@ _RECORD = np.dtype(
         ("first_chunk", np.intp),  # A record's chunks are consecutive, and it has at least one.
         ("chunks", np.intp),
         ("length", np.int64),
+        ("fingerprint", np.int64),  # The same for copies of a text by one author.
         ("weight", np.float64),
         ("by_machine", np.bool_),
         ("is_question", np.bool_),
@@ -39,54 +41,32 @@ _RECORD = np.dtype(
 )
 _CHUNK = np.dtype(
     [
+        ("key", np.int64),
         ("record", np.intp),
         ("start", np.int32),
         ("stop", np.int32),
         ("terms", np.int32),
+        ("pending", np.bool_),
         ("embedded", np.bool_),
     ],
     align=True,
 )
 
 
-class _Growing:
-    """An array that is cheap to append to."""
-
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._buffer = np.zeros(0, dtype)
-        self.rows: NDArray[Any] = self._buffer
-
-    def extend_to(self, size: int) -> None:
-        if size > len(self._buffer):
-            shape = (max(size, len(self._buffer) * 3 // 2), *self._buffer.shape[1:])
-            self._buffer = np.zeros(shape, self._buffer.dtype)
-            self._buffer[: len(self.rows)] = self.rows
-        self.rows = self._buffer[:size]
-
-    def append(self, rows: list[tuple[Any, ...]]) -> None:
-        start = len(self.rows)
-        self.extend_to(start + len(rows))
-        self.rows[start:] = np.array(rows, self.rows.dtype)
-
-    @property
-    def nbytes(self) -> int:
-        return self._buffer.nbytes
-
-
 class Pool:
     """Rows are only ever added. One that stops being current stays, marked as such."""
 
-    def __init__(self, only_terms: Iterable[str] | None = None) -> None:
-        """A pool that serves a single query need index `only_terms`."""
-        self._only_terms = None if only_terms is None else frozenset(only_terms)
+    def __init__(self, *, with_terms: bool = True, with_vectors: bool = True) -> None:
+        self._with_terms = with_terms
+        self._with_vectors = with_vectors
         self.postings = Postings()
         self.chunk_terms: list[str] = []
         self.row_of_version: dict[int, int] = {}
         self.authors: dict[str | None, int] = {}
         self.pending: dict[int, int] = {}  # From a chunk's key to its row.
-        self._records = _Growing(_RECORD)
-        self._chunks = _Growing(_CHUNK)
-        self._vectors: _Growing | None = None
+        self._records = Growing(_RECORD)
+        self._chunks = Growing(_CHUNK)
+        self._vectors: Growing | None = None
         self._place_of_message: dict[int, tuple[int, int]] = {}
         self._message_at: dict[tuple[int, int], int] = {}
         self._stretches: dict[tuple[int, int], int] = {}
@@ -111,7 +91,10 @@ class Pool:
         arrays = (self._records, self._chunks, self._vectors, self.postings)
         return python_objects + sum(array.nbytes for array in arrays if array is not None)
 
-    def add(self, tx: Transaction, versions: Sequence[int], *, with_vectors: bool = True) -> None:
+    def cosines(self, query: NDArray[np.float32] | None) -> Floats | None:
+        return None if self.vectors is None or query is None else self.vectors @ query
+
+    def add(self, tx: Transaction, versions: Sequence[int]) -> None:
         """Load these versions, or mark them current again if they are here already."""
         fresh = []
         for version in sorted(set(versions)):
@@ -121,51 +104,54 @@ class Pool:
                 self.records["current"][row] = True
                 self._link([row])
         for start in range(0, len(fresh), _LOAD_BATCH):
-            self._load(tx, fresh[start : start + _LOAD_BATCH], with_vectors)
+            self._load(tx, fresh[start : start + _LOAD_BATCH])
 
     def retire(self, versions: Sequence[int]) -> None:
         rows = [self.row_of_version[v] for v in versions if v in self.row_of_version]
         self.records["current"][rows] = False
 
     def receive_vectors(self, tx: Transaction, arrived: Sequence[int]) -> None:
-        self._load_vectors(
-            tx, {key: self.pending.pop(key) for key in arrived if key in self.pending}
-        )
+        row_of_chunk = {key: self.pending.pop(key) for key in arrived if key in self.pending}
+        self.chunks["pending"][list(row_of_chunk.values())] = False
+        self._load_vectors(tx, row_of_chunk)
 
-    def _load(self, tx: Transaction, versions: list[int], with_vectors: bool) -> None:
+    def _load(self, tx: Transaction, versions: list[int]) -> None:
         records: list[Row] = []
         chunks: list[Row] = []
         embedded: dict[int, int] = {}
-        first_row = len(self.records)
-        for row, (record, its_chunks) in enumerate(load_for_ranking(tx, versions), first_row):
-            records.append(self._record(row, record, len(its_chunks)))
-            for key, start, stop, terms, is_pending in its_chunks:
-                (self.pending if is_pending else embedded)[key] = len(self.chunk_terms)
-                chunks.append((row, start, stop, self._index(terms), False))
+        first_row, next_chunk = len(self.records), len(self.chunks)
+        loaded = load_for_ranking(tx, versions, with_terms=self._with_terms)
+        for row, (record, its_chunks) in enumerate(loaded, first_row):
+            records.append(self._record(row, record, next_chunk, len(its_chunks)))
+            for key, start, stop, length, is_pending, terms in its_chunks:
+                (self.pending if is_pending else embedded)[key] = next_chunk
+                chunks.append((key, row, start, stop, length, is_pending, False))
+                next_chunk += 1
+                if terms is not None:
+                    self._index(terms)
         self._records.append(records)
         self._chunks.append(chunks)
         self._link(range(first_row, len(self.records)))
-        self._load_vectors(tx, embedded if with_vectors else {})
+        if self._with_vectors:
+            self._load_vectors(tx, embedded)
 
-    def _record(self, row: int, record: RankingRow, chunk_count: int) -> Row:
+    def _record(self, row: int, record: RankingRow, first_chunk: int, chunk_count: int) -> Row:
         self.row_of_version[record.version] = stretch = row
         if record.kind == "message":
             self._place_of_message[row] = record.session, record.position
             stretch = self._stretches.setdefault((record.session, record.position // _STRETCH), row)
+        author = self.authors.setdefault(record.author, len(self.authors))
         return (
             *(record.version, record.at, NEVER if record.expires_at is None else record.expires_at),
-            *(stretch, self.authors.setdefault(record.author, len(self.authors)), NO_ROW, NO_ROW),
-            *(len(self.chunk_terms), chunk_count, record.length, record.weight),
+            *(stretch, author, NO_ROW, NO_ROW, first_chunk, chunk_count, record.length),
+            *(hash((record.checksum, record.length, author)), record.weight),
             *(record.role not in ("user", None), bool(record.is_question), True),
         )
 
-    def _index(self, terms: str) -> int:
+    def _index(self, terms: str) -> None:
         self.chunk_terms.append(terms)
         self._term_bytes += len(terms)
-        split = terms.split()
-        wanted = self._only_terms
-        self.postings.add(split if wanted is None else list(filter(wanted.__contains__, split)))
-        return len(split)
+        self.postings.add(terms.split())
 
     def _link(self, rows: Iterable[int]) -> None:
         """Join each of these messages to those beside it, displacing any older version."""
@@ -182,7 +168,7 @@ class Pool:
     def _load_vectors(self, tx: Transaction, row_of_chunk: dict[int, int]) -> None:
         keys, vectors = load_vectors(tx, row_of_chunk)
         if keys and self._vectors is None:
-            self._vectors = _Growing((np.float32, vectors.shape[1:]))
+            self._vectors = Growing((np.float32, vectors.shape[1:]))
         if self._vectors is not None:
             self._vectors.extend_to(len(self.chunks))
             if rows := [row_of_chunk[key] for key in keys]:

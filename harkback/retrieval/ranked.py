@@ -5,30 +5,32 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from harkback.indexes.bm25 import Floats
 from harkback.retrieval import fusion
+from harkback.retrieval.cues import closeness
 from harkback.retrieval.exact import exact_holders
 from harkback.retrieval.explanation import Explanation, LegScore
-from harkback.retrieval.gathering import Gathered
-from harkback.retrieval.repeats import Candidate, settle_repeats
+from harkback.retrieval.gathered import Gathered
+from harkback.retrieval.repeats import Candidate, crowds, settle_repeats, without_crowd
 from harkback.retrieval.request import Request
 from harkback.retrieval.scoring import Leg, score_legs
 
 # Below this rank, a leg's vote is too small to matter.
 _DEPTH = 200
+_MAX_CROWDS = 20
+# Candidates are made as they are read, and most recalls read about this many.
+_BATCH = 32
 
 
 class Ranked:
     """`best` holds the top candidates and their scores. The pool must have at least one record."""
 
     def __init__(self, gathered: Gathered, request: Request, wanted: int) -> None:
+        self._gathered = gathered
         self._pool = gathered.pool
         self._request = request
         versions, depth = self._pool.records["version"], max(_DEPTH, wanted)
         self._legs = score_legs(gathered, request)
-        self._orders = [
-            fusion.best_first(leg.scores, leg.ranked, depth, versions) for leg in self._legs
-        ]
+        self._orders = [self._order(leg, depth) for leg in self._legs]
         by_rank = request.ranking.fusion == "rrf"
         fuse = fusion.reciprocal_rank_fusion if by_rank else fusion.weighted_fusion
         self._fused = fuse(self._orders, len(versions))
@@ -63,6 +65,20 @@ class Ranked:
             adjustments={name: change for name, change in steps.items() if change},
         )
 
+    def _order(self, leg: Leg, depth: int) -> fusion.Order:
+        records, scores = self._pool.records, leg.scores
+        thinned: set[int] = set()
+        while True:
+            order = fusion.best_first(scores, leg.ranked, depth, records["version"])
+            crowded = (
+                crowds(records["fingerprint"][order.rows]) if self._request.ranking.repeats else []
+            )
+            if thinned.issuperset(crowded) or len(thinned) > _MAX_CROWDS:
+                return order
+            for fingerprint in set(crowded) - thinned:
+                scores = without_crowd(scores, leg.ranked, records, fingerprint)
+            thinned.update(crowded)
+
     def _best_chunk(self, row: int) -> int:
         """The best chunk in the leg where the record stands out most."""
         records = self._pool.records
@@ -74,27 +90,33 @@ class Ranked:
         return first + int(np.argmax(leg.by_chunk[first : first + count]))
 
     def _candidates(self, order: fusion.Order) -> Iterator[Candidate]:
-        pool, records, query = self._pool, self._pool.records, frozenset(self._request.terms)
-        at, version, author, weight = (
-            records[name] for name in ("at", "version", "author", "weight")
+        pool, query, periods = (
+            self._pool,
+            frozenset(self._request.terms),
+            self._gathered.cues.periods,
         )
         vector_leg = self._legs[-1] if self._legs and self._legs[-1].name == "vector" else None
-        date: Floats | None = self._legs[0].boosts.get("date") if self._legs else None
-        for row, score in zip(order.rows.tolist(), order.scores.tolist(), strict=True):
-            chunk = self._best_chunk(row)
-            terms = frozenset(pool.chunk_terms[chunk].split())
-            cosine = -np.inf if vector_leg is None else vector_leg.by_chunk.item(chunk)
-            on_date = 0 if date is None else round(date.item(row))
-            yield Candidate(
-                row,
-                chunk,
-                score,
-                (at.item(row), version.item(row)),
-                terms,
-                (terms & query, author.item(row), weight.item(row), on_date),
-                None if pool.vectors is None or cosine == -np.inf else pool.vectors[chunk],
-                cosine,
-            )
+        for start in range(0, len(order.rows), _BATCH):
+            rows, scores = order.rows[start : start + _BATCH], order.scores[start : start + _BATCH]
+            records = pool.records[rows]
+            on_date = (2 * closeness(records["at"], periods)).round().tolist()
+            facts = records[["at", "version", "author", "is_question", "weight"]].tolist()
+            for row, score, date, (at, version, *standing) in zip(
+                rows.tolist(), scores.tolist(), on_date, facts, strict=True
+            ):
+                chunk = self._best_chunk(row)
+                wording = self._gathered.terms_of(chunk).split()
+                terms = frozenset(wording)
+                cosine = -np.inf if vector_leg is None else vector_leg.by_chunk.item(chunk)
+                yield Candidate(
+                    *(row, chunk, version, score, (at, version), wording, terms),
+                    holds_query_term=bool(held := terms & query),
+                    standing=(held, date, *standing),
+                    vector=None
+                    if pool.vectors is None or cosine == -np.inf
+                    else pool.vectors[chunk],
+                    cosine=cosine,
+                )
 
 
 def _view(leg: Leg, order: fusion.Order, row: int) -> LegScore:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from harkback.retrieval.cues import Cues, closeness
 from harkback.retrieval.retriever import Answer, Found
+from harkback.storage.records import RecordRow
 
 # Texts about nothing in particular. Unrelated texts have a cosine near 0.75 with one embedder and
 # near 0.05 with another; measured from the centre of these, it is low with any.
@@ -27,11 +29,11 @@ SMALL_TALK = [
 
 _COVERAGE_WEIGHT = 0.15
 # Each is set so that one answerable question in ten falls below it (eval/silence.py).
-_BAR = 0.32
+_BAR = 0.3
 _KEYWORD_ONLY_BAR = 0.3
 # The best of a few records resembles a query by chance less than the best of many does.
 _FULL_BAR_FROM_CHUNKS = 500
-_LOWEST_SHARE_OF_BAR = 0.6
+_LOWEST_SHARE_OF_BAR = 0.72
 
 
 class Centres(NamedTuple):
@@ -41,12 +43,20 @@ class Centres(NamedTuple):
     documents: NDArray[np.float32]
 
 
-def relevance(hit: Found, answer: Answer, centres: Centres | None) -> float:
-    """The hit's evidence, as a multiple of what it takes to be worth showing."""
-    weights = answer.term_weights
+def relevance(
+    hit: Found, answer: Answer, query: NDArray[np.float32] | None, centres: Centres | None
+) -> float:
+    """The hit's evidence, as a multiple of what it takes to be worth showing.
+
+    `query` is embedded without authors' names, as all that Ana wrote resembles a question on Ana.
+    """
+    cues = answer.cues
+    if cues.are_everything and _is_cued(hit.record, cues):
+        return 1.0
+    weights = {t: w for t, w in answer.term_weights.items() if t not in cues.name_terms}
     held = sum(weight for term, weight in weights.items() if term in hit.candidate.terms)
     coverage = held / sum(weights.values()) if held else 0.0
-    query, document = answer.request.vector, hit.candidate.vector
+    document = hit.candidate.vector
     if centres is None or query is None or document is None:
         evidence = coverage / _KEYWORD_ONLY_BAR
     else:
@@ -56,6 +66,11 @@ def relevance(hit: Found, answer: Answer, centres: Centres | None) -> float:
     evidence /= _LOWEST_SHARE_OF_BAR + (1 - _LOWEST_SHARE_OF_BAR) * size**2
     is_exact = hit.explanation is not None and "exact" in hit.explanation.adjustments
     return max(evidence, 1.0) if is_exact else evidence
+
+
+def _is_cued(record: RecordRow, cues: Cues) -> bool:
+    in_period = not cues.periods or closeness(np.array([record.at]), cues.periods)[0] == 1
+    return in_period and (not cues.authors or record.author in cues.authors)
 
 
 def _cosine(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from harkback.errors import InvalidInputError
 from harkback.indexes.analysis import query_terms
-from harkback.storage.selection import Filters, Scope
+from harkback.storage.selection import Filters, Scope, Sql, all_of
+from harkback.storage.spaces import Space
 
 Mode = Literal["hybrid", "keyword", "vector"]
 
@@ -69,3 +70,7 @@ class Request:
     @cached_property
     def terms(self) -> list[str]:
         return query_terms(self.query)
+
+    def conditions(self, space: Space) -> Sql:
+        """What a record must pass, if its session is known to be in scope."""
+        return all_of(self.scope.alive(space), *self.filters.conditions().values())

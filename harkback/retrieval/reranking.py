@@ -86,10 +86,10 @@ def _passage(hit: Found, terms: Sequence[str]) -> str:
         lambda text: estimate_tokens(text) <= _RECORD_TOKENS,
     )
     room = min(_TURN_BEFORE_TOKENS, _RECORD_TOKENS - estimate_tokens(own))
-    if hit.before is None or room < 8:
+    if not hit.before or room < 8:
         return own
     # A reply often makes sense only after the end of what it answers.
-    before = hit.before.text
+    before = hit.before[0].text
     lead = fitted(
         lambda length: before if len(before) <= length else before[-length:].partition(" ")[2],
         room * _CHARACTERS_PER_TOKEN,

@@ -1,21 +1,23 @@
 """The first stage of recall: gather a pool, rank it, and load the best from SQL."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harkback.indexes.bm25 import idf
 from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.indexes.vector_index import VectorIndex
+from harkback.retrieval.cues import Cues
 from harkback.retrieval.explanation import Explanation
-from harkback.retrieval.gathering import Gathered, gather_candidates, gather_scope
-from harkback.retrieval.pool import NO_ROW, Pool
+from harkback.retrieval.gathered import Gathered
+from harkback.retrieval.large_scope import LargeScope
 from harkback.retrieval.ranked import Ranked
 from harkback.retrieval.repeats import Candidate
 from harkback.retrieval.request import Request
 from harkback.retrieval.scope_cache import ScopeCache
 from harkback.storage.database import Database, Transaction
+from harkback.storage.ranking_rows import neighbouring_versions
 from harkback.storage.records import RecordRow, load_versions
+from harkback.storage.selection import all_of
 from harkback.storage.spaces import Space, read_space
 from harkback.storage.vectors import read_embedder
 
@@ -29,7 +31,8 @@ class Needs:
     """What the caller wants beyond the records, as each costs time."""
 
     count: int
-    neighbours: bool = False
+    neighbours: int = 0
+    """How many messages to load on each side of a hit."""
     explain: bool = False
     explain_version: int | None = None
 
@@ -42,9 +45,10 @@ class Found:
     score: float
     chunk: tuple[int, int]
     candidate: Candidate
-    before: RecordRow | None
-    after: RecordRow | None
     explanation: Explanation | None
+    before: Sequence[RecordRow] = ()
+    """This and `after` are unbroken runs, nearest first."""
+    after: Sequence[RecordRow] = ()
 
 
 @dataclass
@@ -54,6 +58,7 @@ class Answer:
     term_weights: dict[str, float]
     """The IDF of each of the query's terms."""
     scope_chunks: int
+    cues: Cues
     request: Request
     """As it was run: with its vector, or changed to keywords for want of one."""
     asked_for: Explanation | None = None
@@ -63,58 +68,43 @@ class Retriever:
     def __init__(self, database: Database, space: str, *, always_large: bool) -> None:
         self._database = database
         self._space = space
-        self._cache = ScopeCache(hold_pools=not always_large)
-        self._index = VectorIndex(database.path.parent)
+        self._index = VectorIndex(database.path.parent, always=always_large)
+        self._cache = ScopeCache(self._index)
         self.feeder = VectorFeeder(database, space)
 
     def search(self, request: Request, needs: Needs) -> Answer:
-        with self._gathered(request) as (tx, space, gathered):
-            weights = dict(zip(request.terms, idf(gathered.statistics).tolist(), strict=True))
-            answer = Answer(
-                [],
-                _notes(gathered, request),
-                weights,
-                gathered.statistics.documents,
-                request,
-            )
-            if gathered.eligible.any():
-                ranked = Ranked(gathered, request, needs.count)
-                answer.found = _load(tx, space, gathered, ranked, request, needs)
-                if (
-                    row := gathered.pool.row_of_version.get(needs.explain_version or 0)
-                ) is not None:
-                    answer.asked_for = ranked.explain(row)
-            return answer
+        with self._cache.holding(request.scope) as entry, self._database.read() as tx:
+            space = read_space(tx, self._space)
+            if request.vector is not None and read_embedder(tx).generation != request.generation:
+                raise EmbedderChangedError
+            scope = entry.caught_up(tx, space)
+            gathered = scope.gather(tx, space, request)
+            answer = _answer(tx, space, gathered, request, needs)
+        if isinstance(scope, LargeScope) and request.vector is not None:
+            self.feeder.feed_in_background(damaged=gathered.index_damage is not None)
+        return answer
 
     def close(self) -> None:
         self.feeder.close()
         self._index.close()
         self._cache.clear()
 
-    @contextmanager
-    def _gathered(self, request: Request) -> Iterator[tuple[Transaction, Space, Gathered]]:
-        entry = self._cache.entry(request.scope)
-        with ExitStack() as holding_entry:
-            holding_entry.enter_context(entry.lock)
-            with self._database.read() as tx:
-                space = read_space(tx, self._space)
-                if (
-                    request.vector is not None
-                    and read_embedder(tx).generation != request.generation
-                ):
-                    raise EmbedderChangedError
-                size_before = entry.nbytes
-                content = entry.caught_up(tx, space)
-                if entry.nbytes != size_before:
-                    self._cache.trim()
-                if isinstance(content, Pool):
-                    yield tx, space, gather_scope(tx, space, content, request)
-                    return
-                holding_entry.close()  # Candidates are this call's own, so others need not wait.
-                gathered = gather_candidates(tx, space, content, self._index, request)
-                yield tx, space, gathered
-        if request.vector is not None:
-            self.feeder.feed_in_background(damaged=gathered.index_damage is not None)
+
+def _answer(
+    tx: Transaction, space: Space, gathered: Gathered, request: Request, needs: Needs
+) -> Answer:
+    statistics = gathered.statistics
+    weights = dict(zip(request.terms, idf(statistics).tolist(), strict=True))
+    notes = _notes(gathered, request)
+    answer = Answer([], notes, weights, statistics.documents, gathered.cues, request)
+    if gathered.eligible.any():
+        ranked = Ranked(gathered, request, needs.count)
+        answer.found = _load(tx, space, gathered, ranked, request, needs.explain)
+        if needs.neighbours:
+            _add_neighbours(tx, space, answer.found, request, needs.neighbours)
+        if (row := gathered.pool.row_of_version.get(needs.explain_version or 0)) is not None:
+            answer.asked_for = ranked.explain(row)
+    return answer
 
 
 def _load(
@@ -123,39 +113,45 @@ def _load(
     gathered: Gathered,
     ranked: Ranked,
     request: Request,
-    needs: Needs,
+    explain: bool,
 ) -> list[Found]:
     """SQL has the last word on what is visible."""
-    records, chunks = gathered.pool.records, gathered.pool.chunks
-    version_of = records["version"].item
-
-    def beside(row: int, side: str) -> int | None:
-        other = records[side].item(row) if needs.neighbours else NO_ROW
-        return version_of(other) if other != NO_ROW and gathered.eligible[other] else None
-
-    versions = [
-        (
-            version_of(candidate.row),
-            beside(candidate.row, "previous"),
-            beside(candidate.row, "next"),
-        )
-        for candidate, _ in ranked.best
-    ]
-    wanted = {version for trio in versions for version in trio if version}
-    loaded = load_versions(tx, wanted, request.scope.visible(space))
+    start, stop = gathered.pool.chunks["start"].item, gathered.pool.chunks["stop"].item
+    versions = [candidate.version for candidate, _ in ranked.best]
+    loaded = load_versions(
+        tx, versions, all_of(request.scope.names(space), request.conditions(space))
+    )
     return [
         Found(
-            loaded[own],
+            loaded[candidate.version],
             score,
-            (chunks["start"].item(candidate.chunk), chunks["stop"].item(candidate.chunk)),
+            (start(candidate.chunk), stop(candidate.chunk)),
             candidate,
-            loaded.get(before or 0),
-            loaded.get(after or 0),
-            ranked.explain(candidate.row) if needs.explain else None,
+            ranked.explain(candidate.row) if explain else None,
         )
-        for (candidate, score), (own, before, after) in zip(ranked.best, versions, strict=True)
-        if own in loaded
+        for candidate, score in ranked.best
+        if candidate.version in loaded
     ]
+
+
+def _add_neighbours(
+    tx: Transaction, space: Space, found: list[Found], request: Request, reach: int
+) -> None:
+    hits = [hit.record.version for hit in found]
+    versions = set(neighbouring_versions(tx, hits, reach, request.conditions(space)))
+    at_place = {(r.session, r.position): r for r in load_versions(tx, versions, all_of()).values()}
+
+    def run(record: RecordRow, step: int) -> list[RecordRow]:
+        rows: list[RecordRow] = []
+        while len(rows) < reach and (
+            row := at_place.get((record.session, record.position + step * (len(rows) + 1)))
+        ):
+            rows.append(row)
+        return rows
+
+    for hit in found:
+        if hit.record.kind == "message":
+            hit.before, hit.after = run(hit.record, -1), run(hit.record, 1)
 
 
 def _notes(gathered: Gathered, request: Request) -> list[str]:

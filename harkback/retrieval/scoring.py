@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from harkback.indexes import bm25
 from harkback.indexes.bm25 import Floats
 from harkback.retrieval.cues import closeness
-from harkback.retrieval.gathering import Gathered
+from harkback.retrieval.gathered import Gathered
 from harkback.retrieval.request import Request
 from harkback.retrieval.surroundings import Surroundings
 
 _AUTHOR_BOOST = 2.0
 _DATE_BOOST = 4.0
+# A record gets a cue's whole boost from this many standard deviations of match.
+_CLEAR_MATCH = 2.0
+_LEAST_CUE_SHARE = 0.1
 # Up to this many characters, a message is read as part of an exchange; longer, it stands alone.
 _SHORT_MESSAGE = 300
 # A long reply touches many subjects, and a question names its subject without settling it.
@@ -48,17 +51,26 @@ def score_legs(gathered: Gathered, request: Request) -> list[Leg]:
     return legs if gathered.cosines is None else [*legs, scorer.vector(gathered.cosines)]
 
 
-def cue_boosts(gathered: Gathered) -> dict[str, Floats]:
-    pool, cues, boosts = gathered.pool, gathered.cues, {}
+def _cue_boosts(gathered: Gathered, request: Request) -> dict[str, Floats]:
+    cues, boosts = gathered.cues, {}
     if cues.authors:
-        by_author = np.zeros(len(pool.authors))
-        by_author[[pool.authors[name] for name in cues.authors if name in pool.authors]] = (
-            _AUTHOR_BOOST
-        )
-        boosts["author"] = by_author[pool.records["author"]]
+        boosts["author"] = _AUTHOR_BOOST * _by_or_about(gathered, request)
     if cues.periods:
-        boosts["date"] = _DATE_BOOST * closeness(pool.records["at"], cues.periods)
+        boosts["date"] = _DATE_BOOST * closeness(gathered.pool.records["at"], cues.periods)
     return boosts
+
+
+def _by_or_about(gathered: Gathered, request: Request) -> NDArray[np.bool_]:
+    """Records by a named author, and those without an author that hold the name."""
+    pool, cues, matches = gathered.pool, gathered.cues, gathered.matches
+    is_named = np.zeros(len(pool.authors), bool)
+    is_named[[pool.authors[name] for name in cues.authors if name in pool.authors]] = True
+    cued: NDArray[np.bool_] = is_named[pool.records["author"]]
+    if None in pool.authors:
+        is_name = np.array([term in cues.name_terms for term in request.terms], bool)
+        about = pool.chunks["record"][matches.documents[is_name[matches.terms]]]
+        cued[about[pool.records["author"][about] == pool.authors[None]]] = True
+    return cued
 
 
 class _Scorer:
@@ -72,7 +84,8 @@ class _Scorer:
             _LONG_REPLY_DISCOUNT * records["by_machine"] * (1 - self._shortness)
             + _QUESTION_DISCOUNT * records["is_question"]
         )
-        self._cue_boosts = cue_boosts(gathered)
+        self._cue_boosts = _cue_boosts(gathered, request)
+        self._least_clearness: Floats | float = _LEAST_CUE_SHARE
 
     def keyword(self) -> Leg:
         gathered, chunks = self._gathered, self._gathered.pool.chunks
@@ -85,13 +98,16 @@ class _Scorer:
         credit = self._surroundings.term_credit(
             rarity[passed], chunks["record"][matches.documents[passed]], weights[passed] / deviation
         )
-        boosts = self._boosts(raw / deviation, *credit)
-        scores = sum(boosts.values(), raw / deviation)
+        match = raw / deviation
+        boosts = self._boosts(match, *credit)
+        if self._cue_boosts:
+            boosts |= self._cued(clearness := _clearness(match, boosts))
+            # A clear match by keyword earns the cue in the vector leg too.
+            self._least_clearness = np.maximum(clearness, _LEAST_CUE_SHARE)
+        scores = sum(boosts.values(), match)
         # In keyword mode a hit holds a term. In a hybrid, credit alone is evidence enough.
         ranked = raw > 0 if self._request.mode == "keyword" else scores > 1e-3
-        return Leg(
-            "keyword", by_chunk, raw, raw / deviation, boosts, scores, ranked & gathered.eligible
-        )
+        return Leg("keyword", by_chunk, raw, match, boosts, scores, ranked & gathered.eligible)
 
     def vector(self, cosines: Floats) -> Leg:
         gathered = self._gathered
@@ -100,6 +116,8 @@ class _Scorer:
         ranked = gathered.eligible & (raw > -np.inf)
         match = np.where(ranked, _standardised(raw, gathered.background), 0)
         boosts = self._boosts(match, *self._surroundings.cosine_credit(match))
+        if self._cue_boosts:
+            boosts |= self._cued(np.maximum(_clearness(match, boosts), self._least_clearness))
         return Leg("vector", by_chunk, raw, match, boosts, sum(boosts.values(), match), ranked)
 
     def _best_chunk(self, by_chunk: Floats) -> Floats:
@@ -116,7 +134,20 @@ class _Scorer:
             boosts["session"] = from_session
         if ranking.roles:
             boosts["role"] = -self._discount * np.maximum(match, 0)
-        return boosts | self._cue_boosts
+        return boosts
+
+    def _cued(self, clearness: Floats) -> dict[str, Floats]:
+        """A cue chooses among records that match. It must not lift "ok" over the answer."""
+        share = 1.0 if self._gathered.cues.are_everything else clearness
+        return {name: share * boost for name, boost in self._cue_boosts.items()}
+
+
+def _clearness(match: Floats, boosts: dict[str, Floats]) -> Floats:
+    """From 0 to 1, how clearly each record matches, by itself or through its neighbours."""
+    # Where a scope is small, or all on one subject, even the best match hardly stands out.
+    clear = min(_CLEAR_MATCH, max(float(match.max()), 1e-9))
+    evidence: Floats = (match + boosts.get("neighbours", 0)) / clear
+    return np.minimum(np.maximum(evidence, 0), 1)
 
 
 def _standardised(values: Floats, background: Floats) -> Floats:

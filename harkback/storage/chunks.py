@@ -60,19 +60,12 @@ def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> 
     space.terms -= sum(len(chunk.terms.split()) for chunk in chunks)
 
 
-def owners(tx: Transaction, chunks: Iterable[int], where: Sql) -> dict[int, int]:
-    """The version that each chunk belongs to, for those whose record passes `where`."""
-    return dict(
-        tx.rows(
-            f"SELECT c.chunk, c.version FROM {KEYS} {joined_to_record('k.value')} AND {where.text}",
-            *(key_list(chunks), *where.parameters),
+def count_chunks(tx: Transaction, where: Sql, limit: int) -> int:
+    """Counts no further than `limit`."""
+    return int(
+        tx.value(
+            "SELECT count(*) FROM (SELECT 1 FROM records r CROSS JOIN chunks c "
+            f"WHERE c.version = r.version AND {where.text} LIMIT ?)",
+            *(*where.parameters, limit),
         )
-    )
-
-
-def select_chunks(tx: Transaction, where: Sql, limit: int) -> list[int]:
-    return tx.column(
-        "SELECT c.chunk FROM records r CROSS JOIN chunks c "
-        f"WHERE c.version = r.version AND {where.text} LIMIT ?",
-        *(*where.parameters, limit),
     )

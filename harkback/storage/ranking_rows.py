@@ -18,35 +18,39 @@ class RankingRow(NamedTuple):
     at: int
     expires_at: int | None
     length: int
+    checksum: int
     weight: float
     is_question: bool
 
 
 def load_for_ranking(
-    tx: Transaction, versions: Iterable[int]
+    tx: Transaction, versions: Iterable[int], *, with_terms: bool
 ) -> Iterator[tuple[RankingRow, list[Row]]]:
-    """Each version that has chunks, with their (key, start, stop, terms, vector is pending)."""
+    """Each version that has chunks, with their (key, start, stop, length, pending, terms)."""
     rows = tx.rows(
         "SELECT r.version, r.session, r.position, r.kind, r.role, r.author, r.at, r.expires_at, "
-        "r.length, r.weight, "
+        "r.length, r.checksum, r.weight, "
         "CASE WHEN r.length <= 300 THEN r.text LIKE '%?' OR r.text LIKE '%？' ELSE FALSE END, "
-        "c.chunk, c.start, c.stop, c.terms, "
-        "EXISTS (SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) "
+        "c.chunk, c.start, c.stop, c.length, "
+        "EXISTS (SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk), "
+        f"{'c.terms' if with_terms else 'NULL'} "
         f"FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
-        "WHERE r.version = k.value AND c.version = r.version ORDER BY r.version, c.chunk",
+        "WHERE r.version = k.value AND c.version = r.version",
         key_list(versions),
     )
     split = len(RankingRow._fields)
     for record, its_rows in itertools.groupby(rows, lambda row: row[:split]):
-        yield RankingRow(*record), [row[split:] for row in its_rows]
+        yield RankingRow(*record), sorted(row[split:] for row in its_rows)
 
 
-def neighbouring_versions(tx: Transaction, versions: Iterable[int], where: Sql) -> list[int]:
-    """The messages that pass `where` within two places of any of these."""
+def neighbouring_versions(
+    tx: Transaction, versions: Iterable[int], reach: int, where: Sql
+) -> list[int]:
+    """The messages that pass `where` within `reach` places of any of these."""
     return tx.column(
         f"SELECT r.version FROM {KEYS} CROSS JOIN records n CROSS JOIN records r "
         "WHERE n.version = k.value AND n.kind = 'message' AND r.space = n.space "
         "AND r.session = n.session AND r.kind = n.kind "
-        f"AND r.position BETWEEN n.position - 2 AND n.position + 2 AND {where.text}",
-        *(key_list(versions), *where.parameters),
+        f"AND r.position BETWEEN n.position - ? AND n.position + ? AND {where.text}",
+        *(key_list(versions), reach, reach, *where.parameters),
     )

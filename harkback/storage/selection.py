@@ -48,13 +48,9 @@ class Scope:
             )
         if not self.prefixes:
             return None
-        # "0" follows "/" in byte order, so this is one index range and no character is special.
         ranges = (
-            Sql(
-                select + "name >= ? AND name < ? AND (name = ? OR name > ?)",
-                (space.key, prefix, f"{prefix}0", prefix, f"{prefix}/"),
-            )
-            for prefix in self.prefixes
+            Sql(select + under.text, (space.key, *under.parameters))
+            for under in (_under("name", prefix) for prefix in self.prefixes)
         )
         return _joined(" UNION ALL ", ranges, "{}")
 
@@ -65,6 +61,15 @@ class Scope:
             return in_space
         column = "r.session" if leads else "r.session + 0"
         return all_of(in_space, Sql(f"{column} IN ({sessions.text})", sessions.parameters))
+
+    def names(self, space: Space) -> Sql:
+        """The same for a few rows that are joined to `sessions s`, without listing the scope."""
+        conditions = [Sql("r.space = ?", (space.key,))]
+        if self.session is not None:
+            conditions.append(Sql("s.name = ?", (self.session,)))
+        if self.prefixes:
+            conditions.append(_joined(" OR ", (_under("s.name", p) for p in self.prefixes)))
+        return all_of(*conditions)
 
     def of_kinds(self, space: Space, kinds: Sequence[str]) -> Sql:
         """The same, going session by session to these kinds, past the rest of a large space."""
@@ -94,8 +99,12 @@ class Scope:
     def unexpired(self, space: Space) -> Sql:
         return Sql("r.expires_at IS NULL OR r.expires_at > ?", (self.moment(space),))
 
+    def alive(self, space: Space) -> Sql:
+        """Visible, for a row whose session is known to be in scope."""
+        return all_of(self.current(), self.unexpired(space))
+
     def visible(self, space: Space, *, leads: bool = False) -> Sql:
-        return all_of(self.contains(space, leads=leads), self.current(), self.unexpired(space))
+        return all_of(self.contains(space, leads=leads), self.alive(space))
 
 
 @dataclass(frozen=True)
@@ -146,8 +155,13 @@ def with_ids(space: Space, ids: Iterable[str]) -> Sql:
 
 def key_under(path: str) -> Sql:
     """The path itself and those below it, as a prefix covers sessions."""
+    return _under("r.key", path)
+
+
+def _under(column: str, path: str) -> Sql:
+    # "0" follows "/" in byte order, so this is one index range and no character is special.
     return Sql(
-        "r.key >= ? AND r.key < ? AND (r.key = ? OR r.key > ?)",
+        f"{column} >= ? AND {column} < ? AND ({column} = ? OR {column} > ?)",
         (path, f"{path}0", path, f"{path}/"),
     )
 

@@ -1,6 +1,6 @@
 """Vectors in SQL, the queue of pending ones, and the embedder that they all come from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from harkback.storage.selection import Sql
 from harkback.storage.spaces import Space
 
 _STORED = np.dtype("<f4")
+_STREAM_BATCH = 512
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,6 @@ def save_vectors(
     return len(waiting)
 
 
-def arrived_since(tx: Transaction, space: Space, change: int) -> list[int]:
-    return tx.column("SELECT chunk FROM vectors WHERE space = ? AND change > ?", space.key, change)
-
-
 def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
     """The chunks that have a vector, and those vectors."""
     rows = tx.rows(
@@ -116,6 +113,16 @@ def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDA
         key_list(chunks),
     )
     return [row[0] for row in rows], unpack([row[1] for row in rows])
+
+
+def stream_vectors(
+    tx: Transaction, chunks: NDArray[np.int64]
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
+    """The same in batches."""
+    for start in range(0, len(chunks), _STREAM_BATCH):
+        keys, vectors = load_vectors(tx, chunks[start : start + _STREAM_BATCH].tolist())
+        if keys:
+            yield np.array(keys), vectors
 
 
 def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:

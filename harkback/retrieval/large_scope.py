@@ -1,0 +1,177 @@
+"""Gather a pool from a scope that is too large to be one: candidates, and their neighbours."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.bm25 import Statistics
+from harkback.indexes.lance_table import VectorIndexError
+from harkback.indexes.vector_index import VectorIndex
+from harkback.retrieval import exact
+from harkback.retrieval.catalogue import Catalogue
+from harkback.retrieval.cues import Cues, reach, read_cues
+from harkback.retrieval.filter_masks import FilterMasks
+from harkback.retrieval.gathered import Gathered
+from harkback.retrieval.keyword_candidates import KeywordSearch, PostingCache
+from harkback.retrieval.pool import Pool
+from harkback.retrieval.request import Request
+from harkback.retrieval.vector_candidates import RecentVectors, Sample, VectorSearch
+from harkback.storage.chunks import load_chunks
+from harkback.storage.database import Transaction
+from harkback.storage.index_state import read_index_state
+from harkback.storage.outlines import embedded_since
+from harkback.storage.ranking_rows import neighbouring_versions
+from harkback.storage.selection import Filters, Scope, Sql
+from harkback.storage.spaces import Space
+
+CANDIDATES = 50
+_CANDIDATES_PER_CUE = 15
+# Only the best of each list have enough credit to give for their neighbours to matter.
+_CANDIDATES_WITH_NEIGHBOURS = 10
+_MAX_CUED_PERIODS = 3
+# A cue that picks few chunks has them all scanned. Otherwise it gets those among the nearest.
+_MAX_SCANNED_FOR_CUE = 1000
+_NEAREST_FOR_CUES = 400
+_MIN_TIES = 10
+
+Mask = NDArray[np.bool_]
+
+
+class LargeScope:
+    def __init__(self, tx: Transaction, space: Space, scope: Scope, index: VectorIndex) -> None:
+        self._index = index
+        self._catalogue = Catalogue(scope)
+        self._catalogue.read(tx, space, in_scope := scope.contains(space, leads=True))
+        self._postings = PostingCache(self._catalogue)
+        self._filters = FilterMasks(in_scope)
+        self._recent = RecentVectors(0)
+        self._sample = Sample()
+
+    @property
+    def nbytes(self) -> int:
+        parts = (self._catalogue, self._postings, self._filters, self._recent, self._sample.vectors)
+        return sum(part.nbytes for part in parts)
+
+    def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
+        catalogue = self._catalogue
+        catalogue.read(tx, space, changed)
+        self._postings.catch_up(tx)
+        embedded = catalogue.rows_of(embedded_since(tx, space, since))
+        catalogue.pending.rows[embedded[embedded >= 0]] = False
+        return True
+
+    def gather(self, tx: Transaction, space: Space, request: Request) -> Gathered:
+        catalogue = self._catalogue
+        visible, total_length = catalogue.visible(request.scope.moment(space))
+        eligible = self._passing(tx, request.filters, visible)
+        cues = read_cues(request, catalogue.authors)
+        cued = [self._passing(tx, filters, eligible) for filters in _as_filters(cues)]
+        keywords = self._keyword_search(tx, space, request, visible, total_length)
+        lists, damage = [], None
+        if request.mode != "vector":
+            lists += _by_keyword(keywords, request, eligible, cued)
+        if request.vector is not None:
+            self._sample.refresh(tx, catalogue, visible)
+            search = self._vector_search(tx, space, request.vector)
+            try:
+                lists += _by_vector(search, request, eligible, cued)
+            except VectorIndexError as error:
+                damage, search.ask_index = str(error), None
+                lists += _by_vector(search, request, eligible, cued)
+        if cues.are_everything:
+            lists += [catalogue.versions.rows[mask][-CANDIDATES:].tolist() for mask in cued]
+        pool = _load_pool(tx, space, request, lists)
+        return Gathered(
+            pool,
+            np.ones(len(pool.records), bool),
+            keywords.matches(catalogue.rows_of(pool.chunks["key"])),
+            keywords.statistics,
+            pool.cosines(request.vector),
+            self._sample.cosines(request.vector),
+            cues,
+            lambda chunk: load_chunks(tx, [pool.chunks["key"].item(chunk)])[0].terms,
+            int(np.count_nonzero(catalogue.pending.rows & eligible)),
+            damage,
+        )
+
+    def _passing(self, tx: Transaction, filters: Filters, among: Mask) -> Mask:
+        versions, times = self._catalogue.versions.rows, self._catalogue.times.rows
+        passing = self._filters.passing(tx, filters, versions, times)
+        return among if passing is None else passing & among
+
+    def _keyword_search(
+        self, tx: Transaction, space: Space, request: Request, visible: Mask, total_length: int
+    ) -> KeywordSearch:
+        count = int(np.count_nonzero(visible))
+        mean_length = total_length / max(count, 1)
+        postings = self._postings.postings(tx, space, request.terms, mean_length)
+        frequencies = [
+            len(each.rows) if count == len(visible) else np.count_nonzero(visible.take(each.rows))
+            for each in postings
+        ]
+        statistics = Statistics(count, mean_length, np.array(frequencies, int))
+        return KeywordSearch(self._catalogue, postings, statistics)
+
+    def _vector_search(
+        self, tx: Transaction, space: Space, query: NDArray[np.float32]
+    ) -> VectorSearch:
+        state = read_index_state(tx, space)
+        # Held aside while it changes, so that an interruption cannot leave it half updated.
+        recent, self._recent = self._recent, RecentVectors(state.watermark)
+        if recent.watermark != state.watermark:
+            recent = RecentVectors(state.watermark)
+        ask = None
+        if self._index.is_worth_using(len(self._catalogue)) and recent.caught_up(
+            tx, space, self._catalogue
+        ):
+            ask = functools.partial(self._index.nearest, space, state, query)
+        self._recent = recent
+        return VectorSearch(tx, self._catalogue, query, ask, state.size, recent)
+
+
+def _as_filters(cues: Cues) -> list[Filters]:
+    by_author = [Filters(author=tuple(cues.authors))] if cues.authors else []
+    periods = map(reach, cues.periods[:_MAX_CUED_PERIODS])
+    return by_author + [Filters(since=since, until=until) for since, until in periods]
+
+
+def _limit(request: Request) -> int:
+    return max(CANDIDATES, 2 * request.k)
+
+
+def _by_keyword(
+    search: KeywordSearch, request: Request, eligible: Mask, cued: list[Mask]
+) -> list[list[int]]:
+    scores = search.scores()
+    ties = max(request.k, _MIN_TIES) if request.ranking.repeats else _limit(request)
+    return [
+        search.best(scores, eligible, _limit(request), ties),
+        *(search.best(scores, mask, _CANDIDATES_PER_CUE, ties) for mask in cued),
+        *(
+            search.holders(terms, eligible, exact.MAX_HOLDERS + 1)
+            for terms in exact.groups(request)
+        ),
+    ]
+
+
+def _by_vector(
+    search: VectorSearch, request: Request, eligible: Mask, cued: list[Mask]
+) -> list[list[int]]:
+    lists = []
+    for mask in cued:  # These first, since their answer from the index serves the last search too.
+        if np.count_nonzero(mask) <= _MAX_SCANNED_FOR_CUE:
+            lists.append(search.scan(mask, _CANDIDATES_PER_CUE))
+        else:
+            lists += search.among_nearest(_NEAREST_FOR_CUES, mask, _CANDIDATES_PER_CUE)
+    return lists + search.best(eligible, _limit(request))
+
+
+def _load_pool(tx: Transaction, space: Space, request: Request, lists: list[list[int]]) -> Pool:
+    versions = [version for found in lists for version in found]
+    if request.ranking.neighbours:
+        best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
+        versions += neighbouring_versions(tx, best, 2, request.conditions(space))
+    pool = Pool(with_terms=False, with_vectors=request.vector is not None)
+    pool.add(tx, versions)
+    return pool

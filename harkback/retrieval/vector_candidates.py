@@ -1,0 +1,137 @@
+"""Nearest neighbours in a large scope: LanceDB up to its watermark, and memory or SQL past it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.bm25 import Floats, Integers
+from harkback.retrieval.catalogue import Catalogue
+from harkback.retrieval.growing import Growing
+from harkback.storage.database import Transaction
+from harkback.storage.outlines import embedded_since
+from harkback.storage.spaces import Space
+from harkback.storage.vectors import load_vectors, stream_vectors
+
+MAX_HELD_PAST_WATERMARK = 30_000
+_SAMPLE_SIZE = 512
+# Chunks to ask for, for each record wanted, and by what factor to ask again if they are too few.
+_CHUNKS_PER_RECORD = 1.5
+_WIDENING = 8
+
+
+class RecentVectors:
+    """Those of a scope that arrived after the index's watermark."""
+
+    def __init__(self, watermark: int) -> None:
+        self.watermark = self._change = watermark
+        self.rows = Growing(np.intp)
+        self._vectors: Growing | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + (self._vectors.nbytes if self._vectors else 0)
+
+    def caught_up(self, tx: Transaction, space: Space, catalogue: Catalogue) -> bool:
+        """False if there are too many to hold."""
+        if self._change != space.change:
+            room = MAX_HELD_PAST_WATERMARK - len(self.rows.rows)
+            if len(keys := embedded_since(tx, space, self._change, room + 1)) > room:
+                return False
+            loaded, vectors = load_vectors(tx, keys[catalogue.rows_of(keys) >= 0].tolist())
+            if loaded:
+                self._vectors = self._vectors or Growing((np.float32, vectors.shape[1:]))
+                self._vectors.append(vectors)
+                self.rows.append(catalogue.rows_of(np.array(loaded)))
+            self._change = space.change
+        return True
+
+    def cosines(self, query: NDArray[np.float32]) -> Floats:
+        return np.empty(0) if self._vectors is None else self._vectors.rows @ query
+
+
+class Sample:
+    """Vectors drawn evenly from a scope, which cosines are standardised against."""
+
+    def __init__(self) -> None:
+        self.vectors = np.empty((0, 0), np.float32)
+        self._drawn_from = 0
+
+    def refresh(self, tx: Transaction, catalogue: Catalogue, visible: NDArray[np.bool_]) -> None:
+        """Draw again whenever the scope has grown or shrunk by a tenth."""
+        count = int(np.count_nonzero(visible)) - int(np.count_nonzero(catalogue.pending.rows))
+        if abs(count - self._drawn_from) > abs(self._drawn_from) // 10:
+            keys = catalogue.keys.rows[visible & ~catalogue.pending.rows]
+            step = max(1, len(keys) // _SAMPLE_SIZE) | 1  # Odd, since speakers alternate.
+            self.vectors, self._drawn_from = load_vectors(tx, keys[::step].tolist())[1], count
+
+    def cosines(self, query: NDArray[np.float32] | None) -> Floats:
+        return np.empty(0) if query is None or not len(self.vectors) else self.vectors @ query
+
+
+@dataclass
+class VectorSearch:
+    """One query's searches, which share what the index has answered."""
+
+    tx: Transaction
+    catalogue: Catalogue
+    query: NDArray[np.float32]
+    ask_index: Callable[[int], Integers] | None
+    """The keys of that many nearest chunks of the space. None if everything must be scanned."""
+    index_size: int
+    recent: RecentVectors
+    _asked: int = 0
+    _answer: Integers = field(default_factory=lambda: np.empty(0, np.intp))
+    _scanned: Floats | None = None
+
+    def best(self, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
+        """Lists of versions, nearest first, that between them hold the nearest `limit`."""
+        count = int(np.count_nonzero(among))
+        asked = round(limit * _CHUNKS_PER_RECORD * max(self.index_size / max(count, 1), 1))
+        # The index knows no filters. A chunk costs about the same from it as from a scan.
+        while self.ask_index and (
+            asked < count or (not self._asked and 4 * count > self.index_size)
+        ):
+            found = self.among_nearest(asked, among, limit)
+            if len(found[0]) >= limit or len(self._answer) >= self.index_size:
+                return found
+            asked *= _WIDENING
+        return [self.scan(among, limit)]
+
+    def among_nearest(self, asked: int, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
+        """The same, looking no further than the index's nearest `asked`."""
+        if self.ask_index is None:
+            return [self.scan(among, limit)]
+        if asked > self._asked:
+            self._asked, self._answer = asked, self.catalogue.rows_of(self.ask_index(asked))
+        rows = self._answer[self._answer >= 0]
+        recent = self.recent.rows.rows
+        wanted = among[recent]
+        return [
+            self._versions(rows[among[rows]], limit),
+            self._nearest(recent[wanted], self.recent.cosines(self.query)[wanted], limit),
+        ]
+
+    def scan(self, among: NDArray[np.bool_], limit: int) -> list[int]:
+        """Exact, by reading vectors from SQL. No chunk is read twice."""
+        if self._scanned is None:
+            self._scanned = np.full(len(among), np.nan, np.float32)
+        cosines, catalogue = self._scanned, self.catalogue
+        unread = among & np.isnan(cosines) & ~catalogue.pending.rows
+        for keys, vectors in stream_vectors(self.tx, catalogue.keys.rows[unread]):
+            rows = catalogue.rows_of(keys)
+            cosines[rows] = vectors @ self.query
+        rows = np.flatnonzero(among & ~np.isnan(cosines))
+        return self._nearest(rows, cosines[rows], limit)
+
+    def _nearest(self, rows: Integers, cosines: Floats, limit: int) -> list[int]:
+        depth = limit * _WIDENING
+        if len(rows) > depth:
+            top = np.argpartition(-cosines, depth)[:depth]
+            if len(found := self._versions(rows[top[np.argsort(-cosines[top])]], limit)) == limit:
+                return found
+        return self._versions(rows[np.argsort(-cosines, kind="stable")], limit)
+
+    def _versions(self, rows: Integers, limit: int) -> list[int]:
+        return list(dict.fromkeys(self.catalogue.versions.rows[rows].tolist()))[:limit]

@@ -1,0 +1,77 @@
+"""Whole columns of integers, for scopes that are too large to read row by row."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.selection import Sql
+from harkback.storage.spaces import Space
+
+Column = NDArray[np.int64]
+
+
+class ChunkOutline(NamedTuple):
+    """A row for each chunk, in the order of versions, and of chunks within one."""
+
+    key: Column
+    version: Column
+    length: Column
+    at: Column
+    is_current: Column
+
+
+def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> list[Column]:
+    """SQL joins each column into one text, which is several times quicker than a tuple a row."""
+    joined = ", ".join(f"group_concat({column}, ',')" for column in columns)
+    (texts,) = tx.rows(f"SELECT {joined} FROM {source.text}", *source.parameters)
+    return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
+
+
+def outline_chunks(tx: Transaction, where: Sql, current: Sql) -> ChunkOutline:
+    columns = integer_columns(
+        tx,
+        ["c.chunk", "c.version", "c.length", "r.at", f"CAST(({current.text}) AS INTEGER)"],
+        Sql(
+            f"records r CROSS JOIN chunks c WHERE c.version = r.version AND {where.text}",
+            (*current.parameters, *where.parameters),
+        ),
+    )
+    order = np.lexsort(columns[:2])
+    return ChunkOutline(*(column[order] for column in columns))
+
+
+def expiries(tx: Transaction, where: Sql) -> dict[int, int]:
+    """When each version that ever expires does so."""
+    select = "SELECT r.version, r.expires_at FROM records r WHERE r.expires_at IS NOT NULL"
+    return dict(tx.rows(f"{select} AND {where.text}", *where.parameters))
+
+
+def authors(tx: Transaction, where: Sql) -> list[str]:
+    select = "SELECT DISTINCT r.author FROM records r WHERE r.author IS NOT NULL"
+    return tx.column(f"{select} AND {where.text}", *where.parameters)
+
+
+def passing_versions(
+    tx: Transaction, where: Sql, among: NDArray[np.integer] | None = None
+) -> Column:
+    source = Sql(f"records r WHERE {where.text}", where.parameters)
+    if among is not None:
+        source = Sql(
+            f"{KEYS} CROSS JOIN {source.text} AND r.version = k.value",
+            (key_list(among.tolist()), *where.parameters),
+        )
+    return integer_columns(tx, ["r.version"], source)[0]
+
+
+def pending_chunks(tx: Transaction, space: Space, first: int, last: int) -> Column:
+    """Among the keys from `first` to `last`."""
+    source = "pending_vectors WHERE chunk BETWEEN ? AND ? AND space + 0 = ?"
+    return integer_columns(tx, ["chunk"], Sql(source, (first, last, space.key)))[0]
+
+
+def embedded_since(tx: Transaction, space: Space, change: int, limit: int = -1) -> Column:
+    source = "(SELECT chunk FROM vectors WHERE space = ? AND change > ? LIMIT ?)"
+    return integer_columns(tx, ["chunk"], Sql(source, (space.key, change, limit)))[0]
