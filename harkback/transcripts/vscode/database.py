@@ -1,0 +1,84 @@
+"""The four values about chats in a `state.vscdb`. No other row is read or written."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from harkback.errors import StoreError
+
+INDEX = "chat.ChatSessionStore.index"
+MODEL_CACHE = "agentSessions.model.cache"
+STATE_CACHE = "agentSessions.state.cache"
+MEMENTO = "memento/interactive-session-view-copilot"
+KEYS = (INDEX, MODEL_CACHE, STATE_CACHE, MEMENTO)
+_TABLE = "CREATE TABLE IF NOT EXISTS ItemTable (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)"
+_WAIT_MILLISECONDS = 5000
+
+
+def read_values(path: Path) -> dict[str, str]:
+    """Those that are set. Nothing on disk changes, not even SQLite's own side files."""
+    if not path.exists():
+        return {}
+    with _explained(path, "read"), _untouched(path) as connection:
+        if not connection.table_exists(None, "ItemTable"):
+            return {}
+        query = "SELECT key, CAST(value AS BLOB) FROM ItemTable WHERE key IN (?, ?, ?, ?)"
+        rows = connection.execute(query, KEYS)
+        return {key: value.decode("utf-8", "replace") for key, value in rows if value}
+
+
+def write_values(path: Path, values: Mapping[str, str | None]) -> None:
+    """In one transaction. None deletes a value."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _explained(path, "written"), closing(apsw.Connection(str(path))) as connection:
+        connection.set_busy_timeout(_WAIT_MILLISECONDS)
+        with connection:
+            connection.execute(_TABLE)
+            for key, value in values.items():
+                connection.execute("DELETE FROM ItemTable WHERE key = ?", (key,))
+                if value is not None:
+                    connection.execute("INSERT INTO ItemTable VALUES (?, ?)", (key, value))
+
+
+def parsed(value: str | None) -> Any:
+    """None for a value that is not set, or is not JSON."""
+    try:
+        return json.loads(value or "null", parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        return None
+
+
+def with_journals(path: Path) -> list[Path]:
+    """The files that together hold the database's content."""
+    paths = (path.with_name(path.name + ending) for ending in ("", "-wal", "-journal"))
+    return [path for path in paths if path.exists()]
+
+
+@contextmanager
+def _untouched(path: Path) -> Iterator[apsw.Connection]:
+    files = with_journals(path)
+    if len(files) == 1:
+        flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+        with closing(apsw.Connection(f"{path.absolute().as_uri()}?immutable=1", flags)) as opened:
+            yield opened
+        return
+    # Reading through a journal writes, so it is done on a copy.
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in files:
+            shutil.copyfile(file, Path(scratch, file.name))
+        with closing(apsw.Connection(str(Path(scratch, path.name)))) as opened:
+            yield opened
+
+
+@contextmanager
+def _explained(path: Path, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except (apsw.Error, OSError) as error:
+        raise StoreError(f"{path} cannot be {verb}: {error}.") from error

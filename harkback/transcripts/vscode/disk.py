@@ -1,0 +1,40 @@
+"""Write a file so that a crash leaves its old content or its new, never a mixture."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+
+def write(path: Path, content: bytes | Path) -> None:
+    """`content` may be a file to copy. The file keeps its permissions, and a link stays one."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, staging = tempfile.mkstemp(prefix=".harkback-", suffix=".tmp", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as target:
+            if isinstance(content, Path):
+                with content.open("rb") as source:
+                    shutil.copyfileobj(source, target)
+            else:
+                target.write(content)
+            target.flush()
+            os.fsync(descriptor)
+        if path.exists():
+            shutil.copymode(path, staging)
+        elif isinstance(content, Path):
+            shutil.copystat(content, staging)
+        os.replace(staging, path)
+    finally:
+        Path(staging).unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":  # Windows cannot open a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

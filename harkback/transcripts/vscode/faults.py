@@ -1,0 +1,14 @@
+"""What is wrong, or about to change, in words."""
+
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    kind: str
+    found: str
+    action: str
+    automatic: bool = True  # Otherwise `action` is advice, for the user to carry out.
+
+
+def some(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"

@@ -1,0 +1,78 @@
+"""What a command would do to one workspace. Making a plan writes nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harkback.errors import StoreError
+from harkback.memory.results import Result
+from harkback.transcripts.vscode import database
+from harkback.transcripts.vscode.faults import Fault
+from harkback.transcripts.vscode.files import as_json
+from harkback.transcripts.vscode.locations import Workspace
+
+
+@dataclass(frozen=True)
+class Step(Result):
+    kind: str
+    workspace: str
+    session: str | None
+    found: str
+    action: str
+    automatic: bool
+
+
+class Plan:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.steps: list[Step] = []
+        self.notes: list[str] = []
+        # Each file's new content, or the file to take it from, or None to delete it.
+        self.files: dict[Path, bytes | Path | None] = {}
+        # Taken before anything is read, so that a later change cannot slip between the two.
+        self.stamps = _stamps(workspace)
+        self.session_files = {path.stem: path for path in workspace.session_files()}
+        self.database_error: StoreError | None = None
+        self.stored: dict[str, str] = {}
+        try:
+            self.stored = database.read_values(workspace.database)
+        except StoreError as error:
+            self.database_error = error
+        self.values = dict(self.stored)
+
+    @property
+    def changed_values(self) -> dict[str, str | None]:
+        before, after = self.stored, self.values
+        return {key: after.get(key) for key in before | after if before.get(key) != after.get(key)}
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.files or self.changed_values)
+
+    def is_current(self) -> bool:
+        return _stamps(self.workspace) == self.stamps and (
+            self.database_error is not None
+            or database.read_values(self.workspace.database) == self.stored
+        )
+
+    def report(self, session: str | None, *faults: Fault) -> None:
+        for kind, found, action, automatic in faults:
+            self.steps.append(Step(kind, self.workspace.id, session, found, action, automatic))
+
+    def value(self, key: str) -> Any:
+        return database.parsed(self.values.get(key))
+
+    def set_value(self, key: str, value: Any) -> None:
+        if value != self.value(key):
+            self.values[key] = as_json(value)
+
+    def files_of(self, session: str) -> list[Path]:
+        """Its file in either form, and the copies beside it, such as `.json.bak`."""
+        starts = (f"{session}.json", f"{session}.backup", f"{session}.bak")
+        others = {path for id, path in self.session_files.items() if id != session}
+        return [path for path in self.stamps if path.name.startswith(starts) and path not in others]
+
+
+def _stamps(workspace: Workspace) -> dict[Path, tuple[int, int]]:
+    found = {path: path.stat() for path in workspace.files()}
+    return {path: (status.st_size, status.st_mtime_ns) for path, status in found.items()}

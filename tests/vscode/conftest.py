@@ -1,0 +1,17 @@
+import pytest
+
+from tests.vscode.storage import Storage
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_editor(monkeypatch, tmp_path):
+    for name in ("HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    for name in ("VSCODE_PORTABLE", "VSCODE_APPDATA"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A workspace with no chats yet."""
+    return Storage(tmp_path / "Code")
