@@ -162,4 +162,4 @@ class Bench:
 
 
 def log(message: str) -> None:
-    print(time.strftime("%H:%M:%S"), message, file=sys.stderr)
+    sys.stderr.write(f"{time.strftime('%H:%M:%S')} {message}\n")

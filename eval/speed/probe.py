@@ -1,6 +1,7 @@
 """Measurements that need a process of their own: a cold start, and resident memory."""
 
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -20,7 +21,11 @@ _ROOT = Path(__file__).parents[2]
 
 def python(*arguments: str, given: bytes = b"") -> bytes:
     """Run a new interpreter in this checkout, and return its output."""
-    done = subprocess.run([sys.executable, *arguments], input=given, capture_output=True, cwd=_ROOT)
+    # An installed package has its bytecode. Without any, each start would time the compiler.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    done = subprocess.run(
+        [sys.executable, *arguments], input=given, capture_output=True, cwd=_ROOT, env=environment
+    )
     if done.returncode:
         error = done.stderr.decode(errors="replace")
         raise BenchmarkError(f"python {' '.join(arguments)} ended with {done.returncode}:\n{error}")

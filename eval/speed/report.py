@@ -38,7 +38,8 @@ _METHOD = (
     "mem0 runs with `infer=False` on local Qdrant, up to 10,000 records. Without fastembed and "
     "spaCy it searches by vector alone, which is less work. The rank-bm25 recipe is in memory, "
     "with an index for each LoCoMo conversation, up to 100,000 records.",
-    "First recalls and memory are measured in new processes, with the files in the system's cache.",
+    "First recalls and memory are measured in new processes, with the files in the system's cache. "
+    "On a synthetic store, `harkback recall` embeds its query with the real model.",
 )
 
 

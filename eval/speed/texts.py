@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
-from eval.speed.shapes import Query, Record
+from eval.speed.shapes import BenchmarkError, Query, Record
 from harkback.evaluation.benchmark import Benchmark, Session
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.datasets.longmemeval import load_longmemeval
@@ -19,10 +19,11 @@ FILES = ("locomo10.json", "longmemeval_s_half.json.xz")
 SMALL_SCOPE, SMALL_SCOPE_SIZE = "0/0", 1000
 HALF_SCOPE = "0"
 HOW_CUT = (
-    "Stores of a given size hold LongMemEval's distinct chats, cut at sentence ends into records "
-    "of 20 words or more and one chunk each, a minute apart, in sessions of 100. When the text "
-    "runs out, each turn's sentences are shuffled and cut again. The queries are LongMemEval's "
-    "questions, then questions that users ask in the chats, which are left out of the records."
+    "Stores of a given size hold LongMemEval's chats, cut at the first sentence end after 20 "
+    "words and at the end of each turn. The records are distinct, of one chunk each, a minute "
+    "apart and in sessions of 100. When the text runs out, each turn's sentences are shuffled and "
+    "cut again. The queries are LongMemEval's questions, then questions that users ask in the "
+    "chats, which are left out of the records."
 )
 
 _WORDS = 20
@@ -78,16 +79,26 @@ class Texts:
         return random.Random(0).sample(list(queries.values()), len(queries))
 
     def _cut(self, first_pass: int, first_number: int) -> Iterator[Record]:
-        held_out, numbers = set(self.questions), itertools.count(first_number)
+        seen: set[str] = set()
         for pass_number in itertools.count(first_pass):
-            shuffler = random.Random(pass_number)
-            for turn in (turn for chat in self.chats for turn in chat.turns):
-                sentences = [s for s in _SENTENCE_END.split(turn.text) if s not in held_out]
-                if pass_number:
-                    shuffler.shuffle(sentences)
-                for text in _packed(sentences):
-                    number = next(numbers)
-                    yield Record(_session_of(number), text, turn.role, time_of(number))
+            before = len(seen)
+            for role, text in self._pass(pass_number):
+                if text not in seen:
+                    number = first_number + len(seen)
+                    seen.add(text)
+                    yield Record(_session_of(number), text, role, time_of(number))
+            if len(seen) == before:
+                raise BenchmarkError(
+                    f"{FILES[1]} has text for only {before:,} records. Give smaller --sizes."
+                )
+
+    def _pass(self, number: int) -> Iterator[tuple[str, str]]:
+        held_out, shuffler = set(self.questions), random.Random(number)
+        for turn in (turn for chat in self.chats for turn in chat.turns):
+            sentences = [s for s in _SENTENCE_END.split(turn.text) if s not in held_out]
+            if number:
+                shuffler.shuffle(sentences)
+            yield from ((turn.role, text) for text in _packed(sentences))
 
 
 def whole_turns(prefix: str, sessions: Iterable[Session]) -> list[Record]:

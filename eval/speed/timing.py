@@ -13,6 +13,7 @@ Times = list[float]
 
 ROUND = 20
 PATIENCE_SECONDS = 15.0
+_SETTLE_SECONDS, _SETTLE_STEPS = 0.01, 20
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def race(
         for start in range(0, len(measured), round_size):
             for name in order:
                 if sum(times[name]) < patience * 1000:
+                    _let_threads_settle()
                     batch = measured[start : start + round_size]
                     times[name] += [_time(contestants[name], item) for item in batch]
             order.append(order.pop(0))
@@ -62,6 +64,15 @@ def searching(system: System, before: Callable[[], object] = lambda: None) -> Co
             raise BenchmarkError(f"{type(system).__name__} found nothing for {query}.")
 
     return Contestant(search, before)
+
+
+def _let_threads_settle() -> None:
+    """BLAS and PyTorch threads spin after their work, and would slow the next contestant."""
+    for _ in range(_SETTLE_STEPS):
+        before = time.process_time()
+        time.sleep(_SETTLE_SECONDS)
+        if time.process_time() - before < _SETTLE_SECONDS / 10:
+            return
 
 
 def _time(contestant: Contestant[Input], item: Input) -> float:

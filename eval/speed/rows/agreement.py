@@ -33,7 +33,9 @@ def large_against_exact(bench: Bench) -> Iterator[Row]:
         stats = large.store.stats()
         if stats.chunks > MAX_CACHED_CHUNKS or stats.indexed_vectors < stats.vectors:
             raise BenchmarkError(f"The two paths would not be exact and indexed: {stats}")
-        answers = [(c, large.search(c.query), exact.search(c.query)) for c in cases]
+        # One path after the other: taking turns, each would wait on the other's spinning threads.
+        results = [[path.search(case.query) for case in cases] for path in (large, exact)]
+    answers = list(zip(cases, *results, strict=True))
 
     title = f"Large path over {stats.chunks:,} chunks, real vectors"
     sources = dict.fromkeys(case.source for case in cases)

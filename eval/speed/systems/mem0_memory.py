@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from eval.speed.shapes import K, Query, Record
@@ -35,11 +37,14 @@ class Mem0Memory:
 
     @classmethod
     def build(cls, folder: Path, records: Sequence[Record], embedder: Precomputed) -> None:
-        folder.mkdir()
-        with closing(cls(folder, embedder)) as self:
-            for user, group in itertools.groupby(records, lambda record: record.user):
-                messages = [{"role": record.role, "content": record.passage} for record in group]
-                self._memory.add(messages, user_id=user, agent_id=_EVERYONE, infer=False)
+        # Filled in memory and then moved, as each add waits for the disk several times.
+        with TemporaryDirectory(dir="/dev/shm") as memory:
+            (filled := Path(memory, "mem0")).mkdir()
+            with closing(cls(filled, embedder)) as self:
+                for user, group in itertools.groupby(records, lambda record: record.user):
+                    messages = [{"role": r.role, "content": r.passage} for r in group]
+                    self._memory.add(messages, user_id=user, agent_id=_EVERYONE, infer=False)
+            shutil.move(filled, folder)
 
     def search(self, query: Query) -> list[str]:
         scope = {"user_id": query.prefix} if query.prefix else {"agent_id": _EVERYONE}
