@@ -4,6 +4,7 @@ import json
 import lzma
 import random
 from contextlib import closing
+from dataclasses import replace
 from xml.etree import ElementTree
 
 from click.testing import CliRunner
@@ -57,7 +58,7 @@ def test_a_tiny_run_is_reported_and_both_systems_find_a_planted_record(tmp_path)
     write_data(tmp_path)
     out, work = tmp_path / "out", tmp_path / "work"
     folders = ["--data", str(tmp_path), "--out", str(out), "--work", str(work)]
-    tiny = "--rows sizes,scope,filters,writes --sizes 1000 --peers lancedb --peer-index sq"
+    tiny = "--rows sizes,writes --sizes 1000 --peers lancedb --peer-index sq"
     result = CliRunner().invoke(main, [*folders, *tiny.split(), "--queries", "2"])
     assert result.exit_code == 0, (result.output, result.exception)
 
@@ -74,8 +75,11 @@ def test_a_tiny_run_is_reported_and_both_systems_find_a_planted_record(tmp_path)
     with closing(bench.harkback(corpus)) as ours, closing(bench.lancedb(corpus)) as peer:
         assert ours.store.stats().records == 1000, "the writes must go to a copy"
         assert corpus.queries[0].text == QUESTION
-        assert ours.search(corpus.queries[0])[0] == PLANTED
-        assert peer.search(corpus.queries[0])[0] == PLANTED
+        window = [record for record in corpus.records()[100:200] if record.role == "user"]
+        narrow = replace(corpus.queries[0], role="user", between=(window[0].at, window[-1].at))
+        for system in (ours, peer):
+            assert system.search(corpus.queries[0])[0] == PLANTED
+            assert set(system.search(narrow)) == {record.text for record in window}
 
 
 def test_a_row_says_when_its_target_is_missed_and_when_the_peer_wins():

@@ -9,7 +9,7 @@ from eval.speed.results import HARKBACK, LANCEDB, MEM0, TEXTBOOK, Row
 # From Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = {HARKBACK: "#0072b2", LANCEDB: "#d55e00", MEM0: "#009e73", TEXTBOOK: "#cc79a7"}
 _WIDTH, _HEIGHT = 640, 400
-_LEFT, _RIGHT, _TOP, _BOTTOM = 64, 596, 72, 344
+_LEFT, _RIGHT, _TOP, _BOTTOM = 80, 612, 72, 344
 _TITLE = "Median recall time by store size, model time left out"
 
 

@@ -24,11 +24,11 @@ _PACKAGES = (
     *("rank-bm25", "sentence-transformers", "torch"),
 )
 _METHOD = (
-    f"Times are medians of wall time for the best {K} records, fully loaded. The ratio is "
-    "Harkback's figure over the other. Systems take turns in rounds on the same distinct queries, "
-    f"after a warm-up on others. One that has used {PATIENCE_SECONDS:g} seconds stops, and a row "
-    "compares the queries that both answered. Vectors are made beforehand, unless a row names "
-    "the model or embedding.",
+    f"Times are medians of wall time for the best {K} records, fully loaded. A ratio is Harkback's "
+    "figure over the other, unless it says faster. Systems take turns in rounds on the same "
+    f"distinct queries, after a warm-up on others. One that has used {PATIENCE_SECONDS:g} seconds "
+    "stops, and a row compares the queries that both answered. Vectors are made beforehand, "
+    "unless a row names the model or embedding.",
     HOW_CUT,
     f"{HOW_MADE} The LoCoMo store and the large path's recall have the default model's vectors.",
     "LanceDB has a vector index with default parameters, a full-text index and an index on each "
