@@ -45,10 +45,29 @@ def test_chunks_end_at_sentences_and_none_is_tiny():
         ("Noor’s", "Noor"),
         ("soft\u00adware", "software"),
         ("parse_http_header", "parseHttpHeader"),
+        ("\x1b[31mFAILED\x1b[0m build", "FAILED build"),
+        (r"\u001b[1;32mpassed", "passed"),
+        ('("Kettles"), **boiled**!', "kettle boil"),
     ],
 )
 def test_spellings_of_one_thing_have_the_same_terms(one, other):
     assert index_terms(one) == index_terms(other)
+
+
+def test_an_escaped_line_break_is_read_both_as_a_break_and_as_a_path():
+    assert "kettl" in index_terms(r"one\nkettle")
+    assert {"note", "tabl"} <= set(index_terms(r"C:\notes\table"))
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "shown"),
+    [
+        ("x/" * 200 + "Crème/" + "y/" * 200, "creme", "Crème"),
+        ("concat " * 60 + "cat sat " + "dog " * 90, "cat", "cat sat"),
+    ],
+)
+def test_a_snippet_finds_the_word_itself_however_it_is_spelt(text, query, shown):
+    assert shown in snippet(text, (0, len(text)), query_terms(query))
 
 
 def test_marks_inside_a_word_do_not_split_it():

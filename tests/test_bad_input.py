@@ -60,6 +60,12 @@ def test_add_many_takes_a_list_of_messages(store, messages):
         store.session("s").add_many(messages)
 
 
+@pytest.mark.parametrize("name", ["prefix", "kind", "role", "author", "type", "tags"])
+def test_an_empty_list_never_widens_a_recall(store, name):
+    with pytest.raises(InvalidInputError, match=f"{name} is an empty list"):
+        store.recall("kettle", **{name: []})
+
+
 def test_values_at_the_limits_are_kept(store):
     metadata = nested(checks.MAX_JSON_DEPTH)
     written = store.session("s" * 1000).add("x", metadata=metadata, at="0001-01-01")

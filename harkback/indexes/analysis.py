@@ -3,11 +3,11 @@
 Terms are stored, so a change to what `index_terms` returns needs a migration.
 """
 
-import functools
 import itertools
+import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 import Stemmer
@@ -15,6 +15,8 @@ import Stemmer
 from harkback.indexes.english import IRREGULAR_FORMS, STOP_WORDS
 
 _MAX_TERM_LENGTH = 80
+_LONGEST_REMEMBERED = 32
+_MOST_REMEMBERED = 100_000
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 _LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
@@ -25,6 +27,10 @@ _TOKEN = regex.compile(
     rf"|(?P<path>{_NAME}(?:(?:::|[./:\\@]){_NAME})*)",
     regex.VERSION1,
 )
+# Most words are these, and need none of the rules below.
+_PLAIN_WORD = re.compile(r"[(\"*]*([A-Za-z][a-z]*)[.,!?:;)\"*]*")
+_COLOUR_CODE = re.compile(r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[0-9;]*[A-Za-z]")
+_ESCAPED_BREAK = re.compile(r"\\[nrt]")
 _PATH_SEPARATOR = regex.compile(r"(::|[./:\\@])")
 _WORD_BOUNDARY = regex.compile(
     r"[-_]+|(?<=[\p{Ll}\d])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
@@ -48,26 +54,56 @@ _stemmer_lock = threading.Lock()
 
 def index_terms(text: str) -> list[str]:
     """Every term of `text`, in order, repeats included."""
-    return [term for word in text.split() for term in word_terms(word)]
+    return list(itertools.chain.from_iterable(terms_by_word(text.split())))
+
+
+def terms_by_word(words: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """The terms of each run of text without white space."""
+    return map(_INDEXED.__getitem__, words)
 
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms to search for. Stop words count only when there is nothing else."""
-    terms = [term for word in text.split() for term in word_terms(word, True)]
+    terms = [term for word in text.split() for term in _QUERIED[word]]
     return list(dict.fromkeys(terms or index_terms(text)))
 
 
 def identifiers(text: str) -> list[tuple[str, ...]]:
     """The terms of each word that looks like a code or a name from a program."""
-    return [word_terms(word, True) for word in text.split() if _IDENTIFIER.search(word)]
+    return [_QUERIED[word] for word in text.split() if _IDENTIFIER.search(word)]
 
 
-def word_terms(word: str, query: bool = False) -> tuple[str, ...]:
-    """The terms of a run of text without white space."""
-    return _remembered_terms(word, query) if len(word) <= 32 else _terms(word, query)
+class _Remembered(dict[str, tuple[str, ...]]):
+    """Each short word's terms. A plain look-up is several times quicker than `lru_cache`."""
+
+    def __init__(self, *, query: bool) -> None:
+        self._query = query
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        terms = _terms(word, self._query)
+        if len(word) <= _LONGEST_REMEMBERED:
+            if len(self) >= _MOST_REMEMBERED:
+                self.clear()
+            self[word] = terms
+        return terms
+
+
+_INDEXED, _QUERIED = _Remembered(query=False), _Remembered(query=True)
 
 
 def _terms(word: str, query: bool) -> tuple[str, ...]:
+    if plain := _PLAIN_WORD.fullmatch(word):
+        word = plain[1].lower()
+        return () if query and word in STOP_WORDS else (_stem(word)[:_MAX_TERM_LENGTH],)
+    word = _COLOUR_CODE.sub(" ", word)
+    if _ESCAPED_BREAK.search(word):
+        # Text from JSON or a log, or else a Windows path, so it is read both ways.
+        both = (*_unbroken_terms(word, query), *_unbroken_terms(_ESCAPED_BREAK.sub(" ", word), query))
+        return tuple(dict.fromkeys(both))
+    return _unbroken_terms(word, query)
+
+
+def _unbroken_terms(word: str, query: bool) -> tuple[str, ...]:
     if not word.isascii():
         word = _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word))
         word = unicodedata.normalize("NFC", word)
@@ -80,9 +116,6 @@ def _terms(word: str, query: bool) -> tuple[str, ...]:
         else:
             terms += _path_terms(token[0], query)
     return tuple(term[:_MAX_TERM_LENGTH] for term in terms)
-
-
-_remembered_terms = functools.lru_cache(maxsize=50_000)(_terms)
 
 
 def _character_pairs(run: str, query: bool) -> list[str]:

@@ -68,7 +68,12 @@ def checked_scope(selection: Selection) -> Scope:
 
 def checked_filters(selection: Selection) -> Filters:
     def any_of(name: str) -> tuple[str, ...]:
-        return checks.labels(selection.get(name), name)
+        if (given := selection.get(name)) is None:
+            return ()
+        # An empty list of who may be seen must not turn into everyone.
+        if not (values := checks.labels(given, name)):
+            raise InvalidInputError(f"{name} is an empty list. Leave it out to allow any.")
+        return values
 
     filters = Filters(
         kind=tuple(checks.choice(kind, "kind", checks.KINDS) for kind in any_of("kind")),

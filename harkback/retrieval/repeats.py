@@ -104,6 +104,9 @@ def _in_order(wording: list[str], shared: frozenset[str]) -> list[str]:
 def _settle(family: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
     """Hand out the family's scores newest first, sinking each member that adds nothing."""
     members, best = list(family), family[0]
+    if len(members) == 1:
+        best.family = best.row
+        return [(best, best.score)]
     if best.holds_query_term or len(best.terms) >= _MIN_TERMS_OF_A_VARIANT:
         members.sort(key=lambda member: member.age, reverse=True)
     settled, repeats = [], 0

@@ -1,13 +1,13 @@
 """Cut a text down to the part that matches a query."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import compress, count
+from operator import not_
 
-from harkback.indexes.analysis import word_terms
+from harkback.indexes.analysis import terms_by_word
 
 SNIPPET_LENGTH = 240
-_WORD = re.compile(r"\S+")
 _LONG_WORD = 40
 
 
@@ -36,19 +36,45 @@ def _matches(
     text: str, chunk: tuple[int, int], terms: frozenset[str]
 ) -> list[tuple[int, int, str]]:
     """The start, stop and term of each match, in order."""
-    found = []
-    for word in _WORD.finditer(text, *chunk):
-        for term in terms.intersection(word_terms(word[0])):
-            start, stop = word.span()
-            if stop - start > _LONG_WORD:  # A path, or a sentence in a script without spaces.
-                start += max(0, word[0].lower().find(term))
-                stop = min(stop, start + len(term))
-            found.append((start, stop, term))
+    found, words, stop = [], text[chunk[0] : chunk[1]].split(), chunk[0]
+    analysed = list(terms_by_word(words))
+    for number in compress(count(), map(not_, map(terms.isdisjoint, analysed))):
+        word = words[number]
+        start = _place(text, word, stop, chunk)
+        stop = start + len(word)
+        for term in terms.intersection(analysed[number]):
+            found.append((*_narrowed(word, start, term), term))
     return sorted(found)
+
+
+def _place(text: str, word: str, start: int, chunk: tuple[int, int]) -> int:
+    """Where `word` next stands by itself."""
+    while True:
+        start = text.index(word, start)
+        stop = start + len(word)
+        if (start == chunk[0] or text[start - 1].isspace()) and (
+            stop == chunk[1] or text[stop].isspace()
+        ):
+            return start
+        start += 1
+
+
+def _narrowed(word: str, start: int, term: str) -> tuple[int, int]:
+    """The term's own place in a long word: a path, or a sentence in a script without spaces."""
+    if len(word) <= _LONG_WORD:
+        return start, start + len(word)
+    if (offset := word.lower().find(term)) < 0:  # It is folded or stemmed past recognition.
+        starts = range(0, len(word), _LONG_WORD // 2)
+        pieces = terms_by_word(word[place : place + _LONG_WORD] for place in starts)
+        offset = next((at for at, held in zip(starts, pieces, strict=True) if term in held), 0)
+        return start + offset, start + min(len(word), offset + _LONG_WORD)
+    return start + offset, start + min(len(word), offset + len(term))
 
 
 def _densest(matches: list[tuple[int, int, str]], length: int) -> tuple[int, int] | None:
     """The earliest stretch, of at most `length`, whose terms are the most and the rarest."""
+    if matches and (last := max(stop for _, stop, _ in matches)) - matches[0][0] <= length:
+        return matches[0][0], last
     occurrences = Counter(term for _, _, term in matches)
     best, best_worth = None, 0.0
     for number, (start, _, _) in enumerate(matches):
