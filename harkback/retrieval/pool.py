@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.bm25 import Floats, Postings
+from harkback.indexes.cosine import cosines
 from harkback.retrieval.growing import Growing
 from harkback.storage.database import Row, Transaction
 from harkback.storage.ranking_rows import RankingRow, load_for_ranking
@@ -92,7 +93,7 @@ class Pool:
         return python_objects + sum(array.nbytes for array in arrays if array is not None)
 
     def cosines(self, query: NDArray[np.float32] | None) -> Floats | None:
-        return None if self.vectors is None or query is None else self.vectors @ query
+        return None if self.vectors is None or query is None else cosines(self.vectors, query)
 
     def add(self, tx: Transaction, versions: Sequence[int]) -> None:
         """Load these versions, or mark them current again if they are here already."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.bm25 import Floats, Integers
+from harkback.indexes.cosine import cosines
 from harkback.retrieval.catalogue import Catalogue
 from harkback.retrieval.growing import Growing
 from harkback.storage.database import Transaction
@@ -48,7 +49,7 @@ class RecentVectors:
         return True
 
     def cosines(self, query: NDArray[np.float32]) -> Floats:
-        return np.empty(0) if self._vectors is None else self._vectors.rows @ query
+        return np.empty(0) if self._vectors is None else cosines(self._vectors.rows, query)
 
 
 class Sample:
@@ -67,7 +68,7 @@ class Sample:
             self.vectors, self._drawn_from = load_vectors(tx, keys[::step].tolist())[1], count
 
     def cosines(self, query: NDArray[np.float32] | None) -> Floats:
-        return np.empty(0) if query is None or not len(self.vectors) else self.vectors @ query
+        return np.empty(0) if query is None or not len(self.vectors) else cosines(self.vectors, query)
 
 
 @dataclass
@@ -117,21 +118,20 @@ class VectorSearch:
         """Exact, by reading vectors from SQL. No chunk is read twice."""
         if self._scanned is None:
             self._scanned = np.full(len(among), np.nan, np.float32)
-        cosines, catalogue = self._scanned, self.catalogue
-        unread = among & np.isnan(cosines) & ~catalogue.pending.rows
+        scanned, catalogue = self._scanned, self.catalogue
+        unread = among & np.isnan(scanned) & ~catalogue.pending.rows
         for keys, vectors in stream_vectors(self.tx, catalogue.keys.rows[unread]):
-            rows = catalogue.rows_of(keys)
-            cosines[rows] = vectors @ self.query
-        rows = np.flatnonzero(among & ~np.isnan(cosines))
-        return self._nearest(rows, cosines[rows], limit)
+            scanned[catalogue.rows_of(keys)] = cosines(vectors, self.query)
+        rows = np.flatnonzero(among & ~np.isnan(scanned))
+        return self._nearest(rows, scanned[rows], limit)
 
-    def _nearest(self, rows: Integers, cosines: Floats, limit: int) -> list[int]:
+    def _nearest(self, rows: Integers, scores: Floats, limit: int) -> list[int]:
         depth = limit * _WIDENING
         if len(rows) > depth:
-            top = np.argpartition(-cosines, depth)[:depth]
-            if len(found := self._versions(rows[top[np.argsort(-cosines[top])]], limit)) == limit:
+            top = np.argpartition(-scores, depth)[:depth]
+            if len(found := self._versions(rows[top[np.argsort(-scores[top])]], limit)) == limit:
                 return found
-        return self._versions(rows[np.argsort(-cosines, kind="stable")], limit)
+        return self._versions(rows[np.argsort(-scores, kind="stable")], limit)
 
     def _versions(self, rows: Integers, limit: int) -> list[int]:
         return list(dict.fromkeys(self.catalogue.versions.rows[rows].tolist()))[:limit]

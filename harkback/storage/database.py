@@ -227,6 +227,8 @@ def connect(path: Path, *, read_only: bool = False) -> Connection:
     connection = Connection(path, read_only=read_only)
     try:
         connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
+        # Otherwise SQLite plans a statement afresh for each set of parameters.
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
         connection.set_progress_handler(lambda: False, _STEPS_BETWEEN_SIGNALS)
         connection.execute(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; "

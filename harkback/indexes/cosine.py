@@ -1,0 +1,10 @@
+"""Exact vector search, by a scan in memory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def cosines(vectors: NDArray[np.float32], query: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Of unit vectors. Unlike `@`, it wakes no BLAS threads, which stall on a busy machine."""
+    products: NDArray[np.float32] = np.vecdot(vectors, query)
+    return products
