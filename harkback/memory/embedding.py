@@ -102,11 +102,11 @@ class Embedding:
 
     def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> None:
         """Newest first. Each batch commits, so a stopped run resumes where it was."""
+        self._database.require_writable()
         with self._database.read() as tx:
             backlog = {name: vectors.count_pending(tx, read_space(tx, name)) for name in spaces}
         done, total = 0, sum(backlog.values())
         if total:
-            self._database.require_writable()
             self._current(retry_now=True)
         for name, remaining in backlog.items():
             rejected = Rejected()

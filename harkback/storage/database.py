@@ -1,6 +1,7 @@
 """Transactions on SQLite, for any number of threads and processes."""
 
 import json
+import math
 import os
 import threading
 import time
@@ -13,7 +14,7 @@ from typing import Any
 import apsw
 
 from harkback.errors import StoreBusyError, StoreError
-from harkback.storage.files import Connection, identity, is_read_only
+from harkback.storage.files import Connection, Identity, is_read_only, look_at
 
 Row = tuple[Any, ...]
 
@@ -25,6 +26,10 @@ WRITE_WAIT_SECONDS = 60
 _IDLE_CONNECTIONS = 8
 # A long statement lets Python hear Ctrl-C after this many of SQLite's instructions.
 _STEPS_BETWEEN_SIGNALS = 1_000_000
+_FORKED = (
+    "This process was forked while another thread was using the store. "
+    "Start it with the 'spawn' method instead."
+)
 
 
 def key_list(keys: Iterable[int | str]) -> str:
@@ -74,7 +79,10 @@ class Database:
         self.path = path
         self.read_only = is_read_only(path)
         self._name = str(path)
-        self._identity = identity(self._name)
+        self._identity, _ = look_at(self._name)
+        if self._identity in _INHERITED_IN_USE:
+            raise StoreError(_FORKED)
+        self._known_whole_at = math.inf
         self._idle: list[Connection] = []
         self._borrowed = 0
         self._refusal: str | None = None
@@ -166,11 +174,15 @@ class Database:
             connection = self._idle.pop() if self._idle else None
         try:
             with explained(self.path):
-                self._require_in_place(connection)
+                size = self._require_in_place(connection)
                 if connection and connection.is_outdated():
                     connection.close()
                     connection = None
                 connection = connection or connect(self.path, read_only=self.read_only)
+                # Compacting shrinks the file too, so a smaller one is only a reason to look.
+                if size < self._known_whole_at and connection.is_cut_short():
+                    raise apsw.CorruptError("it has been cut short")
+                self._known_whole_at = size
                 try:
                     yield connection
                 finally:
@@ -179,12 +191,13 @@ class Database:
         finally:
             self._give_back(connection)
 
-    def _require_in_place(self, connection: Connection | None) -> None:
-        """SQLite goes on using a file that has lost its name, which nobody will read again."""
+    def _require_in_place(self, connection: Connection | None) -> int:
+        """SQLite goes on using a file that has lost its name. Returns the file's size."""
         try:
-            moved = identity(self._name) != self._identity
+            identity, size = look_at(self._name)
+            moved = identity != self._identity
             if not moved and not (connection and connection.has_lost_log()):
-                return
+                return size
         except OSError as error:
             raise StoreError(
                 f"Cannot use {self.path}: {error.strerror}. Check its folder's permissions."
@@ -217,10 +230,8 @@ class Database:
     def _in_forked_child(self) -> None:
         self._pool_lock, self._write_lock = threading.Lock(), threading.Lock()
         if self._borrowed or self._idle:
-            self._refusal = (
-                "This process was forked while another thread was using the store. "
-                "Start it with the 'spawn' method instead."
-            )
+            self._refusal = _FORKED
+            _INHERITED_IN_USE.add(self._identity)
 
 
 def connect(path: Path, *, read_only: bool = False) -> Connection:
@@ -281,6 +292,8 @@ def explained(path: Path) -> Iterator[None]:
 
 
 _OPEN: weakref.WeakSet[Database] = weakref.WeakSet()
+# SQLite tracks locks by file, so even a new connection to one of these would take none.
+_INHERITED_IN_USE: set[Identity | None] = set()
 
 
 def _before_fork() -> None:

@@ -7,6 +7,12 @@ import apsw
 
 from harkback.errors import StoreBusyError, StoreError
 
+Identity = tuple[int, int]
+"""What tells a file from another that has taken its name."""
+
+# SQLite never writes the page at this offset, where its locks are.
+_LOCK_PAGE_OFFSET = 2**30
+
 
 def is_read_only(path: Path) -> bool:
     """SQLite writes its log beside the database, so the folder counts too."""
@@ -15,20 +21,20 @@ def is_read_only(path: Path) -> bool:
     return path.exists() and not all(os.access(p, os.W_OK, effective_ids=effective) for p in places)
 
 
-def identity(path: str) -> tuple[int, int] | None:
-    """What tells a file from another that has taken its name."""
+def look_at(path: str) -> tuple[Identity | None, int]:
+    """A file's identity and size, or None and 0 if there is no such file."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino
+        return None, 0
+    return (status.st_dev, status.st_ino), status.st_size
 
 
 class Connection(apsw.Connection):
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self._path = os.path.realpath(path)
         self._log = f"{self._path}-wal"
-        self._log_identity: tuple[int, int] | None = None
+        self._log_identity: Identity | None = None
         # SQLite's readers share their locks through files beside the database. Where there are
         # none and none can be made, it is read with no lock, and watched for a writer instead.
         self._unlocked_at = self._version() if read_only and not self._has_shared_files() else None
@@ -44,10 +50,21 @@ class Connection(apsw.Connection):
     def hold_log(self) -> None:
         """After its first read, a connection keeps SQLite itself from removing the log."""
         self.pragma("user_version")
-        self._log_identity = None if self._unlocked_at else identity(self._log)
+        self._log_identity = None if self._unlocked_at else look_at(self._log)[0]
 
     def has_lost_log(self) -> bool:
-        return self._log_identity is not None and identity(self._log) != self._log_identity
+        return self._log_identity is not None and look_at(self._log)[0] != self._log_identity
+
+    def is_cut_short(self) -> bool:
+        """The file and its log together are too small for their pages.
+
+        SQLite would read zeros, or answer from its cache and go on taking writes.
+        """
+        with self:  # While a transaction reads, no checkpoint can shrink what it needs.
+            page = self.pragma("page_size")
+            needed = self.pragma("page_count") * page
+            held = look_at(self._path)[1] + look_at(self._log)[1]
+        return bool(held < needed - (page if needed > _LOCK_PAGE_OFFSET else 0))
 
     def is_outdated(self) -> bool:
         """It reads with no lock, and someone who may write has opened the store since."""
@@ -66,12 +83,10 @@ class Connection(apsw.Connection):
         return status.st_size, status.st_mtime_ns
 
     def _has_shared_files(self) -> bool:
-        try:
-            logged = os.stat(self._log).st_size
-        except FileNotFoundError:
+        if not os.path.exists(self._log):
             return False
         shared = os.path.exists(f"{self._path}-shm")
-        if logged and not shared and os.path.exists(self._log):
+        if not shared and look_at(self._log)[1]:
             raise StoreError(
                 f"{self._path} is read-only, and its latest writes are in a log that cannot be "
                 "read like that. Open it once with permission to write, or copy its folder."

@@ -29,8 +29,8 @@ def open_database(folder: Path, initialise: Callable[[Transaction], None] | None
                     f"There is no store in {folder}. Check the path, or run `harkback init`."
                 )
             _create(folder, initialise)
-        found = _stored_format(path)
         database = Database(path)
+        found = _stored_format(path)
     except OSError as error:
         raise StoreError(
             f"Cannot use {folder} as a store: {error.strerror}. Choose a folder that you can write."

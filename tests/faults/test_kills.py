@@ -1,0 +1,57 @@
+"""`kill -9` and Ctrl-C, in every kind of job."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from harkback import Store
+from harkback.storage.database import Database
+from tests.faults.children import in_child
+from tests.faults.interrupts import ctrl_c
+from tests.faults.storm import JOBS, storm
+from tests.support import wait_until
+
+
+def test_a_storm_of_kills_loses_and_leaks_nothing(tmp_path, index):
+    counts = storm(tmp_path, index, seed=1)
+    assert [counts[f"kills in {job}"] for job in JOBS] == [2] * len(JOBS)
+    assert counts["acknowledged messages kept"] > 100
+    assert counts["batches forgotten or erased"] >= 20
+
+
+def test_after_ctrl_c_in_any_long_job_the_store_carries_on(tmp_path, index):
+    assert in_child(ctrl_c, tmp_path, index, 1).total() == 12
+
+
+def interrupt_an_endless_statement(folder):
+    Store(folder).close()
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), Database(folder / "harkback.db").write() as tx:  # noqa: PT012
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        tx.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n")
+
+
+def test_ctrl_c_is_heard_inside_one_long_statement(folder):
+    in_child(interrupt_an_endless_statement, folder)
+
+
+def test_ctrl_c_stops_the_command_quietly_and_keeps_what_was_done(folder):
+    with Store(folder) as store:
+        store.session("s").add_many([{"text": f"note {n}"} for n in range(3000)], defer=True)
+        with subprocess.Popen(
+            [sys.executable, "-m", "harkback", "optimize", "--store", folder],
+            stderr=subprocess.PIPE,
+            text=True,
+            # A background job inherits a Ctrl-C that is ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as command:
+            try:
+                wait_until(lambda: store.stats().vectors, 300)
+            finally:
+                command.send_signal(signal.SIGINT)
+            said = command.communicate()[1]
+        assert (command.returncode, said.split()[-1], "Traceback" in said) == (1, "Aborted!", False)
+        assert 0 < store.stats().pending_vectors < 3000
+        assert store.check().ok
