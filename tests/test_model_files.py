@@ -105,7 +105,7 @@ def tiny(tmp_path, monkeypatch):
     folder = Path("models/tiny")
     (folder / "pool").mkdir(parents=True)
     shapes = {
-        f"embeddings.{table}_embeddings.weight": (64, 8)
+        f"embeddings.{table}_embeddings.weight": (256, 8)
         for table in ("word", "position", "token_type")
     } | {"embeddings.LayerNorm.weight": (8,), "embeddings.LayerNorm.bias": (8,)}
     shapes |= {"pooler.dense.weight": (8, 8), "pooler.dense.bias": (8,)}
@@ -154,6 +154,7 @@ def cut_short(path):
     [
         ("*/model.onnx", cut_short),
         ("*/model.onnx", Path.unlink),
+        ("*/model.weights", cut_short),
         ("*/tokenizer.json", cut_short),
         ("*.json", cut_short),
         ("[0-9a-f]*[0-9a-f]", shutil.rmtree),
@@ -178,7 +179,7 @@ def test_a_damaged_prepared_model_names_the_command_that_rebuilds_it(tiny, folde
 def test_fetch_rebuilds_a_graph_that_loads_but_is_wrong_and_leaves_a_sound_one(tiny):
     spec = ModelSpec.parse(tiny)
     fetch_model(spec, scorer=False)
-    (graph,) = Path("prepared").rglob("model.onnx")
+    (graph,) = Path("prepared").rglob("model.weights")
     sound, inode = graph.read_bytes(), graph.stat().st_ino
     fetch_model(spec, scorer=False)
     assert graph.stat().st_ino == inode

@@ -12,22 +12,41 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from onnx.external_data_helper import set_external_data
 from safetensors.numpy import load_file
 
 # Seven-bit weights cannot overflow the 16-bit sums of CPUs without VNNI, which would
 # otherwise give different vectors from those of newer CPUs.
 _WEIGHT_RANGE = 63
 _FUSED = "com.microsoft"
+_PAGE = 4096
 
 
-def build_graph(checkpoint: Path, config: Mapping[str, Any], target: Path, *, scorer: bool) -> None:
-    """Write a graph giving each token's vector or, for a `scorer`, the classifier's logit."""
+def build_graph(
+    checkpoint: Path, config: Mapping[str, Any], target: Path, tables: Path, *, scorer: bool
+) -> None:
+    """Write a graph giving each token's vector or, for a `scorer`, the classifier's logit.
+
+    Its large constants go to `tables`, which must stay beside it.
+    """
     weights = {name.removeprefix("bert."): value for name, value in load_file(checkpoint).items()}
     graph = _Graph(weights, config)
     hidden = graph.embeddings()
     for layer in range(config["num_hidden_layers"]):
         hidden = graph.layer(hidden, f"encoder.layer.{layer}")
-    onnx.save(graph.model(graph.classifier(hidden) if scorer else hidden), target)
+    model = graph.model(graph.classifier(hidden) if scorer else hidden)
+    _move_large_constants(model, tables)
+    onnx.save(model, target)
+
+
+def _move_large_constants(model: onnx.ModelProto, tables: Path) -> None:
+    """onnxruntime maps such a file, where it would parse and copy the graph's own constants."""
+    with tables.open("wb") as file:
+        for constant in model.graph.initializer:
+            if len(data := constant.raw_data) >= _PAGE:
+                set_external_data(constant, tables.name, file.tell(), len(data))
+                constant.ClearField("raw_data")
+                file.write(data + bytes(-len(data) % _PAGE))
 
 
 class _Graph:

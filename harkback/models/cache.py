@@ -16,7 +16,9 @@ from harkback.models.spec import ModelSpec
 
 GRAPH = "model.onnx"
 # Raise this when the graph or the manifest changes, and models are prepared anew.
-_LAYOUT = "v1"
+_LAYOUT = "v2"
+_TABLES = "model.weights"
+_FILES = (_TABLES, GRAPH, checkpoint.TOKENIZER)
 _CHECKSUMS = "checksums.json"
 
 
@@ -97,7 +99,7 @@ def _build(spec: ModelSpec, home: Path, scorer: bool) -> Manifest:
         (staging / _CHECKSUMS).write_text(json.dumps(_checksums(staging)), encoding="utf-8")
         target.mkdir(exist_ok=True)
         # File by file, so that a process that is loading the model never finds one missing.
-        for name in (GRAPH, checkpoint.TOKENIZER, _CHECKSUMS):
+        for name in (*_FILES, _CHECKSUMS):
             (staging / name).replace(target / name)
         shutil.rmtree(staging)
     return manifest
@@ -111,7 +113,9 @@ def _convert(spec: ModelSpec, source: Path, target: Path, scorer: bool) -> None:
     try:
         config = checkpoint.read_json(source / "config.json")
         checkpoint.read_json(source / checkpoint.TOKENIZER)
-        build_graph(source / checkpoint.WEIGHTS, config, target / GRAPH, scorer=scorer)
+        build_graph(
+            source / checkpoint.WEIGHTS, config, target / GRAPH, target / _TABLES, scorer=scorer
+        )
     except (SafetensorError, json.JSONDecodeError) as error:
         # A snapshot only links to its files, so the model's whole entry in the cache must go.
         remedy = "Replace them" if spec.is_folder else f"Delete {source.parent.parent}, and retry"
@@ -120,9 +124,7 @@ def _convert(spec: ModelSpec, source: Path, target: Path, scorer: bool) -> None:
 
 
 def _checksums(folder: Path) -> dict[str, int]:
-    return {
-        name: zlib.crc32((folder / name).read_bytes()) for name in (GRAPH, checkpoint.TOKENIZER)
-    }
+    return {name: zlib.crc32((folder / name).read_bytes()) for name in _FILES}
 
 
 def _is_intact(folder: Path) -> bool:
