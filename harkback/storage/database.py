@@ -14,7 +14,7 @@ from typing import Any
 import apsw
 
 from harkback.errors import StoreBusyError, StoreError
-from harkback.storage.files import Connection, Identity, is_read_only, look_at
+from harkback.storage.files import Connection, Identity, is_read_only, look_at, once_settled
 
 Row = tuple[Any, ...]
 
@@ -95,7 +95,7 @@ class Database:
     def read(self) -> Iterator[Transaction]:
         """One consistent view, holding every write acknowledged before it began."""
         with self._connection() as connection:
-            connection.execute("BEGIN")
+            connection.begin_reading()
             try:
                 yield Transaction(connection)
             finally:
@@ -178,7 +178,7 @@ class Database:
                 if connection and connection.is_outdated():
                     connection.close()
                     connection = None
-                connection = connection or connect(self.path, read_only=self.read_only)
+                connection = connection or once_settled(self._connect)
                 # Compacting shrinks the file too, so a smaller one is only a reason to look.
                 if size < self._known_whole_at and connection.is_cut_short():
                     raise apsw.CorruptError("it has been cut short")
@@ -190,6 +190,9 @@ class Database:
                         connection.execute("ROLLBACK")
         finally:
             self._give_back(connection)
+
+    def _connect(self) -> Connection:
+        return connect(self.path, read_only=self.read_only)
 
     def _require_in_place(self, connection: Connection | None) -> int:
         """SQLite goes on using a file that has lost its name. Returns the file's size."""
@@ -279,13 +282,15 @@ def explained(path: Path) -> Iterator[None]:
             f"Another process has held {path} for {WRITE_WAIT_SECONDS} seconds. "
             "Nothing was changed; try again."
         ) from error
-    except apsw.FullError as error:
-        raise StoreError(
-            f"The disk that holds {path} is full. Nothing was changed; free some space."
-        ) from error
     except (apsw.CorruptError, apsw.NotADBError) as error:
         raise StoreError(f"{path} is damaged ({error}). Restore it from a backup.") from error
     except apsw.Error as error:
+        # Even to read, SQLite needs room for the index of its log.
+        no_room = getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHMSIZE
+        if no_room or isinstance(error, apsw.FullError):
+            raise StoreError(
+                f"The disk that holds {path} is full. Nothing was changed; free some space."
+            ) from error
         raise StoreError(
             f"Cannot use {path}: {error}. Check its folder's permissions and free space."
         ) from error

@@ -1,7 +1,10 @@
 """Open the database's files, read-only if need be, and notice when they are no longer there."""
 
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import apsw
 
@@ -12,6 +15,9 @@ Identity = tuple[int, int]
 
 # SQLite never writes the page at this offset, where its locks are.
 _LOCK_PAGE_OFFSET = 2**30
+_SETTLING_SECONDS = 2.0
+
+_Result = TypeVar("_Result")
 
 
 def is_read_only(path: Path) -> bool:
@@ -30,11 +36,24 @@ def look_at(path: str) -> tuple[Identity | None, int]:
     return (status.st_dev, status.st_ino), status.st_size
 
 
+def once_settled(read: Callable[[], _Result]) -> _Result:
+    """A reader who cannot write must wait while another process makes or removes the log."""
+    deadline = time.monotonic() + _SETTLING_SECONDS
+    while True:
+        try:
+            return read()
+        except (apsw.ReadOnlyError, apsw.CantOpenError):
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
 class Connection(apsw.Connection):
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self._path = os.path.realpath(path)
         self._log = f"{self._path}-wal"
         self._log_identity: Identity | None = None
+        self._read_only = read_only
         # SQLite's readers share their locks through files beside the database. Where there are
         # none and none can be made, it is read with no lock, and watched for a writer instead.
         self._unlocked_at = self._version() if read_only and not self._has_shared_files() else None
@@ -46,6 +65,11 @@ class Connection(apsw.Connection):
         else:
             mode = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
             super().__init__(self._path, flags=mode)
+
+    def begin_reading(self) -> None:
+        self.execute("BEGIN")
+        if self._read_only:
+            once_settled(lambda: self.pragma("user_version"))
 
     def hold_log(self) -> None:
         """After its first read, a connection keeps SQLite itself from removing the log."""
@@ -61,8 +85,8 @@ class Connection(apsw.Connection):
         SQLite would read zeros, or answer from its cache and go on taking writes.
         """
         with self:  # While a transaction reads, no checkpoint can shrink what it needs.
-            page = self.pragma("page_size")
-            needed = self.pragma("page_count") * page
+            pages, page = once_settled(lambda: self.pragma("page_count")), self.pragma("page_size")
+            needed = pages * page
             held = look_at(self._path)[1] + look_at(self._log)[1]
         return bool(held < needed - (page if needed > _LOCK_PAGE_OFFSET else 0))
 

@@ -9,7 +9,7 @@ import apsw
 
 from harkback.errors import StoreError
 from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction, explained
-from harkback.storage.files import Connection, is_read_only
+from harkback.storage.files import Connection, is_read_only, once_settled
 from harkback.storage.migrations import format_version, migrate
 
 DATABASE = "harkback.db"
@@ -30,7 +30,8 @@ def open_database(folder: Path, initialise: Callable[[Transaction], None] | None
                 )
             _create(folder, initialise)
         database = Database(path)
-        found = _stored_format(path)
+        with explained(path):
+            found = once_settled(lambda: _stored_format(path))
     except OSError as error:
         raise StoreError(
             f"Cannot use {folder} as a store: {error.strerror}. Choose a folder that you can write."
@@ -93,10 +94,7 @@ def _create(folder: Path, initialise: Callable[[Transaction], None]) -> None:
 
 def _stored_format(path: Path) -> int:
     has_log = path.with_name(f"{DATABASE}-wal").exists()
-    with (
-        explained(path),
-        closing(Connection(path, read_only=is_read_only(path))) as connection,
-    ):
+    with closing(Connection(path, read_only=is_read_only(path))) as connection:
         # Closing would otherwise fold the log into a database that may not be ours to change.
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(has_log))
         connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)

@@ -16,6 +16,8 @@ from tests.keeping.helpers import erase, exported, left_on_disk
 from tests.support import texts
 
 NOTES = 300
+# As shares of the database: too little for the log, for a checkpoint, and for a rewrite.
+_ROOM = (0.2, 0.5, 1)
 MODES = ("hybrid", "keyword", "vector")
 
 
@@ -53,7 +55,9 @@ def full_disk(place, index, seed):
     with room_for(rng.randrange(100_000)), pytest.raises(StoreError, match="space"):
         open_store(folder, index)
     fill(folder, index)
-    acknowledged = []
+    with room_for(rng.randrange(4, 30_000)), pytest.raises(StoreError, match="is full"):
+        open_store(folder, index)
+    acknowledged, database = [], (folder / "harkback.db").stat().st_size
     with open_store(folder, index) as store:
 
         def write():
@@ -67,7 +71,7 @@ def full_disk(place, index, seed):
         def back_up():
             store.backup(place / f"backup{counts.total()}")
 
-        for size in (0, *(round(2 ** rng.uniform(12, 20.5)) for _ in range(3))):
+        for size in (0, *(round(database * rng.uniform(least, 2 * least)) for least in _ROOM)):
             store.optimize()
             write()
             with room_for(size):

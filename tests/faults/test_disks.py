@@ -1,6 +1,8 @@
 """Full disks, read-only folders and truncated files."""
 
+import os
 import shutil
+import threading
 
 import pytest
 
@@ -84,6 +86,23 @@ def read_while_the_owner_writes(folder):
 def test_a_read_only_reader_follows_the_owners_writes(folder):
     add(folder, "kettle")
     in_child(read_while_the_owner_writes, folder)
+
+
+def test_a_reader_waits_while_the_owner_makes_or_removes_the_log(folder):
+    in_child(read_as_the_log_settles, folder)
+
+
+def read_as_the_log_settles(folder):
+    obey_permissions()
+    add(folder, "kettle")
+    # Files that are listed but cannot be opened, as if they were just being removed.
+    halfway = [folder / "harkback.db-wal", folder / "harkback.db-shm"]
+    for path in halfway:
+        path.symlink_to(os.devnull)  # SQLite follows no link.
+    (folder / "harkback.db").chmod(0o444)
+    threading.Timer(0.2, lambda: [path.unlink() for path in halfway]).start()
+    with open_store(folder, "auto") as reader:
+        assert texts(reader.recall("kettle")) == ["kettle"]
 
 
 def refuse_what_needs_writing(parent):
