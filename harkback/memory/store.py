@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
+from harkback.errors import InvalidInputError
 from harkback.memory import checks, lookup, repairing, upkeep
 from harkback.memory.checks import Moment
 from harkback.memory.context import Context, build_context
@@ -23,6 +24,8 @@ from harkback.memory.kinds import Remembered
 from harkback.memory.location import store_folder
 from harkback.memory.memories import Memories, remember
 from harkback.memory.recalling import Recaller, reranker_choice
+from harkback.memory.redacting_core import RedactingCore
+from harkback.memory.redaction import Redactor
 from harkback.memory.requests import OneOrMore, RecallOptions, Selection, recall_request
 from harkback.memory.results import Imported, Record, Stats, Version
 from harkback.memory.session import Session
@@ -49,15 +52,18 @@ class Store:
         reranker: Reranker | str | os.PathLike[str] | None = None,
         index: Literal["auto", "lancedb"] = "auto",
         create: bool = True,
+        redact: bool = False,
     ) -> None:
         """Open the store at `location`, creating it unless `create` is false.
 
         `space` is the tenant: nothing crosses it. `embedder` and `reranker` are model names or
         objects; the default embedder is the one that the store remembers. `index="lancedb"`
         searches the on-disk indexes at any size, where `"auto"` holds small scopes in memory.
+        With `redact`, API keys, private keys and passwords are taken out of every record written.
         """
         folder, space = store_folder(location), checks.label(space, "space")
         self._always_large = checks.choice(index, "index", ("auto", "lancedb")) == "lancedb"
+        core_type = RedactingCore if checks.flag(redact, "redact") else Core
         given = None if embedder is None else EmbedderChoice(embedder)
         reranking = reranker_choice(reranker)
 
@@ -66,7 +72,7 @@ class Store:
 
         database = open_database(folder, initialise if create else None)
         try:
-            self._core = Core(database, space, Embedding(database, given))
+            self._core = core_type(database, space, Embedding(database, given))
             self._scrubber = Scrubber(database)
             self._scrubber.in_passing()
         except BaseException:
@@ -109,6 +115,8 @@ class Store:
         session has already adds nothing. The result's `outcome` says which happened, and its
         `similar` names near-duplicates to merge.
         """
+        if isinstance(self._core, RedactingCore):  # Before it is compared with others.
+            text = Redactor().text(checks.text(text))
         given = {"text": text, "type": type, "title": title, "key": key, "author": author, "at": at}
         rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata}
         return remember(self._core, self.recall, session, {**given, **rest}, defer=defer)
@@ -306,3 +314,10 @@ class Store:
 
     def __repr__(self) -> str:
         return f"Store({str(self.location)!r}, space={self.space!r})"
+
+
+def core_of(store: object) -> Core:
+    """For the packages of Harkback that write more than the public interface can."""
+    if not isinstance(store, Store):
+        raise InvalidInputError(f"store is {checks.shown(store)}. Pass an open Store.")
+    return store._core

@@ -10,6 +10,8 @@ from harkback.indexes.analysis import index_terms
 from harkback.indexes.chunking import chunk_spans
 from harkback.indexes.keyword_index import index_chunks
 from harkback.indexes.passages import passage
+from harkback.indexes.searched_text import searched_text
+from harkback.memory.redaction import Redactor
 from harkback.storage.chunks import ChunkRow, chunks_of, insert_chunks
 from harkback.storage.database import Transaction
 from harkback.storage.records import (
@@ -46,15 +48,22 @@ class Draft:
 def analyse(row: RecordRow) -> Draft:
     chunks: list[AnalysedChunk] = []
     # A graph context is derived from what is stored, and would only echo it in recall.
-    if row.kind == "graph_context" or not row.text or row.text.isspace():
+    if row.kind == "graph_context":
         return Draft(row, chunks)
     is_bulk = row.role == "tool" or row.kind == "trace"
-    for number, (start, stop) in enumerate(chunk_spans(row.text)):
+    # In a coding agent's transcript, tool output is most of the text.
+    embedded = 0 if row.source_id else _EMBEDDED_TOOL_CHUNKS
+    for number, (start, stop) in enumerate(chunk_spans(row.text) if row.text.strip() else ()):
         if content := passage(row.text[start:stop], title=row.title):
             # The author is left out of the terms: a named author is a cue, not a match.
             terms = index_terms(" ".join([content, *row.tags]) if not chunks else content)
-            wants_vector = not is_bulk or number < _EMBEDDED_TOOL_CHUNKS
+            wants_vector = not is_bulk or number < embedded
             chunks.append(AnalysedChunk(start, stop, " ".join(terms), wants_vector))
+    end = len(row.text)
+    if calls := searched_text(row)[end:]:  # Found by keyword only.
+        for start, stop in chunk_spans(calls):
+            terms = index_terms(calls[start:stop])
+            chunks.append(AnalysedChunk(end + start, end + stop, " ".join(terms), False))
     return Draft(row, chunks)
 
 
@@ -65,6 +74,12 @@ class Writer:
         self.tx = tx
         self.space = space
         self.wanting_vectors: list[int] = []
+        self.redactor: Redactor | None = None
+
+    def redact(self, draft: Draft) -> None:
+        """If this store redacts. Call it before comparing a draft with what is stored."""
+        if self.redactor and self.redactor.row(draft.row):
+            draft.chunks[:] = analyse(draft.row).chunks
 
     def append(self, drafts: Sequence[Draft]) -> None:
         """Write new records of one session and kind."""
@@ -81,11 +96,16 @@ class Writer:
     def revise(self, old: RecordRow, draft: Draft) -> RecordRow:
         """Close `old` and open its next version, unless that would say the same."""
         new = draft.row
-        new.id, new.position = old.id, old.position
-        if _same(old, new):
-            return old
+        new.id, new.position, new.source_id = old.id, old.position, old.source_id
+        self.redact(draft)
+        return old if _same(old, new) else self.supersede(old, draft)
+
+    def supersede(self, old: RecordRow, draft: Draft) -> RecordRow:
+        """Open the next version of `old`, closing that unless it is closed already."""
+        new = draft.row
         new.valid_from = self.space.clock
-        close_version(self.tx, self.space, old.version, self.space.clock)
+        if old.valid_to is None:
+            close_version(self.tx, self.space, old.version, self.space.clock)
         self.insert(touch_session(self.tx, self.space, old.session), [draft])
         self._carry_vectors(old, new)
         return new
@@ -102,6 +122,7 @@ class Writer:
     def insert(self, session: int, drafts: Sequence[Draft]) -> None:
         """Write versions whose ids, positions and store times are set already."""
         for draft in drafts:
+            self.redact(draft)
             draft.row.version = self.space.new_key()
         insert_records(self.tx, self.space, session, [draft.row for draft in drafts])
         self.index(drafts)

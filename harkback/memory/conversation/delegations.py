@@ -17,6 +17,19 @@ from harkback.storage.records import RecordRow
 from harkback.storage.sessions import DetailsRow, add_details, find_session, touch_session
 
 
+def delegation_row(session: str, details: object, common: Mapping[str, object]) -> RecordRow:
+    checked = checked_details("delegation", details)
+    task, status, summary = checked["task"], checked["status"], checked["summary"]
+    text = f"{task}\n\n{status.capitalize()}: {summary}" if summary else task
+    return RecordRow(
+        session=session,
+        kind="delegation",
+        text=checks.text(text, "The task with its summary"),
+        details=checked,
+        **common_fields(common),
+    )
+
+
 class Delegations:
     """What a session has delegated: `session.delegations`."""
 
@@ -41,17 +54,9 @@ class Delegations:
         """
         name = f"delegation-{secrets.token_hex(4)}" if name is None else name
         given = {"task": task, "name": name, "from_tier": from_tier, "to_tier": to_tier}
-        details = checked_details(
-            "delegation", given | {"max_turns": max_turns, "status": "running"}
-        )
+        details = given | {"max_turns": max_turns, "status": "running"}
+        row = delegation_row(self._shelf.session, details, {"at": at, "metadata": metadata})
         child = checks.session_name(f"{self._shelf.session}/{name}", "The child session's name")
-        row = RecordRow(
-            session=self._shelf.session,
-            kind="delegation",
-            text=details["task"],
-            details=details,
-            **common_fields({"at": at, "metadata": metadata}),
-        )
         draft = analyse(row)
         # The title does not quote the task, or erasing the delegation would leave a copy.
         title = f"Delegated to {to_tier}"[: checks.MAX_NAME_LENGTH] if to_tier else "Delegated"
@@ -89,8 +94,7 @@ class Delegations:
                     f"The delegation {checks.shown(id)} has {old.details['status']} already. "
                     "Create another to try again."
                 )
-            ended = old.details | {"status": status, "summary": summary}
-            details = checked_details("delegation", ended)
-            text = f"{old.text}\n\n{status.capitalize()}: {summary}" if summary else old.text
-            new = replace(old, text=checks.text(text, "The task with its summary"), details=details)
+            outcome = {"status": status, "summary": summary}
+            ended = delegation_row(old.session, old.details | outcome, {})
+            new = replace(old, text=ended.text, details=ended.details)
             return as_kind(Delegation, writer.revise(old, analyse(new)))

@@ -20,6 +20,9 @@ def append_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> li
     drafts = [analyse(row) for row in rows]
     with core.writing(defer=defer) as writer:
         in_this_call: dict[str, RecordRow] = {}
+        for draft in drafts:
+            if draft.row.key is not None:
+                writer.redact(draft)
         stored = [_first_with_key(writer, row, in_this_call) for row in rows]
         writer.append([d for d, row in zip(drafts, stored, strict=True) if d.row is row])
     return stored

@@ -1,7 +1,6 @@
 """Write a space, or part of one, as JSON Lines."""
 
 import io
-import itertools
 import json
 import os
 from collections.abc import Generator, Iterator
@@ -15,8 +14,8 @@ from harkback.memory.transfer import lines
 from harkback.memory.transfer.lines import Line
 from harkback.storage.audit import list_entries
 from harkback.storage.database import Transaction
-from harkback.storage.records import stream_records
-from harkback.storage.selection import Scope, all_of, equals
+from harkback.storage.records import select_records, stream_records
+from harkback.storage.selection import NEWEST, Scope, Sql, all_of, equals
 from harkback.storage.sessions import all_sessions, details_history
 from harkback.storage.spaces import Space
 from harkback.storage.tombstones import Tombstones
@@ -48,9 +47,14 @@ def _lines(tx: Transaction, space: Space, scope: Scope) -> Generator[Line]:
     for session in all_sessions(tx, space, scope):
         yield lines.session_line(session, details_history(tx, space, session.key))
         where = all_of(equals("space", space.key), equals("session", session.key))
-        with closing(stream_records(tx, where, "r.kind, r.position, r.valid_from")) as rows:
-            for _, versions in itertools.groupby(rows, lambda row: row.id):
-                yield lines.record_line(list(versions))
+        with closing(stream_records(tx, all_of(where, NEWEST), "r.kind, r.position")) as rows:
+            for row in rows:
+                # By id, since an imported turn may have changed its position between versions.
+                earlier = Sql(
+                    "r.space = ? AND r.id = ? AND r.valid_from < ?",
+                    (space.key, row.id, row.valid_from),
+                )
+                yield lines.record_line([*select_records(tx, earlier, "r.valid_from"), row])
     # An entry belongs to no session, and says what was done outside a prefix.
     if not scope.prefixes:
         yield from map(lines.audit_line, reversed(list_entries(tx, space, checks.MAX_COUNT, 0)))

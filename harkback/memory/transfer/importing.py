@@ -29,30 +29,41 @@ _CLOCK_TOLERANCE = 24 * 3600 * 10**6
 _log = logging.getLogger("harkback")
 
 
-class _DryRun(Exception):  # noqa: N818
+class DryRun(Exception):  # noqa: N818
     """Rolls the transaction back."""
 
 
 def import_export(
     core: Core, file: File, prefix: str | None, *, dry_run: bool, defer: bool
 ) -> Imported:
-    prefix = None if prefix is None else checks.prefixes(checks.label(prefix, "prefix"))[0]
-    dry_run = checks.flag(dry_run, "dry_run")
-    with opened(file) as (name, text), suppress(_DryRun), core.writing(defer=True) as writer:
-        source, importer = JsonLines(text), _Importer(writer, prefix)
+    prefix, dry_run = checked_prefix(prefix), checks.flag(dry_run, "dry_run")
+    with opened(file) as (name, text):
+        source = JsonLines(text)
         try:
-            importer.take_all(source)
+            counts = restore(core, source, prefix, dry_run)
         except (InvalidInputError, ConflictError) as error:
             place = f"{name}, line {source.number}"
             raise type(error)(f"{place}: {error} Nothing was imported.") from None
-        if dry_run:
-            raise _DryRun
     if not (dry_run or defer):
-        _embed(core)
-    return Imported(**importer.counts)
+        embed_imported(core)
+    return Imported(**counts)
 
 
-def _embed(core: Core) -> None:
+def checked_prefix(prefix: object) -> str | None:
+    return None if prefix is None else checks.prefixes(checks.label(prefix, "prefix"))[0]
+
+
+def restore(core: Core, source: JsonLines, prefix: str | None, dry_run: bool) -> dict[str, int]:
+    """The counts of `Imported`. The vectors are left pending."""
+    with suppress(DryRun), core.writing(defer=True) as writer:
+        importer = _Importer(writer, prefix)
+        importer.take_all(source)
+        if dry_run:
+            raise DryRun
+    return importer.counts
+
+
+def embed_imported(core: Core) -> None:
     """The import has committed, so a failing model only leaves vectors pending."""
     try:
         core.embedding.embed_pending([core.space], None)
@@ -158,13 +169,17 @@ class _Importer:
             return "forgotten" if theirs[-1].forgotten_at is None else "present"
         later = [row for row in theirs if row.valid_from > ours.valid_from]
         ended = later[0].valid_from if later else theirs[-1].valid_to
-        if ours.valid_to is not None or ended is None or ended <= ours.valid_from:
+        if ended is None or ended <= ours.valid_from:
             return "present"
-        self._advance_clock([ended])
-        close_version(self._tx, self._space, ours.version, ended)
+        if ours.valid_to is None:
+            self._advance_clock([ended])
+            close_version(self._tx, self._space, ours.version, ended)
+        elif not (later and ours.key is None and ended >= ours.valid_to):
+            return "present"  # Only a rewound turn, which has no key, is ever opened again.
         if later:
+            position = max(ours.position, theirs[-1].position) if ours.source_id else ours.position
             later = [
-                replace(row, session=ours.session, position=ours.position, forgotten_at=None)
+                replace(row, session=ours.session, position=position, forgotten_at=None)
                 for row in later
             ]
             self._insert(self._session_for(ours.session, later), later)
