@@ -27,6 +27,9 @@ from harkback.memory.store import Store
 from harkback.models.protocols import Embedder, Reranker
 from harkback.retrieval.explanation import Explanation, LegScore
 from harkback.retrieval.request import Ranking
+from harkback.transcripts.importing import import_transcripts
+from harkback.transcripts.projects import project_prefix
+from harkback.transcripts.report import ImportReport, Remark
 
 __all__ = [
     "Answer",
@@ -44,6 +47,7 @@ __all__ = [
     "HarkbackError",
     "Hit",
     "Hits",
+    "ImportReport",
     "Imported",
     "InvalidInputError",
     "LegScore",
@@ -55,6 +59,7 @@ __all__ = [
     "Ranking",
     "Receipt",
     "Record",
+    "Remark",
     "Remembered",
     "Reranker",
     "Session",
@@ -70,4 +75,6 @@ __all__ = [
     "TraceStep",
     "Version",
     "Window",
+    "import_transcripts",
+    "project_prefix",
 ]

@@ -7,6 +7,7 @@ EXPORTS = """
     InvalidInputError LegScore Message ModelError NotFoundError Problem QAHistory Ranking
     Receipt Record Remembered Reranker Session SessionHit SessionHits SessionInfo Snapshot Stats
     Store StoreBusyError StoreError ToolCall TraceStep Version Window
+    ImportReport Remark import_transcripts project_prefix
 """
 
 

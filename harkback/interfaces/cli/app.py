@@ -13,6 +13,7 @@ from harkback.interfaces.cli import (
     demo,
     evaluate,
     files,
+    importing,
     memories,
     qa,
     recall,
@@ -38,7 +39,8 @@ def harkback(**_: object) -> None:
 for command in (
     *(demo.demo, *write.COMMANDS, *recall.COMMANDS, *browse.COMMANDS),
     *(sessions.sessions, memories.memories, files.files, qa.qa),
-    *(*deleting.COMMANDS, *safety.COMMANDS, *upkeep.COMMANDS, evaluate.evaluate),
+    *(*deleting.COMMANDS, importing.import_, *safety.COMMANDS),
+    *(*upkeep.COMMANDS, evaluate.evaluate),
 ):
     harkback.add_command(command)
 

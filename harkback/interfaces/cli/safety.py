@@ -1,21 +1,14 @@
-"""Commands that get data out, back in, and verified: export, import, backup and check."""
+"""Commands that get data out, and verify it: export, backup and check."""
 
 import sys
-import tempfile
-from contextlib import ExitStack
-from dataclasses import replace
 
 import click
 
-from harkback.errors import HarkbackError, ModelError
+from harkback.errors import ModelError
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.deleting import dry_run_option
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_json, print_note, progress_bar
-from harkback.interfaces.cli.tables import print_result
-from harkback.memory.results import Imported
 from harkback.memory.store import Store
-from harkback.storage.folder import DATABASE
 
 
 @click.command()
@@ -30,48 +23,6 @@ def export(target: Target, prefix: tuple[str, ...] | None, as_json: bool) -> Non
     """
     with target.open(create=False) as store:
         store.export(sys.stdout.buffer, prefix=prefix)
-
-
-@click.command("import")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option("--prefix", "-p", help="Put this in front of each session's name.")
-@click.option("--no-embed", is_flag=True, help="Leave the vectors for `harkback optimize`.")
-@dry_run_option
-@json_option
-@store_options
-def import_(
-    target: Target,
-    paths: list[str],
-    prefix: str | None,
-    no_embed: bool,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
-    """Restore what `harkback export` wrote. PATH is - for standard input.
-
-    Each file goes in whole or not at all. What is here already is kept, and what was forgotten
-    or erased here does not come back.
-    """
-    results = []
-    with ExitStack() as stack:
-        if dry_run and not (target.location / DATABASE).exists():
-            target = replace(target, store=stack.enter_context(tempfile.TemporaryDirectory()))
-        store = stack.enter_context(target.open())
-        for path in paths:
-            file = sys.stdin.buffer if path == "-" else path
-            try:
-                results.append(store.import_(file, prefix=prefix, dry_run=dry_run, defer=True))
-            except HarkbackError as error:
-                click.echo(f"error: {one_line(str(error))}", err=True)
-        if results:
-            counts = {name: sum(vars(one)[name] for one in results) for name in vars(results[0])}
-            print_result(Imported(**counts), as_json)
-            if dry_run:
-                print_note("This was a dry run. Nothing was imported.")
-            elif not no_embed:
-                _embed_pending(store)
-    if len(results) < len(paths):
-        sys.exit(1)
 
 
 @click.command()
@@ -100,7 +51,7 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
     with target.open(create=False) as store:
         report = store.check(repair=repair)
         if report.ok and report.repaired:
-            _embed_pending(store)
+            embed_pending(store)
     if as_json:
         print_json(report.to_dict())
     else:
@@ -115,7 +66,7 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
         sys.exit(1)
 
 
-def _embed_pending(store: Store) -> None:
+def embed_pending(store: Store) -> None:
     try:
         with progress_bar("Embedding") as progress:
             store.optimize(progress=progress)
@@ -123,4 +74,4 @@ def _embed_pending(store: Store) -> None:
         print_note(f"Findable by keyword; `harkback optimize` adds the vectors. {error}")
 
 
-COMMANDS = (export, import_, backup, check)
+COMMANDS = (export, backup, check)

@@ -1,0 +1,92 @@
+"""A conversation of a Claude.ai export."""
+
+import re
+from collections.abc import Iterator
+
+from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.fields import (
+    Json,
+    branch,
+    first_of,
+    label,
+    latest,
+    objects,
+    safe_id,
+    string,
+)
+from harkback.transcripts.reading.document import Document
+
+_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
+_THINKING = re.compile(r"<antThinking>[^<]*(?:<(?!/?antThinking>)[^<]*)*</antThinking>\s*")
+_UNSUPPORTED = "```\nThis block is not supported on your current device yet.\n```"
+
+
+def recognises(record: Json) -> bool:
+    return isinstance(record.get("chat_messages"), list)
+
+
+def convert(document: Document, line: int, record: Json) -> Part:
+    messages = {
+        safe_id(message.get("uuid")) or str(number): message
+        for number, message in enumerate(objects(record["chat_messages"]))
+    }
+    times = {id: document.time(one.get("created_at"), line) for id, one in messages.items()}
+    began = document.time(record.get("created_at"), line)
+    id = safe_id(first_of(record, "uuid", "id")) or digest(repr(record["chat_messages"][:1]))
+    path = _live(record, messages, times)
+    made = [
+        turn
+        for one in path
+        for base in [Turn(id=f"{id}/{one}", at=times[one], line=line)]
+        for turn in turns.numbered(list(_turns(base, messages[one])))
+    ]
+    conversation = Conversation(
+        source="claude-ai",
+        id=id,
+        file=document.name,
+        title=label(record.get("name")),
+        model=label(record.get("model")),
+        began=began,
+        updated=latest([*times.values(), began]),
+        kept={f"{id}/{one}" for one in path} if made else None,
+    )
+    return Part(conversation, made)
+
+
+def _live(record: Json, messages: dict[str, Json], times: dict[str, int | None]) -> list[str]:
+    parents = {id: safe_id(one.get("parent_message_uuid")) for id, one in messages.items()}
+    if not any(parent in messages for parent in parents.values()):
+        return list(messages)
+    leaf = safe_id(record.get("current_leaf_message_uuid"))
+    if leaf not in messages:
+        linked = set(parents.values())
+        leaves = [id for id in reversed(messages) if id not in linked] or list(messages)
+        leaf = max(leaves, key=lambda id: times[id] or 0)
+    # A message without a link, or with one to a message that is gone, follows the one before it.
+    for before, id in zip(messages, list(messages)[1:], strict=False):
+        link = messages[id].get("parent_message_uuid", "missing")
+        is_root = link is None or parents[id].startswith("00000000-")
+        if not is_root and parents[id] not in messages:
+            parents[id] = before
+    return branch(messages, leaf, parents.get)
+
+
+def _turns(base: Turn, message: Json) -> Iterator[Turn]:
+    if (role := _ROLES.get(string(message.get("sender")))) is None:
+        return
+    made = list(turns.block_turns(base, role, message.get("content")))
+    has_thinking = any(block.get("type") == "thinking" for block in objects(message.get("content")))
+    # The plain text repeats the blocks, thinking included.
+    if not made and not has_thinking:
+        made = turns.said(base, role, string(message.get("text")).replace(_UNSUPPORTED, ""))
+    for turn in made:
+        if turn.role == "assistant":
+            turn.text = _THINKING.sub("", turn.text).strip()
+        if turn.text or turn.details:
+            yield turn
+    # A pasted document is worth finding, but nobody typed it.
+    for attachment in objects(message.get("attachments")):
+        if content := string(attachment.get("extracted_content")).strip():
+            name = string(attachment.get("file_name"))
+            yield from turns.said(base, "tool", f"{name}\n{content}".strip())

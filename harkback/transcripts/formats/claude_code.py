@@ -1,0 +1,197 @@
+"""Claude Code's transcripts. One pass finds each thread's live records, and a second reads them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.formats import claude_code_records as records
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.claude_code_tree import Shape, Tree
+from harkback.transcripts.formats.fields import Json, label, latest, obj, safe_id, string, turn_id
+from harkback.transcripts.reading.document import Document
+
+SOURCE = "claude-code"
+# By rank: what the person called it, what the model did, and a summary of it.
+_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+_BOOKKEEPING = {
+    *("progress", "system", "attachment", "file-history-snapshot", "queue-operation"),
+    *("permission-mode", "mode", "last-prompt", "tag", "agent-name", "agent-setting", "pr-link"),
+}
+# Sub-agents that the program runs for itself.
+_HOUSEKEEPERS = ("agent-acompact", "agent-aprompt_suggestion")
+
+
+def recognises(record: Json) -> bool:
+    kind = string(record.get("type"))
+    if kind in ("user", "assistant"):
+        return "message" in record
+    has_ids = not record.keys().isdisjoint(("sessionId", "leafUuid", "messageId"))
+    return has_ids and (kind in _TITLES or kind in _BOOKKEEPING)
+
+
+@dataclass
+class _Thread:
+    """A session's main line of talk, or one sub-agent's."""
+
+    conversation: Conversation
+    session_id: str
+    tree: Tree = field(default_factory=Tree)
+    unread: set[str] = field(default_factory=set)
+    task: Turn | None = None
+    last: Turn | None = None
+    """Held back, since a reply goes on over several lines."""
+    last_reply_id: object = None
+
+
+def read(document: Document) -> Iterator[Part]:
+    return _Reader(document).parts()
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._threads: dict[tuple[str, str], _Thread] = {}
+        self._agent_inputs: dict[str, Json] = {}
+
+    def parts(self) -> Iterator[Part]:
+        self._survey()
+        for line, id, record, thread in self._records():
+            if id in thread.unread:
+                thread.unread.remove(id)
+                yield from self._read(line, id, record, thread)
+        for thread in self._threads.values():
+            if thread.conversation.parent and not thread.task:
+                continue
+            if thread.task and (parent := thread.conversation.parent):
+                yield Part(parent, [_delegation(thread, thread.task)])
+            yield Part(thread.conversation, [thread.last] if thread.last else [])
+
+    def _records(
+        self, titles: list[Json] | None = None
+    ) -> Iterator[tuple[int, str, Json, _Thread]]:
+        """Those that are links in a chain. With `titles`, the others are looked at too."""
+        session_id = ""
+        agents: dict[str, str] = {}
+        for number, (line, value, _) in enumerate(self._document.entries()):
+            record = obj(value)
+            kind = string(record.get("type"))
+            is_message = kind in ("user", "assistant")
+            if titles is not None and kind in _TITLES:
+                titles.append(record)
+            elif titles is not None and not is_message and kind not in _BOOKKEEPING:
+                self._document.unknown(kind or None)
+            if not (id := safe_id(record.get("uuid")) or (f"{number}" if is_message else "")):
+                continue
+            session_id = safe_id(record.get("sessionId") or record.get("session_id")) or session_id
+            session_id = session_id or digest(repr(record))
+            agent = ""
+            if record.get("isSidechain"):
+                # Early versions wrote sub-agents inline, told apart only by their chains.
+                inherited = agents.get(string(record.get("parentUuid")))
+                agent = agents[id] = safe_id(record.get("agentId")) or inherited or id
+            yield line, id, record, self._thread(session_id, agent)
+
+    def _thread(self, session_id: str, agent: str) -> _Thread:
+        if (session_id, agent) not in self._threads:
+            conversation = Conversation(source=SOURCE, id=session_id, file=self._document.name)
+            if agent:
+                name = records.agent_name(agent)
+                id = f"{session_id}/{name}"
+                conversation = replace(conversation, id=id, name=name, parent=conversation)
+            self._threads[session_id, agent] = _Thread(conversation, session_id)
+        return self._threads[session_id, agent]
+
+    def _survey(self) -> None:
+        titles: list[Json] = []
+        for line, id, record, thread in self._records(titles):
+            shape, conversation = _shape(record), thread.conversation
+            thread.tree.add(id, _parent(record, shape), shape)
+            at = self._document.time(record.get("timestamp"), line)
+            conversation.began = conversation.began or at
+            conversation.updated = latest((conversation.updated, at))
+            if (model := label(obj(record.get("message")).get("model"))) != "<synthetic>":
+                conversation.model = model or conversation.model
+            if conversation.project is None and (folder := label(record.get("cwd"))):
+                for one in filter(None, (conversation, conversation.parent)):
+                    one.project, one.prefix = folder, self._document.prefix_of(folder)
+        for thread in self._threads.values():
+            thread.unread = thread.tree.live()
+            left = thread.tree.nodes.keys() - thread.unread
+            thread.conversation.dropped = {turn_id(thread.conversation.id, id) for id in left}
+            if not thread.conversation.parent:
+                thread.conversation.title = _title(titles, thread, len(self._threads) == 1)
+            thread.tree = Tree()
+
+    def _read(self, line: int, id: str, record: Json, thread: _Thread) -> Iterator[Part]:
+        conversation, reply_id = thread.conversation, obj(record.get("message")).get("id")
+        at = self._document.time(record.get("timestamp"), line)
+        base = Turn(id=turn_id(conversation.id, id), at=at, line=line)
+        made = records.record_turns(base, record)
+        for turn in list(made):
+            for call in turn.details.get("tool_calls", ()):
+                if "subagent_type" in obj(call["arguments"]):
+                    self._agent_inputs[call["id"]] = call["arguments"]
+            if turn.role == "tool" and not conversation.parent:
+                given = self._agent_inputs.pop(turn.details["tool_call_id"], {})
+                made += records.delegated(base, thread.session_id, record, given)
+        for turn in made:
+            if conversation.parent and not thread.task:
+                _take_task(thread, turn)
+                if turn.role == "user" or not thread.task:
+                    continue
+            if conversation.parent and turn.role == "user":
+                turn.role = "system"  # The agent that it works for wrote it.
+            last, goes_on = thread.last, reply_id and reply_id == thread.last_reply_id
+            if last and goes_on and last.role == turn.role and turns.has_room_for(last, turn):
+                turns.merge(last, turn)
+                continue
+            if last:
+                yield Part(conversation, [last])
+            thread.last, thread.last_reply_id = turn, turn.role == "assistant" and reply_id
+
+
+def _take_task(thread: _Thread, first: Turn) -> None:
+    """A sub-agent's opening prompt is its task."""
+    task = first.text if first.role == "user" else ""
+    if task == "Warmup" or string(thread.conversation.name).startswith(_HOUSEKEEPERS):
+        thread.unread.clear()
+    else:
+        thread.task = Turn(id=thread.conversation.id, text=task, at=first.at, line=first.line)
+
+
+def _delegation(thread: _Thread, task: Turn) -> Turn:
+    is_done = thread.last and thread.last.role == "assistant" and not thread.last.details
+    status = "completed" if is_done else "running"
+    return turns.delegation(task, string(thread.conversation.name), task.text, status)
+
+
+def _shape(record: Json) -> Shape:
+    if record.get("type") == "user":
+        return "result" if records.has_results(record) else "prompt"
+    return "reply" if record.get("type") == "assistant" else "other"
+
+
+def _parent(record: Json, shape: Shape) -> str | None:
+    if parent := safe_id(record.get("parentUuid") or record.get("logicalParentUuid")):
+        return parent
+    goes_on = record.get("subtype") == "compact_boundary" or record.get("isCompactSummary")
+    return "" if goes_on or shape in ("reply", "result") or "parentUuid" not in record else None
+
+
+def _title(titles: list[Json], thread: _Thread, is_alone: bool) -> str | None:
+    """A file may hold summaries of other sessions, and of branches that were left."""
+
+    def fits(record: Json) -> bool:
+        if "leafUuid" in record:
+            return string(record["leafUuid"]) in thread.unread
+        return (
+            safe_id(record["sessionId"]) == thread.session_id if "sessionId" in record else is_alone
+        )
+
+    named = (
+        label(record.get(field))
+        for kind, field in _TITLES.items()
+        for record in reversed(titles)
+        if record["type"] == kind and fits(record)
+    )
+    return next(filter(None, named), None)

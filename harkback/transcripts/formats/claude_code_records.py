@@ -1,0 +1,91 @@
+"""What one record of a Claude Code transcript says. Many of its user records are not a person."""
+
+import re
+from dataclasses import replace
+
+from harkback.memory.transfer.conversations import Turn
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.fields import Json, label, obj, objects, safe_id, string
+
+_ADDED = r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook|session-start-hook)>"
+_LEADING = re.compile(rf"\s*{_ADDED}.*?</\1>\s*", re.DOTALL)
+_REMINDER, _REMINDER_END = "<system-reminder>", "</system-reminder>"
+_NOTICE = re.compile(
+    r"\s*(?:<(?:command-(?:name|message|args)|local-command-[a-z]+|bash-(?:input|stdout|stderr)"
+    r"|(?:task|bash|agent)-notification|(?:teammate|cross-session)-message|user-memory-input"
+    r"|tick|post-tool-use-hook)[ >]"
+    r"|\[Request interrupted by user|\[Image: (?:source|original)"
+    r"|Operation stopped by hook|[A-Z]\w+(?::\w+)? (?:hook feedback:|operation blocked by hook)"
+    r"|Caveat: The messages below were generated|Unknown (?:slash command|skill): "
+    r"|This session is being continued from a previous conversation)"
+)
+_NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
+
+
+def content_of(record: Json) -> object:
+    message = record.get("message")
+    return message.get("content") if isinstance(message, dict) else message
+
+
+def has_results(record: Json) -> bool:
+    return any(block.get("type") == "tool_result" for block in objects(content_of(record)))
+
+
+def record_turns(base: Turn, record: Json) -> list[Turn]:
+    kind, content = record.get("type"), content_of(record)
+    if kind == "assistant":
+        is_notice = obj(record.get("message")).get("model") == "<synthetic>"
+        if is_notice or record.get("isApiErrorMessage"):
+            return []
+        return turns.numbered(list(turns.block_turns(base, "assistant", content)))
+    if kind == "user":
+        results = [turn for turn in turns.block_turns(base, "user", content) if turn.role == "tool"]
+        for turn in results:
+            turn.text = _without_additions(turn.text)
+        return turns.numbered(results + turns.said(base, "user", _typed(record, content)))
+    queued = obj(record.get("attachment"))
+    if queued.get("type") == "queued_command" and queued.get("commandMode") in (None, "prompt"):
+        return turns.said(base, "user", _typed(queued, queued.get("prompt")))
+    return []
+
+
+def agent_name(agent_id: object) -> str:
+    return f"agent-{safe_id(agent_id)}"
+
+
+def delegated(base: Turn, session_id: str, record: Json, tool_input: Json) -> list[Turn]:
+    """The delegation that a tool's result reports, if it does."""
+    outcome = obj(record.get("toolUseResult"))
+    if not safe_id(outcome.get("agentId")):
+        return []
+    name = agent_name(outcome["agentId"])
+    summary = turns.text_of(outcome.get("content")) or None
+    status = {"completed": "completed", "async_launched": "running"}.get(
+        string(outcome.get("status")) or "completed", "failed"
+    )
+    task = string(outcome.get("prompt")) or string(tool_input.get("prompt"))
+    tier = label(outcome.get("agentType") or tool_input.get("subagent_type"))
+    base = replace(base, id=f"{session_id}/{name}")
+    return [turns.delegation(base, name, task, status, summary=summary, to_tier=tier)]
+
+
+def _typed(record: Json, content: object) -> str:
+    origin = obj(record.get("origin")).get("kind")
+    if origin not in (None, "human") or any(map(record.get, _NOT_TYPED)):
+        return ""
+    texts = map(_without_additions, turns.text_blocks(content))
+    return "\n\n".join(text for text in texts if text and not _NOTICE.match(text))
+
+
+def _without_additions(text: str) -> str:
+    """Only at either end: in the middle, it is somebody writing about such a tag."""
+    start = 0
+    while leading := _LEADING.match(text, start):
+        start = leading.end()
+    stop = len(text)
+    while (end := text.rfind(_REMINDER_END, start, stop)) >= 0:
+        opening = text.rfind(_REMINDER, start, end)
+        if opening < 0 or text[end + len(_REMINDER_END) : stop].strip():
+            break
+        stop = opening
+    return text[start:] if stop == len(text) else text[start:stop].rstrip()

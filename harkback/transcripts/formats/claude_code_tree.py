@@ -1,0 +1,48 @@
+"""Which records of a Claude Code thread are live. A rewind leaves the others in the file."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Shape = Literal["prompt", "reply", "result", "other"]
+
+
+class Node(NamedTuple):
+    parent: str | None
+    """None starts the thread afresh, and an empty string stands for the record before."""
+    shape: Shape
+    place: int
+
+
+@dataclass
+class Tree:
+    nodes: dict[str, Node] = field(default_factory=dict)
+
+    def add(self, id: str, parent: str | None, shape: Shape) -> None:
+        self.nodes.setdefault(id, Node(parent, shape, len(self.nodes)))
+
+    def live(self) -> set[str]:
+        """The chain up from the last message, and what hangs off it without being a rewind."""
+        if not any(node.parent for node in self.nodes.values()):
+            return set(self.nodes)
+        live = self._chain()
+        for id, node in self.nodes.items():
+            if id in live or node.parent not in live or node.shape == "prompt":
+                continue
+            # Parallel tool calls fork the chain. Another answer to the same prompt replaces it.
+            if not (node.shape == "reply" and self.nodes[node.parent].shape == "prompt"):
+                live.add(id)
+        return live
+
+    def _chain(self) -> set[str]:
+        order = list(self.nodes)
+        id = next((id for id in reversed(order) if self.nodes[id].shape != "other"), None)
+        chain: set[str] = set()
+        while id is not None:
+            chain.add(id)
+            node = self.nodes[id]
+            id = node.parent
+            if id is not None and (id not in self.nodes or id in chain):
+                # The parent is on a damaged line, or in another file: go by the file's order.
+                earlier = (order[place] for place in range(node.place - 1, -1, -1))
+                id = next((one for one in earlier if one not in chain), None)
+        return chain

@@ -1,0 +1,241 @@
+"""Codex's rollouts, which say most things twice: as an event, and as an item for the model."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.codex_items import tool_turns, typed_text
+from harkback.transcripts.formats.fields import Json, label, latest, obj, safe_id, string, turn_id
+from harkback.transcripts.reading.document import Document
+
+SOURCE = "codex"
+_RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_BOOKKEEPING = ("world_state", "ghost_snapshot", "token_usage_record", "state")
+_EVENTS = {"user_message": "user", "agent_message": "assistant"}
+_ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
+# Each role is read from the first of these that its thread has.
+_CHANNELS = {"user": ("event", "completed", "item"), "assistant": ("item", "event", "completed")}
+# A fork writes out its parent's history within this long of its own header.
+_COPYING_TIME = 1_000_000
+
+
+def recognises(record: Json) -> bool:
+    return (record.get("type") in _RECORDS and "payload" in record) or _is_early_header(record)
+
+
+class _Record(NamedTuple):
+    line: int
+    kind: str
+    payload: Json
+    at: int | None
+    ordinal: object
+
+
+@dataclass
+class _Thread:
+    conversation: Conversation
+    header: Json
+    channels: set[tuple[str, str]] = field(default_factory=set)
+    forked_from: str = ""
+    has_rollbacks: bool = False
+
+    def channel(self, role: str) -> str | None:
+        return next((one for one in _CHANNELS[role] if (role, one) in self.channels), None)
+
+
+def read(document: Document) -> Iterator[Part]:
+    reader = _Reader(document)
+    reader.survey()
+    return reader.parts()
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._threads: dict[str, _Thread] = {}
+
+    def survey(self) -> None:
+        for thread, record in self._records(count_unknown=True):
+            conversation, payload = thread.conversation, record.payload
+            conversation.updated = latest((conversation.updated, record.at))
+            if message := _message(record):
+                thread.channels.add(message[:2])
+            elif record.kind == "turn_context":
+                conversation.model = label(payload.get("model")) or conversation.model
+            elif payload.get("type") == "thread_name_updated":
+                conversation.title = label(payload.get("thread_name"))
+            thread.has_rollbacks |= payload.get("type") == "thread_rolled_back"
+        if any(thread.has_rollbacks for thread in self._threads.values()):
+            for _ in self._turns():  # Walking them finds what the rollbacks drop.
+                pass
+
+    def parts(self) -> Iterator[Part]:
+        tasks: dict[Conversation, Turn] = {}
+        last: dict[Conversation, Turn] = {}
+        for conversation, turn in self._turns():
+            if turn.id in conversation.dropped:
+                continue
+            if conversation.parent and turn.role == "user":
+                if tasks.setdefault(conversation, turn) is turn:
+                    continue
+                turn.role = "system"  # The agent that it works for wrote it.
+            last[conversation] = turn
+            yield Part(conversation, [turn])
+        for conversation in (thread.conversation for thread in self._threads.values()):
+            if conversation.parent and (end := last.get(conversation) or tasks.get(conversation)):
+                task = tasks.get(conversation, replace(end, text=""))
+                is_done = end.role == "assistant" and not end.details
+                made = turns.delegation(
+                    Turn(id=conversation.id, at=task.at, line=task.line),
+                    string(conversation.name),
+                    task.text,
+                    "completed" if is_done else "running",
+                )
+                yield Part(conversation.parent, [made])
+            yield Part(conversation, [])
+
+    def _turns(self) -> Iterator[tuple[Conversation, Turn]]:
+        exchanges: dict[str, _Exchanges] = {}
+        for thread, record in self._records():
+            id = thread.conversation.id
+            walk = exchanges.get(id) or exchanges.setdefault(id, _Exchanges(thread))
+            for turn in walk.take(record):
+                yield thread.conversation, turn
+
+    def _records(self, *, count_unknown: bool = False) -> Iterator[tuple[_Thread, _Record]]:
+        thread: _Thread | None = None
+        for line, value, _ in self._document.entries():
+            record = self._unwrapped(line, obj(value))
+            id = safe_id(record.payload.get("id")) if record.kind == "session_meta" else ""
+            # A fork's or a sub-agent's header is followed by those of its forebears.
+            if thread and id and id != thread.conversation.id and _is_forebear(thread, record):
+                thread.forked_from = thread.forked_from or id
+            elif id or thread is None:
+                thread = self._thread(id or digest(repr(value)), record)
+            if record.kind in _RECORDS:
+                yield thread, record
+            elif count_unknown and record.kind not in _BOOKKEEPING:
+                self._document.unknown(record.kind or None)
+
+    def _unwrapped(self, line: int, value: Json) -> _Record:
+        """The earliest rollouts have a bare header, and then bare items."""
+        kind, payload = string(value.get("type") or value.get("record_type")), value.get("payload")
+        if _is_early_header(value):
+            kind, payload = "session_meta", value
+        elif payload is None and kind.endswith(("message", "reasoning", "_call", "_output")):
+            kind, payload = "response_item", value
+        at = self._document.time(value.get("timestamp"), line)
+        return _Record(line, kind, obj(payload), at, value.get("ordinal"))
+
+    def _thread(self, id: str, first: _Record) -> _Thread:
+        if id not in self._threads:
+            header, name = first.payload, self._document.name
+            conversation = Conversation(source=SOURCE, id=id, file=name, began=first.at)
+            if folder := label(header.get("cwd")):
+                remote = label(obj(header.get("git")).get("repository_url"))
+                conversation.project = folder
+                conversation.prefix = self._document.prefix_of(folder, remote)
+            spawn = obj(obj(obj(header.get("source")).get("subagent")).get("thread_spawn"))
+            if parent := safe_id(spawn.get("parent_thread_id") or header.get("parent_thread_id")):
+                conversation.parent = replace(conversation, id=parent)
+                conversation.name = f"agent-{id}"
+            self._threads[id] = _Thread(conversation, header)
+        return self._threads[id]
+
+
+class _Exchanges:
+    """Gives a prompt and all that answers it one id, which is what a rollback counts."""
+
+    def __init__(self, thread: _Thread) -> None:
+        self._thread = thread
+        self._is_machine_led = "subagent" in obj(thread.header.get("source"))
+        self._prompts: Counter[str] = Counter()
+        self._live: list[str] = []
+        self._task, self._task_began = "", 0
+        self._id = f"{thread.conversation.id}/0"
+        self._parts: Counter[str | None] = Counter()
+
+    def take(self, record: _Record) -> list[Turn]:
+        payload, conversation = record.payload, self._thread.conversation
+        if payload.get("type") in ("task_started", "turn_started"):
+            self._task = safe_id(payload.get("turn_id"))
+            began = payload.get("started_at")
+            self._task_began = began * 10**6 if type(began) is int and 0 < began < 2**32 else 0
+        elif payload.get("type") == "thread_rolled_back":
+            count = payload.get("num_turns")
+            if type(count) is int and count > 0:
+                conversation.dropped = {*conversation.dropped, *self._live[-count:]}
+                del self._live[-count:]
+        made = self._said(record)
+        is_copied = self._is_copied(record)
+        if made and made[0].role == "user":
+            self._open_exchange(is_copied)
+        if is_copied and conversation.parent:
+            return []
+        for turn in made:
+            self._parts[turn.role] += 1
+            turn.id, turn.part = self._id, f"{turn.role}-{self._parts[turn.role]}"
+            # A fork stamps what it copies with its own time.
+            turn.at = (is_copied and self._task_began) or turn.at
+            if turn.role == "user" and self._is_machine_led and not conversation.parent:
+                turn.role = "system"
+        return made
+
+    def _said(self, record: _Record) -> list[Turn]:
+        base = Turn(id="", at=record.at, line=record.line)
+        if message := _message(record):
+            role, channel, text = message
+            return turns.said(base, role, text) if channel == self._thread.channel(role) else []
+        return tool_turns(base, record.payload) if record.kind == "response_item" else []
+
+    def _open_exchange(self, is_copied: bool) -> None:
+        """A fork repeats the ids of tasks. Without those, it repeats its parent's numbering."""
+        owner = self._thread.forked_from if is_copied else self._thread.conversation.id
+        self._prompts[self._task] += 1
+        self._id = f"{turn_id(owner, self._task)}.{self._prompts[self._task]}"
+        self._live.append(self._id)
+        self._parts.clear()
+
+    def _is_copied(self, record: _Record) -> bool:
+        own_from = self._thread.header.get("subagent_history_start_ordinal")
+        if isinstance(own_from, int) and isinstance(record.ordinal, int):
+            return record.ordinal < own_from
+        began = self._thread.conversation.began
+        if not self._thread.forked_from or began is None or record.at is None:
+            return False
+        if self._task_began:
+            return self._task_began < began - _COPYING_TIME
+        # A sub-agent is given its task at once, so for it the time alone proves nothing.
+        return record.at < began + _COPYING_TIME and not self._thread.conversation.parent
+
+
+def _message(record: _Record) -> tuple[str, str, str] | None:
+    """Its role, its channel and its text, if it says anything."""
+    payload, item = record.payload, obj(record.payload.get("item"))
+    kind = string(payload.get("type"))
+    if record.kind == "response_item" and kind == "message":
+        role, channel, content = string(payload.get("role")), "item", payload.get("content")
+    elif record.kind == "event_msg" and kind in _EVENTS:
+        role, channel, content = _EVENTS[kind], "event", payload.get("message")
+    elif kind == "item_completed" and string(item.get("type")) in _ITEMS:
+        role, channel, content = _ITEMS[item["type"]], "completed", item.get("content")
+    else:
+        return None
+    text = typed_text(content) if role == "user" else turns.text_of(content)
+    return (role, channel, text) if text and role in _CHANNELS else None
+
+
+def _is_early_header(record: Json) -> bool:
+    return {"id", "timestamp"} <= record.keys() <= {"id", "timestamp", "instructions", "git", "cwd"}
+
+
+def _is_forebear(thread: _Thread, header: _Record) -> bool:
+    """Otherwise it is the next of several rollouts that were joined in one file."""
+    has_one = thread.header.get("forked_from_id") or thread.conversation.parent
+    is_own_child = header.payload.get("forked_from_id") == thread.conversation.id
+    began = thread.conversation.began
+    is_soon = began is None or header.at is None or header.at < began + 10 * _COPYING_TIME
+    return bool(has_one) and not is_own_child and is_soon

@@ -1,0 +1,44 @@
+"""The items of OpenAI's Responses API, as Codex and other programs keep them."""
+
+import re
+
+from harkback.memory.transfer.conversations import Turn
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.fields import Json, first_of, obj, string
+from harkback.transcripts.reading.json_stream import parsed
+
+_INJECTED = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|turn_aborted"
+    r"|user_shell_command|user_action|subagent_notification|skill|hook_prompt|goal_context"
+    r"|recommended_plugins|codex_internal_context|INSTRUCTIONS|image)[ >]|</image>"
+    r"|Warning: apply_patch was requested|Another language model started to solve this problem)"
+)
+_REQUEST = re.compile(r"^#+ My request(?: for Codex)?:[ \t]*\r?\n?", re.MULTILINE)
+_EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)", re.MULTILINE)
+
+
+def typed_text(content: object) -> str:
+    """Without the instructions and the editor's context that Codex sends as the user."""
+    text = "\n\n".join(text for text in turns.text_blocks(content) if not _INJECTED.match(text))
+    if text.lstrip().startswith("#") and (request := _REQUEST.search(text)):
+        return text[request.end() :].strip()
+    return text
+
+
+def tool_turns(base: Turn, item: Json) -> list[Turn]:
+    """A call or its output. Any other item gives none."""
+    kind, id = string(item.get("type")), first_of(item, "call_id", "id")
+    if kind.endswith("_call"):
+        name = item.get("name") or kind.removesuffix("_call")
+        arguments = first_of(item, "arguments", "input", "action")
+        return turns.said(base, "assistant", "", [turns.call(id, name, arguments)])
+    if not kind.endswith("_output"):
+        return []
+    output = item.get("output")
+    wrapped = obj(parsed(string(output)) if string(output).startswith('{"output"') else output)
+    code = obj(wrapped.get("metadata")).get("exit_code")
+    output = next((wrapped[name] for name in ("output", "content") if name in wrapped), output)
+    if exited := _EXIT_CODE.search(string(output)[:300]):
+        code = exited[1] != "0"
+    failed = code or wrapped.get("success") is False
+    return [turns.result(base, id, output, "error" if failed else "success")]

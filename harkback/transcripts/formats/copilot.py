@@ -1,0 +1,139 @@
+"""VS Code's chats: a session as one object, of any version or exported, or as a log of changes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.copilot_replies import reply_turns
+from harkback.transcripts.formats.fields import (
+    Json,
+    first_of,
+    label,
+    latest,
+    obj,
+    objects,
+    safe_id,
+    string,
+    turn_id,
+)
+from harkback.transcripts.reading.document import Document
+from harkback.transcripts.vscode import log
+from harkback.transcripts.vscode.locations import project_of
+
+_SESSION_FIELDS = ("responderUsername", "sessionId", "creationDate", "initialLocation")
+
+
+def recognises(record: Json) -> bool:
+    requests = record.get("requests")
+    return isinstance(requests, list) and (
+        not record.keys().isdisjoint(_SESSION_FIELDS)
+        or any("message" in request and "response" in request for request in objects(requests))
+    )
+
+
+def recognises_log(record: Json) -> bool:
+    kind = record.get("kind")
+    return type(kind) is int and (isinstance(record.get("k"), list) or "v" in record)
+
+
+def read_log(document: Document) -> Iterator[Part]:
+    lines: list[int] = []
+    ever: list[Json] = []
+    is_whole = True
+
+    def entries() -> Iterator[Json | None]:
+        faults = 0
+        for line, value, _ in document.entries():
+            if faults < (faults := len(document.faulty_lines)):
+                lines.append(0)
+                yield None  # The replay keeps a place for the request that this may have added.
+            entry = obj(value)
+            if type(entry.get("kind")) is not int or not log.INITIAL <= entry["kind"] <= log.DELETE:
+                document.unknown(f"kind {entry['kind']}" if "kind" in entry else None)
+                continue
+            added = entry.get("v") if entry.get("k") == ["requests"] else None
+            ever.extend(objects(added if entry["kind"] else obj(entry.get("v")).get("requests")))
+            lines.append(line)
+            yield entry
+
+    def report(error: log.LogError) -> None:
+        nonlocal is_whole
+        is_whole = False
+        if line := lines[error.position]:
+            document.error(line, f"It is left out: {error.cause}. Try `harkback vscode doctor`.")
+
+    state = log.replay(entries(), report)
+    part = convert(document, None, state)
+    # A request that was undone is gone from the state, and shows that this file is no older.
+    times = [time for request in ever for time in _times(document, None, request)]
+    part.conversation.updated = latest([part.conversation.updated, *times])
+    if not is_whole or document.faulty_lines:
+        part.conversation.kept = None
+    elif ever and part.conversation.kept is None:
+        part.conversation.kept = set()
+    yield part
+
+
+def convert(document: Document, line: int | None, session: Json) -> Part:
+    requests = objects(session.get("requests"))
+    id = safe_id(session.get("sessionId")) or _missing_id(document, requests)
+    made: list[Turn] = []
+    kept = set()
+    for number, request in enumerate(requests):
+        asked, answered = _times(document, line, request)
+        base = Turn(id=turn_id(id, request.get("requestId") or number), at=asked, line=line)
+        kept.add(base.id)
+        if not request.get("isHidden"):
+            made += turns.said(base, "user", _typed(request))
+            made += reply_turns(replace(base, at=answered or asked), request)
+    if blank := sum(not _prompt(request) for request in requests):
+        document.skip(None, f"Requests that hold no text: {blank:,} of {len(requests):,}.")
+    began = document.time(session.get("creationDate"), line)
+    ended = document.time(session.get("lastMessageDate"), line)
+    project = label(project_of(document.source.path)) if document.source.path else None
+    conversation = Conversation(
+        source="vscode",
+        id=id,
+        file=document.name,
+        title=label(first_of(session, "customTitle", "computedTitle")),
+        model=next((label(r["modelId"]) for r in reversed(requests) if r.get("modelId")), None),
+        project=project,
+        prefix=project and document.prefix_of(_folder(project)),
+        began=began,
+        updated=latest([began, ended, *(turn.at for turn in made)]),
+        kept=kept or None,
+    )
+    return Part(conversation, made)
+
+
+def _missing_id(document: Document, requests: list[Json]) -> str:
+    """The editor takes it from the file's name. An export has only its first request to go by."""
+    path = document.source.path
+    if path and path.parent.name in ("chatSessions", "emptyWindowChatSessions"):
+        return safe_id(path.name.partition(".")[0]) or digest(path.name)
+    first = requests[0] if requests else {}
+    return digest(repr([first.get("requestId"), first.get("timestamp"), _prompt(first)]))
+
+
+def _times(document: Document, line: int | None, request: Json) -> tuple[int | None, int | None]:
+    completed = obj(request.get("modelState")).get("completedAt")
+    return document.time(request.get("timestamp"), line), document.time(completed, line)
+
+
+def _prompt(request: Json) -> str:
+    message = request.get("message")
+    if not isinstance(message, dict):
+        return string(message)
+    parts = (string(part.get("text")) for part in objects(message.get("parts")))
+    return string(message.get("text")) or "".join(parts)
+
+
+def _typed(request: Json) -> str:
+    """The editor itself sends a request when a button is pressed or a terminal has finished."""
+    is_sent_for_them = request.get("confirmation") or request.get("isSystemInitiated")
+    return "" if is_sent_for_them else _prompt(request)
+
+
+def _folder(project: str) -> str:
+    return project.rpartition("/")[0] if project.endswith(".code-workspace") else project

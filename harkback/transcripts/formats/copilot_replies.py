@@ -1,0 +1,117 @@
+"""The reply to one request of a VS Code chat: its prose, and the tools that it ran."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harkback.memory.transfer.conversations import Turn
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.fields import Json, first_of, obj, objects, string
+
+_TOOL = "toolInvocationSerialized"
+_REFUSALS = {0: "denied", 5: "cancelled"}
+
+
+def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
+    response = request.get("response")
+    parts = response if isinstance(response, list) else [response]
+    # The editor saves a call again each time that it changes, in the first one's place or later.
+    shown = {string(p.get("toolCallId")) or id(p): p for p in objects(parts) if _is_tool(p)}
+    sent = _sent_calls(request, len(shown))
+    texts: list[str] = []
+    count = 0
+    for part in parts:
+        if not _is_tool(obj(part)):
+            texts.append(_prose(part))
+        elif tool := shown.pop(string(obj(part).get("toolCallId")) or id(part), None):
+            call, output = _exchange(tool, *sent[count])
+            saying = replace(base, part=f"reply-{count}")
+            yield from turns.said(saying, "assistant", _joined(texts), [call])
+            outcome = replace(base, part=f"result-{count}")
+            yield turns.result(outcome, call["id"], output, _status(tool))
+            texts, count = [], count + 1
+    rounds = objects(_metadata(request).get("toolCallRounds"))
+    text = _joined(texts) or ("" if count else turns.text_of([r.get("response") for r in rounds]))
+    yield from turns.said(replace(base, part=f"reply-{count}"), "assistant", text)
+
+
+def _is_tool(part: Json) -> bool:
+    return part.get("kind") == _TOOL
+
+
+def _metadata(request: Json) -> Json:
+    return obj(obj(request.get("result")).get("metadata"))
+
+
+def _sent_calls(request: Json, wanted: int) -> list[tuple[Json, object]]:
+    """Copilot's own record of each call and result. It has other ids, so only order joins them."""
+    metadata = _metadata(request)
+    results = obj(metadata.get("toolCallResults"))
+    rounds = objects(metadata.get("toolCallRounds"))
+    calls = [call for one in rounds for call in objects(one.get("toolCalls"))]
+    if len(calls) != wanted:
+        return [({}, None)] * wanted
+    return [(call, results.get(string(call.get("id")))) for call in calls]
+
+
+def _exchange(tool: Json, sent: Json, returned: object) -> tuple[Json, str]:
+    data, details = obj(tool.get("toolSpecificData")), obj(tool.get("resultDetails"))
+    command = obj(data.get("commandLine")).get("original") or data.get("command")
+    arguments = (
+        ({"command": command} if command else None)
+        or first_of(data, "rawInput", "prompt")
+        or details.get("input")
+        or sent.get("arguments")
+        or _markdown(tool.get("invocationMessage"))
+    )
+    embedded = [one for one in objects(details.get("output")) if one.get("isText", True)]
+    output = (
+        turns.text_of([one.get("value") for one in embedded if one.get("type") != "data"])
+        or string(obj(data.get("terminalCommandOutput")).get("text") or data.get("result"))
+        or _rendered(obj(returned).get("content"))
+        or _markdown(first_of(tool, "pastTenseMessage", "invocationMessage"))
+    )
+    return turns.call(tool.get("toolCallId"), tool.get("toolId"), arguments), output
+
+
+def _status(tool: Json) -> str:
+    confirmed = tool.get("isConfirmed")
+    choice = 0 if confirmed is False else obj(confirmed).get("type")
+    if isinstance(choice, int) and choice in _REFUSALS:
+        return _REFUSALS[choice]
+    return "error" if obj(tool.get("resultDetails")).get("isError") else "success"
+
+
+def _rendered(content: object) -> str:
+    """A result is strings, or the tree of the prompt that was made of it."""
+    texts, pending = [], [content]
+    while pending:
+        if isinstance(item := pending.pop(), list):
+            pending += reversed(item)
+        elif isinstance(item, dict):
+            texts.append("\n" if item.get("lineBreakBefore") else "")
+            pending.append(first_of(item, "text", "value", "node", "children"))
+        else:
+            texts.append(string(item))
+    return "".join(texts).strip()
+
+
+def _prose(part: object) -> str:
+    kind = obj(part).get("kind")
+    if kind is None:
+        return _markdown(part)
+    if kind in ("markdownContent", "markdownVuln"):
+        return _markdown(obj(part).get("content"))
+    if kind != "inlineReference":
+        return ""
+    target = obj(obj(part).get("inlineReference"))
+    path = string(obj(target.get("uri")).get("path") or target.get("path"))
+    return string(obj(part).get("name") or target.get("name")) or path.rpartition("/")[2]
+
+
+def _markdown(value: object) -> str:
+    return string(value.get("value") if isinstance(value, dict) else value)
+
+
+def _joined(texts: list[str]) -> str:
+    """An edit is shown between fences, which are all that is left of it in the prose."""
+    return "".join(texts).replace("\n```\n\n```\n", "\n").replace("\n````\n\n````\n", "\n").strip()

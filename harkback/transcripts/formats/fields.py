@@ -1,0 +1,65 @@
+"""Values from a transcript, which may be missing or of any type."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from harkback.memory.transfer.conversations import digest
+
+Json = dict[str, Any]
+_Node = TypeVar("_Node")
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_PLAIN_ID = re.compile(r"\w[\w.@-]{0,99}")
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+
+
+def obj(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def first_of(record: Json, *names: str) -> Any:
+    return next((record[name] for name in names if record.get(name) not in (None, "")), None)
+
+
+def label(value: object) -> str | None:
+    """On one line, and short enough for a title or a name."""
+    # Cut at a blank, since half of a secret would no longer be known for one.
+    text = _BLANKS.sub(" ", string(value)).strip()
+    return (text if len(text) <= 900 else text[:900].rpartition(" ")[0]) or None
+
+
+def safe_id(value: object) -> str:
+    """Fit to be a segment of a session's name. Empty if there is no id."""
+    if type(value) not in (str, int) or value == "":
+        return ""
+    return text if _PLAIN_ID.fullmatch(text := str(value)) else digest(text)
+
+
+def turn_id(conversation_id: str, value: object) -> str:
+    """A UUID is the same turn in whichever file repeats it. Any other id is its file's own."""
+    id = safe_id(value)
+    return id if _UUID.search(id) else f"{conversation_id}/{id}"
+
+
+def latest(times: Iterable[int | None]) -> int | None:
+    return max((time for time in times if time is not None), default=None)
+
+
+def branch(
+    nodes: Mapping[str, _Node], leaf: str | None, parent_of: Callable[[str], str | None]
+) -> list[str]:
+    """The ids from the root down to `leaf`. Links that go round in a circle end it."""
+    path: dict[str, None] = {}
+    while leaf is not None and leaf in nodes and leaf not in path:
+        path[leaf] = None
+        leaf = parent_of(leaf)
+    return list(path)[::-1]

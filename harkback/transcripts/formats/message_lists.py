@@ -1,0 +1,118 @@
+"""Lists of messages, as OpenAI's and Anthropic's APIs take them and as ShareGPT writes them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.codex_items import tool_turns
+from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, safe_id, string
+from harkback.transcripts.reading.document import Document
+from harkback.transcripts.reading.json_stream import parsed
+
+_LISTS = ("messages", "conversations", "conversation", "items", "input")
+_TIMES = ("timestamp", "created_at", "create_time", "createdAt", "created", "time", "date", "at")
+_IDS = ("conversation_id", "session_id", "thread_id", "chat_id")
+_ROLES = {
+    **dict.fromkeys(("user", "human", "prompter"), "user"),
+    **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "ai", "bot"), "assistant"),
+    **dict.fromkeys(("bing", "bard", "claude", "function_call", "tool_call"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython", "function_response"), "tool"),
+}
+_BODIES = ("content", "value", "text", "parts", "tool_calls", "function_call")
+_OPENING_TURNS = 8
+_TURNS_IN_A_PART = 10
+
+
+def is_message(record: Json) -> bool:
+    is_item = "call_id" in record and string(record.get("type")).endswith(("_call", "_output"))
+    return is_item or (bool(_speaker(record)) and not record.keys().isdisjoint(_BODIES))
+
+
+def recognises(record: Json) -> bool:
+    return _list_in(record) is not None
+
+
+def chat_of(message: Json) -> str:
+    """Loose messages may say which of a file's conversations they belong to."""
+    return safe_id(first_of(message, *_IDS))
+
+
+def of_record(document: Document, line: int, record: Json) -> Iterator[Part]:
+    messages = _list_in(record) or []
+    system = [{"role": "system", "content": record["system"]}] if record.get("system") else []
+    return of_messages(document, ((line, one) for one in system + messages), record, line)
+
+
+def of_messages(
+    document: Document, messages: Iterable[tuple[int, Json]], about: Json, line: int
+) -> Iterator[Part]:
+    made = _Reader(document).turns(messages)
+    opening = list(islice(made, _OPENING_TURNS))
+    if not opening:
+        return
+    roles = [turn.role for turn in opening]
+    asked = roles.index("user") + 1 if "user" in roles else 1
+    # With the first reply, an opening is seldom shared, and is too long to be guessed.
+    texts = [safe_id(first_of(about, "id", *_IDS)), *(turn.text for turn in opening[: asked + 1])]
+    conversation = Conversation(
+        source="messages",
+        id=digest(*texts),
+        opening_id=digest(*texts[: asked + 1]),
+        file=document.name,
+        title=label(about.get("title")),
+        model=label(about.get("model")),
+        began=document.time(first_of(about, *_TIMES), line) or opening[0].at,
+    )
+    rest = chain(opening, made)
+    while some := list(islice(rest, _TURNS_IN_A_PART)):
+        yield Part(conversation, some)
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._count = 0
+        self._last_call: str | None = None
+
+    def turns(self, messages: Iterable[tuple[int, Json]]) -> Iterator[Turn]:
+        for line, message in messages:
+            at = self._document.time(first_of(message, *_TIMES), line)
+            for turn in self._of_message(Turn(id="", at=at, line=line), message):
+                turn.part, self._count = str(self._count), self._count + 1
+                if calls := turn.details.get("tool_calls"):
+                    self._last_call = calls[-1]["id"]
+                yield turn
+
+    def _of_message(self, base: Turn, message: Json) -> list[Turn]:
+        speaker, content = _speaker(message), first_of(message, "content", "value", "text", "parts")
+        if not speaker:
+            if not (made := tool_turns(base, message)) and message.get("type") != "reasoning":
+                self._document.unknown(message.get("type"))
+            return made
+        if (role := _ROLES.get(speaker)) is None:
+            if turns.text_of(content):
+                known = "user, assistant, system or tool"
+                self._document.error(base.line, f"The role {speaker[:40]!r} is not {known}.")
+            return []
+        if role == "tool":
+            id = message.get("tool_call_id") or self._last_call
+            return [turns.result(base, id, content)]
+        if speaker.endswith("_call"):
+            given = obj(parsed(content) if isinstance(content, str) else content)
+            calls = turns.openai_calls({"function_call": given or {"arguments": content}})
+            return turns.said(base, role, "", calls)
+        base.author = label(message.get("name"))
+        if role == "assistant" and (calls := turns.openai_calls(message)):
+            return turns.said(base, role, turns.text_of(content), calls)
+        return list(turns.block_turns(base, role, content or message.get("refusal")))
+
+
+def _speaker(message: Json) -> str:
+    return string(first_of(message, "role", "from", "sender")).strip().lower()
+
+
+def _list_in(record: Json) -> list[Json] | None:
+    lists = (objects(record.get(name)) for name in _LISTS)
+    return next((one for one in lists if any(_speaker(m) and is_message(m) for m in one[:9])), None)

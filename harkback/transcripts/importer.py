@@ -1,0 +1,125 @@
+"""One import: each file found is read by its format's reader, and written in batches."""
+
+from collections.abc import Callable, Iterable
+
+from harkback.errors import ConflictError, InvalidInputError
+from harkback.memory import checks
+from harkback.memory.redacting_core import RedactingCore
+from harkback.memory.store import Store, core_of
+from harkback.memory.transfer.batching import Batches
+from harkback.memory.transfer.conversations import Part
+from harkback.memory.transfer.importing import checked_prefix, restore
+from harkback.memory.transfer.mirroring import Notice, Run
+from harkback.memory.transfer.reading import JsonLines, opened
+from harkback.transcripts.formats import detection, notes
+from harkback.transcripts.reading.document import Document
+from harkback.transcripts.reading.sources import Source, Sources, checked_inputs, name_of
+from harkback.transcripts.report import ImportReport, Remark
+
+_COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")
+_FORMATS = (
+    "Give a chat of Claude Code, Codex, VS Code, ChatGPT or Claude.ai, a list of messages, "
+    "Markdown or a Harkback export."
+)
+_NOT_READ = {
+    "empty": "It is empty.",
+    "binary": "It is not text, a ZIP, gzip or Zstandard.",
+    "text": "It is neither JSON nor Markdown.",
+    "json": "It holds no conversation in a known format.",
+}
+
+
+class Importer:
+    def __init__(
+        self,
+        store: Store,
+        *,
+        prefix: str | None,
+        redact: bool,
+        dry_run: bool,
+        progress: Callable[[int], object] = lambda _: None,
+    ) -> None:
+        """`progress` is called with how many more turns have been read."""
+        self._core, self._progress = core_of(store), progress
+        self._errors: list[Remark] = []
+        self._skipped: list[Remark] = []
+        self._run = Run(
+            prefix=checked_prefix(prefix),
+            redact=checks.flag(redact, "redact") or isinstance(self._core, RedactingCore),
+            dry_run=checks.flag(dry_run, "dry_run"),
+            on_error=_adding_to(self._errors),
+            on_skip=_adding_to(self._skipped),
+        )
+        self._batches = Batches(self._core, self._run)
+        self._sources = Sources(self._run.on_error, self._run.on_skip)
+
+    def take(self, paths: object, *, found: Iterable[object] = ()) -> ImportReport:
+        """`found` are files that nobody named, so that one without a chat in it is no error."""
+        for given in checked_inputs(paths):
+            before = self._run.counts["files"], len(self._errors)
+            for source in self._sources.under(given):
+                self._take(source, source.is_named)
+            if before == (self._run.counts["files"], len(self._errors)):
+                self._run.on_error(name_of(given), None, f"Nothing in it is a chat. {_FORMATS}")
+        for path in checked_inputs(list(found)):
+            for source in self._sources.under(path):
+                self._take(source, False)
+        self._batches.flush()
+        return ImportReport(
+            **{name: self._run.counts[name] for name in _COUNTS},
+            sessions=sorted(self._run.sessions),
+            errors=self._errors,
+            skipped=self._skipped,
+        )
+
+    def _take(self, source: Source, is_named: bool) -> None:
+        document = Document(source, self._run.on_error, self._run.on_skip)
+        with self._sources.reporting(source.name):
+            kind = detection.content_kind(document)
+            if kind == "note":
+                self._write([notes.read(document)])
+            elif kind == "json" and detection.is_export(document):
+                self._restore(source)
+            elif kind == "json" and (reader := detection.reader_of(document)):
+                self._write(reader(document))
+                document.report_unknown()
+            else:
+                self._refuse(document, kind, is_named)
+        self._batches.end_file()
+
+    def _write(self, parts: Iterable[Part]) -> None:
+        self._run.counts["files"] += 1
+        for part in parts:
+            self._batches.add(part)
+            self._progress(len(part.turns))
+
+    def _restore(self, source: Source) -> None:
+        self._batches.flush()
+        file = None if source.is_packed else source.path
+        with source.open() as stream, opened(file or stream) as (_, text):
+            lines = JsonLines(text)
+            try:
+                counts = restore(self._core, lines, self._run.prefix, self._run.dry_run)
+            except (InvalidInputError, ConflictError) as error:
+                self._run.on_error(source.name, lines.number, f"{error} None of it was imported.")
+            else:
+                self._run.counts.update(counts, files=1)
+
+    def _refuse(self, document: Document, kind: str, is_named: bool) -> None:
+        """A damaged chat must not pass for a file that is no chat."""
+        if kind == "json" and (is_named or document.source.suffix in detection.JSON_SUFFIXES):
+            has_values = any(True for _ in document.first_entries(1, report=True))
+            if document.faulty_lines:
+                return
+            if not has_values:  # As the export of an account without chats is.
+                self._run.counts["files"] += is_named
+                document.skip(None, "It is an empty list.")
+                return
+        if is_named:
+            document.error(None, f"{_NOT_READ[kind]} {_FORMATS}")
+        else:
+            document.skip(None, _NOT_READ[kind])
+
+
+def _adding_to(remarks: list[Remark]) -> Notice:
+    return lambda file, line, message: remarks.append(Remark(file=file, line=line, message=message))

@@ -1,0 +1,37 @@
+"""Bring other tools' histories into a store."""
+
+import os
+from collections.abc import Sequence
+from typing import IO, Any
+
+from harkback.memory import checks
+from harkback.memory.store import Store, core_of
+from harkback.memory.transfer.importing import embed_imported
+from harkback.transcripts.report import ImportReport
+
+Input = str | os.PathLike[str] | IO[Any]
+
+
+def import_transcripts(
+    store: Store,
+    paths: Input | Sequence[Input],
+    *,
+    prefix: str | None = None,
+    redact: bool = True,
+    dry_run: bool = False,
+    defer: bool = False,
+) -> ImportReport:
+    """Import files, folders, ZIPs or open files, in any format that `harkback import` reads.
+
+    Call it again whenever a transcript has grown: only what is new is written. A bad file or
+    line raises nothing, and is among the report's `errors`. `prefix` goes in front of each
+    session's name. With `defer`, the vectors are left for `Store.optimize`.
+    """
+    # The readers are many, and most commands need none of them.
+    from harkback.transcripts.importer import Importer
+
+    defer = checks.flag(defer, "defer")
+    report = Importer(store, prefix=prefix, redact=redact, dry_run=dry_run).take(paths)
+    if not (dry_run or defer):
+        embed_imported(core_of(store))
+    return report

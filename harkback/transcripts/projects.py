@@ -1,0 +1,71 @@
+"""A project's prefix. Sessions are named by it for ever, so its rules must never change."""
+
+import os
+import re
+from pathlib import Path
+
+from harkback.memory import checks
+from harkback.memory.transfer.conversations import digest
+
+_REMOTE = re.compile(r'^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
+_HOST = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:\\]{2,})(?::\d+(?=/))?[:/]+(.+)", re.IGNORECASE)
+_AGENTS_WORKTREE = re.compile(r"/\.claude/worktrees/.*")
+
+
+def project_prefix(folder: str | os.PathLike[str] = ".") -> str:
+    """The prefix for a project's memory, such as `projects/app-5d41402a`.
+
+    A Git repository is known by its remote, or else by its place, so that its subfolders and
+    worktrees share a prefix and another of the same name does not. Any other folder is its own.
+    """
+    return recorded_prefix(str(checks.path(folder, "folder")))
+
+
+def recorded_prefix(folder: str, remote: str | None = None) -> str:
+    """Of a folder that a transcript names, which may be gone, or on another machine."""
+    place = folder
+    if os.path.isabs(folder) and not folder.startswith(("//", "\\\\")):  # A share may hang.
+        path = Path(os.path.realpath(folder))
+        git = _git_folder(path) if os.path.isdir(path) or not remote else None
+        if git:
+            remote, path = _remote_of(git), git.parent if git.name == ".git" else git
+        place = str(path)
+    if remote and not remote.startswith(("file:", ".")) and (hosted := _HOST.fullmatch(remote)):
+        place = f"{hosted[1]}/{hosted[2]}".lower().rstrip("/").removesuffix(".git")
+    place = _AGENTS_WORKTREE.sub("", place.replace("\\", "/")).rstrip("/")
+    if re.match("[A-Za-z]:", place):  # Tools disagree on the case of a Windows path.
+        place = place.lower()
+    return f"projects/{readable_id(place.rpartition('/')[2], place)}"
+
+
+def readable_id(name: str, identity: str) -> str:
+    """One segment of a session's name, for people to recognise and for nothing else to share."""
+    words = re.sub(r"[^\w.]+", "-", name.lower()).strip("-.")[:40]
+    return f"{words}-{digest(identity, length=8)}".removeprefix("-")
+
+
+def is_in_repository(folder: Path) -> bool:
+    return _git_folder(folder) is not None
+
+
+def _git_folder(folder: Path) -> Path | None:
+    """The one that all worktrees share. Read directly: a hook cannot count on a `git` program."""
+    for parent in (folder, *folder.parents):
+        if os.path.isdir(git := parent / ".git"):
+            return git
+        if (link := _read(git)).startswith("gitdir:"):
+            own = parent / link.removeprefix("gitdir:").strip()
+            return Path(os.path.realpath(own / _read(own / "commondir").strip()))
+    return None
+
+
+def _remote_of(git: Path) -> str | None:
+    remotes: dict[str, str] = dict(_REMOTE.findall(_read(git / "config")))
+    return remotes.get("origin") or next(iter(remotes.values()), None)
+
+
+def _read(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes()) if path.is_file() else ""
+    except (OSError, ValueError):
+        return ""

@@ -1,0 +1,260 @@
+"""Every file in what was given: through folders, archives and compression, within limits."""
+
+import gzip
+import lzma
+import os
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+
+from harkback.errors import InvalidInputError
+from harkback.memory import checks
+from harkback.memory.transfer.mirroring import Notice
+from harkback.storage.folder import DATABASE
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_ARCHIVE_DEPTH = 3
+MAX_MEMBERS = 100_000
+MAX_EXPANSION = 500
+"""Times the packed size. Chats pack about tenfold, and the same byte over and over 1,000-fold."""
+EXPANSION_ALLOWED = 50_000_000
+"""Bytes that anything may unpack to, whatever the ratio."""
+
+READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+_BLOCK = 1 << 18
+_HELD_IN_MEMORY = 64_000_000
+_NEVER_CHATS = {".git", ".venv", "node_modules", "__MACOSX", "__pycache__"}
+_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+}
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """One file, which can be read any number of times until the next is asked for."""
+
+    name: str
+    open: Opener
+    size: int
+    """As it is stored, which is packed if `is_packed`."""
+    is_named: bool
+    """It was asked for by itself, and not come upon in a folder or an archive."""
+    path: Path | None = None
+    """Where it would be, were every archive a folder. A stream has none."""
+    modified: datetime | None = None
+    is_packed: bool = False
+    depth: int = 0
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
+
+    def blocks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            done = 0
+            while block := stream.read(_BLOCK):
+                if self.is_packed:
+                    _require_plausible(done := done + len(block), self.size)
+                yield block
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(4096)
+
+
+class Sources:
+    def __init__(self, on_error: Notice, on_skip: Notice) -> None:
+        self._on_error, self._on_skip = on_error, on_skip
+
+    def under(self, given: Path | IO[Any]) -> Iterator[Source]:
+        with self.reporting(name_of(given)):
+            if not isinstance(given, Path):
+                yield from self._of_stream(given, name_of(given))
+            elif given.is_dir():
+                yield from self._of_folder(given)
+            elif given.is_file():
+                yield from self._of_file(given, is_named=True)
+            else:
+                with given.open("rb") as pipe:
+                    yield from self._of_stream(pipe, str(given))
+
+    @contextmanager
+    def reporting(self, name: str) -> Iterator[None]:
+        """A file that cannot be read is reported, and the import goes on."""
+        try:
+            yield
+        except InvalidInputError as error:
+            self._on_error(name, None, str(error))
+        except READ_ERRORS as error:
+            if cause := getattr(error, "strerror", None):
+                self._on_error(name, None, f"Cannot read it: {cause}. Check the path.")
+            else:
+                self._on_error(name, None, f"It is damaged or cut off ({error}). Get it again.")
+
+    def _of_folder(self, top: Path) -> Iterator[Source]:
+        def unreadable(error: OSError) -> None:
+            self._on_error(error.filename, None, f"Cannot list it: {error.strerror}.")
+
+        for parent, folders, files in os.walk(top, onerror=unreadable):
+            if DATABASE in files:
+                self._on_skip(parent, None, "It is a Harkback store. Import its export instead.")
+                folders.clear()
+                continue
+            for name in sorted(folders):
+                if name in _NEVER_CHATS or os.path.islink(os.path.join(parent, name)):
+                    remark = "Such a folder is read only when it is named."
+                    self._on_skip(os.path.join(parent, name), None, remark)
+                    folders.remove(name)
+            folders.sort()
+            for path in (Path(parent, name) for name in sorted(files)):
+                with self.reporting(str(path)):
+                    if path.is_file():
+                        yield from self._of_file(path, is_named=False)
+                    else:
+                        self._on_skip(str(path), None, "It is not an ordinary file.")
+
+    def _of_file(self, path: Path, *, is_named: bool) -> Iterator[Source]:
+        # Closing a database's file would drop every lock that this process holds on it.
+        if path.resolve().name.startswith(DATABASE):
+            raise InvalidInputError("It is part of a Harkback store. Import its export instead.")
+        status = path.stat()
+        yield from self._unpacked(
+            Source(
+                name=str(path),
+                open=lambda: path.open("rb"),
+                size=status.st_size,
+                is_named=is_named,
+                path=path,
+                modified=datetime.fromtimestamp(status.st_mtime, UTC),
+            )
+        )
+
+    def _of_stream(self, stream: IO[Any], name: str) -> Iterator[Source]:
+        with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as copy:
+            while block := stream.read(_BLOCK):
+                is_text = isinstance(block, str)
+                copy.write(block.encode(errors="surrogatepass") if is_text else block)
+
+            @contextmanager
+            def from_the_start() -> Iterator[IO[bytes]]:
+                copy.seek(0)
+                yield copy
+
+            source = Source(name=name, open=from_the_start, size=copy.tell(), is_named=True)
+            yield from self._unpacked(source)
+
+    def _unpacked(self, source: Source) -> Iterator[Source]:
+        head = source.head()
+        unpack = next((u for mark, u in _COMPRESSIONS.items() if head.startswith(mark)), None)
+        # Word and Excel files, which people upload to chats, are ZIPs too.
+        is_zip = head.startswith((b"PK\3\4", b"PK\5\6"))
+        if not (unpack or (is_zip and (source.is_named or source.suffix == ".zip"))):
+            yield source
+        elif source.depth == MAX_ARCHIVE_DEPTH:
+            raise InvalidInputError(
+                f"Archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack it first."
+            )
+        elif unpack:
+
+            @contextmanager
+            def unpacking() -> Iterator[IO[bytes]]:
+                with source.open() as packed, unpack(packed) as stream:
+                    yield stream
+
+            inner = replace(source, open=unpacking, is_packed=True, depth=source.depth + 1)
+            yield from self._unpacked(inner)
+        else:
+            with _seekable(source) as stream, _archive(stream) as archive:
+                yield from self._of_archive(source, archive)
+
+    def _of_archive(self, outer: Source, archive: zipfile.ZipFile) -> Iterator[Source]:
+        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+        if len(members) > MAX_MEMBERS:
+            raise InvalidInputError(f"It holds over {MAX_MEMBERS:,} files. Unpack it first.")
+        _require_plausible(sum(member.file_size for member in members), outer.size)
+        for member in members:
+            _require_plausible(member.file_size, member.compress_size)
+        for member in sorted(members, key=lambda m: (m.filename.count("/"), m.filename)):
+            name = f"{outer.name}/{member.filename}"
+            with self.reporting(name):
+                source = Source(
+                    name=name,
+                    open=_opener(archive, member),
+                    size=member.compress_size,
+                    is_named=False,
+                    path=outer.path and Path(name),
+                    modified=_modified(member),
+                    is_packed=True,
+                    depth=outer.depth + 1,
+                )
+                yield from self._unpacked(source)
+
+
+def name_of(given: Path | IO[Any]) -> str:
+    return str(given) if isinstance(given, Path) else "the input"
+
+
+def checked_inputs(given: Any) -> list[Path | IO[Any]]:
+    several = given if isinstance(given, list | tuple) else [given]
+    return [one if hasattr(one, "read") else checks.path(one, "paths") for one in several]
+
+
+def _require_plausible(unpacked: int, packed: int) -> None:
+    if unpacked > max(EXPANSION_ALLOWED, MAX_EXPANSION * packed):
+        raise InvalidInputError(
+            f"It unpacks to more than {MAX_EXPANSION} times its size, which is past the limit. "
+            "If you trust it, unpack it first."
+        )
+
+
+@contextmanager
+def _seekable(source: Source) -> Iterator[IO[bytes]]:
+    """Seeking back in a packed file unpacks it again from its start."""
+    if not source.is_packed:
+        with source.open() as stream:
+            yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(source.blocks())
+        yield copy
+
+
+def _archive(stream: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(stream)
+    except (NotImplementedError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from error
+
+
+def _opener(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Opener:
+    def open_member() -> IO[bytes]:
+        try:
+            return archive.open(member)
+        except (RuntimeError, ValueError) as error:
+            raise InvalidInputError(
+                "It is encrypted, or packed in a way that Python cannot read. Unpack it first."
+            ) from error
+
+    return open_member
+
+
+def _modified(member: zipfile.ZipInfo) -> datetime | None:
+    try:
+        return datetime(*member.date_time, tzinfo=UTC)
+    except ValueError:
+        return None
