@@ -10,9 +10,9 @@ from harkback.storage.records import RecordRow
 # Tool arguments are often JSON inside JSON, where a line feed is still a backslash and an n.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _QUOTE = r"""(?:\\*+["'`])"""
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "key")
-_PASSWORD = r"pass(?:word|wd|phrase)|_pass|_pwd"
+_PASSWORD = "password|passwd|passphrase|_pass|_pwd"
 _NAME = rf"{_PASSWORD}|secret|token|(?:api|access|account|secret|private|signing)[-_ ]?key"
+_NAME_HINTS = ("passw", "passph", "_pass", "_pwd", "secret", "token", "key")
 _VALUE = r"""[^\s"'`\\]"""
 _STAND_IN = re.compile(
     r"[$<{%\[(]|.*(?:\.\.\.|…|\*\*\*|xxxx|your[-_]|placeholder)|pass(?:word|wd)$|string$", re.I
@@ -90,7 +90,7 @@ _RULES = (
     _Rule(
         "secret",
         _NAME_HINTS,
-        rf"(?i)(?P<name>{_NAME})(?:{_QUOTE}?[ \t]{{0,9}}(?::=|=>|:|=(?!=))[ \t]{{0,9}}"
+        rf"(?i)(?=[_apst])(?P<name>{_NAME})(?:{_QUOTE}?[ \t]{{0,9}}(?::=|=>|:|=(?!=))[ \t]{{0,9}}"
         r"|(?<=--password) |(?<=--token) |(?<=--api-key) )"
         rf"(?P<quote>{_QUOTE})?(?P<secret>(?(quote){_VALUE}{{4,999}}+(?={_QUOTE})"
         rf"|(?:(?![,;&]){_VALUE}){{6,999}}))",

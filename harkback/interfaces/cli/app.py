@@ -20,6 +20,7 @@ from harkback.interfaces.cli import (
     safety,
     sessions,
     upkeep,
+    vscode,
     write,
 )
 from harkback.interfaces.cli.options import target_options
@@ -40,7 +41,7 @@ for command in (
     *(demo.demo, *write.COMMANDS, *recall.COMMANDS, *browse.COMMANDS),
     *(sessions.sessions, memories.memories, files.files, qa.qa),
     *(*deleting.COMMANDS, importing.import_, *safety.COMMANDS),
-    *(*upkeep.COMMANDS, evaluate.evaluate),
+    *(*upkeep.COMMANDS, vscode.vscode, evaluate.evaluate),
 ):
     harkback.add_command(command)
 

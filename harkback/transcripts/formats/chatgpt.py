@@ -84,7 +84,7 @@ def _turns(base: Turn, message: Json, id: str, call_id: str | None) -> list[Turn
     if role == "assistant" and recipient != "all":
         return turns.said(base, role, "", [turns.call(id, recipient, text)])
     if role == "assistant":
-        return turns.said(base, role, _MARKER.sub(_shown, _CITATION.sub("", text)))
+        return turns.said(base, role, _without_citations(text))
     is_typed = role == "user" and not metadata.get("is_user_system_message")
     return turns.said(base, "user", text) if is_typed else []
 
@@ -96,6 +96,11 @@ def _text(content: Json) -> str:
     # An object among the parts is a picture, or a transcription of speech.
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
     return "\n".join(text for text in texts if isinstance(text, str) and text.strip())
+
+
+def _without_citations(text: str) -> str:
+    text = _CITATION.sub("", text) if "†" in text else text
+    return _MARKER.sub(_shown, text) if "\ue200" in text or "\ue203" in text else text
 
 
 def _shown(marker: re.Match[str]) -> str:
