@@ -8,7 +8,7 @@ from contextlib import closing
 from click.testing import CliRunner
 
 from harkback import HarkbackError
-from harkback.interfaces.cli.vscode import vscode
+from harkback.interfaces.cli.app import harkback
 from tests.support import snapshot
 
 INDEX = "chat.ChatSessionStore.index"
@@ -167,7 +167,7 @@ class Storage:
 
 
 def invoke(*arguments, input=None):
-    result = CliRunner().invoke(vscode, list(map(str, arguments)), input=input)
+    result = CliRunner().invoke(harkback, ["vscode", *map(str, arguments)], input=input)
     if not isinstance(result.exception, HarkbackError | SystemExit | None):
         raise result.exception
     return result

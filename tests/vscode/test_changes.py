@@ -155,6 +155,7 @@ def test_restore_brings_back_what_was_lost_and_keeps_what_is_new(shop):
     shop.set(MODELS, [{"resource": uri("a")}, {"resource": uri("b")}])
     files, [backup] = snapshot(shop.chats), shop.json("backup")["backups"]
     assert shop.json("backup")["backups"] == shop.json("backup", "--list")["backups"] == [backup]
+    assert shop.json("backup", "--list", "-w", "empty-window")["backups"] == []
 
     shutil.rmtree(shop.chats)
     shop.chats.mkdir()

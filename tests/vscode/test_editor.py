@@ -137,9 +137,8 @@ def test_an_unknown_program_with_the_lock_blocks_but_is_not_closed(orphaned, sta
 
 
 def test_it_is_not_closed_from_its_own_terminal(orphaned, start):
-    run = "from harkback.interfaces.cli.vscode import vscode; vscode()"
-    arguments = ["repair", "--yes", "--close-editor", "--data-dir", str(orphaned.data)]
-    editor = start(lock=orphaned.data, terminal=[sys.executable, "-c", run, *arguments])
+    arguments = ["vscode", "repair", "--yes", "--close-editor", "--data-dir", str(orphaned.data)]
+    editor = start(lock=orphaned.data, terminal=[sys.executable, "-m", "harkback", *arguments])
     assert b"Use another terminal" in editor.communicate()[1]
     assert (editor.returncode, orphaned.entries) == (1, {})
 

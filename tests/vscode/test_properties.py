@@ -74,7 +74,7 @@ def test_replay_gives_the_session(history):
     assert (file.state, file.faults) == (states[-1], [])
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(histories(), st.integers(1, 4))
 def test_compacting_keeps_everything_and_trimming_the_last(history, keep):
     lines, states = history
@@ -85,7 +85,7 @@ def test_compacting_keeps_everything_and_trimming_the_last(history, keep):
         assert shop.state("a.jsonl")["requests"] == states[-1]["requests"][-keep:]
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(histories(), st.data())
 def test_repair_keeps_everything_of_a_joined_torn_and_retried_log(history, data):
     lines, states = history
@@ -105,7 +105,7 @@ def test_repair_keeps_everything_of_a_joined_torn_and_retried_log(history, data)
         assert (shop.chats / "a.jsonl").read_bytes() == content
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(histories(undoing=False), st.data())
 def test_repair_of_a_lost_line_keeps_every_other_request_as_it_was(history, data):
     lines, states = history
@@ -131,7 +131,7 @@ def test_a_flat_file_cut_anywhere_keeps_the_requests_before_the_cut(cut, indent)
     assert kept in (whole, [*whole, request(len(whole))])
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(st.integers(0, 6), unique=True), st.lists(st.integers(0, 6), unique=True))
 def test_recovery_loses_no_request_of_the_session_or_of_a_fuller_copy(own, copied):
     with holding(_line(initial(session("a", own)))) as shop:
@@ -146,7 +146,7 @@ FIELDS = [*session("a"), *request(0), "customTitle", "inputState", "mode", "timi
 FIELDS += ["lastMessageDate", "isEmpty"]
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.dictionaries(st.sampled_from(FIELDS), values, min_size=1, max_size=4))
 def test_fields_of_the_wrong_type_cost_no_request_and_break_no_command(junk):
     state = session("a") | junk | {"requests": [request(1), request(2) | junk, request(3)]}

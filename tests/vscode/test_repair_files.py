@@ -20,6 +20,7 @@ HEALTHY = {
     "a log of many lines": ("a.jsonl", log("a", range(5))),
     "empty lines and CRLF": ("a.jsonl", "\n" + log("a", [1]).replace("\n", "\r\n") + "\n"),
     "an empty chat": ("a.json", json.dumps(session("a"), indent=40)),
+    "whole numbers with a point": ("a.jsonl", log("a", [1]).replace('"kind":2', '"kind":2.0')),
     "pending edits": ("a.jsonl", log("a", [1], hasPendingEdits=True)),
     "version 2": ("a.json", session("a", [1], version=2, computedTitle="Title")),
     "the earliest form": (
@@ -115,6 +116,16 @@ def test_a_reply_whose_message_was_lost_is_kept_and_marked(shop):
     assert lost["response"] == [{"value": "survivor"}]
 
 
+def test_a_messages_text_and_parts_are_made_from_each_other(shop):
+    parts = [{"kind": "agent", "text": "@shop"}, {"kind": "text", "text": " hello"}]
+    halves = [request(1, message={"parts": parts}), request(2, message={"text": "hi 😀"})]
+    shop.write("a.json", session("a", requests=halves))
+    assert shop.repair() == ["broken-requests"]
+    first, second = (one["message"] for one in shop.state("a.json")["requests"])
+    assert first == {"text": "@shop hello", "parts": parts}
+    assert second["parts"][0]["range"] == {"start": 0, "endExclusive": 5}
+
+
 def test_missing_fields_are_added_and_a_flat_file_stays_flat(shop):
     shop.write("a.json", {"requests": [request(7)], "customTitle": "Mine", "sessionId": 5})
     assert shop.repair() == ["missing-fields"]
@@ -155,8 +166,14 @@ def test_a_skeleton_becomes_an_empty_log_with_its_title(shop, name, content):
 
 @pytest.mark.parametrize(
     "content",
-    ["somebody's words, but not JSON", '{"theme": "solarised"}', FIRST[:60], '{"v":' * 100_000],
-    ids=range(4),
+    [
+        "somebody's words, but not JSON",
+        '{"theme": "solarised"}',
+        FIRST[:60],
+        '{"v":' * 100_000,
+        WHOLE + '{"kind":1,"k":?' * 1002,
+    ],
+    ids=range(5),
 )
 def test_what_cannot_be_made_out_is_left_alone_and_stops_nothing(shop, content):
     path = shop.write("a.jsonl", content)

@@ -94,8 +94,9 @@ def _sound_files(
         except files.UnreadableError as error:
             found = str(error)
         else:
-            copies = [other for other in plan.files_of(id) if other != path]
-            if not (faults := file.faults or recovery.recover(plan, file, copies)):
+            if not (
+                faults := file.faults or recovery.recover(plan, file, plan.copies_beside(path))
+            ):
                 yield path, file
                 continue
             found = faults[0].found

@@ -14,7 +14,7 @@ from harkback.transcripts.vscode import sessions
 from harkback.transcripts.vscode.faults import Fault
 from harkback.transcripts.vscode.locations import FLAT, LOG
 from harkback.transcripts.vscode.log import INITIAL, PUSH, LogError, State, replay
-from harkback.transcripts.vscode.scanning import Piece, Scanner
+from harkback.transcripts.vscode.scanning import Piece, Scanner, TooBrokenError
 
 _LINE_OF_SPACES = re.compile(r"\n[ \t\r]+(?:\n|\Z)")
 _STRUCTURE = '{}[],:" \t\r\n\0'
@@ -42,6 +42,8 @@ def read(path: Path) -> SessionFile:
         return parse(path.read_bytes(), path.suffix)
     except OSError as error:
         raise UnreadableError(f"{path} cannot be read: {error.strerror}.") from error
+    except TooBrokenError as error:
+        raise UnreadableError(f"{path} {error}.") from None
     except RecursionError:
         raise UnreadableError(f"{path} is nested too deeply to read.") from None
 
@@ -111,7 +113,7 @@ def _from_log(pieces: list[Piece], text: str) -> SessionFile:
         found = f"Entries run together on {_lines(joined)}."
         file.faults.append(Fault("concatenated-lines", found, "Split and replay them."))
     spread = any(piece.whole and piece.first_line != piece.last_line for piece in pieces)
-    if spread or _LINE_OF_SPACES.search(f"\n{text}"):
+    if spread or _LINE_OF_SPACES.search(text) or re.match(r"[ \t\r]+\n", text):
         file.faults.append(_misshapen("The log does not have one entry on each line."))
     return file
 

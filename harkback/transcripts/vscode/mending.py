@@ -66,7 +66,8 @@ def _mend_request(request: State) -> bool:
         case _:
             text = sessions.prompt(request) or sessions.LOST_MESSAGE
             others = message if isinstance(message, dict) else {}
-            mended["message"] = others | {"text": text, "parts": [_text_part(text)]}
+            parts = sessions.objects(others.get("parts")) or [_text_part(text)]
+            mended["message"] = others | {"text": text, "parts": parts}
     if isinstance(response, list) and None in response:
         mended["response"] = [part for part in response if part is not None]
     request |= mended

@@ -1,5 +1,6 @@
 """What a command would do to one workspace. Making a plan writes nothing."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from harkback.transcripts.vscode import database
 from harkback.transcripts.vscode.faults import Fault
 from harkback.transcripts.vscode.files import as_json
 from harkback.transcripts.vscode.locations import Workspace
+
+_SESSION_OR_COPY = re.compile(r"(.+)\.jsonl?\Z|(.+?)\.(?:json|bak|backup)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Plan:
         # Taken before anything is read, so that a later change cannot slip between the two.
         self.stamps = _stamps(workspace)
         self.session_files = {path.stem: path for path in workspace.session_files()}
+        self._by_session: dict[str, list[Path]] = {}
+        for path in self.stamps:
+            if named := _SESSION_OR_COPY.match(path.name):
+                self._by_session.setdefault(named[1] or named[2], []).append(path)
         self.database_error: StoreError | None = None
         self.stored: dict[str, str] = {}
         try:
@@ -68,9 +75,10 @@ class Plan:
 
     def files_of(self, session: str) -> list[Path]:
         """Its file in either form, and the copies beside it, such as `.json.bak`."""
-        starts = (f"{session}.json", f"{session}.backup", f"{session}.bak")
-        others = {path for id, path in self.session_files.items() if id != session}
-        return [path for path in self.stamps if path.name.startswith(starts) and path not in others]
+        return list(self._by_session.get(session, ()))
+
+    def copies_beside(self, path: Path) -> list[Path]:
+        return [other for other in self.files_of(path.stem) if other != path]
 
 
 def _stamps(workspace: Workspace) -> dict[Path, tuple[int, int]]:

@@ -33,15 +33,14 @@ def rewrite(plan: Plan, path: Path, state: State) -> None:
     would bring them back from such a copy. The backup keeps it.
     """
     plan.files[path] = files.serialise(state, path.suffix)
-    for other in plan.files_of(path.stem):
-        if other not in plan.files:
-            theirs = sessions.requests(_state_of(plan, other))
-            if _merge(sessions.requests(state), theirs, set())[1]:
-                plan.files[other] = None
-                plan.notes.append(
-                    f"The change moves {other.name} into the backup: it has requests that were "
-                    "dropped on purpose."
-                )
+    for copy in plan.copies_beside(path):
+        theirs = sessions.requests(_state_of(plan, copy))
+        if _merge(sessions.requests(state), theirs, set())[1]:
+            plan.files[copy] = None
+            plan.notes.append(
+                f"The change moves {copy.name} into the backup: it has requests that were "
+                "dropped on purpose."
+            )
 
 
 def _state_of(plan: Plan, copy: Path) -> State:

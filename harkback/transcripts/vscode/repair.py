@@ -43,7 +43,7 @@ def _repair_file(plan: Plan, path: Path, entry: State) -> State:
     """Plan the file's repair, and give the index entry that it is due."""
     id, file = path.stem, files.read(path)
     when = sessions.first_time(entry.get("lastMessageDate")) or plan.stamps[path][1] // 1_000_000
-    copies = [other for other in plan.files_of(id) if other != path]
+    copies = plan.copies_beside(path)
     # Beside an intact file, an earlier backup differs only by what was changed on purpose.
     if file.faults or not (sessions.has_text(file.state) or entry.get("isEmpty")):
         copies += backups.copies_of(plan.workspace, id)

@@ -16,6 +16,12 @@ _ENTRY = re.compile(r'\{\s*"kind":\s*[0-3],\s*"[kv]":')
 _REQUEST = re.compile(r'\{\s*"requestId"\s*:')
 _MEMBER = re.compile(r'[{,\s]*"(\w+)"\s*:\s*')
 _BEFORE_ITEM = re.compile(r"[,\s]*")
+# Each break within a line costs a pass over the line, so without a limit the time is quadratic.
+_MOST_BREAKS = 1000
+
+
+class TooBrokenError(Exception):
+    pass
 
 
 class Piece(NamedTuple):
@@ -30,7 +36,8 @@ class Piece(NamedTuple):
 class Scanner:
     def __init__(self) -> None:
         self.met_constant = False  # NaN or Infinity, which Python takes and JavaScript does not.
-        decoder = json.JSONDecoder(parse_constant=self._constant, parse_float=_finite)
+        self._breaks = 0
+        decoder = json.JSONDecoder(parse_constant=self._constant, parse_float=_number)
         self._decode = decoder.raw_decode
 
     def pieces(self, text: str) -> Iterator[Piece]:
@@ -55,7 +62,7 @@ class Scanner:
             value, end = self._object(block, start)
         except ValueError:
             # The editor appends without looking, so a whole entry may follow on the same line.
-            following = _ENTRY.search(block, start + 1)
+            following = self._resume(_ENTRY, block, start)
             end = following.start() if following else len(block)
             return self._members(block[start:end], 0), False, end
         return value, True, end
@@ -86,7 +93,7 @@ class Scanner:
             try:
                 request, position = self._object(text, _past(_BEFORE_ITEM, text, position))
             except ValueError:
-                following = _REQUEST.search(text, _past(_BEFORE_ITEM, text, position) + 1)
+                following = self._resume(_REQUEST, text, _past(_BEFORE_ITEM, text, position))
                 if following is None:
                     break
                 request, position = {}, following.start()
@@ -96,13 +103,23 @@ class Scanner:
                 requests.append({})
         return requests[:-1] if requests and not requests[-1] else requests
 
+    def _resume(self, pattern: re.Pattern[str], text: str, broken: int) -> re.Match[str] | None:
+        following = pattern.search(text, broken + 1)
+        self._breaks += following is not None
+        if self._breaks > _MOST_BREAKS:
+            raise TooBrokenError(f"is broken in more than {_MOST_BREAKS:,} places")
+        return following
+
     def _constant(self, _: str) -> None:
         self.met_constant = True
 
 
-def _finite(digits: str) -> float | None:
-    """Too large a number becomes null, as it does when the editor saves it."""
-    return number if math.isfinite(number := float(digits)) else None
+def _number(digits: str) -> float | None:
+    """As the editor would save it again: 1.0 is 1, and too large a number is null."""
+    number = float(digits)
+    if not math.isfinite(number):
+        return None
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _past(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -48,8 +48,10 @@ def has_text(state: State) -> bool:
 
 def prompt(request: State) -> str:
     match request.get("message"):
-        case str(text) | {"text": str(text)} if text != LOST_MESSAGE:
-            return text
+        case str(text) | {"text": str(text)} if text:
+            return "" if text == LOST_MESSAGE else text
+        case {"parts": parts}:
+            return "".join(p["text"] for p in objects(parts) if isinstance(p.get("text"), str))
     return ""
 
 

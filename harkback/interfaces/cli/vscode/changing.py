@@ -116,6 +116,9 @@ def backup(listing: bool, workspace: str | None, data_dir: str | None, as_json: 
     if listing:
         folders = {one.data_folder for one in among}
         found = [path for folder in folders for path in backups.existing(folder)]
+        if workspace is not None:
+            ids = {one.id for one in among}
+            found = [path for path in found if any(part.id in ids for part in backups.read(path))]
         found.sort(key=lambda path: path.name, reverse=True)
     else:
         plans = [plan for plan in map(Plan, among) if plan.stamps]
