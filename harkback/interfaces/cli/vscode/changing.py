@@ -54,7 +54,7 @@ def repair(workspace: str | None, data_dir: str | None) -> "list[Plan]":
 @_sessions_argument
 @_change
 def compact(sessions: list[str], workspace: str | None, data_dir: str | None) -> "list[Plan]":
-    """Rewrite logs as one entry each, with every request: of each SESSION, or else of all."""
+    """Shrink logs and keep every request. With no SESSION, all of them."""
     from harkback.transcripts.vscode import catalog, edits
 
     among = catalog.holding(chosen(data_dir, workspace), sessions)
@@ -70,7 +70,7 @@ def compact(sessions: list[str], workspace: str | None, data_dir: str | None) ->
 def trim(
     sessions: list[str], keep: int, workspace: str | None, data_dir: str | None
 ) -> "list[Plan]":
-    """Drop all but the last N requests: of each SESSION, or else of all."""
+    """Keep only the last N requests. With no SESSION, of every chat."""
     from harkback.transcripts.vscode import catalog, edits
 
     among = catalog.holding(chosen(data_dir, workspace), sessions)
@@ -108,7 +108,7 @@ def remove(session: str, workspace: str | None, data_dir: str | None) -> "list[P
 @click.option("--list", "listing", is_flag=True, help="List the backups instead, newest first.")
 @place_options
 def backup(listing: bool, workspace: str | None, data_dir: str | None, as_json: bool) -> None:
-    """Copy the chats and their index to harkback-backups, in the editor's data folder."""
+    """Copy the chats and their index. They go to harkback-backups in the editor's data folder."""
     from harkback.transcripts.vscode import applying, backups
     from harkback.transcripts.vscode.plan import Plan
 
@@ -139,7 +139,7 @@ def backup(listing: bool, workspace: str | None, data_dir: str | None, as_json: 
 @click.argument("backup", required=False)
 @_change
 def restore(backup: str | None, workspace: str | None, data_dir: str | None) -> "list[Plan]":
-    """Go back to a BACKUP, by name or path, or else to the newest. Chats begun since stay."""
+    """Go back to a BACKUP, or else the newest. Give its name or path. Newer chats stay."""
     from harkback.transcripts.vscode import backups, catalog
     from harkback.transcripts.vscode.restoring import plan_restore
 

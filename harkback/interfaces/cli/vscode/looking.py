@@ -26,7 +26,7 @@ _SEE_DOCTOR = "`harkback vscode doctor` says what is wrong, and how it would be 
 @click.command("list")
 @shared.place_options
 def list_(workspace: str | None, data_dir: str | None, as_json: bool) -> None:
-    """List each workspace's chats and those of empty windows, newest first."""
+    """List the chats of workspaces and empty windows. The newest come first."""
     from harkback.transcripts.vscode import catalog
 
     listing = {one: catalog.summaries(one) for one in shared.chosen(data_dir, workspace)}
