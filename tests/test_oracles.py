@@ -45,8 +45,8 @@ def test_bm25_is_positive_with_one_or_two_documents(any_store, others):
 
 def clustered(count, seed):
     rng = np.random.default_rng(seed)
-    centres = np.random.default_rng(0).standard_normal((20, 32))
-    return centres[rng.integers(20, size=count)] + 0.6 * rng.standard_normal((count, 32))
+    centres = np.random.default_rng(0).standard_normal((20, 30))
+    return centres[rng.integers(20, size=count)] + 0.6 * rng.standard_normal((count, 30))
 
 
 def nearest(vectors, query, among, k=10):
@@ -79,6 +79,12 @@ def test_vector_search_equals_brute_force_across_the_watermark(folder, index):
             for number, query in enumerate(queries):
                 hits = store.recall(f"q{number}", mode="vector", ranking=PLAIN, **selection)
                 assert texts(hits) == nearest(vectors, query, among)
+
+
+def test_zero_vectors_crowd_out_nothing(folder, index):
+    vectors = np.vstack([[[0.4, 0, 1]], np.zeros((300, 3))])
+    with filled(folder, index, vectors, [[1, 0, 0]], optimised=301) as store:
+        assert texts(store.recall("q0", mode="vector", ranking=PLAIN, k=1)) == ["d0"]
 
 
 def test_a_trained_index_finds_nearly_all_of_the_true_neighbours(folder, monkeypatch):

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from harkback.errors import StoreError
 
 _NAME = "vectors"
+_BITS = 4
+# Compaction leaves files of this size alone, so its cost does not grow with the table.
+ROWS_PER_FILE = 20_000
 # Long enough for any search that began on an older version of the table.
 _KEEP_OLD_VERSIONS = timedelta(minutes=5)
 
@@ -24,7 +27,9 @@ class VectorIndexError(StoreError):
 
 class LanceTable:
     def __init__(self, folder: Path, *, create_with_dimensions: int | None = None) -> None:
+        """It stays at the version that it opened, but for its own writes."""
         self._folder = folder
+        self._keys: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
         with self._explained():
             if create_with_dimensions is None and not folder.is_dir():
                 raise FileNotFoundError("it is missing")
@@ -46,37 +51,51 @@ class LanceTable:
     def add(self, chunks: Sequence[int], vectors: NDArray[np.float32]) -> None:
         import pyarrow
 
-        dimensions = vectors.shape[1]
-        column = pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), dimensions)
+        # By distance a zero vector would be fairly near everything, and it is near nothing.
+        kept = vectors.any(axis=1)
+        padded = _padded(vectors[kept])
+        column = pyarrow.FixedSizeListArray.from_arrays(padded.ravel(), padded.shape[1])
+        rows = pyarrow.table([np.array(chunks)[kept], column], schema=_schema(padded.shape[1]))
         with self._explained():
-            self._table.add(pyarrow.table([chunks, column], schema=_schema(dimensions)))
+            self._table.add(rows)
 
     def train(self, size: int) -> None:
-        from lancedb.index import IvfSq
+        from lancedb.index import IvfRq
 
+        config = IvfRq("l2", _partitions(size), num_bits=_BITS, max_iterations=15, sample_rate=64)
         with self._explained():
-            self._table.create_index("vector", config=IvfSq("l2", _partitions(size)))
+            self._table.create_index("vector", config=config)
 
     def compact(self) -> None:
         """Merge small files, and bring rows added since training into the index."""
         with self._explained():
-            self._table.optimize(cleanup_older_than=_KEEP_OLD_VERSIONS)
+            self._table.optimize(
+                cleanup_older_than=_KEEP_OLD_VERSIONS,
+                compaction_options={"target_rows_per_fragment": ROWS_PER_FILE},
+            )
 
     def verify(self) -> None:
-        """Read every vector and the index, raising if either is damaged."""
+        """Read every key, vector and partition, raising if any is damaged."""
         with self._explained():
             probe = np.ones(self._table.schema.field("vector").type.list_size, np.float32)
             self._table.search(probe).bypass_vector_index().limit(1).to_arrow()
             self._table.search(probe).nprobes(_partitions(self.size())).limit(1).to_arrow()
+            self._read_keys()
 
-    def nearest(
-        self, query: NDArray[np.float32], limit: int, trained_size: int
-    ) -> NDArray[np.int64]:
+    def nearest(self, query: NDArray[np.float32], limit: int) -> NDArray[np.int64]:
         """Chunks, nearest first. Vectors have unit length, so distance ranks as cosine does."""
         with self._explained():
-            search = self._table.search(query).select(["chunk", "_distance"]).limit(limit)
-            search = search.nprobes(max(32, _partitions(trained_size) // 8))
-            return np.asarray(search.to_arrow()["chunk"])
+            row_ids, chunks = self._keys = self._keys or self._read_keys()
+            search = self._table.search(_padded(query), vector_column_name="vector").limit(limit)
+            found = search.select(["_distance"]).with_row_id(True).to_arrow()["_rowid"]
+            nearest: NDArray[np.int64] = chunks[row_ids.searchsorted(np.asarray(found))]
+            return nearest
+
+    def _read_keys(self) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+        """Each row id's chunk. With these in memory, a search reads nothing but its index."""
+        rows = self._table.search().select(["chunk"]).with_row_id(True).limit(None).to_arrow()
+        order = np.argsort(row_ids := np.asarray(rows["_rowid"]))
+        return row_ids[order], np.asarray(rows["chunk"])[order]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -91,11 +110,18 @@ class LanceTable:
 
 
 def _partitions(size: int) -> int:
-    return max(1, math.isqrt(size))
+    return max(1, math.isqrt(size) // 2)
+
+
+def _padded(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """RaBitQ needs a multiple of eight dimensions, and zeros change no distance."""
+    if missing := -vectors.shape[-1] % 8:
+        return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, missing)])
+    return vectors
 
 
 def _schema(dimensions: int) -> Any:
     import pyarrow
 
-    vector = pyarrow.list_(pyarrow.float32(), dimensions)
+    vector = pyarrow.list_(pyarrow.float32(), dimensions + -dimensions % 8)
     return pyarrow.schema({"chunk": pyarrow.int64(), "vector": vector})

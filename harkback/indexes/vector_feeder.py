@@ -7,20 +7,20 @@ import time
 from dataclasses import replace
 
 from harkback.errors import HarkbackError, StoreError
-from harkback.indexes.lance_table import LanceTable, VectorIndexError
+from harkback.indexes.lance_table import ROWS_PER_FILE, LanceTable, VectorIndexError
 from harkback.indexes.vector_index import index_folder, open_table
 from harkback.storage.database import Database, Row
 from harkback.storage.index_state import IndexState, read_index_state, write_index_state
 from harkback.storage.spaces import Space, read_space
 from harkback.storage.vectors import count_vectors, unpack
 
-BATCH = 20_000
+BATCH = ROWS_PER_FILE
 # Below this, LanceDB's exact search is as quick as a trained index.
 TRAIN_FROM = 5_000
 # Partitions are trained again once the table has grown by this factor.
 _RETRAIN_GROWTH = 4
-# Recall scans the vectors that the table lacks; from this many, feeding them is cheaper.
-BACKLOG = 500
+# Recall scans the vectors that the table lacks, in memory, until there are this many.
+BACKLOG = 5_000
 # A command that ends sooner than this never pays for LanceDB's import or a feed.
 LONG_LIVED_SECONDS = 5.0
 

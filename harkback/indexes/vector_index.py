@@ -43,7 +43,7 @@ class VectorIndex:
             if self._opened is None or self._opened[0] != state:
                 self._opened = state, open_table(self._store_folder, space, state)
             table = self._opened[1]
-        return table.nearest(query, count, state.trained_size)
+        return table.nearest(query, count)
 
     def close(self) -> None:
         self._opened = None
