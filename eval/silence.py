@@ -1,11 +1,12 @@
 """How well `Store.context` tells a question that the store can answer from one that it cannot.
 
-    python eval/silence.py locomo10.json --limit 5     # where the bars were set
-    python eval/silence.py locomo10.json --skip 5      # held out
+    python -m eval.silence locomo10.json --limit 5     # where the bars were set
+    python -m eval.silence locomo10.json --skip 5      # held out
 
 Each LoCoMo question is asked three times: of its own conversation, of that conversation without
 the sessions that hold the evidence, and of the next conversation. The speakers' names are masked
-in the question, since a name alone would tell the last case from the others.
+in the question, since a name alone would tell the last case from the others. The first
+two cases are also asked with the names kept.
 """
 
 import re
@@ -59,15 +60,18 @@ def report(store: Store, scopes: list[Scope], ids: list[dict[str, str]], mode: s
                 if block.notes:
                     raise click.ClickException(" ".join(block.notes))
                 relevance[case].append(block.relevance)
-            block = store.context(
-                question.query, prefix=str(number), mode=mode, **question.arguments
+            named = {"query": question.query, "mode": mode, **question.arguments}
+            relevance["evidence removed, names kept"].append(
+                store.context(prefix=rest, **named).relevance
             )
+            block = store.context(prefix=str(number), **named)
+            relevance["answerable, names kept"].append(block.relevance)
             quoted.append(
                 np.mean([ids[number][turn] in block.ids for turn in question.gold["record"]])
             )
     click.echo(f"{mode}: {len(quoted)} questions")
     for bar in (1.0, float(np.quantile(relevance["answerable"], 0.1))):
-        shares = ", ".join(f"{c} {np.mean(np.array(relevance[c]) >= bar):.1%}" for c in CASES)
+        shares = ", ".join(f"{c} {np.mean(np.array(relevance[c]) >= bar):.1%}" for c in relevance)
         click.echo(f"  answered at min_relevance={bar:.3f}: {shares}")
     click.echo(
         f"  evidence turns quoted in the default block, names unmasked: {np.mean(quoted):.1%}"

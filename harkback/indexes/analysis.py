@@ -98,7 +98,10 @@ def _terms(word: str, query: bool) -> tuple[str, ...]:
     word = _COLOUR_CODE.sub(" ", word)
     if _ESCAPED_BREAK.search(word):
         # Text from JSON or a log, or else a Windows path, so it is read both ways.
-        both = (*_unbroken_terms(word, query), *_unbroken_terms(_ESCAPED_BREAK.sub(" ", word), query))
+        both = (
+            *_unbroken_terms(word, query),
+            *_unbroken_terms(_ESCAPED_BREAK.sub(" ", word), query),
+        )
         return tuple(dict.fromkeys(both))
     return _unbroken_terms(word, query)
 

@@ -1,6 +1,7 @@
 """Gather a pool from a scope that is too large to be one: candidates, and their neighbours."""
 
 import functools
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,7 @@ CANDIDATES = 50
 _CANDIDATES_PER_CUE = 15
 # Only the best of each list have enough credit to give for their neighbours to matter.
 _CANDIDATES_WITH_NEIGHBOURS = 10
+_CREDIT_REACH = (1, 2)  # Messages before a match, and after it.
 _MAX_CUED_PERIODS = 3
 # A cue that picks few chunks has them all scanned. Otherwise it gets those among the nearest.
 _MAX_SCANNED_FOR_CUE = 1000
@@ -67,21 +69,23 @@ class LargeScope:
         eligible = self._passing(tx, request.filters, visible)
         cues = read_cues(request, catalogue.authors)
         cued = [self._passing(tx, filters, eligible) for filters in _as_filters(cues)]
-        keywords = self._keyword_search(tx, space, request, visible, total_length)
-        lists, damage = [], None
-        if request.mode != "vector":
-            lists += _by_keyword(keywords, request, eligible, cued)
-        if request.vector is not None:
-            self._sample.refresh(tx, catalogue, visible)
-            search = self._vector_search(tx, space, request.vector)
-            try:
-                lists += _by_vector(search, request, eligible, cued)
-            except VectorIndexError as error:
-                damage, search.ask_index = str(error), None
-                lists += _by_vector(search, request, eligible, cued)
-        if cues.are_everything:
-            lists += [catalogue.versions.rows[mask][-CANDIDATES:].tolist() for mask in cued]
-        pool = _load_pool(tx, space, request, lists)
+        candidates, damage = _Candidates(tx, space, request), None
+        with ThreadPoolExecutor(1, "harkback-search") as aside:
+            if search := self._vector_search(tx, space, request, visible):
+                wide = any(np.count_nonzero(mask) > _MAX_SCANNED_FOR_CUE for mask in cued)
+                search.begin(aside, eligible, _limit(request), _NEAREST_FOR_CUES if wide else 0)
+            keywords = self._keyword_search(tx, space, request, visible, total_length)
+            if request.mode != "vector":
+                candidates.add(_by_keyword(keywords, request, eligible, cued))
+            if cues.are_everything:
+                candidates.add([catalogue.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
+            if search:
+                try:
+                    candidates.add(_by_vector(search, request, eligible, cued))
+                except VectorIndexError as error:
+                    damage, search.ask_index = str(error), None
+                    candidates.add(_by_vector(search, request, eligible, cued))
+        pool = candidates.pool
         return Gathered(
             pool,
             np.ones(len(pool.records), bool),
@@ -114,8 +118,11 @@ class LargeScope:
         return KeywordSearch(self._catalogue, postings, statistics)
 
     def _vector_search(
-        self, tx: Transaction, space: Space, query: NDArray[np.float32]
-    ) -> VectorSearch:
+        self, tx: Transaction, space: Space, request: Request, visible: Mask
+    ) -> VectorSearch | None:
+        if (query := request.vector) is None:
+            return None
+        self._sample.refresh(tx, self._catalogue, visible)
         state = read_index_state(tx, space)
         # Held aside while it changes, so that an interruption cannot leave it half updated.
         recent, self._recent = self._recent, RecentVectors(state.watermark)
@@ -159,7 +166,7 @@ def _by_vector(
     search: VectorSearch, request: Request, eligible: Mask, cued: list[Mask]
 ) -> list[list[int]]:
     lists = []
-    for mask in cued:  # These first, since their answer from the index serves the last search too.
+    for mask in cued:
         if np.count_nonzero(mask) <= _MAX_SCANNED_FOR_CUE:
             lists.append(search.scan(mask, _CANDIDATES_PER_CUE))
         else:
@@ -167,11 +174,15 @@ def _by_vector(
     return lists + search.best(eligible, _limit(request))
 
 
-def _load_pool(tx: Transaction, space: Space, request: Request, lists: list[list[int]]) -> Pool:
-    versions = [version for found in lists for version in found]
-    if request.ranking.neighbours:
-        best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
-        versions += neighbouring_versions(tx, best, 2, request.conditions(space))
-    pool = Pool(with_terms=False, with_vectors=request.vector is not None)
-    pool.add(tx, versions)
-    return pool
+class _Candidates:
+    def __init__(self, tx: Transaction, space: Space, request: Request) -> None:
+        self._tx = tx
+        self._wanted = request.conditions(space) if request.ranking.neighbours else None
+        self.pool = Pool(with_terms=False, with_vectors=request.vector is not None)
+
+    def add(self, lists: list[list[int]]) -> None:
+        versions = {version for found in lists for version in found}
+        if self._wanted:
+            best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
+            versions.update(neighbouring_versions(self._tx, best, _CREDIT_REACH, self._wanted))
+        self.pool.add(self._tx, versions - self.pool.row_of_version.keys())

@@ -95,7 +95,7 @@ class Pool:
     def cosines(self, query: NDArray[np.float32] | None) -> Floats | None:
         return None if self.vectors is None or query is None else cosines(self.vectors, query)
 
-    def add(self, tx: Transaction, versions: Sequence[int]) -> None:
+    def add(self, tx: Transaction, versions: Iterable[int]) -> None:
         """Load these versions, or mark them current again if they are here already."""
         fresh = []
         for version in sorted(set(versions)):

@@ -138,7 +138,7 @@ def _add_neighbours(
     tx: Transaction, space: Space, found: list[Found], request: Request, reach: int
 ) -> None:
     hits = [hit.record.version for hit in found]
-    versions = set(neighbouring_versions(tx, hits, reach, request.conditions(space)))
+    versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
     at_place = {(r.session, r.position): r for r in load_versions(tx, versions, all_of()).values()}
 
     def run(record: RecordRow, step: int) -> list[RecordRow]:

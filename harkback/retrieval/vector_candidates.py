@@ -1,7 +1,8 @@
 """Nearest neighbours in a large scope: LanceDB up to its watermark, and memory or SQL past it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from concurrent.futures import Executor
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +69,9 @@ class Sample:
             self.vectors, self._drawn_from = load_vectors(tx, keys[::step].tolist())[1], count
 
     def cosines(self, query: NDArray[np.float32] | None) -> Floats:
-        return np.empty(0) if query is None or not len(self.vectors) else cosines(self.vectors, query)
+        return (
+            np.empty(0) if query is None or not len(self.vectors) else cosines(self.vectors, query)
+        )
 
 
 @dataclass
@@ -83,30 +86,40 @@ class VectorSearch:
     index_size: int
     recent: RecentVectors
     _asked: int = 0
-    _answer: Integers = field(default_factory=lambda: np.empty(0, np.intp))
+    _answer: Callable[[], Integers] = lambda: np.empty(0, np.int64)
     _scanned: Floats | None = None
+
+    def begin(self, aside: Executor, among: NDArray[np.bool_], limit: int, at_least: int) -> None:
+        """Put the first question to the index now, so that the caller can work meanwhile."""
+        asked = max(self._to_ask(among, limit), at_least)
+        if self.ask_index and asked and self.index_size:
+            self._asked, self._answer = asked, aside.submit(self.ask_index, asked).result
 
     def best(self, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
         """Lists of versions, nearest first, that between them hold the nearest `limit`."""
+        asked = self._to_ask(among, limit) if self.ask_index else 0
+        while asked:
+            found = self.among_nearest(asked, among, limit)
+            if len(found[0]) >= limit or len(self._answer()) >= self.index_size:
+                return found
+            asked = asked * _WIDENING if asked * _WIDENING < np.count_nonzero(among) else 0
+        return [self.scan(among, limit)]
+
+    def _to_ask(self, among: NDArray[np.bool_], limit: int) -> int:
+        """The index knows no filters, so a narrow one needs more. 0 if a scan costs less."""
         count = int(np.count_nonzero(among))
         asked = round(limit * _CHUNKS_PER_RECORD * max(self.index_size / max(count, 1), 1))
-        # The index knows no filters. A chunk costs about the same from it as from a scan.
-        while self.ask_index and (
-            asked < count or (not self._asked and 4 * count > self.index_size)
-        ):
-            found = self.among_nearest(asked, among, limit)
-            if len(found[0]) >= limit or len(self._answer) >= self.index_size:
-                return found
-            asked *= _WIDENING
-        return [self.scan(among, limit)]
+        return asked if asked < count or 4 * count > self.index_size else 0
 
     def among_nearest(self, asked: int, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
         """The same, looking no further than the index's nearest `asked`."""
         if self.ask_index is None:
             return [self.scan(among, limit)]
         if asked > self._asked:
-            self._asked, self._answer = asked, self.catalogue.rows_of(self.ask_index(asked))
-        rows = self._answer[self._answer >= 0]
+            keys = self.ask_index(asked)
+            self._asked, self._answer = asked, lambda: keys
+        rows = self.catalogue.rows_of(self._answer())
+        rows = rows[rows >= 0]
         recent = self.recent.rows.rows
         wanted = among[recent]
         return [

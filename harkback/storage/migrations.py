@@ -106,7 +106,7 @@ CREATE TABLE chunks (
     length INTEGER NOT NULL,      -- in terms
     terms TEXT NOT NULL           -- analysed, separated by spaces
 ) STRICT;
-CREATE INDEX chunks_by_version ON chunks (version, length);
+CREATE INDEX chunks_by_version ON chunks (version, length, start, stop);
 
 -- A chunk is in vectors, in pending_vectors, or, if it wants no vector, in neither.
 CREATE TABLE vectors (

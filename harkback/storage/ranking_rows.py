@@ -44,13 +44,13 @@ def load_for_ranking(
 
 
 def neighbouring_versions(
-    tx: Transaction, versions: Iterable[int], reach: int, where: Sql
+    tx: Transaction, versions: Iterable[int], reach: tuple[int, int], where: Sql
 ) -> list[int]:
-    """The messages that pass `where` within `reach` places of any of these."""
+    """The messages that pass `where` within `reach` places before and after any of these."""
     return tx.column(
         f"SELECT r.version FROM {KEYS} CROSS JOIN records n CROSS JOIN records r "
         "WHERE n.version = k.value AND n.kind = 'message' AND r.space = n.space "
         "AND r.session = n.session AND r.kind = n.kind "
         f"AND r.position BETWEEN n.position - ? AND n.position + ? AND {where.text}",
-        *(key_list(versions), reach, reach, *where.parameters),
+        *(key_list(versions), *reach, *where.parameters),
     )
