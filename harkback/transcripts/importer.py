@@ -13,7 +13,7 @@ from harkback.memory.transfer.mirroring import Notice, Run
 from harkback.memory.transfer.reading import JsonLines, opened
 from harkback.transcripts.formats import detection, notes
 from harkback.transcripts.reading.document import Document
-from harkback.transcripts.reading.sources import Source, Sources, checked_inputs, name_of
+from harkback.transcripts.reading.sources import Source, Sources, checked_inputs, name_of, seekable
 from harkback.transcripts.report import ImportReport, Remark
 
 _COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")
@@ -77,26 +77,30 @@ class Importer:
         with self._sources.reporting(source.name):
             kind = detection.content_kind(document)
             if kind == "note":
-                self._write([notes.read(document)])
+                self._write(document, [notes.read(document)])
             elif kind == "json" and detection.is_export(document):
                 self._restore(source)
             elif kind == "json" and (reader := detection.reader_of(document)):
-                self._write(reader(document))
-                document.report_unknown()
+                self._write(document, reader(document))
             else:
                 self._refuse(document, kind, is_named)
         self._batches.end_file()
 
-    def _write(self, parts: Iterable[Part]) -> None:
+    def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
+        is_blank = True
         for part in parts:
             self._batches.add(part)
             self._progress(len(part.turns))
+            is_blank &= not part.turns
+        document.report_unknown()
+        if is_blank and not document.faulty_lines:
+            document.skip(None, "Nothing was said in it.")
 
     def _restore(self, source: Source) -> None:
         self._batches.flush()
         file = None if source.is_packed else source.path
-        with source.open() as stream, opened(file or stream) as (_, text):
+        with seekable(source) as stream, opened(file or stream) as (_, text):
             lines = JsonLines(text)
             try:
                 counts = restore(self._core, lines, self._run.prefix, self._run.dry_run)

@@ -150,7 +150,7 @@ def test_after_any_rewinds_the_session_is_the_live_branch(steps, in_small_pieces
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         if in_small_pieces:
             patch.setattr(batching, "_BATCH_CHARACTERS", 0)
-            patch.setattr(document, "_KEPT_CHARACTERS", 0)
+            patch.setattr(document, "_KEPT_BYTES", 0)
         with reopen(folder) as store:
             for number, (choice, is_imported) in enumerate([*steps, (0, True)]):
                 parent = list(paths)[-1 - choice % len(paths)]

@@ -57,6 +57,7 @@ def test_the_live_branch_crosses_noise_compaction_and_missing_parents(store, loa
     log.user("What came before", isCompactSummary=True)
     log.exchange("three", "3")
     log.exchange("four", "4", after=uid("not in this file"))
+    log.user("<command-name>/exit</command-name>", after=None)
     load(log)
     assert " ".join(text for _, text in said(store)) == "one 1 two 2 three 3 four 4"
 

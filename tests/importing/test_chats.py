@@ -107,6 +107,14 @@ def test_vscode_renders_references_and_tools_and_knows_its_workspace(store, load
     assert store.sessions.get(name).title == "Cart"
 
 
+def test_a_vscode_sub_agent_becomes_a_delegation(store, load):
+    agent = {"kind": "subagent", "agentName": "Plan", "prompt": "Plan it", "result": "Two steps"}
+    tool = {"kind": "toolInvocationSerialized", "toolCallId": "t", "toolSpecificData": agent}
+    load(vscode(request("Build it", [tool], 0)))
+    (job,) = store.session("vscode/v1").delegations.list(status="completed")
+    assert (job.task, job.to_tier, job.summary) == ("Plan it", "Plan", "Two steps")
+
+
 def test_vscode_first_version_and_an_export_of_a_known_session(store, load):
     load({"sessionId": "old", "requests": [{"message": "Hello", "response": "Hi"}]})
     assert said(store) == [("user", "Hello"), ("assistant", "Hi")]

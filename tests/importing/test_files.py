@@ -16,6 +16,7 @@ from harkback.transcripts.reading import document, json_stream, sources
 from harkback.transcripts.reading.times import stored_time
 from tests.importing.samples import START, ClaudeLog, chatgpt, in_every_format, jsonl, node, said
 from tests.importing.test_chats import LISTS, TREE
+from tests.keeping.helpers import exported
 from tests.support import snapshot, texts
 
 QUESTION = "Café\u2028or 茶 \U0001f375?"
@@ -87,6 +88,18 @@ def test_each_bad_line_is_reported_and_the_rest_are_read(store, load, tmp_path):
     assert [text for _, text in said(store)] == ["turn 0", "turn 1", "turn 2"]
 
 
+def test_what_is_passed_over_is_said(load):
+    log = ClaudeLog()
+    log.user(None)
+    log.reply({"type": "thinking", "thinking": "Hm"})
+    log.records += [{"type": "hologram"}] * 2
+    assert [(remark.line, remark.message) for remark in load(log).skipped] == [
+        (1, "It is a message with no content."),
+        (3, "Records of unknown types are passed over: hologram (2)."),
+        (None, "Nothing was said in it."),
+    ]
+
+
 def chats(count, text="Q"):
     return [chatgpt({"q": node("user", f"{text}{n}", "root", 0)}, "q", n) for n in range(count)]
 
@@ -149,6 +162,7 @@ def test_folders_and_archives_account_for_every_file_and_are_not_changed(store, 
     assert names(report.errors) == ["broken.jsonl", "missing"]
     assert names(report.skipped) == ["a.png", "empty.jsonl", "loop", "store", "user.json"]
     assert import_transcripts(store, io.BytesIO(inner)).present == 2
+    assert import_transcripts(store, io.BytesIO(zipped({"all": exported(store)}))).present == 4
 
 
 def test_archives_past_a_limit_are_refused(load, monkeypatch):
@@ -189,7 +203,7 @@ def long_log(count, text):
 )
 def test_a_large_file_is_never_held_whole(store, tmp_path, monkeypatch, write):
     monkeypatch.setattr(batching, "_BATCH_CHARACTERS", 20_000)
-    monkeypatch.setattr(document, "_KEPT_CHARACTERS", 20_000)
+    monkeypatch.setattr(document, "_KEPT_BYTES", 20_000)
     monkeypatch.setattr(json_stream, "_UNWRAPPED_FROM", 20_000)
     monkeypatch.setattr(sources, "_BLOCK", 10_000)
     (path := tmp_path / "large").write_text(write(300, "word" + " " * 8000))

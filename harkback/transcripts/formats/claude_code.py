@@ -79,7 +79,7 @@ class _Reader:
             if titles is not None and kind in _TITLES:
                 titles.append(record)
             elif titles is not None and not is_message and kind not in _BOOKKEEPING:
-                self._document.unknown(kind or None)
+                self._document.unknown(line, kind or None)
             if not (id := safe_id(record.get("uuid")) or (f"{number}" if is_message else "")):
                 continue
             session_id = safe_id(record.get("sessionId") or record.get("session_id")) or session_id
@@ -104,7 +104,7 @@ class _Reader:
     def _survey(self) -> None:
         titles: list[Json] = []
         for line, id, record, thread in self._records(titles):
-            shape, conversation = _shape(record), thread.conversation
+            shape, conversation = records.shape_of(record), thread.conversation
             thread.tree.add(id, _parent(record, shape), shape)
             at = self._document.time(record.get("timestamp"), line)
             conversation.began = conversation.began or at
@@ -127,6 +127,8 @@ class _Reader:
         at = self._document.time(record.get("timestamp"), line)
         base = Turn(id=turn_id(conversation.id, id), at=at, line=line)
         made = records.record_turns(base, record)
+        if not made and records.is_hollow(record):
+            self._document.skip(line, "It is a message with no content.")
         for turn in list(made):
             for call in turn.details.get("tool_calls", ()):
                 if "subagent_type" in obj(call["arguments"]):
@@ -165,17 +167,12 @@ def _delegation(thread: _Thread, task: Turn) -> Turn:
     return turns.delegation(task, string(thread.conversation.name), task.text, status)
 
 
-def _shape(record: Json) -> Shape:
-    if record.get("type") == "user":
-        return "result" if records.has_results(record) else "prompt"
-    return "reply" if record.get("type") == "assistant" else "other"
-
-
 def _parent(record: Json, shape: Shape) -> str | None:
     if parent := safe_id(record.get("parentUuid") or record.get("logicalParentUuid")):
         return parent
     goes_on = record.get("subtype") == "compact_boundary" or record.get("isCompactSummary")
-    return "" if goes_on or shape in ("reply", "result") or "parentUuid" not in record else None
+    is_answer = shape == "result" or record.get("type") == "assistant"
+    return "" if goes_on or is_answer or "parentUuid" not in record else None
 
 
 def _title(titles: list[Json], thread: _Thread, is_alone: bool) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from harkback.memory.transfer.conversations import Turn
 from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.claude_code_tree import Shape
 from harkback.transcripts.formats.fields import Json, label, obj, objects, safe_id, string
 
 _ADDED = r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook|session-start-hook)>"
@@ -22,21 +23,27 @@ _NOTICE = re.compile(
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
 
 
-def content_of(record: Json) -> object:
+def _content_of(record: Json) -> object:
     message = record.get("message")
     return message.get("content") if isinstance(message, dict) else message
 
 
-def has_results(record: Json) -> bool:
-    return any(block.get("type") == "tool_result" for block in objects(content_of(record)))
+def shape_of(record: Json) -> Shape:
+    if record.get("type") != "user":
+        return "reply" if _is_reply(record) else "other"
+    if any(block.get("type") == "tool_result" for block in objects(_content_of(record))):
+        return "result"
+    return "prompt" if _typed(record, _content_of(record)) else "notice"
+
+
+def is_hollow(record: Json) -> bool:
+    is_message = record.get("type") in ("user", "assistant")
+    return is_message and not isinstance(_content_of(record), str | list)
 
 
 def record_turns(base: Turn, record: Json) -> list[Turn]:
-    kind, content = record.get("type"), content_of(record)
-    if kind == "assistant":
-        is_notice = obj(record.get("message")).get("model") == "<synthetic>"
-        if is_notice or record.get("isApiErrorMessage"):
-            return []
+    kind, content = record.get("type"), _content_of(record)
+    if _is_reply(record):
         return turns.numbered(list(turns.block_turns(base, "assistant", content)))
     if kind == "user":
         results = [turn for turn in turns.block_turns(base, "user", content) if turn.role == "tool"]
@@ -67,6 +74,11 @@ def delegated(base: Turn, session_id: str, record: Json, tool_input: Json) -> li
     tier = label(outcome.get("agentType") or tool_input.get("subagent_type"))
     base = replace(base, id=f"{session_id}/{name}")
     return [turns.delegation(base, name, task, status, summary=summary, to_tier=tier)]
+
+
+def _is_reply(record: Json) -> bool:
+    is_notice = obj(record.get("message")).get("model") == "<synthetic>"
+    return record.get("type") == "assistant" and not (is_notice or record.get("isApiErrorMessage"))
 
 
 def _typed(record: Json, content: object) -> str:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Shape = Literal["prompt", "reply", "result", "other"]
+Shape = Literal["prompt", "notice", "reply", "result", "other"]
+"""A notice is a user record that nobody typed, such as a slash command's echo."""
 
 
 class Node(NamedTuple):
@@ -26,7 +27,7 @@ class Tree:
             return set(self.nodes)
         live = self._chain()
         for id, node in self.nodes.items():
-            if id in live or node.parent not in live or node.shape == "prompt":
+            if id in live or node.parent not in live or node.shape in ("prompt", "notice"):
                 continue
             # Parallel tool calls fork the chain. Another answer to the same prompt replaces it.
             if not (node.shape == "reply" and self.nodes[node.parent].shape == "prompt"):
@@ -35,7 +36,9 @@ class Tree:
 
     def _chain(self) -> set[str]:
         order = list(self.nodes)
-        id = next((id for id in reversed(order) if self.nodes[id].shape != "other"), None)
+        # A notice may be written anywhere in the tree, and is no sign of where the talk goes on.
+        said = (id for id in reversed(order) if self.nodes[id].shape not in ("notice", "other"))
+        id = next(said, None)
         chain: set[str] = set()
         while id is not None:
             chain.add(id)

@@ -118,7 +118,7 @@ class _Reader:
             if record.kind in _RECORDS:
                 yield thread, record
             elif count_unknown and record.kind not in _BOOKKEEPING:
-                self._document.unknown(record.kind or None)
+                self._document.unknown(line, record.kind or None)
 
     def _unwrapped(self, line: int, value: Json) -> _Record:
         """The earliest rollouts have a bare header, and then bare items."""

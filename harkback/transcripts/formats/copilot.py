@@ -50,7 +50,7 @@ def read_log(document: Document) -> Iterator[Part]:
                 yield None  # The replay keeps a place for the request that this may have added.
             entry = obj(value)
             if type(entry.get("kind")) is not int or not log.INITIAL <= entry["kind"] <= log.DELETE:
-                document.unknown(f"kind {entry['kind']}" if "kind" in entry else None)
+                document.unknown(line, f"kind {entry['kind']}" if "kind" in entry else None)
                 continue
             added = entry.get("v") if entry.get("k") == ["requests"] else None
             ever.extend(objects(added if entry["kind"] else obj(entry.get("v")).get("requests")))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harkback.memory.transfer.conversations import Turn
+from harkback.memory.transfer.conversations import Turn, digest
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import Json, first_of, obj, objects, string
+from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, safe_id, string
 
 _TOOL = "toolInvocationSerialized"
 _REFUSALS = {0: "denied", 5: "cancelled"}
@@ -28,6 +28,7 @@ def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
             yield from turns.said(saying, "assistant", _joined(texts), [call])
             outcome = replace(base, part=f"result-{count}")
             yield turns.result(outcome, call["id"], output, _status(tool))
+            yield from _delegated(replace(base, part=f"agent-{count}"), tool)
             texts, count = [], count + 1
     rounds = objects(_metadata(request).get("toolCallRounds"))
     text = _joined(texts) or ("" if count else turns.text_of([r.get("response") for r in rounds]))
@@ -71,6 +72,15 @@ def _exchange(tool: Json, sent: Json, returned: object) -> tuple[Json, str]:
         or _markdown(first_of(tool, "pastTenseMessage", "invocationMessage"))
     )
     return turns.call(tool.get("toolCallId"), tool.get("toolId"), arguments), output
+
+
+def _delegated(base: Turn, tool: Json) -> Iterator[Turn]:
+    agent = obj(tool.get("toolSpecificData"))
+    if agent.get("kind") == "subagent":
+        name = f"agent-{safe_id(tool.get('toolCallId')) or digest(base.id, base.part)}"
+        task, summary = string(agent.get("prompt")), string(agent.get("result")) or None
+        status, tier = "completed" if summary else "running", label(agent.get("agentName"))
+        yield turns.delegation(base, name, task, status, summary=summary, to_tier=tier)
 
 
 def _status(tool: Json) -> str:

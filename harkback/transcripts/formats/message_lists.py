@@ -89,7 +89,7 @@ class _Reader:
         speaker, content = _speaker(message), first_of(message, "content", "value", "text", "parts")
         if not speaker:
             if not (made := tool_turns(base, message)) and message.get("type") != "reasoning":
-                self._document.unknown(message.get("type"))
+                self._document.unknown(base.line, message.get("type"))
             return made
         if (role := _ROLES.get(speaker)) is None:
             if turns.text_of(content):

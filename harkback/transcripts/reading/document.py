@@ -15,7 +15,7 @@ from harkback.transcripts.reading.sources import Source
 from harkback.transcripts.reading.times import stored_time
 
 # Of a file up to this size, the values are kept for a reader's second pass.
-_KEPT_CHARACTERS = 32_000_000
+_KEPT_BYTES = 32_000_000
 
 
 class Document:
@@ -26,16 +26,17 @@ class Document:
         self.prefix_of: Callable[..., str] = lru_cache(recorded_prefix)
         self._on_error, self._on_skip = on_error, on_skip
         self._kept: list[Entry] | None = None
-        self._characters = 0
+        self._bytes_read = 0
         self._reported: set[tuple[int, str]] = set()
         self._unknown: Counter[str] = Counter()
+        self._first_unknown: int | None = None
         self._has_bad_time = False
 
     def text(self) -> Generator[str]:
         """In blocks."""
-        decoding, self._characters = decoder(self.source.head()), 0
+        decoding, self._bytes_read = decoder(self.source.head()), 0
         for block in self.source.blocks():
-            self._characters += len(block)
+            self._bytes_read += len(block)
             yield decoding.decode(block)
         yield decoding.decode(b"", final=True)
 
@@ -47,10 +48,13 @@ class Document:
         kept = []
         for entry in JsonStream(self.text(), self._fault):
             kept.append(entry)
-            if self._characters > _KEPT_CHARACTERS:
+            if not self._is_small():
                 kept.clear()
             yield entry
-        self._kept = kept if self._characters <= _KEPT_CHARACTERS else None
+        self._kept = kept if self._is_small() else None
+
+    def _is_small(self) -> bool:
+        return max(self.source.size, self._bytes_read) <= _KEPT_BYTES
 
     def first_entries(self, count: int, *, report: bool = False) -> Iterator[Entry]:
         """To tell its format by. Faults are usually left for that format's reader to meet."""
@@ -76,14 +80,15 @@ class Document:
     def skip(self, line: int | None, message: str) -> None:
         self._on_skip(self.name, line, message)
 
-    def unknown(self, record_type: object) -> None:
+    def unknown(self, line: int | None, record_type: object) -> None:
         """Count a record of a type that its reader has never heard of."""
+        self._first_unknown = self._first_unknown or line
         self._unknown[record_type[:40] if isinstance(record_type, str) else "untyped"] += 1
 
     def report_unknown(self) -> None:
         if self._unknown:
             counts = ", ".join(f"{name} ({n:,})" for name, n in self._unknown.most_common(5))
-            self.skip(None, f"Records of unknown types are passed over: {counts}.")
+            self.skip(self._first_unknown, f"Records of unknown types are passed over: {counts}.")
 
     def _fault(self, line: int, message: str, is_half_written: bool) -> None:
         if (line, message) not in self._reported:

@@ -179,7 +179,7 @@ class Sources:
             inner = replace(source, open=unpacking, is_packed=True, depth=source.depth + 1)
             yield from self._unpacked(inner)
         else:
-            with _seekable(source) as stream, _archive(stream) as archive:
+            with seekable(source) as stream, _archive(stream) as archive:
                 yield from self._of_archive(source, archive)
 
     def _of_archive(self, outer: Source, archive: zipfile.ZipFile) -> Iterator[Source]:
@@ -223,7 +223,7 @@ def _require_plausible(unpacked: int, packed: int) -> None:
 
 
 @contextmanager
-def _seekable(source: Source) -> Iterator[IO[bytes]]:
+def seekable(source: Source) -> Iterator[IO[bytes]]:
     """Seeking back in a packed file unpacks it again from its start."""
     if not source.is_packed:
         with source.open() as stream:
@@ -231,6 +231,7 @@ def _seekable(source: Source) -> Iterator[IO[bytes]]:
         return
     with tempfile.TemporaryFile() as copy:
         copy.writelines(source.blocks())
+        copy.seek(0)
         yield copy
 
 
