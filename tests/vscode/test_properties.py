@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from harkback.transcripts.vscode import files
 from harkback.transcripts.vscode.log import replay
+from harkback.transcripts.vscode.mending import mend
 from tests.vscode.storage import Storage, initial, push, request, session
 
 AWKWARD = ['}{"kind":1,"k":["x"]}', '\n{"requestId":', "\u2028", "\\", '"', "😀", "\0", "é"]
@@ -105,22 +106,20 @@ def test_repair_keeps_everything_of_a_joined_torn_and_retried_log(history, data)
         assert (shop.chats / "a.jsonl").read_bytes() == content
 
 
-@settings(max_examples=20)
-@given(histories(undoing=False), st.data())
-def test_repair_of_a_lost_line_keeps_every_other_request_as_it_was(history, data):
+@given(histories(undoing=False))
+def test_losing_any_one_line_keeps_every_other_request_as_it_was(history):
     lines, states = history
     lines.append(_line({"kind": 1, "k": ["hasPendingEdits"], "v": False}))
-    lost = data.draw(st.integers(0, len(states) - 1))
-    touched = [
-        r for r in states[lost]["requests"] if lost and r not in states[lost - 1]["requests"]
-    ]
-    ids = {r["requestId"] for r in touched}
-    lines[lost] = b"garbled\n"
-    with holding(b"".join(lines)) as shop:
-        assert "damaged-lines" in shop.repair()
-        kept = [r for r in shop.state("a.jsonl")["requests"] if "requestId" in r]
-    others = [r for r in states[-1]["requests"] if r["requestId"] not in ids]
-    assert [r for r in kept if r["requestId"] not in ids] == others
+    for lost, state in enumerate(states):
+        earlier = states[max(lost - 1, 0)]["requests"]
+        touched = {r["requestId"] for r in state["requests"] if r not in earlier} | {None}
+        file = files.parse(b"".join([*lines[:lost], b"garbled\n", *lines[lost + 1 :]]), ".jsonl")
+        mend(file.state, "a", fallback_time=1)
+        kept, others = (
+            [r for r in one["requests"] if r.get("requestId") not in touched]
+            for one in (file.state, states[-1])
+        )
+        assert ([fault.kind for fault in file.faults], kept) == (["damaged-lines"], others)
 
 
 @given(st.integers(0, 3000), st.sampled_from([None, 2]))
