@@ -88,7 +88,8 @@ class Database:
         self._refusal: str | None = None
         self._pool_lock = threading.Lock()
         # Threads queue here, which is fairer and quicker than polling SQLite's lock.
-        self._write_lock = threading.Lock()
+        self._write_lock = threading.RLock()
+        self._writing: Connection | None = None
         _OPEN.add(self)
 
     @contextmanager
@@ -163,7 +164,16 @@ class Database:
     def _writer(self) -> Iterator[Connection]:
         self.require_writable()
         with self._write_lock, self._connection() as connection:
-            yield connection
+            # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped,
+            # and a prompt keeps the last one. Only this thread can have left a write like that.
+            if self._writing is not None:
+                self._writing.close(force=True)
+            try:
+                self._writing = connection
+                yield connection
+            finally:
+                if self._writing is connection:
+                    self._writing = None
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
@@ -186,7 +196,7 @@ class Database:
                 try:
                     yield connection
                 finally:
-                    if connection.in_transaction:
+                    if not connection.is_closed and connection.in_transaction:
                         connection.execute("ROLLBACK")
         finally:
             self._give_back(connection)
@@ -214,7 +224,7 @@ class Database:
     def _give_back(self, connection: Connection | None) -> None:
         with self._pool_lock:
             self._borrowed -= 1
-            if connection is None:
+            if connection is None or connection.is_closed:
                 return
             if self._refusal or connection.in_transaction or len(self._idle) >= _IDLE_CONNECTIONS:
                 connection.close(force=True)
@@ -231,7 +241,7 @@ class Database:
             self._close_idle()
 
     def _in_forked_child(self) -> None:
-        self._pool_lock, self._write_lock = threading.Lock(), threading.Lock()
+        self._pool_lock, self._write_lock = threading.Lock(), threading.RLock()
         if self._borrowed or self._idle:
             self._refusal = _FORKED
             _INHERITED_IN_USE.add(self._identity)

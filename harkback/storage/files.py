@@ -54,6 +54,7 @@ class Connection(apsw.Connection):
         self._log = f"{self._path}-wal"
         self._log_identity: Identity | None = None
         self._read_only = read_only
+        self.is_closed = False
         # SQLite's readers share their locks through files beside the database. Where there are
         # none and none can be made, it is read with no lock, and watched for a writer instead.
         self._unlocked_at = self._version() if read_only and not self._has_shared_files() else None
@@ -65,6 +66,10 @@ class Connection(apsw.Connection):
         else:
             mode = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
             super().__init__(self._path, flags=mode)
+
+    def close(self, force: bool = False) -> None:
+        self.is_closed = True
+        super().close(force)
 
     def begin_reading(self) -> None:
         self.execute("BEGIN")

@@ -11,7 +11,7 @@ from harkback.storage.database import Database
 from tests.faults.children import in_child
 from tests.faults.interrupts import ctrl_c
 from tests.faults.storm import JOBS, storm
-from tests.support import wait_until
+from tests.support import texts, wait_until
 
 
 def test_a_storm_of_kills_loses_and_leaks_nothing(tmp_path, index):
@@ -35,6 +35,22 @@ def interrupt_an_endless_statement(folder):
 
 def test_ctrl_c_is_heard_inside_one_long_statement(folder):
     in_child(interrupt_an_endless_statement, folder)
+
+
+def write_after_an_exit_was_skipped(folder):
+    with Store(folder) as store:
+        store.remember("before", defer=True)
+        # What a kept traceback holds, if Ctrl-C came as the block was being entered or left.
+        abandoned = store._core.database.write()
+        abandoned.__enter__().run("DELETE FROM records")
+        store.remember("during", defer=True)
+        abandoned.gen.close()
+        store.remember("after", defer=True)
+        return sorted(texts(store.memories.list()))
+
+
+def test_a_write_that_ctrl_c_left_open_is_undone_by_the_next(folder):
+    assert in_child(write_after_an_exit_was_skipped, folder) == ["after", "before", "during"]
 
 
 def test_ctrl_c_stops_the_command_quietly_and_keeps_what_was_done(folder):
