@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
-from harkback import Store
+from harkback import Store, StoreError
 from harkback.indexes import vector_feeder
-from harkback.retrieval import scope_cache
-from tests.support import WordEmbedder, texts, wait_until
+from harkback.retrieval import keyword_candidates, scope_cache, vector_candidates
+from tests.support import WordEmbedder, output_of, python, texts, wait_until
 
 
 @pytest.fixture
@@ -44,6 +44,54 @@ def test_a_damaged_index_is_reported_bypassed_and_rebuilt(indexed, damage):
         assert store.optimize().indexed_vectors == 300
         hits = store.recall("note7", mode="vector", k=1)
         assert (texts(hits), hits.notes) == (["note7"], [])
+
+
+def test_a_failed_write_does_not_cost_a_sound_index(indexed, monkeypatch):
+    def no_room(*arguments, **options):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("lancedb.table.LanceTable.add", no_room)
+    with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
+        store.session("s").add("late")
+        with pytest.raises(StoreError, match="No space left"):
+            store.optimize()
+        assert store.stats().indexed_vectors == 300
+        assert store.recall("late").notes == []
+
+
+def test_a_short_command_does_not_import_lancedb(indexed):
+    code = """
+        import sys
+        from harkback import Store
+        from harkback.retrieval import scope_cache
+        from tests.support import WordEmbedder
+
+        scope_cache.MAX_CACHED_CHUNKS = 100
+        with Store(sys.argv[1], embedder=WordEmbedder()) as store:
+            print(store.recall("note7", mode="vector")[0].text, "lancedb" in sys.modules)
+    """
+    assert output_of(python(code, indexed)).split() == ["note7", "False"]
+
+
+def test_too_many_unindexed_vectors_to_hold_are_scanned(indexed, monkeypatch):
+    monkeypatch.setattr(vector_candidates, "MAX_HELD_PAST_WATERMARK", 20)
+    with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
+        for number in range(30):
+            store.session("s").add(f"later{number}")
+            for text in (f"later{number}", "later0", "note7"):
+                assert texts(store.recall(text, mode="vector", k=1)) == [text]
+
+
+def test_postings_and_filters_stay_right_as_they_are_caught_up(any_store, monkeypatch):
+    monkeypatch.setattr(keyword_candidates, "_BUDGET_BYTES", 1500)
+    monkeypatch.setattr(keyword_candidates, "_MAX_RECENT_CHUNKS", 7)
+    written = {word: set() for word in ("ant", "bee", "cat", "dog")}
+    rng = random.Random(2)
+    for number in range(60):
+        word, asked = rng.choices(list(written), k=2)
+        written[word].add(any_store.session("s").add(f"{word} n{number}", tags=word).id)
+        assert {hit.id for hit in any_store.recall(asked, mode="keyword", k=60)} == written[asked]
+        assert {hit.id for hit in any_store.recall("x", tags=asked, k=60)} == written[asked]
 
 
 def test_lancedb_holds_no_text_or_names(indexed):
@@ -87,15 +135,18 @@ def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(request, monkeypatch):
 
 
 def test_answers_survive_eviction_from_the_cache(store, monkeypatch):
-    monkeypatch.setattr(scope_cache, "BUDGET_BYTES", 20_000)
+    monkeypatch.setattr(scope_cache, "BUDGET_BYTES", 50_000)
     for round in range(2):
         for number in range(12):
             store.session(f"s{number}").add(f"round{round}")
             assert len(store.recall("round0", prefix=f"s{number}")) == round + 1
-    assert len(store._recaller.retriever._cache._entries) < 12
+    cache = store._recaller.retriever._cache
+    assert 0 < sum(entry.nbytes for entry in cache._entries.values()) == cache.nbytes <= 50_000
 
 
-def test_a_warm_cache_ranks_exactly_as_a_cold_one(store):
+def test_a_warm_cache_ranks_exactly_as_a_cold_one(any_store, index):
+    # A large scope redraws its sample of vectors only now and then.
+    store, mode = any_store, "hybrid" if index == "auto" else "keyword"
     rng = random.Random(5)
     words = [f"w{n}x" for n in range(30)]
     written = []
@@ -108,9 +159,9 @@ def test_a_warm_cache_ranks_exactly_as_a_cold_one(store):
         if step % 25 == 24:
             store.optimize()
         query = f"Ann {' '.join(rng.sample(words, 2))}"
-        warm = store.recall(query, prefix="p")
+        warm = store.recall(query, prefix="p", mode=mode)
         if step % 10 == 9:
-            with Store(store.location, embedder=WordEmbedder()) as fresh:
-                cold = fresh.recall(query, prefix="p")
+            with Store(store.location, embedder=WordEmbedder(), index=index) as fresh:
+                cold = fresh.recall(query, prefix="p", mode=mode)
             assert [(hit.id, hit.score) for hit in warm] == [(hit.id, hit.score) for hit in cold]
             assert warm.notes == cold.notes

@@ -220,3 +220,11 @@ def test_a_relative_location_survives_a_change_of_folder(tmp_path, monkeypatch):
         assert (texts(hits), hits.notes) == (["hello"], [])
     assert [path.name for path in tmp_path.iterdir()] == ["my memory?#%"]
     assert list(tmp_path.glob("*/vectors/**/*.lance"))
+
+
+def test_only_derived_writes_skip_waiting_for_the_disk(store):
+    levels = []
+    for derived in (True, False, True, False):
+        with store._core.database.write(derived=derived) as tx:
+            levels.append(tx.value("PRAGMA synchronous"))
+    assert levels == [1, 2, 1, 2]

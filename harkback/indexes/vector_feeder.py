@@ -49,6 +49,8 @@ class VectorFeeder:
                 try:
                     self._feed(space, state, verify)
                 except VectorIndexError as error:
+                    if not self._is_damaged(space):  # The disk is full, say.
+                        raise OSError(error.__cause__) from error
                     _log.warning("%s Rebuilding it now.", error)
                     self._feed(space, IndexState(space.epoch, state.serial), verify=False)
         except OSError as error:
@@ -58,8 +60,10 @@ class VectorFeeder:
             ) from error
 
     def feed_in_background(self, *, damaged: bool) -> None:
-        """Called after each recall on the large path. Starts a feed if one is worthwhile."""
+        """Called after a large space is used. Starts a feed if one is worthwhile."""
         with self._thread_lock:
+            if self._database.read_only:
+                return
             busy = self._closing.is_set() or (self._thread and self._thread.is_alive())
             if busy or time.monotonic() < self._next_look:
                 return
@@ -74,6 +78,16 @@ class VectorFeeder:
             self._closing.set()
         if self._thread:
             self._thread.join()
+
+    def _is_damaged(self, space: Space) -> bool:
+        with self._database.read() as tx:
+            state = read_index_state(tx, space)
+        try:
+            if state.size:
+                open_table(self._folder, space, state).verify()
+        except VectorIndexError:
+            return True
+        return False
 
     def _feed_if_behind(self, damaged: bool) -> None:
         try:

@@ -159,7 +159,7 @@ class Embedding:
             for place, error in failures.items():
                 rejected.add(chunks[place].chunk, records[chunks[place].version].id, error)
             chunks = [chunk for place, chunk in enumerate(chunks) if place not in failures]
-        with changing(self._database, space_name) as (tx, space):
+        with changing(self._database, space_name, derived=True) as (tx, space):
             stored = vectors.read_embedder(tx)
             if stored.dimensions is None and stored.generation == used.generation:
                 vectors.write_embedder(tx, stored := used)

@@ -20,7 +20,7 @@ from harkback.retrieval.snippets import snippet
 
 def reranker_choice(given: Reranker | str | os.PathLike[str] | None) -> Lazy[Reranker]:
     if given is None or isinstance(given, str | os.PathLike):
-        spec = ModelSpec.parse(DEFAULT_RERANKER if given is None else os.fspath(given))
+        spec = ModelSpec.parse(DEFAULT_RERANKER if given is None else given)
         return Lazy(lambda: load_reranker(spec))
     if not hasattr(given, "score"):
         raise InvalidInputError(

@@ -103,9 +103,12 @@ class Database:
                 connection.require_undisturbed()
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """All or nothing, and on disk once the block ends."""
-        with self._writer() as connection:
+    def write(self, *, derived: bool = False) -> Iterator[Transaction]:
+        """All or nothing, and on disk once the block ends.
+
+        What is `derived` does not wait for the disk, so a power cut may undo it, whole.
+        """
+        with self._writer("NORMAL" if derived else "FULL") as connection:
             # IMMEDIATE, since a transaction that has read cannot wait for the write lock.
             _when_free(connection, "BEGIN IMMEDIATE")
             yield Transaction(connection)
@@ -161,7 +164,7 @@ class Database:
             self._close_idle()
 
     @contextmanager
-    def _writer(self) -> Iterator[Connection]:
+    def _writer(self, synchronous: str = "FULL") -> Iterator[Connection]:
         self.require_writable()
         with self._write_lock, self._connection() as connection:
             # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped,
@@ -170,6 +173,7 @@ class Database:
                 self._writing.close(force=True)
             try:
                 self._writing = connection
+                connection.execute(f"PRAGMA synchronous = {synchronous}", can_cache=False)
                 yield connection
             finally:
                 if self._writing is connection:

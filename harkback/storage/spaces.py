@@ -47,9 +47,11 @@ def space_names(tx: Transaction) -> list[str]:
 
 
 @contextmanager
-def changing(database: Database, name: str) -> Iterator[tuple[Transaction, Space]]:
+def changing(
+    database: Database, name: str, *, derived: bool = False
+) -> Iterator[tuple[Transaction, Space]]:
     """A write transaction that is the space's next change, at the next moment of store time."""
-    with database.write() as tx, next_change(tx, name) as space:
+    with database.write(derived=derived) as tx, next_change(tx, name) as space:
         yield tx, space
 
 

@@ -7,7 +7,13 @@ import click
 
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.deleting import dry_run_option, print_receipt
-from harkback.interfaces.cli.options import Target, json_option, store_options, together
+from harkback.interfaces.cli.options import (
+    Target,
+    TextCommand,
+    json_option,
+    store_options,
+    together,
+)
 from harkback.interfaces.cli.render import at_terminal, print_json, print_note, printable
 from harkback.interfaces.cli.tables import print_table
 from harkback.interfaces.cli.write import defer_option, read_text, session_option
@@ -22,7 +28,7 @@ def files() -> None:
     """Read and write a session's scratchpad."""
 
 
-@files.command()
+@files.command(cls=TextCommand)
 @click.argument("path")
 @click.argument("text")
 @click.option("--at", metavar="TIME", help="The date of its content. Default: now.")
@@ -41,7 +47,7 @@ def write(
         _print_change(store.session(session).files.write(path, text, **options), as_json)
 
 
-@files.command()
+@files.command(cls=TextCommand)
 @click.argument("path")
 @click.argument("old")
 @click.argument("new")
@@ -83,7 +89,7 @@ def ls(target: Target, session: str, folder: str | None, as_of: str | None, as_j
         click.echo(printable(path))
 
 
-@files.command()
+@files.command(cls=TextCommand)
 @click.argument("query")
 @click.option("-k", type=int, default=10, show_default=True, help="How many files.")
 @filters.mode_option

@@ -7,6 +7,7 @@ import click
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import (
     Target,
+    TextCommand,
     json_option,
     metadata_option,
     store_options,
@@ -47,7 +48,7 @@ def list_memories(target: Target, as_json: bool, **options: Any) -> None:
         print_records("memories", store.memories.list(**options), as_json)
 
 
-@memories.command()
+@memories.command(cls=TextCommand)
 @click.argument("title")
 @_choosing
 @click.option("--limit", type=int, default=10, show_default=True, help="How many at most.")
@@ -59,7 +60,7 @@ def find(target: Target, title: str, as_json: bool, **options: Any) -> None:
         print_records("memories", store.memories.find(title, **options), as_json)
 
 
-@memories.command()
+@memories.command(cls=TextCommand)
 @click.argument("id")
 @click.argument("text", required=False)
 @click.option("--title", help="Its new title.")

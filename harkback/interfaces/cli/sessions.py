@@ -6,7 +6,13 @@ import click
 
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.deleting import dry_run_option, print_receipt
-from harkback.interfaces.cli.options import Target, json_option, metadata_option, store_options
+from harkback.interfaces.cli.options import (
+    Target,
+    TextCommand,
+    json_option,
+    metadata_option,
+    store_options,
+)
 from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import (
     given,
@@ -56,7 +62,7 @@ def get(target: Target, name: str, as_of: str | None, as_json: bool) -> None:
         print_result(store.sessions.get(name, as_of=as_of), as_json)
 
 
-@sessions.command()
+@sessions.command(cls=TextCommand)
 @click.argument("query")
 @click.option("-k", type=int, default=10, show_default=True, help="How many sessions.")
 @filters.mode_option
@@ -113,7 +119,7 @@ def set_details(target: Target, name: str, clear: list[str], as_json: bool, **de
         print_result(store.sessions.set(name, **cleared | given(details)), as_json)
 
 
-@sessions.command()
+@sessions.command(cls=TextCommand)
 @click.argument("name")
 @click.argument("title")
 @json_option
