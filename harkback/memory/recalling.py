@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from harkback.errors import InvalidInputError, ModelError
+from harkback.indexes.searched_text import searched_text
 from harkback.memory import checks
 from harkback.memory.core import Core
 from harkback.memory.hits import Hit, Hits
@@ -76,6 +77,6 @@ def to_hit(found: Found, request: Request) -> Hit:
     return Hit(
         **record_fields(found.record),
         score=found.score,
-        snippet=snippet(found.record.text, found.chunk, request.terms),
+        snippet=snippet(searched_text(found.record), found.chunk, request.terms),
         explanation=found.explanation,
     )

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import regex
 
+from harkback.indexes.searched_text import searched_text
 from harkback.retrieval.request import Request
 from harkback.retrieval.retriever import Found
 from harkback.retrieval.snippets import snippet
@@ -66,7 +67,7 @@ def pack(
             return fits(_render([*quotes.values(), _Quote(record, text)], zone))
 
         def cut(size: int, record: RecordRow = record, chunk: tuple[int, int] = chunk) -> str:
-            return snippet(record.text, chunk, terms, size)
+            return snippet(searched_text(record), chunk, terms, size)
 
         # A neighbour is a courtesy, and is not worth cutting down to make it fit.
         text = fitted(cut, length, fits_too) if not anchor else cut(length) * fits_too(cut(length))

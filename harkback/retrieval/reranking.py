@@ -8,6 +8,7 @@ import numpy as np
 
 from harkback.indexes.bm25 import Floats
 from harkback.indexes.passages import passage
+from harkback.indexes.searched_text import searched_text
 from harkback.models import checked
 from harkback.models.protocols import Reranker
 from harkback.retrieval.request import Request
@@ -81,7 +82,7 @@ def _passage(hit: Found, terms: Sequence[str]) -> str:
     record = hit.record
     heading = (record.author and record.author[:40], record.title and record.title[:80])
     own = fitted(
-        lambda length: passage(snippet(record.text, hit.chunk, terms, length), *heading),
+        lambda length: passage(snippet(searched_text(record), hit.chunk, terms, length), *heading),
         _RECORD_TOKENS * _CHARACTERS_PER_TOKEN,
         lambda text: estimate_tokens(text) <= _RECORD_TOKENS,
     )

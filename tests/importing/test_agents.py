@@ -206,3 +206,11 @@ def test_a_codex_sub_agent_leaves_out_the_history_that_it_was_given(store, load)
     (job,) = store.session("codex/t1").delegations.list()
     assert (job.task, job.status) == ("Count the files", "completed")
     assert said(store, job.child) == said(store) == [("assistant", "Twelve")]
+
+
+def test_a_hit_on_a_tool_call_shows_the_call(store, load):
+    log = ClaudeLog()
+    log.call("c", command="rsync --zebra")
+    load(log)
+    assert "Bash rsync --zebra" in store.recall("zebra")[0].snippet
+    assert "> Bash rsync --zebra" in str(store.context("zebra", min_relevance=0))

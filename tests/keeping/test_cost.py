@@ -46,8 +46,8 @@ def costs(tmp_path_factory):
         steps[0] += 1
         return False
 
-    def counting(path):
-        connection = connect(path)
+    def counting(path, **options):
+        connection = connect(path, **options)
         connection.set_progress_handler(count, 10)
         return connection
 
