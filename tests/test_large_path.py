@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from harkback import Store, StoreError
+from harkback import ModelError, Store, StoreError
 from harkback.indexes import vector_feeder
 from harkback.retrieval import keyword_candidates, scope_cache, vector_candidates
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
@@ -109,6 +109,24 @@ def test_a_long_lived_store_feeds_the_index_and_leaves_no_thread(indexed, monkey
         wait_until(lambda: store.stats().indexed_vectors == 300 + vector_feeder.BACKLOG)
         assert texts(store.recall("later9", mode="vector", k=1)) == ["later9"]
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("harkback")]
+
+
+def test_writing_alone_builds_the_index_of_a_large_store(folder, monkeypatch):
+    monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(vector_feeder, "BACKLOG", 50)
+    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 100)
+    with Store(folder, embedder=WordEmbedder()) as store:
+        store.session("s").add_many({"text": f"note{n}"} for n in range(150))
+        wait_until(lambda: store.stats().indexed_vectors == 150)
+
+
+def test_optimize_without_a_model_still_repairs_the_index(indexed):
+    with Store(indexed, index="lancedb") as store:
+        store.session("s").add("late", defer=True)
+        delete_all(indexed)
+        with pytest.raises(ModelError):
+            store.optimize()
+        assert store.check().ok
 
 
 def test_feeding_in_several_batches_misses_nothing(folder, monkeypatch):

@@ -241,3 +241,17 @@ def test_an_empty_store_or_scope_recalls_nothing(any_store):
     any_store.session("s").add("anything")
     for mode in MODES:
         assert any_store.recall("anything", prefix="elsewhere", mode=mode) == []
+
+
+def test_a_chat_filter_follows_its_sessions_as_they_change(any_store):
+    for name in ("monday", "tuesday", "other"):
+        any_store.session(name).add(f"kettle {name}")
+        any_store.sessions.set(name, chat_id="b" if name == "other" else "a")
+
+    def sessions(**options):
+        return {hit.session for hit in any_store.recall("kettle", chat_id="a", **options)}
+
+    assert sessions() == {"monday", "tuesday"}
+    before = any_store.mark()
+    any_store.sessions.set("monday", chat_id=None)
+    assert (sessions(), sessions(as_of=before)) == ({"tuesday"}, {"monday", "tuesday"})

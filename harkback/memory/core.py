@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.memory.embedding import Embedding
 from harkback.memory.writing import Writer, analyse
+from harkback.retrieval import scope_cache
 from harkback.storage.database import Database, Transaction
 from harkback.storage.records import RecordRow
 from harkback.storage.spaces import Space, changing, read_space
@@ -16,6 +18,7 @@ class Core:
     database: Database
     space: str
     embedding: Embedding
+    feeder: VectorFeeder
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Transaction, Space]]:
@@ -33,6 +36,8 @@ class Core:
             yield writer
         if not defer:
             self.embedding.embed_written(self.space, writer.wanting_vectors)
+            if space.chunks > scope_cache.MAX_CACHED_CHUNKS:
+                self.feeder.feed_in_background(damaged=False)
 
     def append(self, rows: Sequence[RecordRow], *, defer: bool) -> None:
         """Write new records of one session and kind, filling in their ids."""

@@ -34,8 +34,8 @@ class Problem(Result):
 @dataclass(frozen=True, kw_only=True)
 class CheckReport(Result):
     ok: bool
-    records: int
-    """How many versions were read, in every space."""
+    versions: int
+    """How many were read, in every space."""
     problems: list[Problem]
     repaired: list[Problem]
 

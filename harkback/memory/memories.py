@@ -32,7 +32,6 @@ from harkback.storage.records import (
     select_values,
 )
 from harkback.storage.selection import Scope, Sql, all_of, equals, in_session
-from harkback.storage.sessions import in_chat
 from harkback.storage.spaces import Space
 
 _STATUSES = ("active", "inactive", "all")
@@ -122,7 +121,6 @@ class Memories:
         self,
         *,
         key: str | None = None,
-        chat_id: str | None = None,
         status: str = "active",
         limit: int | None = 50,
         offset: int = 0,
@@ -130,16 +128,13 @@ class Memories:
     ) -> list[Record]:
         """A page of them, newest first. `status` is active, inactive or all.
 
-        `chat_id` covers every session of that chat. The other filters are those of `recall`.
+        The other filters are those of `recall`.
         """
         page = checks.page(limit, offset)
         with self._core.reading() as (tx, space):
             where = [_selected(space, selection, status)]
             if key is not None:
                 where.append(equals("key", checks.label(key, "key")))
-            if chat_id is not None:
-                chat_id = checks.label(chat_id, "chat_id")
-                where.append(in_chat(space, checked_scope(selection), chat_id, "r.session"))
             rows = page_of_records(tx, all_of(*where), lookup.NEWEST_FIRST, *page)
         return [to_record(row) for row in rows]
 

@@ -35,7 +35,9 @@ class Recaller:
     def __init__(self, core: Core, reranker: Lazy[Reranker], *, always_large: bool) -> None:
         self.embedding = core.embedding
         self._reranker = reranker
-        self.retriever = Retriever(core.database, core.space, always_large=always_large)
+        self.retriever = Retriever(
+            core.database, core.space, core.feeder, always_large=always_large
+        )
 
     def recall(self, request: Request, *, rerank: bool, explain: bool) -> Hits:
         answer = self.answer(request, Needs(request.k, explain=explain), rerank=rerank)

@@ -23,7 +23,7 @@ def check(core: Core, *, repair: bool) -> CheckReport:
         after = examine(core.database)
     return CheckReport(
         ok=not after.problems,
-        records=after.versions_read,
+        versions=after.versions_read,
         problems=after.problems,
         repaired=[p for p in before.problems if p.repairable and p not in after.problems],
     )

@@ -18,6 +18,7 @@ class Selection(TypedDict, total=False):
 
     prefix: OneOrMore
     session: str | None
+    chat_id: str | None
     kind: OneOrMore
     role: OneOrMore
     author: OneOrMore
@@ -75,7 +76,9 @@ def checked_filters(selection: Selection) -> Filters:
             raise InvalidInputError(f"{name} is an empty list. Leave it out to allow any.")
         return values
 
+    chat_id = checks.optional_label(selection.get("chat_id"), "chat_id")
     filters = Filters(
+        chat=None if chat_id is None else (chat_id, checked_scope(selection).as_of),
         kind=tuple(checks.choice(kind, "kind", checks.KINDS) for kind in any_of("kind")),
         role=tuple(checks.choice(role, "role", checks.ROLES) for role in any_of("role")),
         author=any_of("author"),

@@ -58,7 +58,7 @@ class Session:
         metadata: Mapping[str, Any] | None = None,
         key: str | None = None,
         tokens: int | None = None,
-        tool_calls: Sequence[Mapping[str, Any]] | None = None,
+        tool_calls: Sequence[Any] | None = None,
         tool_call_id: str | None = None,
         status: str | None = None,
         duration_ms: int | None = None,

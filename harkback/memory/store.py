@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, ModelError
+from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.memory import checks, lookup, repairing, upkeep
 from harkback.memory.checks import Moment
 from harkback.memory.context import Context, build_context
@@ -72,7 +73,8 @@ class Store:
 
         database = open_database(folder, initialise if create else None)
         try:
-            self._core = core_type(database, space, Embedding(database, given))
+            feeder = VectorFeeder(database, space)
+            self._core = core_type(database, space, Embedding(database, given), feeder)
             self._scrubber = Scrubber(database)
             self._scrubber.in_passing()
         except BaseException:
@@ -156,10 +158,10 @@ class Store:
     ) -> Hits:
         """The `k` records that best answer `query`, best first.
 
-        Scope and filters apply before ranking: `prefix`, `session`, `kind`, `role`, `author`,
-        `type`, `tags`, `since`, `until`, `metadata` and `as_of`. `mode` is hybrid, keyword or
-        vector. `now` anchors phrases such as "last week". Read `notes` on the result: it says
-        when the answer may be partial.
+        Scope and filters apply before ranking: `prefix`, `session`, `chat_id`, `kind`, `role`,
+        `author`, `type`, `tags`, `since`, `until`, `metadata` and `as_of`. `mode` is hybrid,
+        keyword or vector. `now` anchors phrases such as "last week". Read `notes` on the result:
+        it says when the answer may be partial.
         """
         request = recall_request(query, k, options)
         return self._recaller.recall(request, rerank=rerank, explain=explain)
@@ -272,7 +274,7 @@ class Store:
         return path
 
     def check(self, *, repair: bool = False) -> CheckReport:
-        """Verify every space. `repair` rebuilds what is derived; call `optimize` after it."""
+        """Verify every space. `repair` rebuilds what is derived; call `reindex()` after it."""
         return repairing.check(self._core, repair=checks.flag(repair, "repair"))
 
     def stats(self) -> Stats:
@@ -281,7 +283,11 @@ class Store:
     def optimize(self, *, progress: Progress | None = None) -> Stats:
         """Embed what is pending in this space, bring its indexes up to date, and compact."""
         self._scrubber.finish_or_warn()
-        self._core.embedding.embed_pending([self.space], progress)
+        try:
+            self._core.embedding.embed_pending([self.space], progress)
+        except ModelError:
+            self._refresh_indexes()  # They need no model.
+            raise
         self._refresh_indexes()
         return self.stats()
 
@@ -299,12 +305,13 @@ class Store:
         return self.optimize()
 
     def close(self) -> None:
+        self._core.feeder.close()
         self._recaller.retriever.close()
         self._scrubber.close()
         self._core.database.close()
 
     def _refresh_indexes(self) -> None:
-        upkeep.refresh_indexes(self._core, self._recaller.retriever.feeder, self._always_large)
+        upkeep.refresh_indexes(self._core, self._always_large)
 
     def __enter__(self) -> Self:
         return self

@@ -1,7 +1,6 @@
 """Counting and tidying a store."""
 
 from harkback.indexes.keyword_index import merge_segments
-from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.memory.core import Core
 from harkback.memory.embedding import Progress
 from harkback.memory.results import Stats
@@ -43,12 +42,12 @@ def embed_every_space(core: Core, progress: Progress | None) -> None:
     core.embedding.embed_pending(names, progress)
 
 
-def refresh_indexes(core: Core, feeder: VectorFeeder, always_large: bool) -> None:
+def refresh_indexes(core: Core, always_large: bool) -> None:
     with core.reading() as (tx, space):
         has_table = read_index_state(tx, space).size > 0
     # A store that fits the cache has no use for LanceDB, and need not even import it.
     if space.chunks and (always_large or has_table or space.chunks > scope_cache.MAX_CACHED_CHUNKS):
-        feeder.feed(verify=True)
+        core.feeder.feed(verify=True)
     with core.database.write() as tx:
         merge_segments(tx)
     core.database.compact()

@@ -65,12 +65,14 @@ class Answer:
 
 
 class Retriever:
-    def __init__(self, database: Database, space: str, *, always_large: bool) -> None:
+    def __init__(
+        self, database: Database, space: str, feeder: VectorFeeder, *, always_large: bool
+    ) -> None:
         self._database = database
         self._space = space
         self._index = VectorIndex(database.path.parent, always=always_large)
         self._cache = ScopeCache(self._index)
-        self.feeder = VectorFeeder(database, space)
+        self._feeder = feeder
 
     def search(self, request: Request, needs: Needs) -> Answer:
         with self._cache.holding(request.scope) as entry, self._database.read() as tx:
@@ -81,11 +83,10 @@ class Retriever:
             gathered = scope.gather(tx, space, request)
             answer = _answer(tx, space, gathered, request, needs)
         if isinstance(scope, LargeScope) and request.vector is not None:
-            self.feeder.feed_in_background(damaged=gathered.index_damage is not None)
+            self._feeder.feed_in_background(damaged=gathered.index_damage is not None)
         return answer
 
     def close(self) -> None:
-        self.feeder.close()
         self._index.close()
         self._cache.clear()
 

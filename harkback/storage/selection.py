@@ -119,6 +119,8 @@ class Filters:
     since: int | None = None
     until: int | None = None
     metadata: Mapping[str, Any] | None = None
+    chat: tuple[str, int | None] | None = None
+    """A chat's id, and the `as_of` at which its sessions are meant."""
 
     def conditions(self) -> dict[str, Sql]:
         """The condition of each filter that is set, by its name."""
@@ -135,6 +137,12 @@ class Filters:
             conditions["tags"] = _joined(" OR ", map(_has_facet, self.tags))
         if self.metadata:
             conditions["metadata"] = all_of(*map(_has_facet, self.metadata.items()))
+        if self.chat:
+            details = all_of(equals("chat_id", self.chat[0]), Scope(as_of=self.chat[1]).current())
+            conditions["chat_id"] = Sql(
+                f"r.session IN (SELECT r.session FROM session_details r WHERE {details.text})",
+                details.parameters,
+            )
         return conditions
 
 

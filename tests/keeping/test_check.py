@@ -15,7 +15,7 @@ def sound(tmp_path_factory):
         other.remember("elsewhere")
         assert store.check(repair=True).to_dict() == {
             "ok": True,
-            "records": 19,
+            "versions": 19,
             "problems": [],
             "repaired": [],
         }

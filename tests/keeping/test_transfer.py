@@ -159,6 +159,15 @@ def test_a_later_export_brings_a_copy_up_to_date(store, other):
     assert (other.sessions.get("s").title, other.check().ok) == ("Named", True)
 
 
+def test_a_session_deleted_at_the_source_keeps_its_title_in_a_live_copy(store, other):
+    store.sessions.set("s", title="Named", chat_id="c")
+    load(other, exported(store))
+    store.sessions.rename("s", "Renamed")
+    store.sessions.delete("s")
+    load(other, exported(store))
+    assert (other.sessions.get("s").title, other.sessions.active("c").name) == ("Named", "s")
+
+
 def test_merging_appends_and_refuses_to_give_one_key_two_records(store, other):
     for one, word in ((store, "theirs"), (other, "ours")):
         one.session("s").add_many([{"text": f"{word} 1"}, {"text": f"{word} 2"}])

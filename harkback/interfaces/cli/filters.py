@@ -30,6 +30,7 @@ label_options = together(
     metadata_option("Only records with this metadata."),
 )
 filter_options = together(
+    click.option("--chat-id", help="Only the sessions of this chat."),
     _repeatable("--author", help="Only this author's."),
     _repeatable("--type", help="Only memories of this type."),
     label_options,

@@ -38,7 +38,6 @@ def memories() -> None:
 @memories.command("list")
 @_choosing
 @click.option("--key", help="Only those under this key.")
-@click.option("--chat-id", help="Only those of this chat's sessions.")
 @page_options
 @json_option
 @store_options

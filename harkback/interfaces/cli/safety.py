@@ -51,7 +51,7 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
     with target.open(create=False) as store:
         report = store.check(repair=repair)
         if report.ok and report.repaired:
-            embed_pending(store)
+            embed_pending(store, every_space=True)
     if as_json:
         print_json(report.to_dict())
     else:
@@ -59,17 +59,18 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
             for problem in problems:
                 click.echo(f"{state}: {problem.part}: {one_line(problem.message)}")
         if report.ok:
-            click.echo(f"The store is sound. Versions of records read: {report.records:,}.")
+            click.echo(f"The store is sound. Versions of records read: {report.versions:,}.")
         elif not repair and any(problem.repairable for problem in report.problems):
             print_note("`harkback check --repair` rebuilds what is derived.")
     if not report.ok:
         sys.exit(1)
 
 
-def embed_pending(store: Store) -> None:
+def embed_pending(store: Store, *, every_space: bool = False) -> None:
+    job = store.reindex if every_space else store.optimize
     try:
         with progress_bar("Embedding") as progress:
-            store.optimize(progress=progress)
+            job(progress=progress)
     except ModelError as error:
         print_note(f"Findable by keyword; `harkback optimize` adds the vectors. {error}")
 

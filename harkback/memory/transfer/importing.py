@@ -139,6 +139,8 @@ class _Importer:
         sessions.save_session(self._tx, self._space, merged)
         known = sessions.details_history(self._tx, self._space, merged.key)
         for version in details:
+            if ours and version.forgotten_at is not None:
+                continue  # It would close the details of a session that is alive here.
             if not known or version.valid_from > known[-1].valid_from:
                 sessions.add_details(self._tx, self._space, merged.key, version)
         return merged
