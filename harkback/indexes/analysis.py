@@ -70,7 +70,8 @@ def query_terms(text: str) -> list[str]:
 
 def identifiers(text: str) -> list[tuple[str, ...]]:
     """The terms of each word that looks like a code or a name from a program."""
-    return [_QUERIED[word] for word in text.split() if _IDENTIFIER.search(word)]
+    words = text.split() if _IDENTIFIER.search(text) else ()
+    return [_QUERIED[word] for word in words if _IDENTIFIER.search(word)]
 
 
 class _Remembered(dict[str, tuple[str, ...]]):

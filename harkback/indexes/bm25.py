@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ class Statistics:
     documents: int
     mean_length: float
     frequencies: Integers
+
+    @cached_property
+    def idf(self) -> Floats:
+        """Lucene's form, which stays positive in a corpus of one or two documents."""
+        return np.log1p((self.documents - self.frequencies + 0.5) / (self.frequencies + 0.5))
 
 
 @dataclass(frozen=True)
@@ -63,24 +69,22 @@ class Postings:
         documents = np.frombuffer(b"".join(lists), np.intc)
         numbers = np.repeat(np.arange(len(terms)), [len(found) for found in lists])
         # Each list is sorted, so a term's occurrences in one document form a run.
-        starts = np.flatnonzero(np.diff(numbers * self._documents + documents, prepend=-1))
-        return Matches(numbers[starts], documents[starts], np.diff(starts, append=len(documents)))
+        cells = numbers * self._documents + documents
+        is_edge = np.ones(len(cells) + 1, bool)
+        np.not_equal(cells[1:], cells[:-1], out=is_edge[1:-1])
+        (edges,) = is_edge.nonzero()
+        starts = edges[:-1]
+        return Matches(numbers[starts], documents[starts], edges[1:] - starts)
 
     @property
     def nbytes(self) -> int:
         return 4 * self._size + 200 * len(self._occurrences)
 
 
-def idf(statistics: Statistics) -> Floats:
-    """Lucene's form, which stays positive in a corpus of one or two documents."""
-    frequencies = statistics.frequencies
-    return np.log1p((statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
-
-
 def term_weights(matches: Matches, lengths: Integers, statistics: Statistics) -> Floats:
     """What each match adds to its document's score."""
     saturated = saturation(matches.counts, lengths[matches.documents], statistics.mean_length)
-    return idf(statistics)[matches.terms] * saturated
+    return statistics.idf[matches.terms] * saturated
 
 
 def saturation(counts: Integers, lengths: Integers, mean_length: float) -> Floats:
@@ -101,4 +105,4 @@ def deviation(statistics: Statistics) -> float:
     It needs only the statistics. A sample would miss the rare terms that matter most.
     """
     share = statistics.frequencies / (statistics.documents + 1)
-    return float(np.sqrt(share * (1 - share) @ idf(statistics) ** 2)) or 1.0
+    return float(np.sqrt(share * (1 - share) @ statistics.idf**2)) or 1.0

@@ -61,6 +61,7 @@ class Embedding:
         self._remembered: tuple[int, EmbedderChoice] | None = None
         self._lock = threading.Lock()
         self._centres: tuple[int, Centres] | None = None
+        self._for_queries: tuple[Embedder, EmbedderRow] | None = None
         self._last_warning = ""
         if given:
             stored = self._stored()
@@ -69,8 +70,12 @@ class Embedding:
 
     def embed_query(self, query: str) -> tuple[NDArray[np.float32], int]:
         """The vector, and the generation of the store's embedder that it is good for."""
-        embedder, row = self._current()
+        embedder, row = self._for_queries or self._current()
         return checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation
+
+    def look_again(self) -> None:
+        """Call this on finding that the generation from `embed_query` has passed."""
+        self._for_queries = None
 
     def centres(self, generation: int) -> Centres:
         """Worked out once for each embedder."""
@@ -133,6 +138,7 @@ class Embedding:
                     tx, replace(choice.identity, generation=stored.generation + 1)
                 )
         self._given = choice
+        self.look_again()
 
     def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[int]:
         with self._database.read() as tx:
@@ -177,6 +183,8 @@ class Embedding:
             stored = replace(
                 choice.identity, loadable=stored.loadable, generation=stored.generation
             )
+        else:
+            self._for_queries = embedder, stored
         return embedder, stored
 
     def _follow(self, stored: EmbedderRow) -> EmbedderChoice:

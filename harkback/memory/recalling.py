@@ -71,7 +71,7 @@ class Recaller:
                     replace(request, vector=vector, generation=generation), needs
                 )
             except EmbedderChangedError:
-                continue
+                self.embedding.look_again()
         return self.retriever.search(request, needs)
 
 

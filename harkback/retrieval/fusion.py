@@ -29,7 +29,7 @@ class Order(NamedTuple):
 
 def best_first(scores: Floats, among: NDArray[np.bool_], depth: int, versions: Integers) -> Order:
     """The `depth` highest scores. Of equal ones, the later write comes first."""
-    rows = np.flatnonzero(among)
+    (rows,) = among.nonzero()
     kept = scores[rows]
     if len(rows) > depth:
         high_enough = kept >= np.partition(kept, -depth)[-depth]

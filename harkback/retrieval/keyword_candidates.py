@@ -106,7 +106,7 @@ class KeywordSearch:
 
     def scores(self) -> NDArray[np.float32]:
         scores = np.zeros(len(self.catalogue), np.float32)
-        for posting, idf in zip(self.postings, bm25.idf(self.statistics).tolist(), strict=True):
+        for posting, idf in zip(self.postings, self.statistics.idf.tolist(), strict=True):
             np.add.at(scores, posting.rows, idf * posting.impacts)
         return scores
 

@@ -1,10 +1,12 @@
 """The first stage's ranking of a gathered pool, and the means to explain it."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from harkback.indexes.bm25 import Integers
 from harkback.retrieval import fusion
 from harkback.retrieval.cues import closeness
 from harkback.retrieval.exact import exact_holders
@@ -18,7 +20,8 @@ from harkback.retrieval.scoring import Leg, score_legs
 _DEPTH = 200
 _MAX_CROWDS = 20
 # Candidates are made as they are read, and most recalls read about this many.
-_BATCH = 32
+_BATCH = 24
+_DESCRIBING = ("at", "version", "author", "is_question", "weight")
 
 
 class Ranked:
@@ -70,53 +73,54 @@ class Ranked:
         thinned: set[int] = set()
         while True:
             order = fusion.best_first(scores, leg.ranked, depth, records["version"])
-            crowded = (
-                crowds(records["fingerprint"][order.rows]) if self._request.ranking.repeats else []
-            )
+            if not self._request.ranking.repeats:
+                return order
+            crowded = crowds(records["fingerprint"][order.rows])
             if thinned.issuperset(crowded) or len(thinned) > _MAX_CROWDS:
                 return order
             for fingerprint in set(crowded) - thinned:
                 scores = without_crowd(scores, leg.ranked, records, fingerprint)
             thinned.update(crowded)
 
-    def _best_chunk(self, row: int) -> int:
-        """The best chunk in the leg where the record stands out most."""
+    def _best_chunks(self, rows: Integers) -> list[int]:
         records = self._pool.records
-        first, count = int(records["first_chunk"][row]), int(records["chunks"][row])
-        if count == 1 or not self._legs:
-            return first
+        chunks: list[int] = records["first_chunk"][rows].tolist()
+        for number, count in enumerate(records["chunks"][rows].tolist()):
+            if count > 1 and self._legs:
+                by_chunk = self._clearest_leg(rows[number]).by_chunk
+                chunks[number] += int(by_chunk[chunks[number] : chunks[number] + count].argmax())
+        return chunks
+
+    def _clearest_leg(self, row: int) -> Leg:
         matching = (leg for leg in self._legs if leg.match[row] > 0)
-        leg = max(matching, key=lambda leg: leg.match[row], default=self._legs[-1])
-        return first + int(np.argmax(leg.by_chunk[first : first + count]))
+        return max(matching, key=lambda leg: leg.match[row], default=self._legs[-1])
 
     def _candidates(self, order: fusion.Order) -> Iterator[Candidate]:
-        pool, query, periods = (
-            self._pool,
-            frozenset(self._request.terms),
-            self._gathered.cues.periods,
-        )
-        vector_leg = self._legs[-1] if self._legs and self._legs[-1].name == "vector" else None
         for start in range(0, len(order.rows), _BATCH):
-            rows, scores = order.rows[start : start + _BATCH], order.scores[start : start + _BATCH]
-            records = pool.records[rows]
-            on_date = (2 * closeness(records["at"], periods)).round().tolist()
-            facts = records[["at", "version", "author", "is_question", "weight"]].tolist()
-            for row, score, date, (at, version, *standing) in zip(
-                rows.tolist(), scores.tolist(), on_date, facts, strict=True
-            ):
-                chunk = self._best_chunk(row)
-                wording = self._gathered.terms_of(chunk).split()
-                terms = frozenset(wording)
-                cosine = -np.inf if vector_leg is None else vector_leg.by_chunk.item(chunk)
-                yield Candidate(
-                    *(row, chunk, version, score, (at, version), wording, terms),
-                    holds_query_term=bool(held := terms & query),
-                    standing=(held, date, *standing),
-                    vector=None
-                    if pool.vectors is None or cosine == -np.inf
-                    else pool.vectors[chunk],
-                    cosine=cosine,
-                )
+            batch = slice(start, start + _BATCH)
+            yield from self._described(order.rows[batch], order.scores[batch].tolist())
+
+    def _described(self, rows: Integers, scores: list[float]) -> Iterator[Candidate]:
+        gathered, query, vectors = self._gathered, set(self._request.terms), self._pool.vectors
+        at, version, *standing = (self._pool.records[name][rows] for name in _DESCRIBING)
+        if periods := gathered.cues.periods:
+            standing.append((2 * closeness(at, periods)).round())
+        chunks = self._best_chunks(rows)
+        cosines = [-math.inf] * len(rows)
+        if gathered.cosines is not None:
+            cosines = self._legs[-1].by_chunk[chunks].tolist()
+        ages = zip(at.tolist(), version.tolist(), strict=True)
+        standings = zip(*[column.tolist() for column in standing], strict=True)
+        for row, chunk, score, age, cosine, its_standing in zip(
+            rows.tolist(), chunks, scores, ages, cosines, standings, strict=True
+        ):
+            terms = frozenset(wording := gathered.terms_of(chunk).split())
+            held = terms & query
+            vector = None if vectors is None or cosine == -math.inf else vectors[chunk]
+            yield Candidate(
+                *(row, chunk, age[1], score, age, wording, terms),
+                *(bool(held), (held, its_standing), vector, cosine),
+            )
 
 
 def _view(leg: Leg, order: fusion.Order, row: int) -> LegScore:

@@ -71,7 +71,7 @@ def settle_repeats(candidates: Iterable[Candidate], wanted: int) -> list[tuple[C
         kin = by_standing.setdefault(candidate.standing, [])
         may_swap = len(families) < _SWAP_DEPTH
         # Far down the list, comparing with every earlier family would cost too much.
-        family = next((f for f in kin[:_SWAP_DEPTH] if _alike(f[0], candidate, may_swap)), None)
+        family = _family_of(candidate, kin[:_SWAP_DEPTH], may_swap) if kin else None
         if family is not None:
             family.append(candidate if may_swap else replace(candidate, age=_OLDEST))
         elif len(families) < max(wanted, _SWAP_DEPTH):
@@ -83,9 +83,18 @@ def settle_repeats(candidates: Iterable[Candidate], wanted: int) -> list[tuple[C
     return sorted(settled, key=lambda pair: -pair[1])
 
 
-def _alike(first: Candidate, other: Candidate, variants_too: bool) -> bool:
-    if _overlap(first.terms, other.terms) < (_VARIANT if variants_too else _NEAR_COPY):
-        return False
+def _family_of(
+    candidate: Candidate, kin: list[list[Candidate]], variants_too: bool
+) -> list[Candidate] | None:
+    least = _VARIANT if variants_too else _NEAR_COPY
+    for family in kin:
+        if _overlap(family[0].terms, candidate.terms) >= least and _alike(family[0], candidate):
+            return family
+    return None
+
+
+def _alike(first: Candidate, other: Candidate) -> bool:
+    """For two that share most of their terms."""
     if first.wording == other.wording:
         return True
     # "Ann owes Bo" is no version of "Bo owes Ann".

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harkback.indexes.bm25 import idf
 from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.indexes.vector_index import VectorIndex
 from harkback.retrieval.cues import Cues
@@ -95,7 +94,7 @@ def _answer(
     tx: Transaction, space: Space, gathered: Gathered, request: Request, needs: Needs
 ) -> Answer:
     statistics = gathered.statistics
-    weights = dict(zip(request.terms, idf(statistics).tolist(), strict=True))
+    weights = dict(zip(request.terms, statistics.idf.tolist(), strict=True))
     notes = _notes(gathered, request)
     answer = Answer([], notes, weights, statistics.documents, gathered.cues, request)
     if gathered.eligible.any():
