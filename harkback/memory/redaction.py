@@ -8,16 +8,30 @@ from typing import Any, NamedTuple
 from harkback.storage.records import RecordRow
 
 # Tool arguments are often JSON inside JSON, where a line feed is still a backslash and an n.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# A terminal's colour codes and a URL's escapes end in letters too.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[\[;\d]\dm)|(?<=%[23][0-9A-F]))"
 _QUOTE = r"""(?:\\*+["'`])"""
-_PASSWORD = "password|passwd|passphrase|_pass|_pwd"
-_NAME = rf"{_PASSWORD}|secret|token|(?:api|access|account|secret|private|signing)[-_ ]?key"
-_NAME_HINTS = ("passw", "passph", "_pass", "_pwd", "secret", "token", "key")
+_PASSWORD = "password|passwd|passphrase|_pass|[_;]pwd"
+_NAME = (
+    rf"{_PASSWORD}|secret|token|secret_key_base"
+    "|(?:api|access|account|auth|encryption|master|secret|private|signing|subscription)[-_ ]?key"
+)
+_NAME_HINTS = ("passw", "passph", "_pass", "pwd", "secret", "token", "key")
+# After a name may come its closing quote, bracket or Markdown stars, and a type.
+_GIVEN = (
+    rf"(?:{_QUOTE}\]?|\*\*)?(?:: ?(?:str|string|String)(?= ?=))?"
+    r"(?P<sign>[ \t]{0,9}(?::=|=>|:|=(?!=))(?:\*\*(?= ))?[ \t]{0,9})"
+)
 _VALUE = r"""[^\s"'`\\]"""
 _STAND_IN = re.compile(
-    r"[$<{%\[(]|.*(?:\.\.\.|…|\*\*\*|xxxx|your[-_]|placeholder)|pass(?:word|wd)$|string$", re.I
+    r"[$<{%\[(]|.*(?:\.\.\.|…|\*\*\*|xxxx|your[-_]|placeholder)|\+[\w.()]+\+$|\d{4}-\d\d-\d\dT"
+    r"|(?:pass(?:word|wd)?|string|true|false|null|none|required|optional|invalid|confirm)$",
+    re.I,
 )
 _CODE = re.compile(r"[A-Za-z_]\w*(?:(?:\.\w+)+$|(?:\.\w+)*[(\[<])|[~.]{0,2}/\w+/")
+_VARIABLE = re.compile(r"[a-z]+\d{0,2}(?:(?:_[a-z]+|[A-Z][a-z]+)\d{0,2})+")
+_WORDS = re.compile(r"(?:(?:[a-z]{1,14}\d?|\d{1,4})(?:-|$))+")
+_HOW_IT_IS_KEPT = re.compile(r"(?i)(?:base|sha-?|md|argon|pbkdf|utf-?|aes-?)\d|\d+-[a-z]+$")
 
 
 class _Rule(NamedTuple):
@@ -33,19 +47,45 @@ def _token(hints: str, pattern: str, what: str = "API key") -> _Rule:
     return _Rule(what, tuple(hints.split()), rf"{_START}(?P<secret>{pattern})")
 
 
+def _is_no_phrase(match: re.Match[str]) -> bool:
+    """The name of a branch or a package, such as `sk-12-fix-the-login-page`, is no key."""
+    return not _WORDS.fullmatch(match["secret"])
+
+
 def _is_literal(match: re.Match[str]) -> bool:
     return not _STAND_IN.match(match["secret"])
 
 
+def _is_random(match: re.Match[str]) -> bool:
+    value = match["secret"]
+    return _is_literal(match) and (_digit_runs(value) > 2 or _changes_of_case(value) > 5)
+
+
+def _digit_runs(value: str) -> int:
+    return len(re.findall(r"[A-Za-z]\d", value))
+
+
+def _changes_of_case(value: str) -> int:
+    return len(re.findall("[a-z][A-Z]", value))
+
+
+def _is_assigned(match: re.Match[str]) -> bool:
+    name, value, is_quoted = match["name"], match["secret"], bool(match["quote"])
+    is_variable = name.lower() in value.lower() and _VARIABLE.fullmatch(value)
+    if is_variable and match["sign"] == " = " and not is_quoted:
+        return False
+    return _is_credential(name, value, is_quoted)
+
+
 def _is_credential(name: str, value: str, quoted: bool) -> bool:
     """Code assigns to these names too, so the value must not look like a word or a variable."""
-    if _STAND_IN.match(value) or (not quoted and _CODE.match(value)):
+    is_code = not quoted and _CODE.match(value) and ("(" in value or _digit_runs(value) < 3)
+    if is_code or _STAND_IN.match(value) or "://" in value:
         return False
     has_digit = any(map(str.isdigit, value))
     if re.search(_PASSWORD, name, re.I):
         return quoted or (len(value) >= 6 and (has_digit or name.isupper()))
-    changes_of_case = len(re.findall("[a-z][A-Z]", value))
-    return len(value) >= 12 and (has_digit or changes_of_case > 5) and "://" not in value
+    return len(value) >= 12 and (has_digit or _changes_of_case(value) > 5)
 
 
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -57,7 +97,7 @@ _RULES = (
         rf"(?s)(?P<secret>-----BEGIN {_KEY_LABEL}(?:(?:(?!-----BEGIN).){{16,20000}}?-----END "
         rf"{_KEY_LABEL}|(?:(?:[\s\d→|>]|\\+[nr]){{0,24}}?[A-Za-z0-9+/=]{{16,}}+)+))",
     ),
-    _token("sk-", r"sk-(?=[\w-]{0,99}[A-Z0-9])[\w-]{20,}"),
+    _token("sk-", r"sk-[\w-]{20,}")._replace(confirm=_is_no_phrase),
     _token("k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
     _token("akia asia", r"A[KS]IA[A-Z0-9]{16}\b"),
     _token("aiza gocspx- ya29.", r"AIza[\w-]{30,}|GOCSPX-[\w-]{20,}|ya29\.[\w-]{20,}"),
@@ -77,7 +117,22 @@ _RULES = (
     _Rule(
         "password",
         ("://",),
-        r"""://[^\s:/@"']{0,99}:(?P<secret>[^\s/"']{3,200})(?=@[\w\[])""",
+        r"""://[^\s:/@"']{0,99}:(?!\d{1,5}[?#])(?P<secret>[^\s/"']{3,200})(?=@[\w\[])""",
+        _is_literal,
+    ),
+    _Rule("token", ("://",), r"https?://(?P<secret>[\w-]{20,200})(?=@\w)", _is_random),
+    _Rule(
+        "password",
+        ("curl ",),
+        rf"""curl (?:\\\n|.){{0,300}}?(?<= )(?:-u|--user)[ =]{_QUOTE}?[^\s:"']{{1,99}}:"""
+        rf"(?P<secret>{_VALUE}{{4,200}})",
+        _is_literal,
+    ),
+    _Rule(
+        "password",
+        ("mysql", "mariadb"),
+        r"\b(?:mysql(?:dump|admin)?|mariadb)(?: -[\w=.-]+(?: [\w.@][\w.@-]*)?){0,9}? "
+        rf"-p{_QUOTE}?(?![\d:]+\s)(?P<secret>{_VALUE}{{4,200}})",
         _is_literal,
     ),
     _Rule(
@@ -85,16 +140,46 @@ _RULES = (
         ("bearer ", "authorization"),
         rf"(?i)(?:authorization{_QUOTE}?\s?[:=]\s?{_QUOTE}?(?:basic|bearer|token) "
         r"|bearer (?=[\w.~+/-]{0,99}\d)(?=[\w.~+/-]{16}))(?P<secret>[\w.~+/-]{12,}=*)",
-        _is_literal,
+        lambda match: _is_literal(match) and (match[0][0] in "Aa" or _is_no_phrase(match)),
     ),
     _Rule(
         "secret",
         _NAME_HINTS,
-        rf"(?i)(?=[_apst])(?P<name>{_NAME})(?:{_QUOTE}?[ \t]{{0,9}}(?::=|=>|:|=(?!=))[ \t]{{0,9}}"
+        rf"(?i)(?=[_;aempst])(?P<name>{_NAME})(?:{_GIVEN}"
         r"|(?<=--password) |(?<=--token) |(?<=--api-key) )"
         rf"(?P<quote>{_QUOTE})?(?P<secret>(?(quote){_VALUE}{{4,999}}+(?={_QUOTE})"
         rf"|(?:(?![,;&]){_VALUE}){{6,999}}))",
-        lambda match: _is_credential(match["name"], match["secret"], bool(match["quote"])),
+        _is_assigned,
+    ),
+    _Rule(
+        "secret",
+        ("passw", "passph"),
+        # With blanks in it. A form's label starts with a capital, or names the field again.
+        rf"(?i:password|passphrase){_GIVEN}{_QUOTE}(?![^\n]{{0,40}}?(?i:password|characters))"
+        rf"(?P<secret>[a-z\d][\w!@#-]*(?: [\w!@#-]+){{1,7}})(?={_QUOTE})",
+    ),
+    _Rule(
+        "secret",
+        ("password>", "secret>", "token>", "key>"),
+        rf"(?i)<(?P<name>{_NAME})>(?P<secret>[^\s<]{{4,999}})(?=</)",
+        lambda match: _is_credential(match["name"], match["secret"], True),
+    ),
+    _Rule(
+        "password",
+        ("password is ",),
+        rf"(?i)password is {_QUOTE}?(?P<secret>{_VALUE}{{5,99}}[\w!@#$%&*])",
+        lambda match: (
+            _is_credential("password", match["secret"], False)
+            and not _HOW_IT_IS_KEPT.match(match["secret"])
+        ),
+    ),
+    _Rule(
+        "secret",
+        ("key", "secret is ", "token is "),
+        # Such names are given to much else, so the value must look random.
+        rf"(?:(?:(?<!PUBLIC)_KEY|[?&]key){_GIVEN}|(?i:api key|secret|token) is ){_QUOTE}?"
+        r"(?P<secret>[\w+/-]{20,999}+=*)",
+        _is_random,
     ),
 )
 _SECRET_FIELD = rf"(?i)(?:{_NAME})$"

@@ -13,6 +13,7 @@ from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.deleting.targets import Target
 from harkback.memory.hits import Hits
 from harkback.memory.lookup import scope_of
+from harkback.memory.redacting_core import RedactingCore, redacted_details
 from harkback.memory.requests import OneOrMore, RecallOptions
 from harkback.memory.session_info import Counts, SessionInfo, describe, require_session
 from harkback.memory.session_search import SessionHits, search_sessions
@@ -57,6 +58,7 @@ class Sessions:
         that it did not have, it becomes that chat's active session.
         """
         name, changes = checks.session_name(name), checked_session_details(details)
+        changes = self._redacted(changes)
         with self._core.changing() as (tx, space):
             table.touch_session(tx, space, name)
             return _revise(tx, space, name, changes)
@@ -68,7 +70,7 @@ class Sessions:
 
     def rename(self, name: str, title: str) -> SessionInfo:
         """Give it a new title. `move` changes its name."""
-        return self._change(name, {"title": checks.label(title, "title")})
+        return self._change(name, self._redacted({"title": checks.label(title, "title")}))
 
     def touch(self, name: str) -> SessionInfo:
         """Mark it as updated now, which puts it first in `list`."""
@@ -160,6 +162,9 @@ class Sessions:
                 conditions.append(table.in_chat(space, scope, chat_id, "s.session"))
             found = table.list_sessions(tx, space, scope, conditions, page, forgotten=deleted)
             return [describe(tx, space, *session, scope.as_of) for session in found]
+
+    def _redacted(self, details: dict[str, Any]) -> dict[str, Any]:
+        return redacted_details(details) if isinstance(self._core, RedactingCore) else details
 
     def _change(self, name: str, changes: dict[str, Any]) -> SessionInfo:
         with self._core.changing() as (tx, space):

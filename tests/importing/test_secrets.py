@@ -37,6 +37,24 @@ PEM = f"{BEGIN}\n{BODY}\n{BODY}==\n{END}"
         ('{{\\"apiKey\\": \\"{}\\"}}', CORE),
         ("?token={}&page=2", CORE),
         ("mysql --password {} app", "hunter22"),
+        ("mysql -u root -h db.internal -p{} app", "hunter22"),
+        ("curl -s \\\n  -u admin:{} https://example.com", "hunter22"),
+        ("Server=db;Pwd={};Pooling=true", "hunter22"),
+        ("<password>{}</password>", "swordfish"),
+        ("**Password:** {}", "hunter22"),
+        ("My password is {}.", "hunter22"),
+        ('password = "{}"', "correct horse battery staple"),
+        ("\x1b[32m{}\x1b[0m", KEY),
+        ("next=%2F%3Fk%3D{}", KEY),
+        ("Use {}.", "sk-" + "abcdefghijklm" * 2),
+        ("AZURE_OPENAI_KEY={}", BODY),
+        ("SECRET_KEY_BASE={}", BODY),
+        ("VAULT_TOKEN={}", f"hvs.{BODY}"),
+        ('os.environ["API_KEY"] = "{}"', CORE),
+        ('api_key: str = "{}"', CORE),
+        ("https://example.com/?key={}&q=1", BODY),
+        ("git clone https://{}@example.com/a", BODY),
+        ("The API key is {}.", BODY),
     ],
 )
 def test_a_secret_goes_and_what_is_around_it_stays(template, secret):
@@ -56,7 +74,14 @@ def test_a_secret_goes_and_what_is_around_it_stays(template, secret):
         'api_key = os.environ["OPENAI_API_KEY"]; password = request.form.password2',
         'API_KEY=your-api-key-here-123 TOKEN=${CI_TOKEN_2024} password="<password>"',
         "I forgot my password: please help. The bearer instruments-and-bonds matured.",
-        "https://example.com:8080/a@b and postgres://user:password@localhost",
+        "https://example.com:8080/a@b and postgres://user:password@localhost or ftp://me:pass@host",
+        "git switch sk-1234-fix-the-login-page, as Bearer authentication-with-oauth2 says",
+        "password = hashed_password_v2; token = base64UrlEncodedToken",
+        """{password: "required", first_pass: "true"} print("password: "+typed+"!")""",
+        """{"password": "Enter a new one", "old_password": "type your password"}""",
+        "Forgot password: https://example.com/reset2 or http://localhost:3000?to=me@example.com",
+        "The password is base64-encoded, and the password is incorrect. The secret is patience.",
+        "CACHE_KEY=user-profile-settings-v2 docker run --name mysql -p3306:3306 mysql",
         f"A key starts with {BEGIN} and is secret.",
     ],
 )
@@ -116,6 +141,8 @@ def test_a_redacting_store_cleans_every_kind_of_record(folder, embedder):
         chat.traces.add("login", parameters={"api_key": CORE}, result=[KEY])
         chat.delegations.complete(chat.delegations.create(f"Try {KEY}").id, PEM)
         chat.snapshots.compact(f"We set {KEY}", keep=1)
+        store.sessions.set("s", title=KEY, project=KEY, metadata={"password": CORE}, chat_id="c")
+        assert store.sessions.rename("s", f"On {KEY}").title == "On [redacted API key]"
         assert store.check().ok
         assert_nowhere(folder, embedder)
 
