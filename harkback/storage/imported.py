@@ -42,7 +42,7 @@ def open_turns(tx: Transaction, space: Space, session: str) -> list[Row]:
     where = in_session(space, session, "message")
     return tx.rows(
         f"SELECT r.version, r.source_id, r.at FROM records r WHERE {where.text} "
-        "AND r.valid_to IS NULL AND r.source_id IS NOT NULL",
+        "AND r.valid_to IS NULL AND r.source_id IS NOT NULL ORDER BY r.position",
         *where.parameters,
     )
 

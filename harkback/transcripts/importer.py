@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory import checks
-from harkback.memory.redacting_core import RedactingCore
+from harkback.memory.core import Core
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.batching import Batches
 from harkback.memory.transfer.conversations import Part
 from harkback.memory.transfer.importing import checked_prefix, restore
+from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.mirroring import Notice, Run
 from harkback.memory.transfer.reading import JsonLines, opened
 from harkback.transcripts.formats import detection, notes
@@ -32,20 +33,24 @@ _NOT_READ = {
 class Importer:
     def __init__(
         self,
-        store: Store,
+        store: Callable[[], Store],
         *,
         prefix: str | None,
         redact: bool,
         dry_run: bool,
+        is_new: bool = False,
         progress: Callable[[int], object] = lambda _: None,
     ) -> None:
-        """`progress` is called with how many more turns have been read."""
-        self._core, self._progress = core_of(store), progress
+        """`store` is first called when there is something to write, so one that `is_new` is
+        not created in vain. `progress` is called with how many more turns have been read.
+        """
+        self._core: Callable[[], Core] = lambda: core_of(store())
+        self._is_new, self._progress = is_new, progress
         self._errors: list[Remark] = []
         self._skipped: list[Remark] = []
         self._run = Run(
             prefix=checked_prefix(prefix),
-            redact=checks.flag(redact, "redact") or isinstance(self._core, RedactingCore),
+            redact=checks.flag(redact, "redact"),
             dry_run=checks.flag(dry_run, "dry_run"),
             on_error=_adding_to(self._errors),
             on_skip=_adding_to(self._skipped),
@@ -93,7 +98,7 @@ class Importer:
             self._batches.add(part)
             self._progress(len(part.turns))
             is_blank &= not part.turns
-        document.report_unknown()
+        document.report_passed_over()
         if is_blank and not document.faulty_lines:
             document.skip(None, "Nothing was said in it.")
 
@@ -103,7 +108,11 @@ class Importer:
         with seekable(source) as stream, opened(file or stream) as (_, text):
             lines = JsonLines(text)
             try:
-                counts = restore(self._core, lines, self._run.prefix, self._run.dry_run)
+                if self._is_new:
+                    _require_whole(lines)
+                    text.seek(0)
+                    lines = JsonLines(text)
+                counts = restore(self._core(), lines, self._run.prefix, self._run.dry_run)
             except (InvalidInputError, ConflictError) as error:
                 self._run.on_error(source.name, lines.number, f"{error} None of it was imported.")
             else:
@@ -123,6 +132,17 @@ class Importer:
             document.error(None, f"{_NOT_READ[kind]} {_FORMATS}")
         else:
             document.skip(None, _NOT_READ[kind])
+
+
+def _require_whole(export: JsonLines) -> None:
+    """Find the usual faults of an export without a store to try it on."""
+    kind = None
+    for number, line in enumerate(export):
+        if number == 0:
+            read_header(line)
+        kind = line.get("kind")
+    if kind != "end":
+        raise InvalidInputError("The export is cut off: no line of kind end ends it. Export again.")
 
 
 def _adding_to(remarks: list[Remark]) -> Notice:

@@ -12,7 +12,18 @@ from harkback.memory import writing
 from harkback.memory.redaction import Redactor
 from harkback.memory.transfer import batching
 from harkback.transcripts.reading import document
-from tests.importing.samples import ClaudeLog, chatgpt, in_every_format, jsonl, node, said
+from harkback.transcripts.vscode import mending
+from tests.importing.samples import (
+    ClaudeLog,
+    Rollout,
+    chatgpt,
+    in_every_format,
+    jsonl,
+    node,
+    request,
+    said,
+    vscode,
+)
 from tests.keeping.helpers import erase, exported, left_on_disk, reopen
 from tests.support import WordEmbedder, texts
 
@@ -106,6 +117,35 @@ def test_an_older_export_adds_no_abandoned_branch(store, load):
     load(chatgpt(asked | {"a": node("assistant", "Old", "q", 1)}, "a"))
     assert said(store) == [("user", "Q"), ("assistant", "New")]
     assert store.sessions.get("chatgpt/c1").title == "Renamed"
+
+
+REQUESTS = [request(f"q{n}", f"a{n}", n) for n in range(4)]
+
+
+def test_trimming_a_chat_in_the_editor_is_no_rewind(store, load):
+    load(vscode(*REQUESTS[:3]))
+    assert load(vscode(*REQUESTS[1:3])).rewound == 0
+    assert load(vscode(REQUESTS[1], REQUESTS[3])).rewound == 2
+    assert [text for role, text in said(store) if role == "user"] == ["q0", "q1", "q3"]
+
+
+def test_the_mark_of_a_lost_message_was_not_typed_and_takes_nothing_back(store, load):
+    load(vscode(*REQUESTS[:3]))
+    repaired = vscode(REQUESTS[0], {"response": []}, REQUESTS[2])
+    mending.mend(repaired, "v1", 1)
+    for saved in (repaired, {"kind": 0, "v": repaired}):
+        load(saved)
+        assert [text for role, text in said(store) if role == "user"] == ["q0", "q1", "q2"]
+
+
+def test_rolling_back_a_picture_leaves_the_exchange_before_it(store, load):
+    rollout = Rollout()
+    rollout.exchange("Hello", "Hi")
+    rollout.add("event_msg", type="user_message", message="", images=["data:image/png;base64,"])
+    rollout.item("assistant", "A cat")
+    rollout.add("event_msg", type="thread_rolled_back", num_turns=1)
+    load(rollout)
+    assert said(store) == [("user", "Hello"), ("assistant", "Hi")]
 
 
 def test_a_mended_line_takes_its_place(store, load, tmp_path):

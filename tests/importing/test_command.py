@@ -1,12 +1,17 @@
+import io
 import json
 
 import pytest
 from click.testing import CliRunner
 
+from harkback import InvalidInputError, import_transcripts
+from harkback.indexes import vector_feeder
 from harkback.interfaces.cli import options
 from harkback.interfaces.cli.app import harkback
+from harkback.retrieval import scope_cache
 from harkback.transcripts.vscode import locations
 from tests.importing.samples import ClaudeLog, in_every_format, jsonl
+from tests.keeping.helpers import exported, fill, reopen
 from tests.support import WordEmbedder
 
 FORMATS = in_every_format("Where is the key?", "It is sk-" + "Ab1" * 12)
@@ -48,6 +53,29 @@ def test_a_dry_run_makes_no_store_and_nothing_to_import_is_refused(run, folder):
     assert (report["added"], report["redacted"], report["sessions"]) == (2, 0, ["chatgpt/c1"])
     assert "--discover" in run(status=2).stderr
     assert not folder.exists()
+
+
+def test_a_refused_or_wholly_failed_import_makes_no_store(run, folder, tmp_path):
+    with reopen(tmp_path / "other") as other:
+        fill(other)
+        export = exported(other)
+    run(tmp_path / "missing", status=1)
+    for wrong in ("{]", export[:-9], export.rstrip().rpartition("\n")[0]):
+        run("-", input=wrong, status=1)
+    with pytest.raises(InvalidInputError):
+        run("-", "--prefix", "a//b", input=jsonl(FORMATS["list"]))
+    assert not folder.exists()
+    assert json.loads(run("-", "--json", input=export).stdout)["added"] == 13
+
+
+def test_an_import_that_leaves_a_large_store_feeds_its_index(run, store, monkeypatch):
+    run("-", input=jsonl(FORMATS["list"]))
+    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 1)
+    monkeypatch.setattr(vector_feeder, "BACKLOG", 2)
+    run("-", input=jsonl(FORMATS["list"]))  # As after a Ctrl-C with every vector made.
+    assert store.stats().indexed_vectors == 2
+    import_transcripts(store, io.StringIO(jsonl(FORMATS["codex"])))
+    assert store.stats().indexed_vectors == 4
 
 
 def test_vectors_follow_newest_first_and_resume_after_an_interruption(run, store, embedder):

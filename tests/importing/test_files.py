@@ -113,6 +113,25 @@ def test_a_damaged_or_cut_export_gives_what_it_can(store, load):
     assert (report.added, "cut off" in report.errors[0].message) == (2, True)
 
 
+@pytest.mark.parametrize("broken", range(4))
+@pytest.mark.parametrize("damage", ["Q{}", '"Q{}', '"Q"{}"', '{{"Q{}"'])
+def test_a_fault_in_a_one_line_export_costs_one_conversation(
+    store, load, monkeypatch, broken, damage
+):
+    monkeypatch.setattr(sources, "_BLOCK", 61)
+    load(json.dumps(chats(4)).replace(f'"Q{broken}"', damage.format(broken)), errors=1)
+    assert sorted(texts(store.records())) == [f"Q{n}" for n in range(4) if n != broken]
+
+
+def test_a_message_that_gives_nothing_is_counted_and_a_number_is_text(store, load):
+    odd = [{"role": "user", "content": 42}, {"role": "assistant", "body": "Hm", "content": None}]
+    assert [one.message for one in load(odd).skipped] == ["Messages that hold no text: 1."]
+    assert said(store) == [("user", "42")]
+    senders = [{"sender": "Human", "text": "Hello"}, {"sender": "narrator", "text": "Later"}]
+    report = load({"uuid": "c", "chat_messages": senders})
+    assert (report.added, "narrator (1)" in report.skipped[0].message) == (1, True)
+
+
 def test_a_turn_past_the_limit_is_reported_by_itself(store, load):
     log = ClaudeLog()
     log.exchange("x" * 10_000_001, "Too long")
@@ -163,6 +182,13 @@ def test_folders_and_archives_account_for_every_file_and_are_not_changed(store, 
     assert names(report.skipped) == ["a.png", "empty.jsonl", "loop", "store", "user.json"]
     assert import_transcripts(store, io.BytesIO(inner)).present == 2
     assert import_transcripts(store, io.BytesIO(zipped({"all": exported(store)}))).present == 4
+
+
+def test_the_backups_of_a_repair_are_read_only_when_named(store, tmp_path):
+    (saved := tmp_path / "Code" / "harkback-backups").mkdir(parents=True)
+    (saved / "removed.json").write_text(jsonl(FORMATS["vscode"]))
+    assert import_transcripts(store, saved.parent).added == 0
+    assert import_transcripts(store, saved).added == 2
 
 
 def test_archives_past_a_limit_are_refused(load, monkeypatch):

@@ -1,5 +1,6 @@
 """The import command."""
 
+import functools
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -12,7 +13,10 @@ from harkback.interfaces.cli.deleting import dry_run_option
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_fields, print_json, print_note
 from harkback.interfaces.cli.safety import embed_pending
-from harkback.storage.folder import DATABASE
+from harkback.interfaces.cli.write import standard_input
+from harkback.memory import checks
+from harkback.memory.store import Store
+from harkback.transcripts.importing import is_index_behind
 from harkback.transcripts.report import ImportReport
 
 _SKIPS_SHOWN = 10
@@ -54,27 +58,36 @@ def import_(
 
     if not (paths or discover):
         raise click.UsageError("Give a PATH, or --discover.")
-    given = [sys.stdin.buffer if path == "-" else path for path in paths]
+    checks.label(target.space, "space")
+    given = [standard_input() if path == "-" else path for path in paths]
     found = _discovered() if discover else []
     with ExitStack() as stack:
-        if dry_run and not (target.location / DATABASE).exists():
+        if dry_run and not target.exists:
             target = replace(target, store=stack.enter_context(tempfile.TemporaryDirectory()))
-        store = stack.enter_context(target.open())
+        store = functools.cache(lambda: stack.enter_context(target.open()))
+        if target.exists:
+            store()  # One that cannot be opened is better known before the reading.
         try:
             with tqdm(desc="Reading", unit=" turns", disable=None, delay=0.5, leave=False) as bar:
-                options = {"redact": not no_redact, "dry_run": dry_run}
+                options = {"redact": not no_redact, "dry_run": dry_run, "is_new": not target.exists}
                 importer = Importer(store, prefix=prefix, progress=bar.update, **options)
                 report = importer.take(given, found=found)
             _print(report, as_json)
             if dry_run:
                 print_note("This was a dry run. Nothing was imported.")
-            elif not no_embed and store.stats().pending_vectors:
-                embed_pending(store)
+            elif target.exists and not no_embed:
+                _finish_vectors(store())
         except KeyboardInterrupt:
             print_note("Stopped. What was done is kept, and the same command goes on from there.")
             sys.exit(130)
     if report.errors:
         sys.exit(1)
+
+
+def _finish_vectors(store: Store) -> None:
+    stats = store.stats()
+    if stats.pending_vectors or is_index_behind(stats):
+        embed_pending(store)
 
 
 def _discovered() -> list[Path]:

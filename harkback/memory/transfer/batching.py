@@ -1,5 +1,6 @@
 """Write conversations a batch at a time, so that memory stays flat and other writers get a turn."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from harkback.memory.core import Core
@@ -13,7 +14,7 @@ _CHARACTERS_A_TURN_COSTS = 300
 
 
 class Batches:
-    def __init__(self, core: Core, run: Run) -> None:
+    def __init__(self, core: Callable[[], Core], run: Run) -> None:
         self._core, self._run = core, run
         self._mirrors: dict[Conversation, Mirror] = {}
         self._waiting: dict[Mirror, list[Turn]] = {}
@@ -43,7 +44,7 @@ class Batches:
         waiting, self._waiting, self._size = self._waiting, {}, 0
         if not waiting:
             return
-        with suppress(DryRun), self._core.writing(defer=True) as writer:
+        with suppress(DryRun), self._core().writing(defer=True) as writer:
             for mirror, turns in waiting.items():
                 mirror.write(writer, turns)
             if self._run.dry_run:

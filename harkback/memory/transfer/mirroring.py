@@ -99,8 +99,11 @@ class Mirror:
             remark = f"The store has a later state of {self._session}, which is kept."
             self._run.on_skip(conversation.file, None, remark)
             return
-        for version, source_id, _ in stored:
-            if conversation.left_behind(source_id):
+        left = [conversation.left_behind(source_id) for _, source_id, _ in stored]
+        # A snapshot that lacks only its beginning has been trimmed, and takes nothing back.
+        start = left.index(False) if conversation.kept and not all(left) else 0
+        for (version, _, _), is_left in zip(stored[start:], left[start:], strict=True):
+            if is_left:
                 close_version(writer.tx, writer.space, version, writer.space.clock)
                 self._run.counts["rewound"] += 1
 

@@ -39,7 +39,7 @@ def convert(document: Document, line: int, record: Json) -> Part:
         turn
         for one in path
         for base in [Turn(id=f"{id}/{one}", at=times[one], line=line)]
-        for turn in turns.numbered(list(_turns(base, messages[one])))
+        for turn in turns.numbered(list(_turns(document, base, messages[one])))
     ]
     conversation = Conversation(
         source="claude-ai",
@@ -72,8 +72,10 @@ def _live(record: Json, messages: dict[str, Json], times: dict[str, int | None])
     return branch(messages, leaf, parents.get)
 
 
-def _turns(base: Turn, message: Json) -> Iterator[Turn]:
-    if (role := _ROLES.get(string(message.get("sender")))) is None:
+def _turns(document: Document, base: Turn, message: Json) -> Iterator[Turn]:
+    sender = string(first_of(message, "sender", "role"))
+    if (role := _ROLES.get(sender.lower())) is None:
+        document.unknown(base.line, sender or None)
         return
     made = list(turns.block_turns(base, role, message.get("content")))
     has_thinking = any(block.get("type") == "thinking" for block in objects(message.get("content")))

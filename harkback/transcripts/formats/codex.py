@@ -171,7 +171,7 @@ class _Exchanges:
                 del self._live[-count:]
         made = self._said(record)
         is_copied = self._is_copied(record)
-        if made and made[0].role == "user":
+        if (made and made[0].role == "user") or _is_wordless_prompt(record):
             self._open_exchange(is_copied)
         if is_copied and conversation.parent:
             return []
@@ -226,6 +226,13 @@ def _message(record: _Record) -> tuple[str, str, str] | None:
         return None
     text = typed_text(content) if role == "user" else turns.text_of(content)
     return (role, channel, text) if text and role in _CHANNELS else None
+
+
+def _is_wordless_prompt(record: _Record) -> bool:
+    """A picture alone gives no message, and is still a turn that a rollback counts."""
+    payload = record.payload
+    is_prompt = record.kind == "event_msg" and payload.get("type") == "user_message"
+    return is_prompt and not string(payload.get("message")).strip()
 
 
 def _is_early_header(record: Json) -> bool:

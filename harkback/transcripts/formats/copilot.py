@@ -14,12 +14,12 @@ from harkback.transcripts.formats.fields import (
     obj,
     objects,
     safe_id,
-    string,
     turn_id,
 )
 from harkback.transcripts.reading.document import Document
 from harkback.transcripts.vscode import log
 from harkback.transcripts.vscode.locations import project_of
+from harkback.transcripts.vscode.sessions import prompt
 
 _SESSION_FIELDS = ("responderUsername", "sessionId", "creationDate", "initialLocation")
 
@@ -70,7 +70,7 @@ def read_log(document: Document) -> Iterator[Part]:
     part.conversation.updated = latest([part.conversation.updated, *times])
     if not is_whole or document.faulty_lines:
         part.conversation.kept = None
-    elif ever and part.conversation.kept is None:
+    elif ever and not state.get("requests"):
         part.conversation.kept = set()
     yield part
 
@@ -87,7 +87,7 @@ def convert(document: Document, line: int | None, session: Json) -> Part:
         if not request.get("isHidden"):
             made += turns.said(base, "user", _typed(request))
             made += reply_turns(replace(base, at=answered or asked), request)
-    if blank := sum(not _prompt(request) for request in requests):
+    if blank := sum(not prompt(request) for request in requests):
         document.skip(None, f"Requests that hold no text: {blank:,} of {len(requests):,}.")
     began = document.time(session.get("creationDate"), line)
     ended = document.time(session.get("lastMessageDate"), line)
@@ -102,7 +102,7 @@ def convert(document: Document, line: int | None, session: Json) -> Part:
         prefix=project and document.prefix_of(_folder(project)),
         began=began,
         updated=latest([began, ended, *(turn.at for turn in made)]),
-        kept=kept or None,
+        kept=kept if kept and not any(map(_is_lost, requests)) else None,
     )
     return Part(conversation, made)
 
@@ -113,7 +113,7 @@ def _missing_id(document: Document, requests: list[Json]) -> str:
     if path and path.parent.name in ("chatSessions", "emptyWindowChatSessions"):
         return safe_id(path.name.partition(".")[0]) or digest(path.name)
     first = requests[0] if requests else {}
-    return digest(repr([first.get("requestId"), first.get("timestamp"), _prompt(first)]))
+    return digest(repr([first.get("requestId"), first.get("timestamp"), prompt(first)]))
 
 
 def _times(document: Document, line: int | None, request: Json) -> tuple[int | None, int | None]:
@@ -121,18 +121,15 @@ def _times(document: Document, line: int | None, request: Json) -> tuple[int | N
     return document.time(request.get("timestamp"), line), document.time(completed, line)
 
 
-def _prompt(request: Json) -> str:
-    message = request.get("message")
-    if not isinstance(message, dict):
-        return string(message)
-    parts = (string(part.get("text")) for part in objects(message.get("parts")))
-    return string(message.get("text")) or "".join(parts)
+def _is_lost(request: Json) -> bool:
+    """It holds the place of one that a damaged line had, which the store may still have."""
+    return not (request.get("requestId") or prompt(request))
 
 
 def _typed(request: Json) -> str:
     """The editor itself sends a request when a button is pressed or a terminal has finished."""
     is_sent_for_them = request.get("confirmation") or request.get("isSystemInitiated")
-    return "" if is_sent_for_them else _prompt(request)
+    return "" if is_sent_for_them else prompt(request)
 
 
 def _folder(project: str) -> str:

@@ -87,6 +87,8 @@ class _Reader:
 
     def _of_message(self, base: Turn, message: Json) -> list[Turn]:
         speaker, content = _speaker(message), first_of(message, "content", "value", "text", "parts")
+        if type(content) in (int, float):  # As a spreadsheet or a data frame writes "42".
+            content = str(content)
         if not speaker:
             if not (made := tool_turns(base, message)) and message.get("type") != "reasoning":
                 self._document.unknown(base.line, message.get("type"))
@@ -106,7 +108,9 @@ class _Reader:
         base.author = label(message.get("name"))
         if role == "assistant" and (calls := turns.openai_calls(message)):
             return turns.said(base, role, turns.text_of(content), calls)
-        return list(turns.block_turns(base, role, content or message.get("refusal")))
+        if not (made := list(turns.block_turns(base, role, content or message.get("refusal")))):
+            self._document.blank(base.line)
+        return made
 
 
 def _speaker(message: Json) -> str:

@@ -31,6 +31,8 @@ class Document:
         self._unknown: Counter[str] = Counter()
         self._first_unknown: int | None = None
         self._has_bad_time = False
+        self._blank = 0
+        self._first_blank: int | None = None
 
     def text(self) -> Generator[str]:
         """In blocks."""
@@ -85,7 +87,13 @@ class Document:
         self._first_unknown = self._first_unknown or line
         self._unknown[record_type[:40] if isinstance(record_type, str) else "untyped"] += 1
 
-    def report_unknown(self) -> None:
+    def blank(self, line: int | None) -> None:
+        """Count a message in which its reader found no text."""
+        self._first_blank, self._blank = self._first_blank or line, self._blank + 1
+
+    def report_passed_over(self) -> None:
+        if self._blank:
+            self.skip(self._first_blank, f"Messages that hold no text: {self._blank:,}.")
         if self._unknown:
             counts = ", ".join(f"{name} ({n:,})" for name, n in self._unknown.most_common(5))
             self.skip(self._first_unknown, f"Records of unknown types are passed over: {counts}.")

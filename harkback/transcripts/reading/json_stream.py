@@ -1,7 +1,7 @@
 """The JSON values of a text, one at a time: as lines, indented, run together or in an array.
 
 A streaming parser would stop at the first fault, and at a lone surrogate. This hands each value
-to Python's own, and after a fault carries on at the next line that can start one.
+to Python's own, and after a fault carries on at the next line or item that can start one.
 """
 
 import json
@@ -27,6 +27,10 @@ _WRAPPER = re.compile(
     r'\s*"(?:conversations|chats|sessions|data|items|messages)"\s*:\s*\['
 )
 _UNWRAPPED_FROM = 8_000_000
+# The items of a list begin alike: with the same two names, or one and a bracket.
+_SCALAR = r'(?:"(?:[^"\\\n]|\\.){0,2000}+"|[\w.+-]+)'
+_ITEM_START = re.compile(rf'\{{ ?("\w+") ?: ?(?:[\[{{]|{_SCALAR}, ?("\w+"))')
+_LONGEST_START = 8192
 
 OnFault = Callable[[int, str, bool], None]
 """Takes the line, the cause, and whether it is only that the last line is half-written."""
@@ -54,6 +58,7 @@ class JsonStream:
         self._text, self._at, self._line = "", 0, 1
         self._arrays = self._array_line = self._faults = self._values = 0
         self._in_array = self._in_wrapper = False
+        self._item_names: tuple[str, str | None] | None = None
 
     def __iter__(self) -> Iterator[Entry]:
         while first := self._next_character():
@@ -110,10 +115,15 @@ class JsonStream:
             except ValueError:
                 raise _FaultError("a number in it is too long") from None
             else:
+                self._note_item_names()
                 self._advance(end)
                 return value
             if not (is_cut and self._read_more_of_value()):
                 raise _FaultError(cause, offset, is_cut=is_cut)
+
+    def _note_item_names(self) -> None:
+        if self._in_array and (start := _ITEM_START.match(self._text, self._at)):
+            self._item_names = start[1], start[2]
 
     def _read_more_of_value(self) -> bool:
         held = len(self._text) - self._at
@@ -130,24 +140,28 @@ class JsonStream:
         return self._read_more(min(held, MAX_VALUE_CHARACTERS - held))
 
     def _recover(self, fault: _FaultError) -> None:
-        """Pass over a line or, if the value is indented over several, all that is inside it."""
+        """Pass over a line, an item of a one-line list, or all that is in an indented value."""
         opening = re.compile(r"\{[ \t\r]*\n([ \t]*)").match(self._text, self._at)
-        line, was_in_array = self._line, self._in_array
+        line, was_in_array, lost = self._line, self._in_array, "It"
         if opening:
             line += self._text.count("\n", self._at, self._at + fault.offset)
             outdented = rf"[ \t]{{0,{max(0, len(opening[1]) - 1)}}}"
             found = self._skip_to(re.compile(rf"\n(?={outdented}[{{\[]|\])"))
+        elif self._in_array and self._array_line == line:
+            found = self._skip_to(self._next_item())
+            if found and found[0] != "\n":
+                lost = "All up to the next item that begins like the others"
+            else:
+                self._in_array = self._in_wrapper = False
         else:
             found = self._skip_to(re.compile(r"\n"))
-            if self._array_line == line:  # The whole array was on that line.
-                self._in_array = self._in_wrapper = False
         is_last = not (found and self._next_character())
         self._in_array &= not is_last
         if is_last and fault.is_cut and not was_in_array and self._values:
             self._on_fault(line, "The last line is half-written, and waits for its end.", True)
             return
         cause = "it is cut off" if fault.is_cut and is_last else fault.cause
-        lost = "The rest of its list" if was_in_array and not self._in_array else "It"
+        lost = "The rest of its list" if was_in_array and not self._in_array else lost
         self._on_fault(
             line, f"Its JSON cannot be read: {cause}. {lost} is left out until mended.", False
         )
@@ -155,14 +169,24 @@ class JsonStream:
         if self._faults == MAX_FAULTS:
             raise InvalidInputError(f"{MAX_FAULTS:,} of its lines are not JSON. It is given up.")
 
-    def _skip_to(self, pattern: re.Pattern[str]) -> bool:
+    def _next_item(self) -> re.Pattern[str]:
+        """What comes before it, or else the end of the line."""
+        if self._item_names is None:
+            self._note_item_names()
+        if self._item_names is None:
+            return re.compile(r"\n")
+        first, second = self._item_names
+        rest = f"{_SCALAR}, ?{second}" if second else r"[\[{]"
+        return re.compile(rf"\n|, ?(?=\{{ ?{first} ?: ?{rest})")
+
+    def _skip_to(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         while not (match := pattern.search(self._text, self._at)):
-            self._advance(max(self._at, len(self._text) - 256))
+            self._advance(max(self._at, len(self._text) - _LONGEST_START))
             if not self._read_more():
                 self._advance(len(self._text))
-                return False
+                return None
         self._advance(match.end())
-        return True
+        return match
 
     def _advance(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)

@@ -35,7 +35,8 @@ READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError
 
 _BLOCK = 1 << 18
 _HELD_IN_MEMORY = 64_000_000
-_NEVER_CHATS = {".git", ".venv", "node_modules", "__MACOSX", "__pycache__"}
+# `harkback vscode` keeps outdated and removed chats in the last.
+_PASSED_OVER = {".git", ".venv", "node_modules", "__MACOSX", "__pycache__", "harkback-backups"}
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
@@ -116,7 +117,7 @@ class Sources:
                 folders.clear()
                 continue
             for name in sorted(folders):
-                if name in _NEVER_CHATS or os.path.islink(os.path.join(parent, name)):
+                if name in _PASSED_OVER or os.path.islink(os.path.join(parent, name)):
                     remark = "Such a folder is read only when it is named."
                     self._on_skip(os.path.join(parent, name), None, remark)
                     folders.remove(name)
