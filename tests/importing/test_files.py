@@ -74,6 +74,12 @@ def test_a_doubtful_time_is_reported_and_its_turn_is_kept(store, load, doubtful)
     assert [record.at for record in store.records()] == [START, START]
 
 
+def test_front_matter_is_read_despite_blanks_at_the_ends_of_lines(store, load):
+    load("--- \ntitle: Lunch \ndate: 2025-03-14T09:00 \ntags: [food] \n---\t\nSoup", "a.md")
+    (note,) = store.records()
+    assert (note.title, note.at, note.tags) == ("Lunch", START, ["food"])
+
+
 def test_each_bad_line_is_reported_and_the_rest_are_read(store, load, tmp_path):
     log = ClaudeLog()
     for number in range(3):

@@ -13,7 +13,7 @@ from harkback.transcripts.reading.document import Document
 from harkback.transcripts.reading.times import stored_time
 
 SUFFIXES = (".md", ".markdown", ".mdx")
-_FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---(?:\n|$)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
 _HEADING = re.compile(r"\s*#{1,6}[ \t]+(\S.*)")
 _ANY_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 
@@ -27,7 +27,7 @@ def read(document: Document) -> Part:
     front = _FRONT_MATTER.match(text)
     matter = front[1] if front else ""
     heading = _HEADING.match(text, front.end() if front else 0)
-    title = _field(matter, "title") or (heading and heading[1].rstrip("# "))
+    title = _field(matter, "title") or (heading and heading[1].rstrip("# \t"))
     modified = at = checks.stored_time(source.modified, "time")
     with suppress(ValueError):  # A template's placeholder, say. It is still in the text.
         at = stored_time(_field(matter, "date") or _field(matter, "created")) or at
