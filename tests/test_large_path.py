@@ -34,6 +34,17 @@ def spoil_manifests(folder):
         path.write_bytes(b"not a manifest")
 
 
+def test_an_index_with_enough_rows_but_the_wrong_ones_is_found_and_rebuilt(indexed):
+    import lancedb
+
+    (table_folder,) = indexed.glob("vectors/*")
+    lancedb.connect(table_folder).open_table("vectors").update(values={"chunk": 1})
+    with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
+        assert [problem.part for problem in store.check().problems] == ["vector_index"]
+        store.optimize()
+        assert store.check().ok
+
+
 @pytest.mark.parametrize("damage", [delete_all, truncate_data, spoil_manifests])
 def test_a_damaged_index_is_reported_bypassed_and_rebuilt(indexed, damage):
     damage(indexed)

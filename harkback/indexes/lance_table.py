@@ -15,6 +15,7 @@ from harkback.errors import StoreError
 
 _NAME = "vectors"
 _BITS = 4
+_CACHE_BYTES = (2**30, 2**26)  # For the index, and for files' metadata.
 # Compaction leaves files of this size alone, so its cost does not grow with the table.
 ROWS_PER_FILE = 20_000
 # Long enough for any search that began on an older version of the table.
@@ -37,7 +38,7 @@ class LanceTable:
             os.environ.setdefault("LANCEDB_LOG", "error")
             import lancedb
 
-            database = lancedb.connect(folder)
+            database = lancedb.connect(folder, session=lancedb.Session(*_CACHE_BYTES))
             self._table: Any = (
                 database.open_table(_NAME)
                 if create_with_dimensions is None
@@ -75,18 +76,25 @@ class LanceTable:
             )
 
     def verify(self) -> None:
-        """Read every key, vector and partition, raising if any is damaged."""
+        """Read every vector and partition, raising if any is damaged."""
         with self._explained():
             probe = np.ones(self._table.schema.field("vector").type.list_size, np.float32)
             self._table.search(probe).bypass_vector_index().limit(1).to_arrow()
             self._table.search(probe).nprobes(_partitions(self.size())).limit(1).to_arrow()
-            self._read_keys()
 
-    def nearest(self, query: NDArray[np.float32], limit: int) -> NDArray[np.int64]:
+    def chunks(self) -> NDArray[np.int64]:
+        with self._explained():
+            return self._read_keys()[1]
+
+    def nearest(
+        self, query: NDArray[np.float32], limit: int, *, thorough: bool
+    ) -> NDArray[np.int64]:
         """Chunks, nearest first. Vectors have unit length, so distance ranks as cosine does."""
         with self._explained():
             row_ids, chunks = self._keys = self._keys or self._read_keys()
             search = self._table.search(_padded(query), vector_column_name="vector").limit(limit)
+            if thorough:
+                search = search.search_effort(1.0)  # Every partition.
             found = search.select(["_distance"]).with_row_id(True).to_arrow()["_rowid"]
             nearest: NDArray[np.int64] = chunks[row_ids.searchsorted(np.asarray(found))]
             return nearest

@@ -4,11 +4,12 @@ import logging
 import shutil
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.lance_table import ROWS_PER_FILE, LanceTable, VectorIndexError
-from harkback.indexes.vector_index import index_folder, open_table
+from harkback.indexes.vector_index import index_folder, open_table, verify_table
 from harkback.storage.database import Database, Row
 from harkback.storage.index_state import IndexState, read_index_state, write_index_state
 from harkback.storage.spaces import Space, read_space
@@ -37,12 +38,15 @@ class VectorFeeder:
         self._thread_lock = threading.Lock()
         self._closing = threading.Event()
 
-    def feed(self, *, verify: bool) -> None:
-        """Add what the table lacks, rebuilding it if it is damaged."""
-        from filelock import FileLock
+    def feed(self, *, verify: bool, wait: bool = True) -> None:
+        """Add what the table lacks, rebuilding it if it is damaged.
+
+        Unless it is to `wait`, it does nothing while another process feeds.
+        """
+        from filelock import FileLock, Timeout
 
         try:
-            with FileLock(self._folder / "vectors.lock"):
+            with suppress(Timeout), FileLock(self._folder / "vectors.lock", blocking=wait):
                 with self._database.read() as tx:
                     space = read_space(tx, self._space)
                     state = read_index_state(tx, space)
@@ -80,22 +84,25 @@ class VectorFeeder:
             self._thread.join()
 
     def _is_damaged(self, space: Space) -> bool:
-        with self._database.read() as tx:
-            state = read_index_state(tx, space)
         try:
-            if state.size:
-                open_table(self._folder, space, state).verify()
+            self._verify(space)
         except VectorIndexError:
             return True
         return False
+
+    def _verify(self, space: Space) -> None:
+        with self._database.read() as tx:
+            if (state := read_index_state(tx, space)).size:
+                verify_table(tx, self._folder, space, state)
 
     def _feed_if_behind(self, damaged: bool) -> None:
         try:
             with self._database.read() as tx:
                 space = read_space(tx, self._space)
-                backlog = count_vectors(tx, space, after=read_index_state(tx, space).watermark)
-            if damaged or backlog >= BACKLOG:
-                self.feed(verify=damaged)
+                state = read_index_state(tx, space)
+                backlog = count_vectors(tx, space, after=state.watermark)
+            if damaged or backlog >= BACKLOG or _needs_training(state):
+                self.feed(verify=damaged, wait=False)
         except HarkbackError as error:
             _log.warning("The vector index is behind, so recall is slower: %s", error)
 
@@ -107,7 +114,7 @@ class VectorFeeder:
             for stale in index_folder(self._folder, space).parent.glob(f"{space.key}-*"):
                 shutil.rmtree(stale)
         elif verify:
-            table.verify()
+            self._verify(space)
         size_before = state.size
         while not self._closing.is_set() and (rows := self._next_batch(space, state.watermark)):
             chunks, changes, blobs = zip(*rows, strict=True)
@@ -120,7 +127,7 @@ class VectorFeeder:
             state = self._save(space, replace(state, watermark=max(changes), size=table.size()))
         if table is None or self._closing.is_set():
             return
-        if state.size >= max(TRAIN_FROM, state.trained_size * _RETRAIN_GROWTH):
+        if _needs_training(state):
             table.train(state.size)
             state = replace(state, trained_size=state.size)
         elif state.size == size_before and not verify:
@@ -149,3 +156,7 @@ class VectorFeeder:
         with self._database.write() as tx:
             write_index_state(tx, space, state)
         return state
+
+
+def _needs_training(state: IndexState) -> bool:
+    return state.size >= max(TRAIN_FROM, state.trained_size * _RETRAIN_GROWTH)

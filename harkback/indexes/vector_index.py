@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.lance_table import LanceTable, VectorIndexError
+from harkback.storage.database import Transaction
 from harkback.storage.index_state import IndexState
+from harkback.storage.outlines import embedded_since
 from harkback.storage.spaces import Space
+from harkback.storage.vectors import stream_vectors
 
 # Scanning this many vectors in SQL takes about as long as importing LanceDB.
 _SCAN_INSTEAD_OF_IMPORT = 500_000
@@ -34,7 +37,12 @@ class VectorIndex:
         return self.always or "lancedb" in sys.modules or self._scanned > _SCAN_INSTEAD_OF_IMPORT
 
     def nearest(
-        self, space: Space, state: IndexState, query: NDArray[np.float32], count: int
+        self,
+        space: Space,
+        state: IndexState,
+        query: NDArray[np.float32],
+        count: int,
+        thorough: bool,
     ) -> NDArray[np.int64]:
         """Chunks, nearest first. Raises VectorIndexError if the table is damaged."""
         if not state.size:
@@ -43,7 +51,7 @@ class VectorIndex:
             if self._opened is None or self._opened[0] != state:
                 self._opened = state, open_table(self._store_folder, space, state)
             table = self._opened[1]
-        return table.nearest(query, count)
+        return table.nearest(query, count, thorough=thorough)
 
     def close(self) -> None:
         self._opened = None
@@ -53,7 +61,21 @@ def open_table(store_folder: Path, space: Space, state: IndexState) -> LanceTabl
     folder = index_folder(store_folder, space)
     table = LanceTable(folder)
     if table.size() < state.size:
-        raise VectorIndexError(
-            f"The vector index in {folder} has lost rows. `harkback optimize` rebuilds it."
-        )
+        raise _lost_rows(folder)
     return table
+
+
+def verify_table(tx: Transaction, store_folder: Path, space: Space, state: IndexState) -> None:
+    """Raises VectorIndexError unless it is readable and has every vector up to its watermark."""
+    table = open_table(store_folder, space, state)
+    table.verify()
+    due = np.setdiff1d(embedded_since(tx, space, 0), embedded_since(tx, space, state.watermark))
+    # Zero vectors are left out on purpose.
+    if any(vectors.any() for _, vectors in stream_vectors(tx, np.setdiff1d(due, table.chunks()))):
+        raise _lost_rows(index_folder(store_folder, space))
+
+
+def _lost_rows(folder: Path) -> VectorIndexError:
+    return VectorIndexError(
+        f"The vector index in {folder} has lost rows. `harkback optimize` rebuilds it."
+    )

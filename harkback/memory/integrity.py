@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harkback.errors import StoreError
 from harkback.indexes import keyword_index
 from harkback.indexes.lance_table import VectorIndexError
-from harkback.indexes.vector_index import open_table
+from harkback.indexes.vector_index import verify_table
 from harkback.memory.results import Result
 from harkback.memory.writing import analyse
 from harkback.storage import consistency
@@ -129,7 +129,7 @@ def _vector_indexes(database: Database, tx: Transaction, _: Findings) -> Iterato
 def _index_fault(database: Database, tx: Transaction, space: Space) -> str | None:
     try:
         if (state := read_index_state(tx, space)).size:
-            open_table(database.path.parent, space, state).verify()
+            verify_table(tx, database.path.parent, space, state)
     except VectorIndexError as error:
         return str(error)
     return None

@@ -92,7 +92,7 @@ class Sessions:
                         "Choose another name."
                     )
                 table.save_session(tx, space, session._replace(name=moved))
-            space.epoch += 1  # Caches hold sessions by prefix.
+            space.moves += 1
             return _revise(tx, space, to, {})
 
     def activate(self, name: str) -> SessionInfo:

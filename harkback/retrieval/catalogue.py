@@ -22,6 +22,7 @@ class Catalogue:
         self.authors: set[str] = set()
         self.keys, self.versions, self.times = (Growing(np.int64) for _ in range(3))
         self.lengths = Growing(np.int32)
+        self._checksums = Growing(np.uint32)
         self.pending = Growing(np.bool_)
         self._current = Growing(np.bool_)
         self._current_length = 0
@@ -63,6 +64,18 @@ class Catalogue:
         rows: Integers = table.take(places, mode="clip") * inside - 1
         return rows
 
+    def first_versions(self, rows: Integers, limit: int, max_copies: int) -> list[int]:
+        """The first `limit` among these rows, passing over the surplus copies of a text."""
+        found: dict[int, None] = {}
+        copies: dict[int, int] = {}
+        versions, checksums = self.versions.rows[rows].tolist(), self._checksums.rows[rows].tolist()
+        for version, checksum in zip(versions, checksums, strict=True):
+            if version not in found and (seen := copies.get(checksum, 0)) < max_copies:
+                found[version], copies[checksum] = None, seen + 1
+                if len(found) == limit:
+                    break
+        return list(found)
+
     def visible(self, moment: int) -> tuple[NDArray[np.bool_], int]:
         """Which rows a recall may see, and their total length."""
         visible, expired = self._current.rows, self._expiring_rows[self._expiring_at <= moment]
@@ -80,6 +93,7 @@ class Catalogue:
         self.versions.append(fresh.version)
         self.times.append(fresh.at)
         self.lengths.append(fresh.length)
+        self._checksums.append(fresh.checksum)
         self._current.extend_to(len(self))
         self._row_after.extend_to(last - self._first_key + 1)
         self._row_after.rows[fresh.key - self._first_key] = np.arange(start, len(self)) + 1

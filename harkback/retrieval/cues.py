@@ -1,7 +1,7 @@
 """What a query says beyond its words: whose records it wants, and from when."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -60,8 +60,9 @@ class Cues:
     """The query asks for nothing but an author or a time."""
 
 
-def read_cues(request: Request, authors: Iterable[str]) -> Cues:
-    named = named_authors(request.query, authors) if request.ranking.authors else []
+def read_cues(request: Request, authors: Iterable[str], has_records: Callable[[str], bool]) -> Cues:
+    """A cache keeps the names of forgotten authors too, and `has_records` tells them apart."""
+    named = named_authors(request.query, authors, has_records) if request.ranking.authors else []
     periods, rest = (
         find_dates(request.query, request.now) if request.ranking.dates else ([], request.query)
     )
@@ -71,13 +72,15 @@ def read_cues(request: Request, authors: Iterable[str]) -> Cues:
     return Cues(named, periods, name_terms, set(index_terms(rest)) <= _NO_SUBJECT | name_terms)
 
 
-def named_authors(query: str, authors: Iterable[str]) -> list[str]:
+def named_authors(
+    query: str, authors: Iterable[str], has_records: Callable[[str], bool] = bool
+) -> list[str]:
     """The authors whose full or first name is in the query, in the order that it names them."""
     names = [word["word"].casefold() for word in _WORD.finditer(query) if _may_be_a_name(word)]
     by_place: dict[int, list[tuple[int, str]]] = {}
     for author in authors:
         name = _name_words(author)
-        if not name or name[0] not in names:
+        if not name or name[0] not in names or not has_records(author):
             continue
         place = names.index(name[0])
         if tuple(names[place : place + len(name)]) == name:
@@ -119,11 +122,14 @@ def _name_words(author: str) -> tuple[str, ...]:
     return tuple(word["word"] for word in _WORD.finditer(author.casefold()))
 
 
+def span(period: Period) -> tuple[int, int]:
+    return _microseconds(period.start), _microseconds(period.stop)
+
+
 def reach(period: Period) -> tuple[int, int]:
     """The times for which `closeness` is worth having."""
-    return _microseconds(period.start) - 2 * _FADE_BEFORE, _microseconds(
-        period.stop
-    ) + 2 * _FADE_AFTER
+    start, stop = span(period)
+    return start - 2 * _FADE_BEFORE, stop + 2 * _FADE_AFTER
 
 
 def closeness(times: Integers, periods: Sequence[Period]) -> Floats:

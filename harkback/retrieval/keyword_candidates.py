@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from harkback.indexes import bm25, keyword_index
 from harkback.indexes.bm25 import Integers, Matches, Postings, Statistics
 from harkback.retrieval.catalogue import Catalogue
-from harkback.retrieval.fusion import best_first
 from harkback.storage.chunks import load_chunks
 from harkback.storage.database import Transaction
 from harkback.storage.spaces import Space
@@ -20,7 +19,7 @@ _ENTRY_BYTES = 500
 # After this many new chunks, reading FTS5 afresh is cheaper than indexing them here.
 _MAX_RECENT_CHUNKS = 5000
 # Chunks to look at for each record wanted, as copies and a record's other chunks are dropped.
-_CHUNKS_PER_RECORD = 8
+_CHUNKS_PER_RECORD = 4
 
 
 class Posting(NamedTuple):
@@ -103,6 +102,7 @@ class KeywordSearch:
     catalogue: Catalogue
     postings: Sequence[Posting]
     statistics: Statistics
+    max_copies: int
 
     def scores(self) -> NDArray[np.float32]:
         scores = np.zeros(len(self.catalogue), np.float32)
@@ -110,18 +110,19 @@ class KeywordSearch:
             np.add.at(scores, posting.rows, idf * posting.impacts)
         return scores
 
-    def best(
-        self, scores: NDArray[np.float32], among: NDArray[np.bool_], limit: int, max_ties: int
-    ) -> list[int]:
-        """The best versions. Of those that tie, as copies of a text do, only the latest count."""
-        versions, depth = self.catalogue.versions.rows, limit * _CHUNKS_PER_RECORD
+    def best(self, scores: NDArray[np.float32], among: NDArray[np.bool_], limit: int) -> list[int]:
+        """The best versions, and of equal ones the newest."""
+        (matching,) = (among & (scores > 0)).nonzero()
+        depth, its_scores = limit * _CHUNKS_PER_RECORD, scores[matching]
         while True:
-            rows, kept = best_first(scores, among & (scores > 0), depth, versions)
-            ahead_in_tie = np.arange(len(rows)) - (-kept).searchsorted(-kept)
-            found = list(dict.fromkeys(versions[rows[ahead_in_tie < max_ties]].tolist()))
-            if len(found) >= limit or len(rows) < depth:
-                return found[:limit]
-            depth *= _CHUNKS_PER_RECORD
+            rows = matching
+            if len(rows) > depth:
+                rows = rows[its_scores >= np.partition(its_scores, -depth)[-depth]]
+            order = np.lexsort((rows, self.catalogue.times.rows[rows], scores[rows]))[::-1]
+            found = self.catalogue.first_versions(rows[order], limit, self.max_copies)
+            if len(found) == limit or len(rows) == len(matching):
+                return found
+            depth = len(rows) * _CHUNKS_PER_RECORD
 
     def holders(self, terms: Sequence[int], among: NDArray[np.bool_], limit: int) -> list[int]:
         """Up to `limit` versions that have all of these terms in one chunk."""

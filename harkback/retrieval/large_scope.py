@@ -11,7 +11,7 @@ from harkback.indexes.lance_table import VectorIndexError
 from harkback.indexes.vector_index import VectorIndex
 from harkback.retrieval import exact
 from harkback.retrieval.catalogue import Catalogue
-from harkback.retrieval.cues import Cues, reach, read_cues
+from harkback.retrieval.cues import Cues, reach, read_cues, span
 from harkback.retrieval.filter_masks import FilterMasks
 from harkback.retrieval.gathered import Gathered
 from harkback.retrieval.keyword_candidates import KeywordSearch, PostingCache
@@ -35,7 +35,7 @@ _MAX_CUED_PERIODS = 3
 # A cue that picks few chunks has them all scanned. Otherwise it gets those among the nearest.
 _MAX_SCANNED_FOR_CUE = 1000
 _NEAREST_FOR_CUES = 400
-_MIN_TIES = 10
+_MIN_COPIES = 10
 
 Mask = NDArray[np.bool_]
 
@@ -67,8 +67,12 @@ class LargeScope:
         catalogue = self._catalogue
         visible, total_length = catalogue.visible(request.scope.moment(space))
         eligible = self._passing(tx, request.filters, visible)
-        cues = read_cues(request, catalogue.authors)
-        cued = [self._passing(tx, filters, eligible) for filters in _as_filters(cues)]
+
+        def has_records(author: str) -> bool:
+            return bool(self._passing(tx, Filters(author=(author,)), visible).any())
+
+        cues = read_cues(request, catalogue.authors, has_records)
+        cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
         candidates, damage = _Candidates(tx, space, request), None
         with ThreadPoolExecutor(1, "harkback-search") as aside:
             if search := self._vector_search(tx, space, request, visible):
@@ -115,7 +119,7 @@ class LargeScope:
             for each in postings
         ]
         statistics = Statistics(count, mean_length, np.array(frequencies, int))
-        return KeywordSearch(self._catalogue, postings, statistics)
+        return KeywordSearch(self._catalogue, postings, statistics, _max_copies(request))
 
     def _vector_search(
         self, tx: Transaction, space: Space, request: Request, visible: Mask
@@ -129,18 +133,30 @@ class LargeScope:
         if recent.watermark != state.watermark:
             recent = RecentVectors(state.watermark)
         ask = None
-        if self._index.is_worth_using(len(self._catalogue)) and recent.caught_up(
-            tx, space, self._catalogue
-        ):
+        if self._index.is_worth_using(len(self._catalogue)):
+            recent.catch_up(tx, space, self._catalogue)
             ask = functools.partial(self._index.nearest, space, state, query)
         self._recent = recent
-        return VectorSearch(tx, self._catalogue, query, ask, state.size, recent)
+        return VectorSearch(
+            tx, self._catalogue, query, ask, state.size, recent, _max_copies(request)
+        )
 
 
 def _as_filters(cues: Cues) -> list[Filters]:
-    by_author = [Filters(author=tuple(cues.authors))] if cues.authors else []
-    periods = map(reach, cues.periods[:_MAX_CUED_PERIODS])
-    return by_author + [Filters(since=since, until=until) for since, until in periods]
+    """Each cue as far as it reaches, and where they are strongest together."""
+    authors = tuple(cues.authors)
+    filters = [Filters(author=authors)] if authors else []
+    for period in cues.periods[:_MAX_CUED_PERIODS]:
+        (start, stop), (since, until) = span(period), reach(period)
+        filters += [
+            Filters(author=authors, since=start, until=stop),
+            Filters(since=since, until=until),
+        ]
+    return filters
+
+
+def _max_copies(request: Request) -> int:
+    return max(request.k, _MIN_COPIES) if request.ranking.repeats else _limit(request)
 
 
 def _limit(request: Request) -> int:
@@ -151,10 +167,9 @@ def _by_keyword(
     search: KeywordSearch, request: Request, eligible: Mask, cued: list[Mask]
 ) -> list[list[int]]:
     scores = search.scores()
-    ties = max(request.k, _MIN_TIES) if request.ranking.repeats else _limit(request)
     return [
-        search.best(scores, eligible, _limit(request), ties),
-        *(search.best(scores, mask, _CANDIDATES_PER_CUE, ties) for mask in cued),
+        search.best(scores, eligible, _limit(request)),
+        *(search.best(scores, mask, _CANDIDATES_PER_CUE) for mask in cued),
         *(
             search.holders(terms, eligible, exact.MAX_HOLDERS + 1)
             for terms in exact.groups(request)

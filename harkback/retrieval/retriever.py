@@ -81,6 +81,8 @@ class Retriever:
             scope = entry.caught_up(tx, space)
             gathered = scope.gather(tx, space, request)
             answer = _answer(tx, space, gathered, request, needs)
+        if gathered.index_damage and self._epoch() != space.epoch:
+            return self.search(request, needs)  # An erasure deleted the index, as it should.
         if isinstance(scope, LargeScope) and request.vector is not None:
             self._feeder.feed_in_background(damaged=gathered.index_damage is not None)
         return answer
@@ -88,6 +90,10 @@ class Retriever:
     def close(self) -> None:
         self._index.close()
         self._cache.clear()
+
+    def _epoch(self) -> int:
+        with self._database.read() as tx:
+            return read_space(tx, self._space).epoch
 
 
 def _answer(

@@ -25,14 +25,16 @@ class CachedScope:
         self._scope = scope
         self._index = index
         self._content: SmallScope | LargeScope | None = None
-        self._epoch = self._change = 0
+        self._valid_for = (0, 0)
+        self._change = 0
 
     @property
     def nbytes(self) -> int:
         return _ENTRY_OVERHEAD_BYTES + (self._content.nbytes if self._content else 0)
 
     def caught_up(self, tx: Transaction, space: Space) -> SmallScope | LargeScope:
-        content = self._content if space.epoch == self._epoch and self._change else None
+        is_valid = self._change and self._valid_for == (space.epoch, space.moves)
+        content = self._content if is_valid else None
         if content is not None and space.change == self._change:
             return content
         # Held aside while it changes, so that an interruption cannot leave it half updated.
@@ -40,7 +42,8 @@ class CachedScope:
         changed = all_of(self._scope.contains(space), Sql("r.change > ?", (self._change,)))
         if content is None or not content.catch_up(tx, space, changed, self._change):
             content = self._load(tx, space)
-        self._content, self._epoch, self._change = content, space.epoch, space.change
+        self._content, self._change = content, space.change
+        self._valid_for = space.epoch, space.moves
         return content
 
     def _load(self, tx: Transaction, space: Space) -> SmallScope | LargeScope:

@@ -8,6 +8,7 @@ from harkback.retrieval.filter_masks import FilterMasks
 from harkback.retrieval.gathered import Gathered
 from harkback.retrieval.pool import Pool
 from harkback.retrieval.request import Request
+from harkback.storage.chunks import count_chunks
 from harkback.storage.database import Transaction
 from harkback.storage.outlines import embedded_since
 from harkback.storage.records import select_versions
@@ -21,7 +22,7 @@ _SLACK = 1.2
 class SmallScope:
     def __init__(self, tx: Transaction, space: Space, scope: Scope, max_chunks: int) -> None:
         self._scope = scope
-        self._max_chunks = max_chunks * _SLACK
+        self._max_chunks = round(max_chunks * _SLACK)
         self._filters = FilterMasks(in_scope := scope.contains(space, leads=True))
         self._pool = Pool()
         self._pool.add(tx, select_versions(tx, all_of(in_scope, scope.current())))
@@ -33,11 +34,11 @@ class SmallScope:
     def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
         """False if it is better loaded afresh: it has outgrown the cache, or is mostly dead."""
         pool = self._pool
-        current = select_versions(tx, all_of(changed, self._scope.current()))
-        if len(pool.chunks) + len(current) > self._max_chunks:
+        current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
+        if count_chunks(tx, current, max(room, 0) + 1) > room:
             return False
         pool.retire(select_versions(tx, changed))
-        pool.add(tx, current)
+        pool.add(tx, select_versions(tx, current))
         if pool.pending:
             pool.receive_vectors(tx, embedded_since(tx, space, since).tolist())
         retired = np.count_nonzero(~pool.records["current"])
@@ -45,7 +46,9 @@ class SmallScope:
 
     def gather(self, tx: Transaction, space: Space, request: Request) -> Gathered:
         pool, records, chunks = self._pool, self._pool.records, self._pool.chunks
-        eligible = records["current"] & (records["expires_at"] > request.scope.moment(space))
+        eligible = visible = records["current"] & (
+            records["expires_at"] > request.scope.moment(space)
+        )
         visible_chunks = eligible[chunks["record"]]
         matches = pool.postings.matches(request.terms).among(visible_chunks)
         lengths = chunks["terms"][visible_chunks]
@@ -56,9 +59,13 @@ class SmallScope:
         )
         passing = self._filters.passing(tx, request.filters, records["version"], records["at"])
         if passing is not None:
-            eligible &= passing
+            eligible = visible & passing
             matches = matches.among(eligible[chunks["record"]])
         cosines = pool.cosines(request.vector)
+
+        def has_records(author: str) -> bool:
+            return bool((visible & (records["author"] == pool.authors[author])).any())
+
         return Gathered(
             pool,
             eligible,
@@ -66,7 +73,7 @@ class SmallScope:
             statistics,
             cosines,
             np.empty(0) if cosines is None else cosines[visible_chunks & chunks["embedded"]],
-            read_cues(request, filter(None, pool.authors)),
+            read_cues(request, filter(None, pool.authors), has_records),
             pool.chunk_terms.__getitem__,
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
         )

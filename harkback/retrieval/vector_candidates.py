@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,22 +36,22 @@ class RecentVectors:
     def nbytes(self) -> int:
         return self.rows.nbytes + (self._vectors.nbytes if self._vectors else 0)
 
-    def caught_up(self, tx: Transaction, space: Space, catalogue: Catalogue) -> bool:
-        """False if there are too many to hold."""
-        if self._change != space.change:
-            room = MAX_HELD_PAST_WATERMARK - len(self.rows.rows)
-            if len(keys := embedded_since(tx, space, self._change, room + 1)) > room:
-                return False
-            loaded, vectors = load_vectors(tx, keys[catalogue.rows_of(keys) >= 0].tolist())
-            if loaded:
-                self._vectors = self._vectors or Growing((np.float32, vectors.shape[1:]))
-                self._vectors.append(vectors)
-                self.rows.append(catalogue.rows_of(np.array(loaded)))
-            self._change = space.change
-        return True
+    def catch_up(self, tx: Transaction, space: Space, catalogue: Catalogue) -> None:
+        if self._change == space.change:
+            return
+        rows = catalogue.rows_of(embedded_since(tx, space, self._change))
+        self.rows.append(rows := rows[rows >= 0])
+        if len(self.rows.rows) > MAX_HELD_PAST_WATERMARK:
+            self._vectors = None
+        elif len(rows):
+            _, vectors = load_vectors(tx, catalogue.keys.rows[rows].tolist())
+            self._vectors = self._vectors or Growing((np.float32, vectors.shape[1:]))
+            self._vectors.append(vectors)
+        self._change = space.change
 
-    def cosines(self, query: NDArray[np.float32]) -> Floats:
-        return np.empty(0) if self._vectors is None else cosines(self._vectors.rows, query)
+    def cosines(self, query: NDArray[np.float32]) -> Floats | None:
+        """None if they are not held."""
+        return None if self._vectors is None else cosines(self._vectors.rows, query)
 
 
 class Sample:
@@ -81,10 +82,11 @@ class VectorSearch:
     tx: Transaction
     catalogue: Catalogue
     query: NDArray[np.float32]
-    ask_index: Callable[[int], Integers] | None
-    """The keys of that many nearest chunks of the space. None if everything must be scanned."""
+    ask_index: Callable[[int, bool], Integers] | None
+    """The keys of that many nearest chunks of the space, thoroughly or not. None to scan."""
     index_size: int
     recent: RecentVectors
+    max_copies: int
     _asked: int = 0
     _answer: Callable[[], Integers] = lambda: np.empty(0, np.int64)
     _scanned: Floats | None = None
@@ -93,7 +95,9 @@ class VectorSearch:
         """Put the first question to the index now, so that the caller can work meanwhile."""
         asked = max(self._to_ask(among, limit), at_least)
         if self.ask_index and asked and self.index_size:
-            self._asked, self._answer = asked, aside.submit(self.ask_index, asked).result
+            with suppress(RuntimeError):  # No thread starts once the main one has ended.
+                self._answer = aside.submit(self.ask_index, asked, False).result
+                self._asked = asked
 
     def best(self, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
         """Lists of versions, nearest first, that between them hold the nearest `limit`."""
@@ -116,16 +120,21 @@ class VectorSearch:
         if self.ask_index is None:
             return [self.scan(among, limit)]
         if asked > self._asked:
-            keys = self.ask_index(asked)
+            keys = self.ask_index(asked, self._asked > 0)
             self._asked, self._answer = asked, lambda: keys
         rows = self.catalogue.rows_of(self._answer())
         rows = rows[rows >= 0]
-        recent = self.recent.rows.rows
-        wanted = among[recent]
-        return [
-            self._versions(rows[among[rows]], limit),
-            self._nearest(recent[wanted], self.recent.cosines(self.query)[wanted], limit),
-        ]
+        return [self._versions(rows[among[rows]], limit), self._among_recent(among, limit)]
+
+    def _among_recent(self, among: NDArray[np.bool_], limit: int) -> list[int]:
+        rows = self.recent.rows.rows
+        if not (wanted := among[rows]).any():
+            return []
+        if (held := self.recent.cosines(self.query)) is not None:
+            return self._nearest(rows[wanted], held[wanted], limit)
+        unindexed = np.zeros(len(among), bool)
+        unindexed[rows[wanted]] = True
+        return self.scan(unindexed, limit)
 
     def scan(self, among: NDArray[np.bool_], limit: int) -> list[int]:
         """Exact, by reading vectors from SQL. No chunk is read twice."""
@@ -147,4 +156,4 @@ class VectorSearch:
         return self._versions(rows[np.argsort(-scores, kind="stable")], limit)
 
     def _versions(self, rows: Integers, limit: int) -> list[int]:
-        return list(dict.fromkeys(self.catalogue.versions.rows[rows].tolist()))[:limit]
+        return self.catalogue.first_versions(rows, limit, self.max_copies)

@@ -20,6 +20,7 @@ CREATE TABLE spaces (
     name TEXT NOT NULL UNIQUE,
     change INTEGER NOT NULL,      -- rises in commit order
     epoch INTEGER NOT NULL,       -- rises when everything derived must be thrown away
+    moves INTEGER NOT NULL,       -- rises when a session changes its name, and so its scopes
     clock INTEGER NOT NULL,       -- store time of the last change; never steps back
     next_key INTEGER NOT NULL,
     chunks INTEGER NOT NULL,      -- this and terms are the space's BM25 statistics
@@ -90,7 +91,8 @@ CREATE TABLE records (
 CREATE INDEX records_by_id ON records (space, id, valid_from);
 -- The columns after position let a scope be listed and filtered without reading its texts.
 CREATE INDEX records_by_session ON records (
-    space, session, kind, position, at, valid_from, valid_to, forgotten_at, expires_at, role, author
+    space, session, kind, position,
+    at, valid_from, valid_to, forgotten_at, expires_at, checksum, role, author
 );
 CREATE INDEX records_by_change ON records (space, change);
 CREATE INDEX records_by_key ON records (space, session, kind, key, valid_to) WHERE key IS NOT NULL;

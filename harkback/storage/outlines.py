@@ -11,6 +11,7 @@ from harkback.storage.selection import Sql
 from harkback.storage.spaces import Space
 
 Column = NDArray[np.int64]
+_CHUNK_COLUMNS = ("c.chunk", "c.version", "c.length", "r.at", "r.checksum")
 
 
 class ChunkOutline(NamedTuple):
@@ -20,6 +21,7 @@ class ChunkOutline(NamedTuple):
     version: Column
     length: Column
     at: Column
+    checksum: Column
     is_current: Column
 
 
@@ -33,7 +35,7 @@ def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> lis
 def outline_chunks(tx: Transaction, where: Sql, current: Sql) -> ChunkOutline:
     columns = integer_columns(
         tx,
-        ["c.chunk", "c.version", "c.length", "r.at", f"CAST(({current.text}) AS INTEGER)"],
+        [*_CHUNK_COLUMNS, f"CAST(({current.text}) AS INTEGER)"],
         Sql(
             f"records r CROSS JOIN chunks c WHERE c.version = r.version AND {where.text}",
             (*current.parameters, *where.parameters),
@@ -57,7 +59,7 @@ def authors(tx: Transaction, where: Sql) -> list[str]:
 def passing_versions(
     tx: Transaction, where: Sql, among: NDArray[np.integer] | None = None
 ) -> Column:
-    source = Sql(f"records r WHERE {where.text}", where.parameters)
+    source = Sql(f"records r WHERE ({where.text})", where.parameters)
     if among is not None:
         source = Sql(
             f"{KEYS} CROSS JOIN {source.text} AND r.version = k.value",
@@ -72,6 +74,6 @@ def pending_chunks(tx: Transaction, space: Space, first: int, last: int) -> Colu
     return integer_columns(tx, ["chunk"], Sql(source, (first, last, space.key)))[0]
 
 
-def embedded_since(tx: Transaction, space: Space, change: int, limit: int = -1) -> Column:
-    source = "(SELECT chunk FROM vectors WHERE space = ? AND change > ? LIMIT ?)"
-    return integer_columns(tx, ["chunk"], Sql(source, (space.key, change, limit)))[0]
+def embedded_since(tx: Transaction, space: Space, change: int) -> Column:
+    source = Sql("vectors WHERE space = ? AND change > ?", (space.key, change))
+    return integer_columns(tx, ["chunk"], source)[0]

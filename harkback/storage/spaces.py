@@ -25,6 +25,7 @@ class Space:
     next_key: int = 0
     chunks: int = 0
     terms: int = 0
+    moves: int = 0
 
     def now(self) -> int:
         return max(wall_clock(), self.clock)
@@ -36,7 +37,8 @@ class Space:
 
 def read_space(tx: Transaction, name: str) -> Space:
     rows = tx.rows(
-        "SELECT space, change, epoch, clock, next_key, chunks, terms FROM spaces WHERE name = ?",
+        "SELECT space, change, epoch, clock, next_key, chunks, terms, moves "
+        "FROM spaces WHERE name = ?",
         name,
     )
     return Space(*rows[0]) if rows else Space()
@@ -61,13 +63,13 @@ def next_change(tx: Transaction, name: str) -> Iterator[Space]:
     if not space.key:
         space.key = tx.value("SELECT coalesce(max(space), 0) + 1 FROM spaces")
         space.next_key = space.key << _KEY_BITS
-        tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0)", space.key, name)
+        tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0, 0)", space.key, name)
     space.change += 1
     space.clock = max(wall_clock(), space.clock + 1)
     yield space
     tx.run(
         "UPDATE spaces SET change = ?, epoch = ?, clock = ?, next_key = ?, chunks = ?, "
-        "terms = ? WHERE space = ?",
+        "terms = ?, moves = ? WHERE space = ?",
         *(space.change, space.epoch, space.clock, space.next_key, space.chunks, space.terms),
-        space.key,
+        *(space.moves, space.key),
     )

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from harkback.indexes import vector_feeder
 from harkback.storage import migrations
 from tests.faults.children import (
     PATIENCE_SECONDS,
@@ -24,6 +25,7 @@ from tests.support import texts
 WRITERS = {"ann": "east", "bob": "east", "cat": "west", "dan": "west"}
 SPACES = ("east", "west")
 JOBS = ("write", "embed", "index", "forget", "erase")
+_TRAIN_FROM = 50  # So that kills reach training too.
 _MIGRATION_STEPS = 40
 # It cannot be applied twice, and a half of it would show.
 _NEXT_MIGRATION = "CREATE TABLE later (step INTEGER);" + "".join(
@@ -51,6 +53,7 @@ class Scene:
         """As the next release would, whose format is one higher."""
         if _NEXT_MIGRATION not in migrations.MIGRATIONS:
             migrations.MIGRATIONS.append(_NEXT_MIGRATION)
+        vector_feeder.TRAIN_FROM = _TRAIN_FROM
         return open_store(self.folder, self.index, space=space)
 
 
