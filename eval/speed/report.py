@@ -40,6 +40,7 @@ _METHOD = (
     "with an index for each LoCoMo conversation, up to 100,000 records.",
     "First recalls and memory are measured in new processes, with the files in the system's cache. "
     "On a synthetic store, `harkback recall` embeds its query with the real model.",
+    "The embedding rows set Harkback's int8 graph against sentence-transformers on PyTorch.",
 )
 
 

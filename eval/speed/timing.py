@@ -39,7 +39,7 @@ def race(
         raise BenchmarkError(f"{len(inputs)} inputs are too few to warm up with and then time.")
     for contestant in contestants.values():
         for item in inputs[len(measured) :]:
-            _time(contestant, item)
+            milliseconds(contestant, item)
     # Or the collector's walks over the benchmark's own data would be charged to a contestant.
     gc.collect()
     gc.freeze()
@@ -51,7 +51,7 @@ def race(
                 if sum(times[name]) < patience * 1000:
                     _let_threads_settle()
                     batch = measured[start : start + round_size]
-                    times[name] += [_time(contestants[name], item) for item in batch]
+                    times[name] += [milliseconds(contestants[name], item) for item in batch]
             order.append(order.pop(0))
     finally:
         gc.unfreeze()
@@ -75,7 +75,7 @@ def _let_threads_settle() -> None:
             return
 
 
-def _time(contestant: Contestant[Input], item: Input) -> float:
+def milliseconds(contestant: Contestant[Input], item: Input) -> float:
     contestant.untimed_before()
     start = time.perf_counter()
     contestant.timed(item)

@@ -1,6 +1,7 @@
 """Bring a space's LanceDB table up to date with SQL, in batches and under a file lock."""
 
 import logging
+import re
 import shutil
 import threading
 import time
@@ -24,6 +25,11 @@ _RETRAIN_GROWTH = 4
 BACKLOG = 5_000
 # A command that ends sooner than this never pays for LanceDB's import or a feed.
 LONG_LIVED_SECONDS = 5.0
+
+# LanceDB passes on the system's errors as text only.
+_CANNOT_WRITE = re.compile(
+    "No space left|not enough space|quota exceeded|File too large|Permission denied|Read-only file"
+)
 
 _log = logging.getLogger("harkback")
 
@@ -53,7 +59,7 @@ class VectorFeeder:
                 try:
                     self._feed(space, state, verify)
                 except VectorIndexError as error:
-                    if not self._is_damaged(space):  # The disk is full, say.
+                    if _CANNOT_WRITE.search(str(error.__cause__)):  # A rebuild would only lose it.
                         raise OSError(error.__cause__) from error
                     _log.warning("%s Rebuilding it now.", error)
                     self._feed(space, IndexState(space.epoch, state.serial), verify=False)
@@ -82,13 +88,6 @@ class VectorFeeder:
             self._closing.set()
         if self._thread:
             self._thread.join()
-
-    def _is_damaged(self, space: Space) -> bool:
-        try:
-            self._verify(space)
-        except VectorIndexError:
-            return True
-        return False
 
     def _verify(self, space: Space) -> None:
         with self._database.read() as tx:

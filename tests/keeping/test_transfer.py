@@ -168,6 +168,15 @@ def test_a_session_deleted_at_the_source_keeps_its_title_in_a_live_copy(store, o
     assert (other.sessions.get("s").title, other.sessions.active("c").name) == ("Named", "s")
 
 
+def test_a_redacting_store_redacts_the_titles_in_an_export(store, tmp_path):
+    secret = "ghp_" + "a1B2" * 9
+    store.sessions.set("s", title=f"token {secret}", metadata={"note": secret})
+    with Store(tmp_path / "careful", embedder=WordEmbedder(), redact=True) as careful:
+        load(careful, exported(store))
+        assert careful.sessions.get("s").title.startswith("token ")
+    assert left_on_disk(tmp_path / "careful", secret) == []
+
+
 def test_merging_appends_and_refuses_to_give_one_key_two_records(store, other):
     for one, word in ((store, "theirs"), (other, "ours")):
         one.session("s").add_many([{"text": f"{word} 1"}, {"text": f"{word} 2"}])

@@ -13,8 +13,10 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "filters": recall.with_filters,
     "cold": processes.cold_start_and_memory,
     "writes": writing.adds_and_recall_after_them,
+    "feed": writing.during_a_feed,
     "bulk": writing.in_bulk,
     "agreement": agreement.large_against_exact,
+    "nearest": agreement.nearest_found,
     "command": processes.whole_command,
     # Last, since PyTorch and its threads stay in the process.
     "models": models.against_sentence_transformers,

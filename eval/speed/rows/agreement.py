@@ -10,9 +10,12 @@ from eval.speed.results import ONE_POINT, Row
 from eval.speed.shapes import BenchmarkError, K, Query, Record
 from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.texts import whole_turns
+from harkback import Ranking
 from harkback.evaluation.benchmark import Scope
 from harkback.indexes.chunking import chunk_spans
 from harkback.retrieval.scope_cache import MAX_CACHED_CHUNKS
+
+_SCANNED_QUERIES = 30
 
 
 class _Case(NamedTuple):
@@ -51,6 +54,20 @@ def large_against_exact(bench: Bench) -> Iterator[Row]:
         yield Row(f"{title}: recall@{K}, {asked}", "%", ours, "exact path", theirs, target=target)
     overlap = mean(_recall(set(best), found) for _, found, best in answers)
     yield Row(f"{title}: share of the exact path's top {K}", "%", overlap)
+
+
+def nearest_found(bench: Bench) -> Iterator[Row]:
+    """What each vector index gives up for its speed, against LanceDB's exact scan."""
+    for size in bench.settings.large_sizes if "lancedb" in bench.settings.peers else ():
+        corpus, ours, theirs = bench.sized(size), [], []
+        with closing(bench.harkback(corpus)) as store, closing(bench.lancedb(corpus)) as peer:
+            for query in corpus.queries[:_SCANNED_QUERIES]:
+                best = set(peer.nearest(query, exactly=True))
+                hits = store.store.recall(query.text, k=K, mode="vector", ranking=Ranking.plain())
+                ours.append(_recall(best, [hit.text for hit in hits]))
+                theirs.append(_recall(best, peer.nearest(query, exactly=False)))
+        title = f"True nearest {K} vectors found among {size:,}"
+        yield Row(title, "%", mean(ours), "LanceDB's index", mean(theirs))
 
 
 def _one_scope(bench: Bench) -> tuple[list[Record], list[_Case]]:

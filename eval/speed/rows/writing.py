@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from statistics import median
@@ -11,14 +12,17 @@ from statistics import median
 from eval.speed.bench import Bench, Corpus
 from eval.speed.probe import Figures, in_fresh_process, write_in_bulk
 from eval.speed.results import HARKBACK, Row, at_least, compared, faster, within
-from eval.speed.shapes import Record
+from eval.speed.shapes import BenchmarkError, Record
 from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.systems.lance_hybrid import LanceHybrid
 from eval.speed.texts import SMALL_SCOPE_SIZE
-from eval.speed.timing import ROUND, Contestant, race, searching
+from eval.speed.timing import ROUND, Contestant, milliseconds, race, searching
+from harkback.indexes.vector_feeder import BACKLOG
+from harkback.retrieval.scope_cache import MAX_CACHED_CHUNKS
 
 _ADDS = 200
 _FLAT = 1.5
+_FEED_SECONDS = 20
 _LANCEDB_ADD = "LanceDB's one-row add"
 _SMALL_STORE = f"an add at {SMALL_SCOPE_SIZE:,}"
 _BULK_MESSAGES, _BULK_WORDS, _BULK_BATCH = 100_000, 20, 1000
@@ -33,6 +37,28 @@ def adds_and_recall_after_them(bench: Bench) -> Iterator[Row]:
         with _writable_copy(bench, corpus, records) as copy:
             yield _recall_after_a_write(bench, corpus, copy, records[:count], size)
             yield from _adds(bench, corpus, copy, records[count:], size)
+
+
+def during_a_feed(bench: Bench) -> Iterator[Row]:
+    """Adds and recalls, from the write that makes a feed of the vector index due until after it."""
+    for size in [size for size in bench.settings.sizes if size > MAX_CACHED_CHUNKS]:
+        corpus, records = bench.sized(size), bench.texts.next_records(size, 2 * BACKLOG)
+        recalls, adds = [], []
+        with _writable_copy(bench, corpus, records) as copy:
+            for query in corpus.queries[:ROUND]:
+                copy.search(query)
+            copy.store.session("backlog").add_many({"text": r.text} for r in records[:BACKLOG])
+            deadline = time.monotonic() + _FEED_SECONDS
+            for record, query in zip(records[BACKLOG:], itertools.cycle(corpus.queries)):
+                adds.append(milliseconds(Contestant(copy.add), record))
+                recalls.append(milliseconds(searching(copy), query))
+                if time.monotonic() > deadline:
+                    break
+            if copy.store.stats().indexed_vectors < size + BACKLOG:
+                raise BenchmarkError("The vector index was not fed in that time.")
+        for what, times in (("recall", recalls), ("add", adds)):
+            title = f"Slowest {what} while the index of {size:,} records is fed"
+            yield Row(title, "ms", max(times), "its median", median(times))
 
 
 def in_bulk(bench: Bench) -> Iterator[Row]:

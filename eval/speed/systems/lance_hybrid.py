@@ -65,6 +65,13 @@ class LanceHybrid:
             search = search.bypass_vector_index()
         return [row["text"] for row in search.to_list()]
 
+    def nearest(self, query: Query, *, exactly: bool) -> list[str]:
+        search = self._table.search(self._embedder.embed_query(query.text))
+        search = search.distance_type(_DISTANCE).select(["text", "_distance"]).limit(K)
+        if exactly:
+            search = search.bypass_vector_index()
+        return [row["text"] for row in search.to_list()]
+
     def _rows(self, records: Sequence[Record]) -> Any:
         passages = [record.passage for record in records]
         dimensions, vectors = self._embedder.dimensions, self._embedder.embed_documents(passages)

@@ -4,11 +4,12 @@ import logging
 import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from harkback.errors import ConflictError, InvalidInputError, ModelError
 from harkback.memory import checks
 from harkback.memory.core import Core
+from harkback.memory.redacting_core import redacted_details
 from harkback.memory.results import Imported
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.exporting import File
@@ -141,6 +142,8 @@ class _Importer:
         for version in details:
             if ours and version.forgotten_at is not None:
                 continue  # It would close the details of a session that is alive here.
+            if self._writer.redactor:
+                version = DetailsRow(**redacted_details(asdict(version)))
             if not known or version.valid_from > known[-1].valid_from:
                 sessions.add_details(self._tx, self._space, merged.key, version)
         return merged
