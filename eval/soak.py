@@ -1,7 +1,7 @@
 """The fault scenarios of `tests/faults/`, over many seeds and at larger sizes.
 
-    python eval/soak.py --minutes 30
-    python eval/soak.py --scenario storm --index lancedb --seed 17 --rounds 1    # one case again
+    python -m eval.soak --minutes 30
+    python -m eval.soak --scenario storm --index lancedb --seed 17 --rounds 1    # one case again
 
 It needs the `test` extra. A seed fixes each process's choices, though not how they interleave.
 A failure's files are kept, and the exit status is 1.
@@ -17,8 +17,6 @@ from functools import partial
 from pathlib import Path
 
 import click
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tests.faults import disks
 from tests.faults.children import KilledError, in_child
