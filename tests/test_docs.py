@@ -51,7 +51,9 @@ def test_every_export_is_documented():
 
 
 def help_sections(command, parent=None):
-    context = click.Context(command, parent, command.name, terminal_width=96)
+    context = click.Context(
+        command, parent, command.name, terminal_width=96, **command.context_settings
+    )
     assert command.help
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     for _, child in sorted(getattr(command, "commands", {}).items()):
