@@ -24,7 +24,7 @@ class Gathered:
     background: Floats
     """The cosines of the whole scope, or of a fixed sample of it."""
     cues: Cues
-    terms_of: Callable[[int], str]
-    """A chunk's analysed text, by its row."""
+    terms_of: Callable[[list[int]], list[str]]
+    """The analysed text of chunks, by their rows."""
     pending: int
     index_damage: str | None = None

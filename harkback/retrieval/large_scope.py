@@ -98,7 +98,9 @@ class LargeScope:
             pool.cosines(request.vector),
             self._sample.cosines(request.vector),
             cues,
-            lambda chunk: load_chunks(tx, [pool.chunks["key"].item(chunk)])[0].terms,
+            lambda rows: [
+                each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())
+            ],
             int(np.count_nonzero(catalogue.pending.rows & eligible)),
             damage,
         )

@@ -111,10 +111,17 @@ class Ranked:
             cosines = self._legs[-1].by_chunk[chunks].tolist()
         ages = zip(at.tolist(), version.tolist(), strict=True)
         standings = zip(*[column.tolist() for column in standing], strict=True)
-        for row, chunk, score, age, cosine, its_standing in zip(
-            rows.tolist(), chunks, scores, ages, cosines, standings, strict=True
+        for row, chunk, score, age, cosine, its_standing, text in zip(
+            rows.tolist(),
+            chunks,
+            scores,
+            ages,
+            cosines,
+            standings,
+            gathered.terms_of(chunks),
+            strict=True,
         ):
-            terms = frozenset(wording := gathered.terms_of(chunk).split())
+            terms = frozenset(wording := text.split())
             held = terms & query
             vector = None if vectors is None or cosine == -math.inf else vectors[chunk]
             yield Candidate(

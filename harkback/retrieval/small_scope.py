@@ -74,6 +74,6 @@ class SmallScope:
             cosines,
             np.empty(0) if cosines is None else cosines[visible_chunks & chunks["embedded"]],
             read_cues(request, filter(None, pool.authors), has_records),
-            pool.chunk_terms.__getitem__,
+            lambda rows: [pool.chunk_terms[row] for row in rows],
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
         )
