@@ -1,5 +1,6 @@
 """The docs' examples run, their links lead somewhere, and the command reference is current."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -8,8 +9,7 @@ import click
 import pytest
 
 import harkback
-from harkback.interfaces.cli.app import harkback as root_command
-from tests.support import ROOT
+from tests.support import ROOT, output_of, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -63,7 +63,9 @@ def help_sections(command, parent=None):
 def test_the_command_reference_is_current():
     """Run this with HARKBACK_WRITE_DOCS=1 to bring it up to date."""
     introduction = read(REFERENCE).partition("## harkback\n")[0]
-    expected = introduction + "\n".join(help_sections(root_command))
+    # In a new process, since click keeps the help option of the first context that a command meets.
+    code = "from tests.test_docs import *; print(json.dumps(list(help_sections(root_command))))"
+    expected = introduction + "\n".join(json.loads(output_of(python(code))))
     if os.environ.get("HARKBACK_WRITE_DOCS"):
         Path(REFERENCE).write_text(expected, encoding="utf-8")
     assert read(REFERENCE) == expected

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from harkback.retrieval.relevance import SMALL_TALK, Centres
 from harkback.storage import vectors
 from harkback.storage.chunks import load_chunks
 from harkback.storage.database import Database
-from harkback.storage.records import load_versions
+from harkback.storage.records import RecordRow, load_versions
 from harkback.storage.selection import all_of
 from harkback.storage.spaces import changing, read_space
 from harkback.storage.vectors import EmbedderRow
@@ -31,6 +32,19 @@ _IDS_SHOWN = 50
 _QUERY_CHARACTERS = 2000
 
 _log = logging.getLogger("harkback")
+
+
+class Waiting(NamedTuple):
+    """A chunk whose vector is pending."""
+
+    chunk: int
+    row: RecordRow
+    start: int
+    stop: int
+
+    @property
+    def passage(self) -> str:
+        return passage(self.row.text[self.start : self.stop], self.row.author, self.row.title)
 
 
 class Rejected:
@@ -88,7 +102,7 @@ class Embedding:
             self._centres = generation, Centres(queries.mean(axis=0), documents.mean(axis=0))
         return self._centres[1]
 
-    def embed_written(self, space: str, chunks: Sequence[int]) -> None:
+    def embed_written(self, space: str, chunks: Sequence[Waiting]) -> None:
         """The write is acknowledged already, so a failure here only leaves vectors pending."""
         # A lone chunk holds up no other, and a model that times out should do so only once.
         rejected = Rejected() if len(chunks) > 1 else None
@@ -140,30 +154,25 @@ class Embedding:
         self._given = choice
         self.look_again()
 
-    def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[int]:
+    def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[Waiting]:
         with self._database.read() as tx:
             newest = vectors.newest_pending(tx, read_space(tx, space), count + len(rejected.chunks))
-        return [chunk for chunk in newest if chunk not in rejected.chunks][:count]
+            chunks = load_chunks(tx, [key for key in newest if key not in rejected.chunks][:count])
+            rows = load_versions(tx, {chunk.version for chunk in chunks}, all_of())
+        return [Waiting(each.chunk, rows[each.version], each.start, each.stop) for each in chunks]
 
-    def _embed(self, space_name: str, keys: Sequence[int], rejected: Rejected | None) -> None:
+    def _embed(self, space_name: str, chunks: Sequence[Waiting], rejected: Rejected | None) -> None:
         """Given `rejected`, a text that the model fails on is noted there, and the rest go on."""
-        embedder, used = self._current()
-        with self._database.read() as tx:
-            chunks = load_chunks(tx, keys)
-            records = load_versions(tx, {chunk.version for chunk in chunks}, all_of())
         if not chunks:
             return
-        texts = [
-            passage(record.text[chunk.start : chunk.stop], record.author, record.title)
-            for chunk in chunks
-            for record in [records[chunk.version]]
-        ]
+        embedder, used = self._current()
+        texts = [chunk.passage for chunk in chunks]
         if rejected is None:
             embedded = checked.embed_documents(embedder, texts)
         else:
             embedded, failures = checked.embed_those_accepted(embedder, texts)
             for place, error in failures.items():
-                rejected.add(chunks[place].chunk, records[chunks[place].version].id, error)
+                rejected.add(chunks[place].chunk, chunks[place].row.id, error)
             chunks = [chunk for place, chunk in enumerate(chunks) if place not in failures]
         with changing(self._database, space_name, derived=True) as (tx, space):
             stored = vectors.read_embedder(tx)

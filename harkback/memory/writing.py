@@ -11,6 +11,7 @@ from harkback.indexes.chunking import chunk_spans
 from harkback.indexes.keyword_index import index_chunks
 from harkback.indexes.passages import passage
 from harkback.indexes.searched_text import searched_text
+from harkback.memory.embedding import Waiting
 from harkback.memory.redaction import Redactor
 from harkback.storage.chunks import ChunkRow, chunks_of, insert_chunks
 from harkback.storage.database import Transaction
@@ -73,7 +74,7 @@ class Writer:
     def __init__(self, tx: Transaction, space: Space) -> None:
         self.tx = tx
         self.space = space
-        self.wanting_vectors: list[int] = []
+        self.wanting_vectors: list[Waiting] = []
         self.redactor: Redactor | None = None
 
     def redact(self, draft: Draft) -> None:
@@ -134,11 +135,11 @@ class Writer:
             for start, stop, terms, wants_vector in draft.chunks:
                 chunks.append(ChunkRow(self.space.new_key(), draft.row.version, start, stop, terms))
                 if wants_vector:
-                    wanted.append((chunks[-1].chunk, draft.row.at))
+                    wanted.append(Waiting(chunks[-1].chunk, draft.row, start, stop))
         insert_chunks(self.tx, self.space, chunks)
         index_chunks(self.tx, self.space, chunks)
-        queue_vectors(self.tx, self.space, wanted)
-        self.wanting_vectors += [chunk for chunk, _ in wanted]
+        queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
+        self.wanting_vectors += wanted
 
     def _carry_vectors(self, old: RecordRow, new: RecordRow) -> None:
         """A passage that did not change needs no model."""
@@ -147,7 +148,7 @@ class Writer:
         known = {before[chunk]: number for number, chunk in enumerate(embedded)}
         carried = {chunk: known[text] for chunk, text in after.items() if text in known}
         save_vectors(self.tx, self.space, list(carried), vectors[list(carried.values())])
-        self.wanting_vectors = [chunk for chunk in self.wanting_vectors if chunk not in carried]
+        self.wanting_vectors = [each for each in self.wanting_vectors if each.chunk not in carried]
 
     def _passages(self, row: RecordRow) -> dict[int, str]:
         return {

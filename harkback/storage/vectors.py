@@ -108,21 +108,26 @@ def save_vectors(
 
 def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
     """The chunks that have a vector, and those vectors."""
-    rows = tx.rows(
-        f"SELECT v.chunk, v.vector FROM {KEYS} CROSS JOIN vectors v WHERE v.chunk = k.value",
-        key_list(chunks),
-    )
-    return [row[0] for row in rows], unpack([row[1] for row in rows])
+    batches = list(stream_vectors(tx, np.fromiter(chunks, np.int64)))
+    if not batches:
+        return [], np.empty((0, 0), np.float32)
+    keys, vectors = zip(*batches, strict=True)
+    return np.concatenate(keys).tolist(), np.concatenate(vectors)
 
 
 def stream_vectors(
     tx: Transaction, chunks: NDArray[np.int64]
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
-    """The same in batches."""
+    """The same in batches. Each is read as one row, as every row costs a turn at the GIL."""
     for start in range(0, len(chunks), _STREAM_BATCH):
-        keys, vectors = load_vectors(tx, chunks[start : start + _STREAM_BATCH].tolist())
+        ((keys, packed),) = tx.rows(
+            "SELECT group_concat(v.chunk, ','), CAST(group_concat(v.vector, '') AS BLOB) "
+            f"FROM {KEYS} CROSS JOIN vectors v WHERE v.chunk = k.value",
+            key_list(chunks[start : start + _STREAM_BATCH].tolist()),
+        )
         if keys:
-            yield np.array(keys), vectors
+            found = np.fromstring(keys, np.int64, sep=",")
+            yield found, np.frombuffer(packed, _STORED).reshape(len(found), -1)
 
 
 def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:
