@@ -64,7 +64,11 @@ def test_the_command_reference_is_current():
     """Run this with HARKBACK_WRITE_DOCS=1 to bring it up to date."""
     introduction = read(REFERENCE).partition("## harkback\n")[0]
     # In a new process, since click keeps the help option of the first context that a command meets.
-    code = "from tests.test_docs import *; print(json.dumps(list(help_sections(root_command))))"
+    code = """
+        from harkback.interfaces.cli.app import harkback as command
+        from tests.test_docs import help_sections, json
+        print(json.dumps(list(help_sections(command))))
+    """
     expected = introduction + "\n".join(json.loads(output_of(python(code))))
     if os.environ.get("HARKBACK_WRITE_DOCS"):
         Path(REFERENCE).write_text(expected, encoding="utf-8")

@@ -159,6 +159,18 @@ CREATE TABLE tombstones (
     PRIMARY KEY (space, salt, digest)
 ) STRICT, WITHOUT ROWID;
 
+-- The bearer tokens of the HTTP service. Only a digest of each secret is kept.
+CREATE TABLE access_tokens (
+    id TEXT PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    name TEXT,
+    space_name TEXT NOT NULL,     -- by name, as the space may not have been written yet
+    prefix TEXT,
+    rights TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    revoked_at INTEGER
+) STRICT;
+
 -- The row id is the chunk, and each term starts with its space's key.
 CREATE VIRTUAL TABLE keywords USING fts5 (
     terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '_-.:/\@#+'"

@@ -8,7 +8,10 @@ import click
 
 from harkback.errors import HarkbackError
 from harkback.interfaces.cli import (
+    agents,
     browse,
+    connecting,
+    copying,
     deleting,
     demo,
     evaluate,
@@ -18,6 +21,7 @@ from harkback.interfaces.cli import (
     qa,
     recall,
     safety,
+    serving,
     sessions,
     upkeep,
     vscode,
@@ -41,6 +45,7 @@ for command in (
     *(demo.demo, *write.COMMANDS, *recall.COMMANDS, *browse.COMMANDS),
     *(sessions.sessions, memories.memories, files.files, qa.qa),
     *(*deleting.COMMANDS, importing.import_, *safety.COMMANDS),
+    *(*agents.COMMANDS, *connecting.COMMANDS, *serving.COMMANDS, *copying.COMMANDS),
     *(*upkeep.COMMANDS, vscode.vscode, evaluate.evaluate),
 ):
     harkback.add_command(command)

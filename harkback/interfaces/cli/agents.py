@@ -1,0 +1,5 @@
+"""Commands that an agent's client starts."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

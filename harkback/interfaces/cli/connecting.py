@@ -1,0 +1,5 @@
+"""Commands that connect an agent's client."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Moving a store."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands for the HTTP service."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
