@@ -31,6 +31,10 @@ class PreparedModel:
     folder: Path
     manifest: Manifest
 
+    def state(self) -> str:
+        """It changes with the files, so that a model loaded from damaged ones is not used again."""
+        return _state([self.folder / name for name in _FILES])
+
 
 def models_folder() -> Path:
     if chosen := os.environ.get("HARKBACK_MODELS"):
@@ -80,11 +84,14 @@ def _home(spec: ModelSpec, scorer: bool) -> Path:
 def _label(spec: ModelSpec) -> str:
     if not spec.is_folder:
         return spec.name.replace("/", "--")
-    # Sizes and times notice a replaced model without reading its weights at every start.
     paths = sorted([*Path(spec.name).glob("*.*"), *Path(spec.name).glob("*/config.json")])
-    files = [(str(path), path.stat()) for path in paths]
-    state = repr([(name, stat.st_size, stat.st_mtime_ns) for name, stat in files])
-    return f"folder--{hashlib.sha256(state.encode()).hexdigest()[:16]}"
+    return f"folder--{hashlib.sha256(_state(paths).encode()).hexdigest()[:16]}"
+
+
+def _state(paths: list[Path]) -> str:
+    """Sizes and times notice a replaced model without reading its weights at every start."""
+    stats = [(str(path), path.stat() if path.exists() else None) for path in paths]
+    return repr([(name, stat.st_size, stat.st_mtime_ns) if stat else name for name, stat in stats])
 
 
 def _build(spec: ModelSpec, home: Path, scorer: bool) -> Manifest:

@@ -5,40 +5,52 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harkback.errors import ModelError
-from harkback.models.cache import DamagedModelError, mend, prepare
+from harkback.models.cache import DamagedModelError, PreparedModel, mend, prepare
 from harkback.models.protocols import Embedder, Reranker
+from harkback.models.sharing import shared
 from harkback.models.spec import ModelSpec
 
 
 def load_embedder(spec: ModelSpec) -> Embedder:
+    """Callers that name the same model get the same object."""
     with _explained(spec, scorer=False):
         model = prepare(spec, scorer=False)
-        if model.manifest.onnx and not spec.torch:
-            from harkback.models.onnx_models import OnnxEmbedder
-
-            return OnnxEmbedder(spec, model)
-        from harkback.models.torch_models import TorchEmbedder
-
-        return TorchEmbedder(spec, model.manifest.revision)
+        return shared((model.state(), spec.torch), lambda: _new_embedder(spec, model))
 
 
 def load_reranker(spec: ModelSpec) -> Reranker:
     with _explained(spec, scorer=True):
         model = prepare(spec, scorer=True)
-        if model.manifest.onnx and not spec.torch:
-            from harkback.models.onnx_models import OnnxReranker
-
-            return OnnxReranker(model)
-        from harkback.models.torch_models import TorchReranker
-
-        return TorchReranker(spec, model.manifest.revision)
+        return shared((model.state(), spec.torch), lambda: _new_reranker(spec, model))
 
 
 def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
     """Prepare a model, or rebuild it if it is damaged, and prove that it loads. Its revision."""
     with _explained(spec, scorer=scorer):
         mend(spec, scorer=scorer)
-    return str(vars(load_reranker(spec) if scorer else load_embedder(spec))["revision"])
+        model = prepare(spec, scorer=scorer)
+        (_new_reranker if scorer else _new_embedder)(spec, model)
+    return model.manifest.revision
+
+
+def _new_embedder(spec: ModelSpec, model: PreparedModel) -> Embedder:
+    if model.manifest.onnx and not spec.torch:
+        from harkback.models.onnx_models import OnnxEmbedder
+
+        return OnnxEmbedder(spec, model)
+    from harkback.models.torch_models import TorchEmbedder
+
+    return TorchEmbedder(spec, model.manifest.revision)
+
+
+def _new_reranker(spec: ModelSpec, model: PreparedModel) -> Reranker:
+    if model.manifest.onnx and not spec.torch:
+        from harkback.models.onnx_models import OnnxReranker
+
+        return OnnxReranker(model)
+    from harkback.models.torch_models import TorchReranker
+
+    return TorchReranker(spec, model.manifest.revision)
 
 
 @contextmanager
