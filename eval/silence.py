@@ -25,6 +25,7 @@ from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.vector_cache import CachedEmbedder
 from harkback.models.loading import load_embedder
 from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
+from harkback.retrieval.request import Mode
 
 CASES = ("answerable", "evidence removed", "other conversation")
 
@@ -36,7 +37,7 @@ def masked(query: str, names: set[str]) -> str:
 
 def load(store: Store, number: int, scope: Scope) -> dict[str, str]:
     """Store a conversation, and return each record's id by its turn's."""
-    ids = {}
+    ids: dict[str, str] = {}
     for session in scope.sessions:
         added = store.session(f"{number}/{session.id}").add_many(
             {"text": turn.text, "author": turn.author, "at": session.at} for turn in session.turns
@@ -45,10 +46,10 @@ def load(store: Store, number: int, scope: Scope) -> dict[str, str]:
     return ids
 
 
-def report(store: Store, scopes: list[Scope], ids: list[dict[str, str]], mode: str) -> None:
+def report(store: Store, scopes: list[Scope], ids: list[dict[str, str]], mode: Mode) -> None:
     relevance, quoted = defaultdict(list), []
     for number, scope in enumerate(scopes):
-        names = {turn.author for turn in scope.turns}
+        names = {turn.author for turn in scope.turns if turn.author}
         for question in scope.questions:
             rest = [
                 f"{number}/{s.id}" for s in scope.sessions if s.id not in question.gold["session"]

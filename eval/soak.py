@@ -42,8 +42,11 @@ INDEXES = ("auto", "lancedb")
 @click.option("--seed", default=1, show_default=True, help="That of the first round.")
 @click.option("--scenario", "names", type=click.Choice(SCENARIOS), multiple=True, help="Only this.")
 @click.option("--index", "indexes", type=click.Choice(INDEXES), multiple=True, help="Only this.")
-def main(minutes, rounds, seed, names, indexes):
-    deadline, totals, failures = time.monotonic() + 60 * minutes, Counter(), 0
+def main(
+    minutes: float, rounds: int | None, seed: int, names: tuple[str, ...], indexes: tuple[str, ...]
+) -> None:
+    totals: Counter[str] = Counter()
+    deadline, failures = time.monotonic() + 60 * minutes, 0
     for round_seed in itertools.islice(itertools.count(seed), rounds):
         for name, index in itertools.product(names or SCENARIOS, indexes or INDEXES):
             case = f"--scenario {name} --index {index} --seed {round_seed}"
