@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from harkback.errors import HarkbackError, ModelError
 from harkback.indexes.passages import passage
 from harkback.memory.embedder_choice import EmbedderChoice
 from harkback.models import checked
+from harkback.models.lazy import BackgroundLoader
 from harkback.models.protocols import Embedder
 from harkback.retrieval.relevance import SMALL_TALK, Centres
 from harkback.storage import vectors
@@ -77,10 +79,18 @@ class Embedding:
         self._centres: tuple[int, Centres] | None = None
         self._for_queries: tuple[Embedder, EmbedderRow] | None = None
         self._last_warning = ""
+        self._loader: BackgroundLoader[Embedder] | None = None
         if given:
             stored = self._stored()
             given.pin(stored)
             given.require(stored)
+
+    def load_in_background(self) -> None:
+        """From now on, a model that is slow to load counts as missing until it has loaded."""
+        self._loader = self._loader or BackgroundLoader()
+
+    def warm_up(self) -> None:
+        self._current()
 
     def embed_query(self, query: str) -> tuple[NDArray[np.float32], int]:
         """The vector, and the generation of the store's embedder that it is good for."""
@@ -119,12 +129,15 @@ class Embedding:
         if rejected:
             rejected.report(space)
 
-    def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> None:
-        """Newest first. Each batch commits, so a stopped run resumes where it was."""
+    def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> bool:
+        """Newest first. Each batch commits, so a stopped run resumes where it was.
+
+        False if the model rejected every text.
+        """
         self._database.require_writable()
         with self._database.read() as tx:
             backlog = {name: vectors.count_pending(tx, read_space(tx, name)) for name in spaces}
-        done, total = 0, sum(backlog.values())
+        done, refused, total = 0, 0, sum(backlog.values())
         if total:
             self._current(retry_now=True)
         for name, remaining in backlog.items():
@@ -138,6 +151,8 @@ class Embedding:
                 if progress:
                     progress(done, total)
             rejected.report(name)
+            refused += len(rejected.chunks)
+        return refused < total or not total
 
     def switch_to(self, choice: EmbedderChoice) -> None:
         """Make `choice` the store's embedder. If it is so already, the vectors made are kept."""
@@ -186,7 +201,8 @@ class Embedding:
         """The loaded embedder, and the store's row for it with the unknowns filled in."""
         stored = self._stored()
         choice = self._given or self._follow(stored)
-        embedder = choice.load(retry_now=retry_now)
+        load = partial(choice.load, retry_now=retry_now)
+        embedder = self._loader.get(choice, load) if self._loader else load()
         choice.require(stored)
         if stored.dimensions is None:
             stored = replace(

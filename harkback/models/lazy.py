@@ -3,14 +3,21 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 from harkback.errors import ModelError
 
 # With no network, trying again at every write would make each one wait for a time-out.
 RETRY_SECONDS = 60.0
+# Ample for a model that is on disk, and well within what an agent's client waits for a tool.
+PATIENCE_SECONDS = 5.0
 
 _Model = TypeVar("_Model")
+
+
+class StillLoadingError(ModelError):
+    """The model may yet load."""
 
 
 class Lazy(Generic[_Model]):
@@ -34,3 +41,39 @@ class Lazy(Generic[_Model]):
                 self._failure = error, time.monotonic()
                 raise
             return self._model
+
+
+class BackgroundLoader(Generic[_Model]):
+    """Loads on a thread of its own. Callers wait only through the first seconds of a load."""
+
+    def __init__(self) -> None:
+        self._attempt: tuple[object, Future[_Model], float] | None = None
+        self._lock = threading.Lock()
+
+    def get(self, which: object, load: Callable[[], _Model]) -> _Model:
+        with self._lock:
+            if not (self._attempt and self._attempt[0] is which and _may_succeed(self._attempt[1])):
+                self._attempt = which, _started(load), time.monotonic() + PATIENCE_SECONDS
+            _, outcome, deadline = self._attempt
+        try:
+            return outcome.result(max(deadline - time.monotonic(), 0))
+        except TimeoutError:
+            raise StillLoadingError("The embedding model is still loading.") from None
+
+
+def _may_succeed(outcome: Future[_Model]) -> bool:
+    return not outcome.done() or outcome.exception() is None
+
+
+def _started(load: Callable[[], _Model]) -> Future[_Model]:
+    outcome: Future[_Model] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(load())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # A daemon, since a download cannot be interrupted, and must not keep the process alive.
+    threading.Thread(target=run, name="harkback-load", daemon=True).start()
+    return outcome

@@ -1,5 +1,62 @@
-"""Commands that an agent's client starts."""
+"""The command that an agent's client starts: mcp."""
+
+import os
+from pathlib import Path
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from harkback.interfaces.cli.options import Target, store_options
+from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS, MemoryTools
+from harkback.transcripts.projects import is_in_repository, project_prefix
+
+
+@click.command()
+@click.option(
+    "--prefix",
+    "-p",
+    "prefixes",
+    multiple=True,
+    help="Reach only this session and those under it. Repeatable; the first is written to.",
+)
+@click.option("--project", is_flag=True, help="Put this folder's project prefix first among them.")
+@click.option("--read-only", is_flag=True, help="Offer no tool that changes anything.")
+@click.option("--redact", is_flag=True, help="Take keys and passwords out of what is written.")
+@click.option(
+    "--max-tokens",
+    type=int,
+    default=DEFAULT_MAX_TOKENS,
+    show_default=True,
+    help="The longest that a tool's result may be.",
+)
+@store_options
+def mcp(
+    target: Target,
+    prefixes: tuple[str, ...],
+    project: bool,
+    read_only: bool,
+    redact: bool,
+    max_tokens: int,
+) -> None:
+    """Give an agent memory tools: an MCP server on standard input and output.
+
+    `harkback connect` sets a client up to run this. With no prefix it reaches the whole space,
+    and writes to the project of the repository that it runs in, or else to the session `default`.
+    """
+    from harkback.interfaces.mcp.stdio import serve
+
+    folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()).absolute()
+    if project:
+        prefixes = (project_prefix(folder), *prefixes)
+    session = project_prefix(folder) if not prefixes and is_in_repository(folder) else None
+    with target.open(create=not read_only, redact=redact) as store:
+        tools = MemoryTools(
+            store,
+            prefix=prefixes or None,
+            session=session,
+            read_only=read_only,
+            max_tokens=max_tokens,
+        )
+        serve(store, tools)
+
+
+COMMANDS = (mcp,)

@@ -1,0 +1,55 @@
+"""An MCP server for the tools, on any transport."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import anyio.to_thread
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from harkback.interfaces.tools.definitions import Tool
+from harkback.interfaces.tools.memory_tools import MemoryTools, offered
+
+Context = ServerRequestContext[Any, Any]
+
+
+def build_server(
+    tools_for: Callable[[Context], MemoryTools], instructions: str | None = None
+) -> Server[Any]:
+    """`tools_for` gives a request's own tools. It runs on a worker thread, and so may block."""
+
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        tools = await anyio.to_thread.run_sync(tools_for, context)
+        return types.ListToolsResult(tools=[_described(tool) for tool in offered(tools)])
+
+    async def call_tool(
+        context: Context, request: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        result = await anyio.to_thread.run_sync(
+            lambda: tools_for(context).call(request.name, request.arguments)
+        )
+        content = types.TextContent(type="text", text=result.text)
+        return types.CallToolResult(content=[content], is_error=result.is_error)
+
+    return Server(
+        "harkback",
+        version=version("harkback"),
+        instructions=instructions,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _described(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema(),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.effect == "reads",
+            destructive_hint=tool.effect == "changes",
+            open_world_hint=False,
+        ),
+    )

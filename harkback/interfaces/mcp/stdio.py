@@ -1,0 +1,88 @@
+"""Serve one client on standard input and output, and end when its input does."""
+
+import os
+import sys
+import threading
+from contextlib import ExitStack
+from typing import Any, NoReturn, TextIO
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from harkback.interfaces.mcp.server import build_server
+from harkback.interfaces.tools.memory_tools import MemoryTools
+from harkback.memory.catching_up import catching_up
+from harkback.memory.store import Store
+
+_ANSWERING_SECONDS = 15.0
+_CLOSING_SECONDS = 1.0
+
+
+def serve(store: Store, tools: MemoryTools) -> NoReturn:
+    """Closes the store, and ends the process."""
+    wire = _take_standard_output()
+    server = build_server(lambda _: tools, tools.instructions)
+    with ExitStack() as opened:
+        opened.enter_context(store)
+        opened.enter_context(catching_up(store))
+        try:
+            anyio.run(_converse, server, wire)
+        except* BrokenPipeError:
+            pass  # The client has gone without closing our input first.
+        _exit_after(opened.pop_all())
+
+
+async def _converse(server: Server[Any], wire: TextIO) -> None:
+    """The SDK drops the calls in hand when its input ends, so it hears of that only after them."""
+    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
+    unanswered: set[object] = set()
+
+    async def pass_requests() -> None:
+        async with to_server:
+            async for item in from_client:
+                match getattr(item, "message", None):
+                    case types.JSONRPCRequest(id=id):
+                        unanswered.add(id)
+                    case types.JSONRPCNotification(
+                        method="notifications/cancelled", params={"requestId": str(id) | int(id)}
+                    ):
+                        unanswered.discard(id)
+                await to_server.send(item)
+            with anyio.move_on_after(_ANSWERING_SECONDS):
+                while unanswered:
+                    await anyio.sleep(0.01)
+
+    async def pass_replies() -> None:
+        async with to_client:
+            async for item in from_server:
+                await to_client.send(item)
+                unanswered.discard(getattr(item.message, "id", None))
+
+    async with (
+        stdio_server(stdout=anyio.wrap_file(wire)) as (from_client, to_client),
+        anyio.create_task_group() as tasks,
+    ):
+        tasks.start_soon(pass_requests)
+        tasks.start_soon(pass_replies)
+        await server.run(requests, replies, server.create_initialization_options())
+
+
+def _take_standard_output() -> TextIO:
+    """Whatever else prints goes to standard error. The SDK does this only while it serves."""
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return wire
+
+
+def _exit_after(opened: ExitStack) -> NoReturn:
+    """A download or an index build may have minutes to go. Each resumes at the next start."""
+    closing = threading.Thread(target=opened.close, name="harkback-close")
+    closing.start()
+    closing.join(_CLOSING_SECONDS)
+    sys.stderr.flush()
+    os._exit(0)

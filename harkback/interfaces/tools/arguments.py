@@ -1,0 +1,46 @@
+"""From what a model sent to a tool's arguments. Harmless slips pass, and others are named."""
+
+import json
+import re
+from typing import Any
+
+from harkback.errors import InvalidInputError
+from harkback.interfaces.tools.definitions import Schema, Tool
+from harkback.memory import checks
+
+
+def checked_arguments(tool: Tool, sent: object) -> dict[str, Any]:
+    if isinstance(sent, str):
+        sent = _parsed(sent)
+    given = checks.known_fields(
+        {} if sent is None else sent, f"A call of {tool.name}", tool.arguments
+    )
+    if missing := [name for name in tool.required if given.get(name) is None]:
+        raise InvalidInputError(
+            f"{tool.name} needs {missing[0]}. {tool.required[missing[0]]['description']}"
+        )
+    return {
+        name: _as_meant(name, value, tool.arguments[name])
+        for name, value in given.items()
+        # Some models fill in every argument, with null or "" for those that they do not want.
+        if name in tool.required or value not in (None, "")
+    }
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text) if text.strip() else {}
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(
+            f"The arguments are not JSON ({error}). Send one complete JSON object."
+        ) from None
+
+
+def _as_meant(name: str, value: object, schema: Schema) -> object:
+    if schema["type"] == "string":
+        text = checks.text(value, name, blank=True)
+        return text.strip().strip("[]") if name == "id" else text
+    if schema["type"] == "integer" and isinstance(value, str | float):
+        whole = re.fullmatch(r"([0-9]{1,10})(\.0)?", str(value))
+        return int(whole[1]) if whole else value
+    return value

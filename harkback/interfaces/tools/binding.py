@@ -1,0 +1,64 @@
+"""What a set of tools may reach. Every name that a model gives passes through here."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from harkback.errors import InvalidInputError
+from harkback.memory import checks
+from harkback.memory.requests import OneOrMore
+from harkback.memory.store import Store, core_of
+from harkback.storage.selection import covers
+
+# Below this, not even one heading and the lines around it are sure to fit.
+_FEWEST_TOKENS, _MOST_TOKENS = 500, 1_000_000
+
+
+@dataclass(frozen=True)
+class Binding:
+    store: Store
+    prefixes: tuple[str, ...] | None
+    """In the order given. None is the whole space."""
+    home: str
+    """The session that holds the scratchpad, and new memories unless another is named."""
+    max_tokens: int
+
+    @classmethod
+    def checked(cls, store: Store, prefix: OneOrMore, session: object, max_tokens: object) -> Self:
+        core_of(store)
+        checks.prefixes(prefix)
+        names = tuple(dict.fromkeys(_plain(name) for name in checks.labels(prefix, "prefix")))
+        budget = checks.whole_number(max_tokens, "max_tokens", _FEWEST_TOKENS, _MOST_TOKENS)
+        binding = cls(store, names or None, names[0] if names else "default", budget)
+        return cls(store, binding.prefixes, binding.session(session), budget)
+
+    def session(self, given: object) -> str:
+        if given is None:
+            return self.home
+        name = checks.session_name(given)
+        if not self._covers(name):
+            raise self._outside("session", name)
+        return name
+
+    def narrowed(self, given: object) -> tuple[str, ...] | None:
+        """The part of `given` that is within reach."""
+        if given is None:
+            return self.prefixes
+        name = _plain(checks.label(given, "prefix"))
+        if self._covers(name):
+            return (name,)
+        if inside := tuple(ours for ours in self.prefixes or () if covers(name, ours)):
+            return inside
+        raise self._outside("prefix", name)
+
+    def _covers(self, name: str) -> bool:
+        return self.prefixes is None or any(covers(ours, name) for ours in self.prefixes)
+
+    def _outside(self, field: str, name: str) -> InvalidInputError:
+        return InvalidInputError(
+            f"{field} {checks.shown(name)} is outside this memory. Leave it out, or use one of "
+            f"these, or a name under one: {', '.join(self.prefixes or ())}."
+        )
+
+
+def _plain(prefix: str) -> str:
+    return checks.prefixes(prefix)[0]

@@ -1,0 +1,73 @@
+"""Results as a model reads them: dated, with ids, quoted, and within a budget of tokens."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from harkback.memory.results import Record
+from harkback.retrieval import quoting
+from harkback.retrieval.tokens import estimate_tokens, fitted
+
+# No token is longer, so text past this many characters for each cannot fit.
+_CHARACTERS_PER_TOKEN = 8
+
+
+class Entry(NamedTuple):
+    heading: str
+    text: str = ""
+    session: str | None = None
+    """Named above each run of entries that share it."""
+
+
+def entry(record: Record, text: str, remark: str = "") -> Entry:
+    heading = quoting.heading(record, record.at.date())
+    return Entry(f"{heading} ({remark}):" if remark else f"{heading}:", text, record.session)
+
+
+def excerpt(record: Record, text: str, length: int, cut: str | None = None) -> Entry:
+    """The whole `text` if it is short. Otherwise `cut` or its start, and its length."""
+    if len(text) <= length:
+        return entry(record, text)
+    return entry(record, cut or f"{text[:length]}…", f"part of {len(text):,} characters")
+
+
+def block(entries: Sequence[Entry], *after: str) -> str:
+    lines, session = [quoting.OPENING], None
+    for each in entries:
+        if each.session not in (None, session):
+            lines.append(f"Session {session_name(session := str(each.session))}")
+        lines += [each.heading, *quoting.quoted(each.text)]
+    return "\n".join([*lines, quoting.CLOSING, *filter(None, after)])
+
+
+def session_name(name: str) -> str:
+    """Longer than other names may be, since the model passes it back as an argument."""
+    return quoting.name(name, 200)
+
+
+def as_many_as_fit(
+    entries: Sequence[Entry], budget: int, after: Callable[[int], Sequence[str]]
+) -> str:
+    """`after` gives the closing lines for a number of entries. The first is cut down if need be."""
+
+    def first_only(length: int) -> str:
+        return block([entries[0]._replace(text=f"{entries[0].text[:length]}…")], *after(1))
+
+    for count in range(len(entries), 0, -1):
+        if fits(text := block(entries[:count], *after(count)), budget):
+            return text
+    return longest(first_only, len(entries[0].text), budget) or first_only(0)
+
+
+def longest(render: Callable[[int], str], length: int, budget: int) -> str:
+    """The rendering of as many characters as fit, up to `length`, or "" if none does."""
+    most = min(length, budget * _CHARACTERS_PER_TOKEN)
+    return fitted(render, most, lambda text: fits(text, budget))
+
+
+def fits(text: str, budget: int) -> bool:
+    return estimate_tokens(text) <= budget
+
+
+def within(text: str, budget: int) -> str:
+    """The last resort, for names so long that even a bare heading or an error does not fit."""
+    return text if fits(text, budget) else longest(lambda n: f"{text[:n]}…", len(text), budget)

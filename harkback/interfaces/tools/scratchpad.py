@@ -1,0 +1,49 @@
+"""What the scratchpad's tools do. It is that of the binding's own session."""
+
+from typing import Any
+
+from harkback.interfaces.tools import reading, rendering
+from harkback.interfaces.tools.binding import Binding
+from harkback.memory import checks
+from harkback.retrieval import quoting
+
+
+def read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
+    if path in (None, "/", "."):
+        return _listing(binding, offset)
+    file = binding.store.session(binding.home).files.get(path)
+    start, size = reading.checked_offset(offset, file.text), len(file.text)
+
+    # Not quoted, since an edit must repeat it exactly. So all that we say comes before it.
+    def part(length: int) -> str:
+        stop = min(start + length, size)
+        extent = f", characters {start} to {stop} of {size}" if stop - start < size else ""
+        more = f" For the rest, call again with offset={stop}." if stop < size else ""
+        heading = quoting.heading(file, file.at.date())
+        return f"{heading}{extent}.{more} All below this line is its text.\n{file.text[start:stop]}"
+
+    return rendering.longest(part, size - start, binding.max_tokens) or part(0)
+
+
+def write(binding: Binding, path: Any, text: Any) -> str:
+    binding.store.session(binding.home).files.write(path, text)
+    return f"Wrote {quoting.name(path)}: {len(text):,} characters."
+
+
+def edit(binding: Binding, path: Any, old: Any, new: Any) -> str:
+    binding.store.session(binding.home).files.edit(path, old, new)
+    return f"Edited {quoting.name(path)}."
+
+
+def _listing(binding: Binding, offset: Any) -> str:
+    files = binding.store.records(
+        session=binding.home, kind="file", limit=reading.PAGE + 1, offset=offset
+    )
+    entries = [
+        rendering.Entry(
+            f"[{file.id}] {file.at.date().isoformat()} "
+            f"{quoting.name(file.key or '', checks.MAX_NAME_LENGTH)}: {len(file.text):,} characters"
+        )
+        for file in files
+    ]
+    return reading.page(entries, offset, binding, "files in the scratchpad")
