@@ -1,0 +1,92 @@
+"""Who is calling, and what their token binds them to."""
+
+import hmac
+from dataclasses import dataclass
+
+from harkback.interfaces.http.refusals import RefusedError
+from harkback.interfaces.http.settings import Settings
+from harkback.interfaces.http.tokens import GRANTS, RIGHTS, Rights, Tokens
+from harkback.memory import checks
+from harkback.storage.selection import covers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    """What a request may do. Every refusal here depends on the request alone, never the store."""
+
+    token_id: str | None
+    """Null unless the caller has a stored token."""
+    space: str
+    prefix: str | None
+    rights: tuple[Rights, ...]
+
+    def require(self, right: Rights) -> None:
+        if right not in self.rights:
+            raise RefusedError(
+                403,
+                f"This token lacks the {right} right. "
+                f"Make one that has it: `harkback token create --rights {right}`.",
+            )
+
+    def session(self, name: object, field: str = "session") -> str:
+        """The name, if it is within the binding."""
+        name = checks.session_name(name, field)
+        if self.prefix is not None and not covers(self.prefix, name):
+            raise self._outside(field, name)
+        return name
+
+    def prefixes(self, asked: object) -> tuple[str, ...] | None:
+        """What is both asked for and within the binding. None is the whole space."""
+        wanted = checks.prefixes(asked)
+        if self.prefix is None:
+            return wanted or None
+        for prefix in wanted:
+            if not covers(self.prefix, prefix) and not covers(prefix, self.prefix):
+                raise self._outside("prefix", prefix)
+        if not wanted or any(covers(prefix, self.prefix) for prefix in wanted):
+            return (self.prefix,)
+        return wanted
+
+    def require_own_chat(self, chat_id: str | None) -> None:
+        """Chats span a space, and a session that takes one over displaces its active session."""
+        if self.prefix is not None and chat_id is not None and not covers(self.prefix, chat_id):
+            raise self._outside("chat_id", chat_id)
+
+    def _outside(self, field: str, name: str) -> RefusedError:
+        return RefusedError(
+            403,
+            f"{field} {checks.shown(name)} is outside this token's prefix. "
+            f"Use {self.prefix!r}, or a name that starts with {f'{self.prefix}/'!r}.",
+        )
+
+
+class Authenticator:
+    def __init__(self, tokens: Tokens, settings: Settings, *, local: bool) -> None:
+        self._tokens = tokens
+        self._launch_token = settings.launch_token
+        self._owner = Access(token_id=None, space=settings.space, prefix=None, rights=RIGHTS)
+        self._may_do_without = local and settings.launch_token is None
+
+    def access(self, authorization: str | None, *, forwarded: bool) -> Access:
+        """This reads the store, so it blocks."""
+        if authorization is None:
+            # Revoked tokens count, or revoking the last one would let everybody in.
+            if self._may_do_without and not forwarded and not self._tokens.ever_made():
+                return self._owner
+            raise _unauthorized("This request needs the header `Authorization: Bearer TOKEN`.")
+        scheme, _, secret = authorization.partition(" ")
+        if scheme.lower() == "bearer" and (secret := secret.strip()):
+            launch_token = self._launch_token
+            if launch_token and hmac.compare_digest(secret.encode(), launch_token.encode()):
+                return self._owner
+            if token := self._tokens.recognise(secret):
+                rights = GRANTS[token.rights]
+                return Access(
+                    token_id=token.id, space=token.space, prefix=token.prefix, rights=rights
+                )
+        raise _unauthorized("This is not a bearer token of this store, or it has been revoked.")
+
+
+def _unauthorized(reason: str) -> RefusedError:
+    message = f"{reason} `harkback token create` makes a token."
+    return RefusedError(401, message, {"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,117 @@
+"""Put the routes, MCP, the probes and the inspector together behind the gate."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from harkback.interfaces.http.access import Access, Authenticator
+from harkback.interfaces.http.gate import Gate, Lock, access_of
+from harkback.interfaces.http.guards import Hosts
+from harkback.interfaces.http.inspector import add_inspector
+from harkback.interfaces.http.metrics import Metrics
+from harkback.interfaces.http.openapi import describe, route_description
+from harkback.interfaces.http.operations import Call, Operation
+from harkback.interfaces.http.refusals import answer_to
+from harkback.interfaces.http.routes import GROUPS
+from harkback.interfaces.http.settings import Settings
+from harkback.interfaces.http.spaces import Spaces
+
+# For each right, so that writers who wait for the store's lock hold up no reader.
+_THREADS = 8
+_PROBES = ("/healthz", "/readyz")
+
+
+def build_app(
+    settings: Settings,
+    spaces: Spaces,
+    hosts: Hosts,
+    authenticator: Authenticator,
+    require_ready: Callable[[], None],
+) -> FastAPI:
+    app = FastAPI(
+        title="Harkback",
+        version=version("harkback"),
+        # Those pages load their scripts from the network.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), _refuse),
+    )
+    metrics, locks = Metrics(lambda: len(spaces)), {"/metrics": Lock("GET", "metrics")}
+    threads = {right: CapacityLimiter(_THREADS) for right in ("read", "write", "erase")}
+    for group in GROUPS:
+        for operation in group.operations:
+            endpoint = _endpoint(operation, spaces, threads[operation.right])
+            described = route_description(operation, group.tag)
+            app.add_api_route(operation.path, endpoint, methods=["POST"], **described)
+            locks[operation.path] = Lock("POST", operation.right)
+    _add_probes(app, metrics, require_ready)
+    add_inspector(app)
+    describe(app, locks)
+    app.add_middleware(
+        Gate,
+        locks=locks,
+        unlocked=(*_PROBES, "/openapi.json", "/"),
+        settings=settings,
+        hosts=hosts,
+        authenticator=authenticator,
+        metrics=metrics,
+    )
+    return app
+
+
+def _endpoint(operation: Operation, spaces: Spaces, threads: CapacityLimiter) -> Callable[..., Any]:
+    def carry_out(access: Access, arguments: object) -> Response:
+        with spaces.using(access.space) as store:
+            result = operation.handler(Call(store, access), arguments)
+        if isinstance(result, Response):
+            return result
+        return Response(json.dumps(result, default=_plain), media_type="application/json")
+
+    async def endpoint(request: Request, arguments: object) -> Response:
+        access = access_of(request.scope)
+        return await to_thread.run_sync(carry_out, access, arguments, limiter=threads)
+
+    endpoint.__annotations__["arguments"] = operation.arguments
+    return endpoint
+
+
+def _plain(value: object) -> object:
+    """What `to_dict` gives, with the walking left to the encoder, which is far quicker."""
+    return value.isoformat() if isinstance(value, datetime) else vars(value)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return answer_to(error)
+
+
+def _add_probes(app: FastAPI, metrics: Metrics, require_ready: Callable[[], None]) -> None:
+    @app.get("/healthz", tags=["service"], operation_id="healthz")
+    async def healthz() -> dict[str, str]:
+        """Whether the process answers."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["service"], operation_id="readyz")
+    def readyz() -> dict[str, str]:
+        """Whether the store can be read, and the model has had its time to load. Else 503."""
+        require_ready()
+        return {"status": "ok"}
+
+    @app.get(
+        "/metrics",
+        tags=["service"],
+        operation_id="metrics",
+        response_class=Response,
+        responses={200: {"content": {"text/plain": {}}}},
+    )
+    def prometheus_metrics() -> Response:
+        """Counts and times of the whole server's requests, for Prometheus."""
+        return metrics.page()

@@ -1,0 +1,128 @@
+"""The arguments that many operations share. These fix types; the library judges the values."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harkback.memory import checks
+
+MAX_PAGE = 1000
+
+_Item = TypeVar("_Item")
+
+Name = Annotated[str, Field(description="A `/`-separated name.", examples=["alice/trip"])]
+Moment = Annotated[
+    str,
+    Field(
+        description="An ISO 8601 date or time. Without a zone it is UTC.",
+        examples=["2025-03-14T09:30:00Z"],
+    ),
+]
+OneOrMore = str | list[str] | None
+Kind = Annotated[str, Field(json_schema_extra={"enum": list(checks.KINDS)})]
+Role = Annotated[str, Field(json_schema_extra={"enum": list(checks.ROLES)})]
+Mode = Literal["hybrid", "keyword", "vector"]
+Object = dict[str, Any]
+
+
+class Arguments(BaseModel):
+    # A misspelt filter must not widen a search, nor "false" count as true.
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+    def given(self, *leave_out: str) -> dict[str, Any]:
+        """Only what the request holds, since to an update null and absent differ."""
+        return {name: getattr(self, name) for name in self.model_fields_set.difference(leave_out)}
+
+
+class Nothing(Arguments):
+    pass
+
+
+class InSession(Arguments):
+    session: Name
+
+
+class Past(Arguments):
+    as_of: Moment | None = None
+    """Read the store as it was at this store time."""
+
+
+class Under(Arguments):
+    prefix: OneOrMore = None
+    """Only the sessions under this prefix, or any of these. By default, the token's."""
+
+
+class Deferrable(Arguments):
+    defer: bool = False
+    """Answer before embedding. It is found by keyword at once, and by meaning soon after."""
+
+
+class Dated(Deferrable):
+    at: Moment | None = None
+    """When it happened. By default, now."""
+    metadata: Object | None = None
+
+
+class Tagged(Dated):
+    tags: OneOrMore = None
+
+
+class DryRun(Arguments):
+    dry_run: bool = False
+    """Report what would change, and change nothing."""
+
+
+class ById(Under):
+    id: str
+
+
+class ByIdAsOf(ById, Past):
+    pass
+
+
+class InSessionById(InSession):
+    id: str
+
+
+class InSessionByIdAsOf(InSessionById, Past):
+    pass
+
+
+class Paged(Arguments):
+    limit: int = Field(50, ge=1, le=MAX_PAGE)
+    offset: int = Field(0, ge=0, le=checks.MAX_COUNT)
+
+    def next_offset(self, total: int) -> int | None:
+        return stop if (stop := self.offset + self.limit) < total else None
+
+    def cut(self, every: Sequence[_Item]) -> tuple[list[_Item], int | None]:
+        """This page of a whole listing, and where the next starts."""
+        return list(every[self.offset : self.offset + self.limit]), self.next_offset(len(every))
+
+    def fetch(
+        self, listing: Callable[..., list[_Item]], given: dict[str, Any]
+    ) -> tuple[list[_Item], int | None]:
+        """The same from a listing that takes a page. One more item tells if there is a next."""
+        items = listing(**given | {"limit": self.limit + 1, "offset": self.offset})
+        return items[: self.limit], self.next_offset(self.offset + len(items))
+
+
+class SessionPaged(InSession, Past, Paged):
+    pass
+
+
+class Selection(Under, Past):
+    """Each filter applies before ranking, and a list means any of its values."""
+
+    session: Name | None = None
+    chat_id: str | None = None
+    kind: Kind | list[Kind] | None = None
+    role: Role | list[Role] | None = None
+    author: OneOrMore = None
+    type: OneOrMore = None
+    tags: OneOrMore = None
+    since: Moment | None = None
+    until: Moment | None = None
+    metadata: Object | None = None
+    """Each of these keys must have exactly this value."""

@@ -1,0 +1,139 @@
+"""What every request passes: the guards, its token, and then the log and the metrics."""
+
+import logging
+import time
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from anyio import CapacityLimiter, to_thread
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from harkback.interfaces.http.access import Access, Authenticator
+from harkback.interfaces.http.guards import Hosts, RateLimit, read_body
+from harkback.interfaces.http.metrics import Metrics
+from harkback.interfaces.http.refusals import RefusedError, answer_to
+from harkback.interfaces.http.settings import Settings
+from harkback.interfaces.http.tokens import Rights
+
+_ACCESS = "harkback.access"
+_CLIENT_LEFT = 499
+_AUTHENTICATING_THREADS = 4
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_log = logging.getLogger("harkback.http")
+
+
+class Lock(NamedTuple):
+    """What a route that needs a token asks of a request."""
+
+    method: str
+    right: Rights
+
+
+def access_of(scope: Scope) -> Access:
+    """Raises KeyError on a route that has no lock, so that it cannot reach a store."""
+    access: Access = scope[_ACCESS]
+    return access
+
+
+class Gate:
+    def __init__(
+        self,
+        app: ASGIApp,
+        *,
+        locks: Mapping[str, Lock],
+        unlocked: Collection[str],
+        settings: Settings,
+        hosts: Hosts,
+        authenticator: Authenticator,
+        metrics: Metrics,
+    ) -> None:
+        self._app = app
+        self._locks = locks
+        self._known = {*locks, *unlocked}
+        self._settings = settings
+        self._hosts = hosts
+        self._authenticator = authenticator
+        self._metrics = metrics
+        self._rate = RateLimit(settings.rate_limit)
+        # Threads of its own, so that a refusal never waits behind other callers' work.
+        self._authenticating = CapacityLimiter(_AUTHENTICATING_THREADS)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status = time.perf_counter(), _CLIENT_LEFT
+
+        async def answer(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        self._metrics.in_flight.inc()
+        try:
+            await self._app(scope, await self._admit(Request(scope, receive)), answer)
+        except ClientDisconnect:
+            pass  # Nobody is left to answer. The log shows it as 499.
+        except Exception as error:
+            response = answer_to(error)
+            if status == _CLIENT_LEFT:  # Otherwise the server cuts the unfinished answer off.
+                await response(scope, receive, answer)
+        finally:
+            self._metrics.in_flight.dec()
+            self._note(scope, status, time.perf_counter() - started)
+
+    async def _admit(self, request: Request) -> Receive:
+        """Returns the way to receive the body, which is read only once the caller is known."""
+        headers, path = request.headers, request.scope["path"]
+        self._hosts.check(headers)
+        if (lock := self._locks.get(path)) is None:
+            if path.startswith("/v1/"):
+                raise RefusedError(404, "There is no such route. /openapi.json lists them.")
+            return request.receive
+        if request.method != lock.method:
+            raise RefusedError(405, f"Use {lock.method} for {path}.", {"Allow": lock.method})
+        identify = partial(
+            self._authenticator.access,
+            headers.get("authorization"),
+            forwarded=any(name in headers for name in _PROXY_HEADERS),
+        )
+        access = await to_thread.run_sync(identify, limiter=self._authenticating)
+        request.scope[_ACCESS] = access
+        self._rate.take(access.token_id)
+        access.require(lock.right)
+        body = await read_body(request, self._settings.max_body_bytes)
+        if not body:
+            body, MutableHeaders(scope=request.scope)["content-type"] = b"{}", "application/json"
+        elif not headers.get("content-type", "").lower().startswith("application/json"):
+            raise RefusedError(415, "Send JSON, with the header `Content-Type: application/json`.")
+        return _replaying(body, request.receive)
+
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        # Any other path is the client's own text, as a query string is.
+        route = scope["path"] if scope["path"] in self._known else "other"
+        self._metrics.count(route, status, seconds)
+        if self._settings.access_log:
+            token_id = access_of(scope).token_id if _ACCESS in scope else None
+            _log.info("%s %d %.1f ms token=%s", route, status, seconds * 1000, token_id or "-")
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

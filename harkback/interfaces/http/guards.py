@@ -1,0 +1,114 @@
+"""Checks on a request that need no store: where it comes from, how large it is, and how often."""
+
+import asyncio
+import ipaddress
+import math
+import re
+import time
+from collections.abc import Callable, Iterable
+
+from starlette.datastructures import Headers
+from starlette.requests import Request
+
+from harkback.errors import InvalidInputError
+from harkback.interfaces.http.refusals import RefusedError
+from harkback.memory import checks
+
+BODY_SILENCE_SECONDS = 30
+_AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
+
+
+class Hosts:
+    """A page from another site names that site: in Origin or, after DNS rebinding, in Host."""
+
+    def __init__(self, own_name: str, allowed: Iterable[str], *, loopback: bool) -> None:
+        self._own_names = {"localhost", own_name.lower()}
+        self._allowed = {_allowed_name(name) for name in allowed}
+        self._loopback = loopback
+
+    def check(self, headers: Headers) -> None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        if not self._is_ours(_name_in(host)):
+            raise RefusedError(
+                421,
+                f"This server does not answer to the host {checks.shown(host)}. "
+                "Use its address, or start it with --allow-host NAME.",
+            )
+        if origin is not None:
+            authority = origin.lower().partition("://")[2]
+            # A proxy may rewrite Host, and leaves Origin as the browser knows the server.
+            if authority != host and _name_in(authority) not in self._allowed:
+                raise RefusedError(403, "Pages from other origins may not call this server.")
+
+    def _is_ours(self, name: str) -> bool:
+        if name in self._own_names or name in self._allowed:
+            return True
+        try:
+            address = ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return address.is_loopback or not self._loopback  # Nobody can rebind an address.
+
+
+def _name_in(authority: str) -> str:
+    found = _AUTHORITY.fullmatch(authority)
+    return (found["v6"] or found["name"]).removesuffix(".") if found else ""
+
+
+def _allowed_name(given: str) -> str:
+    if name := _name_in(given.lower()):
+        return name
+    raise InvalidInputError(
+        f"{checks.shown(given)} is not a host's name. Give one such as memory.example.com."
+    )
+
+
+class RateLimit:
+    """A token bucket for each caller, which holds one second's requests. Not thread-safe."""
+
+    def __init__(self, per_second: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._rate = per_second
+        self._clock = clock
+        self._buckets: dict[str | None, tuple[float, float]] = {}
+
+    def take(self, caller: str | None) -> None:
+        if not self._rate:
+            return
+        now = self._clock()
+        left, then = self._buckets.get(caller, (self._rate, now))
+        left = min(left + (now - then) * self._rate, self._rate)
+        if left < 1:
+            raise RefusedError(
+                429,
+                f"This token is over its limit of {self._rate:,} requests a second. Slow down, "
+                "or start the server with a higher --rate-limit.",
+                {"Retry-After": str(math.ceil((1 - left) / self._rate))},
+            )
+        self._buckets[caller] = left - 1, now
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """Counted as it comes, since a chunked body declares no length."""
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise _too_large(limit)
+    body, loop = bytearray(), asyncio.get_running_loop()
+    try:
+        async with asyncio.timeout(BODY_SILENCE_SECONDS) as deadline:
+            async for part in request.stream():
+                body += part
+                if len(body) > limit:
+                    raise _too_large(limit)
+                deadline.reschedule(loop.time() + BODY_SILENCE_SECONDS)
+    except TimeoutError:
+        message = f"The body stopped for {BODY_SILENCE_SECONDS} seconds. Send the request again."
+        raise RefusedError(408, message, {"Connection": "close"}) from None
+    return bytes(body)
+
+
+def _too_large(limit: int) -> RefusedError:
+    return RefusedError(
+        413,
+        f"The body is over {limit:,} bytes. Send less at a time, or start the server with a "
+        "higher --max-body-mb.",
+    )

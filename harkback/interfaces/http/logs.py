@@ -1,0 +1,44 @@
+"""The server's log, which never holds what a client sent or a store keeps."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+
+def without_message(error: BaseException) -> str:
+    """An unforeseen error's message may quote anything, so only its type and path are told."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = "".join(f"\n  {frame.filename}:{frame.lineno} in {frame.name}" for frame in frames)
+    return f"Unexpected {type(error).__qualname__}, raised through:{places}"
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        when = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        package = record.name.partition(".")[0]
+        if package == "harkback":
+            message = record.getMessage()
+        elif package == "uvicorn":  # Its own words are fixed, and what varies is in `args`.
+            message = f"{record.name}: {str(record.msg).strip()}"
+        else:  # Other libraries quote the requests that they refuse.
+            message = f"{record.name} logged this from {record.filename}:{record.lineno}"
+        if record.exc_info and record.exc_info[1]:
+            message += f" {without_message(record.exc_info[1])}"
+        return f"{when} {record.levelname.lower()} {message}"
+
+
+@contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    """Take over the process's logging for as long as it serves."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    root, ours = logging.getLogger(), logging.getLogger("harkback")
+    before = root.handlers, ours.handlers
+    root.handlers, ours.handlers = [handler], []
+    logging.getLogger("harkback.http").setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        root.handlers, ours.handlers = before

@@ -1,0 +1,66 @@
+"""The OpenAPI document."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Response
+from fastapi.openapi.utils import get_openapi
+
+from harkback.interfaces.http.gate import Lock
+from harkback.interfaces.http.operations import Operation
+from harkback.interfaces.http.refusals import STATUSES, Failure
+
+_INTRODUCTION = """Memory for LLM agents.
+
+Each operation is a POST of a JSON object, with the names and arguments of the Python library.
+So no session's name or stored text is ever part of a URL. A listing takes `limit` and `offset`,
+and gives the `next_offset`, which is null on its last page.
+"""
+
+
+def route_description(operation: Operation, tag: str) -> dict[str, Any]:
+    """Arguments for `add_api_route`."""
+    summary, _, details = (inspect.getdoc(operation.handler) or "").partition("\n\n")
+    described = {
+        "operation_id": operation.path.removeprefix("/v1/").replace("/", "_"),
+        "tags": [tag],
+        "summary": summary,
+        "description": f"{details}\n\nIt needs the `{operation.right}` right.".strip(),
+        # This one puts the shape of failures among the schemas, in place of FastAPI's own.
+        "responses": {422: {"model": Failure}},
+        "response_model": operation.result,
+    }
+    if inspect.isclass(operation.result) and issubclass(operation.result, Response):
+        return described | {"response_model": None, "response_class": operation.result}
+    return described
+
+
+def describe(app: FastAPI, locks: Mapping[str, Lock]) -> None:
+    """Have the document show what the gate adds to each route."""
+
+    def document() -> dict[str, Any]:
+        if app.openapi_schema is None:
+            schema = get_openapi(
+                title=app.title, version=app.version, description=_INTRODUCTION, routes=app.routes
+            )
+            _add_gate(schema, locks)
+            app.openapi_schema = schema
+        return app.openapi_schema
+
+    app.openapi = document  # type: ignore[method-assign]
+
+
+def _add_gate(schema: dict[str, Any], locks: Mapping[str, Lock]) -> None:
+    failure = {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}}
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    schema["components"]["responses"] = {
+        code: {"description": meaning, "content": failure} for code, meaning in STATUSES.values()
+    }
+    for path, methods in schema["paths"].items():
+        for operation in methods.values():
+            if path in locks:
+                operation["security"] = [{"token": []}]
+            for status in STATUSES if path in locks else (403, 421, 503):
+                reference = f"#/components/responses/{STATUSES[status][0]}"
+                operation["responses"][str(status)] = {"$ref": reference}

@@ -1,0 +1,59 @@
+"""The route table: each operation with its path, the right that it needs, and its shapes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from harkback.interfaces.http.access import Access
+from harkback.interfaces.http.arguments import Arguments, InSession
+from harkback.interfaces.http.tokens import Rights
+from harkback.memory.session import Session
+from harkback.memory.store import Store
+
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request's way to the store. It is open in the token's space, but knows no prefix."""
+
+    store: Store
+    access: Access
+
+    def session(self, arguments: InSession) -> Session:
+        return self.store.session(self.access.session(arguments.session))
+
+    def scoped(self, arguments: Arguments, *leave_out: str) -> dict[str, Any]:
+        """The arguments, with `prefix` and `session` held to the token's binding."""
+        given = arguments.given(*leave_out)
+        if given.get("session") is not None:
+            self.access.session(given["session"])
+        return given | {"prefix": self.access.prefixes(given.get("prefix"))}
+
+
+@dataclass(frozen=True)
+class Operation:
+    path: str
+    right: Rights
+    handler: Callable[[Call, Any], object]
+    arguments: type[Arguments]
+    result: Any
+
+
+class Group:
+    """The operations under one path. Each takes its name, and its shapes, from its function."""
+
+    def __init__(self, tag: str, path: str | None = None) -> None:
+        self.tag = tag
+        self.operations: list[Operation] = []
+        self._path = f"/v1/{tag}" if path is None else path
+
+    def operation(self, right: Rights, name: str | None = None) -> Callable[[_Handler], _Handler]:
+        def add(handler: _Handler) -> _Handler:
+            hints, path = get_type_hints(handler), f"{self._path}/{name or handler.__name__}"
+            self.operations.append(
+                Operation(path, right, handler, hints["arguments"], hints["return"])
+            )
+            return handler
+
+        return add

@@ -1,0 +1,99 @@
+"""Every failure as an HTTP answer of one shape."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from harkback.errors import (
+    ConflictError,
+    HarkbackError,
+    InvalidInputError,
+    NotFoundError,
+    StoreBusyError,
+)
+from harkback.interfaces.http.logs import without_message
+from harkback.memory import checks
+
+STATUSES = {
+    400: ("bad_request", "The request cannot be read."),
+    401: ("unauthorized", "The token is missing, unknown or revoked."),
+    403: ("forbidden", "It is outside the token's rights or prefix, or comes from a web page."),
+    404: ("not_found", "There is no such thing within the token's binding."),
+    405: ("method_not_allowed", "The route takes another method."),
+    408: ("timeout", "The body did not arrive in time."),
+    409: ("conflict", "The call does not fit what the store holds. Nothing was changed."),
+    413: ("too_large", "The body is over the server's limit."),
+    415: ("not_json", "The body is not marked as JSON."),
+    421: ("unknown_host", "The server does not answer to the name in the Host header."),
+    422: ("invalid_input", "An argument was refused. Nothing was changed."),
+    429: ("rate_limited", "The token is over its rate. Retry-After says how long to wait."),
+    500: ("server_error", "The store or the server failed. The server's log says how."),
+    503: ("unavailable", "The store is busy or out of reach. Retry-After says how long to wait."),
+}
+_CALLERS_FAULTS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
+_FAULTS_NAMED = 5
+
+_log = logging.getLogger("harkback.http")
+
+
+@dataclass
+class Error:
+    code: str
+    message: str
+
+
+@dataclass
+class Failure:
+    error: Error
+
+
+class RefusedError(Exception):
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers
+
+
+def answer_to(error: Exception) -> Response:
+    refusal = error if isinstance(error, RefusedError) else _as_refusal(error)
+    code, _ = STATUSES.get(refusal.status, STATUSES[400])
+    body = json.dumps({"error": {"code": code, "message": str(refusal)}})
+    return Response(body, refusal.status, refusal.headers, "application/json")
+
+
+def _as_refusal(error: Exception) -> RefusedError:
+    for kind, status in _CALLERS_FAULTS.items():
+        if isinstance(error, kind):
+            return RefusedError(status, str(error))
+    if isinstance(error, RequestValidationError):
+        return _invalid(error)
+    if isinstance(error, HTTPException):
+        return RefusedError(error.status_code, f"{error.detail}.", error.headers)
+    # The rest name the store's location and the like, which is for the operator alone.
+    _log.error("%s", error if isinstance(error, HarkbackError) else without_message(error))
+    if isinstance(error, StoreBusyError):
+        message = "The store is busy or out of reach. Try again."
+        return RefusedError(503, message, {"Retry-After": "1"})
+    return RefusedError(500, "The server could not do that. Its log says why.")
+
+
+def _invalid(error: RequestValidationError) -> RefusedError:
+    faults: dict[str, str] = {}
+    for fault in error.errors():
+        if fault["type"] == "json_invalid":
+            where = f"{fault['ctx']['error']}, at character {fault['loc'][-1]}"
+            return RefusedError(400, f"The body is not JSON: {where}.")
+        # A union adds the name of each of its members to the place.
+        steps = [str(step) for step in fault["loc"][1:] if step != "str" and "[" not in str(step)]
+        unknown = fault["type"] == "extra_forbidden"
+        faults.setdefault(
+            checks.shown(".".join(steps)) if steps else "The body",
+            "There is no such argument" if unknown else fault["msg"],
+        )
+    named = [f"{place}: {what}." for place, what in faults.items()][:_FAULTS_NAMED]
+    return RefusedError(422, " ".join([*named, "See /openapi.json."]))

@@ -1,0 +1,141 @@
+"""Forget, restore and erase."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, cast
+
+from harkback.errors import NotFoundError
+from harkback.interfaces.http.arguments import (
+    Arguments,
+    DryRun,
+    Kind,
+    Moment,
+    Name,
+    Object,
+    OneOrMore,
+    Paged,
+)
+from harkback.interfaces.http.operations import Call, Group
+from harkback.interfaces.http.refusals import RefusedError
+from harkback.memory import checks
+from harkback.memory.deleting.erasing import _read_token
+from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt
+from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
+from harkback.storage.selection import covers
+
+deleting = Group("deleting", "/v1")
+
+
+class Target(Arguments):
+    """A record must match all that are given. `kind` only narrows, and aims at nothing alone."""
+
+    id: OneOrMore = None
+    prefix: OneOrMore = None
+    session: Name | None = None
+    before: Moment | None = None
+    older_than: str | None = None
+    """Such as `90s`, `30m`, `12h`, `30d` or `8w`."""
+    kind: Kind | list[Kind] | None = None
+    tags: OneOrMore = None
+    metadata: Object | None = None
+    everything: bool = False
+    """All that the token can see."""
+
+
+class Forget(Target, DryRun):
+    pass
+
+
+class Restore(Forget):
+    receipt: str | None = None
+    """The id of a forget's receipt, to bring back what it hid."""
+
+
+class PlanErase(Target):
+    old_versions: bool = False
+    """Only the versions that later ones replaced."""
+
+
+class Erase(Arguments):
+    token: str
+    """From `plan_erase`."""
+
+
+@dataclass
+class AuditPage:
+    entries: list[AuditEntry]
+    next_offset: int | None
+
+
+@deleting.operation("write")
+def forget(call: Call, arguments: Forget) -> Receipt:
+    """Hide records from every read until they are restored."""
+    return call.store.forget(**_aimed(call, arguments, "forget"))
+
+
+@deleting.operation("write")
+def restore(call: Call, arguments: Restore) -> Receipt:
+    """Bring back what a target covers, or what one forget hid."""
+    if arguments.receipt is None:
+        return call.store.restore(**_aimed(call, arguments, "restore"))
+    given = call.scoped(arguments)
+    if call.access.prefix is not None:
+        _require_own_receipt(call, arguments.receipt)
+    return call.store.restore(**given)
+
+
+@deleting.operation("erase")
+def plan_erase(call: Call, arguments: PlanErase) -> ErasePlan:
+    """Show what `erase` would remove, forgotten or not."""
+    return call.store.plan_erase(**_aimed(call, arguments, "erase"))
+
+
+@deleting.operation("erase")
+def erase(call: Call, arguments: Erase) -> AuditEntry:
+    """Remove what a plan showed from the store. This cannot be undone."""
+    prefix = call.access.prefix
+    return call.store.erase(arguments.token if prefix is None else _own(arguments.token, prefix))
+
+
+@deleting.operation("read")
+def audit(call: Call, arguments: Paged) -> AuditPage:
+    """A page of the space's forgets, restores and erasures, newest first.
+
+    Entries name no session, so a token that is bound to a prefix cannot read them.
+    """
+    if call.access.prefix is not None:
+        raise RefusedError(403, "The audit log is the whole space's. Use a token with no prefix.")
+    return AuditPage(*arguments.fetch(call.store.audit, {}))
+
+
+def _aimed(call: Call, arguments: Target, verb: str) -> dict[str, Any]:
+    """Judged before the token's prefix is added, which would aim an empty request at all of it."""
+    given = arguments.given("id", "dry_run", "receipt", "old_versions")
+    old_versions = isinstance(arguments, PlanErase) and arguments.old_versions
+    target = checked_target(arguments.id, cast(TargetOptions, given), old_versions=old_versions)
+    require_aim(target, verb)
+    return call.scoped(arguments)
+
+
+def _require_own_receipt(call: Call, receipt: str) -> None:
+    """Another prefix's receipt must look like one that does not exist."""
+    with suppress(NotFoundError):
+        if call.store.restore(receipt=receipt, prefix=call.access.prefix, dry_run=True).sessions:
+            return
+    raise NotFoundError(
+        f"Nothing under this token's prefix is hidden by a forget with the receipt "
+        f"{checks.shown(receipt)}. Check it, or see if it is restored already."
+    )
+
+
+def _own(token: str, prefix: str) -> str:
+    """A plan's token is not signed, so all that it says is the caller's claim."""
+    id, _, target = _read_token(token)
+    if not target.prefix or not all(covers(prefix, each) for each in target.prefix):
+        raise RefusedError(
+            403, "This plan reaches outside the token's prefix. Plan with this token."
+        )
+    # The id names the audit entry, and one of the caller's choosing could probe for others'.
+    own_id = hashlib.blake2b(f"{prefix}\n{id}".encode(), digest_size=8).hexdigest()
+    return f"{own_id}.{token.partition('.')[2]}"

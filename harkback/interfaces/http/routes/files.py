@@ -1,0 +1,113 @@
+"""A session's scratchpad."""
+
+from dataclasses import dataclass
+
+from harkback.interfaces.http.arguments import (
+    Deferrable,
+    DryRun,
+    InSession,
+    Mode,
+    Past,
+    SessionPaged,
+    Tagged,
+)
+from harkback.interfaces.http.operations import Call, Group
+from harkback.interfaces.http.routes.recalling import Recalled
+from harkback.memory.conversation.files import FilesView
+from harkback.memory.deleting.receipts import Receipt
+from harkback.memory.results import Record
+
+files = Group("files")
+
+
+class AtPath(InSession):
+    path: str
+
+
+class WriteFile(AtPath, Tagged):
+    text: str
+
+
+class EditFile(AtPath, Deferrable):
+    old: str
+    """It must occur exactly once."""
+    new: str
+
+
+class GetFile(AtPath, Past):
+    pass
+
+
+class ListFiles(SessionPaged):
+    folder: str | None = None
+
+
+class GrepFiles(InSession, Past):
+    query: str
+    k: int = 10
+    mode: Mode = "hybrid"
+    rerank: bool = False
+
+
+class ForgetFiles(InSession, DryRun):
+    path: str | None = None
+    """A file or a folder. By default, every file of the session."""
+
+
+@dataclass
+class Written:
+    """`change` counts the whole space's writes, so it is null for a token with a prefix."""
+
+    change: int | None
+
+
+@dataclass
+class PathPage:
+    paths: list[str]
+    next_offset: int | None
+
+
+@files.operation("write")
+def write(call: Call, arguments: WriteFile) -> Written:
+    """Create or replace a file."""
+    return _written(call, call.session(arguments).files.write(**arguments.given("session")))
+
+
+@files.operation("write")
+def edit(call: Call, arguments: EditFile) -> Written:
+    """Replace one piece of a file's text."""
+    return _written(call, call.session(arguments).files.edit(**arguments.given("session")))
+
+
+@files.operation("read")
+def get(call: Call, arguments: GetFile) -> Record:
+    """A file. Its `text` is exactly what was written."""
+    return _view(call, arguments).get(arguments.path)
+
+
+@files.operation("read")
+def ls(call: Call, arguments: ListFiles) -> PathPage:
+    """A page of the paths, sorted."""
+    return PathPage(*arguments.cut(_view(call, arguments).ls(arguments.folder)))
+
+
+@files.operation("read")
+def grep(call: Call, arguments: GrepFiles) -> Recalled:
+    """Recall among a session's files. A hit's `key` is its path."""
+    hits = _view(call, arguments).grep(**arguments.given("session", "as_of"))
+    return Recalled(hits, hits.notes)
+
+
+@files.operation("write")
+def forget(call: Call, arguments: ForgetFiles) -> Receipt:
+    """Hide a file, a folder or every file. `/v1/restore` undoes it."""
+    return call.session(arguments).files.forget(**arguments.given("session"))
+
+
+def _view(call: Call, arguments: GetFile | ListFiles | GrepFiles) -> FilesView:
+    scratchpad = call.session(arguments).files
+    return scratchpad if arguments.as_of is None else scratchpad.as_of(arguments.as_of)
+
+
+def _written(call: Call, change: int) -> Written:
+    return Written(change if call.access.prefix is None else None)

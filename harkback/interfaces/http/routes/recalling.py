@@ -1,0 +1,117 @@
+"""Recall, context and why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from harkback.interfaces.http.arguments import Arguments, Mode, Moment, Selection
+from harkback.interfaces.http.operations import Call, Group
+from harkback.memory.diagnosis import Diagnosis
+from harkback.memory.highlighting import Span, matches
+from harkback.memory.hits import Hit
+from harkback.retrieval.request import Ranking
+
+recalling = Group("recall", "/v1")
+
+
+class RankingSwitches(Arguments):
+    neighbours: bool = True
+    sessions: bool = True
+    roles: bool = True
+    authors: bool = True
+    dates: bool = True
+    exact: bool = True
+    repeats: bool = True
+    fusion: Literal["rrf", "weighted"] = "rrf"
+
+
+class Search(Selection):
+    query: str
+    mode: Mode = "hybrid"
+    now: Moment | None = None
+    """What phrases such as "last week" are relative to."""
+    ranking: RankingSwitches | None = None
+
+    def given(self, *leave_out: str) -> dict[str, Any]:
+        ranking = self.ranking and Ranking(**self.ranking.given())
+        return super().given(*leave_out) | {"ranking": ranking}
+
+
+class Recall(Search):
+    k: int = 10
+    rerank: bool = False
+    explain: bool = False
+    highlight: bool = False
+    """Give each hit `matches` and `snippet_matches`."""
+
+
+class BuildContext(Search):
+    max_tokens: int = 1000
+    min_relevance: float = 1.0
+    """Higher stays silent more often. At 0 it always answers."""
+    rerank: bool = False
+
+
+class Why(Search):
+    id: str
+    k: int = 10
+    rerank: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class HighlightedHit(Hit):
+    """Each match is a start and a stop in `text` or in `snippet`, in Unicode code points."""
+
+    matches: list[Span]
+    snippet_matches: list[Span]
+
+
+@dataclass
+class Recalled:
+    """Hits, best first, and notes on why the answer may be partial."""
+
+    hits: Sequence[Hit | HighlightedHit]
+    notes: list[str]
+
+
+@dataclass
+class ContextBlock:
+    text: str
+    ids: list[str]
+    relevance: float
+    notes: list[str]
+
+
+@recalling.operation("read")
+def recall(call: Call, arguments: Recall) -> Recalled:
+    """The records that best answer a query."""
+    hits = call.store.recall(**call.scoped(arguments, "highlight"))
+    if arguments.highlight:
+        return Recalled([_highlighted(hit, arguments.query) for hit in hits], hits.notes)
+    return Recalled(hits, hits.notes)
+
+
+@recalling.operation("read")
+def context(call: Call, arguments: BuildContext) -> ContextBlock:
+    """A block of quoted records for a prompt. It is empty if none is relevant."""
+    return ContextBlock(**call.store.context(**call.scoped(arguments)).to_dict())
+
+
+@recalling.operation("read")
+def why(call: Call, arguments: Why) -> Diagnosis:
+    """Which stage lost a record from the recall with these same arguments."""
+    diagnosis = widest = call.store.why(**call.scoped(arguments))
+    if (prefix := call.access.prefix) is None:
+        return diagnosis
+    if diagnosis.stage == "scope":
+        widest = call.store.why(arguments.query, arguments.id, prefix=prefix, mode="keyword")
+    # To say that a record is out of scope is to say that it exists.
+    if widest.stage in ("unknown", "scope"):
+        reason = "There is no record with that id under this token's prefix, or it was erased."
+        return Diagnosis(stage="unknown", reason=reason)
+    return diagnosis
+
+
+def _highlighted(hit: Hit, query: str) -> HighlightedHit:
+    in_text, in_snippet = matches(hit.text, query), matches(hit.snippet, query)
+    return HighlightedHit(**vars(hit), matches=in_text, snippet_matches=in_snippet)

@@ -1,0 +1,132 @@
+"""Records of any kind, and the space as a whole."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO
+
+from starlette.responses import StreamingResponse
+
+from harkback.interfaces.http.access import Access
+from harkback.interfaces.http.arguments import ById, ByIdAsOf, Nothing, Paged, Selection, Under
+from harkback.interfaces.http.operations import Call, Group
+from harkback.memory.browsing import counts_under
+from harkback.memory.results import Record, Stats, Version
+from harkback.memory.store import core_of
+from harkback.memory.transfer.lines import tombstones_line
+from harkback.storage.migrations import format_version
+
+store = Group("records", "/v1")
+
+_SPOOLED_BYTES = 8 * 2**20
+_BLOCK_BYTES = 2**18
+
+
+class ListRecords(Selection, Paged):
+    forgotten: bool = False
+    """List the forgotten ones instead."""
+
+
+@dataclass
+class RecordPage:
+    records: list[Record]
+    next_offset: int | None
+
+
+@dataclass
+class History:
+    versions: list[Version]
+
+
+@dataclass
+class Mark:
+    as_of: datetime
+
+
+@dataclass(kw_only=True)
+class PrefixStats:
+    """Counts under a token's prefix. Those that only the whole space has are left out."""
+
+    space: str
+    prefix: str
+    sessions: int
+    messages: int
+    tokens: int
+    memories: int
+    files: int
+    records: int
+    pending_vectors: int
+    embedder: str
+    revision: str | None
+    dimensions: int | None
+    format: int
+
+
+class JsonLines(StreamingResponse):
+    media_type = "application/x-ndjson"
+
+
+@store.operation("read")
+def get(call: Call, arguments: ByIdAsOf) -> Record:
+    """The record with this id."""
+    return call.store.get(**call.scoped(arguments))
+
+
+@store.operation("read")
+def history(call: Call, arguments: ById) -> History:
+    """A record's versions, oldest first."""
+    return History(call.store.history(**call.scoped(arguments)))
+
+
+@store.operation("read")
+def records(call: Call, arguments: ListRecords) -> RecordPage:
+    """A page of records, newest first."""
+    return RecordPage(*arguments.fetch(call.store.records, call.scoped(arguments)))
+
+
+@store.operation("write")
+def mark(call: Call, arguments: Nothing) -> Mark:
+    """Now, for a later `as_of`: after every change so far, and before every one to come."""
+    return Mark(call.store.mark())
+
+
+@store.operation("read")
+def stats(call: Call, arguments: Nothing) -> Stats | PrefixStats:
+    """Counts of what the token can see, and the store's embedder."""
+    if (prefix := call.access.prefix) is None:
+        return call.store.stats()
+    counts = counts_under(core_of(call.store), prefix)
+    return PrefixStats(space=call.access.space, prefix=prefix, format=format_version(), **counts)
+
+
+@store.operation("read")
+def whoami(call: Call, arguments: Nothing) -> Access:
+    """The space, prefix and rights of this request's token."""
+    return call.access
+
+
+@store.operation("read")
+def export(call: Call, arguments: Under) -> JsonLines:
+    """The space, or a prefix of it, as the JSON Lines that `harkback import` restores.
+
+    History and forgotten records are included, and vectors are not.
+    """
+    # Written out first: a slow client must not hold a transaction open, which delays erasure.
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.SpooledTemporaryFile(_SPOOLED_BYTES))
+        call.store.export(file, **call.scoped(arguments))
+        on_failure.pop_all()
+    return JsonLines(_blocks(file, with_tombstones=call.access.prefix is None))
+
+
+def _blocks(file: IO[bytes], *, with_tombstones: bool) -> Iterator[bytes]:
+    """Tombstones are the whole space's, and would tell how much others have erased."""
+    kind = json.dumps({"kind": tombstones_line("", [])["kind"]})
+    tombstones = kind.removesuffix("}").encode()
+    with file:
+        file.seek(0)
+        while lines := file.readlines(_BLOCK_BYTES):
+            yield b"".join(x for x in lines if with_tombstones or not x.startswith(tombstones))

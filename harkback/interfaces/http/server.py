@@ -1,0 +1,146 @@
+"""A server's life: listen, answer, finish what is in flight, and close."""
+
+import ipaddress
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from types import FrameType
+from typing import Self
+
+import uvicorn
+
+from harkback.errors import HarkbackError, InvalidInputError
+from harkback.interfaces.http.access import Authenticator
+from harkback.interfaces.http.app import build_app
+from harkback.interfaces.http.guards import Hosts
+from harkback.interfaces.http.refusals import RefusedError
+from harkback.interfaces.http.settings import Settings
+from harkback.interfaces.http.spaces import Spaces
+from harkback.interfaces.http.tokens import Tokens
+from harkback.memory import checks
+from harkback.memory.store import Store, core_of
+from harkback.storage.database import WRITE_WAIT_SECONDS
+
+_DRAIN_SECONDS = WRITE_WAIT_SECONDS + 30
+# Longer than load balancers keep an idle connection, or they would reuse one as it closes.
+_KEEP_ALIVE_SECONDS = 75
+
+_log = logging.getLogger("harkback.http")
+
+
+class Server:
+    """Building one opens the store and takes the port. Close it once `run` has returned."""
+
+    def __init__(self, open_store: Callable[[str], Store], settings: Settings) -> None:
+        self._open_store = open_store
+        self._model_tried = threading.Event()
+        with ExitStack() as stack:
+            self._socket = stack.enter_context(_bound_socket(settings.host, settings.port))
+            address, port = self._socket.getsockname()[:2]
+            loopback = ipaddress.ip_address(address).is_loopback
+            hosts = Hosts(settings.host, settings.allowed_hosts, loopback=loopback)
+            spaces = Spaces(self._open_space, settings.open_spaces)
+            stack.callback(spaces.close)
+            # This one stays open, as the way to the tokens.
+            self._home = stack.enter_context(spaces.using(settings.space))
+            self._tokens = Tokens(self._home)
+            local = loopback and not settings.allowed_hosts
+            if not local:
+                _require_token(self._tokens)
+            authenticator = Authenticator(self._tokens, settings, local=local)
+            self.app = build_app(settings, spaces, hosts, authenticator, self._require_ready)
+            self._socket.listen()
+            self._closing = stack.pop_all()
+        self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        self._uvicorn = _Uvicorn(
+            uvicorn.Config(
+                self.app,
+                log_config=None,
+                access_log=False,  # It would show query strings.
+                server_header=False,
+                proxy_headers=False,
+                ws="none",
+                lifespan="on",
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
+            )
+        )
+
+    def run(self, on_listening: Callable[[str], object]) -> None:
+        threading.Thread(target=self._load_model, name="harkback-warm-up", daemon=True).start()
+        self._uvicorn.on_started = lambda: on_listening(self.url)
+        self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        """Have `run` return, as SIGTERM does. Any thread may call this."""
+        self._uvicorn.should_exit = True
+
+    def _open_space(self, space: str, closing: ExitStack) -> Store:
+        return closing.enter_context(self._open_store(space))
+
+    def _load_model(self) -> None:
+        try:
+            core_of(self._home).embedding.embed_query("warm up")
+        except HarkbackError as error:
+            _log.warning("Until the model loads, recall uses keywords only. %s", error)
+        finally:
+            self._model_tried.set()
+
+    def _require_ready(self) -> None:
+        try:
+            self._tokens.ever_made()
+        except HarkbackError as error:
+            _log.error("%s", error)
+            raise RefusedError(503, "The store cannot be read.", {"Retry-After": "1"}) from error
+        if not self._model_tried.is_set():
+            raise RefusedError(503, "The model is loading.", {"Retry-After": "1"})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.close()
+
+
+class _Uvicorn(uvicorn.Server):
+    on_started: Callable[[], object]
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self.on_started()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn's, this does not raise the signal again before the stores are closed."""
+        self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
+
+
+def _bound_socket(host: str, port: int) -> socket.socket:
+    """Not listening yet. It has its protocol's number, without which asyncio leaves Nagle on."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(
+            checks.label(host, "host"), port, type=socket.SOCK_STREAM
+        )[0]
+        with ExitStack() as on_failure:
+            bound = on_failure.enter_context(socket.socket(family, kind, protocol))
+            if os.name == "posix":  # On Windows it would let another program share the port.
+                bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            bound.bind(address)
+            on_failure.pop_all()
+    except (OSError, UnicodeError) as error:
+        raise InvalidInputError(
+            f"Cannot listen on {checks.shown(host)}, port {port}: "
+            f"{getattr(error, 'strerror', error)}. Choose another --host or --port."
+        ) from error
+    return bound
+
+
+def _require_token(tokens: Tokens) -> None:
+    if all(token.revoked_at for token in tokens.list()):
+        raise InvalidInputError(
+            "Other machines could reach this server, and the store has no token. "
+            "Make one with `harkback token create`, or leave out --host and --allow-host."
+        )

@@ -1,0 +1,48 @@
+"""The bearer tokens of the HTTP service. A revoked one keeps its row."""
+
+from typing import NamedTuple
+
+from harkback.storage.database import Transaction, placeholders
+
+
+class TokenRow(NamedTuple):
+    id: str
+    name: str | None
+    space_name: str
+    prefix: str | None
+    rights: str
+    created_at: int
+    revoked_at: int | None = None
+
+
+_COLUMNS = ", ".join(TokenRow._fields)
+
+
+def add_token(tx: Transaction, token: TokenRow, digest: str) -> None:
+    tx.run(
+        f"INSERT INTO access_tokens (digest, {_COLUMNS}) VALUES (?, {placeholders(len(token))})",
+        *(digest, *token),
+    )
+
+
+def find_live_token(tx: Transaction, digest: str) -> TokenRow | None:
+    select = f"SELECT {_COLUMNS} FROM access_tokens WHERE digest = ? AND revoked_at IS NULL"
+    rows = tx.rows(select, digest)
+    return TokenRow(*rows[0]) if rows else None
+
+
+def list_tokens(tx: Transaction) -> list[TokenRow]:
+    """Oldest first."""
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM access_tokens ORDER BY created_at, id")
+    return [TokenRow(*row) for row in rows]
+
+
+def has_had_tokens(tx: Transaction) -> bool:
+    return tx.value("SELECT 1 FROM access_tokens LIMIT 1") is not None
+
+
+def revoke_token(tx: Transaction, id: str, at: int) -> TokenRow | None:
+    """One that is revoked already keeps its time."""
+    tx.run("UPDATE access_tokens SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL", at, id)
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM access_tokens WHERE id = ?", id)
+    return TokenRow(*rows[0]) if rows else None
