@@ -1,8 +1,12 @@
 import os
+import secrets
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from eval.postgres import server
 from harkback import Store
 from tests.support import WordEmbedder
 
@@ -23,15 +27,64 @@ def _away_from_the_users_store(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data-home"))
 
 
+def pytest_generate_tests(metafunc):
+    """The contract: a test of a store runs on both databases, unless it asks for its `folder`."""
+    if "database" in metafunc.fixturenames and "folder" not in metafunc.fixturenames:
+        both = ["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
+        metafunc.parametrize("database", both)
+
+
+@pytest.fixture
+def database():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """A throwaway one. Tests crash it and not the machine, so it need not wait for the disk."""
+    pytest.importorskip("psycopg")
+    if not (binaries := server.find_binaries()):
+        pytest.skip(server.MISSING)
+    # Not under pytest's own folder, which the server's user may not enter.
+    with tempfile.TemporaryDirectory(prefix="harkback-postgres-") as data:
+        running = server.Server(binaries, Path(data), {"fsync": "off"})
+        running.start()
+        try:
+            yield running
+        finally:
+            running.stop("immediate")
+
+
+@pytest.fixture
+def new_url(postgres_server):
+    """Each call gives the URL of another empty database."""
+    names = []
+
+    def create(options="STRATEGY file_copy"):
+        names.append(f"test_{secrets.token_hex(6)}")
+        postgres_server.sql(f"CREATE DATABASE {names[-1]} {options}")
+        return postgres_server.url(names[-1])
+
+    yield create
+    for name in names:
+        postgres_server.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 @pytest.fixture
 def folder(tmp_path):
     return tmp_path / "store"
 
 
 @pytest.fixture
-def store(folder):
+def location(request, database, tmp_path):
+    """Where a store can be made: `folder`, or a URL."""
+    return tmp_path / "store" if database == "sqlite" else request.getfixturevalue("new_url")()
+
+
+@pytest.fixture
+def store(location):
     """A store on the default index, with a tiny embedder."""
-    with Store(folder, embedder=WordEmbedder()) as opened:
+    with Store(location, embedder=WordEmbedder()) as opened:
         yield opened
 
 
@@ -41,9 +94,9 @@ def index(request):
 
 
 @pytest.fixture
-def any_store(folder, index):
-    """The same on each index. LanceDB holds only what was written before `optimize`."""
-    with Store(folder, embedder=WordEmbedder(), index=index) as opened:
+def any_store(location, index):
+    """The same on each index. The vector table holds only what was written before `optimize`."""
+    with Store(location, embedder=WordEmbedder(), index=index) as opened:
         yield opened
 
 

@@ -1,76 +1,33 @@
-"""The on-disk keyword index: FTS5 over analysed terms, written with the record itself."""
+"""The on-disk keyword index, written with the record itself: FTS5 or GIN, over analysed terms."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import Protocol
 
+from harkback.indexes import fts5_keywords, gin_keywords
 from harkback.storage.chunks import ChunkRow
 from harkback.storage.database import Transaction
-from harkback.storage.outlines import Column, integer_columns
-from harkback.storage.selection import Sql
+from harkback.storage.outlines import Column
 from harkback.storage.spaces import Space
 
-_BATCH = 2000
+
+class KeywordIndex(Protocol):
+    def index_chunks(self, tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None: ...
+
+    def unindex_chunks(self, tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None: ...
+
+    def merge_segments(self, tx: Transaction) -> None: ...
+
+    def clear(self, tx: Transaction) -> None:
+        """This works on a damaged index too. Call `rebuild` in the same transaction."""
+
+    def rebuild(self, tx: Transaction) -> None:
+        """Index every space's chunks afresh."""
+
+    def matches_chunks(self, tx: Transaction) -> bool: ...
+
+    def occurrences(self, tx: Transaction, space: Space, term: str) -> Column:
+        """The chunks that hold a term, each as often as it does."""
 
 
-def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    tx.run_many(
-        "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
-        [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
-    )
-
-
-def unindex_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    """This only marks their terms as deleted. `merge_segments` drops them."""
-    tx.run_many(
-        "INSERT INTO keywords (keywords, rowid, terms) VALUES ('delete', ?, ?)",
-        [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
-    )
-
-
-def clear(tx: Transaction) -> None:
-    """This works on a damaged index too."""
-    tx.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
-
-
-def rebuild(tx: Transaction) -> None:
-    """Index every space's chunks afresh."""
-    clear(tx)
-    for batch in tx.batches(_BATCH, "SELECT chunk, space, terms FROM chunks ORDER BY chunk"):
-        tx.run_many(
-            "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
-            [(chunk, _in_space(Space(key), terms)) for chunk, key, terms in batch],
-        )
-    merge_segments(tx)
-
-
-def matches_chunks(tx: Transaction) -> bool:
-    """Whether the index holds every space's chunks and no others, each term as often as they do."""
-    expected: Counter[str] = Counter()
-    chunks = 0
-    for batch in tx.batches(_BATCH, "SELECT space, terms FROM chunks WHERE terms != ''"):
-        chunks += len(batch)
-        for key, terms in batch:
-            expected.update(_in_space(Space(key), terms).split())
-    indexed, known = tx.rows(
-        "SELECT count(*), count(c.chunk) FROM (SELECT DISTINCT doc FROM keyword_postings) k "
-        "LEFT JOIN chunks c ON c.chunk = k.doc"
-    )[0]
-    return indexed == known == chunks and dict(expected) == dict(
-        tx.rows("SELECT term, cnt FROM keyword_counts")
-    )
-
-
-def merge_segments(tx: Transaction) -> None:
-    tx.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
-
-
-def occurrences(tx: Transaction, space: Space, term: str) -> Column:
-    """The chunks that hold a term, each as often as it does."""
-    source = Sql("keyword_postings WHERE term = ?", (_in_space(space, term),))
-    return integer_columns(tx, ["doc"], source)[0]
-
-
-def _in_space(space: Space, terms: str) -> str:
-    """Prefix each term with its space, so that postings and counts never cross spaces."""
-    prefix = f"{space.key}_"
-    return prefix + terms.replace(" ", f" {prefix}") if terms else ""
+def keyword_index(tx: Transaction) -> KeywordIndex:
+    return fts5_keywords if tx.dialect == "sqlite" else gin_keywords

@@ -2,6 +2,8 @@
 
 import math
 import os
+import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.errors import StoreError
+from harkback.indexes.vector_tables import VectorIndexError
 
 _NAME = "vectors"
 _BITS = 4
@@ -22,8 +24,30 @@ ROWS_PER_FILE = 20_000
 _KEEP_OLD_VERSIONS = timedelta(minutes=5)
 
 
-class VectorIndexError(StoreError):
-    """The table is missing or damaged. It is derived, so the remedy is always to rebuild it."""
+class LanceTables:
+    """In the store's folder."""
+
+    def __init__(self, store_folder: Path) -> None:
+        self._folder = store_folder / "vectors"
+
+    @property
+    def is_at_hand(self) -> bool:
+        return "lancedb" in sys.modules
+
+    def place(self, name: str) -> str:
+        return str(self._folder / name)
+
+    def names(self) -> list[str]:
+        return [table.name for table in self._folder.glob("*-*")]
+
+    def open(self, name: str) -> "LanceTable":
+        return LanceTable(self._folder / name)
+
+    def create(self, name: str, dimensions: int) -> "LanceTable":
+        return LanceTable(self._folder / name, create_with_dimensions=dimensions)
+
+    def drop(self, name: str) -> None:
+        shutil.rmtree(self._folder / name)
 
 
 class LanceTable:

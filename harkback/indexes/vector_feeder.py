@@ -1,23 +1,23 @@
-"""Bring a space's LanceDB table up to date with SQL, in batches and under a file lock."""
+"""Bring a space's vector table up to date with SQL, in batches and under a lock."""
 
 import logging
 import re
-import shutil
 import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
 
 from harkback.errors import HarkbackError, StoreError
-from harkback.indexes.lance_table import ROWS_PER_FILE, LanceTable, VectorIndexError
-from harkback.indexes.vector_index import index_folder, open_table, verify_table
-from harkback.storage.database import Database, Row
+from harkback.indexes.lance_table import ROWS_PER_FILE
+from harkback.indexes.vector_index import open_table, table_name, tables_of, verify_table
+from harkback.indexes.vector_tables import VectorIndexError
+from harkback.storage.database import Database, LockHeldError, Row
 from harkback.storage.index_state import IndexState, read_index_state, write_index_state
 from harkback.storage.spaces import Space, read_space
 from harkback.storage.vectors import count_vectors, unpack
 
 BATCH = ROWS_PER_FILE
-# Below this, LanceDB's exact search is as quick as a trained index.
+# Below this, an exact search is as quick as a trained index.
 TRAIN_FROM = 5_000
 # Partitions are trained again once the table has grown by this factor.
 _RETRAIN_GROWTH = 4
@@ -38,7 +38,7 @@ class VectorFeeder:
     def __init__(self, database: Database, space: str) -> None:
         self._database = database
         self._space = space
-        self._folder = database.path.parent
+        self._tables = tables_of(database)
         self._next_look = time.monotonic() + LONG_LIVED_SECONDS
         self._thread: threading.Thread | None = None
         self._thread_lock = threading.Lock()
@@ -49,10 +49,8 @@ class VectorFeeder:
 
         Unless it is to `wait`, it does nothing while another process feeds.
         """
-        from filelock import FileLock, Timeout
-
         try:
-            with suppress(Timeout), FileLock(self._folder / "vectors.lock", blocking=wait):
+            with suppress(LockHeldError), self._database.locked("vectors", wait=wait):
                 with self._database.read() as tx:
                     space = read_space(tx, self._space)
                     state = read_index_state(tx, space)
@@ -65,7 +63,7 @@ class VectorFeeder:
                     self._feed(space, IndexState(space.epoch, state.serial), verify=False)
         except OSError as error:
             raise StoreError(
-                f"Cannot write the vector index in {self._folder}: {error}. "
+                f"Cannot write the vector index in {self._database.location}: {error}. "
                 "Check the folder's permissions and free space."
             ) from error
 
@@ -92,7 +90,7 @@ class VectorFeeder:
     def _verify(self, space: Space) -> None:
         with self._database.read() as tx:
             if (state := read_index_state(tx, space)).size:
-                verify_table(tx, self._folder, space, state)
+                verify_table(tx, self._tables, space, state)
 
     def _feed_if_behind(self, damaged: bool) -> None:
         try:
@@ -106,21 +104,20 @@ class VectorFeeder:
             _log.warning("The vector index is behind, so recall is slower: %s", error)
 
     def _feed(self, space: Space, state: IndexState, verify: bool) -> None:
-        table = open_table(self._folder, space, state) if state.size else None
+        table = open_table(self._tables, space, state) if state.size else None
         if table is None:
             # Readers must stop trusting the table before it disappears.
             state = self._save(space, state)
-            for stale in index_folder(self._folder, space).parent.glob(f"{space.key}-*"):
-                shutil.rmtree(stale)
+            for name in self._tables.names():
+                if name.startswith(f"{space.key}-"):
+                    self._tables.drop(name)
         elif verify:
             self._verify(space)
         size_before = state.size
         while not self._closing.is_set() and (rows := self._next_batch(space, state.watermark)):
             chunks, changes, blobs = zip(*rows, strict=True)
             vectors = unpack(blobs)
-            table = table or LanceTable(
-                index_folder(self._folder, space), create_with_dimensions=vectors.shape[1]
-            )
+            table = table or self._tables.create(table_name(space), vectors.shape[1])
             # A crash between these two repeats rows, which is harmless: they are candidates.
             table.add(chunks, vectors)
             state = self._save(space, replace(state, watermark=max(changes), size=table.size()))
@@ -152,7 +149,7 @@ class VectorFeeder:
 
     def _save(self, space: Space, state: IndexState) -> IndexState:
         state = replace(state, serial=state.serial + 1)
-        with self._database.write() as tx:
+        with self._database.write(space=self._space) as tx:
             write_index_state(tx, space, state)
         return state
 

@@ -1,40 +1,50 @@
-"""The reading side of one space's LanceDB table."""
+"""The reading side of one space's vector table."""
 
-import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes.lance_table import LanceTable, VectorIndexError
-from harkback.storage.database import Transaction
+from harkback.indexes.lance_table import LanceTables
+from harkback.indexes.vector_tables import VectorIndexError, VectorTable, VectorTables
+from harkback.storage.database import Database, Transaction
 from harkback.storage.index_state import IndexState
 from harkback.storage.outlines import embedded_since
 from harkback.storage.spaces import Space
+from harkback.storage.sqlite import SqliteDatabase
 from harkback.storage.vectors import stream_vectors
 
 # Scanning this many vectors in SQL takes about as long as importing LanceDB.
 _SCAN_INSTEAD_OF_IMPORT = 500_000
 
 
-def index_folder(store_folder: Path, space: Space) -> Path:
-    return store_folder / "vectors" / f"{space.key}-{space.epoch}"
+def tables_of(database: Database) -> VectorTables:
+    if isinstance(database, SqliteDatabase):
+        return LanceTables(database.path.parent)
+    from harkback.indexes.pgvector_table import PgvectorTables
+    from harkback.storage.postgres.database import PostgresDatabase
+
+    assert isinstance(database, PostgresDatabase)
+    return PgvectorTables(database)
+
+
+def table_name(space: Space) -> str:
+    return f"{space.key}-{space.epoch}"
 
 
 class VectorIndex:
-    def __init__(self, store_folder: Path, *, always: bool) -> None:
+    def __init__(self, database: Database, *, always: bool) -> None:
         """With `always`, it serves scopes of any size."""
         self.always = always
-        self._store_folder = store_folder
-        self._opened: tuple[IndexState, LanceTable] | None = None
+        self._tables = tables_of(database)
+        self._opened: tuple[IndexState, VectorTable] | None = None
         self._scanned = 0
         self._lock = threading.Lock()
 
     def is_worth_using(self, chunks: int) -> bool:
         """False while scans have cost less than the import, which a short command thus avoids."""
         self._scanned += chunks
-        return self.always or "lancedb" in sys.modules or self._scanned > _SCAN_INSTEAD_OF_IMPORT
+        return self.always or self._tables.is_at_hand or self._scanned > _SCAN_INSTEAD_OF_IMPORT
 
     def nearest(
         self,
@@ -49,7 +59,7 @@ class VectorIndex:
             return np.empty(0, np.int64)
         with self._lock:
             if self._opened is None or self._opened[0] != state:
-                self._opened = state, open_table(self._store_folder, space, state)
+                self._opened = state, open_table(self._tables, space, state)
             table = self._opened[1]
         return table.nearest(query, count, thorough=thorough)
 
@@ -57,25 +67,25 @@ class VectorIndex:
         self._opened = None
 
 
-def open_table(store_folder: Path, space: Space, state: IndexState) -> LanceTable:
-    folder = index_folder(store_folder, space)
-    table = LanceTable(folder)
+def open_table(tables: VectorTables, space: Space, state: IndexState) -> VectorTable:
+    table = tables.open(table_name(space))
     if table.size() < state.size:
-        raise _lost_rows(folder)
+        raise _lost_rows(tables, space)
     return table
 
 
-def verify_table(tx: Transaction, store_folder: Path, space: Space, state: IndexState) -> None:
+def verify_table(tx: Transaction, tables: VectorTables, space: Space, state: IndexState) -> None:
     """Raises VectorIndexError unless it is readable and has every vector up to its watermark."""
-    table = open_table(store_folder, space, state)
+    table = open_table(tables, space, state)
     table.verify()
     due = np.setdiff1d(embedded_since(tx, space, 0), embedded_since(tx, space, state.watermark))
     # Zero vectors are left out on purpose.
     if any(vectors.any() for _, vectors in stream_vectors(tx, np.setdiff1d(due, table.chunks()))):
-        raise _lost_rows(index_folder(store_folder, space))
+        raise _lost_rows(tables, space)
 
 
-def _lost_rows(folder: Path) -> VectorIndexError:
+def _lost_rows(tables: VectorTables, space: Space) -> VectorIndexError:
+    place = tables.place(table_name(space))
     return VectorIndexError(
-        f"The vector index in {folder} has lost rows. `harkback optimize` rebuilds it."
+        f"The vector index in {place} has lost rows. `harkback optimize` rebuilds it."
     )

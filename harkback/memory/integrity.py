@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harkback.errors import StoreError
-from harkback.indexes import keyword_index
-from harkback.indexes.lance_table import VectorIndexError
-from harkback.indexes.vector_index import verify_table
+from harkback.indexes.keyword_index import keyword_index
+from harkback.indexes.vector_index import tables_of, verify_table
+from harkback.indexes.vector_tables import VectorIndexError
 from harkback.memory.results import Result
 from harkback.memory.writing import analyse
 from harkback.storage import consistency
@@ -114,7 +114,7 @@ def _follows(tx: Transaction, row: RecordRow, length: int, stored_facets: str) -
 
 
 def _keywords(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
-    if not keyword_index.matches_chunks(tx):
+    if not keyword_index(tx).matches_chunks(tx):
         yield _problem("keywords", "The keyword index does not match the records.")
 
 
@@ -129,7 +129,7 @@ def _vector_indexes(database: Database, tx: Transaction, _: Findings) -> Iterato
 def _index_fault(database: Database, tx: Transaction, space: Space) -> str | None:
     try:
         if (state := read_index_state(tx, space)).size:
-            verify_table(tx, database.path.parent, space, state)
+            verify_table(tx, tables_of(database), space, state)
     except VectorIndexError as error:
         return str(error)
     return None

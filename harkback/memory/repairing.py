@@ -1,6 +1,6 @@
 """Rebuild what is derived. No record is ever changed or dropped."""
 
-from harkback.indexes import keyword_index
+from harkback.indexes.keyword_index import keyword_index
 from harkback.memory.core import Core
 from harkback.memory.deleting.scrubbing import remove_old_indexes, scrub
 from harkback.memory.integrity import CheckReport, Findings, examine
@@ -30,11 +30,9 @@ def check(core: Core, *, repair: bool) -> CheckReport:
 
 
 def _rebuild(database: Database, findings: Findings) -> None:
-    from filelock import FileLock
-
     with database.write() as tx:
         consistency.rebuild_sql_indexes(tx)
-        keyword_index.clear(tx)
+        keyword_index(tx).clear(tx)
         consistency.drop_stray_rows(tx)
         for name in space_names(tx):
             with next_change(tx, name) as space:
@@ -45,6 +43,6 @@ def _rebuild(database: Database, findings: Findings) -> None:
                         Writer(tx, space).index([analyse(row)])
                 consistency.recount(tx, space)
                 space.epoch += 1
-        keyword_index.rebuild(tx)
-    with FileLock(database.path.parent / "vectors.lock"):
+        keyword_index(tx).rebuild(tx)
+    with database.locked("vectors"):
         remove_old_indexes(database)

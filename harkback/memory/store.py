@@ -11,6 +11,7 @@ from harkback.indexes.vector_feeder import VectorFeeder
 from harkback.memory import checks, lookup, repairing, upkeep
 from harkback.memory.checks import Moment
 from harkback.memory.context import Context, build_context
+from harkback.memory.copying import back_up
 from harkback.memory.core import Core
 from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
@@ -22,7 +23,7 @@ from harkback.memory.embedding import Embedding, Progress
 from harkback.memory.hits import Hits
 from harkback.memory.integrity import CheckReport
 from harkback.memory.kinds import Remembered
-from harkback.memory.location import store_folder
+from harkback.memory.location import checked_location
 from harkback.memory.memories import Memories, remember
 from harkback.memory.recalling import Recaller, reranker_choice
 from harkback.memory.redacting_core import RedactingCore
@@ -35,14 +36,13 @@ from harkback.memory.transfer.exporting import File, export
 from harkback.memory.transfer.importing import import_export
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
-from harkback.storage.backup import back_up
 from harkback.storage.database import Transaction
-from harkback.storage.folder import open_database
+from harkback.storage.opening import open_database
 from harkback.storage.vectors import write_embedder
 
 
 class Store:
-    """Memory in a folder. Threads may share one Store, and processes one folder."""
+    """Memory in a folder or in PostgreSQL. Threads may share a Store, and processes its place."""
 
     def __init__(
         self,
@@ -55,14 +55,14 @@ class Store:
         create: bool = True,
         redact: bool = False,
     ) -> None:
-        """Open the store at `location`, creating it unless `create` is false.
+        """Open the store in a folder or at a `postgresql://` URL, creating it if `create`.
 
         `space` is the tenant: nothing crosses it. `embedder` and `reranker` are model names or
         objects; the default embedder is the one that the store remembers. `index="lancedb"`
         searches the on-disk indexes at any size, where `"auto"` holds small scopes in memory.
         With `redact`, API keys, private keys and passwords are taken out of every record written.
         """
-        folder, space = store_folder(location), checks.label(space, "space")
+        place, space = checked_location(location), checks.label(space, "space")
         self._always_large = checks.choice(index, "index", ("auto", "lancedb")) == "lancedb"
         core_type = RedactingCore if checks.flag(redact, "redact") else Core
         given = None if embedder is None else EmbedderChoice(embedder)
@@ -71,7 +71,7 @@ class Store:
         def initialise(tx: Transaction) -> None:
             write_embedder(tx, (given or EmbedderChoice(DEFAULT_EMBEDDER)).identity)
 
-        database = open_database(folder, initialise if create else None)
+        database = open_database(place, initialise if create else None)
         try:
             feeder = VectorFeeder(database, space)
             self._core = core_type(database, space, Embedding(database, given), feeder)
@@ -85,8 +85,9 @@ class Store:
         self.memories = Memories(self._core)
 
     @property
-    def location(self) -> Path:
-        return self._core.database.path.parent
+    def location(self) -> Path | str:
+        """Its folder, or its URL without the password."""
+        return self._core.database.location
 
     @property
     def space(self) -> str:
@@ -270,8 +271,7 @@ class Store:
 
     def backup(self, folder: str | os.PathLike[str]) -> Path:
         """Copy the store, with every space and its vectors, to a new folder, while in use."""
-        back_up(self._core.database, path := checks.path(folder, "folder"))
-        return path
+        return back_up(self._core.database, folder)
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verify every space. `repair` rebuilds what is derived; call `reindex()` after it."""

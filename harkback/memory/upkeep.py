@@ -1,6 +1,6 @@
 """Counting and tidying a store."""
 
-from harkback.indexes.keyword_index import merge_segments
+from harkback.indexes.keyword_index import keyword_index
 from harkback.memory.core import Core
 from harkback.memory.embedding import Progress
 from harkback.memory.results import Stats
@@ -45,9 +45,9 @@ def embed_every_space(core: Core, progress: Progress | None) -> None:
 def refresh_indexes(core: Core, always_large: bool) -> None:
     with core.reading() as (tx, space):
         has_table = read_index_state(tx, space).size > 0
-    # A store that fits the cache has no use for LanceDB, and need not even import it.
+    # A store that fits the cache has no use for a vector table, nor for importing LanceDB.
     if space.chunks and (always_large or has_table or space.chunks > scope_cache.MAX_CACHED_CHUNKS):
         core.feeder.feed(verify=True)
-    with core.database.write() as tx:
-        merge_segments(tx)
+    with core.database.write(space=core.space) as tx:
+        keyword_index(tx).merge_segments(tx)
     core.database.compact()

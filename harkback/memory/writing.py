@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harkback.indexes.analysis import index_terms
 from harkback.indexes.chunking import chunk_spans
-from harkback.indexes.keyword_index import index_chunks
+from harkback.indexes.keyword_index import keyword_index
 from harkback.indexes.passages import passage
 from harkback.indexes.searched_text import searched_text
 from harkback.memory.embedding import Waiting
@@ -137,7 +137,7 @@ class Writer:
                 if wants_vector:
                     wanted.append(Waiting(chunks[-1].chunk, draft.row, start, stop))
         insert_chunks(self.tx, self.space, chunks)
-        index_chunks(self.tx, self.space, chunks)
+        keyword_index(self.tx).index_chunks(self.tx, self.space, chunks)
         queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
         self.wanting_vectors += wanted
 

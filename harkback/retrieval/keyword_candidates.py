@@ -1,4 +1,4 @@
-"""BM25 over a large scope, from postings that are read from FTS5 when a term is first asked for."""
+"""BM25 over a large scope, from postings that are read from SQL when a term is first asked for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes import bm25, keyword_index
+from harkback.indexes import bm25
 from harkback.indexes.bm25 import Integers, Matches, Postings, Statistics
+from harkback.indexes.keyword_index import keyword_index
 from harkback.retrieval.catalogue import Catalogue
 from harkback.storage.chunks import load_chunks
 from harkback.storage.database import Transaction
@@ -16,7 +17,7 @@ from harkback.storage.spaces import Space
 
 _BUDGET_BYTES = 64 * 2**20
 _ENTRY_BYTES = 500
-# After this many new chunks, reading FTS5 afresh is cheaper than indexing them here.
+# After this many new chunks, reading the index afresh is cheaper than indexing them here.
 _MAX_RECENT_CHUNKS = 5000
 # Chunks to look at for each record wanted, as copies and a record's other chunks are dropped.
 _CHUNKS_PER_RECORD = 4
@@ -52,7 +53,7 @@ class PostingCache:
         return self._bytes + self._recent.nbytes
 
     def catch_up(self, tx: Transaction) -> None:
-        """Rows up to `_settled` are served from FTS5, and later ones from `_recent`."""
+        """Rows up to `_settled` are served from the index, and later ones from `_recent`."""
         if len(self._catalogue) - self._settled > _MAX_RECENT_CHUNKS or not self._cached:
             self._start_afresh()
         keys = self._catalogue.keys.rows[self._settled + len(self._recent) :]
@@ -81,7 +82,7 @@ class PostingCache:
         self, tx: Transaction, space: Space, term: str, mean_length: float
     ) -> Posting:
         if (posting := self._cached.pop(term, None)) is None:
-            rows = self._catalogue.rows_of(keyword_index.occurrences(tx, space, term))
+            rows = self._catalogue.rows_of(keyword_index(tx).occurrences(tx, space, term))
             rows = rows[(rows >= 0) & (rows < self._settled)]
             posting = self._posting(*np.unique(rows, return_counts=True), mean_length)
             self._bytes += posting.nbytes

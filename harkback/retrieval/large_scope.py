@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.bm25 import Statistics
-from harkback.indexes.lance_table import VectorIndexError
 from harkback.indexes.vector_index import VectorIndex
+from harkback.indexes.vector_tables import VectorIndexError
 from harkback.retrieval import exact
 from harkback.retrieval.catalogue import Catalogue
 from harkback.retrieval.cues import Cues, reach, read_cues, span

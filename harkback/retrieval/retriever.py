@@ -69,7 +69,7 @@ class Retriever:
     ) -> None:
         self._database = database
         self._space = space
-        self._index = VectorIndex(database.path.parent, always=always_large)
+        self._index = VectorIndex(database, always=always_large)
         self._cache = ScopeCache(self._index)
         self._feeder = feeder
 

@@ -25,7 +25,7 @@ class CachedScope:
         self._scope = scope
         self._index = index
         self._content: SmallScope | LargeScope | None = None
-        self._valid_for = (0, 0)
+        self._valid_for: tuple[object, ...] = ()
         self._change = 0
 
     @property
@@ -33,7 +33,8 @@ class CachedScope:
         return _ENTRY_OVERHEAD_BYTES + (self._content.nbytes if self._content else 0)
 
     def caught_up(self, tx: Transaction, space: Space) -> SmallScope | LargeScope:
-        is_valid = self._change and self._valid_for == (space.epoch, space.moves)
+        history = tx.lineage, space.epoch, space.moves
+        is_valid = 0 < self._change <= space.change and self._valid_for == history
         content = self._content if is_valid else None
         if content is not None and space.change == self._change:
             return content
@@ -43,7 +44,7 @@ class CachedScope:
         if content is None or not content.catch_up(tx, space, changed, self._change):
             content = self._load(tx, space)
         self._content, self._change = content, space.change
-        self._valid_for = space.epoch, space.moves
+        self._valid_for = history
         return content
 
     def _load(self, tx: Transaction, space: Space) -> SmallScope | LargeScope:

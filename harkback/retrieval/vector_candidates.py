@@ -1,4 +1,4 @@
-"""Nearest neighbours in a large scope: LanceDB up to its watermark, and memory or SQL past it."""
+"""Nearest neighbours in a large scope: the index up to its watermark, and memory or SQL past it."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -40,13 +40,15 @@ class RecentVectors:
         if self._change == space.change:
             return
         rows = catalogue.rows_of(embedded_since(tx, space, self._change))
-        self.rows.append(rows := rows[rows >= 0])
-        if len(self.rows.rows) > MAX_HELD_PAST_WATERMARK:
+        rows = rows[rows >= 0]
+        if len(self.rows.rows) + len(rows) > MAX_HELD_PAST_WATERMARK:
             self._vectors = None
         elif len(rows):
-            _, vectors = load_vectors(tx, catalogue.keys.rows[rows].tolist())
+            keys, vectors = load_vectors(tx, catalogue.keys.rows[rows].tolist())
+            rows = catalogue.rows_of(np.array(keys))
             self._vectors = self._vectors or Growing((np.float32, vectors.shape[1:]))
             self._vectors.append(vectors)
+        self.rows.append(rows)
         self._change = space.change
 
     def cosines(self, query: NDArray[np.float32]) -> Floats | None:

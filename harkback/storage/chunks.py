@@ -34,13 +34,15 @@ def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> 
     space.terms += sum(lengths)
 
 
-def load_chunks(tx: Transaction, keys: Iterable[int]) -> list[ChunkRow]:
+def load_chunks(tx: Transaction, keys: Sequence[int]) -> list[ChunkRow]:
+    """In the order asked for."""
     rows = tx.rows(
         f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
         "WHERE c.chunk = k.value",
         key_list(keys),
     )
-    return [ChunkRow(*row) for row in rows]
+    found = {row[0]: row for row in rows}
+    return [ChunkRow(*found[key]) for key in keys if key in found]
 
 
 def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
@@ -54,8 +56,9 @@ def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
 
 def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
     """Their vectors go too. The caller takes them out of the keyword index."""
+    keys = key_list(chunk.chunk for chunk in chunks)
     for table in ("chunks", "vectors", "pending_vectors"):
-        tx.run_many(f"DELETE FROM {table} WHERE chunk = ?", [(chunk.chunk,) for chunk in chunks])
+        tx.run(f"DELETE FROM {table} WHERE chunk IN (SELECT k.value FROM {KEYS})", keys)
     space.chunks -= len(chunks)
     space.terms -= sum(len(chunk.terms.split()) for chunk in chunks)
 
@@ -65,7 +68,7 @@ def count_chunks(tx: Transaction, where: Sql, limit: int) -> int:
     return int(
         tx.value(
             "SELECT count(*) FROM (SELECT 1 FROM records r CROSS JOIN chunks c "
-            f"WHERE c.version = r.version AND {where.text} LIMIT ?)",
+            f"WHERE c.version = r.version AND {where.text} LIMIT ?) AS counted",
             *(*where.parameters, limit),
         )
     )

@@ -1,5 +1,6 @@
 """What must hold between the tables, as queries, and how to make the derived ones hold again."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -25,24 +26,24 @@ _BROKEN_RECORDS = {
         "AND n.id = r.id AND n.valid_from >= r.valid_from AND n.version <> r.version "
         "AND (r.valid_to IS NULL OR n.valid_from < r.valid_to))"
     ),
-    "Sessions whose details cannot be read": (
-        "SELECT 1 FROM session_details WHERE NOT json_valid(metadata)"
-    ),
     "Keys that name two records": (
         "SELECT 1 FROM records WHERE key IS NOT NULL AND valid_to IS NULL "
         "GROUP BY space, session, kind, key HAVING count(*) > 1"
     ),
 }
-_WITHOUT_CHUNK = "chunk NOT IN (SELECT chunk FROM chunks)"
+_WITHOUT_RECORD = "NOT EXISTS (SELECT 1 FROM records r WHERE r.version = stray.version)"
+_WITHOUT_CHUNK = "NOT EXISTS (SELECT 1 FROM chunks c WHERE c.chunk = stray.chunk)"
 # In an order in which deleting them leaves none.
 _STRAY = (
-    ("chunks", "chunks", "Chunks without a record", "version NOT IN (SELECT version FROM records)"),
+    ("chunks", "chunks", "Chunks without a record", _WITHOUT_RECORD),
     ("vectors", "vectors", "Vectors without a chunk", _WITHOUT_CHUNK),
     ("vectors", "pending_vectors", "Pending vectors without a chunk", _WITHOUT_CHUNK),
 )
 
 
 def page_faults(tx: Transaction) -> list[str]:
+    if tx.dialect == "postgres":  # The server's pages are for its own tools, such as pg_amcheck.
+        return []
     faults = tx.column(f"PRAGMA integrity_check({_MOST_PAGE_FAULTS})")
     return [" ".join(fault.split()) for fault in faults if fault != "ok"]
 
@@ -77,12 +78,17 @@ def broken_records(tx: Transaction) -> dict[str, int]:
         what: tx.value(f"SELECT count(*) FROM ({select}) AS broken")
         for what, select in _BROKEN_RECORDS.items()
     }
+    counts["Sessions whose details cannot be read"] = sum(
+        not _is_json(metadata)
+        for batch in tx.batches(_BATCH, "SELECT metadata FROM session_details")
+        for (metadata,) in batch
+    )
     return {what: count for what, count in counts.items() if count}
 
 
 def stray_rows(tx: Transaction) -> Iterator[tuple[str, str, int]]:
     for part, table, what, condition in _STRAY:
-        if count := tx.value(f"SELECT count(*) FROM {table} WHERE {condition}"):
+        if count := tx.value(f"SELECT count(*) FROM {table} AS stray WHERE {condition}"):
             yield part, what, count
 
 
@@ -93,12 +99,13 @@ def counters_are_wrong(tx: Transaction, space: Space) -> bool:
 
 
 def rebuild_sql_indexes(tx: Transaction) -> None:
-    tx.run("REINDEX")
+    if tx.dialect == "sqlite":  # Only there does `page_faults` find fault with them.
+        tx.run("REINDEX")
 
 
 def drop_stray_rows(tx: Transaction) -> None:
     for _, table, _, condition in _STRAY:
-        tx.run(f"DELETE FROM {table} WHERE {condition}")
+        tx.run(f"DELETE FROM {table} AS stray WHERE {condition}")
 
 
 def clear_derived(tx: Transaction, row: RecordRow) -> None:
@@ -126,11 +133,12 @@ def recount(tx: Transaction, space: Space) -> None:
 
 def _counted(tx: Transaction, space: Space) -> Row:
     spaces_in_terms = "length(terms) - length(replace(terms, ' ', ''))"
-    return tx.rows(
+    ((chunks, terms),) = tx.rows(
         f"SELECT count(*), coalesce(sum(CASE WHEN terms = '' THEN 0 ELSE {spaces_in_terms} + 1 "
         "END), 0) FROM chunks WHERE space = ?",
         space.key,
-    )[0]
+    )
+    return chunks, int(terms)
 
 
 def _highest(tx: Transaction, space: Space) -> tuple[int, int, int]:
@@ -147,6 +155,14 @@ def _highest(tx: Transaction, space: Space) -> tuple[int, int, int]:
         highest("records.change", "vectors.change"),
         highest("records.valid_from", "sessions.updated_at"),
     )
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _is_sound(blob: bytes, size: int) -> bool:

@@ -36,6 +36,16 @@ def look_at(path: str) -> tuple[Identity | None, int]:
     return (status.st_dev, status.st_ino), status.st_size
 
 
+def sync_folder(folder: Path) -> None:
+    """So that a rename in it outlasts a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def once_settled(read: Callable[[], _Result]) -> _Result:
     """A reader who cannot write must wait while another process makes or removes the log."""
     deadline = time.monotonic() + _SETTLING_SECONDS

@@ -8,9 +8,10 @@ from pathlib import Path
 import apsw
 
 from harkback.errors import StoreError
-from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction, explained
-from harkback.storage.files import Connection, is_read_only, once_settled
-from harkback.storage.migrations import format_version, migrate
+from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction
+from harkback.storage.files import Connection, is_read_only, once_settled, sync_folder
+from harkback.storage.migrations import migrate, require_readable, upgrade
+from harkback.storage.sqlite import SqliteDatabase, SqliteTransaction, explained
 
 DATABASE = "harkback.db"
 _APPLICATION_ID = int.from_bytes(b"Hark")
@@ -19,7 +20,7 @@ _STAGING = "harkback.new"
 _CLUTTER = {".DS_Store", ".gitignore", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
-def open_database(folder: Path, initialise: Callable[[Transaction], None] | None) -> Database:
+def open_folder(folder: Path, initialise: Callable[[Transaction], None] | None) -> Database:
     """Open the store in `folder`. A missing one is created only if `initialise` is given."""
     path = folder / DATABASE
     try:
@@ -29,30 +30,15 @@ def open_database(folder: Path, initialise: Callable[[Transaction], None] | None
                     f"There is no store in {folder}. Check the path, or run `harkback init`."
                 )
             _create(folder, initialise)
-        database = Database(path)
+        database = SqliteDatabase(path)
         with explained(path):
             found = once_settled(lambda: _stored_format(path))
     except OSError as error:
         raise StoreError(
             f"Cannot use {folder} as a store: {error.strerror}. Choose a folder that you can write."
         ) from error
-    if found < format_version():
-        _upgrade(database, found)
+    upgrade(database, found)
     return database
-
-
-def _upgrade(database: Database, found: int) -> None:
-    try:
-        if database.read_only:
-            raise StoreError(
-                f"{database.path.parent} is read-only here, and has the older store format "
-                f"{found}. Open it once with permission to write, or copy its folder."
-            )
-        with database.write() as tx:
-            migrate(tx)
-    except BaseException:
-        database.close()
-        raise
 
 
 def _holds_store(folder: Path) -> bool:
@@ -80,16 +66,24 @@ def _create(folder: Path, initialise: Callable[[Transaction], None]) -> None:
             return
         for leftover in folder.glob(f"{staging.name}*"):
             leftover.unlink()
-        with closing(apsw.Connection(str(staging))) as connection:
-            tx = Transaction(connection)
-            # Five 384-dimension vectors fill such a page; smaller pages waste a quarter.
-            tx.run("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
-            with connection:
-                tx.run(f"PRAGMA application_id = {_APPLICATION_ID}")
-                migrate(tx)
-                initialise(tx)
-            tx.run("PRAGMA journal_mode = WAL")
-        staging.rename(folder / DATABASE)
+        try:
+            _build(staging, initialise)
+            staging.rename(folder / DATABASE)
+        finally:
+            staging.unlink(missing_ok=True)
+        sync_folder(folder)
+
+
+def _build(path: Path, initialise: Callable[[Transaction], None]) -> None:
+    with closing(apsw.Connection(str(path))) as connection:
+        tx = SqliteTransaction(connection)
+        # Five 384-dimension vectors fill such a page; smaller pages waste a quarter.
+        tx.run("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
+        with connection:
+            tx.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            migrate(tx)
+            initialise(tx)
+        tx.run("PRAGMA journal_mode = WAL")
 
 
 def _stored_format(path: Path) -> int:
@@ -104,9 +98,5 @@ def _stored_format(path: Path) -> int:
             f"{path} is damaged, or is not a Harkback store. "
             "Restore it from a backup, or choose another folder."
         )
-    if found > format_version():
-        raise StoreError(
-            f"{path.parent} has store format {found}, and this Harkback reads up to "
-            f"{format_version()}. Upgrade Harkback to open it."
-        )
+    require_readable(path.parent, found)
     return int(found)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from harkback.storage.database import KEYS, Row, Transaction, key_list
+from harkback.storage.database import TEXT_KEYS, Row, Transaction, key_list
 from harkback.storage.selection import in_session
 from harkback.storage.spaces import Space
 
@@ -26,9 +26,9 @@ def copies_of(tx: Transaction, space: Space, source_ids: Iterable[str]) -> dict[
     """The versions under each source id, in any session, oldest first."""
     rows = tx.rows(
         "SELECT r.source_id, r.version, s.name, r.position, r.checksum, r.details, r.valid_from, "
-        f"r.valid_to, r.forgotten_at FROM {KEYS} CROSS JOIN records r CROSS JOIN sessions s "
+        f"r.valid_to, r.forgotten_at FROM {TEXT_KEYS} CROSS JOIN records r CROSS JOIN sessions s "
         "WHERE r.space = ? AND r.source_id = k.value AND s.session = r.session "
-        "ORDER BY r.valid_from",
+        "ORDER BY r.valid_from, r.version",
         *(key_list(source_ids), space.key),
     )
     copies = defaultdict(list)

@@ -1,4 +1,4 @@
-"""How far a space's LanceDB table has been fed. SQL keeps this, so it cannot outrun the data."""
+"""How far a space's vector table has been fed. SQL keeps this, so it cannot outrun the data."""
 
 from dataclasses import astuple, dataclass
 

@@ -2,9 +2,18 @@
 
 Times are microseconds since 1970, UTC. The keys `session`, `version` and `chunk` come from
 their space's own range (see `spaces.py`), so each carries its space in its high bits.
+
+A script is in SQLite's spelling, which PostgreSQL's dialect translates. What cannot be shared
+comes last, under a line that names its database.
 """
 
-from harkback.storage.database import Transaction
+import re
+from pathlib import Path
+
+from harkback.errors import StoreError
+from harkback.storage.database import Database, Transaction
+
+_ONLY_FOR = re.compile(r"^-- Only for (\w+):$", re.MULTILINE)
 
 M001_CREATE = r"""
 CREATE TABLE embedder (
@@ -126,7 +135,7 @@ CREATE TABLE pending_vectors (
 ) STRICT;
 CREATE INDEX pending_vectors_by_time ON pending_vectors (space, at);
 
--- How far each space's LanceDB table has been fed.
+-- How far each space's vector table has been fed.
 CREATE TABLE vector_indexes (
     space INTEGER PRIMARY KEY,
     epoch INTEGER NOT NULL,
@@ -171,12 +180,32 @@ CREATE TABLE access_tokens (
     revoked_at INTEGER
 ) STRICT;
 
+-- Only for sqlite:
 -- The row id is the chunk, and each term starts with its space's key.
 CREATE VIRTUAL TABLE keywords USING fts5 (
     terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '_-.:/\@#+'"
 );
 CREATE VIRTUAL TABLE keyword_counts USING fts5vocab (keywords, row);
 CREATE VIRTUAL TABLE keyword_postings USING fts5vocab (keywords, instance);
+
+-- Only for postgres:
+CREATE TABLE store_format (format INTEGER NOT NULL);
+INSERT INTO store_format VALUES (0);
+
+-- Each term starts with its space's key, here too.
+CREATE FUNCTION keywords(space bigint, terms text) RETURNS text[] IMMUTABLE PARALLEL SAFE
+    RETURN string_to_array(
+        space::text || '_' || replace(terms, ' ', ' ' || space::text || '_'), ' '
+    );
+CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
+    WITH (gin_pending_list_limit = 512);
+
+-- Vectors do not compress. And the planner has no use for samples of what people wrote.
+ALTER TABLE vectors ALTER vector SET STORAGE EXTERNAL, ALTER vector SET STATISTICS 0;
+ALTER TABLE records ALTER text SET STATISTICS 0, ALTER title SET STATISTICS 0,
+    ALTER tags SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER details SET STATISTICS 0;
+ALTER TABLE chunks ALTER terms SET STATISTICS 0;
+ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0;
 """
 
 MIGRATIONS = [M001_CREATE]
@@ -188,7 +217,33 @@ def format_version() -> int:
 
 def migrate(tx: Transaction) -> None:
     """Apply the missing migrations. The write lock makes a second process find none."""
-    done = tx.value("PRAGMA user_version")
+    done = tx.stored_format()
     for number, script in enumerate(MIGRATIONS[done:], done + 1):
-        tx.run(script)
-        tx.run(f"PRAGMA user_version = {number}")
+        shared, *rest = _ONLY_FOR.split(script)
+        own = dict(zip(rest[::2], rest[1::2], strict=True))
+        tx.migrate(shared + own.get(tx.dialect, ""), number)
+
+
+def require_readable(location: Path | str, found: int) -> None:
+    if found > format_version():
+        raise StoreError(
+            f"{location} has store format {found}, and this Harkback reads up to "
+            f"{format_version()}. Upgrade Harkback to open it."
+        )
+
+
+def upgrade(database: Database, found: int) -> None:
+    """From the format `found`, if that is an older one. A failure closes the database."""
+    if found == format_version():
+        return
+    try:
+        if database.read_only:
+            raise StoreError(
+                f"{database.location} is read-only here, and has the older store format "
+                f"{found}. Open it once with permission to write, or open a copy."
+            )
+        with database.write() as tx:
+            migrate(tx)
+    except BaseException:
+        database.close()
+        raise

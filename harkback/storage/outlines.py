@@ -27,7 +27,7 @@ class ChunkOutline(NamedTuple):
 
 def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> list[Column]:
     """SQL joins each column into one text, which is several times quicker than a tuple a row."""
-    joined = ", ".join(f"group_concat({column}, ',')" for column in columns)
+    joined = ", ".join(map(tx.JOINED_INTEGERS.format, columns))
     (texts,) = tx.rows(f"SELECT {joined} FROM {source.text}", *source.parameters)
     return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list
@@ -26,7 +27,7 @@ class RankingRow(NamedTuple):
 def load_for_ranking(
     tx: Transaction, versions: Iterable[int], *, with_terms: bool
 ) -> Iterator[tuple[RankingRow, list[Row]]]:
-    """Each version that has chunks, with their (key, start, stop, length, pending, terms)."""
+    """In order, the versions with chunks, and their (key, start, stop, length, pending, terms)."""
     rows = tx.rows(
         "SELECT r.version, r.session, r.position, r.kind, r.role, r.author, r.at, r.expires_at, "
         "r.length, r.checksum, r.weight, "
@@ -38,6 +39,7 @@ def load_for_ranking(
         "WHERE r.version = k.value AND c.version = r.version",
         key_list(versions),
     )
+    rows.sort(key=itemgetter(0))
     split = len(RankingRow._fields)
     for record, its_rows in itertools.groupby(rows, lambda row: row[:split]):
         yield RankingRow(*record), sorted(row[split:] for row in its_rows)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from harkback.storage.database import KEYS, key_list, placeholders
+from harkback.storage.database import TEXT_KEYS, key_list, placeholders
 from harkback.storage.spaces import Space
 
 
@@ -158,7 +158,8 @@ def equals(column: str, value: object) -> Sql:
 
 
 def with_ids(space: Space, ids: Iterable[str]) -> Sql:
-    return Sql(f"r.space = ? AND r.id IN (SELECT k.value FROM {KEYS})", (space.key, key_list(ids)))
+    listed = f"SELECT k.value FROM {TEXT_KEYS}"
+    return Sql(f"r.space = ? AND r.id IN ({listed})", (space.key, key_list(ids)))
 
 
 def key_under(path: str) -> Sql:

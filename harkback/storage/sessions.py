@@ -144,7 +144,7 @@ def active_session(tx: Transaction, space: Space, scope: Scope, chat_id: str) ->
     where = _of_chat(space, scope, chat_id)
     name: str | None = tx.value(
         f"SELECT s.name FROM session_details r CROSS JOIN sessions s WHERE {_ITS_DETAILS} "
-        f"AND {where.text} ORDER BY r.activated_at DESC, r.session DESC LIMIT 1",
+        f"AND {where.text} ORDER BY r.activated_at DESC NULLS LAST, r.session DESC LIMIT 1",
         *where.parameters,
     )
     return name
@@ -156,7 +156,7 @@ def session_titles(tx: Transaction, space: Space, scope: Scope) -> dict[str, str
     return dict(
         tx.rows(
             f"SELECT s.name, r.title FROM sessions s CROSS JOIN session_details r "
-            f"WHERE {_ITS_DETAILS} AND {where.text} ORDER BY s.updated_at DESC",
+            f"WHERE {_ITS_DETAILS} AND {where.text} ORDER BY s.updated_at DESC, s.session DESC",
             *where.parameters,
         )
     )

@@ -53,7 +53,7 @@ def changing(
     database: Database, name: str, *, derived: bool = False
 ) -> Iterator[tuple[Transaction, Space]]:
     """A write transaction that is the space's next change, at the next moment of store time."""
-    with database.write(derived=derived) as tx, next_change(tx, name) as space:
+    with database.write(space=name, derived=derived) as tx, next_change(tx, name) as space:
         yield tx, space
 
 
@@ -61,6 +61,7 @@ def changing(
 def next_change(tx: Transaction, name: str) -> Iterator[Space]:
     space = read_space(tx, name)
     if not space.key:
+        tx.exclude_others("new space")
         space.key = tx.value("SELECT coalesce(max(space), 0) + 1 FROM spaces")
         space.next_key = space.key << _KEY_BITS
         tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0, 0)", space.key, name)

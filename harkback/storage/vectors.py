@@ -35,12 +35,10 @@ def read_embedder(tx: Transaction) -> EmbedderRow:
 
 
 def write_embedder(tx: Transaction, embedder: EmbedderRow) -> None:
-    tx.run("DELETE FROM embedder")
-    tx.run(
-        "INSERT INTO embedder (name, revision, dimensions, loadable, generation) "
-        "VALUES (?, ?, ?, ?, ?)",
-        *astuple(embedder),
-    )
+    # In place, since writers of two spaces may both fill in its dimensions.
+    columns, values = "name, revision, dimensions, loadable, generation", astuple(embedder)
+    if not tx.rows(f"UPDATE embedder SET ({columns}) = (?, ?, ?, ?, ?) RETURNING name", *values):
+        tx.run(f"INSERT INTO embedder ({columns}) VALUES (?, ?, ?, ?, ?)", *values)
 
 
 def discard_all_vectors(tx: Transaction) -> None:
@@ -90,11 +88,8 @@ def save_vectors(
     tx: Transaction, space: Space, chunks: Sequence[int], vectors: NDArray[np.float32]
 ) -> int:
     """Save those still pending, as another process may have embedded or erased some."""
-    waiting = {
-        chunk
-        for chunk in chunks
-        if tx.value("DELETE FROM pending_vectors WHERE chunk = ? RETURNING chunk", chunk)
-    }
+    take = f"DELETE FROM pending_vectors WHERE chunk IN (SELECT k.value FROM {KEYS})"
+    waiting = set(tx.column(f"{take} RETURNING chunk", key_list(chunks)))
     tx.run_many(
         "INSERT INTO vectors (chunk, space, change, vector) VALUES (?, ?, ?, ?)",
         [
@@ -107,7 +102,7 @@ def save_vectors(
 
 
 def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
-    """The chunks that have a vector, and those vectors."""
+    """The chunks that have a vector, in any order, and those vectors."""
     batches = list(stream_vectors(tx, np.fromiter(chunks, np.int64)))
     if not batches:
         return [], np.empty((0, 0), np.float32)
@@ -119,10 +114,10 @@ def stream_vectors(
     tx: Transaction, chunks: NDArray[np.int64]
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
     """The same in batches. Each is read as one row, as every row costs a turn at the GIL."""
+    joined = f"{tx.JOINED_INTEGERS.format('v.chunk')}, {tx.JOINED_BYTES.format('v.vector')}"
     for start in range(0, len(chunks), _STREAM_BATCH):
         ((keys, packed),) = tx.rows(
-            "SELECT group_concat(v.chunk, ','), CAST(group_concat(v.vector, '') AS BLOB) "
-            f"FROM {KEYS} CROSS JOIN vectors v WHERE v.chunk = k.value",
+            f"SELECT {joined} FROM {KEYS} CROSS JOIN vectors v WHERE v.chunk = k.value",
             key_list(chunks[start : start + _STREAM_BATCH].tolist()),
         )
         if keys:

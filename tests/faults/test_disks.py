@@ -8,7 +8,7 @@ import pytest
 
 from harkback import StoreBusyError, StoreError
 from harkback.storage import migrations
-from harkback.storage.database import Database
+from harkback.storage.sqlite import SqliteDatabase
 from tests.faults import disks
 from tests.faults.children import in_child, open_store
 from tests.faults.disks import fill, obey_permissions, write_protected
@@ -76,7 +76,7 @@ def add(folder, text):
 def read_while_the_owner_writes(folder):
     obey_permissions()
     with write_protected([folder]):
-        reader, database = open_store(folder, "auto"), Database(folder / "harkback.db")
+        reader, database = open_store(folder, "auto"), SqliteDatabase(folder / "harkback.db")
     assert texts(reader.recall("kettle")) == ["kettle"]
     with pytest.raises(StoreBusyError, match="Try again"), database.read():
         add(folder, "garden")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harkback import Store
-from harkback.storage.database import Database
+from harkback.storage.sqlite import SqliteDatabase
 from tests.faults.children import in_child
 from tests.faults.interrupts import ctrl_c
 from tests.faults.storm import JOBS, storm
@@ -28,7 +28,7 @@ def test_after_ctrl_c_in_any_long_job_the_store_carries_on(tmp_path, index):
 def interrupt_an_endless_statement(folder):
     Store(folder).close()
     signal.signal(signal.SIGALRM, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt), Database(folder / "harkback.db").write() as tx:  # noqa: PT012
+    with pytest.raises(KeyboardInterrupt), SqliteDatabase(folder / "harkback.db").write() as tx:  # noqa: PT012
         signal.setitimer(signal.ITIMER_REAL, 0.05)
         tx.run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n")
 

@@ -132,13 +132,13 @@ def test_a_token_is_good_for_what_its_plan_showed_and_nothing_else(store, folder
 CRASHING_ERASER = """
     import os, sys
     from harkback.memory.deleting import erasing, scrubbing
-    from harkback.storage.database import Database
+    from harkback.storage.sqlite import SqliteDatabase
     from tests.keeping.helpers import erase, reopen
 
     for folder, owner, step in zip(
         sys.argv[1:],
-        (erasing, scrubbing, Database),
-        ("add_entry", "remove_old_indexes", "empty_log"),
+        (erasing, scrubbing, SqliteDatabase),
+        ("add_entry", "remove_old_indexes", "drop_old_views"),
     ):
         if os.fork() == 0:
             setattr(owner, step, lambda *_: os._exit(9))

@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,9 +11,9 @@ import click
 
 from harkback.errors import InvalidInputError
 from harkback.memory import checks
-from harkback.memory.location import default_location, store_folder
+from harkback.memory.location import checked_location, default_location
 from harkback.memory.store import Store
-from harkback.storage.folder import DATABASE
+from harkback.storage.opening import store_exists
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -45,17 +45,18 @@ class TextCommand(click.Command):
 class Target:
     """The store that a command works on."""
 
-    store: str | None
+    store: str | None = field(repr=False)
     space: str
     index: Literal["auto", "lancedb"]
 
     @property
-    def location(self) -> Path:
-        return default_location() if self.store is None else store_folder(self.store)
+    def location(self) -> Path | str:
+        """A URL comes with its password: print only its `shown_location`."""
+        return default_location() if self.store is None else checked_location(self.store)
 
     @property
     def exists(self) -> bool:
-        return (self.location / DATABASE).exists()
+        return store_exists(self.location)
 
     def open(self, *, create: bool = True, **options: Any) -> Store:
         return Store(self.location, space=self.space, index=self.index, create=create, **options)
@@ -64,9 +65,9 @@ class Target:
 target_options = together(
     click.option(
         "--store",
-        metavar="FOLDER",
-        help="The store. Default: $HARKBACK_STORE, else the nearest .harkback/ from here up, "
-        "else your data folder.",
+        metavar="FOLDER|URL",
+        help="The store: a folder or a postgresql:// URL. Default: $HARKBACK_STORE, else the "
+        "nearest .harkback/ from here up, else your data folder.",
     ),
     click.option("--space", metavar="NAME", help="The tenant within the store. Default: default."),
     click.option(

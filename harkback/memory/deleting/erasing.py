@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from harkback.errors import ConflictError, InvalidInputError, StoreError
-from harkback.indexes.keyword_index import merge_segments, unindex_chunks
+from harkback.indexes.keyword_index import keyword_index
 from harkback.memory import checks
 from harkback.memory.core import Core
 from harkback.memory.deleting.receipts import (
@@ -63,6 +63,8 @@ def erase(
         return audit_entry(entry)
     complete = scrubber.finish()
     notes = [] if complete else [DELAYED]
+    if caveat := core.database.erasure_caveat:
+        notes.append(caveat)
     if had_index:
         try:
             rebuild_index()
@@ -116,13 +118,13 @@ def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
     for start in range(0, len(picks.versions), _BATCH):
         versions = [version.version for version in picks.versions[start : start + _BATCH]]
         chunks = chunks_of(tx, versions)
-        unindex_chunks(tx, space, chunks)
+        keyword_index(tx).unindex_chunks(tx, space, chunks)
         delete_chunks(tx, space, chunks)
         deletion.delete_versions(tx, space, versions)
     deletion.delete_details(tx, space, picks.details)
     deletion.delete_sessions(tx, space, [session.key for session in picks.sessions])
     # Now, so that not even a backup taken before the scrubbing ends holds the terms.
-    merge_segments(tx)
+    keyword_index(tx).merge_segments(tx)
     _keep_out(tx, space, picks)
     space.epoch += 1
 

@@ -4,15 +4,14 @@ The audit entry counts the steps that are left, so whichever process comes next 
 """
 
 import logging
-import shutil
 
 from harkback.errors import HarkbackError, StoreError
-from harkback.indexes.vector_index import index_folder
+from harkback.indexes.vector_index import table_name, tables_of
 from harkback.storage.audit import set_steps_left, unfinished_erasures
-from harkback.storage.database import Database
+from harkback.storage.database import Database, LockHeldError
 from harkback.storage.spaces import read_space, space_names
 
-STEPS = 2  # Rewrite the files, then empty the log.
+STEPS = 2  # Rewrite the files, then drop the old views of them.
 READER_WAIT_SECONDS = 5.0
 DELAYED = (
     "A reader still has an older view of the store, so the erased bytes remain on disk for now. "
@@ -55,38 +54,34 @@ def scrub(database: Database, *, wait: bool) -> bool:
     """Finish every space's erasures. False if a reader, or another scrubber, is in the way."""
     if not _unfinished(database):
         return True
-    from filelock import FileLock, Timeout
-
-    folder, timeout = database.path.parent, -1 if wait else 0
     try:
-        with FileLock(folder / "erasure.lock", timeout=timeout):
+        with database.locked("erasure", wait=wait):
             erasures = _unfinished(database)
             if fresh := [erasure for erasure, steps in erasures.items() if steps == STEPS]:
-                with FileLock(folder / "vectors.lock", timeout=timeout):
+                with database.locked("vectors", wait=wait):
                     remove_old_indexes(database)
                 database.rewrite()
                 _note(database, fresh, 1)
-            if erasures and not database.empty_log(READER_WAIT_SECONDS if wait else 0):
+            if erasures and not database.drop_old_views(READER_WAIT_SECONDS if wait else 0):
                 return False
             _note(database, list(erasures), 0)
             return True
-    except Timeout:
+    except LockHeldError:
         return False
     except (OSError, StoreError) as error:
         raise StoreError(
-            f"The erased records are gone from every read, but not yet from the files in {folder}. "
-            f"Run `harkback optimize` once this is put right: {error}"
+            "The erased records are gone from every read, but not yet from the files in "
+            f"{database.location}. Run `harkback optimize` once this is put right: {error}"
         ) from error
 
 
 def remove_old_indexes(database: Database) -> None:
-    """Delete the LanceDB tables of past epochs. The caller holds `vectors.lock`."""
-    folder = database.path.parent
+    """Delete the vector tables of past epochs. The caller holds the lock `vectors`."""
     with database.read() as tx:
-        current = {index_folder(folder, read_space(tx, name)) for name in space_names(tx)}
-    for table in (folder / "vectors").glob("*-*"):
-        if table not in current:
-            shutil.rmtree(table)
+        current = {table_name(read_space(tx, name)) for name in space_names(tx)}
+    tables = tables_of(database)
+    for name in set(tables.names()) - current:
+        tables.drop(name)
 
 
 def _unfinished(database: Database) -> dict[tuple[int, str], int]:

@@ -1,0 +1,1 @@
+"""PostgreSQL beside the embedded store: `python -m eval.postgres --help`."""

@@ -1,0 +1,38 @@
+"""Open a store wherever it is: a `Path` is a folder, and a `str` a PostgreSQL URL."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from harkback.errors import StoreError
+from harkback.storage.database import Database, Transaction
+from harkback.storage.folder import DATABASE, open_folder
+
+
+def open_database(
+    location: Path | str, initialise: Callable[[Transaction], None] | None
+) -> Database:
+    """A missing store is created only if `initialise` is given: whole, or not at all."""
+    if isinstance(location, Path):
+        return open_folder(location, initialise)
+    _require_driver()
+    from harkback.storage.postgres.opening import open_url
+
+    return open_url(location, initialise)
+
+
+def store_exists(location: Path | str) -> bool:
+    if isinstance(location, Path):
+        return (location / DATABASE).exists()
+    _require_driver()
+    from harkback.storage.postgres.opening import holds_store
+
+    return holds_store(location)
+
+
+def _require_driver() -> None:
+    try:
+        import psycopg  # noqa: F401
+    except ImportError as error:
+        raise StoreError(
+            "A store in PostgreSQL needs the `postgres` extra: pip install 'harkback[postgres]'"
+        ) from error

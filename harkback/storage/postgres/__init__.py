@@ -1,0 +1,1 @@
+"""A store in PostgreSQL. Only `urls` can be imported without the `postgres` extra."""

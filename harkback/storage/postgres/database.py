@@ -1,0 +1,165 @@
+"""Transactions on PostgreSQL, for any number of threads, processes and machines.
+
+A writer holds its space's advisory lock until it has committed. So the space's changes commit
+in the order of their numbers, and no reader can pass one that is still to come.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import psycopg
+
+from harkback.errors import StoreError
+from harkback.storage.database import CLOSED, Database, LockHeldError, Transaction
+from harkback.storage.postgres import failures
+from harkback.storage.postgres.pool import Connection, Pool
+from harkback.storage.postgres.transaction import PostgresTransaction, lock_key
+
+# Each statement sees all that committed before it, and so all that the lock was waiting for.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_WHOLE_STORE = lock_key("store")
+_VACUUMED = "spaces, sessions, session_details, records, chunks, vectors, pending_vectors"
+_OLDER_VIEWS = (
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+    "AND pid <> pg_backend_pid() AND usesysid IS NOT NULL "
+    "AND age(backend_xmin) > age(CAST(CAST(? AS xid8) AS xid))"
+)
+
+
+class PostgresDatabase(Database):
+    location: str
+    _writing: PostgresTransaction | None
+    erasure_caveat = (
+        "PostgreSQL can keep erased bytes in its own files, log and backups for a while, where "
+        "only its administrator can reach them. docs/postgres.md says how to clear those."
+    )
+
+    def __init__(self, url: str) -> None:
+        self._pool = Pool.join(url)
+        self.location = self._pool.location
+        self.read_only = False
+        self._is_closed = False
+        self._closing = threading.Lock()
+        self._start_writing_afresh()
+        try:
+            with self.aside() as tx:
+                self.read_only = tx.value("SELECT current_setting('transaction_read_only')") == "on"
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self._pool.turn(), self._transaction(begin) as tx:
+            yield tx
+
+    @contextmanager
+    def write(self, *, space: str | None = None, derived: bool = False) -> Iterator[Transaction]:
+        """What is derived waits for the disk too: readers outlive the server's crash."""
+        self.require_writable()
+        if space is None:
+            locks = f"pg_advisory_xact_lock({_WHOLE_STORE})"
+        else:
+            own = lock_key(f"space {space}")
+            locks = f"pg_advisory_xact_lock_shared({_WHOLE_STORE}), pg_advisory_xact_lock({own})"
+        if self._process != os.getpid():
+            self._start_writing_afresh()
+        # Threads queue here, where they hold no connection.
+        with self._write_lock, self._pool.turn():
+            # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped,
+            # and a prompt keeps the last one. Only this thread can have left a write like that.
+            if self._writing is not None:
+                self._writing.abandon()
+            with self._transaction(f"{_BEGIN}; SELECT {locks}", writes=True) as tx:
+                try:
+                    self._writing = tx
+                    yield tx
+                finally:
+                    if self._writing is tx:
+                        self._writing = None
+
+    def aside(self) -> AbstractContextManager[PostgresTransaction]:
+        """For work on behalf of a thread that may be in a transaction: it waits for no turn."""
+        return self._transaction(_BEGIN)
+
+    @contextmanager
+    def locked(self, name: str, *, wait: bool = True) -> Iterator[None]:
+        self.require_writable()
+        patient = "SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
+        with self._transaction(f"{_BEGIN}; {patient}") as tx:
+            if wait:
+                tx.exclude_others(name)
+            elif not tx.value("SELECT pg_try_advisory_xact_lock(?)", lock_key(name)):
+                raise LockHeldError
+            tx.run("SELECT 1")  # A statement with parameters keeps its snapshot until the next.
+            yield
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise StoreError(
+                f"{self.location} is read-only, so nothing was changed. "
+                "Connect to the primary server, as a role that may write."
+            )
+
+    def compact(self) -> None:
+        self._vacuum("ANALYZE")
+
+    def rewrite(self) -> None:
+        """VACUUM FULL would shut every reader out meanwhile, so it is left to the administrator."""
+
+    def drop_old_views(self, wait_seconds: float) -> bool:
+        deadline = time.monotonic() + wait_seconds
+        with self._connection("") as connection:
+            outside = PostgresTransaction(connection, None)
+            now = outside.value("SELECT CAST(pg_snapshot_xmax(pg_current_snapshot()) AS text)")
+            while outside.value(_OLDER_VIEWS, now):
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(0.02)
+        self._vacuum("ANALYZE, INDEX_CLEANUP ON")
+        return True
+
+    def close(self) -> None:
+        if self._closing.acquire(blocking=False):
+            self._is_closed = True
+            self._pool.leave()
+
+    def _vacuum(self, options: str) -> None:
+        with self._connection("") as connection:
+            # Truncating a table's empty end would lock its readers out.
+            connection.execute(f"VACUUM ({options}, TRUNCATE false) {_VACUUMED}".encode())
+
+    def _start_writing_afresh(self) -> None:
+        self._process = os.getpid()
+        self._write_lock = threading.RLock()
+        self._writing = None
+
+    @contextmanager
+    def _transaction(self, begin: str, *, writes: bool = False) -> Iterator[PostgresTransaction]:
+        with self._connection(begin) as connection:
+            tx = PostgresTransaction(connection, connection.server_started_at)
+            try:
+                yield tx
+            finally:
+                tx.end()
+            try:
+                # A read commits too, as a rollback would cost the driver its prepared statements.
+                outcome = connection.execute("COMMIT", prepare=False).statusmessage
+            except psycopg.Error as error:
+                raise failures.while_working(error, self.location, committing=writes) from error
+            if outcome != "COMMIT":
+                raise StoreError(f"A statement failed in {self.location}. Nothing was changed.")
+
+    @contextmanager
+    def _connection(self, begin: str) -> Iterator[Connection]:
+        if self._is_closed:
+            raise StoreError(CLOSED)
+        try:
+            with self._pool.connection(begin) as connection:
+                yield connection
+        except psycopg.Error as error:
+            raise failures.while_working(error, self.location, committing=False) from error

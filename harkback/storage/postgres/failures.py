@@ -1,0 +1,69 @@
+"""Translate the driver's errors. The server's details can quote rows, so they are left out."""
+
+import psycopg
+from psycopg import errors
+
+from harkback.errors import HarkbackError, InvalidInputError, StoreBusyError, StoreError
+
+# By SQLSTATE: the connection failed, or the server is stopping, starting or out of connections.
+_UNAVAILABLE = ("08", "57P", "53300", "25P03")
+# A lock was held too long, or the server ended this transaction for another's sake.
+_CONTENDED = ("55P03", "40", "57014")
+# libpq gives no SQLSTATE for a refused login, only the server's words.
+_REFUSALS = (
+    *("authentication", "password", "does not exist", "pg_hba.conf", "permission denied"),
+    *("not permitted", "invalid", "certificate", "SSL was required"),
+)
+
+
+def is_damage(error: BaseException | None) -> bool:
+    kinds = (errors.UndefinedTable, errors.UndefinedColumn, errors.UndefinedFile)
+    return isinstance(error, (*kinds, errors.DataCorrupted, errors.IndexCorrupted))
+
+
+def while_connecting(error: psycopg.Error, location: str) -> StoreError:
+    reason = _reason(error)
+    if any(words in reason for words in _REFUSALS):
+        return StoreError(
+            f"Cannot connect to {location}: {reason}. Check the URL's user, password and database."
+        )
+    return StoreBusyError(
+        f"Cannot reach {location}: {reason}. Nothing was changed; check that the server is "
+        "running, and try again."
+    )
+
+
+def while_working(error: psycopg.Error, location: str, *, committing: bool) -> HarkbackError:
+    state, reason = error.sqlstate or "", _reason(error)
+    if state.startswith(_UNAVAILABLE) or (
+        not state and isinstance(error, psycopg.OperationalError)
+    ):
+        outcome = (
+            "It was committing, so the write may or may not have been saved: look, and then"
+            if committing
+            else "Nothing was changed;"
+        )
+        return StoreBusyError(
+            f"The connection to {location} was lost: {reason}. {outcome} try again."
+        )
+    if state.startswith(_CONTENDED):
+        return StoreBusyError(f"{location} is busy: {reason}. Nothing was changed; try again.")
+    if isinstance(error, errors.ProgramLimitExceeded) and "index row" in reason:
+        return InvalidInputError(
+            "A name, key, author or id is too long for PostgreSQL to index. Keep each under "
+            "2,600 bytes as UTF-8. Nothing was changed."
+        )
+    if is_damage(error):
+        return StoreError(f"{location} is damaged ({reason}). Restore it from a backup.")
+    if isinstance(error, errors.DiskFull):
+        remedy = "Free some space on the server."
+    elif isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
+        remedy = "Connect to the primary server, as the role that owns the store."
+    else:
+        remedy = "The server's log has more."
+    return StoreError(f"Cannot use {location}: {reason}. Nothing was changed. {remedy}")
+
+
+def _reason(error: psycopg.Error) -> str:
+    message = error.diag.message_primary or str(error).partition("\n")[0]
+    return " ".join(message.rpartition("failed: ")[2].split()).rstrip(".")

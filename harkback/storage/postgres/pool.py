@@ -1,0 +1,185 @@
+"""One process's connections to one database, which all of its Stores share.
+
+psycopg's own pool hides why it cannot connect behind a timeout, and its threads do not survive
+a fork.
+"""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+
+from harkback.errors import InvalidInputError, StoreBusyError
+from harkback.storage import database
+from harkback.storage.postgres import failures
+from harkback.storage.postgres.transaction import SCHEMA, adapt
+from harkback.storage.postgres.urls import UNREADABLE, without_secrets
+
+MAX_THREADS = 8
+_MAX_IDLE = 12
+# A dead server is noticed within a minute. The URL may say otherwise.
+_DEFAULTS = {
+    "application_name": "harkback",
+    "connect_timeout": "10",
+    "keepalives_idle": "20",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+}
+_SETTINGS = f"""
+SELECT set_config('search_path', '{SCHEMA}, ' || coalesce(
+    (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'public'
+), false);
+-- A write must not be acknowledged, or seen, and then undone by a crash.
+SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off';
+-- A dead client must not keep its space locked.
+SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
+-- Every statement has an index, which a plan made while its tables were empty would ignore.
+SET enable_seqscan = off; SET random_page_cost = 1.1; SET work_mem = '32MB';
+-- Starting a compiler or workers takes longer than a recall.
+SET jit = off; SET max_parallel_workers_per_gather = 0;
+"""
+
+
+class Connection(psycopg.Connection[database.Row]):
+    server_started_at: object = None
+
+
+class Pool:
+    def __init__(self, url: str) -> None:
+        self.location = without_secrets(url)
+        self._url = url
+        try:
+            self._options = _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
+        except (psycopg.Error, UnicodeError):
+            self._options = {}
+        if not self._options:  # Out here, so that not even its context quotes the URL.
+            raise InvalidInputError(UNREADABLE)
+        self._users = 0
+        self._start_empty()
+
+    @staticmethod
+    def join(url: str) -> "Pool":
+        with _pools_lock:
+            pool = _POOLS[url] = _POOLS.get(url) or Pool(url)
+            pool._users += 1
+            return pool
+
+    def leave(self) -> None:
+        with _pools_lock:
+            self._users -= 1
+            if not self._users:
+                del _POOLS[self._url]
+                self._close_idle()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Few threads work at once, as a server has few connections. One that has begun goes on."""
+        thread, working = threading.get_ident(), self._working
+        with self._changed:
+            if not self._changed.wait_for(
+                lambda: thread in working or len(working) < MAX_THREADS,
+                database.WRITE_WAIT_SECONDS,
+            ):
+                raise StoreBusyError(
+                    f"Every connection to {self.location} is busy. Nothing was changed; try again."
+                )
+            working[thread] += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                working[thread] -= 1
+                if not working[thread]:
+                    del working[thread]
+                    self._changed.notify()
+
+    @contextmanager
+    def connection(self, begin: str) -> Iterator[Connection]:
+        """One that has run `begin`. Whatever it has not committed is rolled back afterwards."""
+        connection = self._begun(begin.encode())
+        try:
+            yield connection
+        finally:
+            self._give_back(connection)
+
+    def _begun(self, begin: bytes) -> Connection:
+        while True:
+            with self._changed:
+                idle = self._idle.pop() if self._idle else None
+            connection = idle or self._connect()
+            try:
+                connection.execute(begin, prepare=False)
+                return connection
+            except BaseException as error:
+                # One that sat through a restart is dead, which is no reason to fail.
+                was_dead = idle and connection.broken and isinstance(error, psycopg.Error)
+                self._give_back(connection)
+                if not was_dead:
+                    raise
+
+    def _connect(self) -> Connection:
+        try:
+            connection = Connection.connect(autocommit=True, **self._options)  # type: ignore[arg-type]
+        except psycopg.Error as error:
+            # The driver's frames hold the password, and some tools print a traceback's variables.
+            raise failures.while_connecting(error, self.location) from None
+        try:
+            adapt(connection.adapters)
+            wait = f"SET lock_timeout = '{database.WRITE_WAIT_SECONDS}s'"
+            connection.execute((_SETTINGS + wait).encode())
+            started = connection.execute("SELECT extract(epoch FROM pg_postmaster_start_time())")
+            connection.server_started_at = started.fetchone()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _give_back(self, connection: Connection) -> None:
+        try:
+            status = connection.info.transaction_status
+            if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+                connection.rollback()
+        except psycopg.Error:  # Closing it ends the transaction just as well.
+            connection.close()
+        finally:
+            with self._changed:
+                is_clean = connection.info.transaction_status == TransactionStatus.IDLE
+                if is_clean and self._users and len(self._idle) < _MAX_IDLE:
+                    self._idle.append(connection)
+                else:
+                    connection.close()
+
+    def _close_idle(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().close()
+
+    def _start_empty(self) -> None:
+        self._idle: list[Connection] = []
+        self._working: Counter[int] = Counter()
+        self._changed = threading.Condition()
+
+
+_POOLS: dict[str, Pool] = {}
+_pools_lock = threading.Lock()
+# A child must neither use its parent's connections nor close them.
+_INHERITED: list[Connection] = []
+
+
+def _in_forked_child() -> None:
+    global _pools_lock
+    _pools_lock = threading.Lock()
+    for pool in _POOLS.values():
+        _INHERITED.extend(pool._idle)
+        pool._start_empty()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_forked_child)

@@ -1,0 +1,153 @@
+"""The dialect: SQLite's spelling of a statement, and any Python string, made fit for PostgreSQL."""
+
+import functools
+import hashlib
+import itertools
+import re
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import AdaptersMap, Loader
+from psycopg.pq import Format, TransactionStatus
+from psycopg.types.numeric import Int8BinaryDumper
+
+from harkback.storage.database import KEYS, TEXT_KEYS, Row, Transaction
+
+SCHEMA = "harkback"
+
+_SPELLINGS = {
+    KEYS: "unnest(CAST(translate(?, '[]', '{}') AS bigint[])) AS k (value)",
+    TEXT_KEYS: "unnest(ARRAY(SELECT json_array_elements_text(CAST(? AS json)))) AS k (value)",
+}
+_TYPES = {
+    "INTEGER": "bigint",
+    "REAL": "double precision",
+    "BLOB": "bytea",
+    "TEXT": 'text COLLATE "C"',  # Byte order, as in SQLite, whatever the database's own.
+    "STRICT, WITHOUT ROWID": "",
+    "STRICT": "",
+}
+_TYPE = re.compile(rf"\b({'|'.join(_TYPES)})\b")
+_LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|--.*|\?")
+# Rows to fetch at a time, when they are wanted one by one. Most such readers stop early.
+_FIRST_FETCH, _LAST_FETCH = 16, 256
+
+
+class PostgresTransaction(Transaction):
+    dialect = "postgres"
+    JOINED_INTEGERS = "string_agg(CAST({} AS text), ',')"
+    JOINED_BYTES = "string_agg({}, '')"
+
+    def __init__(self, connection: psycopg.Connection[Row], lineage: object) -> None:
+        self.lineage = lineage
+        self._connection = connection
+        self._cursor = psycopg.RawCursor(connection)
+        self._cursor_numbers = itertools.count()
+
+    def run(self, sql: str, *parameters: Any) -> None:
+        """Without parameters, it may be several statements."""
+        if parameters:
+            self._cursor.execute(_translated(sql), _bound(parameters))
+        else:
+            self._cursor.execute(sql.encode(), prepare=False)
+
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) > 1:
+            self._cursor.executemany(_translated(sql), map(_bound, rows))
+        elif rows:
+            self.run(sql, *rows[0])
+
+    def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        return self._cursor.execute(_translated(sql), _bound(parameters), binary=True).fetchall()
+
+    def batches(self, size: int, sql: str, *parameters: Any) -> Generator[list[Row]]:
+        name, count = f"batches_{next(self._cursor_numbers)}", _FIRST_FETCH
+        self.run(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", *parameters)
+        try:
+            while True:
+                wanted = max(size, count - count % size)
+                fetch = f"FETCH {wanted} FROM {name}".encode()
+                rows = self._cursor.execute(fetch, binary=True, prepare=False).fetchall()
+                for start in range(0, len(rows), size):
+                    yield rows[start : start + size]
+                if len(rows) < wanted:
+                    return
+                count = min(4 * count, _LAST_FETCH)
+        finally:
+            is_sound = self._connection.info.transaction_status == TransactionStatus.INTRANS
+            if is_sound and not self._cursor.closed:
+                self.run(f"CLOSE {name}")
+
+    def load(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        with self._cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN".encode()) as copy:
+            for row in rows:
+                copy.write_row(_bound(row))
+
+    def load_binary(self, table: str, data: bytes) -> None:
+        with self._cursor.copy(f"COPY {table} FROM STDIN (FORMAT binary)".encode()) as copy:
+            copy.write(data)
+
+    def exclude_others(self, purpose: str) -> None:
+        self.run(f"SELECT pg_advisory_xact_lock({lock_key(purpose)})")
+
+    def stored_format(self) -> int:
+        """0 if there is no store."""
+        # Not to_regclass, whose cache can miss what committed while this waited for its lock.
+        exists = self.value(
+            "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'store_format'", SCHEMA
+        )
+        return int(self.value("SELECT format FROM store_format")) if exists else 0
+
+    def migrate(self, script: str, to_format: int) -> None:
+        self.run(_TYPE.sub(lambda found: _TYPES[found[0]], script))
+        self.run("UPDATE store_format SET format = ?", to_format)
+
+    def abandon(self) -> None:
+        self._connection.close()
+
+    def end(self) -> None:
+        """Its connection is about to serve others, so a generator left open must not reach it."""
+        self._cursor.close()
+
+
+def lock_key(name: str) -> int:
+    """Advisory locks are named by numbers, which other programs in the database share."""
+    digest = hashlib.blake2b(f"harkback {name}".encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
+
+
+def adapt(adapters: AdaptersMap) -> None:
+    adapters.register_dumper(int, Int8BinaryDumper)  # Or each size of number gets its own plan.
+    adapters.register_loader("text", _TextLoader)
+
+
+@functools.lru_cache(1024)
+def _translated(sql: str) -> bytes:
+    for ours, theirs in _SPELLINGS.items():
+        sql = sql.replace(ours, theirs)
+    numbers = itertools.count(1)
+    return _LITERAL_OR_PLACEHOLDER.sub(
+        lambda found: f"${next(numbers)}" if found[0] == "?" else found[0], sql
+    ).encode()
+
+
+def _bound(values: Sequence[Any]) -> list[Any]:
+    """PostgreSQL's text cannot hold NUL, so it is escaped, in a way that keeps strings' order."""
+    return [
+        value.replace("\1", "\1\2").replace("\0", "\1\1")
+        if isinstance(value, str)
+        else int(value)
+        if isinstance(value, bool)
+        else value
+        for value in values
+    ]
+
+
+class _TextLoader(Loader):
+    format = Format.BINARY
+
+    def load(self, data: Buffer) -> str:
+        text = str(data, "utf-8")
+        return text.replace("\1\1", "\0").replace("\1\2", "\1") if "\1" in text else text
