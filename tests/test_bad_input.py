@@ -123,7 +123,7 @@ def test_bad_recall_arguments_are_refused(store, arguments, says):
         {"reranker": 3},
         {"location": ""},
         {"location": None},
-        {"location": "postgresql://user:secret@localhost/db"},
+        {"location": "mysql://user:secret@host.invalid/db"},
     ],
 )
 def test_bad_store_arguments_create_nothing(tmp_path, monkeypatch, arguments):
