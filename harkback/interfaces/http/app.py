@@ -10,11 +10,13 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from harkback.interfaces.http.access import Access, Authenticator
 from harkback.interfaces.http.gate import Gate, Lock, access_of
 from harkback.interfaces.http.guards import Hosts
 from harkback.interfaces.http.inspector import add_inspector
+from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
 from harkback.interfaces.http.openapi import describe, route_description
 from harkback.interfaces.http.operations import Call, Operation
@@ -35,7 +37,9 @@ def build_app(
     authenticator: Authenticator,
     require_ready: Callable[[], None],
 ) -> FastAPI:
+    mcp = McpRoute(spaces, settings.max_body_bytes)
     app = FastAPI(
+        lifespan=mcp.running,
         title="Harkback",
         version=version("harkback"),
         # Those pages load their scripts from the network.
@@ -45,7 +49,9 @@ def build_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), _refuse),
     )
-    metrics, locks = Metrics(lambda: len(spaces)), {"/metrics": Lock("GET", "metrics")}
+    app.router.routes.append(Route("/mcp", mcp))
+    metrics = Metrics(lambda: len(spaces))
+    locks = {"/mcp": Lock("POST", "read"), "/metrics": Lock("GET", "metrics")}
     threads = {right: CapacityLimiter(_THREADS) for right in ("read", "write", "erase")}
     for group in GROUPS:
         for operation in group.operations:
@@ -101,7 +107,7 @@ def _add_probes(app: FastAPI, metrics: Metrics, require_ready: Callable[[], None
 
     @app.get("/readyz", tags=["service"], operation_id="readyz")
     def readyz() -> dict[str, str]:
-        """Whether the store can be read, and the model has had its time to load. Else 503."""
+        """Whether the store can be read, and the model has loaded or failed to. Else 503."""
         require_ready()
         return {"status": "ok"}
 

@@ -35,6 +35,7 @@ STATUSES = {
     500: ("server_error", "The store or the server failed. The server's log says how."),
     503: ("unavailable", "The store is busy or out of reach. Retry-After says how long to wait."),
 }
+RETRY_SOON = {"Retry-After": "1"}
 _CALLERS_FAULTS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
 _FAULTS_NAMED = 5
 
@@ -60,13 +61,13 @@ class RefusedError(Exception):
 
 
 def answer_to(error: Exception) -> Response:
-    refusal = error if isinstance(error, RefusedError) else _as_refusal(error)
+    refusal = error if isinstance(error, RefusedError) else as_refusal(error)
     code, _ = STATUSES.get(refusal.status, STATUSES[400])
     body = json.dumps({"error": {"code": code, "message": str(refusal)}})
     return Response(body, refusal.status, refusal.headers, "application/json")
 
 
-def _as_refusal(error: Exception) -> RefusedError:
+def as_refusal(error: Exception) -> RefusedError:
     for kind, status in _CALLERS_FAULTS.items():
         if isinstance(error, kind):
             return RefusedError(status, str(error))
@@ -77,8 +78,7 @@ def _as_refusal(error: Exception) -> RefusedError:
     # The rest name the store's location and the like, which is for the operator alone.
     _log.error("%s", error if isinstance(error, HarkbackError) else without_message(error))
     if isinstance(error, StoreBusyError):
-        message = "The store is busy or out of reach. Try again."
-        return RefusedError(503, message, {"Retry-After": "1"})
+        return RefusedError(503, "The store is busy or out of reach. Try again.", RETRY_SOON)
     return RefusedError(500, "The server could not do that. Its log says why.")
 
 

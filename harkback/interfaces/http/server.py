@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import socket
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import FrameType
@@ -13,16 +12,18 @@ from typing import Self
 
 import uvicorn
 
-from harkback.errors import HarkbackError, InvalidInputError
+from harkback.errors import InvalidInputError, ModelError, StoreError
 from harkback.interfaces.http.access import Authenticator
 from harkback.interfaces.http.app import build_app
 from harkback.interfaces.http.guards import Hosts
-from harkback.interfaces.http.refusals import RefusedError
+from harkback.interfaces.http.refusals import RETRY_SOON, RefusedError
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.http.tokens import Tokens
 from harkback.memory import checks
+from harkback.memory.catching_up import catching_up
 from harkback.memory.store import Store, core_of
+from harkback.models.lazy import StillLoadingError
 from harkback.storage.database import WRITE_WAIT_SECONDS
 
 _DRAIN_SECONDS = WRITE_WAIT_SECONDS + 30
@@ -37,7 +38,7 @@ class Server:
 
     def __init__(self, open_store: Callable[[str], Store], settings: Settings) -> None:
         self._open_store = open_store
-        self._model_tried = threading.Event()
+        self._model_settled = False
         with ExitStack() as stack:
             self._socket = stack.enter_context(_bound_socket(settings.host, settings.port))
             address, port = self._socket.getsockname()[:2]
@@ -71,7 +72,6 @@ class Server:
         )
 
     def run(self, on_listening: Callable[[str], object]) -> None:
-        threading.Thread(target=self._load_model, name="harkback-warm-up", daemon=True).start()
         self._uvicorn.on_started = lambda: on_listening(self.url)
         self._uvicorn.run([self._socket])
 
@@ -80,24 +80,23 @@ class Server:
         self._uvicorn.should_exit = True
 
     def _open_space(self, space: str, closing: ExitStack) -> Store:
-        return closing.enter_context(self._open_store(space))
-
-    def _load_model(self) -> None:
-        try:
-            core_of(self._home).embedding.embed_query("warm up")
-        except HarkbackError as error:
-            _log.warning("Until the model loads, recall uses keywords only. %s", error)
-        finally:
-            self._model_tried.set()
+        store = closing.enter_context(self._open_store(space))
+        closing.enter_context(catching_up(store))
+        return store
 
     def _require_ready(self) -> None:
         try:
             self._tokens.ever_made()
-        except HarkbackError as error:
+            if not self._model_settled:
+                core_of(self._home).embedding.warm_up()
+        except StillLoadingError as error:
+            raise RefusedError(503, "The model is loading.", RETRY_SOON) from error
+        except ModelError:
+            pass  # The log has it already, and keywords answer meanwhile, with a note.
+        except StoreError as error:
             _log.error("%s", error)
-            raise RefusedError(503, "The store cannot be read.", {"Retry-After": "1"}) from error
-        if not self._model_tried.is_set():
-            raise RefusedError(503, "The model is loading.", {"Retry-After": "1"})
+            raise RefusedError(503, "The store cannot be read.", RETRY_SOON) from error
+        self._model_settled = True
 
     def __enter__(self) -> Self:
         return self
