@@ -78,7 +78,7 @@ def _relevances(recaller: Recaller, answer: Answer) -> list[float]:
     query = request.vector
     try:
         if query is not None and answer.found:
-            centres = recaller.embedding.centres(request.generation)
+            centres = recaller.centres(request.generation)
             if authors := answer.cues.authors:
                 query, generation = recaller.embedding.embed_query(
                     without_names(request.query, authors)

@@ -14,6 +14,7 @@ from harkback.models.loading import load_reranker
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_RERANKER, ModelSpec
 from harkback.retrieval import reranking
+from harkback.retrieval.relevance import Centres
 from harkback.retrieval.request import Request
 from harkback.retrieval.retriever import Answer, EmbedderChangedError, Found, Needs, Retriever
 from harkback.retrieval.snippets import snippet
@@ -57,6 +58,9 @@ class Recaller:
             answer.notes.append(f"The hits are not reranked. {error}")
         del answer.found[needs.count :]
         return answer
+
+    def centres(self, generation: int) -> Centres:
+        return self.embedding.centres(generation)
 
     def _first_stage(self, request: Request, needs: Needs) -> Answer:
         while request.mode != "keyword":

@@ -12,6 +12,7 @@ from harkback.memory.transfer.importing import checked_prefix, restore
 from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.mirroring import Notice, Run
 from harkback.memory.transfer.reading import JsonLines, opened
+from harkback.transcripts import echoes
 from harkback.transcripts.formats import detection, notes
 from harkback.transcripts.reading.document import Document
 from harkback.transcripts.reading.sources import Source, Sources, checked_inputs, name_of, seekable
@@ -94,7 +95,7 @@ class Importer:
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
         is_blank = True
-        for part in parts:
+        for part in echoes.removed_from(parts):
             self._batches.add(part)
             self._progress(len(part.turns))
             is_blank &= not part.turns

@@ -48,6 +48,11 @@ def is_in_repository(folder: Path) -> bool:
     return _git_folder(folder) is not None
 
 
+def project_folder(folder: Path) -> Path:
+    """The top of the worktree that holds `folder`, or else that folder."""
+    return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), folder)
+
+
 def _git_folder(folder: Path) -> Path | None:
     """The one that all worktrees share. Read directly: a hook cannot count on a `git` program."""
     for parent in (folder, *folder.parents):

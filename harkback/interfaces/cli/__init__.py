@@ -1,5 +1,28 @@
 """The `harkback` command."""
 
-from harkback.interfaces.cli.app import main
+import sys
 
 __all__ = ["main"]
+
+_OPTIONS_WITH_VALUES = ("--store", "--space", "--index")
+
+
+def main() -> None:
+    if _is_hook(arguments := sys.argv[1:]):
+        # It has no time to import the other commands, and must not exit as they do on an error.
+        from harkback.interfaces.hooks.command import run_hook
+
+        run_hook(arguments)
+    from harkback.interfaces.cli import app
+
+    app.main()
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    before = ["", *arguments]
+    words = (
+        word
+        for word, previous in zip(arguments, before, strict=False)
+        if not word.startswith("-") and previous not in _OPTIONS_WITH_VALUES
+    )
+    return next(words, None) == "hook" and {"-h", "--help"}.isdisjoint(arguments)

@@ -1,5 +1,6 @@
 """Gather the commands, and turn Harkback's errors into one line each."""
 
+import importlib
 import io
 import logging
 import sys
@@ -7,31 +8,43 @@ import sys
 import click
 
 from harkback.errors import HarkbackError
-from harkback.interfaces.cli import (
-    agents,
-    browse,
-    connecting,
-    copying,
-    deleting,
-    demo,
-    evaluate,
-    files,
-    importing,
-    memories,
-    qa,
-    recall,
-    safety,
-    serving,
-    sessions,
-    upkeep,
-    vscode,
-    write,
-)
 from harkback.interfaces.cli.options import target_options
 from harkback.interfaces.cli.render import one_line, print_note
 
+# Each holds `COMMANDS`, or else the one command named here. The commonest come first.
+_MODULES = {
+    **dict.fromkeys(("recall", "write", "agents", "browse", "upkeep", "deleting", "safety")),
+    **{name: name for name in ("sessions", "memories", "files", "qa", "demo")},
+    "importing": "import_",
+    **dict.fromkeys(("connecting", "serving", "copying")),
+    **{name: name for name in ("vscode", "evaluate")},
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _LazyGroup(click.Group):
+    """It imports modules only until it has the command that was asked for."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self._load(until=cmd_name)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._load(until=None)
+        return super().list_commands(ctx)
+
+    def _load(self, until: str | None) -> None:
+        for name, single in _MODULES.items():
+            if until in self.commands:
+                return
+            module = importlib.import_module(f"{__package__}.{name}")
+            for command in [getattr(module, single)] if single else module.COMMANDS:
+                self.add_command(command)
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @target_options
 @click.version_option(package_name="harkback", message="harkback %(version)s")
 def harkback(**_: object) -> None:
@@ -39,16 +52,6 @@ def harkback(**_: object) -> None:
 
     Start with `harkback demo`. Every command takes --help and --json.
     """
-
-
-for command in (
-    *(demo.demo, *write.COMMANDS, *recall.COMMANDS, *browse.COMMANDS),
-    *(sessions.sessions, memories.memories, files.files, qa.qa),
-    *(*deleting.COMMANDS, importing.import_, *safety.COMMANDS),
-    *(*agents.COMMANDS, *connecting.COMMANDS, *serving.COMMANDS, *copying.COMMANDS),
-    *(*upkeep.COMMANDS, vscode.vscode, evaluate.evaluate),
-):
-    harkback.add_command(command)
 
 
 class _AsNotes(logging.Handler):

@@ -4,11 +4,15 @@ import sys
 
 import click
 
-from harkback.errors import ModelError
+from harkback.errors import HarkbackError, ModelError
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_json, print_note, progress_bar
+from harkback.interfaces.connect.stores import store_name
+from harkback.interfaces.hooks import failures
 from harkback.memory.store import Store
+
+_FAILURES_SHOWN = 10
 
 
 @click.command()
@@ -47,13 +51,25 @@ def backup(target: Target, folder: str, as_json: bool) -> None:
 @json_option
 @store_options
 def check(target: Target, repair: bool, as_json: bool) -> None:
-    """Verify every space of the store. Exits with 1 if any damage is left."""
-    with target.open(create=False) as store:
+    """Verify every space of the store. Exits with 1 if any damage is left.
+
+    It also shows how its hooks have failed in the last week.
+    """
+    failed = failures.recent(store_name(target.location))
+    if not as_json:
+        _print_failures(failed)  # First, since they may be of a store that cannot be opened.
+    try:
+        store = target.open(create=False)
+    except HarkbackError:
+        for failure in failed[:_FAILURES_SHOWN] if as_json else ():
+            print_note(str(failure))
+        raise
+    with store:
         report = store.check(repair=repair)
         if report.ok and report.repaired:
             embed_pending(store, every_space=True)
     if as_json:
-        print_json(report.to_dict())
+        print_json({**report.to_dict(), "hook_failures": [each.to_dict() for each in failed]})
     else:
         for state, problems in (("repaired", report.repaired), ("damaged", report.problems)):
             for problem in problems:
@@ -64,6 +80,13 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
             print_note("`harkback check --repair` rebuilds what is derived.")
     if not report.ok:
         sys.exit(1)
+
+
+def _print_failures(failed: list[failures.Failure]) -> None:
+    for failure in failed[:_FAILURES_SHOWN]:
+        click.echo(one_line(str(failure)))
+    if failed:
+        print_note(f"The hooks' whole log is {failures.log_file()}. Delete it to clear these.")
 
 
 def embed_pending(store: Store, *, every_space: bool = False) -> None:

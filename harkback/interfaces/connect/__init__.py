@@ -1,0 +1,1 @@
+"""Edit the configuration of agents' clients, and undo the edit."""

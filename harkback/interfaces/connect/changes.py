@@ -1,0 +1,170 @@
+"""Plan the change to a configuration file, and make it.
+
+Taking Harkback's entries out cannot tell whether the file, or an empty list in it, was there
+before. So connecting keeps a receipt, in the user's data folder, of how the two would differ.
+"""
+
+import codecs
+import difflib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from harkback.errors import ConflictError, InvalidInputError
+from harkback.interfaces.connect.clients import ConfigFile, Launch
+from harkback.transcripts.decoding import encoding_of
+from harkback.transcripts.vscode import disk
+
+
+@dataclass(frozen=True)
+class _Receipt:
+    digest: str
+    """Of the text without Harkback's entries. If that changes, the rest no longer applies."""
+    start: int
+    stop: int
+    original: str | None
+    """What stood between `start` and `stop`, or None if there was no file."""
+    had_folder: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: bytes | None
+    after: bytes | None
+    """This and `before` are None where there is no file."""
+    receipt: _Receipt | None
+    is_undoing: bool
+
+    @property
+    def action(self) -> str:
+        if self.before == self.after:
+            return "unchanged"
+        return "created" if self.before is None else "deleted" if self.after is None else "updated"
+
+    @property
+    def diff(self) -> str:
+        old, new = (_text(data).splitlines() for data in (self.before, self.after))
+        name = str(self.path)
+        # With no lines around it, as those may hold other servers' keys.
+        return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
+
+    def make(self) -> None:
+        if self.before == self.after:
+            return
+        if _read(self.path) != self.before:
+            raise ConflictError(f"Another program has just changed {self.path}. Try again.")
+        if self.receipt and not self.is_undoing:
+            disk.write(_receipt_file(self.path), json.dumps(asdict(self.receipt)).encode())
+        if self.after is not None:
+            disk.write(self.path, self.after)
+        else:
+            self.path.resolve().unlink()
+            if self.receipt and not self.receipt.had_folder and not os.listdir(self.path.parent):
+                self.path.parent.rmdir()
+        if self.is_undoing:
+            _receipt_file(self.path).unlink(missing_ok=True)
+
+
+def connecting(file: ConfigFile, launch: Launch) -> Change:
+    before, receipt = _read(file.path), None
+    with _explained(file.path):
+        old = _text(before)
+        new = file.add(old, launch)
+        if file.remove(old) == old:  # Otherwise the receipt of the first connection stands.
+            receipt = _receipt(file.remove(new), None if before is None else old, file.path)
+        return _allowed(Change(file.path, before, _bytes(new, before), receipt, False))
+
+
+def disconnecting(file: ConfigFile) -> Change:
+    before, receipt = _read(file.path), _kept_receipt(file.path)
+    with _explained(file.path):
+        new = file.remove(old := _text(before))
+        after = before if new == old else _bytes(new, before)
+        if new != old and receipt and receipt.digest == _digest(new):
+            after = None
+            if receipt.original is not None:
+                after = _bytes(
+                    new[: receipt.start] + receipt.original + new[receipt.stop :], before
+                )
+        return _allowed(Change(file.path, before, after, receipt, True))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInputError, UnicodeError) as error:
+        raise InvalidInputError(
+            f"Cannot edit {path}: {error}. Nothing was changed. Put that right, and try again."
+        ) from None
+
+
+def _allowed(change: Change) -> Change:
+    """Checked first, so that a client is not left with half of its files changed."""
+    target = change.path.resolve()
+    folder = next(parent for parent in target.parents if parent.exists())
+    needed = [folder] if change.before is None else [folder, target]
+    if change.before != change.after and not all(os.access(one, os.W_OK) for one in needed):
+        raise InvalidInputError("it or its folder is read-only")
+    return change
+
+
+def _receipt(undone: str, original: str | None, path: Path) -> _Receipt:
+    if original is None:
+        return _Receipt(_digest(undone), 0, 0, None, path.parent.exists())
+    start = _in_common(undone, original)
+    same_end = _in_common(undone[start:][::-1], original[start:][::-1])
+    between = original[start : len(original) - same_end]
+    return _Receipt(_digest(undone), start, len(undone) - same_end, between, True)
+
+
+def _in_common(first: str, second: str) -> int:
+    """How many characters, at their starts."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((n for n, (one, other) in pairs if one != other), min(len(first), len(second)))
+
+
+def _kept_receipt(path: Path) -> _Receipt | None:
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        return _Receipt(**json.loads(_receipt_file(path).read_bytes()))
+    return None
+
+
+def _receipt_file(path: Path) -> Path:
+    name = _digest(str(path.resolve()))
+    return user_data_path("harkback", appauthor=False) / "connections" / f"{name}.json"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _text(data: bytes | None) -> str:
+    """It encodes back to the same bytes: a byte order mark stays, as do bytes that are no UTF-8."""
+    return (data or b"").decode(*_codec(data))
+
+
+def _bytes(text: str, like: bytes | None) -> bytes:
+    return text.encode(*_codec(like))
+
+
+def _codec(data: bytes | None) -> tuple[str, str]:
+    if (encoding := encoding_of(data or b"")) == "utf-8-sig":
+        return "utf-8", "surrogateescape"
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if data and data.startswith(codecs.BOM_LE) else "-be"
+    return encoding, "surrogatepass"

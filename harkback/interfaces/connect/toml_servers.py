@@ -1,0 +1,116 @@
+"""Add a server to Codex's TOML, or take it out, and keep every other line as it is."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable
+
+from harkback.errors import InvalidInputError
+
+_SERVERS = "mcp_servers"
+_BOM = "\ufeff"
+
+
+def entry(text: str, name: str) -> dict[str, Any]:
+    servers = _data(text).get(_SERVERS, {})
+    if not isinstance(servers, dict) or not isinstance(found := servers.get(name, {}), dict):
+        raise InvalidInputError(f"{_SERVERS} is not a table of tables")
+    return found
+
+
+def with_server(text: str, name: str, fields: Mapping[str, Any]) -> str:
+    """Its other fields, which somebody added, stay."""
+    if (old := entry(text, name)) == {**old, **fields}:
+        return text
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    if name in (servers := _data(text).get(_SERVERS, {})) or _is_inline(text):
+        document = tomlkit.parse(text.removeprefix(_BOM))
+        table: Any = document[_SERVERS]
+        if name not in servers:
+            table[name] = tomlkit.inline_table()
+        for key, value in fields.items():
+            if old.get(key) != value:
+                table[name][key] = _item(value)
+        new = _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
+        if text.count("\r\n") == text.count("\n") > 0:
+            new = re.sub(r"\r?\n", line_end, new)
+    else:
+        # At the end, since tomlkit would put it between another table and that one's comment.
+        lines = [f"{key} = {_item(value).as_string()}" for key, value in fields.items()]
+        apart = line_end if text.strip(_BOM) else ""
+        new = text + apart + line_end.join([f"[{_SERVERS}.{name}]", *lines, ""])
+    return _checked(text, new, name, {**old, **fields})
+
+
+def without_server(text: str, name: str) -> str:
+    if not entry(text, name) and name not in _data(text).get(_SERVERS, {}):
+        return text
+    if _is_inline(text):
+        document: Any = tomlkit.parse(text.removeprefix(_BOM))
+        del document[_SERVERS][name]
+        new = tomlkit.dumps(document)
+    else:
+        # By lines, since tomlkit would take the comments that follow the table with it.
+        kept: list[str] = []
+        for statement, path in _statements(text.removeprefix(_BOM)):
+            if path[:2] != [_SERVERS, name]:
+                kept.append(statement)
+            elif statement.lstrip().startswith("[") and kept and not kept[-1].strip():
+                kept.pop()
+        new = "".join(kept)
+    return _checked(text, _BOM * text.startswith(_BOM) + new, name, {})
+
+
+def _statements(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each header, pair, comment or blank line, with the start of the key that it sets."""
+    table: list[str] = []
+    statement = ""
+    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
+        try:
+            parsed: Any = tomllib.loads(statement := statement + line)
+        except tomllib.TOMLDecodeError:
+            continue  # The value goes on in the next line.
+        path = []
+        while isinstance(parsed, dict) and len(parsed) == 1:
+            ((key, parsed),) = parsed.items()
+            path.append(key)
+        if statement.lstrip().startswith("["):
+            table, path = path, []
+        yield statement, table + path if path or statement.lstrip().startswith("[") else []
+        statement = ""
+
+
+def _is_inline(text: str) -> bool:
+    return isinstance(tomlkit.parse(text.removeprefix(_BOM)).get(_SERVERS), InlineTable)
+
+
+def _item(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return tomlkit.item(value)
+    table = tomlkit.inline_table()
+    table.update(value)
+    return table
+
+
+def _data(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix(_BOM))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidInputError(f"it is not TOML: {error}") from None
+
+
+def _checked(old: str, new: str, name: str, expected: dict[str, Any]) -> str:
+    def rest(text: str) -> str:
+        data = _data(text)
+        others = {key: value for key, value in data.pop(_SERVERS, {}).items() if key != name}
+        return repr((data, others))
+
+    try:
+        if entry(new, name) == expected and rest(new) == rest(old):
+            return new
+    except InvalidInputError:
+        pass
+    raise InvalidInputError(f"its {_SERVERS} are laid out in a way that Harkback cannot edit")

@@ -1,0 +1,1 @@
+"""Commands that an agent's client runs by itself, at points in a conversation."""

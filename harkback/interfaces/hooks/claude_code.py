@@ -1,0 +1,212 @@
+"""Claude Code's hooks: one command, which is told the event on its standard input."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harkback.errors import InvalidInputError
+from harkback.interfaces.connect.stores import PERSONAL, keep_out_of_git, store_name
+from harkback.interfaces.hooks.running import Run
+from harkback.memory import reminding
+from harkback.memory.briefing import briefing
+from harkback.memory.hurried import kept_centres, prepared_model
+from harkback.memory.store import Store, core_of
+from harkback.storage.imported import sessions_of_chat
+from harkback.storage.vectors import count_pending, read_embedder
+from harkback.transcripts.decoding import decode, well_formed
+from harkback.transcripts.formats.fields import safe_id, string
+from harkback.transcripts.importing import import_transcripts
+from harkback.transcripts.projects import recorded_prefix
+
+# Of the prompt's one second, the rest is for ranking, and for the process to end.
+_SECONDS_TO_SEARCH = 0.8
+_SECONDS_TO_GET_THE_STORE = 1.5
+_SECONDS_FOR_THE_LAST_REPLY = 0.5
+_SECONDS_TO_EMBED = 5.0
+_TAIL_BYTES = 1_000_000
+_ERRORS_LOGGED = 3
+_CATCH_UP = "The next capture goes on from there, and so does `harkback import --discover`."
+
+
+@dataclass(frozen=True)
+class Call:
+    """One run of the hook."""
+
+    run: Run
+    event: dict[str, Any]
+    location: str | Path
+    space: str
+    given_prefixes: Sequence[str]
+
+    @property
+    def chat_id(self) -> str:
+        return f"claude-code:{safe_id(self.event.get('session_id'))}"
+
+    @property
+    def folder(self) -> str:
+        return project_of(self.event)
+
+    @property
+    def prefixes(self) -> list[str]:
+        prefixes = [recorded_prefix(self.folder), *(self.given_prefixes or [PERSONAL])]
+        return list(dict.fromkeys(prefixes))
+
+    def text(self, field: str) -> str:
+        if not isinstance(value := self.event.get(field), str):
+            raise InvalidInputError(f"Its input has no {field}. Check the version of Claude Code.")
+        return well_formed(value)
+
+    def open(self, *, create: bool = False) -> Store:
+        return Store(self.location, space=self.space, create=create)
+
+    def add_context(self, text: str) -> None:
+        if text:
+            added = {"hookEventName": self.run.event, "additionalContext": text}
+            self.run.output = json.dumps({"hookSpecificOutput": added}) + "\n"
+
+
+def read_event(data: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(event := json.loads(decode(data)), dict) and "hook_event_name" in event:
+            return event
+    # The input is not quoted, since erasing a record would not reach the log.
+    raise InvalidInputError("Its input is not a JSON object with a hook_event_name.")
+
+
+def project_of(event: dict[str, Any]) -> str:
+    """Where the conversation began. Its `cwd` follows the agent around."""
+    return os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or string(event.get("cwd")))
+
+
+def serve(call: Call) -> None:
+    call.run.store = store_name(call.location)
+    if hook := HOOKS.get(call.run.event):
+        call.run.allow(
+            hook.seconds,
+            "It ran out of time. If it often does, give `harkback connect` a --patience of 2.",
+        )
+        hook.serve(call)
+
+
+def _brief(call: Call) -> None:
+    if call.event.get("source") not in ("resume", "fork"):  # These have had their briefing.
+        with call.open() as store:
+            call.add_context(briefing(core_of(store), call.prefixes, call.chat_id))
+
+
+def _remind(call: Call) -> None:
+    prompt = call.text("prompt").replace("\0", " ").strip()
+    if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:  # A command, and no path.
+        prompt = "".join(prompt.split(None, 1)[1:])
+    if not prompt:
+        return
+    with call.open() as store:
+        until = call.run.began + _SECONDS_TO_SEARCH * call.run.patience
+        found = reminding.reminder(core_of(store), prompt, call.prefixes, call.chat_id, until=until)
+        if found.model_failure:
+            call.run.fail(f"Recall used keywords only. {found.model_failure}")
+        call.add_context(found.context)
+
+
+def _after_reply(call: Call) -> None:
+    field = "transcript_path" if call.run.event == "Stop" else "agent_transcript_path"
+    transcript = Path(call.text(field)).expanduser()
+    if not transcript.exists() and call.run.event == "SubagentStop":
+        return  # Claude Code keeps none for the agents that it runs for itself.
+    with _writable(call) as store:
+        reply = string(call.event.get("last_assistant_message"))
+        _wait_for(reply, transcript, _SECONDS_FOR_THE_LAST_REPLY * call.run.patience)
+        _capture(call, store, transcript)
+        _embed_newest(store)
+
+
+def _before_compaction(call: Call) -> None:
+    with _writable(call) as store:
+        _capture(call, store, Path(call.text("transcript_path")).expanduser())
+        with core_of(store).reading() as (tx, space):
+            names = sessions_of_chat(tx, space, call.chat_id)
+        for session in map(store.session, names):
+            if session.messages(last=1):  # A snapshot would bring a deleted session back.
+                session.snapshots.save(defer=True)
+
+
+def _at_end(call: Call) -> None:
+    # A conversation in which nothing was said has no transcript.
+    if (transcript := Path(call.text("transcript_path")).expanduser()).exists():
+        with _writable(call) as store:
+            _capture(call, store, transcript)
+
+
+def _writable(call: Call) -> Store:
+    """A long transcript is worth the hook's whole time, and a store that is held is not."""
+    run, seconds = call.run, HOOKS[call.run.event].seconds
+    busy = f"The store was busy or out of reach, so nothing was captured. {_CATCH_UP}"
+    run.allow(_SECONDS_TO_GET_THE_STORE, busy, from_now=True)
+    store = call.open(create=True)
+    keep_out_of_git(call.location, Path(call.folder))
+    with core_of(store).database.write():
+        run.allow(seconds, f"It ran out of time. {_CATCH_UP}")
+    return store
+
+
+def _capture(call: Call, store: Store, transcript: Path) -> None:
+    if not transcript.is_file():
+        raise InvalidInputError(f"There is no transcript at {transcript}.")
+    for error in import_transcripts(store, transcript, defer=True).errors[:_ERRORS_LOGGED]:
+        call.run.fail(str(error))
+
+
+def _wait_for(reply: str, transcript: Path, seconds: float) -> None:
+    """The transcript may lag. The reply has no id outside it, so it could not be stored once."""
+    ending = reply.strip().rpartition("\n")[2][-40:]
+    spellings = [json.dumps(ending, ensure_ascii=plain)[1:-1] for plain in (False, True)]
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
+        if transcript.is_file():
+            with transcript.open("rb") as file:
+                file.seek(max(transcript.stat().st_size - _TAIL_BYTES, 0))
+                tail = file.read().decode(errors="replace")
+            if any(spelling in tail for spelling in spellings):
+                return
+        time.sleep(0.05)
+
+
+def _embed_newest(store: Store) -> None:
+    """Also what other hooks left pending. A long backlog goes down a little after each reply."""
+    core, until = core_of(store), time.monotonic() + _SECONDS_TO_EMBED
+
+    def stop_in_time(done: int, total: int) -> None:
+        if time.monotonic() > until:
+            raise TimeoutError
+
+    with core.reading() as (tx, space):
+        embedder, pending = read_embedder(tx), count_pending(tx, space)
+    if pending:
+        prepared_model(embedder)
+        with suppress(TimeoutError):
+            core.embedding.embed_pending([core.space], stop_in_time)
+        with core.reading() as (tx, _):
+            embedder = read_embedder(tx)
+        kept_centres(core, embedder)  # So that no prompt waits for them.
+
+
+class Hook(NamedTuple):
+    serve: Callable[[Call], None]
+    seconds: float
+    """From the start of the process to its end, at the most."""
+    in_background: bool = False
+
+
+HOOKS = {
+    "SessionStart": Hook(_brief, 2),
+    "UserPromptSubmit": Hook(_remind, 0.95),
+    "Stop": Hook(_after_reply, 30, in_background=True),
+    "SubagentStop": Hook(_after_reply, 30, in_background=True),
+    "PreCompact": Hook(_before_compaction, 10),
+    "SessionEnd": Hook(_at_end, 3),
+}

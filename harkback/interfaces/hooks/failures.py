@@ -1,0 +1,77 @@
+"""The log of hooks' failures. It is outside the store, which may be the thing that failed."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from harkback.memory.redaction import Redactor
+
+DAYS_SHOWN = 7
+_MAX_BYTES = 200_000
+_MESSAGE_LENGTH = 600
+
+
+@dataclass(frozen=True)
+class Failure:
+    event: str
+    message: str
+    count: int
+    last_at: str
+
+    def __str__(self) -> str:
+        when = f"{self.count:,} times, last at" if self.count > 1 else "at"
+        return f"hook failed: {self.event}, {when} {self.last_at}: {self.message}"
+
+    def to_dict(self) -> dict[str, object]:
+        return asdict(self)
+
+
+def log_file() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("harkback", appauthor=False) / "hook-failures.jsonl"
+
+
+def record(store: str | None, event: str, message: str) -> None:
+    """`store` is None if the hook failed before it knew its store."""
+    at = datetime.now(UTC).isoformat(timespec="seconds")
+    message = Redactor().text(message)[:_MESSAGE_LENGTH]
+    line = json.dumps({"at": at, "store": store, "event": event, "message": message})
+    path = log_file()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileNotFoundError):
+        if path.stat().st_size > _MAX_BYTES:
+            path.replace(_older(path))
+    # One appending write, so that hooks need no lock among them.
+    with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(f"{line}\n".encode())
+
+
+def recent(store: str) -> list[Failure]:
+    """Each distinct failure of the last days, the latest first."""
+    since = (datetime.now(UTC) - timedelta(days=DAYS_SHOWN)).isoformat(timespec="seconds")
+    times: dict[tuple[str, str], list[str]] = {}
+    for at, its_store, event, message in _entries():
+        if its_store in (store, None) and at >= since:
+            times.setdefault((event, message), []).append(at)
+    failures = [Failure(*what, len(each), max(each)) for what, each in times.items()]
+    return sorted(failures, key=lambda failure: failure.last_at, reverse=True)
+
+
+def _entries() -> Iterator[tuple[str, object, str, str]]:
+    if not log_file().is_file():
+        return
+    for path in filter(Path.is_file, (_older(log_file()), log_file())):
+        for line in path.read_bytes().splitlines():
+            with suppress(ValueError):  # A full disk may have cut a line off.
+                match json.loads(line):
+                    case {"at": str(at), "store": store, "event": str(event), "message": str(text)}:
+                        yield at, store, event, text
+
+
+def _older(path: Path) -> Path:
+    return path.with_suffix(".old")

@@ -1,0 +1,89 @@
+"""Run a hook so that it cannot hold its client up: it ends in time, and always with 0."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from harkback.errors import HarkbackError
+from harkback.interfaces.hooks import failures
+
+_SECONDS_TO_READ_INPUT = 2.0
+_POLL_SECONDS = 0.02
+# Where starting alone takes longer, giving up on time would cost the same wait and bring nothing.
+_LONGEST_USUAL_START = 0.6
+
+
+class Run:
+    """What the hook's work tells the thread that watches the clock."""
+
+    def __init__(self) -> None:
+        age = _age_of_process()
+        self.began = time.monotonic() - age
+        self.patience = max(1.0, age / _LONGEST_USUAL_START)
+        """What every allowance is multiplied by."""
+        self.event = "unknown event"
+        self.store: str | None = None
+        self.output = ""
+        self.deadline, self.if_late = 0.0, ""
+        self.allow(_SECONDS_TO_READ_INPUT, "Its input did not end in time.", from_now=True)
+
+    def allow(self, seconds: float, if_late: str, *, from_now: bool = False) -> None:
+        """Move the deadline. It counts from the start of the process, unless `from_now`."""
+        self.if_late = if_late
+        self.deadline = (time.monotonic() if from_now else self.began) + seconds * self.patience
+
+    def fail(self, message: str) -> None:
+        try:
+            failures.record(self.store, self.event, message)
+        except OSError as error:
+            message += f" It could not be logged: {error}"
+        _write(2, f"harkback: {self.event}: {message}\n")
+
+
+def run_and_exit(work: Callable[[Run], None]) -> NoReturn:
+    """A store is safe to abandon at any moment, so late work is simply left where it is."""
+    try:
+        run = Run()
+        # Whatever a library prints, the client would take for the hook's answer.
+        answers = os.dup(1)
+        os.dup2(2, 1)
+        worker = threading.Thread(target=_reporting, args=(work, run), daemon=True)
+        worker.start()
+        while worker.is_alive() and (left := run.deadline - time.monotonic()) > 0:
+            worker.join(min(left, _POLL_SECONDS))
+        if run.output:
+            _write(answers, run.output)
+        elif worker.is_alive():
+            run.fail(run.if_late)
+    finally:
+        os._exit(0)
+
+
+def _reporting(work: Callable[[Run], None], run: Run) -> None:
+    try:
+        work(run)
+    except (HarkbackError, OSError) as error:
+        run.fail(str(error))
+    except BaseException as error:
+        run.fail(f"Harkback failed unexpectedly, with {type(error).__name__}: {error}")
+
+
+def _write(descriptor: int, text: str) -> None:
+    with contextlib.suppress(OSError), open(descriptor, "wb", closefd=False) as stream:
+        stream.write(text.encode("ascii", "backslashreplace"))  # The client may have gone.
+
+
+def _age_of_process() -> float:
+    """Starting Python and importing take much of a deadline."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError), open("/proc/self/stat", "rb") as status:
+            ticks = int(status.read().rpartition(b")")[2].split()[19])
+            age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+            # A process that another program turned into this one is older than the hook.
+            if 0 <= age < 20 * time.thread_time():
+                return age
+    return time.thread_time()
