@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes import bm25, keyword_index
+from harkback.indexes import bm25
 from harkback.indexes.bm25 import Floats, Integers, Statistics
 from harkback.indexes.cosine import cosines
+from harkback.indexes.keyword_index import keyword_index
 from harkback.retrieval import exact
 from harkback.retrieval.cues import read_cues, span
 from harkback.retrieval.gathered import Gathered
@@ -126,7 +127,7 @@ class Shortlist:
         for place in sorted(range(len(terms)), key=lambda place: -len(terms[place])):
             if postings and self._is_past(until):
                 break
-            held = keyword_index.occurrences(self._tx, self._space, terms[place])
+            held = keyword_index(self._tx).occurrences(self._tx, self._space, terms[place])
             chunks, counts = np.unique(held, return_counts=True)
             self._frequencies[place] = len(chunks)
             if len(chunks):

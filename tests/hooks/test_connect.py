@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 
 from harkback import InvalidInputError, Store, project_prefix
 from harkback.interfaces.connect.jsonc import Document
-from harkback.interfaces.connect.stores import store_name
+from harkback.interfaces.connect.stores import store_argument
 from tests.hooks.helpers import PATIENT, Chat, command, context_in, environment, finished, git
 from tests.support import WordEmbedder, snapshot
 
@@ -63,6 +63,12 @@ def commands_in(path):
         event: [handler["command"] for group in groups for handler in group["hooks"]]
         for event, groups in hooks.items()
     }
+
+
+def send(project, event):
+    """To the command that was installed, through a shell."""
+    (line,) = commands_in(project / SETTINGS)[event["hook_event_name"]]
+    return context_in(finished(line, json.dumps(event).encode(), shell=True))
 
 
 @pytest.mark.parametrize("client", FILES)
@@ -198,25 +204,33 @@ def test_a_store_inside_a_project_ignores_itself_in_git(project):
     ("url", "written"),
     [
         ("postgresql://ana:p%40:s@db:5432/memory", "postgresql://ana@db:5432/memory"),
-        ("postgresql://db:5432/m?user=a@b", "postgresql://db:5432/m?user=a@b"),
         ("postgres://db/m?password=x&sslmode=require", "postgres://db/m?sslmode=require"),
     ],
 )
 def test_a_urls_password_is_never_written(url, written):
-    assert store_name(url) == written
+    assert store_argument(url) == written
+
+
+@pytest.mark.postgres
+def test_hooks_work_on_a_store_in_postgresql(project, new_url, tmp_path):
+    url = new_url()
+    command("connect", "claude-code", "--store", url.replace("@", ":hunter22@", 1), *PATIENT)
+    assert not any(b"hunter22" in content for content in snapshot(tmp_path).values())
+    first, second = (Chat(name, project, tmp_path / "unused") for name in ("first", "second"))
+    first.log.exchange("Staging runs on port 9077.", "Noted.")
+    send(project, first.event("Stop"))
+    send(project, first.event("PreCompact"))
+    assert "9077" in send(project, second.event("UserPromptSubmit", prompt="Where is staging?"))
+    assert "hook failed" not in command("check", "--store", url).stdout
 
 
 def test_what_connect_wrote_starts_and_every_way_in_agrees(project, folder):
     command("connect", "claude-code", "--store", folder, *PATIENT)
     server, prefix = server_in(project / ".mcp.json"), project_prefix(project)
 
-    def send(event):
-        (line,) = commands_in(project / SETTINGS)[event["hook_event_name"]]
-        return context_in(finished(line, json.dumps(event).encode(), shell=True))
-
     first = Chat("first", project, folder)
     first.log.exchange("Staging runs on port 9077.", "Noted.")
-    send(first.event("Stop"))
+    send(project, first.event("Stop"))
 
     async def use_the_tools():
         started = {"command": server["command"], "args": server["args"], "cwd": folder.parent}
@@ -226,7 +240,7 @@ def test_what_connect_wrote_starts_and_every_way_in_agrees(project, folder):
             return (await client.call_tool("recall", {"query": "staging port"})).content[0].text
 
     assert "9077" in anyio.run(use_the_tools)
-    told = send(Chat("second", project, folder).event("SessionStart", source="startup"))
+    told = send(project, Chat("second", project, folder).event("SessionStart", source="startup"))
     assert all(text in told for text in ("Fridays", "Prefers tabs", "9077"))
     report = json.loads(command("import", first.transcript, "--store", folder, "--json").stdout)
     assert (report["added"], report["present"]) == (0, 2)

@@ -83,7 +83,7 @@ def connect(
     folder = _folder(project, user)
     prefixes = [*([project_prefix(folder)] if folder else []), _personal_prefix(personal)]
     location = _location(target, folder)
-    store = stores.store_name(location)
+    store = stores.store_argument(location)
     options = ["--store", store]
     options += ["--space", checks.label(target.space, "space")] * (target.space != "default")
     options += [word for prefix in prefixes for word in ("--prefix", prefix)]
@@ -175,7 +175,7 @@ def _program() -> list[str]:
 
 def _cautions(location: Path | str, folder: Path | None) -> list[str]:
     notes = []
-    if isinstance(location, str) and stores.store_name(location) != location:
+    if isinstance(location, str) and stores.store_argument(location) != location:
         notes.append("The URL is written without its password. Put that in ~/.pgpass.")
     if folder and stores.is_inside(location, folder):
         notes.append(

@@ -105,7 +105,7 @@ class Document:
             end = line_end.start()
         name = f"{json.dumps(key)}: " if isinstance(key, str) else ""
         last, outer = node.items[-1] if node.items else None, self._indent(node.start)
-        if last and not _LINE_END.search(text, last.node.stop, closer):
+        if last and not _LINE_END.search(text, last.comma or last.node.stop, closer):
             added = f" {name}{json.dumps(value)}"
         else:
             has_own_line = last and _LINE_END.search(text, node.start, last.start)

@@ -3,25 +3,32 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
-from harkback.memory.location import default_location, store_folder
+from harkback.memory.location import checked_location, default_location, shown_location
 from harkback.transcripts.projects import is_in_repository
 
 PERSONAL = "personal"
-_PASSWORD = re.compile(r"^([^:]*://[^:@/]*):(?!\d+/).*(?=@)", re.DOTALL)
+_SECRET = re.compile("password|secret|^scram_", re.IGNORECASE)
 
 
 def locate(given: str | None) -> Path | str:
-    return default_location() if given is None else store_folder(given)
+    return default_location() if given is None else checked_location(given)
 
 
 def store_name(location: Path | str) -> str:
-    """The same from any folder, and without a password."""
+    """What the log knows it by, from any folder."""
+    return os.path.realpath(location) if isinstance(location, Path) else shown_location(location)
+
+
+def store_argument(location: Path | str) -> str:
+    """All that it takes to open the store, but for secrets."""
+    address = store_name(location)
     if isinstance(location, Path):
-        return os.path.realpath(location)
-    address, _, query = _PASSWORD.sub(r"\1", location).partition("?")
-    kept = [pair for pair in query.split("&") if "password" not in pair.partition("=")[0].lower()]
-    return f"{address}?{'&'.join(kept)}".removesuffix("?")
+        return address
+    options = location.partition("?")[2].split("&")
+    kept = [each for each in options if not _SECRET.search(unquote(each.partition("=")[0]))]
+    return f"{address.partition('?')[0]}?{'&'.join(kept)}".removesuffix("?")
 
 
 def is_inside(location: Path | str, project: Path) -> bool:

@@ -149,7 +149,7 @@ def _writable(call: Call) -> Store:
     run.allow(_SECONDS_TO_GET_THE_STORE, busy, from_now=True)
     store = call.open(create=True)
     keep_out_of_git(call.location, Path(call.folder))
-    with core_of(store).database.write():
+    with core_of(store).database.write(space=call.space):
         run.allow(seconds, f"It ran out of time. {_CATCH_UP}")
     return store
 
