@@ -63,13 +63,13 @@ def test_a_projects_store_is_found_from_below_and_options_outrank_it(tmp_path):
             assert [memory.text for memory in store.memories.list()] == [text]
 
 
-def test_write_optimize_reindex_and_stats(folder):
-    options = ["--store", folder, "--json"]
+def test_write_optimize_reindex_and_stats(location):
+    options = ["--store", location, "--json"]
     fields = ["--type", "preference", "--tag", "a", "--metadata", "k=3", "--metadata", '{"n": 3}']
     memory = json.loads(harkback("remember", "Prefers window seats", *fields, "--defer", *options))
     assert (memory["type"], memory["tags"]) == ("preference", ["a"])
     assert memory["metadata"] == {"k": "3", "n": 3}
-    assert "pending_vectors\t1\n" in harkback("stats", "--store", folder)
+    assert "pending_vectors\t1\n" in harkback("stats", "--store", location)
     assert json.loads(harkback("optimize", *options))["vectors"] == 1
     other = "sentence-transformers/all-MiniLM-L6-v2"
     assert "harkback reindex" in harkback("init", "--embedder", other, *options, status=1)

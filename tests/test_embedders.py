@@ -21,16 +21,16 @@ def with_revision(revision):
         ("intfloat/e5-small-v2", "intfloat/e5-small-v2"),
     ],
 )
-def test_another_embedder_is_refused_naming_both_and_the_remedy(folder, other, named):
-    with Store(folder, embedder=with_revision("r1")) as store:
+def test_another_embedder_is_refused_naming_both_and_the_remedy(location, other, named):
+    with Store(location, embedder=with_revision("r1")) as store:
         store.session("s").add("hello")
     with pytest.raises(EmbedderMismatchError, match=rf"test/words@r1.*{named}.*harkback reindex"):
-        Store(folder, embedder=other)
+        Store(location, embedder=other)
 
 
-def test_a_store_opened_without_its_own_embedder_works_by_keyword(store, folder):
+def test_a_store_opened_without_its_own_embedder_works_by_keyword(store, location):
     store.session("s").add("kettle")
-    with Store(folder) as bare:
+    with Store(location) as bare:
         bare.session("s").add("second kettle")
         hits = bare.recall("kettle", mode="vector")
     assert set(texts(hits)) == {"kettle", "second kettle"}
@@ -38,9 +38,9 @@ def test_a_store_opened_without_its_own_embedder_works_by_keyword(store, folder)
     assert "test/words" in hits.notes[0]
 
 
-def test_an_interrupted_reindex_resumes_and_covers_every_space(folder, index):
+def test_an_interrupted_reindex_resumes_and_covers_every_space(location, index):
     for space in ("one", "two"):
-        with Store(folder, space=space, embedder=WordEmbedder(), index=index) as store:
+        with Store(location, space=space, embedder=WordEmbedder(), index=index) as store:
             store.session("s").add_many({"text": f"{space}{n}"} for n in range(100))
             store.optimize()
 
@@ -49,9 +49,9 @@ def test_an_interrupted_reindex_resumes_and_covers_every_space(folder, index):
         raise KeyboardInterrupt
 
     first, second = WordEmbedder("test/new", 96), WordEmbedder("test/new", 96)
-    with Store(folder, space="one", index=index) as store, pytest.raises(KeyboardInterrupt):
+    with Store(location, space="one", index=index) as store, pytest.raises(KeyboardInterrupt):
         store.reindex(first, progress=stop)
-    with Store(folder, space="two", embedder=second, index=index) as store:
+    with Store(location, space="two", embedder=second, index=index) as store:
         hits = store.recall("two5", k=1)
         assert texts(hits) == ["two5"]
         assert "pending for 100" in hits.notes[0]
@@ -63,11 +63,11 @@ def test_an_interrupted_reindex_resumes_and_covers_every_space(folder, index):
     )
 
 
-def test_a_warm_store_never_mixes_its_vectors_with_a_new_embedders(any_store, folder):
+def test_a_warm_store_never_mixes_its_vectors_with_a_new_embedders(any_store, location):
     any_store.session("s").add("kettle")
     any_store.optimize()
     assert any_store.recall("kettle").notes == []
-    with Store(folder) as other:
+    with Store(location) as other:
         other.reindex(WordEmbedder("test/new"))
         any_store.session("s").add("garden")
         assert (other.stats().vectors, other.stats().pending_vectors) == (1, 1)
@@ -77,9 +77,9 @@ def test_a_warm_store_never_mixes_its_vectors_with_a_new_embedders(any_store, fo
 
 
 @pytest.mark.parametrize("method", ["embed_documents", "embed_query"])
-def test_a_reindex_in_the_middle_of_embedding_is_noticed(folder, method):
+def test_a_reindex_in_the_middle_of_embedding_is_noticed(location, method):
     embedder = WordEmbedder()
-    with Store(folder, embedder=embedder) as store, Store(folder) as other:
+    with Store(location, embedder=embedder) as store, Store(location) as other:
         store.session("s").add("kettle")
 
         def overtaken(text):
@@ -105,10 +105,10 @@ BREAKAGES = [
 
 
 @pytest.mark.parametrize(("broken", "says"), BREAKAGES)
-def test_a_failing_embedder_loses_no_write(folder, caplog, broken, says):
+def test_a_failing_embedder_loses_no_write(location, caplog, broken, says):
     embedder = WordEmbedder()
     embedder.embed_documents = broken
-    with Store(folder, embedder=embedder) as store:
+    with Store(location, embedder=embedder) as store:
         store.session("s").add("kettle")
         assert says in caplog.text
         assert texts(store.recall("kettle")) == ["kettle"]
@@ -131,8 +131,8 @@ class Fussy(WordEmbedder):
 
 @pytest.mark.parametrize("defer", [False, True])
 @pytest.mark.parametrize(("objection", "says"), BREAKAGES)
-def test_a_rejected_text_holds_up_no_other_and_is_named(folder, caplog, objection, says, defer):
-    with Store(folder, embedder=Fussy(objection), index="lancedb") as store:
+def test_a_rejected_text_holds_up_no_other_and_is_named(location, caplog, objection, says, defer):
+    with Store(location, embedder=Fussy(objection), index="lancedb") as store:
         said = [f"poison {n}" if n in (0, 70, 149) else f"note {n}" for n in range(150)]
         written = store.session("s").add_many([{"text": text} for text in said], defer=defer)
         after = store.optimize() if defer else store.stats()
@@ -143,18 +143,18 @@ def test_a_rejected_text_holds_up_no_other_and_is_named(folder, caplog, objectio
         assert store.recall("poison 70")[0].text == "poison 70"
 
 
-def test_more_rejected_texts_than_a_batch_do_not_hide_older_ones(folder, caplog):
-    with Store(folder, embedder=Fussy(raises)) as store:
+def test_more_rejected_texts_than_a_batch_do_not_hide_older_ones(location, caplog):
+    with Store(location, embedder=Fussy(raises)) as store:
         store.session("s").add("kettle", at="2020-01-01", defer=True)
         store.session("s").add_many([{"text": f"poison {n}"} for n in range(130)], defer=True)
         assert store.optimize().vectors == 1
     assert "and 80 more" in caplog.text
 
 
-def test_a_model_that_is_down_is_not_asked_about_each_text(folder):
+def test_a_model_that_is_down_is_not_asked_about_each_text(location):
     embedder, calls = WordEmbedder(), []
     embedder.embed_documents = lambda texts: raises(calls.append(texts))
-    with Store(folder, embedder=embedder) as store:
+    with Store(location, embedder=embedder) as store:
         store.session("s").add("alone")
         assert len(calls) == 1
         store.session("s").add_many({"text": f"note {n}"} for n in range(200))
@@ -170,9 +170,9 @@ def test_reindex_to_a_broken_embedder_keeps_the_old_vectors(store):
     assert store.stats() == before
 
 
-def test_pending_vectors_arrive_newest_first(folder):
+def test_pending_vectors_arrive_newest_first(location):
     embedder = WordEmbedder()
-    with Store(folder, embedder=embedder) as store:
+    with Store(location, embedder=embedder) as store:
         years = [2010, 2030, 2020]
         store.session("s").add_many(
             [{"text": str(y), "at": f"{y}-01-01"} for y in years], defer=True

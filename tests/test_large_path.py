@@ -147,9 +147,8 @@ def test_feeding_in_several_batches_misses_nothing(folder, monkeypatch):
         assert store.optimize().indexed_vectors == 300
 
 
-def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(request, monkeypatch):
+def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(folder, store, monkeypatch):
     monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 100)
-    store = request.getfixturevalue("store")
     store.session("big").add_many({"text": f"note{n}"} for n in range(90))
     assert store.optimize().indexed_vectors == 0
     assert texts(store.recall("note5", k=1)) == ["note5"]
@@ -157,7 +156,7 @@ def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(request, monkeypatch):
     store.session("small").add("note250 again")
     assert store.optimize().indexed_vectors == 301
     # Only the large path notices that the index has gone.
-    delete_all(store.location)
+    delete_all(folder)
     for prefix, found, is_large in [(None, "note250", True), ("small", "note250 again", False)]:
         hits = store.recall("note250", prefix=prefix, k=1)
         assert (texts(hits), bool(hits.notes)) == ([found], is_large)

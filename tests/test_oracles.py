@@ -9,6 +9,7 @@ from rank_bm25 import BM25Okapi
 
 from harkback import Ranking, Store
 from harkback.indexes import bm25, vector_feeder
+from tests.keeping.helpers import sql
 from tests.support import TableEmbedder, texts
 
 PLAIN = Ranking.plain()
@@ -54,11 +55,11 @@ def nearest(vectors, query, among, k=10):
     return [f"d{n}" for n in np.argsort(-cosines) if n in among][:k]
 
 
-def filled(folder, index, vectors, queries, optimised):
+def filled(location, index, vectors, queries, optimised):
     table = {f"d{n}": v for n, v in enumerate(vectors)} | {
         f"q{n}": v for n, v in enumerate(queries)
     }
-    store = Store(folder, embedder=TableEmbedder(table), index=index)
+    store = Store(location, embedder=TableEmbedder(table), index=index)
     messages = [{"text": f"d{n}", "metadata": {"seventh": n % 7}} for n in range(len(vectors))]
     store.session("early").add_many(messages[:optimised])
     store.optimize()
@@ -66,9 +67,9 @@ def filled(folder, index, vectors, queries, optimised):
     return store
 
 
-def test_vector_search_equals_brute_force_across_the_watermark(folder, index):
+def test_vector_search_equals_brute_force_across_the_watermark(location, index):
     vectors, queries = clustered(900, 1), clustered(8, 2)
-    with filled(folder, index, vectors, queries, optimised=700) as store:
+    with filled(location, index, vectors, queries, optimised=700) as store:
         assert store.stats().indexed_vectors == (700 if index == "lancedb" else 0)
         for selection, among in [
             ({}, range(900)),
@@ -81,17 +82,20 @@ def test_vector_search_equals_brute_force_across_the_watermark(folder, index):
                 assert texts(hits) == nearest(vectors, query, among)
 
 
-def test_zero_vectors_crowd_out_nothing(folder, index):
+def test_zero_vectors_crowd_out_nothing(location, index):
     vectors = np.vstack([[[0.4, 0, 1]], np.zeros((300, 3))])
-    with filled(folder, index, vectors, [[1, 0, 0]], optimised=301) as store:
+    with filled(location, index, vectors, [[1, 0, 0]], optimised=301) as store:
         assert texts(store.recall("q0", mode="vector", ranking=PLAIN, k=1)) == ["d0"]
 
 
-def test_a_trained_index_finds_nearly_all_of_the_true_neighbours(folder, monkeypatch):
+def test_a_trained_index_finds_nearly_all_of_the_true_neighbours(location, monkeypatch):
     monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 2000)
     vectors, queries = clustered(3000, 3), clustered(20, 4)
-    with filled(folder, "lancedb", vectors, queries, optimised=2990) as store:
-        assert list(folder.glob("vectors/*/*/_indices/*"))
+    with filled(location, "lancedb", vectors, queries, optimised=2990) as store:
+        if isinstance(location, str):
+            assert sql(location, "SELECT 1 FROM pg_indexes WHERE indexdef LIKE '%ivfflat%'")
+        else:
+            assert list(location.glob("vectors/*/*/_indices/*"))
         found = [
             set(texts(store.recall(f"q{number}", mode="vector", ranking=PLAIN)))
             & set(nearest(vectors, query, range(3000)))

@@ -25,10 +25,10 @@ WRITER = """
 """
 
 
-def test_four_processes_create_and_write_at_once_and_one_is_killed(folder):
+def test_four_processes_create_and_write_at_once_and_one_is_killed(location):
     rounds = {"victim": 100_000, "one": 60, "two": 60, "three": 60}
     writers = {
-        name: python(WRITER, folder, name, n, stdin=subprocess.PIPE) for name, n in rounds.items()
+        name: python(WRITER, location, name, n, stdin=subprocess.PIPE) for name, n in rounds.items()
     }
     try:
         for writer in writers.values():
@@ -43,7 +43,7 @@ def test_four_processes_create_and_write_at_once_and_one_is_killed(folder):
         for writer in writers.values():
             writer.kill()
             writer.communicate()
-    with Store(folder, embedder=WordEmbedder()) as store:
+    with Store(location, embedder=WordEmbedder()) as store:
         for name, ids in acknowledged.items():
             messages = store.session(name).messages()
             assert [message.id for message in messages][: len(ids)] == ids
@@ -58,7 +58,7 @@ def test_four_processes_create_and_write_at_once_and_one_is_killed(folder):
         }
 
 
-def test_a_kill_between_the_write_and_its_vector_leaves_it_pending(folder):
+def test_a_kill_between_the_write_and_its_vector_leaves_it_pending(location):
     dying = """
         import os, sys
         from harkback import Store
@@ -68,13 +68,13 @@ def test_a_kill_between_the_write_and_its_vector_leaves_it_pending(folder):
         embedder.embed_documents = lambda texts: os._exit(0)
         Store(sys.argv[1], embedder=embedder).session("s").add("kettle")
     """
-    output_of(python(dying, folder))
-    with Store(folder, embedder=WordEmbedder()) as store:
+    output_of(python(dying, location))
+    with Store(location, embedder=WordEmbedder()) as store:
         assert texts(store.recall("kettle")) == ["kettle"]
         assert (store.stats().pending_vectors, store.optimize().vectors) == (1, 1)
 
 
-def test_a_warm_process_finds_by_meaning_what_another_has_just_written(folder, index):
+def test_a_warm_process_finds_by_meaning_what_another_has_just_written(location, index):
     write = """
         import sys
         from harkback import Store
@@ -82,11 +82,11 @@ def test_a_warm_process_finds_by_meaning_what_another_has_just_written(folder, i
 
         Store(sys.argv[1], embedder=WordEmbedder()).session("alice/new").add("auto")
     """
-    with Store(folder, embedder=WordEmbedder(synonyms={"car": "auto"}), index=index) as warm:
+    with Store(location, embedder=WordEmbedder(synonyms={"car": "auto"}), index=index) as warm:
         warm.session("alice/old").add("garden")
         warm.optimize()
         assert texts(warm.recall("car", prefix="alice")) == ["garden"]
-        output_of(python(write, folder))
+        output_of(python(write, location))
         assert texts(warm.recall("car", prefix="alice")) == ["auto", "garden"]
 
 
@@ -107,7 +107,7 @@ def test_threads_each_see_their_own_write_at_once(any_store):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_keeps_its_writes_though_the_parent_closes(store, folder):
+def test_a_forked_child_keeps_its_writes_though_the_parent_closes(store, location):
     context = multiprocessing.get_context("fork")
     parent_end, child_end = context.Pipe()
 
@@ -125,5 +125,5 @@ def test_a_forked_child_keeps_its_writes_though_the_parent_closes(store, folder)
     store.close()
     parent_end.send("closed")
     process.join(60)
-    with Store(folder) as reopened:
+    with Store(location) as reopened:
         assert texts(reopened.session("s").messages()) == ["parent", "before", "after"]

@@ -113,9 +113,9 @@ OLD, NEW = (
 
 
 @pytest.mark.parametrize("rerank", [False, True])
-def test_of_near_identical_hits_the_newer_wins_and_the_older_stays(folder, index, rerank):
+def test_of_near_identical_hits_the_newer_wins_and_the_older_stays(location, index, rerank):
     models = {"embedder": WordEmbedder(dimensions=2048), "reranker": FavouringReranker("alpha")}
-    with Store(folder, index=index, **models) as store:
+    with Store(location, index=index, **models) as store:
         store.session("new").add(NEW, at="2024-02-01")
         store.session("old").add(OLD, at="2024-01-01")
         add_background(store)
@@ -208,8 +208,8 @@ def test_plain_ranking_is_reciprocal_rank_fusion(any_store):
 
 
 @pytest.mark.parametrize("rerank", [False, True])
-def test_an_explanation_adds_up_to_the_score(folder, rerank):
-    with Store(folder, embedder=WordEmbedder(), reranker=FavouringReranker("E42")) as store:
+def test_an_explanation_adds_up_to_the_score(location, rerank):
+    with Store(location, embedder=WordEmbedder(), reranker=FavouringReranker("E42")) as store:
         lines = ["What broke?", "pump E42", *["the pump is loud again"] * 3]
         store.session("s").add_many(
             {"text": t, "author": "Noor", "at": "2023-05-02"} for t in lines
@@ -230,9 +230,9 @@ def test_an_explanation_adds_up_to_the_score(folder, rerank):
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
 
 
-def test_the_reranker_sees_the_turn_before_and_can_lift_a_hit_from_below_k(folder, index):
+def test_the_reranker_sees_the_turn_before_and_can_lift_a_hit_from_below_k(location, index):
     reranker = FavouringReranker("Tom: kettle, descaled with plain white vinegar")
-    with Store(folder, embedder=WordEmbedder(), reranker=reranker, index=index) as store:
+    with Store(location, embedder=WordEmbedder(), reranker=reranker, index=index) as store:
         chat = store.session("s")
         chat.add("What did you clean?")
         wanted = chat.add("kettle, descaled with plain white vinegar", author="Tom")
@@ -245,9 +245,9 @@ def test_the_reranker_sees_the_turn_before_and_can_lift_a_hit_from_below_k(folde
 
 
 @pytest.mark.parametrize("filler", ["plain words here ", "{x[0]:=y;} ", "天气很好"])
-def test_the_rerankers_work_is_bounded_whatever_the_lengths(folder, filler):
+def test_the_rerankers_work_is_bounded_whatever_the_lengths(location, filler):
     reranker = FavouringReranker("")
-    with Store(folder, embedder=WordEmbedder(), reranker=reranker) as store:
+    with Store(location, embedder=WordEmbedder(), reranker=reranker) as store:
         store.session("s").add_many(
             {"text": f"{filler * 200} kettle {n} {filler * 50}"} for n in range(30)
         )
@@ -258,10 +258,10 @@ def test_the_rerankers_work_is_bounded_whatever_the_lengths(folder, filler):
     assert sum(estimate_tokens(query) + estimate_tokens(passage) for passage in passages) <= 2300
 
 
-def test_a_failing_reranker_leaves_the_first_ranking_and_a_note(folder):
+def test_a_failing_reranker_leaves_the_first_ranking_and_a_note(location):
     reranker = FavouringReranker("")
     reranker.score = lambda query, passages: 1 / 0
-    with Store(folder, embedder=WordEmbedder(), reranker=reranker) as store:
+    with Store(location, embedder=WordEmbedder(), reranker=reranker) as store:
         store.session("s").add_many([{"text": "kettle"}, {"text": "garden"}])
         hits = store.recall("kettle", k=1, rerank=True)
     assert texts(hits) == ["kettle"]

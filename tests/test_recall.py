@@ -144,14 +144,14 @@ def test_filters_apply_before_ranking(any_store):
             assert {hit.text.split()[0] for hit in hits} == set(expected.split()), (selection, mode)
 
 
-def test_nothing_crosses_spaces(folder, index):
+def test_nothing_crosses_spaces(location, index):
     def scores(store):
         hits = store.recall("shared secret", explain=True)
         return [(hit.text, hit.score, hit.explanation.legs["keyword"].raw) for hit in hits]
 
     with (
-        Store(folder, space="ours", embedder=WordEmbedder(), index=index) as ours,
-        Store(folder, space="theirs", embedder=WordEmbedder(), index=index) as theirs,
+        Store(location, space="ours", embedder=WordEmbedder(), index=index) as ours,
+        Store(location, space="theirs", embedder=WordEmbedder(), index=index) as theirs,
     ):
         ours.session("s").add_many([{"text": "our shared secret"}, {"text": "a shared lunch"}])
         ours.optimize()
@@ -166,12 +166,12 @@ def test_nothing_crosses_spaces(folder, index):
 
 @pytest.mark.parametrize("query", ["E4021", "what does the error E4021 mean?", "zanzibar"])
 def test_the_only_record_with_a_code_comes_first_though_the_embedder_ranks_it_last(
-    folder, index, query
+    location, index, query
 ):
     target = "deploy to zanzibar failed with E4021"
     rng = np.random.default_rng(0)
     embedder = TableEmbedder({target: [-1, 0]}, lambda text: [1, rng.uniform(-0.1, 0.1)])
-    with Store(folder, embedder=embedder, index=index) as store:
+    with Store(location, embedder=embedder, index=index) as store:
         others = [{"text": f"error number {n} may mean trouble"} for n in range(300)]
         store.session("s").add_many([*others[:150], {"text": target}, *others[150:]])
         store.optimize()
@@ -179,8 +179,8 @@ def test_the_only_record_with_a_code_comes_first_though_the_embedder_ranks_it_la
         assert store.recall(query, k=3)[0].text == target
 
 
-def test_hybrid_finds_what_only_one_leg_can(folder, index):
-    with Store(folder, embedder=WordEmbedder(synonyms={"car": "auto"}), index=index) as store:
+def test_hybrid_finds_what_only_one_leg_can(location, index):
+    with Store(location, embedder=WordEmbedder(synonyms={"car": "auto"}), index=index) as store:
         for number, text in enumerate(["auto", "repainting", *(f"other{n}" for n in range(20))]):
             store.session(f"s{number}").add(text)
         store.optimize()

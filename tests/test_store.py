@@ -14,10 +14,10 @@ from harkback.storage import migrations, spaces, sqlite
 from tests.support import WordEmbedder, output_of, python, snapshot, texts
 
 
-def test_a_record_reads_back_whole_after_reopening(folder):
+def test_a_record_reads_back_whole_after_reopening(location):
     when = datetime(2024, 5, 1, 9, 30, 0, 123456, timezone(timedelta(hours=5, minutes=30)))
     text = " \ufeffline one\r\nNUL \0 and 🎉\u2028\t"
-    with Store(folder, embedder=WordEmbedder()) as store:
+    with Store(location, embedder=WordEmbedder()) as store:
         written = store.session("a/b").add(
             text,
             role="assistant",
@@ -27,7 +27,7 @@ def test_a_record_reads_back_whole_after_reopening(folder):
             metadata={"k": (1,)},
         )
         memory = store.remember("likes tea", session="a/b", type="preference")
-    with Store(folder) as store:
+    with Store(location) as store:
         (read,) = store.session("a/b").messages()
         assert read == written == store.get(written.id)
         assert (read.text, read.role, read.author, read.at) == (text, "assistant", "Åsa", when)

@@ -75,10 +75,10 @@ class Server:
             raise RuntimeError(f"{program} failed: {done.stderr}{ending}")
 
 
-def sql(url: str, statement: str) -> list[tuple[Any, ...]]:
+def sql(url: str, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
     """Reach past Harkback. Its tables need no schema's name."""
     import psycopg
 
     with psycopg.connect(url, autocommit=True, options="-c search_path=harkback,public") as link:
-        cursor = link.execute(statement.encode())
+        cursor = link.execute(statement.encode(), parameters or None)
         return cursor.fetchall() if cursor.description else []

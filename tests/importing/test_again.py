@@ -30,12 +30,12 @@ from tests.support import WordEmbedder, texts
 FORMATS = in_every_format("Where is the narwhal?", "Under the ice.")
 
 
-def test_two_new_turns_are_embedded_and_half_a_line_arrives_once_whole(folder, tmp_path):
+def test_two_new_turns_are_embedded_and_half_a_line_arrives_once_whole(location, tmp_path):
     log, path = ClaudeLog(), tmp_path / "log.jsonl"
     for number in range(500):
         log.exchange(f"question {number}", f"answer {number}")
     path.write_text(log.text())
-    with Store(folder, embedder=(embedder := WordEmbedder(dimensions=8))) as store:
+    with Store(location, embedder=(embedder := WordEmbedder(dimensions=8))) as store:
         assert import_transcripts(store, path).added == len(embedder.embedded) == 1000
         log.exchange("new question", "new answer")
         log.user("the half")
@@ -60,7 +60,7 @@ def test_what_is_there_is_neither_redacted_nor_analysed_again(load, monkeypatch)
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_nothing_forgotten_or_erased_comes_back(store, load, folder, name):
+def test_nothing_forgotten_or_erased_comes_back(store, load, location, name):
     text = jsonl(FORMATS[name])
     (session,) = load(text).sessions
     asked, answered = store.session(session).messages()
@@ -71,7 +71,7 @@ def test_nothing_forgotten_or_erased_comes_back(store, load, folder, name):
         assert (report.added, report.forgotten, report.erased) == (0, 1, 1)
     erase(store, prefix=session)
     assert (load(text).erased, store.sessions.list()) == (2, [])
-    assert left_on_disk(folder, "narwhal", "Trip") == []
+    assert left_on_disk(location, "narwhal", "Trip") == []
 
 
 @pytest.mark.parametrize("delete", [Store.forget, erase])

@@ -81,14 +81,14 @@ def test_parallel_calls_are_one_reply_and_no_rewind(store, load):
     assert texts(store.recall("lint_everything", mode="keyword")) == ["Checking."]
 
 
-def test_tool_traffic_is_found_by_keyword_and_never_embedded(folder, tmp_path):
+def test_tool_traffic_is_found_by_keyword_and_never_embedded(location, tmp_path):
     log = ClaudeLog()
     log.user("We deploy the billing service on Fridays")
     for number in range(30):
         log.call(f"c{number}", command=f"grep flag_{number}x")
         log.result(f"c{number}", "deploy billing service log line\n" * 100 + f"ERR-77{number}")
     (tmp_path / "log").write_text(log.text())
-    with Store(folder, embedder=(embedder := WordEmbedder())) as store:
+    with Store(location, embedder=(embedder := WordEmbedder())) as store:
         import_transcripts(store, tmp_path / "log")
         assert embedder.embedded == ["We deploy the billing service on Fridays"]
         assert store.recall("when do we deploy the billing service")[0].role == "user"

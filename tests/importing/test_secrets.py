@@ -94,13 +94,13 @@ def embedder():
     return WordEmbedder()
 
 
-def assert_nowhere(folder, embedder):
-    assert left_on_disk(folder, CORE, CORE.lower()) == []
+def assert_nowhere(location, embedder):
+    assert left_on_disk(location, CORE, CORE.lower()) == []
     assert embedder.embedded
     assert CORE not in "".join(embedder.embedded)
 
 
-def test_secrets_in_a_transcript_reach_neither_disk_nor_embedder(folder, tmp_path, embedder):
+def test_secrets_in_a_transcript_reach_neither_disk_nor_embedder(location, tmp_path, embedder):
     log = ClaudeLog()
     log.exchange(f"My key is {KEY}", f"Saved:\n{PEM}")
     log.call("c", command=f"curl -u {KEY}", env={"password": CORE}, files=[{"content": PEM}])
@@ -108,7 +108,7 @@ def test_secrets_in_a_transcript_reach_neither_disk_nor_embedder(folder, tmp_pat
     log.records.append({"type": "ai-title", "aiTitle": f"About {KEY}", "sessionId": "s1"})
     (chats := tmp_path / "chats").mkdir()
     (chats / "log").write_text(log.text())
-    with Store(folder, embedder=embedder) as store:
+    with Store(location, embedder=embedder) as store:
         assert import_transcripts(store, chats).redacted == 7
         again = import_transcripts(store, chats)
         assert (again.updated, again.redacted) == (0, 0)
@@ -116,7 +116,7 @@ def test_secrets_in_a_transcript_reach_neither_disk_nor_embedder(folder, tmp_pat
             (chats / name).write_text(jsonl(values).replace('"s1"', '"s2"'))
         (chats / "note.md").write_text(f"# {KEY}\n\n{PEM}")
         assert import_transcripts(store, chats).errors == []
-        assert_nowhere(folder, embedder)
+        assert_nowhere(location, embedder)
 
 
 def test_redaction_can_be_turned_off(store, load):
@@ -124,8 +124,8 @@ def test_redaction_can_be_turned_off(store, load):
     assert store.records()[0].text == KEY
 
 
-def test_a_redacting_store_cleans_every_kind_of_record(folder, embedder):
-    with Store(folder, embedder=embedder, redact=True) as store:
+def test_a_redacting_store_cleans_every_kind_of_record(location, embedder):
+    with Store(location, embedder=embedder, redact=True) as store:
         chat = store.session("s")
         first = chat.add(f"Use {KEY}", key="1", tags=KEY, metadata={"secret": CORE})
         assert first.text == "Use [redacted API key]"
@@ -144,7 +144,7 @@ def test_a_redacting_store_cleans_every_kind_of_record(folder, embedder):
         store.sessions.set("s", title=KEY, project=KEY, metadata={"password": CORE}, chat_id="c")
         assert store.sessions.rename("s", f"On {KEY}").title == "On [redacted API key]"
         assert store.check().ok
-        assert_nowhere(folder, embedder)
+        assert_nowhere(location, embedder)
 
 
 def test_a_store_redacts_only_when_asked_and_an_export_restores_as_it_was(store, load, tmp_path):

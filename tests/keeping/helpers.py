@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 
 import apsw
 
+from eval.postgres import server
 from harkback import Store
 from tests.support import WordEmbedder
 
@@ -37,16 +38,29 @@ def erase(store, **target):
     return store.erase(store.plan_erase(**target).token)
 
 
-def left_on_disk(folder, *needles):
-    """Those of these strings or bytes that any file under the folder holds."""
-    # In another process, since closing a file here would drop an open store's locks on it.
-    everything = subprocess.check_output([sys.executable, "-S", "-c", _PRINT_FILES, folder])
+def left_on_disk(location, *needles):
+    """Those of these strings or bytes that any file of a folder holds, or any row of a database."""
+    if isinstance(location, str):
+        everything = _every_value(location)
+    else:
+        # In another process, since closing a file here would drop an open store's locks on it.
+        everything = subprocess.check_output([sys.executable, "-S", "-c", _PRINT_FILES, location])
     return [n for n in needles if (n.encode() if isinstance(n, str) else n) in everything]
 
 
-def sql(folder, statement, *parameters):
+def _every_value(url):
+    """With the samples that the planner keeps."""
+    tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'harkback'")
+    rows = [row for (table,) in tables for row in sql(url, f"TABLE {table}")]
+    rows += sql(url, "SELECT CAST(s AS text) FROM pg_stats s WHERE schemaname = 'harkback'")
+    return b" ".join(v if isinstance(v, bytes) else str(v).encode() for row in rows for v in row)
+
+
+def sql(location, statement, *parameters):
     """Reach past the API, to look at a store or to damage it."""
-    with closing(apsw.Connection(str(folder / "harkback.db"))) as connection:
+    if isinstance(location, str):
+        return server.sql(location, statement.replace("?", "%s"), *parameters)
+    with closing(apsw.Connection(str(location / "harkback.db"))) as connection:
         return connection.execute(statement, parameters).fetchall()
 
 

@@ -37,7 +37,7 @@ def argument_names(method):
 
 
 @pytest.mark.parametrize("part", ["store", "chat", *PARTS])
-def test_junk_in_any_argument(store, part):
+def test_junk_in_any_argument(store, tmp_path, part):
     chat = fill(store)
     owner = (
         {"store": store, "chat": chat}.get(part)
@@ -72,7 +72,7 @@ def test_junk_in_any_argument(store, part):
                     assert not isinstance(error, StoreError), (method, name, junk)  # noqa: PT017
                     assert last_change(store) == change, (method, name, junk)
     assert refusals > 50
-    with reopen(store.location.parent / "copy") as copy:
+    with reopen(tmp_path / "copy") as copy:
         copy.import_(io.StringIO(exported(store)), defer=True)
         assert (exported(copy), store.check().problems) == (exported(store), [])
 

@@ -15,7 +15,7 @@ from tests.support import WordEmbedder, texts
 
 
 @pytest.fixture
-def run(store, folder, monkeypatch):
+def run(store, location, monkeypatch):
     """Run a command on `store`, with its tiny embedder, and return what it printed."""
     opened = options.Target.open
     monkeypatch.setattr(
@@ -23,7 +23,7 @@ def run(store, folder, monkeypatch):
     )
 
     def run(*arguments, status=0, input=None):
-        command = ["--store", str(folder), *map(str, arguments)]
+        command = ["--store", str(location), *map(str, arguments)]
         result = CliRunner().invoke(harkback, command, input=input, catch_exceptions=False)
         assert result.exit_code == status, result.output
         run.result = result
@@ -117,7 +117,7 @@ def test_forget_prints_how_to_undo_it(run, store):
     assert run("forget", "-p", "alice", "--dry-run").startswith("Would forget 13 records")
     undo = run("forget", "-p", "alice").splitlines()[-1].partition("harkback ")[2]
     assert (run("list"), len(run("list", "--forgotten").splitlines())) == ("", 13)
-    assert run(*undo.split()).startswith("Restored 13 records")
+    assert run(*undo.removeprefix("--store URL ").split()).startswith("Restored 13 records")
     for empty in ([], ["--prefix", ""], [""], ["-p", "alice", "--metadata", "{}"]):
         with pytest.raises(HarkbackError):
             run("forget", *empty)
@@ -153,20 +153,20 @@ def test_one_bad_file_does_not_stop_an_import(run, store, tmp_path):
     assert run("stats", *elsewhere, "--json")["pending_vectors"] == 0
 
 
-def test_check_exits_with_1_until_the_damage_is_repaired(run, store, folder, tmp_path):
+def test_check_exits_with_1_until_the_damage_is_repaired(run, store, location, tmp_path):
     fill(store)
     run("check", "--store", run("backup", tmp_path / "copy").strip())
-    sql(folder, "DELETE FROM vectors")
+    sql(location, "DELETE FROM vectors")
     assert run("check", status=1).startswith("damaged: chunks:")
     assert run("check", "--repair").startswith("repaired: chunks:")
     assert (run("check", "--json")["ok"], store.stats().pending_vectors) == (True, 0)
 
 
-def test_export_pipes_into_import_between_real_processes(store, folder, tmp_path):
+def test_export_pipes_into_import_between_real_processes(store, location, tmp_path):
     fill(store)
     reopen(tmp_path / "new").close()
     command = [sys.executable, "-m", "harkback", "--store"]
-    with subprocess.Popen([*command, folder, "export"], stdout=subprocess.PIPE) as export:
+    with subprocess.Popen([*command, location, "export"], stdout=subprocess.PIPE) as export:
         subprocess.run(
             [*command, tmp_path / "new", "import", "-", "--no-embed"],
             stdin=export.stdout,

@@ -14,8 +14,8 @@ from tests.support import WordEmbedder, output_of, python, texts
 MARKER = "quokka7431zebu"
 
 
-def vectors(folder):
-    return {blob for (blob,) in sql(folder, "SELECT vector FROM vectors")}
+def vectors(location):
+    return {blob for (blob,) in sql(location, "SELECT vector FROM vectors")}
 
 
 def test_no_file_holds_the_text_its_terms_or_its_vectors(any_store, folder, index):
@@ -50,13 +50,13 @@ def test_a_stale_copy_in_unused_space_goes_too(store, folder):
     assert left_on_disk(folder, MARKER, "a neighbour") == ["a neighbour"]
 
 
-def test_erasing_one_message_reaches_snapshots_and_one_delegation_its_child(store, folder):
+def test_erasing_one_message_reaches_snapshots_and_one_delegation_its_child(store, location):
     chat = store.session("s")
     ids = [chat.add(MARKER).id, chat.delegations.create(MARKER, to_tier="small").id]
     chat.add("harmless")
     snapshot = chat.snapshots.save()
     erase(store, id=ids)
-    assert left_on_disk(folder, MARKER) == []
+    assert left_on_disk(location, MARKER) == []
     assert texts(chat.snapshots.read(snapshot.id)) == ["harmless"]
 
 
@@ -72,31 +72,31 @@ WARM_READER = """
 """
 
 
-def test_two_warm_processes_lose_an_erased_marker(folder):
+def test_two_warm_processes_lose_an_erased_marker(location):
     def ask_both():
         for reader in readers:
             print(MARKER, file=reader.stdin, flush=True)
         return [reader.stdout.readline().strip() for reader in readers]
 
-    with reopen(folder, index="lancedb") as store:
+    with reopen(location, index="lancedb") as store:
         store.session("a").add(f"the code is {MARKER}")
         store.session("b").add("something else")
         store.optimize()
         readers = [
-            python(WARM_READER, folder, i, stdin=subprocess.PIPE) for i in ("auto", "lancedb")
+            python(WARM_READER, location, i, stdin=subprocess.PIPE) for i in ("auto", "lancedb")
         ]
         try:
             assert ask_both() == ["3", "3"]
             assert erase(store, prefix="a").complete
             assert ask_both() == ["0", "0"]
-            assert left_on_disk(folder, MARKER) == []
+            assert left_on_disk(location, MARKER) == []
         finally:
             for reader in readers:
                 reader.kill()
                 reader.communicate()
 
 
-def test_a_token_is_good_for_what_its_plan_showed_and_nothing_else(store, folder, tmp_path):
+def test_a_token_is_good_for_what_its_plan_showed_and_nothing_else(store, location, tmp_path):
     chat = store.session("a")
     chat.add("shown")
     stale = store.plan_erase(prefix="a").token
@@ -107,7 +107,7 @@ def test_a_token_is_good_for_what_its_plan_showed_and_nothing_else(store, folder
     widened = (
         plan.token.rpartition(".")[0] + "." + store.plan_erase(everything=True).token.split(".")[2]
     )
-    with reopen(folder, space="other") as space, reopen(tmp_path / "twin") as twin:
+    with reopen(location, space="other") as space, reopen(tmp_path / "twin") as twin:
         twin.session("a").add_many([{"text": "shown"}, {"text": "not shown"}])
         for where, token in [
             (store, stale),
@@ -121,7 +121,7 @@ def test_a_token_is_good_for_what_its_plan_showed_and_nothing_else(store, folder
         with pytest.raises(InvalidInputError, match="no plan gave"):
             store.erase(token)
     assert len(store.records(forgotten=True)) == 2
-    with reopen(folder) as later:
+    with reopen(location) as later:
         assert later.erase(plan.token).records == 2
     chat.add("written since")
     with pytest.raises(ConflictError, match="carried out"):
@@ -195,18 +195,18 @@ def test_a_reader_delays_erasure_and_it_says_so(store, folder, tmp_path, monkeyp
     assert sql(folder, "SELECT steps_left FROM audit") == [(0,)]
 
 
-def test_a_vector_that_arrives_after_its_erasure_is_dropped(store, folder):
+def test_a_vector_that_arrives_after_its_erasure_is_dropped(store, location):
     class Slow(WordEmbedder):
         def embed_documents(self, texts):
             erase(store, prefix="a")
             return super().embed_documents(texts)
 
-    with Store(folder, embedder=Slow()) as writer:
+    with Store(location, embedder=Slow()) as writer:
         writer.session("a").add(MARKER)
-    assert (vectors(folder), store.check().ok) == (set(), True)
+    assert (vectors(location), store.check().ok) == (set(), True)
 
 
-def test_age_takes_the_sessions_that_it_empties(store, folder):
+def test_age_takes_the_sessions_that_it_empties(store, location):
     store.sessions.set("old", title=MARKER)
     store.session("old").add("ancient", at="2001-01-01")
     store.session("mixed").add_many([{"text": "ancient", "at": "2001-01-01"}, {"text": "new"}])
@@ -215,10 +215,10 @@ def test_age_takes_the_sessions_that_it_empties(store, folder):
     assert (plan.records, plan.sessions, plan.whole_sessions) == (2, ["mixed", "old"], ["old"])
     store.erase(plan.token)
     assert [session.name for session in store.sessions.list()] == ["just made", "mixed"]
-    assert left_on_disk(folder, MARKER, "ancient") == []
+    assert left_on_disk(location, MARKER, "ancient") == []
 
 
-def test_old_versions_go_by_when_they_were_replaced(store, folder):
+def test_old_versions_go_by_when_they_were_replaced(store, location):
     store.sessions.set("default", title=f"{MARKER} title")
     id = store.remember(MARKER, key="k").id
     old_export = exported(store)
@@ -229,7 +229,7 @@ def test_old_versions_go_by_when_they_were_replaced(store, folder):
     assert erase(store, old_versions=True, before=cutoff).versions == 1
     assert store.import_(io.StringIO(old_export)).present == 1
     assert [version.record.text for version in store.history(id)] == ["second", "third"]
-    assert (left_on_disk(folder, MARKER), store.sessions.get("default").title) == ([], "Plain")
+    assert (left_on_disk(location, MARKER), store.sessions.get("default").title) == ([], "Plain")
 
 
 def test_rewritten_records_take_under_twice_a_fresh_stores_space(tmp_path):
@@ -280,7 +280,7 @@ def test_a_mistyped_id_does_not_pass_for_one_without_old_versions(store):
         store.plan_erase([id, "typo"], old_versions=True)
 
 
-def test_a_record_that_had_only_old_versions_stays_out(store, folder):
+def test_a_record_that_had_only_old_versions_stays_out(store, location):
     files = store.session("s").files
     files.write("plan", MARKER)
     old_export = exported(store)
@@ -290,4 +290,4 @@ def test_a_record_that_had_only_old_versions_stays_out(store, folder):
     files.forget("plan")
     erase(store, old_versions=True)
     assert store.import_(io.StringIO(old_export)).erased == 1
-    assert left_on_disk(folder, MARKER) == []
+    assert left_on_disk(location, MARKER) == []

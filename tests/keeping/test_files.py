@@ -60,9 +60,9 @@ def test_concurrent_edits_are_all_kept(files):
     assert files.read("f") == " ".join(f"[{n}]" for n in range(12))
 
 
-def test_an_edit_embeds_only_the_chunks_that_it_changed(folder):
+def test_an_edit_embeds_only_the_chunks_that_it_changed(location):
     embedder = WordEmbedder()
-    with Store(folder, embedder=embedder) as store:
+    with Store(location, embedder=embedder) as store:
         files = store.session("s").files
         files.write("f", "\n\n".join(f"Part {n}. " + "word " * 60 for n in range(20)) + "cat")
         chunks = len(embedder.embedded)

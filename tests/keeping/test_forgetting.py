@@ -7,10 +7,10 @@ from tests.keeping.helpers import exported, fill, reopen
 from tests.support import texts
 
 
-def test_forgetting_one_prefix_leaves_anothers_export_unchanged(store, folder):
+def test_forgetting_one_prefix_leaves_anothers_export_unchanged(store, location):
     for name in ("a", "b", "a2"):
         fill(store, name)
-    with reopen(folder, space="other") as other:
+    with reopen(location, space="other") as other:
         fill(other, "a")
         before = exported(store, prefix=["b", "a2"]), exported(other)
         assert store.forget(prefix="a").whole_sessions == ["a", "a/hotels"]

@@ -51,9 +51,9 @@ def test_racing_writers_leave_one_memory(store):
     assert len(store.history(keyed[0])) == 12
 
 
-def test_near_duplicates_are_named_by_words_and_by_meaning(folder):
+def test_near_duplicates_are_named_by_words_and_by_meaning(location):
     synonyms = {"enjoys": "prefers", "porthole": "window", "chairs": "seats"}
-    with Store(folder, embedder=WordEmbedder(synonyms=synonyms)) as store:
+    with Store(location, embedder=WordEmbedder(synonyms=synonyms)) as store:
         original = store.remember("Prefers window seats", session="a")
         store.remember("Prefers dark mode in every editor", session="a")
         store.remember("Prefers window seats", session="a/other")
@@ -63,9 +63,9 @@ def test_near_duplicates_are_named_by_words_and_by_meaning(folder):
         assert store.remember("Enjoys porthole chairs", session="a").similar == [original]
 
 
-def test_update_keeps_clears_and_sets_and_embeds_only_what_changed(folder):
+def test_update_keeps_clears_and_sets_and_embeds_only_what_changed(location):
     embedder = WordEmbedder()
-    with Store(folder, embedder=embedder) as store:
+    with Store(location, embedder=embedder) as store:
         memory = store.remember(
             "Tea", title="Drink", tags="food", type="Preference", at="2020-01-01"
         )
@@ -178,9 +178,9 @@ def test_a_repeat_lasts_as_long_as_the_longest_that_was_asked_for(store):
     assert store.memories.list() == repeats[-1:]
 
 
-def test_near_duplicates_across_sessions_stay_under_the_prefix(folder):
+def test_near_duplicates_across_sessions_stay_under_the_prefix(location):
     synonyms = {"enjoys": "prefers", "porthole": "window", "chairs": "seats"}
-    with Store(folder, embedder=WordEmbedder(synonyms=synonyms)) as store:
+    with Store(location, embedder=WordEmbedder(synonyms=synonyms)) as store:
         memory = store.remember("Prefers window seats", session="a/trip")
         by_meaning = store.remember("Enjoys porthole chairs", session="a")
         by_words = store.remember("Prefers wide window seats", session="a/work", defer=True)

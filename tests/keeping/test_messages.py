@@ -214,7 +214,7 @@ def assert_valid_for_anthropic(messages):
     json.dumps(messages, allow_nan=False)
 
 
-def test_every_window_of_any_history_is_a_valid_request(folder):
+def test_every_window_of_any_history_is_a_valid_request(location):
     results_seen = []
 
     @settings(max_examples=40)
@@ -235,7 +235,7 @@ def test_every_window_of_any_history_is_a_valid_request(folder):
             sent = sum(len(block.get("text", block.get("content", ""))) for block in blocks)
             assert sent <= window.tokens <= last * 15
 
-    with reopen(folder) as store:
+    with reopen(location) as store:
         check()
     assert sum(results_seen) > 10
 
@@ -301,7 +301,7 @@ def test_a_compaction_notes_only_what_was_in_the_window(store, chat):
     assert len(chat.snapshots.save().message_ids) == len(chat.messages()) == 6
 
 
-def test_a_snapshot_of_the_callers_own_list_stores_each_message_once(store, chat, folder):
+def test_a_snapshot_of_the_callers_own_list_stores_each_message_once(store, chat, location):
     asking = {"role": "assistant", "tool_calls": [call("c", q="x")]}
     _, secret, ok, _ = chat.add_many([{"text": "ok"}, {"text": "PIN zebu"}, {"text": "ok"}, asking])
     own = [
@@ -319,7 +319,7 @@ def test_a_snapshot_of_the_callers_own_list_stores_each_message_once(store, chat
     assert len(chat.messages()) == 7
     assert store.recall("otters")[0].id == read[4].id
     erase(store, id=[secret.id, read[4].id])
-    assert left_on_disk(folder, "zebu", "otter") == []
+    assert left_on_disk(location, "zebu", "otter") == []
     assert chat.snapshots.save([]).message_ids == []
 
 

@@ -21,6 +21,7 @@ from hypothesis.stateful import (
 )
 
 from harkback import ConflictError, NotFoundError
+from harkback.memory.copying import copy_store
 from tests.keeping.helpers import erase, exported, left_on_disk, reopen
 
 SESSIONS = st.sampled_from(["a", "a/x", "a2"])
@@ -61,16 +62,16 @@ class StoreAgainstModel(RuleBasedStateMachine):
     """Every version says `common` and a word of its own. A mark follows each write, and stands
     for its time in the model, so the model never reads the store's own idea of it."""
 
-    steps = None
+    steps = new_url = None
 
     def __init__(self):
         super().__init__()
         self.root = Path(tempfile.mkdtemp())
-        self.folder = self.root / "0"
+        self.location = self.new_url() if self.new_url else self.root / "0"
         self.wall = 1_700_000_000 * 10**9
         self.clock = mock.patch("harkback.storage.spaces.time", time_ns=lambda: self.wall)
         self.clock.start()
-        self.store = reopen(self.folder)
+        self.store = reopen(self.location)
         self.entries, self.erased_words = {}, set()
         self.marks = [self.store.mark()]
         self.numbers = itertools.count(1)
@@ -78,7 +79,7 @@ class StoreAgainstModel(RuleBasedStateMachine):
     def teardown(self):
         try:
             assert self.store.check().problems == []
-            assert left_on_disk(self.folder, *self.erased_words) == []
+            assert left_on_disk(self.location, *self.erased_words) == []
         finally:
             self.clock.stop()
             self.store.close()
@@ -192,15 +193,18 @@ class StoreAgainstModel(RuleBasedStateMachine):
     def step_the_clock(self, hours):
         self.wall += hours * HOUR
 
-    @rule(how=st.sampled_from(["reopen", "backup", "export"]), large=st.booleans())
+    @rule(how=st.sampled_from(["reopen", "backup", "export", "copy"]), large=st.booleans())
     def reopen(self, how, large):
         old, text = self.store, exported(self.store)
         if how != "reopen":
-            self.folder = self.root / str(next(self.numbers))
+            as_url = self.new_url and how != "backup"
+            self.location = self.new_url() if as_url else self.root / str(next(self.numbers))
+        if how == "copy":
+            copy_store(old.location, self.location)
         if how == "backup":
-            old.backup(self.folder)
+            old.backup(self.location)
         old.close()
-        self.store = reopen(self.folder, index="lancedb" if large else "auto")
+        self.store = reopen(self.location, index="lancedb" if large else "auto")
         if how == "export":
             # An export does not carry marks, so a new store may only follow them by its clock.
             self.wall = max(self.wall, int(self.marks[-1].timestamp() + 1) * 10**9)
@@ -237,7 +241,10 @@ class StoreAgainstModel(RuleBasedStateMachine):
         self.steps["past"] += bool(as_of and expected)
 
 
-def test_the_store_agrees_with_the_model(monkeypatch):
+def test_the_store_agrees_with_the_model(database, request, monkeypatch):
+    if database == "postgres":
+        new_url = staticmethod(request.getfixturevalue("new_url"))
+        monkeypatch.setattr(StoreAgainstModel, "new_url", new_url)
     steps = dict.fromkeys(("edit", "forget", "restore", "erase", "old", "past"), 0)
     monkeypatch.setattr(StoreAgainstModel, "steps", steps)
     run_state_machine_as_test(

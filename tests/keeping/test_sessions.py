@@ -136,9 +136,9 @@ def test_sessions_are_listed_as_they_were(store):
     assert store.sessions.count(as_of=then).sessions == 2
 
 
-def test_a_move_takes_the_children_along_and_reaches_a_warm_cache(store, folder):
+def test_a_move_takes_the_children_along_and_reaches_a_warm_cache(store, location):
     chat = fill(store, "alice/trip")
-    with reopen(folder) as other:
+    with reopen(location) as other:
         assert other.recall("lisbon", prefix="alice")
         assert not other.recall("lisbon", prefix="bob")
         with pytest.raises(ConflictError, match="Move the parent"):

@@ -193,7 +193,7 @@ def test_merging_appends_and_refuses_to_give_one_key_two_records(store, other):
     ]
 
 
-def test_an_import_brings_back_nothing_forgotten_or_erased(store, folder):
+def test_an_import_brings_back_nothing_forgotten_or_erased(store, location):
     fill(store, "gone", "narwhal")
     store.sessions.set("gone/untouched", title="narwhal")
     hidden = store.remember("hidden")
@@ -203,7 +203,7 @@ def test_an_import_brings_back_nothing_forgotten_or_erased(store, folder):
     result = load(store, text)
     assert (result.added, result.erased, result.forgotten) == (0, 13, 1)
     assert (store.sessions.list(), store.records(forgotten=True)) == ([], [hidden])
-    assert left_on_disk(folder, "narwhal", "gone") == []
+    assert left_on_disk(location, "narwhal", "gone") == []
 
 
 def test_tombstones_are_salted_and_travel_with_export_and_backup(store, other, tmp_path):
@@ -221,10 +221,10 @@ def test_tombstones_are_salted_and_travel_with_export_and_backup(store, other, t
         assert [s.session("new").import_(turn).erased for s in (imported, copy)] == [1, 1]
 
 
-def test_a_failing_model_does_not_fail_an_import(folder, sample, caplog):
+def test_a_failing_model_does_not_fail_an_import(location, sample, caplog):
     broken = WordEmbedder()
     broken.embed_documents = lambda texts: 1 / 0
-    with Store(folder, embedder=broken) as store:
+    with Store(location, embedder=broken) as store:
         assert load(store, sample).added == 27
         assert store.recall("flights", mode="keyword")
     assert "harkback optimize" in caplog.text

@@ -1,0 +1,270 @@
+"""What only PostgreSQL can get wrong. The rest of the suite is its contract."""
+
+import io
+import random
+
+import pytest
+
+from harkback import InvalidInputError, Store, StoreError
+from harkback.indexes import vector_feeder
+from harkback.memory.deleting import scrubbing
+from harkback.retrieval import scope_cache
+from harkback.storage import migrations
+from tests.keeping.helpers import erase, exported, fill, left_on_disk, reopen, sql
+from tests.postgres.helpers import connected
+from tests.support import WordEmbedder, texts, wait_until
+
+pytestmark = pytest.mark.postgres
+
+VECTOR_TABLES = "SELECT tablename FROM pg_tables WHERE tablename ~ '^vector_index_'"
+
+
+def chatter(store, count, seed=0):
+    rng = random.Random(seed)
+    words = [f"w{n}x" for n in range(80)]
+    for number in range(count // 20):
+        store.session(f"p{number % 3}/{number}").add_many(
+            {
+                "text": " ".join(rng.choices(words, range(80, 0, -1), k=rng.randint(2, 30)))
+                + rng.choice(["", "?"]),
+                "author": rng.choice(["Ann", "Bo"]),
+                "role": rng.choice(["user", "assistant"]),
+                "at": f"2024-03-{rng.randint(1, 28):02}",
+            }
+            for _ in range(20)
+        )
+    pairs = zip(words[:40], words[::-2], strict=True)
+    return [f"{rng.choice(['', 'Ann', 'March 5, 2024'])} {a} {b}" for a, b in pairs]
+
+
+def test_a_small_scope_scores_exactly_as_in_sqlite(url, folder):
+    with reopen(folder) as embedded, reopen(url) as shared:
+        queries = chatter(embedded, 600)
+        fill(embedded, "p1/trip")
+        embedded.forget(prefix="p1/4")
+        shared.import_(io.StringIO(exported(embedded)))
+        # Imported too, so that both have their keys in one order.
+        with reopen(folder, space="again") as again:
+            again.import_(io.StringIO(exported(embedded)))
+            for query in [*queries, "lisbon"]:
+                for options in ({}, {"prefix": "p1"}, {"role": "user", "mode": "vector"}):
+                    ours, theirs = (
+                        [
+                            hit.to_dict()
+                            for hit in store.recall(
+                                query, now="2024-04-01", explain=True, **options
+                            )
+                        ]
+                        for store in (again, shared)
+                    )
+                    assert ours == theirs != []
+
+
+def test_a_large_scope_is_searched_inside_the_database(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 1000)
+    with reopen(url) as exact, reopen(url, index="lancedb") as large:
+        queries = chatter(large, 3000)
+        large.session("rare").add_many({"text": f"unlike any other {n}"} for n in range(12))
+        assert large.optimize().indexed_vectors == 3012
+        shared = 0
+        for query in queries:
+            assert len(large.recall(query, prefix="rare")) == 10
+            assert len(large.recall(query, prefix="p2", k=200, mode="vector")) == 200
+            shared += len(set(texts(large.recall(query))) & set(texts(exact.recall(query))))
+        assert shared >= 0.95 * 10 * len(queries)
+    scans = "SELECT sum(idx_scan) FROM pg_stat_user_indexes WHERE indexrelname LIKE ?"
+    for name in ("vector_index_%_lists", "chunks_by_keyword"):
+        wait_until(lambda name=name: sql(url, scans, name)[0][0] >= len(queries))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_writing_alone_builds_the_vector_index(url, monkeypatch):
+    monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(vector_feeder, "BACKLOG", 50)
+    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 100)
+    with reopen(url) as store:
+        store.session("s").add_many({"text": f"note{n}"} for n in range(150))
+        wait_until(lambda: store.stats().indexed_vectors == 150)
+
+
+def test_vectors_too_wide_for_pgvectors_index_are_still_found(url, monkeypatch):
+    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 20)
+    with Store(url, embedder=WordEmbedder(dimensions=4096), index="lancedb") as store:
+        store.session("s").add_many({"text": f"note{n}"} for n in range(30))
+        assert store.optimize().indexed_vectors == 30
+        assert texts(store.recall("note7", mode="vector", k=1)) == ["note7"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "part"),
+    [
+        ("DROP TABLE vector_index_1_0", "vector_index"),
+        ("TRUNCATE vector_index_1_0", "vector_index"),
+        ("DROP INDEX chunks_by_keyword", "keywords"),
+        ("UPDATE chunks SET terms = 'wrong' WHERE terms = 'note7'", "chunks"),
+        ("INSERT INTO vectors VALUES (5, 1, 1, 'x')", "vectors"),
+        ("UPDATE spaces SET next_key = 1", "counters"),
+    ],
+)
+def test_what_is_derived_is_checked_and_repaired(url, damage, part):
+    definition = "SELECT indexdef FROM pg_indexes WHERE indexname = 'chunks_by_keyword'"
+    with reopen(url, index="lancedb") as store:
+        store.session("s").add_many({"text": f"note{n}"} for n in range(100))
+        store.optimize()
+        sound = sql(url, definition)
+        sql(url, damage)
+        hits = store.recall("note8", k=1)
+        assert (texts(hits), bool(hits.notes)) == (["note8"], part == "vector_index")
+        assert part in [problem.part for problem in store.check().problems]
+        assert store.check(repair=True).ok
+        assert store.reindex().indexed_vectors == 100
+        assert texts(store.recall("note7", k=1)) == ["note7"]
+        assert sql(url, definition) == sound
+
+
+def test_erasing_reaches_every_table_and_sample_and_says_what_it_cannot(url):
+    with reopen(url, index="lancedb") as store:
+        fill(store, "bob", "porto")
+        fill(store, "alice/quokka", "quokka")
+        store.optimize()
+        assert left_on_disk(url, "quokka") == ["quokka"]
+        entry = erase(store, prefix="alice")
+        assert entry.complete
+        assert "backups" in entry.notes[0]
+        assert left_on_disk(url, "quokka", "alice", "porto") == ["porto"]
+        assert sql(url, VECTOR_TABLES) == [("vector_index_1_1",)]
+        assert store.stats().indexed_vectors == store.stats().vectors
+        sql(url, "CREATE EXTENSION pgstattuple SCHEMA public")
+        assert sql(url, "SELECT dead_tuple_count FROM pgstattuple('records')") == [(0,)]
+
+
+def test_the_documented_commands_clear_erased_bytes_from_the_data_files(postgres_server, url):
+    ((oid,),) = sql(url, "SELECT oid FROM pg_database WHERE datname = current_database()")
+    with reopen(url) as store:
+        fill(store, "bob", "porto")
+        fill(store, "alice/quokka", "quokka")
+        store.optimize()
+        erase(store, prefix="alice")
+    sql(url, "VACUUM FULL")
+    sql(url, "CHECKPOINT")
+    assert left_on_disk(postgres_server.folder / "base" / str(oid), "quokka", "porto") == ["porto"]
+
+
+def test_a_reader_delays_erasure_and_it_says_so(url, monkeypatch):
+    monkeypatch.setattr(scrubbing, "READER_WAIT_SECONDS", 0.1)
+    with reopen(url) as store:
+        store.session("s").add("quokka")
+        with connected(url) as reader:
+            reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM records")
+            entry = erase(store, prefix="s")
+            assert (entry.complete, entry.notes[0]) == (False, scrubbing.DELAYED)
+            assert store.recall("quokka") == []
+        store.optimize()
+        assert store.audit()[0].complete
+
+
+def test_names_keep_byte_order_whatever_the_databases_collation(url):
+    names = ["a", "a/b", "a-b", "a.b/c", "a0", "A", "A/b", "a b", "á/b", "a/_", "a/é"]
+    in_its_order = sql(url, "SELECT name FROM unnest(CAST(? AS text[])) name ORDER BY name", names)
+    assert [name for (name,) in in_its_order] != sorted(names)
+    with reopen(url) as store:
+        for name in names:
+            store.session(name).add("kettle")
+        found = {hit.session for hit in store.recall("kettle", prefix="a", k=20)}
+        assert found == {"a", "a/b", "a/_", "a/é"}
+
+
+def test_the_escapes_of_nul_are_themselves_kept(url):
+    odd = [f"x{a}{b}{c}" for a in "\0\1\2" for b in "\0\1\2" for c in "\0\1\2"]
+    with reopen(url) as store:
+        ids = [store.remember(text, metadata={text: text}).id for text in odd]
+        assert [(store.get(id).text, store.get(id).metadata) for id in ids] == [
+            (text, {text: text}) for text in odd
+        ]
+        assert [store.remember(text).id for text in odd] == ids
+        assert store.check().problems == []
+
+
+def test_a_name_too_long_to_index_is_refused_whole(url):
+    rng = random.Random(0)
+    name = "".join(chr(rng.randrange(0x20000, 0x2A000)) for _ in range(1000))
+    with reopen(url) as store:
+        with pytest.raises(InvalidInputError, match="2,600 bytes"):
+            store.session(name).add("kettle")
+        assert store.stats().records == 0
+        assert store.remember("kettle", session=name[:650], key=name[:650], author=name[:650])
+
+
+def test_a_missing_store_is_not_created_unless_asked(url):
+    with pytest.raises(StoreError, match="no store"):
+        Store(url, create=False)
+    assert sql(url, "SELECT 1 FROM pg_namespace WHERE nspname = 'harkback'") == []
+
+
+def test_a_store_shares_its_database_with_tables_of_the_same_names(url):
+    sql(url, "CREATE TABLE public.records AS SELECT 1; CREATE SCHEMA extensions")
+    sql(url, "CREATE EXTENSION vector SCHEMA extensions")
+    with reopen(url, index="lancedb") as store:
+        store.session("s").add("kettle")
+        store.optimize()
+        assert texts(store.recall("kettle", mode="vector")) == ["kettle"]
+    assert sql(url, "TABLE public.records") == [(1,)]
+
+
+def test_a_database_that_cannot_hold_a_store_is_refused_untouched(new_url):
+    latin = new_url("TEMPLATE template0 ENCODING LATIN1")
+    with pytest.raises(StoreError, match=r"LATIN1.*UTF8"):
+        Store(latin)
+    sql(taken := new_url(), "CREATE SCHEMA harkback; CREATE TABLE harkback.thesis ()")
+    with pytest.raises(StoreError, match=r"not a Harkback store.*thesis"):
+        Store(taken)
+    assert sql(taken, "SELECT tablename FROM pg_tables WHERE schemaname = 'harkback'") == [
+        ("thesis",)
+    ]
+
+
+def test_an_ordinary_role_needs_only_the_extension(url):
+    name = url.rpartition("/")[2]
+    sql(url, f"CREATE ROLE {name} LOGIN; ALTER DATABASE {name} OWNER TO {name}")
+    own = url.replace("postgres@", f"{name}@")
+    with pytest.raises(StoreError, match="superuser run `CREATE EXTENSION vector`"):
+        reopen(own)
+    sql(url, "CREATE EXTENSION vector SCHEMA public")
+    with reopen(own, index="lancedb") as store:
+        fill(store)
+        store.optimize()
+        assert erase(store, prefix="alice").complete
+
+
+def test_migrations_are_all_or_nothing_and_a_newer_store_is_refused(url, monkeypatch):
+    reopen(url).close()
+    later = [*migrations.MIGRATIONS, "CREATE TABLE extra (x INTEGER) STRICT", "NONSENSE"]
+    with monkeypatch.context() as patch:
+        patch.setattr(migrations, "MIGRATIONS", later)
+        with pytest.raises(StoreError):
+            reopen(url)
+        later[-1] = "INSERT INTO extra VALUES (1)"
+        reopen(url).close()
+    assert sql(url, "TABLE extra") == [(1,)]
+    with pytest.raises(StoreError, match=r"format.*Upgrade"):
+        reopen(url)
+
+
+def test_a_read_only_connection_recalls_and_refuses_writes(url):
+    with reopen(url, index="lancedb") as store:
+        store.session("s").add("kettle")
+        store.optimize()
+    with reopen(f"{url}?options=-cdefault_transaction_read_only%3Don", index="lancedb") as replica:
+        assert texts(replica.recall("kettle")) == ["kettle"]
+        with pytest.raises(StoreError, match="read-only"):
+            replica.session("s").add("refused")
+
+
+def test_a_closed_store_says_so(url):
+    with reopen(url) as store, reopen(url) as other:
+        store.close()
+        store.close()
+        with pytest.raises(StoreError, match="closed"):
+            store.stats()
+        assert other.stats().records == 0
