@@ -29,17 +29,17 @@ def served(url, *options):
         try:
             announced = ""
             while not announced.rstrip().endswith("}"):
-                assert (line := process.stdout.readline()), "the server ended"
+                line = process.stdout.readline()
+                assert line, "the server ended"
                 announced += line
             address = json.loads(announced)["url"].rstrip("/")
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
             def post(path, **arguments):
                 body, headers = json.dumps(arguments).encode(), {"Content-Type": "application/json"}
-                with direct.open(
-                    urllib.request.Request(f"{address}/v1/{path}", body, headers)
-                ) as r:
-                    return json.load(r)
+                request = urllib.request.Request(f"{address}/v1/{path}", body, headers)
+                with direct.open(request) as response:
+                    return json.load(response)
 
             yield post
         finally:

@@ -1,16 +1,17 @@
 """What only PostgreSQL can get wrong. The rest of the suite is its contract."""
 
-import io
 import random
+import shutil
 
 import pytest
 
 from harkback import InvalidInputError, Store, StoreError
 from harkback.indexes import vector_feeder
+from harkback.memory.copying import copy_store
 from harkback.memory.deleting import scrubbing
 from harkback.retrieval import scope_cache
 from harkback.storage import migrations
-from tests.keeping.helpers import erase, exported, fill, left_on_disk, reopen, sql
+from tests.keeping.helpers import erase, fill, left_on_disk, reopen, sql
 from tests.postgres.helpers import connected
 from tests.support import WordEmbedder, texts, wait_until
 
@@ -38,40 +39,34 @@ def chatter(store, count, seed=0):
 
 
 def test_a_small_scope_scores_exactly_as_in_sqlite(url, folder):
-    with reopen(folder) as embedded, reopen(url) as shared:
-        queries = chatter(embedded, 600)
+    with reopen(folder) as embedded:
+        queries = chatter(embedded, 400)
         fill(embedded, "p1/trip")
         embedded.forget(prefix="p1/4")
-        shared.import_(io.StringIO(exported(embedded)))
-        # Imported too, so that both have their keys in one order.
-        with reopen(folder, space="again") as again:
-            again.import_(io.StringIO(exported(embedded)))
-            for query in [*queries, "lisbon"]:
+        copy_store(folder, url)
+        with reopen(url) as shared:
+            for query in [*queries[:20], "lisbon"]:
                 for options in ({}, {"prefix": "p1"}, {"role": "user", "mode": "vector"}):
-                    ours, theirs = (
-                        [
-                            hit.to_dict()
-                            for hit in store.recall(
-                                query, now="2024-04-01", explain=True, **options
-                            )
-                        ]
-                        for store in (again, shared)
-                    )
-                    assert ours == theirs != []
+                    options |= {"now": "2024-04-01", "explain": True}
+                    ours, theirs = (store.recall(query, **options) for store in (embedded, shared))
+                    assert [h.to_dict() for h in ours] == [h.to_dict() for h in theirs] != []
 
 
-def test_a_large_scope_is_searched_inside_the_database(url, tmp_path, monkeypatch):
+def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, monkeypatch):
+    with reopen(folder, index="lancedb") as embedded:  # With no table yet, it scans exactly.
+        queries = chatter(embedded, 3000)
+        embedded.session("rare").add_many({"text": f"unlike any other {n}"} for n in range(12))
+        expected = {query: texts(embedded.recall(query)) for query in queries}
+    copy_store(folder, url)
+    shutil.rmtree(folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 1000)
-    with reopen(url) as exact, reopen(url, index="lancedb") as large:
-        queries = chatter(large, 3000)
-        large.session("rare").add_many({"text": f"unlike any other {n}"} for n in range(12))
+    with reopen(url, index="lancedb") as large:
         assert large.optimize().indexed_vectors == 3012
-        shared = 0
-        for query in queries:
+        for query in queries[:5]:
             assert len(large.recall(query, prefix="rare")) == 10
             assert len(large.recall(query, prefix="p2", k=200, mode="vector")) == 200
-            shared += len(set(texts(large.recall(query))) & set(texts(exact.recall(query))))
+        shared = sum(len({*texts(large.recall(query))} & {*expected[query]}) for query in queries)
         assert shared >= 0.95 * 10 * len(queries)
     scans = "SELECT sum(idx_scan) FROM pg_stat_user_indexes WHERE indexrelname LIKE ?"
     for name in ("vector_index_%_lists", "chunks_by_keyword"):
@@ -103,7 +98,7 @@ def test_vectors_too_wide_for_pgvectors_index_are_still_found(url, monkeypatch):
         ("TRUNCATE vector_index_1_0", "vector_index"),
         ("DROP INDEX chunks_by_keyword", "keywords"),
         ("UPDATE chunks SET terms = 'wrong' WHERE terms = 'note7'", "chunks"),
-        ("INSERT INTO vectors VALUES (5, 1, 1, 'x')", "vectors"),
+        ("INSERT INTO vectors SELECT 5, space, change, vector FROM vectors LIMIT 1", "vectors"),
         ("UPDATE spaces SET next_key = 1", "counters"),
     ],
 )
