@@ -23,7 +23,7 @@ from harkback.evaluation.benchmark import Question
 from harkback.evaluation.datasets.devmembench import load_devmembench
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.vector_cache import CachedEmbedder
-from harkback.memory.reminding import MIN_RELEVANCE, reminder
+from harkback.memory.reminding import MESSAGE_BAR, reminder
 from harkback.memory.store import core_of
 from harkback.models.loading import load_embedder
 from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
@@ -60,7 +60,7 @@ Asked = tuple[str, Question]
 
 def ask(store: Store, prefix: str, prompt: str, bar: float) -> str:
     until = time.monotonic() + 60
-    found = reminder(core_of(store), prompt, [prefix], "", until=until, min_relevance=bar)
+    found = reminder(core_of(store), prompt, [prefix], "", until=until, message_bar=bar)
     if found.model_failure:
         raise found.model_failure
     return found.context
@@ -86,7 +86,7 @@ def report(
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.option("--min-relevance", "bars", multiple=True, default=[MIN_RELEVANCE], type=float)
+@click.option("--message-bar", "bars", multiple=True, default=[MESSAGE_BAR], type=float)
 def main(data: Path, bars: Sequence[float]) -> None:
     (coding,) = load_devmembench(data / "devmembench").scopes
     chats = load_locomo(data / "locomo10.json")
@@ -106,7 +106,7 @@ def main(data: Path, bars: Sequence[float]) -> None:
         for number, scope in enumerate(chats.scopes):
             add_sessions(store, f"LoCoMo/{number}", scope)
         for bar in bars:
-            click.echo(f"min_relevance {bar}")
+            click.echo(f"A message needs a relevance of {bar}.")
             report(store, "DevMemBench", of_code, of_chats, bar)
             report(store, "LoCoMo", of_chats, of_code, bar)
 

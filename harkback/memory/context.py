@@ -47,7 +47,9 @@ def build_context(
     count_tokens: Callable[[str], int] | None,
     min_relevance: float,
     rerank: bool,
+    discount: Callable[[Found], float] = lambda _: 1.0,
 ) -> Context:
+    """Each hit's relevance is divided by its `discount`, unless only a time or name is asked."""
     budget = checks.whole_number(max_tokens, "max_tokens", 0, _MAX_TOKENS)
     count = estimate_tokens if count_tokens is None else count_tokens
     if not callable(count):
@@ -58,6 +60,8 @@ def build_context(
     request = recall_request(query, k, options)
     answer = recaller.answer(request, Needs(k, neighbours=NEIGHBOURS, explain=True), rerank=rerank)
     scores = _relevances(recaller, answer)
+    if not answer.cues.are_everything:
+        scores = [score / discount(hit) for hit, score in zip(answer.found, scores, strict=True)]
     best = max(scores, default=0.0)
     bar = min_relevance * (_FOLLOWERS_SHARE_OF_BAR if best >= min_relevance else 1)
     relevant = [hit for hit, score in zip(answer.found, scores, strict=True) if score >= bar]

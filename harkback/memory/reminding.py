@@ -1,5 +1,6 @@
 """What to add to a prompt for an agent that has not asked, if anything."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from harkback.memory.context import Context, build_context
 from harkback.memory.core import Core
 from harkback.memory.hurried import HurriedRecaller
 from harkback.memory.requests import RecallOptions
+from harkback.retrieval.retriever import Found
 from harkback.storage.database import Transaction
 from harkback.storage.imported import sessions_of_chat
 from harkback.storage.records import first_record
@@ -16,12 +18,13 @@ from harkback.storage.selection import Scope, Sql, all_of, in_session
 from harkback.storage.sessions import find_session
 from harkback.storage.spaces import Space
 
-MIN_RELEVANCE = 1.0
+# A memory was kept on purpose, but some past message resembles most prompts (eval/hook_silence.py).
+MESSAGE_BAR = 1.25
 _PROMPT_TOKENS = 600
-# Of a long prompt, which is mostly pasted, what the person wrote is at one end or the other.
 _PROMPT_END = 400
 # Up to this many terms, such as "run the tests", it is an order that was given many times before.
 _TERMS_OF_AN_ORDER = 3
+_QUESTION = re.compile(r"[?？]|\b(?:wh(?:at|ich|ere|en|o|y)|how|remind|remember)\b", re.IGNORECASE)
 
 # Tools' output, and the remarks that go with calls, are for an agent that searches on purpose.
 WORTH_TELLING = Sql(
@@ -43,16 +46,21 @@ def reminder(
     chat_id: str,
     *,
     until: float,
-    min_relevance: float = MIN_RELEVANCE,
+    message_bar: float = MESSAGE_BAR,
 ) -> Reminder:
     """What bears on a prompt in this chat, found by `until` on the clock `time.monotonic`."""
-    if len(prompt) > 2 * _PROMPT_END:
-        prompt = f"{prompt[:_PROMPT_END]}\n{prompt[-_PROMPT_END:]}"
+    prompt = _gist(prompt)
     with core.reading() as (tx, space):
         only = all_of(WORTH_TELLING, *_out_of_sight(tx, space, chat_id))
     options: RecallOptions = {"prefix": prefixes}
     if _is_brief_order(prompt):
         options["kind"] = "memory"
+
+    def discount(hit: Found) -> float:
+        is_exact = hit.explanation is not None and "exact" in hit.explanation.adjustments
+        return 1.0 if hit.record.kind != "message" or (is_exact and names_code) else message_bar
+
+    names_code = bool(identifiers(prompt))
     recaller = HurriedRecaller(core, only, until)
     context = build_context(
         recaller,
@@ -60,16 +68,27 @@ def reminder(
         options,
         max_tokens=_PROMPT_TOKENS,
         count_tokens=None,
-        min_relevance=min_relevance,
+        min_relevance=1.0,
         rerank=False,
+        discount=discount,
     )
     return Reminder(context, recaller.model_failure)
 
 
+def _gist(prompt: str) -> str:
+    """Of a long prompt, which is mostly pasted, what the person wrote is at one end or both."""
+    if len(prompt) <= 2 * _PROMPT_END:
+        return prompt
+    lines = prompt.strip().splitlines() or [""]
+    whole = [line for line in dict.fromkeys((lines[0], lines[-1])) if len(line) <= _PROMPT_END]
+    if len(query_terms(ends := "\n".join(whole))) > _TERMS_OF_AN_ORDER:
+        return ends
+    return f"{prompt[:_PROMPT_END]}\n{prompt[-_PROMPT_END:]}"
+
+
 def _is_brief_order(prompt: str) -> bool:
-    is_question = "?" in prompt or "？" in prompt
     is_brief = len(query_terms(prompt)) <= _TERMS_OF_AN_ORDER
-    return is_brief and not (is_question or identifiers(prompt))
+    return is_brief and not (_QUESTION.search(prompt) or identifiers(prompt))
 
 
 def _out_of_sight(tx: Transaction, space: Space, chat_id: str) -> Iterator[Sql]:

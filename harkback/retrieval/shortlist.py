@@ -4,15 +4,15 @@ A scope of a few thousand chunks is read whole. Of a larger one it holds the bes
 keyword, their neighbours and the newest memories, to be scored with their stored vectors.
 """
 
-import random
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes import bm25
-from harkback.indexes.bm25 import Floats, Integers, Statistics
+from harkback.indexes.bm25 import Floats, Integers, Postings, Statistics
 from harkback.indexes.cosine import cosines
 from harkback.indexes.keyword_index import keyword_index
 from harkback.retrieval import exact
@@ -52,6 +52,17 @@ class NarrowedRequest(Request):
         return all_of(super().conditions(space), self.only)
 
 
+class _QueryPostings(Postings):
+    """Indexing every term of a pool would take longer than reading it."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        super().__init__()
+        self._is_asked_for = frozenset(terms).__contains__
+
+    def add(self, terms: Sequence[str]) -> None:
+        super().add(list(filter(self._is_asked_for, terms)))
+
+
 class Shortlist:
     """It reads without the query's vector, so that the model can load meanwhile."""
 
@@ -60,6 +71,7 @@ class Shortlist:
         self._tx, self._space, self._request, self._until = tx, space, request, until
         self._wanted = request.conditions(space)
         self._pool = Pool()
+        self._pool.postings = _QueryPostings(request.terms)
         self._frequencies = np.full(len(request.terms), round(_SHARE_IF_UNREAD * space.chunks))
         self._sample: NDArray[np.float32] = np.empty((0, 0), np.float32)
         self.is_cut_short = False
@@ -182,4 +194,4 @@ def _sample_of_keys(tx: Transaction, space: Space) -> list[int]:
     """From all over the space's own range. Only some of them are keys of chunks."""
     first = tx.value("SELECT min(session) FROM sessions WHERE space = ?", space.key)
     keys = range(first, space.next_key)
-    return random.Random(0).sample(keys, min(_SAMPLE, len(keys)))
+    return list(keys[:: len(keys) // _SAMPLE | 1])  # Odd, as a record and its chunk take turns.

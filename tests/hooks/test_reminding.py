@@ -81,6 +81,11 @@ def test_the_question_is_found_at_the_end_of_a_long_paste(store):
     assert FACT in told(store, "= " * 50_000 + QUESTION)
 
 
+def test_a_code_is_enough_to_be_told_of_the_message_that_holds_it(store, scope_size):
+    message = store.session("app").add("Yesterday's outage came down to a full disk, ERR_5521.")
+    assert told(store, "Customers are seeing ERR_5521 at checkout again").ids == [message.id]
+
+
 def test_a_briefing_is_short_and_every_prefix_has_its_turn(store):
     assert briefing(core_of(store), ["app"], "") == ""
     store.remember("Prefers tabs.", session="personal", type="preference", at="2020-01-01")
