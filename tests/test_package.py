@@ -8,6 +8,7 @@ EXPORTS = """
     Receipt Record Remembered Reranker Session SessionHit SessionHits SessionInfo Snapshot Stats
     Store StoreBusyError StoreError ToolCall TraceStep Version Window
     ImportReport Remark import_transcripts project_prefix
+    AsyncSession AsyncStore MemoryTools OpenAIEmbedder ToolResult
 """
 
 
@@ -27,3 +28,8 @@ def test_starting_the_command_imports_nothing_heavy():
     heavy = {"lancedb", "pyarrow", "torch", "onnx", "onnxruntime", "huggingface_hub", "tokenizers"}
     assert "harkback.memory.store" in loaded
     assert heavy.isdisjoint(loaded)
+
+
+def test_importing_the_package_imports_no_framework_and_not_asyncio():
+    loaded = output_of(python("import sys, harkback; print(*sys.modules)")).split()
+    assert {"asyncio", "openai", "anthropic", "agents", "langgraph", "mcp"}.isdisjoint(loaded)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from harkback.errors import EmbedderMismatchError, InvalidInputError, ModelError
 from harkback.memory import checks
 from harkback.models.lazy import Lazy
-from harkback.models.loading import load_embedder
+from harkback.models.loading import load_embedder, reach
+from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder
 from harkback.models.spec import ModelSpec
 from harkback.storage.vectors import EmbedderRow
@@ -25,6 +26,9 @@ class EmbedderChoice:
             self._spec = ModelSpec.parse(given)
             self.identity = EmbedderRow(self._spec.name, self._spec.revision, None, loadable=True)
             self._model = Lazy(self._load)
+        elif type(given) is OpenAIEmbedder:  # A subclass may give vectors that its name does not.
+            self.identity = EmbedderRow(given.name, None, None, loadable=True)
+            self._model = Lazy(lambda: self._loaded(reach(given)))
         else:
             self.identity = _identity(given, loadable=False)
             self._model = Lazy(lambda: given)
@@ -87,7 +91,9 @@ class EmbedderChoice:
 
     def _load(self) -> Embedder:
         assert self._spec is not None
-        embedder = load_embedder(self._spec)
+        return self._loaded(load_embedder(self._spec))
+
+    def _loaded(self, embedder: Embedder) -> Embedder:
         self.identity = _identity(embedder, loadable=True)
         return embedder
 

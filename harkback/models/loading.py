@@ -3,9 +3,12 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
-from harkback.errors import ModelError
+from harkback.errors import InvalidInputError, ModelError
 from harkback.models.cache import DamagedModelError, PreparedModel, mend, prepare
+from harkback.models.endpoint import Endpoint
+from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
 from harkback.models.sharing import shared
 from harkback.models.spec import ModelSpec
@@ -13,12 +16,15 @@ from harkback.models.spec import ModelSpec
 
 def load_embedder(spec: ModelSpec) -> Embedder:
     """Callers that name the same model get the same object."""
+    if spec.is_endpoint:
+        return shared(spec, lambda: _new_endpoint_embedder(spec))
     with _explained(spec, scorer=False):
         model = prepare(spec, scorer=False)
         return shared((model.state(), spec.torch), lambda: _new_embedder(spec, model))
 
 
 def load_reranker(spec: ModelSpec) -> Reranker:
+    _refuse_endpoint(spec)
     with _explained(spec, scorer=True):
         model = prepare(spec, scorer=True)
         return shared((model.state(), spec.torch), lambda: _new_reranker(spec, model))
@@ -26,11 +32,37 @@ def load_reranker(spec: ModelSpec) -> Reranker:
 
 def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
     """Prepare a model, or rebuild it if it is damaged, and prove that it loads. Its revision."""
+    if spec.is_endpoint and not scorer:
+        _new_endpoint_embedder(spec)
+        return ""
+    _refuse_endpoint(spec)
     with _explained(spec, scorer=scorer):
         mend(spec, scorer=scorer)
         model = prepare(spec, scorer=scorer)
         (_new_reranker if scorer else _new_embedder)(spec, model)
     return model.manifest.revision
+
+
+def reach(embedder: OpenAIEmbedder) -> Embedder:
+    """Prove that its server answers, and learn its dimensions."""
+    try:
+        _ = embedder.dimensions
+    except ModelError as error:
+        raise ModelError(f"Cannot use the model {embedder.name}: {error}.") from error
+    return embedder
+
+
+def _new_endpoint_embedder(spec: ModelSpec) -> Embedder:
+    options = asdict(Endpoint.parse(spec.name))
+    try:
+        return reach(OpenAIEmbedder(options.pop("model"), base_url=options.pop("url"), **options))
+    except InvalidInputError as error:  # The key in the environment. Writes must go on.
+        raise ModelError(f"Cannot use the model {spec.name}. {error}") from error
+
+
+def _refuse_endpoint(spec: ModelSpec) -> None:
+    if spec.is_endpoint:
+        raise ModelError(f"{spec.name} can only embed. Name a cross-encoder as the reranker.")
 
 
 def _new_embedder(spec: ModelSpec, model: PreparedModel) -> Embedder:

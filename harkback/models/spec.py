@@ -1,4 +1,4 @@
-"""How a model is named: `[torch:]NAME[@REVISION]`, a Hugging Face name or a folder."""
+"""How a model is named: `[torch:]NAME[@REVISION]` on Hugging Face, a folder or an endpoint."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harkback.errors import InvalidInputError
+from harkback.models.endpoint import SCHEME, Endpoint
 
 DEFAULT_EMBEDDER = "intfloat/e5-small-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -31,6 +32,8 @@ class ModelSpec:
                 f"There is no folder {path[:200]!r}. Give the path of one that holds a model, "
                 "or a Hugging Face name as a string."
             )
+        if given.startswith(SCHEME) or "://" in given:
+            return cls(Endpoint.parse(given).name)
         name = given.removeprefix("torch:")
         torch = name != given
         if match := _HUB_NAME.fullmatch(name):
@@ -45,6 +48,10 @@ class ModelSpec:
     @property
     def is_folder(self) -> bool:
         return Path(self.name).is_absolute()
+
+    @property
+    def is_endpoint(self) -> bool:
+        return self.name.startswith(SCHEME)
 
     def prompts(self, declared: dict[str, str]) -> tuple[str, str]:
         """The prefixes for queries and for documents, given those that the model declares."""

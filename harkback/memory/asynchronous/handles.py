@@ -1,0 +1,177 @@
+"""Async twins of a Store's handles. Each method takes its signature and text from the original."""
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from harkback.memory import checks
+from harkback.memory.asynchronous.worker import AbandonedError, Worker
+from harkback.memory.checks import Moment
+from harkback.memory.conversation.delegations import Delegations
+from harkback.memory.conversation.files import Files, FilesView
+from harkback.memory.conversation.qa import QA
+from harkback.memory.conversation.snapshots import Snapshots
+from harkback.memory.conversation.tools import Tools
+from harkback.memory.conversation.traces import Traces
+from harkback.memory.embedding import Progress
+from harkback.memory.memories import Memories
+from harkback.memory.session import Session
+from harkback.memory.sessions import Sessions
+from harkback.memory.store import Store
+
+_Original = TypeVar("_Original", covariant=True)
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+
+class Twin(Generic[_Original]):
+    """It holds the way to its original, and not the original, since the store may not be open."""
+
+    def __init__(self, worker: Worker, find: Callable[[Store], _Original]) -> None:
+        self._worker = worker
+        self._find = find
+
+
+def awaited(
+    method: Callable[Concatenate[_Original, _Parameters], _Result],
+) -> Callable[Concatenate[Twin[_Original], _Parameters], Coroutine[Any, Any, _Result]]:
+    reports_progress = "progress" in inspect.signature(method).parameters
+
+    @functools.wraps(method)
+    async def call(self: Twin[_Original], /, *arguments: Any, **options: Any) -> _Result:
+        abandoned = threading.Event()
+        if reports_progress:
+            options["progress"] = _until(abandoned, options.get("progress"))
+        return await self._worker.run(
+            lambda store: method(self._find(store), *arguments, **options), abandoned
+        )
+
+    return call
+
+
+def _until(abandoned: threading.Event, progress: Progress | None) -> Progress:
+    """Embedding can take hours, and may stop after any batch."""
+
+    def report(done: int, total: int) -> None:
+        if abandoned.is_set():
+            raise AbandonedError
+        if progress:
+            progress(done, total)
+
+    return report
+
+
+class AsyncMemories(Twin[Memories]):
+    get = awaited(Memories.get)
+    update = awaited(Memories.update)
+    deactivate = awaited(Memories.deactivate)
+    activate = awaited(Memories.activate)
+    find = awaited(Memories.find)
+    similar = awaited(Memories.similar)
+    list = awaited(Memories.list)
+
+
+class AsyncSessions(Twin[Sessions]):
+    set = awaited(Sessions.set)
+    get = awaited(Sessions.get)
+    rename = awaited(Sessions.rename)
+    touch = awaited(Sessions.touch)
+    move = awaited(Sessions.move)
+    activate = awaited(Sessions.activate)
+    active = awaited(Sessions.active)
+    search = awaited(Sessions.search)
+    count = awaited(Sessions.count)
+    delete = awaited(Sessions.delete)
+    restore = awaited(Sessions.restore)
+    list = awaited(Sessions.list)
+
+
+class AsyncTools(Twin[Tools]):
+    get = awaited(Tools.get)
+    finish = awaited(Tools.finish)
+    set_status = awaited(Tools.set_status)
+    list = awaited(Tools.list)
+
+
+class AsyncSnapshots(Twin[Snapshots]):
+    save = awaited(Snapshots.save)
+    compact = awaited(Snapshots.compact)
+    get = awaited(Snapshots.get)
+    read = awaited(Snapshots.read)
+    list = awaited(Snapshots.list)
+
+
+class AsyncFilesView(Twin[FilesView]):
+    read = awaited(FilesView.read)
+    get = awaited(FilesView.get)
+    ls = awaited(FilesView.ls)
+    grep = awaited(FilesView.grep)
+
+
+class AsyncFiles(Twin[Files]):
+    read = awaited(Files.read)
+    get = awaited(Files.get)
+    ls = awaited(Files.ls)
+    grep = awaited(Files.grep)
+    write = awaited(Files.write)
+    edit = awaited(Files.edit)
+    forget = awaited(Files.forget)
+
+    def as_of(self, moment: Moment) -> AsyncFilesView:
+        """The scratchpad as it was at this store time."""
+        checks.moment(moment, "as_of")
+        return AsyncFilesView(self._worker, lambda store: self._find(store).as_of(moment))
+
+
+class AsyncQA(Twin[QA]):
+    add = awaited(QA.add)
+    get = awaited(QA.get)
+    update = awaited(QA.update)
+    rate = awaited(QA.rate)
+    set_graph_context = awaited(QA.set_graph_context)
+    graph_context = awaited(QA.graph_context)
+    history = awaited(QA.history)
+    list = awaited(QA.list)
+
+
+class AsyncTraces(Twin[Traces]):
+    add = awaited(Traces.add)
+    get = awaited(Traces.get)
+    list = awaited(Traces.list)
+
+
+class AsyncDelegations(Twin[Delegations]):
+    create = awaited(Delegations.create)
+    complete = awaited(Delegations.complete)
+    fail = awaited(Delegations.fail)
+    get = awaited(Delegations.get)
+    list = awaited(Delegations.list)
+
+
+class AsyncSession(Twin[Session]):
+    """A `Session` whose methods are awaited. Get one from `AsyncStore.session`."""
+
+    def __init__(self, worker: Worker, name: str) -> None:
+        self._name = name = checks.session_name(name)
+        super().__init__(worker, lambda store: store.session(name))
+        self.tools = AsyncTools(worker, lambda store: store.session(name).tools)
+        self.snapshots = AsyncSnapshots(worker, lambda store: store.session(name).snapshots)
+        self.files = AsyncFiles(worker, lambda store: store.session(name).files)
+        self.qa = AsyncQA(worker, lambda store: store.session(name).qa)
+        self.traces = AsyncTraces(worker, lambda store: store.session(name).traces)
+        self.delegations = AsyncDelegations(worker, lambda store: store.session(name).delegations)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    add = awaited(Session.add)
+    add_many = awaited(Session.add_many)
+    import_ = awaited(Session.import_)
+    messages = awaited(Session.messages)
+    window = awaited(Session.window)
+
+    def __repr__(self) -> str:
+        return f"AsyncSession({self.name!r})"

@@ -1,0 +1,133 @@
+"""The Store for asyncio programs: the same calls, each run on a worker thread."""
+
+import asyncio
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal, Self
+
+from harkback.errors import InvalidInputError, StoreError
+from harkback.memory import checks
+from harkback.memory.asynchronous.handles import (
+    AsyncMemories,
+    AsyncSession,
+    AsyncSessions,
+    Twin,
+    awaited,
+)
+from harkback.memory.asynchronous.worker import Worker
+from harkback.memory.embedder_choice import EmbedderArgument
+from harkback.memory.store import Store
+from harkback.models.protocols import Reranker
+
+# Its own, since writers that wait for the lock must not fill the pool that resolves host names.
+_THREADS = 16
+
+
+class AsyncStore(Twin[Store]):
+    """A `Store` whose methods are awaited. It opens at `async with`, or else at its first call.
+
+    Cancelling a call returns at once. If the call had begun, it goes on to its end, so a write
+    may still commit, whole. Only `optimize` and `reindex` stop early, and can be resumed.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        space: str = "default",
+        embedder: EmbedderArgument | None = None,
+        reranker: Reranker | str | os.PathLike[str] | None = None,
+        index: Literal["auto", "lancedb"] = "auto",
+        create: bool = True,
+        redact: bool = False,
+    ) -> None:
+        """The arguments are those of `Store`."""
+        opener = functools.partial(
+            Store,
+            location,
+            space=space,
+            embedder=embedder,
+            reranker=reranker,
+            index=index,
+            create=create,
+            redact=redact,
+        )
+        worker = Worker(opener, ThreadPoolExecutor(_THREADS, thread_name_prefix="harkback-async"))
+        super().__init__(worker, lambda store: store)
+        self._space = checks.label(space, "space")
+        self.sessions = AsyncSessions(worker, lambda store: store.sessions)
+        self.memories = AsyncMemories(worker, lambda store: store.memories)
+
+    @property
+    def sync(self) -> Store:
+        """The `Store` behind it, once it is open, for code that runs on other threads."""
+        if self._worker.opened is None:
+            raise StoreError("This store is not open yet. Use `async with`, or await its open().")
+        return self._worker.opened
+
+    @property
+    def location(self) -> Path | str:
+        return self.sync.location
+
+    @property
+    def space(self) -> str:
+        return self._space
+
+    def session(self, name: str) -> AsyncSession:
+        """A handle on the session with this `/`-separated name, such as `alice/trip`."""
+        return AsyncSession(self._worker, name)
+
+    remember = awaited(Store.remember)
+    get = awaited(Store.get)
+    history = awaited(Store.history)
+    records = awaited(Store.records)
+    mark = awaited(Store.mark)
+    recall = awaited(Store.recall)
+    context = awaited(Store.context)
+    why = awaited(Store.why)
+    forget = awaited(Store.forget)
+    restore = awaited(Store.restore)
+    plan_erase = awaited(Store.plan_erase)
+    erase = awaited(Store.erase)
+    audit = awaited(Store.audit)
+    export = awaited(Store.export)
+    import_ = awaited(Store.import_)
+    backup = awaited(Store.backup)
+    check = awaited(Store.check)
+    stats = awaited(Store.stats)
+    optimize = awaited(Store.optimize)
+    reindex = awaited(Store.reindex)
+
+    async def open(self) -> Self:
+        """Open it now, so that a wrong location or embedder is found out before the first call."""
+        await self._worker.run(lambda store: None)
+        return self
+
+    async def close(self) -> None:
+        """Refuse new calls, wait for those already made, and close. Cancelling does not stop it."""
+        await self._worker.close()
+
+    async def __aenter__(self) -> Self:
+        try:
+            return await self.open()
+        except asyncio.CancelledError:
+            self._worker.close()  # The opening goes on, and there will be no exit.
+            raise
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    def __repr__(self) -> str:
+        opened = self._worker.opened
+        return f"Async{opened!r}" if opened else f"<AsyncStore space={self.space!r}, not open yet>"
+
+
+def worker_of(store: object) -> Worker:
+    """For the adapters, which take either kind of store and close neither."""
+    if isinstance(store, AsyncStore):
+        return store._worker
+    if not isinstance(store, Store):
+        raise InvalidInputError(f"store is {checks.shown(store)}. Pass a Store or an AsyncStore.")
+    return Worker(lambda: store)

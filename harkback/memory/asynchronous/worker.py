@@ -1,0 +1,80 @@
+"""Run a Store's calls on other threads, so that the event loop goes on."""
+
+import asyncio
+import contextvars
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import TypeVar
+
+from harkback.errors import StoreError
+from harkback.memory.store import Store
+
+_Result = TypeVar("_Result")
+
+_log = logging.getLogger("harkback")
+
+
+class AbandonedError(Exception):
+    """Ends a long call that nobody awaits any more."""
+
+
+class Worker:
+    """A Store that opens at its first use. Without an `executor`, the loop's own is used."""
+
+    def __init__(self, open: Callable[[], Store], executor: Executor | None = None) -> None:
+        self.opened: Store | None = None
+        self._open = open
+        self._executor = executor
+        self._opening = threading.Lock()
+        self._closing = False
+        self._closed = False
+
+    def store(self) -> Store:
+        """This may block, so it is not for the event loop's thread."""
+        with self._opening:
+            _refuse_if(self._closed)
+            if self.opened is None:
+                self.opened = self._open()
+            return self.opened
+
+    async def run(
+        self, call: Callable[[Store], _Result], abandoned: threading.Event | None = None
+    ) -> _Result:
+        """Cancelling drops a call that has not begun, and sets `abandoned` for one that has."""
+        abandoned = abandoned or threading.Event()
+
+        def work() -> _Result:
+            try:
+                return call(self.store())
+            except Exception as error:
+                if abandoned.is_set() and not isinstance(error, AbandonedError):
+                    _log.warning("A call failed after its caller was cancelled: %s", error)
+                raise
+
+        _refuse_if(self._closing)
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+        try:
+            return await loop.run_in_executor(self._executor, context.run, work)
+        except asyncio.CancelledError:
+            abandoned.set()
+            raise
+
+    def close(self) -> asyncio.Future[None]:
+        """Refuse new calls, and close after the others, whether or not this is awaited."""
+        self._closing = True
+        return asyncio.shield(asyncio.get_running_loop().run_in_executor(None, self._close))
+
+    def _close(self) -> None:
+        if self._executor:
+            self._executor.shutdown()
+        with self._opening:
+            self._closed = True
+            if self.opened is not None:
+                self.opened.close()
+
+
+def _refuse_if(closed: bool) -> None:
+    if closed:
+        raise StoreError("This store is closed. Open a new AsyncStore.")

@@ -1,0 +1,39 @@
+"""A JSON server on loopback, which answers as a test tells it to."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+
+@contextmanager
+def serving(answer):
+    """`answer(body)` gives a status and a reply. Yields the server's `url` and its `requests`."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            requests.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
+            status, reply = answer(body)
+            data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+            with suppress(ConnectionError):  # The client has timed out.
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(data)))
+                self.send_header("Retry-After-Ms", "1")
+                self.end_headers()
+                self.wfile.write(data)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
+        finally:
+            server.shutdown()
+            thread.join()
