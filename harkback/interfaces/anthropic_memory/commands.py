@@ -1,0 +1,143 @@
+"""The memory tool's commands. Results are worded as Claude is trained to expect."""
+
+from collections import Counter
+from typing import Any
+
+from harkback.errors import ConflictError, InvalidInputError
+from harkback.interfaces.anthropic_memory.scratchpad import ROOT, Scratchpad
+from harkback.memory import checks
+
+_LEVELS_LISTED = 2
+_LINES_AROUND = 2
+_PLACES_NAMED = 20
+
+
+def view(pad: Scratchpad, command: object) -> str:
+    given, path = _text(command, "path"), _path(command, "path", may_be_root=True)
+    texts = pad.texts(path)
+    if path not in texts:
+        heading = f"Here're the files and directories up to {_LEVELS_LISTED} levels deep in {given}"
+        return "\n".join([f"{heading}, excluding hidden items:", *_listing(given, path, texts)])
+    lines = texts[path].split("\n")
+    first, last = _range(getattr(command, "view_range", None), len(lines))
+    return f"Here's the content of {given} with line numbers:\n{_numbered(lines, first, last)}"
+
+
+def create(pad: Scratchpad, command: object) -> str:
+    pad.create(_path(command, "path"), _text(command, "file_text"))
+    return f"File created successfully at: {_text(command, 'path')}"
+
+
+def str_replace(pad: Scratchpad, command: object) -> str:
+    path, old, new = _path(command, "path"), _text(command, "old_str"), _text(command, "new_str")
+
+    def edit(text: str) -> str:
+        _require_once(text, old, f"{ROOT}/{path}")
+        return text.replace(old, new)
+
+    before, after = pad.change(path, edit)
+    line = before.count("\n", 0, before.find(old)) + 1
+    around = _numbered(after.split("\n"), max(line - _LINES_AROUND, 1), line + _LINES_AROUND)
+    return (
+        "The memory file has been edited. "
+        f"Here is the snippet showing the change (with line numbers):\n{around}"
+    )
+
+
+def insert(pad: Scratchpad, command: object) -> str:
+    path, added = _path(command, "path"), _text(command, "insert_text").rstrip("\n")
+
+    def edit(text: str) -> str:
+        lines = text.removesuffix("\n").split("\n") if text else []
+        after = checks.whole_number(
+            getattr(command, "insert_line", None), "insert_line", 0, len(lines)
+        )
+        edited = "\n".join([*lines[:after], added, *lines[after:]])
+        return edited.removesuffix("\n") + "\n"
+
+    pad.change(path, edit)
+    return f"The file {_text(command, 'path')} has been edited."
+
+
+def delete(pad: Scratchpad, command: object) -> str:
+    pad.forget(_path(command, "path"))
+    return f"Successfully deleted {_text(command, 'path')}"
+
+
+def rename(pad: Scratchpad, command: object) -> str:
+    pad.move(_path(command, "old_path"), _path(command, "new_path"))
+    return f"Successfully renamed {_text(command, 'old_path')} to {_text(command, 'new_path')}"
+
+
+def clear(pad: Scratchpad, command: object) -> str:
+    pad.forget("")
+    return "All memory cleared"
+
+
+def _text(command: object, field: str) -> str:
+    """The SDK passes on whatever the model wrote, unchecked."""
+    return checks.text(getattr(command, field, None), field, blank=True)
+
+
+def _path(command: object, field: str, *, may_be_root: bool = False) -> str:
+    given = _text(command, field)
+    if not f"{given}/".startswith(f"{ROOT}/"):
+        raise InvalidInputError(f"{field} is {checks.shown(given)}. Start it with {ROOT}/.")
+    path = "/".join(name for name in given.removeprefix(ROOT).split("/") if name not in ("", "."))
+    if not (path or may_be_root):
+        raise InvalidInputError(f"{field} is {ROOT} itself. Name a file or folder inside it.")
+    return path and checks.file_path(path, field)
+
+
+def _range(given: Any, count: int) -> tuple[int, int]:
+    if given is None or given == []:
+        return 1, count
+    if not (isinstance(given, list) and len(given) == 2 and all(type(n) is int for n in given)):
+        raise InvalidInputError("view_range must be a first and a last line, such as [1, -1].")
+    first, last = max(given[0], 1), count if given[1] == -1 else given[1]
+    if first > min(last, count):
+        raise InvalidInputError(f"view_range {given} covers no line. The file has {count}.")
+    return first, last
+
+
+def _numbered(lines: list[str], first: int, last: int) -> str:
+    return "\n".join(f"{n:6}\t{line}" for n, line in enumerate(lines[first - 1 : last], first))
+
+
+def _require_once(text: str, old: str, file: str) -> None:
+    places = [text.find(old)]
+    # Not `count`, which misses occurrences that overlap.
+    while places[-1] >= 0 and len(places) <= _PLACES_NAMED:
+        places.append(text.find(old, places[-1] + 1))
+    if len(lines := [text.count("\n", 0, place) + 1 for place in places if place >= 0]) == 1:
+        return
+    problem = (
+        f"occurs more than once in {file}, on lines {', '.join(map(str, lines))}. Quote more"
+        if lines
+        else f"does not occur in {file}. View the file, and quote it exactly"
+    )
+    raise ConflictError(f"No replacement was performed: old_str {checks.shown(old)} {problem}.")
+
+
+def _listing(given: str, folder: str, texts: dict[str, str]) -> list[str]:
+    """A folder's size is that of all its files."""
+    sizes: Counter[str] = Counter()
+    start, total = f"{folder}/" if folder else "", 0
+    for path, text in texts.items():
+        names, size = path.removeprefix(start).split("/"), len(text.encode())
+        for depth, name in enumerate(names[:_LEVELS_LISTED], 1):
+            if name.startswith("."):
+                break
+            sizes["/".join(names[:depth]) + ("/" if depth < len(names) else "")] += size
+        total += size
+    entries = sorted(sizes, key=lambda entry: entry.split("/"))
+    listed = (f"{_size(sizes[entry])}\t{ROOT}/{start}{entry}" for entry in entries)
+    return [f"{_size(total)}\t{given}", *listed]
+
+
+def _size(count: float) -> str:
+    for unit in "BKM":
+        if count < 1024 or unit == "M":
+            break
+        count /= 1024
+    return f"{count:.0f}{unit}" if count == int(count) else f"{count:.1f}{unit}"

@@ -1,0 +1,132 @@
+"""An item as a memory: its value is the metadata, and its indexed fields are the text."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from langgraph.store.base import PutOp, get_text_at_path
+
+from harkback.errors import InvalidInputError
+from harkback.interfaces.langgraph.names import given_key, stored_key
+from harkback.memory import checks
+from harkback.memory.drafts import memory_row
+from harkback.memory.results import Record
+from harkback.storage.records import RecordRow
+
+# In the metadata, beside the value's own fields.
+FIELD = "langgraph"
+
+# One of these is kept only in the text, so that a correction made elsewhere shows in the item.
+# The other indexed fields follow it there, and are noted so that they can be taken off again.
+_TEXT_FIELDS = ("text", "content", "data", "memory")
+_LONGEST_REST = 10_000
+_NOT_METADATA = (*_TEXT_FIELDS, FIELD, "role")
+_UNINDEXED = "(not indexed)"
+_LONGEST_TTL = 365_000 * 24 * 60
+_MINUTE = 60_000_000
+_WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
+
+
+def to_row(session: str, op: PutOp, default_fields: Sequence[str] | None) -> RecordRow:
+    value, key = checks.json_object(op.value, "value"), stored_key(op.key)
+    fields = default_fields if op.index is None else op.index or ()
+    fields = None if fields is None else checks.labels(fields, "index")
+    text = _text(value, fields)
+    own: dict[str, Any] = {"ttl": checked_ttl(op.ttl, "ttl"), "indexed": bool(text.strip())}
+    if FIELD in value:
+        own["shadowed"] = value[FIELD]
+    if name := next((n for n in _TEXT_FIELDS if isinstance(value.get(n), str) and value[n]), None):
+        rest = _text(value | {name: None}, fields)
+        if own["indexed"] and value[name].strip() and rest != text and len(rest) <= _LONGEST_REST:
+            own["text_field"], own["rest"] = name, rest and f"\n{rest}"
+            text, value[name] = value[name] + own["rest"], None
+    # A key such as `favourite_food` says what the value is. An id says nothing.
+    title = key if own["indexed"] and _WORDS.fullmatch(key) else None
+    given = {"text": text if own["indexed"] else _UNINDEXED, "title": title, "key": key}
+    row = memory_row(session, {**given, "type": "note", "metadata": {**value, FIELD: own}})
+    row.expires_at = None if op.ttl is None else row.at + microseconds(op.ttl)
+    return row
+
+
+def keep_creation_time(old: RecordRow, new: RecordRow) -> None:
+    first = own_fields(old.metadata).get("created_at")
+    new.metadata[FIELD]["created_at"] = first or checks.from_stored_time(old.at).isoformat()
+
+
+def item_fields(record: Record) -> dict[str, Any]:
+    """All but the namespace. A record that was written in another way has its text as `text`."""
+    own = own_fields(record.metadata)
+    return {
+        "key": given_key(record.key) if record.kind == "memory" and record.key else record.id,
+        "value": value_of(record),
+        "created_at": datetime.fromisoformat(own["created_at"])
+        if "created_at" in own
+        else record.at,
+        "updated_at": record.at,
+    }
+
+
+def value_of(record: Record) -> dict[str, Any]:
+    if not (own := own_fields(record.metadata)):
+        role = {"role": record.role} if record.role else {}
+        return {**record.metadata, "text": record.text, **role}
+    value = {name: member for name, member in record.metadata.items() if name != FIELD}
+    if "shadowed" in own:
+        value[FIELD] = own["shadowed"]
+    if "text_field" in own:
+        value[own["text_field"]] = record.text.removesuffix(own["rest"])
+    return value
+
+
+def own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    own = metadata.get(FIELD)
+    return own if isinstance(own, dict) and "indexed" in own else {}
+
+
+def metadata_filter(filter: Mapping[str, Any]) -> dict[str, str]:
+    """The part that SQL can apply. Only for strings do both sides mean the same by equality."""
+    wanted = {name: text for name, text in filter.items() if isinstance(text, str)}
+    return {name: text for name, text in wanted.items() if name not in _NOT_METADATA}
+
+
+def checked_ttl(minutes: object, field: str) -> float | None:
+    if minutes is None:
+        return None
+    if isinstance(minutes, bool) or not isinstance(minutes, int | float):
+        minutes = -1
+    if not 0 < minutes <= _LONGEST_TTL:
+        raise InvalidInputError(f"{field} must be a number of minutes above 0, or None.")
+    return float(minutes)
+
+
+def microseconds(minutes: float) -> int:
+    return round(minutes * _MINUTE)
+
+
+def _text(value: dict[str, Any], fields: Sequence[str] | None) -> str:
+    if fields is None or "$" in fields:
+        return "\n".join(_lines(value))
+    found = [text for path in fields for text in get_text_at_path(value, path)]
+    return "\n".join(line for text in dict.fromkeys(found) for line in _lines(_parsed(text, value)))
+
+
+def _parsed(text: str, value: dict[str, Any]) -> object:
+    """LangGraph gives a list or a dictionary as JSON, whose escapes would spoil its words."""
+    if text.startswith(("[", "{")) and text not in value.values():
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text
+
+
+def _lines(value: object, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for field, member in value.items():
+            yield from _lines(member, name if field in _TEXT_FIELDS else f"{name} {field}".strip())
+    elif isinstance(value, list):
+        for member in value:
+            yield from _lines(member, name)
+    elif value is not None:
+        yield f"{name}: {value}" if name else str(value)

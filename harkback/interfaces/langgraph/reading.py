@@ -1,0 +1,81 @@
+"""Find the records that LangGraph's reads ask for."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from langgraph.store.base import ListNamespacesOp, SearchOp
+
+from harkback.errors import NotFoundError
+from harkback.interfaces.langgraph import items
+from harkback.interfaces.langgraph.filters import Test, value_test
+from harkback.interfaces.langgraph.names import Names, Namespace, meets
+from harkback.memory import checks, lookup
+from harkback.memory.results import Record
+from harkback.memory.store import Store, core_of
+from harkback.storage.records import select_values
+from harkback.storage.selection import all_of
+from harkback.storage.sessions import load_sessions
+
+_log = logging.getLogger("harkback")
+
+
+def find(store: Store, session: str | None, key: str, status: str = "active") -> Record | None:
+    """The memory with this key, or else the record with this id, as a search may have given it."""
+    if session is None:
+        return None
+    if found := store.memories.list(key=key, session=session, status=status, limit=1):
+        return found[0]
+    with suppress(NotFoundError):
+        if (record := store.get(key, prefix=session)).session == session:
+            return record
+    return None
+
+
+def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
+    """Hits, best first, and then the memories that the query did not rank, newest first."""
+    limit, offset = checks.count(op.limit, "limit"), checks.count(op.offset, "offset")
+    filter = checks.json_object(op.filter, "filter")
+    passes, end = value_test(filter), offset + limit
+    selection: dict[str, Any] = {"prefix": prefix, "metadata": items.metadata_filter(filter)}
+    query = "" if op.query is None else checks.text(op.query, "query", blank=True).strip()
+    ranked = _ranked(store, query, selection, passes, end) if query and limit else []
+    if len(ranked) >= end:
+        return ranked[offset:end]
+    # A page can be cut in SQL only if SQL applies the whole filter.
+    enough = min(end, checks.MAX_COUNT) if selection["metadata"] == filter else None
+    seen = {record.id for record in ranked}
+    listed = store.memories.list(limit=enough, **selection)
+    rest = [r for r in listed if r.id not in seen and passes(items.value_of(r))]
+    return [*ranked, *rest][offset:end]
+
+
+def _ranked(
+    store: Store, query: str, selection: dict[str, Any], passes: Test, wanted: int
+) -> list[Record]:
+    k = min(wanted, checks.MAX_K)
+    while True:
+        hits = store.recall(query[: checks.MAX_QUERY_LENGTH], k=k, **selection)
+        indexed = (hit for hit in hits if items.own_fields(hit.metadata).get("indexed", True))
+        found: list[Record] = [hit for hit in indexed if passes(items.value_of(hit))]
+        if len(found) >= wanted or len(hits) < k or k == checks.MAX_K:
+            for note in hits.notes:  # LangGraph's results have no place for these.
+                _log.warning("%s", note)
+            return found
+        k = min(k * 10, checks.MAX_K)
+
+
+def namespaces(store: Store, names: Names, op: ListNamespacesOp) -> list[Namespace]:
+    """Those that hold a memory, sorted."""
+    limit, offset = checks.count(op.limit, "limit"), checks.count(op.offset, "offset")
+    depth, scope = (
+        checks.optional_count(op.max_depth, "max_depth"),
+        lookup.scope_of(names.scope(())),
+    )
+    with core_of(store).reading() as (tx, space):
+        where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space))
+        keys = {key for (key,) in select_values(tx, "DISTINCT r.session", where)}
+        held = [names.namespace(session.name) for session in load_sessions(tx, keys)]
+    conditions = op.match_conditions or ()
+    found = {name[:depth] for name in held if name and all(meets(name, c) for c in conditions)}
+    return sorted(found)[offset : offset + limit]

@@ -1,0 +1,108 @@
+"""LangGraph's BaseStore, on the memories under one prefix."""
+
+from collections.abc import Iterable, Sequence
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    TTLConfig,
+)
+
+from harkback.errors import InvalidInputError
+from harkback.interfaces.langgraph import items, reading, writing
+from harkback.interfaces.langgraph.names import Names, RefusedNamespaceError, stored_key
+from harkback.memory import checks
+from harkback.memory.asynchronous.store import AsyncStore, worker_of
+from harkback.memory.hits import Hit
+from harkback.memory.results import Record
+from harkback.memory.store import Store, core_of
+
+
+class HarkbackStore(BaseStore):
+    """Pass it as `graph.compile(store=)`. A namespace is a session, and an item a memory in it.
+
+    `fields` are the paths in a value that are indexed unless `put` names others; by default, all
+    of it is. `ttl` takes `default_ttl` and `refresh_on_read`. An expired item is hidden at once.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        store: Store | AsyncStore,
+        *,
+        prefix: str | None = None,
+        fields: Sequence[str] | None = None,
+        ttl: TTLConfig | None = None,
+    ) -> None:
+        self._worker = worker_of(store)
+        self._names = Names(checks.prefixes(checks.optional_label(prefix, "prefix")))
+        self._fields = None if fields is None else checks.labels(fields, "fields")
+        if ttl is not None:
+            checks.known_fields(ttl, "ttl", TTLConfig.__annotations__)
+            items.checked_ttl(ttl.get("default_ttl"), "default_ttl")
+        self.ttl_config = ttl
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """As in LangGraph's own stores, reads come before writes, and a key's last write wins."""
+        return self._batch(self._worker.store(), list(ops))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        given = list(ops)
+        return await self._worker.run(lambda store: self._batch(store, given))
+
+    def _batch(self, store: Store, ops: list[Op]) -> list[Result]:
+        writes = {
+            (self._names.scope(op.namespace), stored_key(op.key)): op
+            for op in ops
+            if isinstance(op, PutOp)
+        }
+        puts = [
+            items.to_row(_required(session), op, self._fields)
+            for (session, _), op in writes.items()
+            if op.value is not None
+        ]
+        results = [self._read(store, op) for op in ops]
+        deleted = (place for place, op in writes.items() if op.value is None)
+        doomed = [found.id for place in deleted if (found := reading.find(store, *place, "all"))]
+        writing.put(core_of(store), puts)
+        if doomed:
+            store.forget(doomed)
+        return results
+
+    def _read(self, store: Store, op: Op) -> Result:
+        if isinstance(op, GetOp):
+            record = reading.find(store, self._names.scope(op.namespace), stored_key(op.key))
+            if record is None:
+                return None
+            writing.refresh(core_of(store), [record] if op.refresh_ttl else [])
+            return Item(namespace=tuple(op.namespace), **items.item_fields(record))
+        if isinstance(op, SearchOp):
+            records = reading.search(store, self._names.scope(op.namespace_prefix), op)
+            writing.refresh(core_of(store), records if op.refresh_ttl else [])
+            return [self._search_item(record) for record in records]
+        if isinstance(op, ListNamespacesOp):
+            return reading.namespaces(store, self._names, op)
+        if isinstance(op, PutOp):
+            return None
+        raise InvalidInputError(f"An operation is {checks.shown(op)}. Pass one of LangGraph's.")
+
+    def _search_item(self, record: Record) -> SearchItem:
+        return SearchItem(
+            namespace=self._names.namespace(record.session),
+            score=record.score if isinstance(record, Hit) else None,
+            **items.item_fields(record),
+        )
+
+
+def _required(session: str | None) -> str:
+    if session is None:
+        raise RefusedNamespaceError("The namespace is empty. Give it at least one label.")
+    return session

@@ -1,0 +1,135 @@
+"""A Responses item as a message that reads well, and from which the same item comes back.
+
+The message's metadata holds the item. A string that is kept elsewhere, as the message's text or
+as an attachment, is None there, so that forgetting or erasing it leaves no second copy.
+"""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from harkback.errors import InvalidInputError, NotFoundError
+from harkback.memory import checks
+from harkback.memory.conversation.files import Files
+from harkback.memory.kinds import Message
+
+FIELD = "openai_agents"
+ATTACHMENTS = f".{FIELD}"
+
+Item = dict[str, Any]
+_Place = list[str | int]
+
+_ROLES = {"user": "user", "assistant": "assistant", "system": "system", "developer": "system"}
+# Not ids, signatures, encrypted reasoning or the base64 of images, audio and files.
+_READABLE = {"content", "text", "refusal", "transcript", "output", "arguments", "input", "query"}
+_READABLE |= {"queries", "code", "logs", "command", "commands", "stdout", "stderr", "diff", "error"}
+_LARGEST_ITEM = 200_000_000
+_PART = checks.MAX_JSON_LENGTH - 1000
+
+
+def to_message(given: object) -> tuple[dict[str, Any], dict[str, str]]:
+    """The arguments of `Session.add`, and by their paths the attachments to write before it."""
+    if not isinstance(given, Mapping):
+        raise InvalidInputError(f"An item is {checks.shown(given)}. Pass a dictionary.")
+    item = checks.json_value(given, "An item", _LARGEST_ITEM)
+    message = _as_turn(item)
+    kept: dict[str, Any] = {"item": item}
+    pieces = [] if "tool_calls" in message else [*_readable(item)]
+    text = "\n".join(piece for _, piece in pieces)[: checks.MAX_TEXT_LENGTH]
+    if len(pieces) == 1 and text == pieces[0][1]:
+        kept["text"] = pieces[0][0]
+        _put(item, pieces[0][0], None)
+    elif not text and message.keys() == {"role"}:
+        text = "(no text)"
+    attachments = _detach(kept)
+    return {**message, "text": text, "metadata": {FIELD: kept}}, attachments
+
+
+def to_item(message: Message, files: Files) -> Item:
+    """A message that was written in another way becomes a plain turn."""
+    if (kept := message.metadata.get(FIELD)) is None:
+        return {"role": message.role, "content": message.text}
+    item: Item = kept["item"]
+    if "text" in kept:
+        _put(item, kept["text"], message.text)
+    for attached in kept.get("attached", ()):
+        _put(item, attached["place"], "".join(_part(files, p, message) for p in attached["paths"]))
+    return item
+
+
+def is_item(message: Message) -> bool:
+    """Others' tool calls and results are left out: they lack fields that the API may want."""
+    return FIELD in message.metadata or (message.role != "tool" and bool(message.text.strip()))
+
+
+def attachment_paths(message: Message) -> list[str]:
+    attached = message.metadata.get(FIELD, {}).get("attached", ())
+    return [path for each in attached for path in each["paths"]]
+
+
+def _as_turn(item: Item) -> dict[str, Any]:
+    kind, role = item.get("type", "message"), item.get("role")
+    if kind == "message" and isinstance(role, str) and role in _ROLES:
+        return {"role": _ROLES[role]}
+    id = _label(item.get("call_id")) or _label(item.get("id")) or "item"
+    if kind == "function_call" and (name := _label(item.get("name"))):
+        arguments = item.get("arguments") if isinstance(item.get("arguments"), str) else None
+        return {
+            "role": "assistant",
+            "tool_calls": [{"id": id, "name": name, "arguments": arguments}],
+        }
+    # Reasoning and hosted tools' work pass as results without a call, which no window includes.
+    return {"role": "tool", "tool_call_id": id}
+
+
+def _label(value: object) -> str | None:
+    try:
+        return checks.label(value, "label")
+    except InvalidInputError:
+        return None  # The item itself still has it.
+
+
+def _readable(item: Item) -> Iterator[tuple[_Place, str]]:
+    for place, text in _strings(item, []):
+        if [step for step in place if isinstance(step, str)][-1] in _READABLE and text.strip():
+            yield place, text
+
+
+def _strings(value: object, place: _Place) -> Iterator[tuple[_Place, str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, dict | list):
+        for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strings(member, [*place, step])
+
+
+def _put(item: Any, place: _Place, value: str | None) -> None:
+    for step in place[:-1]:
+        item = item[step]
+    item[place[-1]] = value
+
+
+def _detach(kept: dict[str, Any]) -> dict[str, str]:
+    """Take out the longest strings until the rest fits in metadata. A photograph seldom does."""
+    attachments: dict[str, str] = {}
+    strings = sorted(_strings(kept["item"], []), key=lambda each: len(each[1]))
+    size = sum(len(text) for _, text in strings)
+    while size > _PART // 2:  # The other half is for the keys.
+        place, text = strings.pop()
+        folder = f"{ATTACHMENTS}/{secrets.token_hex(8)}"
+        parts = {f"{folder}/{at}": text[at : at + _PART] for at in range(0, len(text), _PART)}
+        kept.setdefault("attached", []).append({"place": place, "paths": [*parts]})
+        _put(kept["item"], place, None)
+        attachments |= parts
+        size -= len(text)
+    return attachments
+
+
+def _part(files: Files, path: str, message: Message) -> str:
+    try:
+        return str(files.get(path).metadata[FIELD])
+    except NotFoundError:
+        raise NotFoundError(
+            f"The message {message.id} has lost its attachment {path}. "
+            "Restore that file, or forget the message."
+        ) from None

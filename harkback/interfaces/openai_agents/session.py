@@ -1,0 +1,109 @@
+"""The SDK's Session protocol, on the messages of one session."""
+
+from typing import Any, cast
+
+from agents import TResponseInputItem
+from agents.memory import (
+    SessionSettings,
+    await_session_mutation,
+    coerce_session_settings,
+    resolve_session_limit,
+)
+
+from harkback.interfaces.openai_agents import conversion
+from harkback.memory import checks
+from harkback.memory.asynchronous.store import AsyncStore, worker_of
+from harkback.memory.drafts import MESSAGE_FIELDS, message_rows
+from harkback.memory.kinds import Message
+from harkback.memory.session import Session
+from harkback.memory.store import Store
+
+
+class HarkbackSession:
+    """Pass it as `Runner.run(..., session=)`. Its items are the messages of `prefix/session_id`.
+
+    A cancelled write is waited for, as in the SDK's own sessions, so that items stay in order.
+    """
+
+    def __init__(
+        self,
+        store: Store | AsyncStore,
+        session_id: str,
+        *,
+        prefix: str | None = None,
+        session_settings: SessionSettings | dict[str, Any] | None = None,
+    ) -> None:
+        self._worker = worker_of(store)
+        self.session_id = checks.session_name(session_id, "session_id")
+        above = checks.prefixes(checks.optional_label(prefix, "prefix"))
+        self._name = checks.session_name("/".join([*above, session_id]))
+        self.session_settings: SessionSettings | None = (
+            None if session_settings is None else coerce_session_settings(session_settings)
+        )
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """The newest `limit` items, oldest first, each as it was added."""
+        limit = resolve_session_limit(limit, self.session_settings)
+
+        def get(store: Store) -> list[Any]:
+            chat = store.session(self._name)
+            return [conversion.to_item(message, chat.files) for message in _newest(chat, limit)]
+
+        return await self._worker.run(get)
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        """Append all of these or none."""
+        await await_session_mutation(self._worker.run(lambda store: self._add(store, items)))
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Forget the newest item, and return it."""
+        popped = await await_session_mutation(self._worker.run(self._pop))
+        return cast("TResponseInputItem | None", popped)
+
+    async def clear_session(self) -> None:
+        """Forget every message. The session's memories and files stay."""
+        await await_session_mutation(self._worker.run(self._clear))
+
+    def _add(self, store: Store, items: object) -> None:
+        converted = [conversion.to_message(item) for item in checks.items(items, "items")]
+        messages = [message for message, _ in converted]
+        attachments = {path: part for _, parts in converted for path, part in parts.items()}
+        chat = store.session(self._name)
+        if attachments:  # None may be left behind by a message that is then refused.
+            message_rows(self._name, messages, MESSAGE_FIELDS)
+        for path, part in attachments.items():
+            # Not as its text, which would be indexed.
+            chat.files.write(path, "", metadata={conversion.FIELD: part})
+        chat.add_many(messages)
+
+    def _pop(self, store: Store) -> conversion.Item | None:
+        chat = store.session(self._name)
+        while newest := _newest(chat, 1):
+            item = conversion.to_item(newest[0], chat.files)
+            if store.forget(newest[0].id).records:  # Or else another caller has popped it.
+                for path in conversion.attachment_paths(newest[0]):
+                    chat.files.forget(path)
+                return item
+        return None
+
+    def _clear(self, store: Store) -> None:
+        store.forget(session=self._name, kind="message")
+        store.session(self._name).files.forget(conversion.ATTACHMENTS)
+
+    def __repr__(self) -> str:
+        return f"HarkbackSession({self._name!r})"
+
+
+def _newest(chat: Session, limit: int | None) -> list[Message]:
+    """The last messages that are items."""
+    if limit is not None and limit <= 0:
+        return []
+    last = limit
+    while True:
+        messages = chat.messages(last=None if last is None else min(last, checks.MAX_COUNT))
+        found = [message for message in messages if conversion.is_item(message)]
+        if last is None or limit is None:
+            return found
+        if len(found) >= limit or len(messages) < last:
+            return found[-limit:]
+        last *= 4

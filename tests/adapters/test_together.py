@@ -1,0 +1,76 @@
+"""What one way in writes, the others recall."""
+
+import asyncio
+import sys
+
+import pytest
+
+from harkback import AsyncStore, HarkbackError, MemoryTools
+from harkback.interfaces.anthropic_memory import AsyncHarkbackMemoryTool
+from harkback.interfaces.langgraph import HarkbackStore
+from harkback.interfaces.openai_agents import HarkbackSession
+from tests.support import WordEmbedder, texts
+
+FACTS = {
+    "cello": "Plays the cello",
+    "Porto": "Moving to Porto",
+    "peanuts": "Allergic to peanuts",
+    "Miso": "Her cat is Miso",
+    "aisle": "Prefers aisle seats",
+}
+
+
+async def write_in_every_way(store, prefix, facts):
+    first, second, third, fourth, fifth = facts
+    await store.session(f"{prefix}/chat").add(first)
+    content = [{"type": "input_text", "text": second}]
+    session = HarkbackSession(store, "agents", prefix=prefix)
+    await session.add_items([{"role": "user", "content": content}])
+    await HarkbackStore(store, prefix=prefix).aput(("facts",), "1", {"content": third})
+    created = {"command": "create", "path": "/memories/pets.md", "file_text": fourth}
+    await AsyncHarkbackMemoryTool(store, prefix).call(created)
+    MemoryTools(store.sync, prefix=prefix).call("remember", {"text": fifth})
+
+
+def test_each_recalls_as_plain_text_what_the_others_wrote_under_its_prefix(folder):
+    async def main():
+        async with AsyncStore(folder, embedder=WordEmbedder()) as store:
+            await write_in_every_way(store, "alice", FACTS.values())
+            await write_in_every_way(store, "alice2", [f"{word} secret" for word in FACTS])
+            graph = HarkbackStore(store, prefix="alice")
+            tools = MemoryTools(store.sync, prefix="alice")
+            for word, fact in FACTS.items():
+                assert texts(await store.recall(word, prefix="alice", k=1)) == [fact]
+                found = await graph.asearch((), query=word)
+                assert fact in found[0].value.values()
+                use = {"type": "tool_use", "id": "1", "name": "recall", "input": {"query": word}}
+                shown = tools.dispatch(use)["content"]
+                assert fact in shown
+                assert "secret" not in f"{found} {shown}"
+
+            chat = HarkbackSession(store, "chat", prefix="alice")
+            assert await chat.get_items() == [{"role": "user", "content": FACTS["cello"]}]
+            await store.session("alice").files.write("plan.md", "Visit Leith")
+            viewed = {"command": "view", "path": "/memories/plan.md"}
+            assert "Visit Leith" in await AsyncHarkbackMemoryTool(store, "alice").call(viewed)
+            assert (await store.check()).ok
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    ("adapter", "package", "extra"),
+    [
+        ("openai_agents", "agents", "openai-agents"),
+        ("langgraph", "langgraph.store.base", "langgraph"),
+        ("anthropic_memory", "anthropic.tools.memory", "anthropic"),
+    ],
+)
+def test_an_adapter_names_the_extra_that_it_lacks(monkeypatch, adapter, package, extra):
+    module = f"harkback.interfaces.{adapter}"
+    for name in [name for name in sys.modules if name.startswith(module)]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(ImportError, match=f"`{extra}` extra") as raised:
+        __import__(module)
+    assert isinstance(raised.value, HarkbackError)
