@@ -1,4 +1,6 @@
+import asyncio
 import json
+import os
 import socket
 import sys
 import threading
@@ -7,6 +9,7 @@ import traceback
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from mcp import Client, StdioServerParameters
 
 from harkback import EmbedderMismatchError, InvalidInputError, ModelError, OpenAIEmbedder, Store
 from harkback.interfaces.cli.app import harkback as command
@@ -14,7 +17,7 @@ from harkback.models import openai_embedder
 from harkback.models.endpoint import Endpoint
 from harkback.models.spec import ModelSpec
 from tests.adapters.servers import serving
-from tests.support import WordEmbedder, snapshot, texts
+from tests.support import ROOT, WordEmbedder, snapshot, texts
 
 KEY = "sk-made-up-0123456789"
 WORDS = WordEmbedder(dimensions=32, synonyms={"food": "peanuts"})
@@ -79,6 +82,25 @@ def test_a_program_uses_the_embedder_that_the_command_line_chose(server, folder)
     run(folder, "reindex", "--embedder", f"{server.name}#dimensions=8")
     with Store(folder) as store:
         assert (store.stats().dimensions, store.stats().vectors) == (8, 1)
+
+
+def test_the_mcp_server_uses_it_too(server, folder):
+    with Store(folder, embedder=server.name) as store:
+        store.remember("peanuts", session="alice")
+    arguments = ["-m", "harkback", "mcp", "--store", str(folder), "--prefix", "alice"]
+    started = StdioServerParameters(
+        command=sys.executable, args=arguments, env=dict(os.environ), cwd=ROOT
+    )
+
+    async def recall():
+        async with Client(started) as client, asyncio.timeout(120):
+            while True:  # It answers by keyword while the client library loads.
+                shown = (await client.call_tool("recall", {"query": "food"})).content[0].text
+                if "keywords only" not in shown:
+                    return shown
+
+    assert "peanuts" in asyncio.run(recall())
+    assert ["food"] in [request.body["input"] for request in server.requests]
 
 
 def test_what_is_meant_for_openai_goes_to_no_other_host(server, monkeypatch):

@@ -43,6 +43,7 @@ def test_each_recalls_as_plain_text_what_the_others_wrote_under_its_prefix(folde
                 assert texts(await store.recall(word, prefix="alice", k=1)) == [fact]
                 found = await graph.asearch((), query=word)
                 assert fact in found[0].value.values()
+                assert found[0].value.keys() <= {"text", "content", "role"}
                 use = {"type": "tool_use", "id": "1", "name": "recall", "input": {"query": word}}
                 shown = tools.dispatch(use)["content"]
                 assert fact in shown

@@ -24,6 +24,7 @@ FIELD = "langgraph"
 _TEXT_FIELDS = ("text", "content", "data", "memory")
 _LONGEST_REST = 10_000
 _NOT_METADATA = (*_TEXT_FIELDS, FIELD, "role")
+_AGENTS_SDK_FIELD = "openai_agents"  # Ids, images and the like, which would end up in prompts.
 _UNINDEXED = "(not indexed)"
 _LONGEST_TTL = 365_000 * 24 * 60
 _MINUTE = 60_000_000
@@ -72,7 +73,8 @@ def item_fields(record: Record) -> dict[str, Any]:
 def value_of(record: Record) -> dict[str, Any]:
     if not (own := own_fields(record.metadata)):
         role = {"role": record.role} if record.role else {}
-        return {**record.metadata, "text": record.text, **role}
+        metadata = {name: m for name, m in record.metadata.items() if name != _AGENTS_SDK_FIELD}
+        return {**metadata, "text": record.text, **role}
     value = {name: member for name, member in record.metadata.items() if name != FIELD}
     if "shadowed" in own:
         value[FIELD] = own["shadowed"]
