@@ -84,6 +84,7 @@ def test_a_program_uses_the_embedder_that_the_command_line_chose(server, folder)
         assert (store.stats().dimensions, store.stats().vectors) == (8, 1)
 
 
+@pytest.mark.slow
 def test_the_mcp_server_uses_it_too(server, folder):
     with Store(folder, embedder=server.name) as store:
         store.remember("peanuts", session="alice")
@@ -98,6 +99,7 @@ def test_the_mcp_server_uses_it_too(server, folder):
                 shown = (await client.call_tool("recall", {"query": "food"})).content[0].text
                 if "keywords only" not in shown:
                     return shown
+                await asyncio.sleep(0.1)
 
     assert "peanuts" in asyncio.run(recall())
     assert ["food"] in [request.body["input"] for request in server.requests]
