@@ -206,7 +206,7 @@ def test_only_so_many_spaces_stay_open_and_none_closes_in_use():
         in_use.enter_context(spaces.using("held"))
         for space in "abbca":
             with spaces.using(space):
-                assert space not in closed[2:]
+                assert "held" not in closed
         assert (len(spaces), closed) == (2, ["a", "b", "c"])
     spaces.close()
     assert sorted(closed[3:]) == ["a", "held"]

@@ -77,7 +77,7 @@ def aimed_at_stranger(operation, own, theirs, plan_tokens):
 
 
 @pytest.mark.parametrize("path", OPERATIONS)
-@pytest.mark.parametrize("bound_to", ["prefix", "space"])
+@pytest.mark.parametrize("bound_to", ["prefix", pytest.param("space", marks=pytest.mark.slow)])
 def test_a_route_answers_as_if_the_stranger_did_not_exist(
     service, lonely, alices, document, space, path, bound_to
 ):

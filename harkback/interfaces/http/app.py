@@ -6,7 +6,6 @@ from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -24,15 +23,15 @@ from harkback.interfaces.http.refusals import answer_to
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
+from harkback.interfaces.http.workers import Workers
 
-# For each right, so that writers who wait for the store's lock hold up no reader.
-_THREADS = 8
 _PROBES = ("/healthz", "/readyz")
 
 
 def build_app(
     settings: Settings,
     spaces: Spaces,
+    workers: Workers,
     hosts: Hosts,
     authenticator: Authenticator,
     require_ready: Callable[[], None],
@@ -52,10 +51,9 @@ def build_app(
     app.router.routes.append(Route("/mcp", mcp))
     metrics = Metrics(lambda: len(spaces))
     locks = {"/mcp": Lock("POST", "read"), "/metrics": Lock("GET", "metrics")}
-    threads = {right: CapacityLimiter(_THREADS) for right in ("read", "write", "erase")}
     for group in GROUPS:
         for operation in group.operations:
-            endpoint = _endpoint(operation, spaces, threads[operation.right])
+            endpoint = _endpoint(operation, spaces, workers)
             described = route_description(operation, group.tag)
             app.add_api_route(operation.path, endpoint, methods=["POST"], **described)
             locks[operation.path] = Lock("POST", operation.right)
@@ -69,12 +67,13 @@ def build_app(
         settings=settings,
         hosts=hosts,
         authenticator=authenticator,
+        workers=workers,
         metrics=metrics,
     )
     return app
 
 
-def _endpoint(operation: Operation, spaces: Spaces, threads: CapacityLimiter) -> Callable[..., Any]:
+def _endpoint(operation: Operation, spaces: Spaces, workers: Workers) -> Callable[..., Any]:
     def carry_out(access: Access, arguments: object) -> Response:
         with spaces.using(access.space) as store:
             result = operation.handler(Call(store, access), arguments)
@@ -84,7 +83,7 @@ def _endpoint(operation: Operation, spaces: Spaces, threads: CapacityLimiter) ->
 
     async def endpoint(request: Request, arguments: object) -> Response:
         access = access_of(request.scope)
-        return await to_thread.run_sync(carry_out, access, arguments, limiter=threads)
+        return await workers.run(operation.right, lambda: carry_out(access, arguments))
 
     endpoint.__annotations__["arguments"] = operation.arguments
     return endpoint

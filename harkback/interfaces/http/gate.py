@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from anyio import CapacityLimiter, to_thread
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,10 +16,10 @@ from harkback.interfaces.http.metrics import Metrics
 from harkback.interfaces.http.refusals import RefusedError, answer_to
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.tokens import Rights
+from harkback.interfaces.http.workers import Workers
 
 _ACCESS = "harkback.access"
 _CLIENT_LEFT = 499
-_AUTHENTICATING_THREADS = 4
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -55,6 +54,7 @@ class Gate:
         settings: Settings,
         hosts: Hosts,
         authenticator: Authenticator,
+        workers: Workers,
         metrics: Metrics,
     ) -> None:
         self._app = app
@@ -63,10 +63,9 @@ class Gate:
         self._settings = settings
         self._hosts = hosts
         self._authenticator = authenticator
+        self._workers = workers
         self._metrics = metrics
         self._rate = RateLimit(settings.rate_limit)
-        # Threads of its own, so that a refusal never waits behind other callers' work.
-        self._authenticating = CapacityLimiter(_AUTHENTICATING_THREADS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -110,7 +109,7 @@ class Gate:
             headers.get("authorization"),
             forwarded=any(name in headers for name in _PROXY_HEADERS),
         )
-        access = await to_thread.run_sync(identify, limiter=self._authenticating)
+        access = await self._workers.run("identify", identify)
         request.scope[_ACCESS] = access
         self._rate.take(access.token_id)
         access.require(lock.right)

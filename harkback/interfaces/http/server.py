@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from types import FrameType
 from typing import Self
 
@@ -20,6 +20,7 @@ from harkback.interfaces.http.refusals import RETRY_SOON, RefusedError
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.http.tokens import Tokens
+from harkback.interfaces.http.workers import Workers
 from harkback.memory import checks
 from harkback.memory.catching_up import catching_up
 from harkback.memory.store import Store, core_of
@@ -53,7 +54,10 @@ class Server:
             if not local:
                 _require_token(self._tokens)
             authenticator = Authenticator(self._tokens, settings, local=local)
-            self.app = build_app(settings, spaces, hosts, authenticator, self._require_ready)
+            workers = stack.enter_context(closing(Workers()))
+            self.app = build_app(
+                settings, spaces, workers, hosts, authenticator, self._require_ready
+            )
             self._socket.listen()
             self._closing = stack.pop_all()
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
@@ -79,9 +83,9 @@ class Server:
         """Have `run` return, as SIGTERM does. Any thread may call this."""
         self._uvicorn.should_exit = True
 
-    def _open_space(self, space: str, closing: ExitStack) -> Store:
-        store = closing.enter_context(self._open_store(space))
-        closing.enter_context(catching_up(store))
+    def _open_space(self, space: str, stack: ExitStack) -> Store:
+        store = stack.enter_context(self._open_store(space))
+        stack.enter_context(catching_up(store))
         return store
 
     def _require_ready(self) -> None:
