@@ -4,13 +4,29 @@ import pytest
 
 from tests.service.servers import Service
 
-_SPACES = itertools.count()
+_NUMBERS = itertools.count()
+
+
+@pytest.fixture(
+    scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
+)
+def new_location(request, tmp_path_factory):
+    """Each call gives a place for another store, which lasts as long as the test run."""
+    if request.param == "sqlite":
+        return lambda: tmp_path_factory.mktemp("service") / "store"
+    postgres = request.getfixturevalue("postgres_server")
+
+    def create():
+        postgres.sql(f"CREATE DATABASE {(name := f'service_{next(_NUMBERS)}')}")
+        return postgres.url(name)
+
+    return create
 
 
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
+def service(new_location):
     """One server for the tests that need no settings of their own. Each takes its own space."""
-    shared = Service(tmp_path_factory.mktemp("service") / "store")
+    shared = Service(new_location())
     shared.token()
     with shared.running(open_spaces=4):
         yield shared
@@ -18,7 +34,7 @@ def service(tmp_path_factory):
 
 @pytest.fixture
 def space():
-    return f"space-{next(_SPACES)}"
+    return f"space-{next(_NUMBERS)}"
 
 
 @pytest.fixture

@@ -169,7 +169,7 @@ def test_a_window_comes_in_each_providers_form(api, library):
 
 
 @pytest.mark.parametrize("prefix", [None, "alice"])
-def test_an_export_restores(service, library, space, store, prefix):
+def test_an_export_restores(service, library, space, folder, store, prefix):
     populate(library, "alice", "hers")
     library.session("alice").add("longer than a block " * 15_000)
     library.erase(library.plan_erase(library.remember("gone", session="alice").id).token)

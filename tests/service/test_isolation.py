@@ -24,9 +24,9 @@ FRESH = re.compile(r"\b[0-9a-f]{12,24}\b|\d{4}-\d\d-\d\dT[\d:.]+")
 
 
 @pytest.fixture(scope="module")
-def lonely(tmp_path_factory):
+def lonely(new_location):
     """The server whose store has no stranger."""
-    with Service(tmp_path_factory.mktemp("lonely") / "store").running(open_spaces=4) as running:
+    with Service(new_location()).running(open_spaces=4) as running:
         yield running
 
 

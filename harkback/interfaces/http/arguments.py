@@ -11,7 +11,14 @@ MAX_PAGE = 1000
 
 _Item = TypeVar("_Item")
 
-Name = Annotated[str, Field(description="A `/`-separated name.", examples=["alice/trip"])]
+Name = Annotated[
+    str,
+    Field(
+        description="A `/`-separated name.",
+        examples=["alice/trip"],
+        json_schema_extra={"minLength": 1, "maxLength": checks.MAX_NAME_LENGTH},
+    ),
+]
 Moment = Annotated[
     str,
     Field(
@@ -24,6 +31,10 @@ Kind = Annotated[str, Field(json_schema_extra={"enum": list(checks.KINDS)})]
 Role = Annotated[str, Field(json_schema_extra={"enum": list(checks.ROLES)})]
 Mode = Literal["hybrid", "keyword", "vector"]
 Object = dict[str, Any]
+HitCount = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": checks.MAX_K})]
+Query = Annotated[
+    str, Field(json_schema_extra={"minLength": 1, "maxLength": checks.MAX_QUERY_LENGTH})
+]
 
 
 class Arguments(BaseModel):

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from harkback.interfaces.http.arguments import (
     Deferrable,
     DryRun,
+    HitCount,
     InSession,
     Mode,
     Past,
+    Query,
     SessionPaged,
     Tagged,
 )
@@ -43,8 +45,8 @@ class ListFiles(SessionPaged):
 
 
 class GrepFiles(InSession, Past):
-    query: str
-    k: int = 10
+    query: Query
+    k: HitCount = 10
     mode: Mode = "hybrid"
     rerank: bool = False
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harkback.interfaces.http.arguments import Arguments, Mode, Moment, Selection
+from harkback.interfaces.http.arguments import Arguments, HitCount, Mode, Moment, Query, Selection
 from harkback.interfaces.http.operations import Call, Group
 from harkback.memory.diagnosis import Diagnosis
 from harkback.memory.highlighting import Span, matches
@@ -26,7 +26,7 @@ class RankingSwitches(Arguments):
 
 
 class Search(Selection):
-    query: str
+    query: Query
     mode: Mode = "hybrid"
     now: Moment | None = None
     """What phrases such as "last week" are relative to."""
@@ -38,7 +38,7 @@ class Search(Selection):
 
 
 class Recall(Search):
-    k: int = 10
+    k: HitCount = 10
     rerank: bool = False
     explain: bool = False
     highlight: bool = False
@@ -54,7 +54,7 @@ class BuildContext(Search):
 
 class Why(Search):
     id: str
-    k: int = 10
+    k: HitCount = 10
     rerank: bool = False
 
 

@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from harkback.interfaces.http.arguments import Arguments, DryRun, Name, Object, Paged, Past, Under
+from harkback.interfaces.http.arguments import (
+    Arguments,
+    DryRun,
+    HitCount,
+    Name,
+    Object,
+    Paged,
+    Past,
+    Under,
+)
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Search
 from harkback.memory import browsing, checks
@@ -70,7 +79,7 @@ class Tree(Past, Paged):
 
 
 class SearchSessions(Search):
-    k: int = 10
+    k: HitCount = 10
 
 
 @dataclass
