@@ -11,7 +11,7 @@ import harkback
 from harkback import AsyncStore, InvalidInputError, NotFoundError, Store, StoreError
 from harkback.memory.asynchronous import store as async_store
 from harkback.memory.asynchronous.handles import Twin
-from harkback.storage.database import Database
+from harkback.memory.store import core_of
 from tests.support import ROOT, WordEmbedder, texts, wait_until
 
 
@@ -81,8 +81,10 @@ def test_no_transaction_opening_or_closing_is_on_the_loops_thread(folder, monkey
 
         monkeypatch.setattr(owner, name, watched)
 
+    with Store(folder, embedder=WordEmbedder()) as plain:
+        database = type(core_of(plain).database)
     for name in ("__init__", "read", "write", "close"):
-        watch(Database, name)
+        watch(database, name)
 
     async def main():
         async with AsyncStore(folder, embedder=WordEmbedder()) as store:

@@ -10,7 +10,7 @@ from agents.memory import Session
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from harkback import AsyncStore, InvalidInputError, NotFoundError, Store
-from harkback.interfaces.openai_agents import HarkbackSession
+from harkback.interfaces.openai_agents import HarkbackSession, conversion
 from tests.support import WordEmbedder, snapshot, texts
 
 QUIET = RunConfig(tracing_disabled=True)
@@ -176,6 +176,20 @@ def test_messages_written_in_other_ways_are_plain_turns(store):
     chat.add("result", role="tool", tool_call_id="c")
     assert asyncio.run(HarkbackSession(store, "a").get_items(1)) == [said("Hello")]
     assert asyncio.run(HarkbackSession(store, "a").get_items(-1)) == []
+
+
+def test_a_photo_that_is_popped_while_it_is_being_read_is_passed_over(store, monkeypatch):
+    session, to_item = HarkbackSession(store, "a"), conversion.to_item
+    photo = said([{"type": "input_image", "image_url": PHOTO}])
+    asyncio.run(session.add_items([said("Hello"), photo]))
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(conversion, "to_item", to_item)
+        assert asyncio.run(session.pop_item()) == photo
+        return to_item(*arguments)
+
+    monkeypatch.setattr(conversion, "to_item", overtaken)
+    assert asyncio.run(session.get_items()) == [said("Hello")]
 
 
 def test_callers_that_pop_together_get_different_items(folder):

@@ -42,12 +42,13 @@ def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
     ranked = _ranked(store, query, selection, passes, end) if query and limit else []
     if len(ranked) >= end:
         return ranked[offset:end]
-    # A page can be cut in SQL only if SQL applies the whole filter.
-    enough = min(end, checks.MAX_COUNT) if selection["metadata"] == filter else None
-    seen = {record.id for record in ranked}
-    listed = store.memories.list(limit=enough, **selection)
-    rest = [r for r in listed if r.id not in seen and passes(items.value_of(r))]
-    return [*ranked, *rest][offset:end]
+    seen, size = {record.id for record in ranked}, end
+    while True:  # SQL applies only part of a filter, so it may take more rows to fill the page.
+        listed = store.memories.list(limit=min(size, checks.MAX_COUNT), **selection)
+        rest = [r for r in listed if r.id not in seen and passes(items.value_of(r))]
+        if len(ranked) + len(rest) >= end or len(listed) < size:
+            return [*ranked, *rest][offset:end]
+        size *= 10
 
 
 def _ranked(

@@ -10,6 +10,7 @@ from agents.memory import (
     resolve_session_limit,
 )
 
+from harkback.errors import NotFoundError
 from harkback.interfaces.openai_agents import conversion
 from harkback.memory import checks
 from harkback.memory.asynchronous.store import AsyncStore, worker_of
@@ -44,12 +45,8 @@ class HarkbackSession:
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The newest `limit` items, oldest first, each as it was added."""
         limit = resolve_session_limit(limit, self.session_settings)
-
-        def get(store: Store) -> list[Any]:
-            chat = store.session(self._name)
-            return [conversion.to_item(message, chat.files) for message in _newest(chat, limit)]
-
-        return await self._worker.run(get)
+        found = await self._worker.run(lambda store: _read(store.session(self._name), limit))
+        return [cast(TResponseInputItem, item) for _, item in found]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         """Append all of these or none."""
@@ -78,10 +75,10 @@ class HarkbackSession:
 
     def _pop(self, store: Store) -> conversion.Item | None:
         chat = store.session(self._name)
-        while newest := _newest(chat, 1):
-            item = conversion.to_item(newest[0], chat.files)
-            if store.forget(newest[0].id).records:  # Or else another caller has popped it.
-                for path in conversion.attachment_paths(newest[0]):
+        while newest := _read(chat, 1):
+            ((message, item),) = newest
+            if store.forget(message.id).records:  # Or else another caller has popped it.
+                for path in conversion.attachment_paths(message):
                     chat.files.forget(path)
                 return item
         return None
@@ -92,6 +89,17 @@ class HarkbackSession:
 
     def __repr__(self) -> str:
         return f"HarkbackSession({self._name!r})"
+
+
+def _read(chat: Session, limit: int | None) -> list[tuple[Message, conversion.Item]]:
+    while True:
+        messages = _newest(chat, limit)
+        try:
+            return [(message, conversion.to_item(message, chat.files)) for message in messages]
+        except NotFoundError:
+            # An attachment is missing, which is no fault if its message has just gone too.
+            if [m.id for m in _newest(chat, limit)] == [m.id for m in messages]:
+                raise
 
 
 def _newest(chat: Session, limit: int | None) -> list[Message]:
