@@ -270,15 +270,14 @@ async def use() -> None:
 
 
 @pytest.mark.slow
-def test_a_type_checker_knows_each_signature():
+def test_a_type_checker_knows_each_signature(tmp_path):
     pytest.importorskip("mypy")
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--config-file=",
-        "--strict",
-        "--follow-imports=silent",
-    ]
-    checked = subprocess.run([*command, "-c", TYPED], cwd=ROOT, capture_output=True, text=True)
+    (config := tmp_path / "mypy.ini").write_text(
+        f"[mypy]\nstrict = True\nfollow_imports = silent\ncache_dir = {tmp_path / 'cache'}\n"
+        # These take long to read, and are in no signature.
+        "[mypy-openai.*,huggingface_hub.*,lancedb.*,onnx.*,psycopg.*,sentence_transformers.*]\n"
+        "follow_imports = skip\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--config-file", config, "-c", TYPED]
+    checked = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout + checked.stderr
