@@ -106,13 +106,13 @@ class Client:
         return done.stdout
 
 
-def measure(client: Client, scope: Scope, prefix: str) -> dict[str, str]:
+def measure(client: Client, scope: Scope, prefix: str, every: int) -> dict[str, str]:
     """Returns a remark for each row that has one."""
     remarks = {}
     page = " ".join(turn.text for turn in scope.turns)[-_PASTED_CHARACTERS:]
     for row, pasted in (("A prompt", ""), ("A prompt after a pasted page", f"{page}\n\n")):
         spoke = right = 0
-        for question in scope.questions:
+        for question in scope.questions[::every]:
             said = client.run(row, "UserPromptSubmit", prompt=pasted + question.query)
             spoke += bool(said)
             right += any(f"{prefix}/{id}\\n" in said for id in question.gold["session"])
@@ -137,7 +137,8 @@ def measure(client: Client, scope: Scope, prefix: str) -> dict[str, str]:
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("work", type=click.Path(resolve_path=True, path_type=Path))
 @click.option("--size", default=100_000, show_default=True, help="Records in the store.")
-def main(data: Path, work: Path, size: int) -> None:
+@click.option("--every", default=4, show_default=True, help="Ask one question in this many.")
+def main(data: Path, work: Path, size: int, every: int) -> None:
     (project := work / "project").mkdir(parents=True, exist_ok=True)
     os.environ.pop("CLAUDE_PROJECT_DIR", None)
     (scope,) = load_devmembench(data / "devmembench").scopes
@@ -148,7 +149,7 @@ def main(data: Path, work: Path, size: int) -> None:
     client = Client(folder, project)
     client.run("", "UserPromptSubmit", prompt="Is the store in the system's cache?")
     try:
-        remarks = measure(client, scope, prefix)
+        remarks = measure(client, scope, prefix, every)
     finally:
         with Store(folder) as store:
             store.forget(prefix=f"{prefix}/claude-code")

@@ -79,6 +79,11 @@ class HurriedRecaller(Recaller):
             embedded.set_exception(error)
 
 
+def stored_embedder(core: Core) -> EmbedderRow:
+    with core.database.read() as tx:
+        return read_embedder(tx)
+
+
 def prepared_model(stored: EmbedderRow) -> ModelSpec | None:
     """None if no name can load it. Raises ModelError if it would have to be fetched first."""
     if not stored.loadable or (os.path.isabs(stored.name) and not os.path.isdir(stored.name)):

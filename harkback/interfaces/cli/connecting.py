@@ -16,7 +16,6 @@ from harkback.interfaces.connect import stores
 from harkback.memory import checks
 from harkback.memory.location import chosen_location
 from harkback.memory.store import core_of
-from harkback.storage.vectors import read_embedder
 from harkback.transcripts.projects import is_in_repository, project_folder, project_prefix
 
 if TYPE_CHECKING:
@@ -189,15 +188,12 @@ def _cautions(location: Path | str, folder: Path | None) -> list[str]:
 
 def _prepare(target: Target, project: Path) -> list[str]:
     """Create the store and fetch its model now, since a hook never downloads. Returns notes."""
-    from harkback.memory.hurried import kept_centres
+    from harkback.memory.hurried import kept_centres, stored_embedder
 
     with target.open() as store:
         stores.keep_out_of_git(target.location, project)
-        core = core_of(store)
-        with core.reading() as (tx, _):
-            embedder = read_embedder(tx)
         try:
-            kept_centres(core, embedder)
+            kept_centres(core := core_of(store), stored_embedder(core))
         except ModelError as error:
             return [f"Until the model loads, recall is by keyword only. {error}"]
     return []

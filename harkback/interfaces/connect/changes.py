@@ -100,7 +100,7 @@ def disconnecting(file: ConfigFile) -> Change:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (InvalidInputError, UnicodeError) as error:
+    except ValueError as error:
         raise InvalidInputError(
             f"Cannot edit {path}: {error}. Nothing was changed. Put that right, and try again."
         ) from None

@@ -90,8 +90,11 @@ def _chosen(variable: str) -> Path | None:
 def _json_file(path: Path, key: str) -> ConfigFile:
     def add(text: str, launch: Launch) -> str:
         document = Document(text)
-        fields = launch.server(document.get((key, SERVER), dict))
-        for name, value in {"type": "stdio", **fields}.items():
+        old = document.get((key, SERVER), dict)
+        fields = {"type": "stdio", **launch.server(old)}
+        if not old:
+            document.set((key, SERVER), fields)
+        for name, value in fields.items():  # One by one, so that what somebody added stays.
             document.set((key, SERVER, name), value)
         return document.text
 

@@ -14,10 +14,9 @@ from harkback.interfaces.connect.stores import PERSONAL, keep_out_of_git, store_
 from harkback.interfaces.hooks.running import Run
 from harkback.memory import reminding
 from harkback.memory.briefing import briefing
-from harkback.memory.hurried import kept_centres, prepared_model
+from harkback.memory.hurried import kept_centres, prepared_model, stored_embedder
 from harkback.memory.store import Store, core_of
 from harkback.storage.imported import sessions_of_chat
-from harkback.storage.vectors import count_pending, read_embedder
 from harkback.transcripts.decoding import decode, well_formed
 from harkback.transcripts.formats.fields import safe_id, string
 from harkback.transcripts.importing import import_transcripts
@@ -30,6 +29,7 @@ _SECONDS_FOR_THE_LAST_REPLY = 0.5
 _SECONDS_TO_EMBED = 5.0
 _TAIL_BYTES = 1_000_000
 _ERRORS_LOGGED = 3
+_OUT_OF_TIME = "It ran out of time. If it often does, give `harkback connect` more --patience."
 _CATCH_UP = "The next capture goes on from there, and so does `harkback import --discover`."
 
 
@@ -88,7 +88,7 @@ def serve(call: Call) -> None:
     if hook := HOOKS.get(call.run.event):
         call.run.allow(
             hook.seconds,
-            "It ran out of time. If it often does, give `harkback connect` a --patience of 2.",
+            _OUT_OF_TIME,
         )
         hook.serve(call)
 
@@ -184,15 +184,10 @@ def _embed_newest(store: Store) -> None:
         if time.monotonic() > until:
             raise TimeoutError
 
-    with core.reading() as (tx, space):
-        embedder, pending = read_embedder(tx), count_pending(tx, space)
-    if pending:
-        prepared_model(embedder)
-        with suppress(TimeoutError):
-            core.embedding.embed_pending([core.space], stop_in_time)
-        with core.reading() as (tx, _):
-            embedder = read_embedder(tx)
-        kept_centres(core, embedder)  # So that no prompt waits for them.
+    prepared_model(stored_embedder(core))
+    with suppress(TimeoutError):
+        core.embedding.embed_pending([core.space], stop_in_time)
+    kept_centres(core, stored_embedder(core))  # So that no prompt waits for them.
 
 
 class Hook(NamedTuple):

@@ -1,6 +1,8 @@
 """Run a hook so that it cannot hold its client up: it ends in time, and always with 0."""
 
 import contextlib
+import gc
+import logging
 import os
 import sys
 import threading
@@ -14,7 +16,7 @@ from harkback.interfaces.hooks import failures
 _SECONDS_TO_READ_INPUT = 2.0
 _POLL_SECONDS = 0.02
 # Where starting alone takes longer, giving up on time would cost the same wait and bring nothing.
-_LONGEST_USUAL_START = 0.6
+_LONGEST_USUAL_START = 0.5
 
 
 class Run:
@@ -44,10 +46,21 @@ class Run:
         _write(2, f"harkback: {self.event}: {message}\n")
 
 
+class _AsFailures(logging.Handler):
+    def __init__(self, run: Run) -> None:
+        super().__init__(logging.WARNING)
+        self._run = run
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._run.fail(record.getMessage())
+
+
 def run_and_exit(work: Callable[[Run], None]) -> NoReturn:
     """A store is safe to abandon at any moment, so late work is simply left where it is."""
     try:
         run = Run()
+        gc.freeze()  # Or a collection would walk through all that was imported.
+        logging.getLogger("harkback").addHandler(_AsFailures(run))
         # Whatever a library prints, the client would take for the hook's answer.
         answers = os.dup(1)
         os.dup2(2, 1)

@@ -16,6 +16,8 @@ _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "sum
 _BOOKKEEPING = {
     *("progress", "system", "attachment", "file-history-snapshot", "queue-operation"),
     *("permission-mode", "mode", "last-prompt", "tag", "agent-name", "agent-setting", "pr-link"),
+    *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
+    *("atis-latch", "tools-used"),
 }
 # Sub-agents that the program runs for itself.
 _HOUSEKEEPERS = ("agent-acompact", "agent-aprompt_suggestion")
