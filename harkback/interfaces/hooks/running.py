@@ -16,7 +16,7 @@ from harkback.interfaces.hooks import failures
 _SECONDS_TO_READ_INPUT = 2.0
 _POLL_SECONDS = 0.02
 # Where starting alone takes longer, giving up on time would cost the same wait and bring nothing.
-_LONGEST_USUAL_START = 0.5
+_LONGEST_USUAL_START = 0.4
 
 
 class Run:
