@@ -222,7 +222,7 @@ def test_a_relative_location_survives_a_change_of_folder(tmp_path, monkeypatch):
     assert list(tmp_path.glob("*/vectors/**/*.lance"))
 
 
-def test_only_derived_writes_skip_waiting_for_the_disk(store):
+def test_only_derived_writes_skip_waiting_for_the_disk(store, folder):
     levels = []
     for derived in (True, False, True, False):
         with store._core.database.write(derived=derived) as tx:

@@ -17,6 +17,11 @@ CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
     WITH (gin_pending_list_limit = 512);
 ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0
 """
+# GIN holds no counts. Splitting a chunk is slow, and needless if the term's letters come once.
+_COUNT = (
+    "CASE WHEN octet_length(terms) - octet_length(replace(terms, ?, '')) = ? THEN 1 "
+    "ELSE cardinality(array_positions(string_to_array(terms, ' '), ?)) END"
+)
 
 
 def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
@@ -46,9 +51,7 @@ def matches_chunks(tx: Transaction) -> bool:
 
 
 def occurrences(tx: Transaction, space: Space, term: str) -> Column:
-    chunks, counts = integer_columns(
-        tx,
-        ["chunk", "cardinality(array_positions(string_to_array(terms, ' '), ?))"],
-        Sql("chunks WHERE keywords(space, terms) @> ARRAY[?]", (term, f"{space.key}_{term}")),
-    )
+    matching = "chunks WHERE keywords(space, terms) @> ARRAY[?]"
+    parameters = (term, len(term.encode()), term, f"{space.key}_{term}")
+    chunks, counts = integer_columns(tx, ["chunk", _COUNT], Sql(matching, parameters))
     return np.repeat(chunks, counts)

@@ -19,11 +19,18 @@ from harkback.storage.postgres.transaction import PostgresTransaction
 from harkback.storage.selection import Sql
 
 _PREFIX = "vector_index_"
-_PROBES = 32
-_THOROUGH_PROBES = 256
+_THOROUGH_EFFORT = 8
 _MAX_LISTS = 2000
 _MAX_INDEXED_DIMENSIONS = 4000  # pgvector's limit. Wider vectors are scanned.
 _SAMPLES_PER_LIST = 50  # As pgvector draws them.
+# The root of the number of lists, as pgvector advises. Under 16 miss too much of a small table.
+_SET_PROBES = f"""
+SELECT set_config('ivfflat.iterative_scan', 'relaxed_order', true), set_config(
+    'ivfflat.probes',
+    least({_MAX_LISTS}, ? * greatest(16, round(sqrt(sqrt(abs(reltuples))))))::integer::text,
+    true
+) FROM pg_class WHERE oid = to_regclass(?)
+"""
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
@@ -104,21 +111,19 @@ class PgvectorTable:
         with self._using() as tx:
             tx.run(f"SELECT sum(l2_norm(vector)) FROM {self._table}")
             if dimensions := tx.value(f"SELECT vector_dims(vector) FROM {self._table} LIMIT 1"):
-                self._search(tx, np.ones(dimensions, np.float32), 1, _MAX_LISTS)
+                self._search(tx, np.ones(dimensions, np.float32), 1, effort=_MAX_LISTS)
 
     def nearest(
         self, query: NDArray[np.float32], limit: int, *, thorough: bool
     ) -> NDArray[np.int64]:
         with self._using() as tx:
-            return self._search(tx, query, limit, _THOROUGH_PROBES if thorough else _PROBES)
+            return self._search(tx, query, limit, _THOROUGH_EFFORT if thorough else 1)
 
     def _search(
-        self, tx: PostgresTransaction, query: NDArray[np.float32], limit: int, probes: int
+        self, tx: PostgresTransaction, query: NDArray[np.float32], limit: int, effort: int
     ) -> NDArray[np.int64]:
         """The scan goes on to further lists until it has `limit`, so it needs sorting again."""
-        tx.run(
-            f"SET LOCAL ivfflat.probes = {probes}; SET LOCAL ivfflat.iterative_scan = relaxed_order"
-        )
+        tx.run(_SET_PROBES, effort, self._table)
         found = tx.value(
             "SELECT string_agg(int8send(chunk), '' ORDER BY distance, chunk) FROM ("
             "SELECT chunk, vector <#> (SELECT CAST(? AS halfvec)) AS distance "

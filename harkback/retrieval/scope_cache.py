@@ -40,7 +40,9 @@ class CachedScope:
             return content
         # Held aside while it changes, so that an interruption cannot leave it half updated.
         self._content = None
-        changed = all_of(self._scope.contains(space), Sql("r.change > ?", (self._change,)))
+        # The upper bound only tells PostgreSQL's planner that these are few.
+        since = Sql("r.change > ? AND r.change <= ?", (self._change, space.change))
+        changed = all_of(self._scope.contains(space), since)
         if content is None or not content.catch_up(tx, space, changed, self._change):
             content = self._load(tx, space)
         self._content, self._change = content, space.change

@@ -200,11 +200,21 @@ CREATE FUNCTION keywords(space bigint, terms text) RETURNS text[] IMMUTABLE PARA
 CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
     WITH (gin_pending_list_limit = 512);
 
--- Vectors do not compress. And the planner has no use for samples of what people wrote.
-ALTER TABLE vectors ALTER vector SET STORAGE EXTERNAL, ALTER vector SET STATISTICS 0;
-ALTER TABLE records ALTER text SET STATISTICS 0, ALTER title SET STATISTICS 0,
-    ALTER tags SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER details SET STATISTICS 0;
-ALTER TABLE chunks ALTER terms SET STATISTICS 0;
+ALTER TABLE vectors ALTER vector SET STORAGE EXTERNAL;  -- They do not compress.
+
+-- Plans must suit a space of any size, so the planner is told that each holds a tenth of a table.
+-- And it may keep no samples of what people wrote, which an erasure would leave behind.
+DO $$ DECLARE col record; BEGIN
+    FOR col IN SELECT * FROM information_schema.columns WHERE table_schema = current_schema() LOOP
+        IF col.column_name = 'space' AND col.table_name <> 'spaces' THEN
+            EXECUTE format('ALTER TABLE %I ALTER space SET (n_distinct = 10)', col.table_name);
+        ELSIF col.data_type <> 'bigint' AND col.column_name NOT IN ('id', 'kind') THEN
+            EXECUTE format(
+                'ALTER TABLE %I ALTER %I SET STATISTICS 0', col.table_name, col.column_name
+            );
+        END IF;
+    END LOOP;
+END $$;
 ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0;
 """
 

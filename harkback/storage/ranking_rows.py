@@ -33,7 +33,8 @@ def load_for_ranking(
         "r.length, r.checksum, r.weight, "
         "CASE WHEN r.length <= 300 THEN r.text LIKE '%?' OR r.text LIKE '%？' ELSE FALSE END, "
         "c.chunk, c.start, c.stop, c.length, "
-        "EXISTS (SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk), "
+        # Not EXISTS, for which PostgreSQL may read the whole queue.
+        "(SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) IS NOT NULL, "
         f"{'c.terms' if with_terms else 'NULL'} "
         f"FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
         "WHERE r.version = k.value AND c.version = r.version",

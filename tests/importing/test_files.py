@@ -233,7 +233,7 @@ def long_log(count, text):
     ],
     ids=["export", "wrapped", "lines", "log"],
 )
-def test_a_large_file_is_never_held_whole(store, tmp_path, monkeypatch, write):
+def test_a_large_file_is_never_held_whole(store, folder, tmp_path, monkeypatch, write):
     monkeypatch.setattr(batching, "_BATCH_CHARACTERS", 20_000)
     monkeypatch.setattr(document, "_KEPT_BYTES", 20_000)
     monkeypatch.setattr(json_stream, "_UNWRAPPED_FROM", 20_000)

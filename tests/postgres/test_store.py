@@ -12,6 +12,7 @@ from harkback.memory.deleting import scrubbing
 from harkback.retrieval import scope_cache
 from harkback.storage import migrations
 from tests.keeping.helpers import erase, fill, left_on_disk, reopen, sql
+from tests.keeping.test_cost import CALLS
 from tests.postgres.helpers import connected
 from tests.support import WordEmbedder, texts, wait_until
 
@@ -72,6 +73,36 @@ def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, mo
     for name in ("vector_index_%_lists", "chunks_by_keyword"):
         wait_until(lambda name=name: sql(url, scans, name)[0][0] >= len(queries))
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("analysed", [0, 3, 1000])
+def test_no_call_is_quadratic_in_a_space_that_has_outgrown_the_statistics(url, analysed):
+    """On tables this small, one pass over the space is a fair plan for a call."""
+
+    def rows_read():
+        others = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+        wait_until(
+            lambda: not sql(url, f"{others} AND application_name = 'harkback'")
+        )  # A connection reports as it ends.
+        return sql(url, "SELECT sum(idx_tup_read) FROM pg_stat_user_indexes")[0][0]
+
+    with reopen(url, space="earlier") as earlier:
+        for table in ("records", "chunks", "sessions", "pending_vectors"):
+            sql(url, f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+        if analysed:
+            earlier.session("s").add_many({"text": "x"} for _ in range(analysed))
+            earlier.optimize()
+    with reopen(url) as store:
+        chat = fill(store)
+        chat.files.write("f0", "text")
+        store.sessions.set("quiet", chat_id="quiet")
+        chat.import_(({"text": "x", "source_id": f"s{n}"} for n in range(2000)), defer=True)
+    before = rows_read()
+    assert before < 10 * (2000 + analysed)
+    with reopen(url) as store:
+        for call in CALLS.values():
+            call(store, store.session(chat.name), 1)
+    assert rows_read() - before < 2000 * len(CALLS)
 
 
 def test_writing_alone_builds_the_vector_index(url, monkeypatch):

@@ -68,6 +68,7 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
 
     The first prints a plan and a token, and changes nothing. The second exits with 3 if a
     reader delayed it: the records are gone, and their bytes follow when that reader ends.
+    On PostgreSQL, clearing the server's own files and backups is its administrator's part.
 
     \b
       harkback erase --prefix alice

@@ -15,8 +15,8 @@ import psycopg
 from harkback.errors import StoreError
 from harkback.storage.database import CLOSED, Database, LockHeldError, Transaction
 from harkback.storage.postgres import failures
-from harkback.storage.postgres.pool import Connection, Pool
-from harkback.storage.postgres.transaction import PostgresTransaction, lock_key
+from harkback.storage.postgres.pool import Pool
+from harkback.storage.postgres.transaction import Connection, PostgresTransaction, lock_key
 
 # Each statement sees all that committed before it, and so all that the lock was waiting for.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -114,7 +114,7 @@ class PostgresDatabase(Database):
     def drop_old_views(self, wait_seconds: float) -> bool:
         deadline = time.monotonic() + wait_seconds
         with self._connection("") as connection:
-            outside = PostgresTransaction(connection, None)
+            outside = PostgresTransaction(connection)
             now = outside.value("SELECT CAST(pg_snapshot_xmax(pg_current_snapshot()) AS text)")
             while outside.value(_OLDER_VIEWS, now):
                 if time.monotonic() >= deadline:
@@ -141,7 +141,7 @@ class PostgresDatabase(Database):
     @contextmanager
     def _transaction(self, begin: str, *, writes: bool = False) -> Iterator[PostgresTransaction]:
         with self._connection(begin) as connection:
-            tx = PostgresTransaction(connection, connection.server_started_at)
+            tx = PostgresTransaction(connection)
             try:
                 yield tx
             finally:

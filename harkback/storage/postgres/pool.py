@@ -17,7 +17,7 @@ from psycopg.pq import TransactionStatus
 from harkback.errors import InvalidInputError, StoreBusyError
 from harkback.storage import database
 from harkback.storage.postgres import failures
-from harkback.storage.postgres.transaction import SCHEMA, adapt
+from harkback.storage.postgres.transaction import SCHEMA, Connection, adapt
 from harkback.storage.postgres.urls import UNREADABLE, without_secrets
 
 MAX_THREADS = 8
@@ -40,15 +40,14 @@ SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off';
 -- A dead client must not keep its space locked.
 SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
--- Every statement has an index, which a plan made while its tables were empty would ignore.
-SET enable_seqscan = off; SET random_page_cost = 1.1; SET work_mem = '32MB';
+-- Statements are written as loops over indexes. Left to itself, the planner takes a space that
+-- is newer than its statistics for empty, and then reads all of it for every row.
+SET plan_cache_mode = force_generic_plan; SET random_page_cost = 1.1; SET work_mem = '32MB';
+SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+SET enable_material = off;
 -- Starting a compiler or workers takes longer than a recall.
 SET jit = off; SET max_parallel_workers_per_gather = 0;
 """
-
-
-class Connection(psycopg.Connection[database.Row]):
-    server_started_at: object = None
 
 
 class Pool:

@@ -17,9 +17,13 @@ from harkback.storage.database import KEYS, TEXT_KEYS, Row, Transaction
 
 SCHEMA = "harkback"
 
+_INTEGERS = "CAST(translate(?, '[]', '{}') AS bigint[])"
+_TEXTS = "ARRAY(SELECT json_array_elements_text(CAST(? AS json)))"
 _SPELLINGS = {
-    KEYS: "unnest(CAST(translate(?, '[]', '{}') AS bigint[])) AS k (value)",
-    TEXT_KEYS: "unnest(ARRAY(SELECT json_array_elements_text(CAST(? AS json)))) AS k (value)",
+    f"IN (SELECT k.value FROM {KEYS})": f"= ANY ({_INTEGERS})",
+    f"IN (SELECT k.value FROM {TEXT_KEYS})": f"= ANY ({_TEXTS})",
+    KEYS: f"unnest({_INTEGERS}) AS k (value)",
+    TEXT_KEYS: f"unnest({_TEXTS}) AS k (value)",
 }
 _TYPES = {
     "INTEGER": "bigint",
@@ -33,6 +37,19 @@ _TYPE = re.compile(rf"\b({'|'.join(_TYPES)})\b")
 _LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|--.*|\?")
 # Rows to fetch at a time, when they are wanted one by one. Most such readers stop early.
 _FIRST_FETCH, _LAST_FETCH = 16, 256
+_MOST_PER_PLAN = 5000
+
+
+class Connection(psycopg.Connection[Row]):
+    server_started_at: object = None
+    _statements = _planned_at = 0
+
+    def note_statements(self, count: int) -> None:
+        """Now and then it plans afresh, as its tables may have outgrown their plans."""
+        self._statements += count
+        if self._statements - self._planned_at > min(self._planned_at + 200, _MOST_PER_PLAN):
+            self._planned_at = self._statements
+            self.execute("DISCARD PLANS", prepare=False)
 
 
 class PostgresTransaction(Transaction):
@@ -40,8 +57,8 @@ class PostgresTransaction(Transaction):
     JOINED_INTEGERS = "string_agg(CAST({} AS text), ',')"
     JOINED_BYTES = "string_agg({}, '')"
 
-    def __init__(self, connection: psycopg.Connection[Row], lineage: object) -> None:
-        self.lineage = lineage
+    def __init__(self, connection: Connection) -> None:
+        self.lineage = connection.server_started_at
         self._connection = connection
         self._cursor = psycopg.RawCursor(connection)
         self._cursor_numbers = itertools.count()
@@ -54,12 +71,14 @@ class PostgresTransaction(Transaction):
             self._cursor.execute(sql.encode(), prepare=False)
 
     def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        self._connection.note_statements(len(rows))
         if len(rows) > 1:
             self._cursor.executemany(_translated(sql), map(_bound, rows))
         elif rows:
             self.run(sql, *rows[0])
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        self._connection.note_statements(1)
         return self._cursor.execute(_translated(sql), _bound(parameters), binary=True).fetchall()
 
     def batches(self, size: int, sql: str, *parameters: Any) -> Generator[list[Row]]:
