@@ -80,10 +80,9 @@ def test_no_call_is_quadratic_in_a_space_that_has_outgrown_the_statistics(url, a
     """On tables this small, one pass over the space is a fair plan for a call."""
 
     def rows_read():
-        others = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
-        wait_until(
-            lambda: not sql(url, f"{others} AND application_name = 'harkback'")
-        )  # A connection reports as it ends.
+        ours = "datname = current_database() AND application_name = 'harkback'"
+        # A connection reports as it ends.
+        wait_until(lambda: not sql(url, f"SELECT 1 FROM pg_stat_activity WHERE {ours}"))
         return sql(url, "SELECT sum(idx_tup_read) FROM pg_stat_user_indexes")[0][0]
 
     with reopen(url, space="earlier") as earlier:
