@@ -12,9 +12,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harkback import StoreBusyError
-from harkback.indexes import vector_feeder
 from harkback.storage import database
-from tests.keeping.helpers import reopen, sql
+from tests.keeping.helpers import erase, reopen, sql
 from tests.postgres.helpers import commits_held, waiting_for_locks
 from tests.support import ROOT, output_of, python, texts, wait_until
 
@@ -92,7 +91,6 @@ def test_a_change_that_commits_late_is_not_skipped(url, index):
 MIGRATING = """
     import sys
     from harkback.storage import migrations
-    from harkback.storage.postgres import opening
     from tests.keeping.helpers import reopen
 
     url, name, later = sys.argv[1:]
@@ -205,6 +203,15 @@ def test_a_connection_lost_while_committing_says_that_the_outcome_is_unknown(url
         assert store.session("s").add("doubtful").text == "doubtful"
 
 
+def test_erasures_at_once_do_not_delay_each_other(url):
+    with ExitStack() as stack, ThreadPoolExecutor(3) as pool:
+        stores = [stack.enter_context(reopen(url, space=name)) for name in "abc"]
+        for store in stores:
+            store.session("s").add("quokka")
+        entries = pool.map(lambda store: erase(store, prefix="s"), stores)
+        assert [entry.complete for entry in entries] == [True] * 3
+
+
 def test_a_held_space_gives_a_retryable_error_and_can_still_be_read(url, monkeypatch):
     monkeypatch.setattr(database, "WRITE_WAIT_SECONDS", 1)
     with reopen(url) as store, reopen(url) as other:
@@ -217,10 +224,9 @@ def test_a_held_space_gives_a_retryable_error_and_can_still_be_read(url, monkeyp
         assert texts(store.session("s").messages()) == ["before", "after"]
 
 
-def test_many_threads_and_spaces_share_a_few_connections(url, monkeypatch):
+def test_many_threads_and_spaces_share_a_few_connections(url):
     from harkback.storage.postgres.pool import MAX_THREADS
 
-    monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 1000)
     role = f"limited_{url.rpartition('/')[2]}"
     reopen(url).close()
     sql(url, f"CREATE ROLE {role} LOGIN CONNECTION LIMIT {2 * MAX_THREADS + 4}")

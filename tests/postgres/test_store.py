@@ -2,16 +2,18 @@
 
 import random
 import shutil
+import subprocess
 
 import pytest
 
+from eval.postgres.server import find_binaries
 from harkback import InvalidInputError, Store, StoreError
 from harkback.indexes import vector_feeder
 from harkback.memory.copying import copy_store
 from harkback.memory.deleting import scrubbing
 from harkback.retrieval import scope_cache
 from harkback.storage import migrations
-from tests.keeping.helpers import erase, fill, left_on_disk, reopen, sql
+from tests.keeping.helpers import erase, exported, fill, left_on_disk, reopen, sql
 from tests.keeping.test_cost import CALLS
 from tests.postgres.helpers import connected
 from tests.support import WordEmbedder, texts, wait_until
@@ -219,6 +221,19 @@ def test_a_name_too_long_to_index_is_refused_whole(url):
             store.session(name).add("kettle")
         assert store.stats().records == 0
         assert store.remember("kettle", session=name[:650], key=name[:650], author=name[:650])
+
+
+def test_a_dump_restores_to_a_sound_store(url, new_url):
+    with reopen(url, index="lancedb") as store:
+        fill(store)
+        store.optimize()
+        before = exported(store)
+    binaries, restored = find_binaries(), new_url()
+    dump = subprocess.check_output([binaries / "pg_dump", "--format=custom", url])
+    subprocess.run([binaries / "pg_restore", "--dbname", restored], input=dump, check=True)
+    with reopen(restored, index="lancedb") as store:
+        assert (exported(store), store.check().problems) == (before, [])
+        assert store.recall("lisbon flights", role="tool")[0].text == "Flights to lisbon"
 
 
 def test_a_missing_store_is_not_created_unless_asked(url):

@@ -25,8 +25,9 @@ _VACUUMED = "spaces, sessions, session_details, records, chunks, vectors, pendin
 _OLDER_VIEWS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND pid <> pg_backend_pid() AND usesysid IS NOT NULL "
-    "AND age(backend_xmin) > age(CAST(CAST(? AS xid8) AS xid))"
+    "AND greatest(age(backend_xmin), age(backend_xid)) > age(CAST(CAST(? AS xid8) AS xid))"
 )
+_DROP_VIEW = "SELECT 1"  # A statement with parameters keeps its view until the next one.
 
 
 class PostgresDatabase(Database):
@@ -89,13 +90,15 @@ class PostgresDatabase(Database):
     @contextmanager
     def locked(self, name: str, *, wait: bool = True) -> Iterator[None]:
         self.require_writable()
-        patient = "SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
-        with self._transaction(f"{_BEGIN}; {patient}") as tx:
-            if wait:
-                tx.exclude_others(name)
-            elif not tx.value("SELECT pg_try_advisory_xact_lock(?)", lock_key(name)):
-                raise LockHeldError
-            tx.run("SELECT 1")  # A statement with parameters keeps its snapshot until the next.
+        patient = f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = 0"
+        with self._transaction(patient) as tx:
+            # Polled, since a statement that waits keeps a view, which would delay an erasure.
+            while not tx.value("SELECT pg_try_advisory_xact_lock(?)", lock_key(name)):
+                tx.run(_DROP_VIEW)
+                if not wait:
+                    raise LockHeldError
+                time.sleep(0.05)
+            tx.run(_DROP_VIEW)
             yield
 
     def require_writable(self) -> None:
