@@ -44,6 +44,7 @@ _LATER = {
 }
 
 if TYPE_CHECKING:
+    from harkback.interfaces.tools import MemoryTools, ToolResult
     from harkback.memory.asynchronous.handles import AsyncSession
     from harkback.memory.asynchronous.store import AsyncStore
 else:  # Hidden from type checkers, which would then accept any misspelt name.

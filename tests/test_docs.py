@@ -56,8 +56,8 @@ def help_sections(command, parent=None):
     )
     assert command.help
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for _, child in sorted(getattr(command, "commands", {}).items()):
-        yield from help_sections(child, context)
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from help_sections(command.get_command(context, name), context)
 
 
 def test_the_command_reference_is_current():

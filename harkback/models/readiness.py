@@ -7,7 +7,7 @@ from harkback.models.spec import ModelSpec
 
 def require_prepared(spec: ModelSpec) -> None:
     """Raise if loading this embedder would begin by downloading or converting it."""
-    if not _pointer(_home(spec, False), spec.revision).exists():
+    if not spec.is_endpoint and not _pointer(_home(spec, False), spec.revision).exists():
         named = f"{spec.name}@{spec.revision}" if spec.revision else spec.name
         raise ModelError(
             f"The model {spec.name} is not ready on this machine. "
@@ -17,4 +17,4 @@ def require_prepared(spec: ModelSpec) -> None:
 
 def needs_torch(spec: ModelSpec) -> bool:
     """Of a prepared embedder. Importing PyTorch takes several seconds."""
-    return spec.torch or not prepare(spec, scorer=False).manifest.onnx
+    return not spec.is_endpoint and (spec.torch or not prepare(spec, scorer=False).manifest.onnx)

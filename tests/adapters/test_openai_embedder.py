@@ -17,6 +17,7 @@ from harkback.models import openai_embedder
 from harkback.models.endpoint import Endpoint
 from harkback.models.spec import ModelSpec
 from tests.adapters.servers import serving
+from tests.hooks.helpers import Chat, repository
 from tests.support import ROOT, WordEmbedder, snapshot, texts
 
 KEY = "sk-made-up-0123456789"
@@ -103,6 +104,19 @@ def test_the_mcp_server_uses_it_too(server, folder):
 
     assert "peanuts" in asyncio.run(recall())
     assert ["food"] in [request.body["input"] for request in server.requests]
+
+
+@pytest.mark.slow
+def test_the_hooks_use_it_too(server, folder, tmp_path, monkeypatch):
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+    Store(folder, embedder=server.name).close()
+    chat = Chat("first", project := repository(tmp_path / "app"), folder)
+    chat.log.exchange("I'm allergic to peanuts.", "Noted.")
+    chat.send("Stop")
+    with Store(folder) as store:
+        assert (store.stats().vectors, store.stats().pending_vectors) == (2, 0)
+    Chat("later", project, folder).send("UserPromptSubmit", prompt="Which food must I avoid?")
+    assert ["Which food must I avoid?"] in [request.body["input"] for request in server.requests]
 
 
 def test_what_is_meant_for_openai_goes_to_no_other_host(server, monkeypatch):

@@ -13,7 +13,7 @@ from harkback.models.cache import models_folder
 from harkback.models.loading import fetch_model
 from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
 
-_MODEL = "A Hugging Face name, with @REVISION if you like, or a folder."
+_MODEL = "A Hugging Face name, with @REVISION if you like; a folder; or openai:MODEL@URL."
 
 
 @click.command()
@@ -93,7 +93,8 @@ def fetch(embedder: str, reranker: str, as_json: bool) -> None:
     fields = {"folder": str(models_folder())}
     specs = {"embedder": ModelSpec.parse(embedder), "reranker": ModelSpec.parse(reranker)}
     for purpose, spec in specs.items():
-        fields[purpose] = f"{spec.name}@{fetch_model(spec, scorer=purpose == 'reranker')}"
+        revision = fetch_model(spec, scorer=purpose == "reranker")
+        fields[purpose] = f"{spec.name}@{revision}" if revision else spec.name
     (print_json if as_json else print_fields)(fields)
 
 
