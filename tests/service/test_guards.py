@@ -4,6 +4,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import pytest
 from starlette.datastructures import Headers
@@ -16,6 +17,8 @@ from harkback.interfaces.http.server import Server
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.http.tokens import Tokens
+from harkback.memory.embedder_choice import EmbedderChoice
+from harkback.models import lazy
 from tests.service.servers import Service
 from tests.support import WordEmbedder, snapshot, wait_until
 
@@ -171,6 +174,38 @@ def test_a_failure_is_logged_and_the_client_hears_only_whether_to_retry(
     assert error.args[0] not in answer.text
     assert logged in caplog.text
     assert "stored words" not in caplog.text
+
+
+@pytest.mark.postgres
+def test_a_database_that_goes_away_gives_503_until_it_is_back(postgres_server, new_url):
+    with Service(url := new_url()).running() as service:
+        api, name = service.client(service.token()), urlsplit(url).path.lstrip("/")
+        said = {"session": "a", "text": "word", "key": "once"}
+        first = api("messages/add", **said)
+        postgres_server.sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        postgres_server.sql(
+            f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"
+        )
+        for answer in (api.post("/v1/messages/add", json=said), api.get("/readyz")):
+            assert (answer.status_code, answer.headers["retry-after"]) == (503, "1")
+            assert name not in answer.text
+        assert api.get("/healthz").status_code == 200
+        postgres_server.sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        wait_until(lambda: api.get("/readyz").status_code == 200)
+        assert api("messages/add", **said) == first
+
+
+def test_it_is_ready_once_the_model_has_loaded_and_answers_meanwhile(folder, monkeypatch):
+    release, load = threading.Event(), EmbedderChoice.load
+    monkeypatch.setattr(lazy, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(EmbedderChoice, "load", lambda self, **_: release.wait(60) and load(self))
+    with Service(folder).running() as service:
+        api = service.client()
+        api("messages/add", session="a", text="word")
+        assert "keywords only" in api("recall", query="word")["notes"][0]
+        assert api.get("/readyz").status_code == 503
+        release.set()
+        wait_until(lambda: api.get("/readyz").status_code == 200)
 
 
 def test_writers_that_wait_hold_up_no_reader(folder):

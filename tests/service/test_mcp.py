@@ -59,6 +59,23 @@ def test_a_reader_has_no_tool_that_writes_and_sees_no_other_space(service, libra
     assert found.content[0].text == "Nothing found."
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"",
+        b"{",
+        b"\xff",
+        b"[]",
+        pytest.param(b"[" * 100_000, id="deep"),
+        b'{"jsonrpc": "2.0", "id": "\\ud800", "method": "\\ud800"}',
+    ],
+)
+@pytest.mark.parametrize("version", ["2025-06-18", "2026-07-28"])
+def test_a_malformed_message_is_the_clients_fault(api, body, version):
+    headers = {"Content-Type": "application/json", "MCP-Protocol-Version": version}
+    assert 400 <= api.post("/mcp", content=body, headers=headers).status_code < 500
+
+
 def test_a_failing_store_does_not_tell_the_model_where_it_is(service, space, monkeypatch, caplog):
     def fail(*_, **__):
         raise StoreError("/srv/place is damaged.")

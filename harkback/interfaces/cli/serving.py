@@ -55,11 +55,11 @@ from harkback.interfaces.http.tokens import RIGHTS, Rights, Tokens
 )
 @click.option(
     "--open-spaces",
-    type=click.IntRange(1),
+    type=click.IntRange(2),
     metavar="N",
     default=Settings.open_spaces,
     show_default=True,
-    help="How many spaces to keep open, each with its cache.",
+    help="How many spaces to keep open, each with its cache. --space is always one.",
 )
 @click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")
 @click.option("--reranker", metavar="MODEL", help="The cross-encoder for requests that rerank.")

@@ -78,7 +78,11 @@ def as_refusal(error: Exception) -> RefusedError:
     # The rest name the store's location and the like, which is for the operator alone.
     _log.error("%s", error if isinstance(error, HarkbackError) else without_message(error))
     if isinstance(error, StoreBusyError):
-        return RefusedError(503, "The store is busy or out of reach. Try again.", RETRY_SOON)
+        message = (
+            "The store is busy or out of reach. Try again. A write may have been made even so: "
+            "give a message a key, and a retry adds nothing."
+        )
+        return RefusedError(503, message, RETRY_SOON)
     return RefusedError(500, "The server could not do that. Its log says why.")
 
 
