@@ -155,7 +155,7 @@ def test_a_turn_past_the_limit_is_reported_by_itself(store, load):
         ("a.png", b"\x89PNG\0\0", "not text"),
         ("a.csv", b"a,b", "neither JSON nor Markdown"),
         ("a.zip", b"PK\3\4 and no more", "damaged"),
-        ("a.gz", gzip.compress(b"{}" * 9)[:-9], "damaged"),
+        ("a.gz", gzip.compress(b"{}" * 9, mtime=0)[:-9], "damaged"),
     ],
 )
 def test_a_named_file_that_is_no_chat_is_an_error(load, name, content, cause):
