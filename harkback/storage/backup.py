@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harkback.errors import InvalidInputError, StoreError
 from harkback.storage.files import sync_folder
-from harkback.storage.folder import DATABASE
+from harkback.storage.folder import DATABASE, keep_out_of_git
 from harkback.storage.sqlite import SqliteDatabase, connect, explained
 
 
@@ -20,6 +20,7 @@ def back_up(database: SqliteDatabase, folder: Path) -> None:
         staging = Path(tempfile.mkdtemp(prefix="backup-", dir=folder))
         try:
             _copy(database, staging / DATABASE)
+            keep_out_of_git(folder)
             (staging / DATABASE).rename(folder / DATABASE)
         finally:
             shutil.rmtree(staging)

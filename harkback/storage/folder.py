@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import apsw
@@ -41,6 +41,12 @@ def open_folder(folder: Path, initialise: Callable[[Transaction], None] | None) 
     return database
 
 
+def keep_out_of_git(folder: Path) -> None:
+    """Of every new store, as a repository may come later. Its owner's own `.gitignore` stays."""
+    with suppress(FileExistsError), open(folder / ".gitignore", "x", encoding="utf-8") as file:
+        file.write("# A Harkback store.\n*\n")
+
+
 def _holds_store(folder: Path) -> bool:
     names = set(os.listdir(folder)) if folder.exists() else set()
     if DATABASE in names:
@@ -68,6 +74,7 @@ def _create(folder: Path, initialise: Callable[[Transaction], None]) -> None:
             leftover.unlink()
         try:
             _build(staging, initialise)
+            keep_out_of_git(folder)
             staging.rename(folder / DATABASE)
         finally:
             staging.unlink(missing_ok=True)

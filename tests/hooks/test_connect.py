@@ -200,6 +200,20 @@ def test_a_store_inside_a_project_ignores_itself_in_git(project):
     assert str(project / ".harkback") in server_in(project / FILES["cursor"])["args"]
 
 
+def test_so_does_a_store_that_any_other_command_creates(project):
+    command("init")
+    command("backup", "saved")
+    command("copy", ".harkback", "copied")
+    assert len(list(project.glob("*/harkback.db"))) == 3
+    assert git(project, "status", "--porcelain") == ""
+
+
+def test_a_gitignore_of_the_users_own_is_kept(project):
+    ignore = write(project / "shared" / ".gitignore", "*.lock\n")
+    command("init", "shared")
+    assert ignore.read_text() == "*.lock\n"
+
+
 @pytest.mark.parametrize(
     ("url", "written"),
     [

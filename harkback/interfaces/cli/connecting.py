@@ -98,7 +98,7 @@ def connect(
         other = "--user" if folder else "this project"
         notes.append(f"It is also connected for {other}, so hooks run twice. Disconnect one.")
     if not dry_run:
-        notes += _prepare(Target(str(location), target.space, target.index), folder or Path.cwd())
+        notes += _prepare(Target(str(location), target.space, target.index))
         notes.append(_NEXT_STEPS[client])
     _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
 
@@ -186,12 +186,11 @@ def _cautions(location: Path | str, folder: Path | None) -> list[str]:
     return notes
 
 
-def _prepare(target: Target, project: Path) -> list[str]:
+def _prepare(target: Target) -> list[str]:
     """Create the store and fetch its model now, since a hook never downloads. Returns notes."""
     from harkback.memory.hurried import kept_centres, stored_embedder
 
     with target.open() as store:
-        stores.keep_out_of_git(target.location, project)
         try:
             kept_centres(core := core_of(store), stored_embedder(core))
         except ModelError as error:

@@ -6,7 +6,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from harkback.memory.location import checked_location, default_location, shown_location
-from harkback.transcripts.projects import is_in_repository
 
 PERSONAL = "personal"
 _SECRET = re.compile("password|secret|^scram_", re.IGNORECASE)
@@ -36,11 +35,3 @@ def is_inside(location: Path | str, project: Path) -> bool:
     if not isinstance(location, Path) or project.resolve() == Path.home().resolve():
         return False
     return location.resolve().is_relative_to(project.resolve())
-
-
-def keep_out_of_git(location: Path | str, project: Path) -> None:
-    """Of a store that exists. A `.gitignore` that is there already is its owner's choice."""
-    if isinstance(location, Path) and (is_inside(location, project) or is_in_repository(location)):
-        ignore = location / ".gitignore"
-        if not ignore.exists():
-            ignore.write_text("# A Harkback store.\n*\n", encoding="utf-8")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harkback.errors import InvalidInputError
-from harkback.interfaces.connect.stores import PERSONAL, keep_out_of_git, store_name
+from harkback.interfaces.connect.stores import PERSONAL, store_name
 from harkback.interfaces.hooks.running import Run
 from harkback.memory import reminding
 from harkback.memory.briefing import briefing
@@ -148,7 +148,6 @@ def _writable(call: Call) -> Store:
     busy = f"The store was busy or out of reach, so nothing was captured. {_CATCH_UP}"
     run.allow(_SECONDS_TO_GET_THE_STORE, busy, from_now=True)
     store = call.open(create=True)
-    keep_out_of_git(call.location, Path(call.folder))
     with core_of(store).database.write(space=call.space):
         run.allow(seconds, f"It ran out of time. {_CATCH_UP}")
     return store
