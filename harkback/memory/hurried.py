@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from harkback.errors import ModelError
 from harkback.memory.core import Core
 from harkback.memory.recalling import Recaller, reranker_choice
-from harkback.models import readiness
 from harkback.models.cache import models_folder
+from harkback.models.loading import needs_torch, require_prepared
 from harkback.models.spec import ModelSpec
 from harkback.retrieval.relevance import SMALL_TALK, Centres
 from harkback.retrieval.request import Request
-from harkback.retrieval.retriever import Answer, Needs, _answer
+from harkback.retrieval.retriever import Answer, Needs, answer_from
 from harkback.retrieval.shortlist import NarrowedRequest, Shortlist
 from harkback.storage.selection import Sql
 from harkback.storage.vectors import EmbedderRow, read_embedder
@@ -55,7 +55,7 @@ class HurriedRecaller(Recaller):
             except ModelError as error:
                 request, self.model_failure = replace(request, mode="keyword"), error
                 notes.insert(0, f"Recall used keywords only. {error}")
-            answer = _answer(tx, space, shortlist.gather(request), request, needs)
+            answer = answer_from(tx, space, shortlist.gather(request), request, needs)
         answer.notes[:0] = notes
         return answer
 
@@ -70,7 +70,7 @@ class HurriedRecaller(Recaller):
 
     def _embed(self, stored: EmbedderRow, query: str, embedded: Future[_Embedded]) -> None:
         try:
-            if (spec := prepared_model(stored)) and readiness.needs_torch(spec):
+            if (spec := prepared_model(stored)) and needs_torch(spec):
                 raise ModelError(f"{stored.name} needs PyTorch, which is too slow to start.")
             vector_and_generation = self.embedding.embed_query(query)
             self._centres = kept_centres(self._core, stored)
@@ -90,7 +90,7 @@ def prepared_model(stored: EmbedderRow) -> ModelSpec | None:
         return None
     spec = ModelSpec.parse(stored.name)
     spec = spec if spec.is_folder else replace(spec, revision=stored.revision)
-    readiness.require_prepared(spec)
+    require_prepared(spec)
     return spec
 
 

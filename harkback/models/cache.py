@@ -59,6 +59,10 @@ def prepare(spec: ModelSpec, *, scorer: bool) -> PreparedModel:
     return PreparedModel(home / manifest.revision, manifest)
 
 
+def is_prepared(spec: ModelSpec, *, scorer: bool) -> bool:
+    return _pointer(_home(spec, scorer), spec.revision).exists()
+
+
 def mend(spec: ModelSpec, *, scorer: bool) -> None:
     """Rebuild a prepared model that is damaged. Checksums take too long to try at every start."""
     home = _home(spec, scorer)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 
 from harkback.errors import InvalidInputError, ModelError
-from harkback.models.cache import DamagedModelError, PreparedModel, mend, prepare
+from harkback.models.cache import DamagedModelError, PreparedModel, is_prepared, mend, prepare
 from harkback.models.endpoint import Endpoint
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
@@ -41,6 +41,18 @@ def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
         model = prepare(spec, scorer=scorer)
         (_new_reranker if scorer else _new_embedder)(spec, model)
     return model.manifest.revision
+
+
+def require_prepared(spec: ModelSpec) -> None:
+    """Raise if loading this embedder would begin by downloading or converting it."""
+    if not (spec.is_endpoint or is_prepared(spec, scorer=False)):
+        fetch = _fetch_command(spec, scorer=False)
+        raise ModelError(f"The model {spec.name} is not ready on this machine. Run {fetch}.")
+
+
+def needs_torch(spec: ModelSpec) -> bool:
+    """Of a prepared embedder, without loading it. Importing PyTorch takes several seconds."""
+    return not spec.is_endpoint and (spec.torch or not prepare(spec, scorer=False).manifest.onnx)
 
 
 def reach(embedder: OpenAIEmbedder) -> Embedder:
@@ -85,10 +97,14 @@ def _new_reranker(spec: ModelSpec, model: PreparedModel) -> Reranker:
     return TorchReranker(spec, model.manifest.revision)
 
 
+def _fetch_command(spec: ModelSpec, *, scorer: bool) -> str:
+    named = shlex.quote(f"{spec.name}@{spec.revision}" if spec.revision else spec.name)
+    return f"`harkback models fetch --{'reranker' if scorer else 'embedder'} {named}`"
+
+
 @contextmanager
 def _explained(spec: ModelSpec, *, scorer: bool) -> Iterator[None]:
-    named = shlex.quote(f"{spec.name}@{spec.revision}" if spec.revision else spec.name)
-    fetch = f"`harkback models fetch --{'reranker' if scorer else 'embedder'} {named}`"
+    fetch = _fetch_command(spec, scorer=scorer)
     try:
         yield
     except DamagedModelError as error:

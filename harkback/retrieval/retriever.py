@@ -80,7 +80,7 @@ class Retriever:
                 raise EmbedderChangedError
             scope = entry.caught_up(tx, space)
             gathered = scope.gather(tx, space, request)
-            answer = _answer(tx, space, gathered, request, needs)
+            answer = answer_from(tx, space, gathered, request, needs)
         if gathered.index_damage and self._epoch() != space.epoch:
             return self.search(request, needs)  # An erasure deleted the index, as it should.
         if isinstance(scope, LargeScope) and request.vector is not None:
@@ -96,9 +96,10 @@ class Retriever:
             return read_space(tx, self._space).epoch
 
 
-def _answer(
+def answer_from(
     tx: Transaction, space: Space, gathered: Gathered, request: Request, needs: Needs
 ) -> Answer:
+    """Rank a pool, whatever gathered it, and load the best of it."""
     statistics = gathered.statistics
     weights = dict(zip(request.terms, statistics.idf.tolist(), strict=True))
     notes = _notes(gathered, request)
