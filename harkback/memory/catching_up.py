@@ -1,19 +1,22 @@
-"""For a server: load the model and embed what is pending, without holding up any request."""
+"""Embed what others left pending: beside a server's requests, or for a while after a hook."""
 
-import hashlib
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from harkback.errors import HarkbackError
+from harkback.memory.core import Core
 from harkback.memory.store import Store, core_of
 from harkback.models.lazy import StillLoadingError
+from harkback.storage.database import LockHeldError
 from harkback.storage.vectors import count_pending
 
 LOOK_SECONDS = 1.0
 # After each failure the pause doubles, so that a text that cannot be embedded costs little.
 _LONGEST_PAUSE_SECONDS = 600.0
+# On PostgreSQL a lock holds one of the process's few connections, and a server has many spaces.
+_SPACES_AT_ONCE = threading.Semaphore(2)
 
 _log = logging.getLogger("harkback")
 
@@ -29,9 +32,9 @@ def catching_up(store: Store) -> Iterator[None]:
     From here on, the Store's calls treat a model that is slow to load as missing, and say so.
     Leaving the block waits for the batch in hand.
     """
-    core_of(store).embedding.load_in_background()
-    stop = threading.Event()
-    thread = threading.Thread(target=_run, args=(store, stop), name="harkback-embed", daemon=True)
+    core, stop = core_of(store), threading.Event()
+    core.embedding.load_in_background()
+    thread = threading.Thread(target=_run, args=(core, stop), name="harkback-embed", daemon=True)
     thread.start()
     try:
         yield
@@ -40,14 +43,35 @@ def catching_up(store: Store) -> Iterator[None]:
         thread.join()
 
 
-def _run(store: Store, stop: threading.Event) -> None:
+def catch_up(core: Core, should_stop: Callable[[], bool]) -> bool:
+    """Embed the space's pending vectors, unless another process is at it, as each editor has one.
+
+    It asks `should_stop` after each batch. False if the model rejected every text.
+    """
+
+    def between_batches(done: int, total: int) -> None:
+        if done < total and should_stop():
+            raise _StoppedError
+
+    with core.reading() as (tx, space):
+        if core.database.read_only or not count_pending(tx, space):
+            return True
+    # By its key, since a lock's file outlives the erasure of a space, and must not name it.
+    lock = core.database.locked(f"embedding-{space.key}", wait=False)
+    with suppress(LockHeldError, _StoppedError), lock:
+        return core.embedding.embed_pending([core.space], between_batches)
+    return True
+
+
+def _run(core: Core, stop: threading.Event) -> None:
     pause, last_error = 0.0, ""
     while not stop.wait(pause):
         try:
-            went_well = _embed_pending(store, stop)
-        except (StillLoadingError, _StoppedError):
+            core.embedding.warm_up()
+            went_well = _catch_up_if_free(core, stop)
+        except StillLoadingError:
             went_well = True
-        except HarkbackError as error:
+        except (HarkbackError, OSError) as error:
             went_well = False
             if str(error) != last_error:
                 _log.warning("New records are found by keyword only. %s", last_error := str(error))
@@ -55,34 +79,10 @@ def _run(store: Store, stop: threading.Event) -> None:
         pause = LOOK_SECONDS if went_well else longer
 
 
-def _embed_pending(store: Store, stop: threading.Event) -> bool:
-    """False if the model rejected every text that it was given."""
-    core = core_of(store)
-
-    def between_batches(done: int, total: int) -> None:
-        if stop.is_set():
-            raise _StoppedError
-
-    core.embedding.warm_up()
-    with core.reading() as (tx, space):
-        if core.database.read_only or not count_pending(tx, space):
-            return True
-    with _turn(store) as ours:
-        return not ours or core.embedding.embed_pending([core.space], between_batches)
-
-
-@contextmanager
-def _turn(store: Store) -> Iterator[bool]:
-    """Each open editor runs a server, and all would embed the same batch at once."""
-    from filelock import FileLock, Timeout
-    from platformdirs import user_cache_path
-
-    name = hashlib.sha256(ascii((str(store.location), store.space)).encode()).hexdigest()[:16]
-    folder, ours = user_cache_path("harkback", appauthor=False) / "locks", True
-    with ExitStack() as held:
-        with suppress(OSError):  # With nowhere to keep a lock, work is at worst done twice.
-            try:
-                held.enter_context(FileLock(folder / name, blocking=False))
-            except Timeout:
-                ours = False
-        yield ours
+def _catch_up_if_free(core: Core, stop: threading.Event) -> bool:
+    if not _SPACES_AT_ONCE.acquire(blocking=False):
+        return True
+    try:
+        return catch_up(core, stop.is_set)
+    finally:
+        _SPACES_AT_ONCE.release()

@@ -1,8 +1,10 @@
 import threading
+from contextlib import ExitStack
 
 from harkback import Store
 from harkback.memory import catching_up as module
-from harkback.memory.catching_up import catching_up
+from harkback.memory.catching_up import catch_up, catching_up
+from harkback.memory.store import core_of
 from tests.support import WordEmbedder, wait_until
 
 
@@ -17,21 +19,40 @@ class Gated(WordEmbedder):
         return super().embed_documents(texts)
 
 
-def test_two_servers_do_not_embed_the_same_backlog(folder, monkeypatch):
-    monkeypatch.setattr(module, "LOOK_SECONDS", 0.01)
-    first, second, looks = Gated(), WordEmbedder(), []
-    with Store(folder, embedder=first) as one, Store(folder, embedder=second) as other:
+def test_a_hook_leaves_the_backlog_to_a_server_that_is_at_it(location):
+    first, second = Gated(), WordEmbedder()
+    with Store(location, embedder=first) as one, Store(location, embedder=second) as other:
         one.session("a").add_many(({"text": f"turn {n}"} for n in range(100)), defer=True)
         with catching_up(one):
             assert first.entered.wait(60)
-            turn = module._turn
-            monkeypatch.setattr(module, "_turn", lambda store: looks.append(1) or turn(store))
-            with catching_up(other):
-                wait_until(lambda: len(looks) > 2)
-                first.gate.set()
-                wait_until(lambda: one.stats().pending_vectors == 0)
+            catch_up(core_of(other), lambda: False)
+            first.gate.set()
+            wait_until(lambda: one.stats().pending_vectors == 0)
     assert (len(first.embedded), len(second.embedded)) == (100, 0)
     assert "harkback-embed" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_one_that_is_stopped_keeps_its_batch_and_frees_the_rest(store):
+    store.session("a").add_many(({"text": f"turn {n}"} for n in range(100)), defer=True)
+    catch_up(core_of(store), lambda: True)
+    assert 0 < store.stats().pending_vectors < 100
+    catch_up(core_of(store), lambda: False)
+    assert store.stats().pending_vectors == 0
+
+
+def test_the_backlogs_of_many_spaces_leave_connections_for_requests(location, monkeypatch):
+    monkeypatch.setattr(module, "LOOK_SECONDS", 0.05)
+    embedder = Gated()
+    with ExitStack() as opened:
+        stores = [Store(location, space=f"tenant{n}", embedder=embedder) for n in range(10)]
+        for store in map(opened.enter_context, stores):
+            store.session("a").add("tea", defer=True)
+            opened.enter_context(catching_up(store))
+        assert embedder.entered.wait(60)
+        assert [len(store.recall("tea", mode="keyword")) for store in stores] == [1] * 10
+        embedder.gate.set()
+        wait_until(lambda: not any(store.stats().pending_vectors for store in stores))
+    assert len(embedder.embedded) == 10
 
 
 def test_a_failing_model_is_reported_once_and_tried_again(folder, monkeypatch, caplog):

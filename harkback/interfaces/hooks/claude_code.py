@@ -14,6 +14,7 @@ from harkback.interfaces.connect.stores import PERSONAL, store_name
 from harkback.interfaces.hooks.running import Run
 from harkback.memory import reminding
 from harkback.memory.briefing import briefing
+from harkback.memory.catching_up import catch_up
 from harkback.memory.hurried import kept_centres, prepared_model, stored_embedder
 from harkback.memory.store import Store, core_of
 from harkback.storage.imported import sessions_of_chat
@@ -178,14 +179,8 @@ def _wait_for(reply: str, transcript: Path, seconds: float) -> None:
 def _embed_newest(store: Store) -> None:
     """Also what other hooks left pending. A long backlog goes down a little after each reply."""
     core, until = core_of(store), time.monotonic() + _SECONDS_TO_EMBED
-
-    def stop_in_time(done: int, total: int) -> None:
-        if time.monotonic() > until:
-            raise TimeoutError
-
     prepared_model(stored_embedder(core))
-    with suppress(TimeoutError):
-        core.embedding.embed_pending([core.space], stop_in_time)
+    catch_up(core, lambda: time.monotonic() > until)
     kept_centres(core, stored_embedder(core))  # So that no prompt waits for them.
 
 
