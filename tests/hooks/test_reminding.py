@@ -129,11 +129,23 @@ def test_recalling_injecting_and_capturing_ten_times_leaves_the_fact_once(store,
     assert [call["name"] for call in store.session(session).messages()[1].tool_calls] == ["Bash"]
 
 
-def test_codex_does_not_echo_either(store):
+@pytest.mark.parametrize(
+    "named",
+    [
+        {"name": "mcp__{}__recall"},
+        {"name": "recall", "namespace": "mcp__{}"},
+        {"name": "recall", "namespace": "mcp__{}__"},
+        {"name": "mcp__{}__recall", "namespace": "mcp__{}"},
+    ],
+)
+def test_codex_does_not_echo_either(store, named):
     rollout = Rollout()
     rollout.exchange("Look it up.", "I have it.")
-    for id, name in (("a", "mcp__harkback__recall"), ("b", "mcp__notharkback__recall")):
-        rollout.add("response_item", type="function_call", call_id=id, name=name, arguments="{}")
+    for id, server in (("a", "harkback"), ("b", "notharkback")):
+        names = {field: name.format(server) for field, name in named.items()}
+        rollout.add("response_item", type="function_call", call_id=id, arguments="{}", **names)
         rollout.add("response_item", type="function_call_output", call_id=id, output=f"From {id}")
     capture(store, rollout)
+    (call,) = store.session(store.sessions.list()[0].name).tools.list()
+    assert call.name == "mcp__notharkback__recall"
     assert [text for role, text in said(store) if role == "tool"] == ["From b"]

@@ -29,7 +29,7 @@ def tool_turns(base: Turn, item: Json) -> list[Turn]:
     """A call or its output. Any other item gives none."""
     kind, id = string(item.get("type")), first_of(item, "call_id", "id")
     if kind.endswith("_call"):
-        name = item.get("name") or kind.removesuffix("_call")
+        name = _qualified(item) or kind.removesuffix("_call")
         arguments = first_of(item, "arguments", "input", "action")
         return turns.said(base, "assistant", "", [turns.call(id, name, arguments)])
     if not kind.endswith("_output"):
@@ -42,3 +42,10 @@ def tool_turns(base: Turn, item: Json) -> list[Turn]:
         code = exited[1] != "0"
     failed = code or wrapped.get("success") is False
     return [turns.result(base, id, output, "error" if failed else "success")]
+
+
+def _qualified(call: Json) -> str:
+    """An MCP server's name may stand apart from its tool's, as `mcp__docs` or `mcp__docs__`."""
+    name, namespace = string(call.get("name")), string(call.get("namespace")).removesuffix("__")
+    is_apart = name and namespace and not name.startswith(f"{namespace}__")
+    return f"{namespace}__{name}" if is_apart else name
