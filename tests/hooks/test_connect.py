@@ -163,6 +163,19 @@ def test_a_file_that_cannot_be_parsed_is_left_untouched(
     assert snapshot(project) == before
 
 
+def test_what_the_client_writes_while_the_model_is_fetched_is_kept(connect, home, monkeypatch):
+    state = write(home / ".claude.json", '{"numStartups": 1}')
+
+    def fetch(*_):
+        write(state, '{"numStartups": 2}')
+
+    monkeypatch.setattr("harkback.memory.hurried.kept_centres", fetch)
+    connect("claude-code", "--user")
+    assert "mcp" in server_in(state)["args"]
+    command("disconnect", "claude-code", "--user")
+    assert state.read_text() == '{"numStartups": 2}'
+
+
 def test_a_remote_server_of_the_same_name_is_not_ours(connect, project):
     theirs = '{"mcpServers": {"harkback": {"url": "http://127.0.0.1:1/mcp"}}}'
     path = write(project / FILES["cursor"], theirs)

@@ -90,7 +90,8 @@ def connect(
     launch = clients.Launch(
         _program(), options, passed_on, finds_project=folder is None, patience=patience
     )
-    planned = [changes.connecting(file, launch) for file in clients.config_files(client, folder)]
+    files = clients.config_files(client, folder)
+    planned = [changes.connecting(file, launch) for file in files]
     notes = _cautions(location, folder)
     if client == "claude-code" and clients.has_hooks(
         None if folder else project_folder(Path.cwd())
@@ -100,6 +101,8 @@ def connect(
     if not dry_run:
         notes += _prepare(Target(str(location), target.space, target.index))
         notes.append(_NEXT_STEPS[client])
+        # Fetching a model can take minutes, and a running client keeps writing its files.
+        planned = [changes.connecting(file, launch) for file in files]
     _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
 
 
@@ -215,8 +218,8 @@ def _carry_out(
         print_json({**fields, "files": files, "dry_run": dry_run, "notes": notes})
         return
     for change in planned:
-        if dry_run and change.diff:
-            click.echo(printable(change.diff))
+        if dry_run and (diff := change.diff):
+            click.echo(printable(diff))
         else:
             click.echo(one_line(f"{change.action}: {change.path}"))
     for name, value in fields.items():

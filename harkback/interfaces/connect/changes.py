@@ -4,6 +4,7 @@ Taking Harkback's entries out cannot tell whether the file, or an empty list in 
 before. So connecting keeps a receipt, in the user's data folder, of how the two would differ.
 """
 
+import bisect
 import codecs
 import difflib
 import hashlib
@@ -127,8 +128,8 @@ def _receipt(undone: str, original: str | None, path: Path) -> _Receipt:
 
 def _in_common(first: str, second: str) -> int:
     """How many characters, at their starts."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((n for n, (one, other) in pairs if one != other), min(len(first), len(second)))
+    places = range(min(len(first), len(second)))
+    return bisect.bisect_left(places, True, key=lambda n: first[: n + 1] != second[: n + 1])
 
 
 def _kept_receipt(path: Path) -> _Receipt | None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
@@ -17,6 +18,7 @@ _SCALAR = re.compile(r'"(?:[^"\\\r\n]+|\\.)*+"|[-+.\w]+')
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _CLOSERS = {"{": "}", "[": "]"}
 _MAX_DEPTH = 200
+_PLAIN_JSON = json.JSONDecoder()
 
 
 class _Item(NamedTuple):
@@ -32,6 +34,7 @@ class _Node:
     stop: int
     value: Any
     items: list[_Item] = field(default_factory=list)
+    """Empty in a node that was skimmed."""
 
     def item(self, key: str | int) -> _Item | None:
         """Of a key that is given twice, the last counts."""
@@ -95,7 +98,7 @@ class Document:
                 self._refuse(place[:depth], kind)
             if (item := node.item(key)) is None:
                 return
-            yield depth + 1, (node := item.node)
+            yield depth + 1, (node := self._node(item.node.start, depth + 1))
 
     def _append(self, node: _Node, key: str | int, value: Any) -> None:
         text, closer = self.text, node.stop - 1
@@ -152,13 +155,21 @@ class Document:
             if items and items[-1].comma is None:
                 self._expected(f"a comma or {closer}", at)
             key, value_at = self._key(at) if closer == "}" else (len(items), at)
-            node = self._node(value_at, depth + 1)
+            node = self._skimmed(value_at, depth + 1)
             after = self._past_gap(node.stop)
             has_comma = text.startswith(",", after)
             items.append(_Item(key, at, node, after if has_comma else None))
             at = self._past_gap(after + has_comma)
         values = {item.key: item.node.value for item in items}
         return _Node(start, at + 1, values if closer == "}" else list(values.values()), items)
+
+    def _skimmed(self, start: int, depth: int) -> _Node:
+        """Most of a large file is plain JSON that no edit enters, and which `json` reads faster."""
+        if self.text.startswith(tuple(_CLOSERS), start):
+            with suppress(ValueError, RecursionError):
+                value, stop = _PLAIN_JSON.raw_decode(self.text, start)
+                return _Node(start, stop, value)
+        return self._node(start, depth)
 
     def _key(self, start: int) -> tuple[str | int, int]:
         """Also where its value begins."""
