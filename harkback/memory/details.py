@@ -37,6 +37,10 @@ def _ids(value: object, field: str) -> list[str]:
     return [checks.label(item, field) for item in checks.items(value, field)]
 
 
+def _texts(value: object, field: str) -> list[str]:
+    return [_any_text(item, field) for item in checks.items(value, field)]
+
+
 def _flags(value: object, field: str) -> dict[str, bool]:
     given = checks.json_object(value, field)
     return {name: checks.flag(on, f"{field}[{checks.shown(name)}]") for name, on in given.items()}
@@ -97,6 +101,8 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "tool_call_id": checks.optional_label,
         "status": _optional(lambda value, field: checks.choice(value, field, TOOL_STATUSES)),
         "duration_ms": checks.optional_count,
+        # What an adapter must give back and metadata has no room for. It is never indexed.
+        "attachments": _optional(_texts),
     },
     "memory": {},
     "file": {"dated": _optional(checks.flag, bool)},

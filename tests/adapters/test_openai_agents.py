@@ -9,12 +9,13 @@ from agents import Agent, RunConfig, Runner, SQLiteSession, function_tool
 from agents.memory import Session
 from agents.testing import ScriptedModel, assistant_message, function_call
 
-from harkback import AsyncStore, InvalidInputError, NotFoundError, Store
-from harkback.interfaces.openai_agents import HarkbackSession, conversion
+from harkback import AsyncStore, InvalidInputError, Store
+from harkback.interfaces.openai_agents import HarkbackSession
 from tests.support import WordEmbedder, snapshot, texts
 
 QUIET = RunConfig(tracing_disabled=True)
 PHOTO = "data:image/png;base64," + base64.b64encode(random.Random(0).randbytes(2_000_000)).decode()
+LONG = "zyxmarker" + " " * 1_200_000
 ITEMS = [
     {"role": "developer", "content": "Be brief."},
     {"content": " leading\r\n\x00 and 日本語 ", "role": "user"},
@@ -131,26 +132,25 @@ def test_deleting_forgets_this_sessions_messages_and_nothing_else(store):
     session = HarkbackSession(store, "trip", prefix="alice/")
     items = [said([{"type": "input_image", "image_url": PHOTO}])] * 2
     asyncio.run(session.add_items(items))
-    files = store.session("alice/trip").files
-    attached = len(files.ls())
     assert asyncio.run(session.pop_item()) == items[1]
-    assert len(files.ls()) == attached / 2
     asyncio.run(session.clear_session())
     assert sorted(texts(store.records())) == ["kept", *["other"] * 4]
     store.restore(session="alice/trip", kind="message")
-    with pytest.raises(NotFoundError, match="Restore that file"):
-        asyncio.run(session.get_items())
-    store.restore(session="alice/trip")
     assert asyncio.run(session.get_items()) == items
 
 
-def test_erasing_a_long_message_leaves_no_copy(store, folder):
-    output = {
-        "type": "function_call_output",
-        "call_id": "c",
-        "output": "zyxmarker" + " " * 1_200_000,
-    }
-    asyncio.run(HarkbackSession(store, "a").add_items([output]))
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "function_call_output", "call_id": "c", "output": LONG},
+        {"type": "function_call", "call_id": "c", "name": "save", "arguments": LONG},
+        said([{"type": "input_text", "text": LONG}, {"type": "input_text", "text": "And this"}]),
+        said([{"type": "input_image", "image_url": f"{PHOTO}zyxmarker"}]),
+    ],
+)
+def test_erasing_a_long_message_leaves_no_copy(store, folder, item):
+    asyncio.run(HarkbackSession(store, "a").add_items([item]))
+    assert asyncio.run(HarkbackSession(store, "a").get_items()) == [item]
     store.erase(store.plan_erase(store.session("a").messages()[0].id).token)
     assert not any(b"zyxmarker" in content for content in snapshot(folder).values())
 
@@ -171,25 +171,11 @@ def test_a_bad_item_adds_nothing(store, bad):
 
 def test_messages_written_in_other_ways_are_plain_turns(store):
     chat = store.session("a")
-    chat.add("Hello")
+    chat.add("Hello", metadata={"openai_agents": "another program's note"})
     chat.add(role="assistant", tool_calls=[{"id": "c", "name": "look"}])
     chat.add("result", role="tool", tool_call_id="c")
     assert asyncio.run(HarkbackSession(store, "a").get_items(1)) == [said("Hello")]
     assert asyncio.run(HarkbackSession(store, "a").get_items(-1)) == []
-
-
-def test_a_photo_that_is_popped_while_it_is_being_read_is_passed_over(store, monkeypatch):
-    session, to_item = HarkbackSession(store, "a"), conversion.to_item
-    photo = said([{"type": "input_image", "image_url": PHOTO}])
-    asyncio.run(session.add_items([said("Hello"), photo]))
-
-    def overtaken(*arguments):
-        monkeypatch.setattr(conversion, "to_item", to_item)
-        assert asyncio.run(session.pop_item()) == photo
-        return to_item(*arguments)
-
-    monkeypatch.setattr(conversion, "to_item", overtaken)
-    assert asyncio.run(session.get_items()) == [said("Hello")]
 
 
 def test_callers_that_pop_together_get_different_items(folder):

@@ -1,20 +1,19 @@
 """A Responses item as a message that reads well, and from which the same item comes back.
 
-The message's metadata holds the item. A string that is kept elsewhere, as the message's text or
-as an attachment, is None there, so that forgetting or erasing it leaves no second copy.
+The message's metadata holds the item. A string that is kept in another of its fields, as its
+text or as an attachment, is None there. All is in one record, and goes when that is erased.
 """
 
-import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harkback.errors import InvalidInputError, NotFoundError
+from harkback.errors import InvalidInputError
 from harkback.memory import checks
-from harkback.memory.conversation.files import Files
+from harkback.memory.drafts import message_row
 from harkback.memory.kinds import Message
+from harkback.storage.records import RecordRow
 
 FIELD = "openai_agents"
-ATTACHMENTS = f".{FIELD}"
 
 Item = dict[str, Any]
 _Place = list[str | int]
@@ -24,11 +23,10 @@ _ROLES = {"user": "user", "assistant": "assistant", "system": "system", "develop
 _READABLE = {"content", "text", "refusal", "transcript", "output", "arguments", "input", "query"}
 _READABLE |= {"queries", "code", "logs", "command", "commands", "stdout", "stderr", "diff", "error"}
 _LARGEST_ITEM = 200_000_000
-_PART = checks.MAX_JSON_LENGTH - 1000
+_ROOM_FOR_STRINGS = checks.MAX_JSON_LENGTH // 2  # The other half of the metadata is for keys.
 
 
-def to_message(given: object) -> tuple[dict[str, Any], dict[str, str]]:
-    """The arguments of `Session.add`, and by their paths the attachments to write before it."""
+def to_row(session: str, given: object) -> RecordRow:
     if not isinstance(given, Mapping):
         raise InvalidInputError(f"An item is {checks.shown(given)}. Pass a dictionary.")
     item = checks.json_value(given, "An item", _LARGEST_ITEM)
@@ -42,29 +40,34 @@ def to_message(given: object) -> tuple[dict[str, Any], dict[str, str]]:
     elif not text and message.keys() == {"role"}:
         text = "(no text)"
     attachments = _detach(kept)
-    return {**message, "text": text, "metadata": {FIELD: kept}}, attachments
+    row = message_row(session, {**message, "text": text, "metadata": {FIELD: kept}})
+    if attachments:
+        row.details["attachments"] = attachments
+    return row
 
 
-def to_item(message: Message, files: Files) -> Item:
+def to_item(message: Message) -> Item:
     """A message that was written in another way becomes a plain turn."""
-    if (kept := message.metadata.get(FIELD)) is None:
+    if not (kept := _kept(message)):
         return {"role": message.role, "content": message.text}
     item: Item = kept["item"]
     if "text" in kept:
         _put(item, kept["text"], message.text)
-    for attached in kept.get("attached", ()):
-        _put(item, attached["place"], "".join(_part(files, p, message) for p in attached["paths"]))
+    attachments = message.details.get("attachments", ())
+    # A copy that was made with `add` has the metadata alone.
+    for place, text in zip(kept.get("attached", ()), attachments, strict=False):
+        _put(item, place, text)
     return item
 
 
 def is_item(message: Message) -> bool:
     """Others' tool calls and results are left out: they lack fields that the API may want."""
-    return FIELD in message.metadata or (message.role != "tool" and bool(message.text.strip()))
+    return bool(_kept(message) or (message.role != "tool" and message.text.strip()))
 
 
-def attachment_paths(message: Message) -> list[str]:
-    attached = message.metadata.get(FIELD, {}).get("attached", ())
-    return [path for each in attached for path in each["paths"]]
+def _kept(message: Message) -> dict[str, Any]:
+    kept = message.metadata.get(FIELD)
+    return kept if isinstance(kept, dict) and isinstance(kept.get("item"), dict) else {}
 
 
 def _as_turn(item: Item) -> dict[str, Any]:
@@ -109,27 +112,15 @@ def _put(item: Any, place: _Place, value: str | None) -> None:
     item[place[-1]] = value
 
 
-def _detach(kept: dict[str, Any]) -> dict[str, str]:
+def _detach(kept: dict[str, Any]) -> list[str]:
     """Take out the longest strings until the rest fits in metadata. A photograph seldom does."""
-    attachments: dict[str, str] = {}
+    attachments: list[str] = []
     strings = sorted(_strings(kept["item"], []), key=lambda each: len(each[1]))
     size = sum(len(text) for _, text in strings)
-    while size > _PART // 2:  # The other half is for the keys.
+    while size > _ROOM_FOR_STRINGS:
         place, text = strings.pop()
-        folder = f"{ATTACHMENTS}/{secrets.token_hex(8)}"
-        parts = {f"{folder}/{at}": text[at : at + _PART] for at in range(0, len(text), _PART)}
-        kept.setdefault("attached", []).append({"place": place, "paths": [*parts]})
+        kept.setdefault("attached", []).append(place)
         _put(kept["item"], place, None)
-        attachments |= parts
+        attachments.append(text)
         size -= len(text)
     return attachments
-
-
-def _part(files: Files, path: str, message: Message) -> str:
-    try:
-        return str(files.get(path).metadata[FIELD])
-    except NotFoundError:
-        raise NotFoundError(
-            f"The message {message.id} has lost its attachment {path}. "
-            "Restore that file, or forget the message."
-        ) from None

@@ -10,14 +10,12 @@ from agents.memory import (
     resolve_session_limit,
 )
 
-from harkback.errors import NotFoundError
 from harkback.interfaces.openai_agents import conversion
 from harkback.memory import checks
 from harkback.memory.asynchronous.store import AsyncStore, worker_of
-from harkback.memory.drafts import MESSAGE_FIELDS, message_rows
 from harkback.memory.kinds import Message
 from harkback.memory.session import Session
-from harkback.memory.store import Store
+from harkback.memory.store import Store, core_of
 
 
 class HarkbackSession:
@@ -45,8 +43,9 @@ class HarkbackSession:
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The newest `limit` items, oldest first, each as it was added."""
         limit = resolve_session_limit(limit, self.session_settings)
-        found = await self._worker.run(lambda store: _read(store.session(self._name), limit))
-        return [cast(TResponseInputItem, item) for _, item in found]
+        return cast(
+            list[TResponseInputItem], await self._worker.run(lambda store: self._get(store, limit))
+        )
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         """Append all of these or none."""
@@ -61,45 +60,24 @@ class HarkbackSession:
         """Forget every message. The session's memories and files stay."""
         await await_session_mutation(self._worker.run(self._clear))
 
+    def _get(self, store: Store, limit: int | None) -> list[conversion.Item]:
+        return [conversion.to_item(each) for each in _newest(store.session(self._name), limit)]
+
     def _add(self, store: Store, items: object) -> None:
-        converted = [conversion.to_message(item) for item in checks.items(items, "items")]
-        messages = [message for message, _ in converted]
-        attachments = {path: part for _, parts in converted for path, part in parts.items()}
-        chat = store.session(self._name)
-        if attachments:  # None may be left behind by a message that is then refused.
-            message_rows(self._name, messages, MESSAGE_FIELDS)
-        for path, part in attachments.items():
-            # Not as its text, which would be indexed.
-            chat.files.write(path, "", metadata={conversion.FIELD: part})
-        chat.add_many(messages)
+        if rows := [conversion.to_row(self._name, item) for item in checks.items(items, "items")]:
+            core_of(store).append(rows, defer=False)
 
     def _pop(self, store: Store) -> conversion.Item | None:
-        chat = store.session(self._name)
-        while newest := _read(chat, 1):
-            ((message, item),) = newest
-            if store.forget(message.id).records:  # Or else another caller has popped it.
-                for path in conversion.attachment_paths(message):
-                    chat.files.forget(path)
-                return item
+        while newest := _newest(store.session(self._name), 1):
+            if store.forget(newest[0].id).records:  # Or else another caller has popped it.
+                return conversion.to_item(newest[0])
         return None
 
     def _clear(self, store: Store) -> None:
         store.forget(session=self._name, kind="message")
-        store.session(self._name).files.forget(conversion.ATTACHMENTS)
 
     def __repr__(self) -> str:
         return f"HarkbackSession({self._name!r})"
-
-
-def _read(chat: Session, limit: int | None) -> list[tuple[Message, conversion.Item]]:
-    while True:
-        messages = _newest(chat, limit)
-        try:
-            return [(message, conversion.to_item(message, chat.files)) for message in messages]
-        except NotFoundError:
-            # An attachment is missing, which is no fault if its message has just gone too.
-            if [m.id for m in _newest(chat, limit)] == [m.id for m in messages]:
-                raise
 
 
 def _newest(chat: Session, limit: int | None) -> list[Message]:
