@@ -257,3 +257,15 @@ def test_the_schemas_are_valid_and_describe_every_argument(tools):
 def test_a_binding_that_is_probably_a_mistake_is_refused(store, options):
     with pytest.raises(InvalidInputError):
         MemoryTools(store, **options)
+
+
+def test_a_correction_that_could_never_be_recalled_is_refused(store, tools):
+    expired = store.remember("On port 1.", session="work/app", expires_at="2020-01-01")
+    assert "with remember" in refused(tools, "update_memory", id=expired.id, text="On port 2.")
+    assert store.memories.get(expired.id).text == "On port 1."
+
+
+@pytest.mark.parametrize(("sent", "tags"), [('["a", "b"]', ["a", "b"]), ("[wip]", ["[wip]"])])
+def test_a_list_may_come_as_its_json(store, tools, sent, tags):
+    ok(tools, "remember", text="Likes tea.", tags=sent)
+    assert store.memories.list()[0].tags == tags

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from harkback.errors import InvalidInputError
@@ -43,4 +44,7 @@ def _as_meant(name: str, value: object, schema: Schema) -> object:
     if schema["type"] == "integer" and isinstance(value, str | float):
         whole = re.fullmatch(r"([0-9]{1,10})(\.0)?", str(value))
         return int(whole[1]) if whole else value
+    if schema["type"] == "array" and isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):  # Some models send a list as its JSON.
+            return json.loads(value)
     return value

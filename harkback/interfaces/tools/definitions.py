@@ -54,8 +54,14 @@ _PREFIX = _text("Only this session and those under it. Usually leave it out.")
 _OFFSET = _number("Where to go on from, as the last result said.")
 _TYPE = _text("fact, preference, task or note.")
 _TITLE = _text("A few words to name it by.")
-_NO_RECORD = "No record has that id, or it was forgotten. Take an id from recall or list_memories."
-_NO_FILE = "The scratchpad has no such file. Call scratchpad_read with no path to list its files."
+_NO_RECORD = (
+    "No record has that id, or it expired or was forgotten. Take an id from recall or "
+    "list_memories."
+)
+_NO_FILE = (
+    "The scratchpad has no such file. Call scratchpad_read with no path to list its files. "
+    "For another session's file, pass its id to read."
+)
 
 TOOLS = (
     Tool(
@@ -111,8 +117,8 @@ TOOLS = (
         required={"id": _ID, "text": _text("The whole new statement.")},
         optional={"type": _TYPE, "title": _TITLE},
         effect="changes",
-        not_found="No memory has that id. Take one from list_memories. A message cannot be "
-        "changed: save the correction with remember.",
+        not_found="No current memory has that id. Take one from list_memories. A message or an "
+        "expired memory cannot be changed: save the correction with remember.",
     ),
     Tool(
         name="forget",

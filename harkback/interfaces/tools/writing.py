@@ -25,6 +25,8 @@ def remember(binding: Binding, text: Any, session: Any = None, **fields: Any) ->
 
 
 def update_memory(binding: Binding, id: Any, text: Any, **changes: Any) -> str:
+    # `update` also takes an expired memory, whose new text would never be recalled.
+    binding.store.get(id, prefix=binding.prefixes)
     # Dated now, since recall prefers the newer of two statements.
     memory = binding.store.memories.update(
         id, prefix=binding.prefixes, text=text, at=datetime.now(UTC), **changes
