@@ -269,3 +269,12 @@ def test_a_batch_with_a_bad_operation_writes_nothing(store, bad):
     with pytest.raises(InvalidInputError):
         HarkbackStore(store).batch([PutOp(("a",), "good", {"text": "tea"}), bad])
     assert store.records() == []
+
+
+def test_an_item_has_one_key_even_if_another_is_its_id(store):
+    ours = HarkbackStore(store)
+    ours.put(("a",), "seat", {"text": "Window"})
+    id = store.memories.list()[0].id
+    assert ours.get(("a",), id) is None
+    ours.delete(("a",), id)
+    assert ours.get(("a",), "seat").value == {"text": "Window"}

@@ -61,13 +61,17 @@ def item_fields(record: Record) -> dict[str, Any]:
     """All but the namespace. A record that was written in another way has its text as `text`."""
     own = own_fields(record.metadata)
     return {
-        "key": given_key(record.key) if record.kind == "memory" and record.key else record.id,
+        "key": key_of(record),
         "value": value_of(record),
         "created_at": datetime.fromisoformat(own["created_at"])
         if "created_at" in own
         else record.at,
         "updated_at": record.at,
     }
+
+
+def key_of(record: Record) -> str:
+    return given_key(record.key) if record.kind == "memory" and record.key else record.id
 
 
 def value_of(record: Record) -> dict[str, Any]:

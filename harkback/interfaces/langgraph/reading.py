@@ -27,7 +27,8 @@ def find(store: Store, session: str | None, key: str, status: str = "active") ->
     if found := store.memories.list(key=key, session=session, status=status, limit=1):
         return found[0]
     with suppress(NotFoundError):
-        if (record := store.get(key, prefix=session)).session == session:
+        record = store.get(key, prefix=session)
+        if record.session == session and items.key_of(record) == record.id:
             return record
     return None
 
