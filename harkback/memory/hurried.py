@@ -15,6 +15,7 @@ from harkback.errors import ModelError
 from harkback.memory.core import Core
 from harkback.memory.recalling import Recaller, reranker_choice
 from harkback.models.cache import models_folder
+from harkback.models.lazy import StillLoadingError
 from harkback.models.loading import needs_torch, require_prepared
 from harkback.models.spec import ModelSpec
 from harkback.retrieval.relevance import SMALL_TALK, Centres
@@ -43,15 +44,14 @@ class HurriedRecaller(Recaller):
         given = {field.name: getattr(request, field.name) for field in fields(Request)}
         request = NarrowedRequest(**given, only=self._only)
         with self._core.reading() as (tx, space):
-            embedder, embedded = read_embedder(tx), Future[_Embedded]()
-            # A daemon, since the process must be free to end while a slow model is loading.
-            arguments = embedder, request.query, embedded
-            threading.Thread(target=self._embed, args=arguments, daemon=True).start()
+            embedder = read_embedder(tx)
+            embedded = None if request.mode == "keyword" else self._started(embedder, request.query)
             shortlist = Shortlist(tx, space, request, self._until)
             notes = _notes(shortlist)
             try:
-                vector = self._vector(embedded, embedder)
-                request = replace(request, vector=vector, generation=embedder.generation)
+                if embedded:
+                    vector = self._vector(embedded, embedder)
+                    request = replace(request, vector=vector, generation=embedder.generation)
             except ModelError as error:
                 request, self.model_failure = replace(request, mode="keyword"), error
                 notes.insert(0, f"Recall used keywords only. {error}")
@@ -59,11 +59,17 @@ class HurriedRecaller(Recaller):
         answer.notes[:0] = notes
         return answer
 
+    def _started(self, stored: EmbedderRow, query: str) -> Future[_Embedded]:
+        embedded = Future[_Embedded]()
+        # A daemon, since the process must be free to end while a slow model is loading.
+        threading.Thread(target=self._embed, args=(stored, query, embedded), daemon=True).start()
+        return embedded
+
     def _vector(self, embedded: Future[_Embedded], stored: EmbedderRow) -> NDArray[np.float32]:
         try:
             vector, generation = embedded.result(max(self._until - time.monotonic(), 0))
         except TimeoutError:
-            raise ModelError("The model did not load in time.") from None
+            raise StillLoadingError("The model did not load in time.") from None
         if generation != stored.generation:
             raise ModelError("Another process changed the embedder meanwhile.")
         return vector

@@ -46,13 +46,14 @@ def reminder(
     chat_id: str,
     *,
     until: float,
+    keywords_only: bool = False,
     message_bar: float = MESSAGE_BAR,
 ) -> Reminder:
     """What bears on a prompt in this chat, found by `until` on the clock `time.monotonic`."""
     prompt = _gist(prompt)
     with core.reading() as (tx, space):
         only = all_of(WORTH_TELLING, *_out_of_sight(tx, space, chat_id))
-    options: RecallOptions = {"prefix": prefixes}
+    options: RecallOptions = {"prefix": prefixes, "mode": "keyword" if keywords_only else "hybrid"}
     if _is_brief_order(prompt):
         options["kind"] = "memory"
 

@@ -12,7 +12,8 @@ import pytest
 
 from harkback import Store, StoreError, project_prefix
 from harkback.interfaces.cli.app import harkback
-from harkback.interfaces.hooks import failures
+from harkback.interfaces.hooks import claude_code, failures, running
+from harkback.memory import hurried
 from tests.hooks.helpers import (
     PATIENT,
     Chat,
@@ -179,7 +180,35 @@ def test_a_model_that_hangs_and_prints_costs_only_its_vectors(chat, project, fol
     line = [sys.executable, "-c", textwrap.dedent(program), "hook", "claude-code", *PATIENT]
     event = chat.event("UserPromptSubmit", prompt="Which port is staging on?")
     assert FACT in context_in(finished([*line, "--store", folder], json.dumps(event).encode()))
-    assert logged(folder) == ["Recall used keywords only. The model did not load in time."]
+    (message,) = logged(folder)
+    assert "the model had no time to load" in message
+
+
+@pytest.mark.parametrize(
+    ("start", "patience", "deadline"),
+    [(0.3, 1, 0.95), (0.45, 1, 0.95), (0.6, 1, 1.2), (4, 1, 5), (0.6, 3, 2.85)],
+)
+def test_a_slow_start_buys_at_most_a_second(monkeypatch, start, patience, deadline):
+    monkeypatch.setattr(running, "_age_of_process", lambda: start)
+    run = running.Run()
+    run.patience = patience
+    run.allow(claude_code.HOOKS["UserPromptSubmit"].seconds, "")
+    assert run.deadline - run.began == pytest.approx(deadline)
+
+
+def test_after_a_slow_start_a_prompt_is_answered_without_the_model(
+    chat, project, folder, monkeypatch
+):
+    with Store(folder) as store:
+        store.remember(FACT, session=project_prefix(project), defer=True)
+    asked = []
+    monkeypatch.setattr(running, "_age_of_process", lambda: 0.9)
+    monkeypatch.setattr(hurried, "prepared_model", asked.append)
+    run, event = running.Run(), chat.event("UserPromptSubmit", prompt="Which port is staging on?")
+    run.event = "UserPromptSubmit"
+    claude_code.serve(claude_code.Call(run, event, folder, "default", []))
+    assert (FACT in run.output, asked) == (True, [])
+    assert "--patience" in logged(folder)[0]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs process groups.")

@@ -17,6 +17,7 @@ from harkback.memory.briefing import briefing
 from harkback.memory.catching_up import catch_up
 from harkback.memory.hurried import kept_centres, prepared_model, stored_embedder
 from harkback.memory.store import Store, core_of
+from harkback.models.lazy import StillLoadingError
 from harkback.storage.imported import sessions_of_chat
 from harkback.transcripts.decoding import decode, well_formed
 from harkback.transcripts.formats.fields import safe_id, string
@@ -25,12 +26,13 @@ from harkback.transcripts.projects import recorded_prefix
 
 # Of the prompt's one second, the rest is for ranking, and for the process to end.
 _SECONDS_TO_SEARCH = 0.8
+_SECONDS_TO_RANK = 0.15
 _SECONDS_TO_GET_THE_STORE = 1.5
 _SECONDS_FOR_THE_LAST_REPLY = 0.5
 _SECONDS_TO_EMBED = 5.0
 _TAIL_BYTES = 1_000_000
 _ERRORS_LOGGED = 3
-_OUT_OF_TIME = "It ran out of time. If it often does, give `harkback connect` more --patience."
+_MORE_PATIENCE = "If that is common, give `harkback connect` more --patience."
 _CATCH_UP = "The next capture goes on from there, and so does `harkback import --discover`."
 
 
@@ -87,10 +89,7 @@ def project_of(event: dict[str, Any]) -> str:
 def serve(call: Call) -> None:
     call.run.store = store_name(call.location)
     if hook := HOOKS.get(call.run.event):
-        call.run.allow(
-            hook.seconds,
-            _OUT_OF_TIME,
-        )
+        call.run.allow(hook.seconds, f"It ran out of time. {_MORE_PATIENCE}")
         hook.serve(call)
 
 
@@ -106,12 +105,22 @@ def _remind(call: Call) -> None:
         prompt = "".join(prompt.split(None, 1)[1:])
     if not prompt:
         return
+    run, is_late = call.run, call.run.started_late
+    until = run.began + _SECONDS_TO_SEARCH * run.patience
     with call.open() as store:
-        until = call.run.began + _SECONDS_TO_SEARCH * call.run.patience
-        found = reminding.reminder(core_of(store), prompt, call.prefixes, call.chat_id, until=until)
-        if found.model_failure:
-            call.run.fail(f"Recall used keywords only. {found.model_failure}")
+        found = reminding.reminder(
+            core_of(store),
+            prompt,
+            call.prefixes,
+            call.chat_id,
+            until=run.deadline - _SECONDS_TO_RANK if is_late else until,
+            keywords_only=is_late,
+        )
         call.add_context(found.context)
+        if is_late or isinstance(found.model_failure, StillLoadingError):
+            run.fail(f"Recall used keywords only: the model had no time to load. {_MORE_PATIENCE}")
+        elif found.model_failure:
+            run.fail(f"Recall used keywords only. {found.model_failure}")
 
 
 def _after_reply(call: Call) -> None:

@@ -34,7 +34,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
         parser.add_argument("--index")  # Every command takes these two.
         parser.add_argument("--json", action="store_true")
         options = parser.parse_args(arguments)
-        run.patience = max(run.patience, options.patience)
+        run.patience = options.patience
         with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
             event = claude_code.read_event(stream.read())
         run.event = str(event["hook_event_name"])[:40]

@@ -15,17 +15,19 @@ from harkback.interfaces.hooks import failures
 
 _SECONDS_TO_READ_INPUT = 2.0
 _POLL_SECONDS = 0.02
-# Where starting alone takes longer, giving up on time would cost the same wait and bring nothing.
-_LONGEST_USUAL_START = 0.4
+_LONGEST_GRACE_SECONDS = 1.0
 
 
 class Run:
     """What the hook's work tells the thread that watches the clock."""
 
     def __init__(self) -> None:
-        age = _age_of_process()
-        self.began = time.monotonic() - age
-        self.patience = max(1.0, age / _LONGEST_USUAL_START)
+        now, age = time.monotonic(), _age_of_process()
+        self.began = now - age
+        # After a slow start, giving up on time would cost that wait and bring nothing. The least
+        # work that gives an answer takes no longer than starting does, however busy the machine.
+        self._end_of_grace = now + min(age, _LONGEST_GRACE_SECONDS)
+        self.patience = 1
         """What every allowance is multiplied by."""
         self.event = "unknown event"
         self.store: str | None = None
@@ -36,7 +38,13 @@ class Run:
     def allow(self, seconds: float, if_late: str, *, from_now: bool = False) -> None:
         """Move the deadline. It counts from the start of the process, unless `from_now`."""
         self.if_late = if_late
-        self.deadline = (time.monotonic() if from_now else self.began) + seconds * self.patience
+        due = (time.monotonic() if from_now else self.began) + seconds * self.patience
+        self.deadline = max(due, self._end_of_grace)
+
+    @property
+    def started_late(self) -> bool:
+        """So late that the deadline leaves time for the least work only."""
+        return self.deadline == self._end_of_grace
 
     def fail(self, message: str) -> None:
         try:
