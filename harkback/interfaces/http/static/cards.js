@@ -1,0 +1,87 @@
+// One record in a listing.
+
+import { element } from "./dom.js";
+import { briefTime, isBlank, json, microseconds } from "./format.js";
+import { currentPlace, go, linkToHome, linkWith } from "./place.js";
+import { clipped } from "./text.js";
+
+const PROSE_CHARACTERS = 1200;
+const CODE_CHARACTERS = 400;
+
+export const KIND_NAMES = {
+  message: "Message",
+  memory: "Memory",
+  file: "File",
+  qa: "Answer",
+  trace: "Trace step",
+  delegation: "Delegation",
+  snapshot: "Snapshot",
+  graph_context: "Graph context",
+};
+
+/** A forgotten record cannot be opened, so it has a `control` in place of its links. */
+export function card(record, { body = content(record), footer, control, withSession } = {}) {
+  const [details, hasLinks] = [linkWith({ record: record.id }), control === undefined];
+  const open = (event) => {
+    const isBusy = event.target.closest("a, button, details") || !getSelection().isCollapsed;
+    if (hasLinks && !isBusy) go(details);
+  };
+  const links = [
+    withSession && element("a", { href: linkToHome(record) }, "In session"),
+    element("a", { href: details, "data-key": `record:${record.id}` }, "Details"),
+  ];
+  return element(
+    "li.card",
+    { "data-id": record.id, "data-role": record.role, tabindex: -1, onclick: open },
+    element(
+      "div.byline",
+      null,
+      element("bdi.name", null, nameOf(record)),
+      badges(record),
+      withSession && element("bdi", null, record.session),
+      briefTime(record.at),
+      element("span.controls", null, hasLinks ? links : control),
+    ),
+    body,
+    footer,
+  );
+}
+
+export function nameOf({ kind, title, author, role, key }) {
+  if (kind === "message") return author ?? role[0].toUpperCase() + role.slice(1);
+  return (kind === "file" ? key : title) ?? KIND_NAMES[kind] ?? kind;
+}
+
+export function badges(record) {
+  const { kind, author, role, type, title, tags, details } = record;
+  const badge = (text, tone) => text && element("bdi.badge", { "data-tone": tone }, text);
+  const failed = ["error", "failed", "timeout", "denied"].includes(details.status);
+  return [
+    kind === "message" && author && role !== "user" && badge(role),
+    kind !== "message" && badge(type ?? (kind === "file" || title ? kind : null), "accent"),
+    badge(details.status, failed && "danger"),
+    isInactive(record) && badge("inactive", "warning"),
+    tags.map((tag) => badge(`#${tag}`)),
+  ];
+}
+
+export function isInactive({ expires_at }) {
+  const moment = currentPlace().as_of ?? new Date().toISOString();
+  return expires_at !== null && microseconds(expires_at) <= microseconds(moment);
+}
+
+export function content({ kind, role, text, details }, scale = 1) {
+  const code = kind === "file" || role === "tool";
+  return [
+    text && clipped(text, scale * (code ? CODE_CHARACTERS : PROSE_CHARACTERS), { code }),
+    details.tool_calls?.map((call) => toolCall(call, scale)),
+  ];
+}
+
+const toolCall = ({ name, arguments: given }, scale) =>
+  element(
+    "div.tool-call",
+    null,
+    element("div", null, "Calls ", element("code", null, name)),
+    !isBlank(given) && clipped(json(given), scale * CODE_CHARACTERS, { code: true }),
+  );

@@ -1,0 +1,73 @@
+// A part of the page that is loaded from the server. Only its latest request may fill it.
+
+import { Refusal } from "./api.js";
+import { announce, element, fill, redraw } from "./dom.js";
+
+export class Pane {
+  #node;
+  #wanted = null;
+  #shown = null;
+  #request = null;
+  #scrolls = new Map();
+
+  constructor(node) {
+    this.#node = node;
+  }
+
+  /**
+   * Show what `load(signal)` gives, unless the pane already shows `key`.
+   * It returns to where `scrollKey` was last scrolled. Resolves to whether this call filled it.
+   */
+  async show(key, load, scrollKey = key) {
+    if (key === this.#wanted) return false;
+    this.#wanted = key;
+    this.#request?.abort();
+    const { signal } = (this.#request = new AbortController());
+    this.#node.setAttribute("aria-busy", "true");
+    let content;
+    try {
+      content = await load(signal);
+    } catch (error) {
+      if (!signal.aborted) content = this.#failure(error, key, load);
+    }
+    if (signal.aborted) return false;
+    this.#scrolls.set(this.#shown, this.#node.scrollTop);
+    redraw(this.#node, content);
+    this.#node.removeAttribute("aria-busy");
+    this.#node.scrollTop = this.#scrolls.get((this.#shown = scrollKey)) ?? 0;
+    return true;
+  }
+
+  /** Have the next `show` load again, whatever its key. */
+  expire() {
+    this.#wanted = null;
+  }
+
+  clear() {
+    this.#request?.abort();
+    this.#wanted = this.#shown = null;
+    this.#node.removeAttribute("aria-busy");
+    fill(this.#node);
+  }
+
+  #failure(error, key, load) {
+    if (!(error instanceof Refusal)) reportError(error);
+    const retry = () => {
+      this.expire();
+      this.show(key, load);
+    };
+    const title = error.status === 404 ? "Not found" : "This could not be loaded";
+    return element(
+      "div.state",
+      { role: "alert" },
+      element("h2", null, title),
+      element("p", null, error.message),
+      element("button", { onclick: retry, "data-key": "retry" }, "Try again"),
+    );
+  }
+}
+
+export function emptyState(title, ...advice) {
+  announce(title);
+  return element("div.state", null, element("h2", null, title), element("p", null, advice));
+}

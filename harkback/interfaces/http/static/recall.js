@@ -1,0 +1,87 @@
+// Recall: the search box, its options, and the hits.
+
+import { call } from "./api.js";
+import { card } from "./cards.js";
+import { announce, byId, element, onSubmit } from "./dom.js";
+import { explanation } from "./explanation.js";
+import { count } from "./format.js";
+import { emptyState } from "./pane.js";
+import { currentPlace, go, linkTo, linkWith } from "./place.js";
+import { highlighted } from "./text.js";
+
+const MORE_HITS = 20;
+const MOST_HITS = 1000;
+const WHOLE_TEXT_CHARACTERS = 600;
+
+const [search, options] = [byId("search"), byId("options")];
+let shownQuery = null;
+
+export const isRecall = (place) => place.view === "recall" || place.q !== undefined;
+
+export const focusSearch = () => {
+  search.elements.q.focus();
+  search.elements.q.select();
+};
+
+/** `again` repeats the recall that is already in the address. */
+export function wireRecall(again) {
+  const submit = () => {
+    const { mode, prefix, kind } = options.elements;
+    const q = search.elements.q.value.trim();
+    const link = linkTo({
+      view: q ? undefined : "recall",
+      q,
+      mode: mode.value === "hybrid" ? undefined : mode.value,
+      prefix: prefix.value.trim().replace(/\/$/, ""),
+      kind: kind.value,
+    });
+    if (link === linkWith({})) again();
+    else go(link);
+  };
+  onSubmit(search, submit);
+  onSubmit(options, submit).addEventListener("change", submit);
+}
+
+/** Away from a recall the options are out of sight, so they must narrow nothing. */
+export function showOptions(place) {
+  const { q = "", mode = "hybrid", prefix = "", kind = "" } = isRecall(place) ? place : {};
+  const query = JSON.stringify([q, mode, prefix, kind]);
+  if (query === shownQuery) return; // Leave alone what is being typed.
+  shownQuery = query;
+  search.elements.q.value = q;
+  for (const [name, value] of Object.entries({ mode, prefix, kind })) {
+    options.elements[name].value = value;
+  }
+}
+
+export async function results({ q, mode, prefix, kind, as_of, k = MORE_HITS }, signal) {
+  if (!q) return emptyState("Ask as the agent would", "Type a question or a few words above.");
+  const fields = { query: q, mode, prefix, kind, as_of, k, explain: true, highlight: true };
+  const { hits, notes } = await call("recall", fields, signal);
+  const noted = notes.map((note) => element("p.note", { role: "note" }, note));
+  if (!hits.length) return [noted, nothingFound()];
+  announce(count(hits.length, "hit"));
+  const deeper = () => go(linkWith({ k: Math.min(k + MORE_HITS, MOST_HITS) }));
+  const more = element("button", { onclick: deeper, "data-key": "more" }, "More hits");
+  return [
+    noted,
+    element("ol.cards.hits", { "aria-label": "Hits" }, hits.map(hitCard)),
+    hits.length === k && k < MOST_HITS && element("p.end", null, more),
+  ];
+}
+
+function hitCard(hit) {
+  // A snippet is cut from all that is searched, so it also shows a match in a title or a call.
+  const showsMatch = hit.matches.length > 0 || hit.snippet_matches.length === 0;
+  const body =
+    hit.text && hit.text.length <= WHOLE_TEXT_CHARACTERS && showsMatch
+      ? highlighted(hit.text, hit.matches)
+      : highlighted(hit.snippet, hit.snippet_matches);
+  return card(hit, { body, footer: explanation(hit), withSession: true });
+}
+
+function nothingFound() {
+  const { q, mode, prefix, kind } = currentPlace();
+  const widest = element("a", { href: linkTo({ q }) }, "Search everything, in hybrid mode");
+  return emptyState("Nothing found", mode || prefix || kind ? widest : "Try other words.");
+}

@@ -1,0 +1,209 @@
+// The session tree, loaded a level and a page at a time, with the keys of an ARIA tree.
+
+import { call } from "./api.js";
+import { element, redraw, withKey } from "./dom.js";
+import { count, number } from "./format.js";
+import { currentPlace, go, linkTo } from "./place.js";
+
+const PAGE = 100;
+const LARGEST_PAGE = 1000;
+const TOP = "";
+
+export class Tree {
+  #node;
+  #levels = new Map(); // By the parent's name.
+  #open = new Set([TOP]);
+  #requests = new AbortController();
+  #rows = [];
+  #revealed = null;
+
+  constructor(node) {
+    this.#node = node;
+    node.addEventListener("keydown", (event) => this.#onKey(event));
+  }
+
+  /** Load every open level again, as far as it was loaded. What is shown stays until then. */
+  reload() {
+    this.#requests.abort();
+    this.#requests = new AbortController();
+    for (const name of this.#levels.keys()) if (!this.#open.has(name)) this.#levels.delete(name);
+    for (const name of this.#open) this.#load(name, 0, this.#levels.get(name)?.children.length);
+  }
+
+  clear() {
+    this.#requests.abort();
+    this.#levels.clear();
+    this.#open = new Set([TOP]);
+    this.#revealed = null;
+    this.#node.replaceChildren();
+  }
+
+  /** Open the levels above `name`, and mark the current place. */
+  reveal(name = TOP) {
+    const segments = name === this.#revealed ? [] : name.split("/");
+    this.#revealed = name;
+    for (let depth = 1; depth < segments.length; depth++) {
+      this.#expand(segments.slice(0, depth).join("/"));
+    }
+    this.#draw();
+  }
+
+  #expand(name) {
+    this.#open.add(name);
+    if (!this.#levels.has(name)) this.#load(name, 0);
+  }
+
+  #toggle(name) {
+    if (!this.#open.delete(name)) this.#expand(name);
+    this.#draw();
+  }
+
+  async #load(parent, offset, atLeast = 0) {
+    const { signal } = this.#requests;
+    const level = this.#levels.get(parent) ?? { children: [], total: 0, next: 0 };
+    this.#levels.set(parent, Object.assign(level, { loading: true, problem: null }));
+    this.#draw();
+    const limit = Math.min(Math.max(atLeast, PAGE), LARGEST_PAGE);
+    const fields = { prefix: parent || undefined, as_of: currentPlace().as_of, limit, offset };
+    let outcome;
+    try {
+      const page = await call("sessions/tree", fields, signal);
+      // A session made between two pages moves the rest along, and would show one twice.
+      const all = [...(offset ? level.children : []), ...page.children];
+      const children = [...new Map(all.map((child) => [child.name, child])).values()];
+      outcome = { children, total: page.total, next: page.next_offset };
+    } catch (error) {
+      outcome = { children: offset ? level.children : [], next: offset, problem: error.message };
+    }
+    if (signal.aborted) return;
+    const firstNew = outcome.children[level.children.length];
+    const wasOnMore = document.activeElement.dataset.key === `more:${parent}`;
+    Object.assign(level, outcome, { loading: false });
+    this.#draw();
+    if (wasOnMore && firstNew) this.#focus(`branch:${firstNew.name}`);
+  }
+
+  *#rowsUnder(parent, depth) {
+    const level = this.#levels.get(parent);
+    if (!level) return;
+    for (const [index, branch] of level.children.entries()) {
+      const row = { ...branchRow(branch), parent, depth, index, siblings: level.total };
+      yield row;
+      if (!row.opens || !this.#open.has(branch.name)) continue;
+      if (branch.is_session) yield { ...ownRow(branch), parent: branch.name, depth: depth + 1 };
+      yield* this.#rowsUnder(branch.name, depth + 1);
+    }
+    if (level.next === null) return;
+    const act = () => level.loading || this.#load(parent, level.next);
+    yield { key: `more:${parent}`, ...moreRow(level), parent, depth, act };
+  }
+
+  #draw() {
+    const place = currentPlace();
+    const name = place.session ?? place.prefix;
+    const root = { key: "all", label: "All sessions", depth: 1, to: {} };
+    this.#rows = [root, ...this.#rowsUnder(TOP, 1)];
+    const named = this.#rows.filter(({ to }) => to && (to.session ?? to.prefix) === name);
+    const current = place.session ? named.at(-1) : named[0];
+    const focused = this.#node.contains(document.activeElement) && document.activeElement;
+    const stop = this.#rows.find(({ key }) => key === focused.dataset?.key) ?? current ?? root;
+    redraw(this.#node, this.#rows.map((row) => this.#item(row, row === current, row === stop)));
+    if (focused && !this.#node.contains(document.activeElement)) this.#focus(stop.key);
+    this.#node.ariaBusy = [...this.#levels.values()].some((level) => level.loading);
+  }
+
+  #item(row, isCurrent, isTabStop) {
+    const twist = (event) => {
+      if (!row.opens) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.#toggle(row.opens);
+    };
+    const item = element(
+      row.to ? "a" : "div.more",
+      {
+        role: "treeitem",
+        href: row.to && linkTo(row.to),
+        title: row.hint,
+        tabindex: isTabStop ? 0 : -1,
+        "data-key": row.key,
+        "aria-level": row.depth,
+        "aria-posinset": row.siblings && row.index + 1,
+        "aria-setsize": row.siblings,
+        "aria-selected": String(isCurrent),
+        "aria-expanded": row.opens && String(this.#open.has(row.opens)),
+        onclick: (event) => this.#activate(row, event),
+      },
+      element("span.twisty", { onclick: twist }),
+      element("bdi.label", null, row.label),
+      row.records !== undefined && element("span.count", null, number(row.records)),
+    );
+    item.style.setProperty("--depth", row.depth - 1);
+    return item;
+  }
+
+  #activate(row, event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // The link opens elsewhere.
+    event.preventDefault();
+    if (row.act) return row.act();
+    if (row.opens) this.#expand(row.opens);
+    go(linkTo(row.to));
+    this.#draw();
+    this.#node.dispatchEvent(new Event("chosen"));
+  }
+
+  #onKey(event) {
+    const at = this.#rows.findIndex(({ key }) => key === event.target.dataset.key);
+    if (at < 0 || event.altKey || event.ctrlKey || event.metaKey) return;
+    const row = this.#rows[at];
+    const isOpen = row.opens && this.#open.has(row.opens);
+    const moveTo = (index) => this.#focus(this.#rows[index]?.key);
+    const action = {
+      ArrowDown: () => moveTo(at + 1),
+      ArrowUp: () => moveTo(at - 1),
+      Home: () => moveTo(0),
+      End: () => moveTo(this.#rows.length - 1),
+      ArrowRight: () => (isOpen ? moveTo(at + 1) : row.opens && this.#toggle(row.opens)),
+      ArrowLeft: () => (isOpen ? this.#toggle(row.opens) : this.#focus(`branch:${row.parent}`)),
+      Enter: () => this.#activate(row, event),
+      " ": () => this.#activate(row, event),
+    }[event.key];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  }
+
+  #focus(key) {
+    const item = key && withKey(this.#node, key);
+    if (!item) return;
+    this.#node.querySelector('[tabindex="0"]')?.setAttribute("tabindex", -1);
+    item.tabIndex = 0;
+    item.focus();
+  }
+}
+
+function branchRow({ name, title, children, sessions, messages, memories, records }) {
+  const segment = name.split("/").at(-1);
+  const row = { key: `branch:${name}`, records };
+  const held = count(records, "record");
+  if (children) {
+    const hint = `${name}: ${held} in ${count(sessions, "session")}`;
+    return { ...row, label: segment, hint, opens: name, to: { prefix: name } };
+  }
+  const view = !messages && memories ? "memories" : undefined;
+  return { ...row, label: title ?? segment, hint: `${name}: ${held}`, to: { session: name, view } };
+}
+
+/** A branch stands for all that is under it, so a session that has others below needs a row too. */
+const ownRow = ({ name, title }) => ({
+  key: `own:${name}`,
+  label: title ?? `${name.split("/").at(-1)} itself`,
+  hint: name,
+  to: { session: name },
+});
+
+function moreRow({ children, total, loading, problem }) {
+  if (loading) return { label: "Loading…" };
+  if (problem) return { label: "Not loaded. Try again", hint: problem };
+  return { label: `Show more (${number(total - children.length)} left)` };
+}
