@@ -114,12 +114,13 @@ def test_lancedb_holds_no_text_or_names(indexed):
 def test_a_long_lived_store_feeds_the_index_and_leaves_no_thread(indexed, monkeypatch):
     monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 0)
     monkeypatch.setattr(vector_feeder, "BACKLOG", 200)
+    before = {*threading.enumerate()}  # Other tests' servers may be running.
     with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
         store.session("s").add_many({"text": f"later{n}"} for n in range(vector_feeder.BACKLOG))
         assert texts(store.recall("later9", mode="vector", k=1)) == ["later9"]
         wait_until(lambda: store.stats().indexed_vectors == 300 + vector_feeder.BACKLOG)
         assert texts(store.recall("later9", mode="vector", k=1)) == ["later9"]
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("harkback")]
+    assert not [new for new in {*threading.enumerate()} - before if new.name.startswith("harkback")]
 
 
 def test_writing_alone_builds_the_index_of_a_large_store(folder, monkeypatch):
