@@ -34,5 +34,6 @@ def _require_driver() -> None:
         import psycopg  # noqa: F401
     except ImportError as error:
         raise StoreError(
-            "A store in PostgreSQL needs the `postgres` extra: pip install 'harkback[postgres]'"
+            "A store in PostgreSQL needs the `postgres` extra: in a clone, "
+            "pip install '.[postgres]'"
         ) from error

@@ -19,7 +19,7 @@ def serve(
     URL, with no final slash, once connections are accepted. Requests wait until it returns.
     """
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
-        raise HarkbackError("Serving needs the `server` extra: pip install 'harkback[server]'")
+        raise HarkbackError("Serving needs the `server` extra: in a clone, pip install '.[server]'")
     from harkback.interfaces.http.logs import logging_to_stderr
     from harkback.interfaces.http.server import Server
 
