@@ -36,6 +36,8 @@ def test_an_edit_makes_a_version_and_touches_no_other_field(visitor, library):
     visitor.choose("button", "Deactivate")
     expect(visitor.focused).to_have_text("Activate")
     assert library.memories.list() == []
+    expiry = library.memories.get(memory.id).expires_at
+    expect(visitor.find(".versions ins time")).to_contain_text(f"{expiry:%Y, %H:%M:%S}")
     visitor.press("Enter")
     expect(visitor.focused).to_have_text("Deactivate")
     assert texts(library.memories.list()) == [saved.text]

@@ -65,6 +65,9 @@ export function badges(record) {
   ];
 }
 
+/** Without what is only the store's own bookkeeping. */
+export const detailsOf = ({ details: { dated, ...shown } }) => shown;
+
 export function isInactive({ expires_at }) {
   const moment = currentPlace().as_of ?? new Date().toISOString();
   return expires_at !== null && microseconds(expires_at) <= microseconds(moment);

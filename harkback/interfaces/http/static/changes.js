@@ -18,7 +18,7 @@ export async function write(operation, fields) {
 function leave(id) {
   const place = currentPlace();
   if (place.record === id) place.record = undefined;
-  if (place.around === id) {
+  if (place.around) {
     place.around = undefined;
     place.offset = (byId("content").querySelector("ol")?.start ?? 1) - 1;
   }

@@ -1,7 +1,7 @@
 // The panel that shows one record: its text, what can be done to it, its fields and versions.
 
 import { call } from "./api.js";
-import { badges, content, isInactive, KIND_NAMES, nameOf } from "./cards.js";
+import { badges, content, detailsOf, isInactive, KIND_NAMES, nameOf } from "./cards.js";
 import { activityButton, forgetButton } from "./changes.js";
 import { element, fill, withKey } from "./dom.js";
 import { draftOf, startEditing } from "./editor.js";
@@ -57,7 +57,7 @@ function body(record, canWrite, isLive) {
 }
 
 function fields(record, isLive) {
-  const { tool_calls, ...details } = record.details;
+  const { tool_calls, ...details } = detailsOf(record);
   const session = element("bdi", null, record.session);
   const stored = (value) =>
     isBlank(value) ? null : clipped(json(value), 300, { code: typeof value === "object" });

@@ -1,5 +1,6 @@
 // A record's versions, newest first, each with what it changed.
 
+import { detailsOf } from "./cards.js";
 import { element } from "./dom.js";
 import { exactTime, isBlank } from "./format.js";
 import { linkWith } from "./place.js";
@@ -7,7 +8,7 @@ import { clipped, difference } from "./text.js";
 
 const PAGE = 20;
 const FIRST_CHARACTERS = 300;
-const COMPARED = ["title", "type", "tags", "author", "at", "expires_at", "metadata"];
+const COMPARED = ["title", "type", "tags", "author", "metadata"];
 
 export function versionList(versions, shown) {
   const list = element("ol.versions", { "aria-label": "Versions" });
@@ -44,13 +45,21 @@ function item(version, previous, number, shown) {
       element("span.name", null, `Version ${number}`),
       element("a", link, exactTime(valid_from)),
     ),
-    previous ? changes(previous, record) : clipped(record.text, FIRST_CHARACTERS),
+    previous ? changes(previous, record) : original(record),
   );
 }
 
+const original = ({ text, title, key }) => [
+  clipped(text, FIRST_CHARACTERS),
+  title !== null && title !== key && field("title", clipped(title, FIRST_CHARACTERS)),
+];
+
+const field = (name, value) =>
+  element("div.field-change", null, element("span", null, name), value);
+
 function changes(before, after) {
   const [old, fresh] = [before, after].map((record) => ({
-    ...record.details,
+    ...detailsOf(record),
     ...Object.fromEntries(COMPARED.map((name) => [name, record[name]])),
   }));
   const changed = Object.keys({ ...old, ...fresh })
@@ -58,10 +67,16 @@ function changes(before, after) {
     .filter(([, was, is]) => was !== is);
   return [
     before.text !== after.text && difference(before.text, after.text),
-    changed.map(([name, was, is]) =>
-      element("div.field-change", null, element("span", null, name), difference(was, is)),
-    ),
+    changed.map(([name, was, is]) => field(name, difference(was, is))),
+    // A file that was given no date is dated by its write, which the version's own time tells.
+    after.details.dated !== false && timeChange("happened", before.at, after.at),
+    timeChange("expires", before.expires_at, after.expires_at),
   ];
+}
+
+function timeChange(name, was, is) {
+  const part = (tag, moment) => moment && element(tag, null, exactTime(moment));
+  return was !== is && field(name, element("div", null, part("del", was), " ", part("ins", is)));
 }
 
 function plain(value) {
