@@ -39,7 +39,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", read(page)):
-            headings = re.findall(r"^#+ (.*)", read(page.parent / target if target else page), re.M)
+            linked = page.parent / target if target else page
+            assert linked.is_file(), (page.name, target)
+            headings = re.findall(r"^#+ (.*)", read(linked), re.M) if anchor else []
             slugs = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert not anchor or anchor in slugs, (page.name, target, anchor)
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read(PAGES[0])] == []
