@@ -192,6 +192,10 @@ CREATE VIRTUAL TABLE keyword_postings USING fts5vocab (keywords, instance);
 CREATE TABLE store_format (format INTEGER NOT NULL);
 INSERT INTO store_format VALUES (0);
 
+-- These have no key. A database that publishes its changes would refuse to update them.
+ALTER TABLE store_format REPLICA IDENTITY FULL;
+ALTER TABLE embedder REPLICA IDENTITY FULL;
+
 -- Each term starts with its space's key, here too.
 CREATE FUNCTION keywords(space bigint, terms text) RETURNS text[] IMMUTABLE PARALLEL SAFE
     RETURN string_to_array(

@@ -252,6 +252,14 @@ def test_a_store_shares_its_database_with_tables_of_the_same_names(url):
     assert sql(url, "TABLE public.records") == [(1,)]
 
 
+def test_a_database_that_publishes_every_table_can_hold_a_store(url):
+    sql(url, "CREATE PUBLICATION everything FOR ALL TABLES")
+    with reopen(url, index="lancedb") as store:
+        fill(store)
+        assert store.reindex(WordEmbedder(dimensions=64)).dimensions == 64
+        assert erase(store, prefix="alice").complete
+
+
 def test_a_database_that_cannot_hold_a_store_is_refused_untouched(new_url):
     latin = new_url("TEMPLATE template0 ENCODING LATIN1")
     with pytest.raises(StoreError, match=r"LATIN1.*UTF8"):
