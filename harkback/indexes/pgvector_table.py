@@ -31,6 +31,7 @@ SELECT set_config('ivfflat.iterative_scan', 'relaxed_order', true), set_config(
     true
 ) FROM pg_class WHERE oid = to_regclass(?)
 """
+_OWNER = "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'vectors'::regclass"
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
@@ -56,11 +57,13 @@ class PgvectorTables:
         return PgvectorTable(self._database, _table(name))
 
     def create(self, name: str, dimensions: int) -> "PgvectorTable":
+        """It goes to the store's owner, who could not read what a superuser's command made."""
         with self._database.aside() as tx:
             tx.run(
                 f"CREATE TABLE {_table(name)} "
                 f"(chunk bigint NOT NULL, vector halfvec({dimensions:d}) NOT NULL);"
-                f"ALTER TABLE {_table(name)} ALTER vector SET STATISTICS 0"
+                f"ALTER TABLE {_table(name)} ALTER vector SET STATISTICS 0, "
+                f"OWNER TO {tx.value(_OWNER)}"
             )
         return self.open(name)
 

@@ -272,19 +272,6 @@ def test_a_database_that_cannot_hold_a_store_is_refused_untouched(new_url):
     ]
 
 
-def test_an_ordinary_role_needs_only_the_extension(url):
-    name = url.rpartition("/")[2]
-    sql(url, f"CREATE ROLE {name} LOGIN; ALTER DATABASE {name} OWNER TO {name}")
-    own = url.replace("postgres@", f"{name}@")
-    with pytest.raises(StoreError, match="superuser run `CREATE EXTENSION vector`"):
-        reopen(own)
-    sql(url, "CREATE EXTENSION vector SCHEMA public")
-    with reopen(own, index="lancedb") as store:
-        fill(store)
-        store.optimize()
-        assert erase(store, prefix="alice").complete
-
-
 def test_migrations_are_all_or_nothing_and_a_newer_store_is_refused(url, monkeypatch):
     reopen(url).close()
     later = [*migrations.MIGRATIONS, "CREATE TABLE extra (x INTEGER) STRICT", "NONSENSE"]

@@ -22,6 +22,11 @@ from harkback.storage.postgres.transaction import Connection, PostgresTransactio
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _WHOLE_STORE = lock_key("store")
 _VACUUMED = "spaces, sessions, session_details, records, chunks, vectors, pending_vectors"
+_MAY_VACUUM = (
+    "SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') "
+    "FROM pg_class c, pg_database "
+    "WHERE c.oid = 'records'::regclass AND datname = current_database()"
+)
 _OLDER_VIEWS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND pid <> pg_backend_pid() AND usesysid IS NOT NULL "
@@ -133,6 +138,12 @@ class PostgresDatabase(Database):
 
     def _vacuum(self, options: str) -> None:
         with self._connection("") as connection:
+            # For anyone else, the server skips each table with no more than a warning.
+            if not PostgresTransaction(connection).value(_MAY_VACUUM):
+                raise StoreError(
+                    f"This role may not vacuum {self.location}. "
+                    "Connect as the role that owns the store."
+                )
             # Truncating a table's empty end would lock its readers out.
             connection.execute(f"VACUUM ({options}, TRUNCATE false) {_VACUUMED}".encode())
 

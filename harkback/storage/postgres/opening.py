@@ -46,8 +46,7 @@ def _create(database: PostgresDatabase, initialise: Callable[[Transaction], None
         if not tx.stored_format():
             _require_fit(tx, database.location)
             _install_pgvector(tx, database.location)
-            if not tx.value("SELECT 1 FROM pg_namespace WHERE nspname = ?", SCHEMA):
-                tx.run(f"CREATE SCHEMA {SCHEMA}")
+            _create_schema(tx, database.location)
             migrate(tx)
             initialise(tx)
         return tx.stored_format()
@@ -91,3 +90,16 @@ def _install_pgvector(tx: Transaction, location: str) -> None:
                 f"This role may not add pgvector to {location}. "
                 "Have a superuser run `CREATE EXTENSION vector` in that database."
             ) from error
+
+
+def _create_schema(tx: Transaction, location: str) -> None:
+    may_fill = "SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = ?"
+    if (is_allowed := tx.value(may_fill, SCHEMA)) is None:
+        is_allowed = tx.value("SELECT has_database_privilege(current_database(), 'CREATE')")
+        if is_allowed:
+            tx.run(f"CREATE SCHEMA {SCHEMA}")
+    if not is_allowed:
+        raise StoreError(
+            f"This role may not create a store in {location}. Have an administrator make it the "
+            f"owner of the database, or of an empty schema named {SCHEMA}."
+        )

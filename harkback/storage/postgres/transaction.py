@@ -117,7 +117,8 @@ class PostgresTransaction(Transaction):
         exists = self.value(
             "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'store_format'", SCHEMA
         )
-        return int(self.value("SELECT format FROM store_format")) if exists else 0
+        # With its schema's name, or a role that may not enter it would find the table missing.
+        return int(self.value(f"SELECT format FROM {SCHEMA}.store_format")) if exists else 0
 
     def migrate(self, script: str, to_format: int) -> None:
         self.run(_TYPE.sub(lambda found: _TYPES[found[0]], script))
