@@ -33,7 +33,7 @@ class CachedScope:
         return _ENTRY_OVERHEAD_BYTES + (self._content.nbytes if self._content else 0)
 
     def caught_up(self, tx: Transaction, space: Space) -> SmallScope | LargeScope:
-        history = tx.lineage, space.epoch, space.moves
+        history = tx.lineage(), space.epoch, space.moves
         is_valid = 0 < self._change <= space.change and self._valid_for == history
         content = self._content if is_valid else None
         if content is not None and space.change == self._change:

@@ -39,8 +39,6 @@ class Transaction(ABC):
     JOINED_INTEGERS: ClassVar[str]
     """A template that aggregates a column into one text, with commas."""
     JOINED_BYTES: ClassVar[str]
-    lineage: object = None
-    """Changes if the database may have gone back in time, as after a failover or a restore."""
 
     @abstractmethod
     def run(self, sql: str, *parameters: Any) -> None: ...
@@ -66,6 +64,10 @@ class Transaction(ABC):
         """Insert many rows, the quickest way."""
         values = placeholders(len(columns))
         self.run_many(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})", rows)
+
+    def lineage(self) -> object:
+        """Changes if the database may have gone back in time, as after a failover or a restore."""
+        return None
 
     @abstractmethod
     def exclude_others(self, purpose: str) -> None:

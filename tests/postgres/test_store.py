@@ -236,6 +236,19 @@ def test_a_dump_restores_to_a_sound_store(url, new_url):
         assert store.recall("lisbon flights", role="tool")[0].text == "Flights to lisbon"
 
 
+def test_a_dump_restored_over_an_open_store_is_not_served_from_the_cache(url):
+    binaries = find_binaries()
+    with reopen(url) as store:
+        store.session("s").add("kettle kept")
+        dump = subprocess.check_output([binaries / "pg_dump", "--format=custom", url])
+        store.session("s").add("kettle lost")
+        assert len(store.recall("kettle", mode="keyword")) == 2
+        restore = [binaries / "pg_restore", "--clean", "--single-transaction", "--dbname", url]
+        subprocess.run(restore, input=dump, check=True)
+        store.session("s").add("teapot instead")
+        assert texts(store.recall("teapot", mode="keyword")) == ["teapot instead"]
+
+
 def test_a_missing_store_is_not_created_unless_asked(url):
     with pytest.raises(StoreError, match="no store"):
         Store(url, create=False)

@@ -133,8 +133,6 @@ class Pool:
             adapt(connection.adapters)
             wait = f"SET lock_timeout = '{database.WRITE_WAIT_SECONDS}s'"
             connection.execute((_SETTINGS + wait).encode())
-            started = connection.execute("SELECT extract(epoch FROM pg_postmaster_start_time())")
-            connection.server_started_at = started.fetchone()
         except BaseException:
             connection.close()
             raise

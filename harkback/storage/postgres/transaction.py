@@ -41,7 +41,6 @@ _MOST_PER_PLAN = 5000
 
 
 class Connection(psycopg.Connection[Row]):
-    server_started_at: object = None
     _statements = _planned_at = 0
 
     def note_statements(self, count: int) -> None:
@@ -58,7 +57,6 @@ class PostgresTransaction(Transaction):
     JOINED_BYTES = "string_agg({}, '')"
 
     def __init__(self, connection: Connection) -> None:
-        self.lineage = connection.server_started_at
         self._connection = connection
         self._cursor = psycopg.RawCursor(connection)
         self._cursor_numbers = itertools.count()
@@ -107,6 +105,13 @@ class PostgresTransaction(Transaction):
     def load_binary(self, table: str, data: bytes) -> None:
         with self._cursor.copy(f"COPY {table} FROM STDIN (FORMAT binary)".encode()) as copy:
             copy.write(data)
+
+    def lineage(self) -> object:
+        """A dump is restored into new files, and may leave every connection open."""
+        return self.rows(
+            "SELECT date_part('epoch', pg_postmaster_start_time()), "
+            "pg_relation_filenode(to_regclass('spaces'))"
+        )
 
     def exclude_others(self, purpose: str) -> None:
         self.run(f"SELECT pg_advisory_xact_lock({lock_key(purpose)})")
