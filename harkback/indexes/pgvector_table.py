@@ -4,14 +4,16 @@ HNSW would take hours to build for a million vectors on a small server, and IVFF
 """
 
 import math
+import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from numpy.typing import NDArray
+from psycopg.errors import LockNotAvailable
 
 from harkback.errors import StoreError
-from harkback.indexes.vector_tables import VectorIndexError
+from harkback.indexes.vector_tables import TableInUseError, VectorIndexError
 from harkback.storage.outlines import integer_columns
 from harkback.storage.postgres.database import PostgresDatabase
 from harkback.storage.postgres.failures import is_damage
@@ -31,6 +33,8 @@ SELECT set_config('ivfflat.iterative_scan', 'relaxed_order', true), set_config(
     true
 ) FROM pg_class WHERE oid = to_regclass(?)
 """
+# The server takes a second to move autovacuum aside. Searches queue behind an index's drop.
+_TABLE_DROP_WAIT, _INDEX_DROP_WAIT = "2s", "200ms"
 _OWNER = "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'vectors'::regclass"
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
@@ -69,13 +73,14 @@ class PgvectorTables:
 
     def drop(self, name: str) -> None:
         with self._database.aside() as tx:
-            tx.run(f"DROP TABLE IF EXISTS {_table(name)}")
+            _drop(tx, "TABLE", _table(name), _TABLE_DROP_WAIT)
 
 
 class PgvectorTable:
     def __init__(self, database: PostgresDatabase, table: str) -> None:
         self._database = database
         self._table = table
+        self._index = f"{table}_lists"
 
     def size(self) -> int:
         with self._using() as tx:
@@ -92,8 +97,8 @@ class PgvectorTable:
             tx.load_binary(self._table, _COPY_HEADER + rows + _COPY_TRAILER)
 
     def train(self, size: int) -> None:
-        """Searches use the old index until the new one is whole."""
-        lists, index = min(math.isqrt(size), _MAX_LISTS), f"{self._table}_lists"
+        """Searches use the old index until the new one is whole. `compact` drops it."""
+        lists, index = min(math.isqrt(size), _MAX_LISTS), self._index
         with self._using() as tx:
             dimensions = tx.value(f"SELECT vector_dims(vector) FROM {self._table} LIMIT 1")
             if dimensions > _MAX_INDEXED_DIMENSIONS:
@@ -104,11 +109,19 @@ class PgvectorTable:
                 f"SET LOCAL maintenance_work_mem = '{128 + round(1.2 * needed / 2**20)}MB';"
                 f"CREATE INDEX {index}_new ON {self._table} "
                 f"USING ivfflat (vector halfvec_ip_ops) WITH (lists = {lists});"
-                f"DROP INDEX IF EXISTS {index}; ALTER INDEX {index}_new RENAME TO {index}"
+                f"ALTER INDEX IF EXISTS {index} RENAME TO {index}_{secrets.token_hex(4)};"
+                f"ALTER INDEX {index}_new RENAME TO {index}"
             )
 
     def compact(self) -> None:
-        """Rows join the index as they are added, and none is ever deleted."""
+        """Drop earlier indexes. One that is in use does no harm, and goes the next time."""
+        with suppress(TableInUseError), self._using() as tx:
+            for index in tx.column(
+                "SELECT indexname::text FROM pg_indexes "
+                "WHERE schemaname = current_schema() AND indexname ~ ?",
+                f"^{self._index}_[0-9a-f]+$",
+            ):
+                _drop(tx, "INDEX", index, _INDEX_DROP_WAIT)
 
     def verify(self) -> None:
         with self._using() as tx:
@@ -151,6 +164,15 @@ class PgvectorTable:
 
 def _table(name: str) -> str:
     return _PREFIX + name.replace("-", "_")
+
+
+def _drop(tx: PostgresTransaction, kind: str, name: str, wait: str) -> None:
+    try:
+        tx.run(f"SET LOCAL lock_timeout = '{wait}'; DROP {kind} IF EXISTS {name}")
+    except LockNotAvailable as error:
+        raise TableInUseError(
+            f"A reader, such as pg_dump, is using {name}. Try again once it has ended."
+        ) from error
 
 
 def _copy_rows(chunks: NDArray[np.int64], vectors: NDArray[np.float32]) -> bytes:

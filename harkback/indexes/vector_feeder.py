@@ -10,7 +10,7 @@ from dataclasses import replace
 from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.lance_table import ROWS_PER_FILE
 from harkback.indexes.vector_index import open_table, table_name, tables_of, verify_table
-from harkback.indexes.vector_tables import VectorIndexError
+from harkback.indexes.vector_tables import TableInUseError, VectorIndexError
 from harkback.storage.database import Database, LockHeldError, Row
 from harkback.storage.index_state import IndexState, read_index_state, write_index_state
 from harkback.storage.spaces import Space, read_space
@@ -108,9 +108,7 @@ class VectorFeeder:
         if table is None:
             # Readers must stop trusting the table before it disappears.
             state = self._save(space, state)
-            for name in self._tables.names():
-                if name.startswith(f"{space.key}-"):
-                    self._tables.drop(name)
+            self._drop_tables(space)
         elif verify:
             self._verify(space)
         size_before = state.size
@@ -130,6 +128,15 @@ class VectorFeeder:
             return
         table.compact()
         self._save(space, state)
+
+    def _drop_tables(self, space: Space) -> None:
+        for name in self._tables.names():
+            if name == table_name(space):
+                self._tables.drop(name)
+            elif name.startswith(f"{space.key}-"):
+                # An older one is not in the way, and an erasure stays open until it has gone.
+                with suppress(TableInUseError):
+                    self._tables.drop(name)
 
     def _next_batch(self, space: Space, after: int) -> list[Row]:
         """Whole changes only, since the watermark cannot stand inside one."""

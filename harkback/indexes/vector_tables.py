@@ -6,11 +6,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.errors import StoreError
+from harkback.errors import StoreBusyError, StoreError
 
 
 class VectorIndexError(StoreError):
     """The table is missing or damaged. It is derived, so the remedy is always to rebuild it."""
+
+
+class TableInUseError(StoreBusyError):
+    """A long reader, such as pg_dump, holds the table, so it cannot be dropped yet."""
 
 
 class VectorTable(Protocol):
@@ -50,4 +54,5 @@ class VectorTables(Protocol):
 
     def create(self, name: str, dimensions: int) -> VectorTable: ...
 
-    def drop(self, name: str) -> None: ...
+    def drop(self, name: str) -> None:
+        """Raises TableInUseError."""

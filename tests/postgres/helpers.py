@@ -33,6 +33,18 @@ def commits_held(url, text):
         yield
 
 
+@contextmanager
+def dumping(url):
+    """Hold every table, and a view of it, as pg_dump does for as long as it runs."""
+    tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'harkback'")
+    with connected(url) as dump:
+        dump.execute(
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT 1;"
+            f"LOCK {', '.join(table for (table,) in tables)} IN ACCESS SHARE MODE"
+        )
+        yield
+
+
 def waiting_for_locks(url, count):
     """Wait until that many connections do, and return their process ids."""
     wait_until(lambda: len(sql(url, _WAITING)) == count)

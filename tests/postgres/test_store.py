@@ -15,7 +15,7 @@ from harkback.retrieval import scope_cache
 from harkback.storage import migrations
 from tests.keeping.helpers import erase, exported, fill, left_on_disk, reopen, sql
 from tests.keeping.test_cost import CALLS
-from tests.postgres.helpers import connected
+from tests.postgres.helpers import connected, dumping
 from tests.support import WordEmbedder, texts, wait_until
 
 pytestmark = pytest.mark.postgres
@@ -189,6 +189,36 @@ def test_a_reader_delays_erasure_and_it_says_so(url, monkeypatch):
             assert store.recall("quokka") == []
         store.optimize()
         assert store.audit()[0].complete
+
+
+def test_a_dump_delays_erasure_but_not_the_new_vector_index(url):
+    with reopen(url, index="lancedb") as store:
+        store.session("s").add("quokka")
+        store.session("t").add("kettle")
+        store.optimize()
+        with dumping(url):
+            entry = erase(store, prefix="s")
+            assert (entry.complete, entry.notes[0]) == (False, scrubbing.DELAYED)
+            assert store.stats().indexed_vectors == 1
+            assert texts(store.recall("quokka")) == ["kettle"]
+        store.optimize()
+        assert store.audit()[0].complete
+        assert sql(url, VECTOR_TABLES) == [("vector_index_1_1",)]
+
+
+def test_the_vector_index_is_trained_again_during_a_dump(url, monkeypatch):
+    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 25)
+    lists = "SELECT reloptions[1] FROM pg_class WHERE relname ~ '^vector_index_.*lists' ORDER BY 1"
+    with reopen(url, index="lancedb") as store:
+        store.session("s").add_many({"text": f"note{n}"} for n in range(25))
+        store.optimize()
+        store.session("s").add_many({"text": f"note{n}"} for n in range(25, 100))
+        with dumping(url):
+            assert store.optimize().indexed_vectors == 100
+            assert sql(url, lists) == [("lists=10",), ("lists=5",)]
+            assert texts(store.recall("note77", k=1)) == ["note77"]
+        store.optimize()
+        assert sql(url, lists) == [("lists=10",)]
 
 
 def test_names_keep_byte_order_whatever_the_databases_collation(url):

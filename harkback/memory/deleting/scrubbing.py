@@ -7,6 +7,7 @@ import logging
 
 from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.vector_index import table_name, tables_of
+from harkback.indexes.vector_tables import TableInUseError
 from harkback.storage.audit import set_steps_left, unfinished_erasures
 from harkback.storage.database import Database, LockHeldError
 from harkback.storage.spaces import read_space, space_names
@@ -66,7 +67,7 @@ def scrub(database: Database, *, wait: bool) -> bool:
                 return False
             _note(database, list(erasures), 0)
             return True
-    except LockHeldError:
+    except (LockHeldError, TableInUseError):
         return False
     except (OSError, StoreError) as error:
         raise StoreError(
