@@ -142,6 +142,9 @@ def test_a_narrow_window_shows_one_part_at_a_time(visitor, library):
     expect(visitor.find("#main")).to_be_hidden()
     visitor.press("ArrowDown", "Enter")
     expect(visitor.role("tree")).to_be_hidden()
+    expect(visitor.role("link", name="Forgotten")).to_be_in_viewport(ratio=1)
+    buttons = visitor.find("#show-tree, #choose-moment, #refresh").all()
+    assert len({button.bounding_box()["y"] for button in buttons}) == 1
     visitor.choose("link", "Details")
     expect(visitor.find("#main")).to_be_hidden()
     for part in ("html", "#content", "#record"):

@@ -133,3 +133,20 @@ def test_many_versions_come_in_pages(visitor, library):
     expect(visitor.find(".versions li")).to_have_count(20)
     visitor.choose("button", "Older")
     assert visitor.find(".versions ins").all_text_contents() == [*map(str, range(25, 1, -1))]
+
+
+def test_news_of_a_change_stays_with_its_page_and_a_failure_until_dismissed(visitor, library):
+    tea, milk = library.remember("Likes tea"), library.remember("Likes milk")
+    visitor.open(record=tea.id)
+    visitor.choose("button", "Deactivate")
+    expect(visitor.role("status")).to_contain_text("Deactivated")
+    visitor.open(record=milk.id)
+    expect(visitor.role("status", include_hidden=True)).to_be_empty()
+
+    library.forget(milk.id)
+    visitor.choose("button", "Deactivate")
+    expect(visitor.role("status")).to_contain_text("Deactivate failed")
+    visitor.open(view="files")
+    visitor.choose("button", "Dismiss")
+    expect(visitor.role("status", include_hidden=True)).to_be_empty()
+    visitor.excuse("404")

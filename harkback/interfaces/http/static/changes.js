@@ -35,6 +35,13 @@ export function clearNotice() {
   fill(byId("notice"));
 }
 
+/** News of a change would seem to be about the next page too. A failure waits to be dismissed. */
+export function retireNotice() {
+  if (!byId("notice").querySelector(".problem")) clearNotice();
+}
+
+export const notifyFailure = (text) => notify(element("span.problem", null, text));
+
 /** It acts once at a time, and reports its failure. */
 function changeButton(selector, label, key, act) {
   const button = element(selector, { "data-key": key }, label);
@@ -44,7 +51,7 @@ function changeButton(selector, label, key, act) {
     try {
       await act();
     } catch (error) {
-      notify(element("span.problem", null, `${label} failed. ${error.message}`));
+      notifyFailure(`${label} failed. ${error.message}`);
     } finally {
       button.ariaDisabled = null;
     }
@@ -65,7 +72,7 @@ export const forgetButton = ({ id }) =>
   changeButton("button.danger", "Forget", "forget", async () => {
     await write("forget", { id });
     const undo = changeButton("button", "Undo", "undo", () => restore({ id }));
-    notify("Forgotten. It is hidden from every read until it is restored.", undo);
+    notify("Forgotten, until it is restored.", undo);
     undo.focus();
   });
 

@@ -1,6 +1,6 @@
 // The form that writes a memory's next version.
 
-import { notify, write } from "./changes.js";
+import { notify, notifyFailure, write } from "./changes.js";
 import { element, onSubmit } from "./dom.js";
 
 const drafts = new Map(); // By the memory's id, so that looking elsewhere loses no typing.
@@ -80,7 +80,7 @@ export function startEditing(memory) {
       notify("Saved as a new version.");
     } catch (error) {
       problem.textContent = error.message;
-      if (!form.isConnected) notify(`The edit was not saved. ${error.message}`);
+      if (!form.isConnected) notifyFailure(`The edit was not saved. ${error.message}`);
       saveButton.ariaDisabled = null;
     }
   }

@@ -15,20 +15,18 @@ export function crumbs(place) {
     const prefix = segments.slice(0, depth + 1).join("/");
     return element("a", { href: linkTo({ prefix }) }, label);
   });
-  const top = segments.length > 0 && element("a", { href: linkTo({}) }, "All sessions");
-  return [top, steps];
+  if (!steps.length) return element("span", { "aria-current": "page" }, "All sessions");
+  return [element("a", { href: linkTo({}) }, "All sessions"), steps];
 }
 
 export function tabs(place) {
   const { session, prefix } = place;
-  const links = viewsOf(place).map((view) => {
+  return viewsOf(place).map((view) => {
     const current = view === viewOf(place) && "page";
     const href = linkTo({ session, prefix, view });
     const label = view[0].toUpperCase() + view.slice(1);
     return element("a", { href, "aria-current": current, "data-key": view }, label);
   });
-  const recall = linkTo({ view: "recall", prefix: session ?? prefix });
-  return [links, (session ?? prefix) && element("a.aside", { href: recall }, "Recall here")];
 }
 
 export async function summary(place, signal) {

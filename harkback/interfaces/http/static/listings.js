@@ -97,7 +97,7 @@ function sessionRow({ name, title, messages, updated_at }) {
       "a.session",
       { href },
       element("bdi.name", null, title ?? name.split("/").at(-1)),
-      element("span.size", null, count(messages, "message")),
+      element("span.size", null, messages > 0 && count(messages, "message")),
       element("bdi.place", null, name),
       briefTime(updated_at),
     ),

@@ -1,6 +1,7 @@
 // Wire the page's fixed controls and keys, then ask to be let in.
 
 import { token } from "./api.js";
+import { retireNotice } from "./changes.js";
 import { byId, onSubmit } from "./dom.js";
 import { knock, wireDoor } from "./door.js";
 import { dropDrafts } from "./editor.js";
@@ -64,6 +65,7 @@ addEventListener("unauthorized", () => page.isOpen() && start());
 addEventListener("hashchange", () => {
   if (/[#&]launch=/.test(location.hash)) return start();
   showTree(false);
+  retireNotice();
   page.show();
 });
 start();

@@ -75,6 +75,7 @@ function showHeading(place) {
   [byId("browsing").hidden, byId("recalling").hidden] = [isRecall(place), !isRecall(place)];
   if (isRecall(place)) return summaryPane.clear();
   fill(byId("crumbs"), crumbs(place));
+  byId("recall-here").href = linkTo({ view: "recall", prefix: session ?? prefix });
   redraw(byId("tabs"), tabs(place));
   summaryPane.show(fragment({ session, prefix, as_of }), (signal) => summary(place, signal));
 }

@@ -18,7 +18,10 @@ export function versionList(versions, shown) {
     const stop = versions.length - list.children.length;
     const items = [];
     for (let index = stop - 1; index >= Math.max(stop - PAGE, 0); index--) {
-      items.push(item(versions[index], versions[index - 1]?.record, index + 1, shown));
+      const [{ record }, previous] = [versions[index], versions[index - 1]?.record];
+      // An only version is in full above the list.
+      const body = previous ? changes(previous, record) : versions.length > 1 && original(record);
+      items.push(item(versions[index], index + 1, shown, body));
     }
     list.append(...items);
     more.hidden = stop <= PAGE;
@@ -29,8 +32,8 @@ export function versionList(versions, shown) {
   return [list, more];
 }
 
-function item(version, previous, number, shown) {
-  const { record, valid_from } = version;
+function item(version, number, shown, body) {
+  const { valid_from } = version;
   const link = {
     href: linkWith({ as_of: valid_from, offset: undefined, around: undefined }),
     title: "Show the store as of this version",
@@ -45,7 +48,7 @@ function item(version, previous, number, shown) {
       element("span.name", null, `Version ${number}`),
       element("a", link, exactTime(valid_from)),
     ),
-    previous ? changes(previous, record) : original(record),
+    body,
   );
 }
 
