@@ -24,7 +24,7 @@ def test_the_tree_opens_a_level_at_a_time_and_leads_to_a_conversation(visitor, l
 
     visitor.tab_to(visitor.role("treeitem", name="All sessions"))
     visitor.press("ArrowDown", "ArrowRight")
-    assert labels(visitor) == ["All sessions", "alice", "alice itself", "Lisbon", "bob"]
+    assert labels(visitor) == ["All sessions", "alice", "This session", "Lisbon", "bob"]
     expect(visitor.focused).to_have_attribute("aria-expanded", "true")
     visitor.press("ArrowRight", "Enter")
     assert visitor.texts == ["said to alice herself"]
@@ -178,3 +178,22 @@ def test_text_is_legible_in_light_and_in_dark(visitor, library):
             brightness, contrast = visitor.page.evaluate(CONTRAST)
             assert (brightness > 0.5) == (scheme == "light")
             assert contrast >= 4.5
+
+
+def test_the_tree_shows_where_one_is_and_keeps_the_rows_that_have_not_changed(visitor, library):
+    for number in range(105):
+        library.sessions.set(f"team/{number:03}")
+    library.sessions.set("team/001", title="Has a helper")
+    library.sessions.set("team/001/helper")
+    visitor.open(session="team/090")
+    selected = visitor.role("treeitem", selected=True)
+    expect(selected).to_contain_text("090")
+    expect(selected).to_be_in_viewport()
+    assert labels(visitor)[2:5] == ["000", "Has a helper", "002"]
+
+    bystander = visitor.role("treeitem", name="050").element_handle()
+    visitor.open(session="team/104")  # It is on a page that is not loaded.
+    expect(selected).to_contain_text("team")
+    expect(selected).to_be_in_viewport()
+    visitor.choose("button", "Refresh")
+    assert bystander.evaluate("node => node.isConnected")

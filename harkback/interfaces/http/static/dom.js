@@ -33,6 +33,17 @@ export function redraw(container, ...children) {
   (successor || container).focus({ preventScroll: true });
 }
 
+/** Fill `container`, but leave in place those of `nodes` that it already holds in this order. */
+export function arrange(container, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...container.children]) if (!wanted.has(child)) child.remove();
+  let next = container.firstElementChild;
+  for (const node of nodes) {
+    if (node === next) next = node.nextElementSibling;
+    else container.insertBefore(node, next);
+  }
+}
+
 export function onSubmit(form, handle) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();

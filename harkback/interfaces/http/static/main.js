@@ -50,6 +50,8 @@ onClick("sign-out", () => {
 onSubmit(byId("go-to"), ({ prefix }) => {
   go(linkTo({ prefix: prefix.value.trim().replace(/^\/|\/$/g, "") }));
   byId("go-to").reset();
+  showTree(false);
+  byId("content").focus();
 });
 byId("tree").addEventListener("chosen", () => showTree(false));
 wireMoment();

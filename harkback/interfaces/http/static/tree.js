@@ -1,8 +1,9 @@
 // The session tree, loaded a level and a page at a time, with the keys of an ARIA tree.
 
 import { call } from "./api.js";
-import { element, redraw, withKey } from "./dom.js";
-import { count, number } from "./format.js";
+import { branchRow, moreRow, ownRow, rowOf } from "./branches.js";
+import { arrange, element, withKey } from "./dom.js";
+import { number } from "./format.js";
 import { currentPlace, go, linkTo } from "./place.js";
 
 const PAGE = 100;
@@ -15,7 +16,9 @@ export class Tree {
   #open = new Set([TOP]);
   #requests = new AbortController();
   #rows = [];
+  #items = new Map(); // By all that went into each, so that only the changed ones are made again.
   #revealed = null;
+  #isSeeking = false;
 
   constructor(node) {
     this.#node = node;
@@ -34,6 +37,7 @@ export class Tree {
     this.#requests.abort();
     this.#levels.clear();
     this.#open = new Set([TOP]);
+    this.#items.clear();
     this.#revealed = null;
     this.#node.replaceChildren();
   }
@@ -42,6 +46,7 @@ export class Tree {
   reveal(name = TOP) {
     const segments = name === this.#revealed ? [] : name.split("/");
     this.#revealed = name;
+    this.#isSeeking ||= segments.length > 0;
     for (let depth = 1; depth < segments.length; depth++) {
       this.#expand(segments.slice(0, depth).join("/"));
     }
@@ -100,19 +105,29 @@ export class Tree {
 
   #draw() {
     const place = currentPlace();
-    const name = place.session ?? place.prefix;
     const root = { key: "all", label: "All sessions", depth: 1, to: {} };
     this.#rows = [root, ...this.#rowsUnder(TOP, 1)];
-    const named = this.#rows.filter(({ to }) => to && (to.session ?? to.prefix) === name);
-    const current = place.session ? named.at(-1) : named[0];
+    const current = rowOf(this.#rows, place);
     const focused = this.#node.contains(document.activeElement) && document.activeElement;
     const stop = this.#rows.find(({ key }) => key === focused.dataset?.key) ?? current ?? root;
-    redraw(this.#node, this.#rows.map((row) => this.#item(row, row === current, row === stop)));
-    if (focused && !this.#node.contains(document.activeElement)) this.#focus(stop.key);
-    this.#node.ariaBusy = [...this.#levels.values()].some((level) => level.loading);
+    const items = this.#rows.map((row) => {
+      const state = [row, row === current, this.#open.has(row.opens)];
+      const key = JSON.stringify([...state, place.as_of]);
+      return [key, this.#items.get(key) ?? this.#item(...state)];
+    });
+    this.#items = new Map(items);
+    arrange(this.#node, [...this.#items.values()]);
+    const stopItem = this.#setTabStop(stop.key);
+    if (focused) stopItem.focus({ preventScroll: true });
+
+    const isLoading = [...this.#levels.values()].some((level) => level.loading);
+    this.#node.ariaBusy = isLoading;
+    if (!this.#isSeeking || isLoading) return;
+    this.#isSeeking = false;
+    if (current) withKey(this.#node, current.key).scrollIntoView({ block: "nearest" });
   }
 
-  #item(row, isCurrent, isTabStop) {
+  #item(row, isCurrent, isOpen) {
     const twist = (event) => {
       if (!row.opens) return;
       event.preventDefault();
@@ -125,13 +140,13 @@ export class Tree {
         role: "treeitem",
         href: row.to && linkTo(row.to),
         title: row.hint,
-        tabindex: isTabStop ? 0 : -1,
+        tabindex: -1,
         "data-key": row.key,
         "aria-level": row.depth,
         "aria-posinset": row.siblings && row.index + 1,
         "aria-setsize": row.siblings,
         "aria-selected": String(isCurrent),
-        "aria-expanded": row.opens && String(this.#open.has(row.opens)),
+        "aria-expanded": row.opens && String(isOpen),
         onclick: (event) => this.#activate(row, event),
       },
       element("span.twisty", { onclick: twist }),
@@ -174,36 +189,14 @@ export class Tree {
   }
 
   #focus(key) {
+    this.#setTabStop(key)?.focus();
+  }
+
+  #setTabStop(key) {
     const item = key && withKey(this.#node, key);
-    if (!item) return;
+    if (!item) return null;
     this.#node.querySelector('[tabindex="0"]')?.setAttribute("tabindex", -1);
     item.tabIndex = 0;
-    item.focus();
+    return item;
   }
-}
-
-function branchRow({ name, title, children, sessions, messages, memories, records }) {
-  const segment = name.split("/").at(-1);
-  const row = { key: `branch:${name}`, records };
-  const held = count(records, "record");
-  if (children) {
-    const hint = `${name}: ${held} in ${count(sessions, "session")}`;
-    return { ...row, label: segment, hint, opens: name, to: { prefix: name } };
-  }
-  const view = !messages && memories ? "memories" : undefined;
-  return { ...row, label: title ?? segment, hint: `${name}: ${held}`, to: { session: name, view } };
-}
-
-/** A branch stands for all that is under it, so a session that has others below needs a row too. */
-const ownRow = ({ name, title }) => ({
-  key: `own:${name}`,
-  label: title ?? `${name.split("/").at(-1)} itself`,
-  hint: name,
-  to: { session: name },
-});
-
-function moreRow({ children, total, loading, problem }) {
-  if (loading) return { label: "Loading…" };
-  if (problem) return { label: "Not loaded. Try again", hint: problem };
-  return { label: `Show more (${number(total - children.length)} left)` };
 }
