@@ -22,7 +22,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,7 @@ from harkback.interfaces.http.tokens import Tokens
 
 TARGET = 0.7
 _WARM_UP_CALLS = 100
+_PATIENCE_SECONDS = 120
 
 
 class Call(NamedTuple):
@@ -121,15 +122,15 @@ def in_library(store: Store) -> Perform:
     return perform
 
 
-def over_http(port: int, token: str, closing: ExitStack) -> Perform:
+def over_http(port: int, token: str, stack: ExitStack) -> Perform:
     """Each client keeps one connection."""
     own = threading.local()
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
     def perform(call: Call) -> str | None:
         if not hasattr(own, "connection"):
-            own.connection = http.client.HTTPConnection("127.0.0.1", port)
-            closing.callback(own.connection.close)
+            own.connection = _connection(port)
+            stack.callback(own.connection.close)
         body = json.dumps(call.arguments).encode()
         own.connection.request("POST", f"/v1/{call.operation}", body, headers)
         response = own.connection.getresponse()
@@ -142,6 +143,23 @@ def over_http(port: int, token: str, closing: ExitStack) -> Perform:
         return str(answer["id"])
 
     return perform
+
+
+def _connection(port: int) -> http.client.HTTPConnection:
+    """A server that hangs must count as an error, and not hang the benchmark."""
+    return http.client.HTTPConnection("127.0.0.1", port, timeout=_PATIENCE_SECONDS)
+
+
+def _wait_until_ready(port: int) -> None:
+    """While its model loads, a server answers by keyword, where the library would wait."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with closing(_connection(port)) as probe:
+            probe.request("GET", "/readyz")
+            if probe.getresponse().status == 200:
+                return
+        time.sleep(0.2)
+    raise click.ClickException(f"The server was not ready within {_PATIENCE_SECONDS} seconds.")
 
 
 def _require_whole(hits: Sequence[object], notes: Sequence[str]) -> None:
@@ -163,7 +181,8 @@ def serving(folder: Path) -> Iterator[tuple[int, psutil.Process]]:
         try:
             if not (process.stdout and (line := process.stdout.readline())):
                 raise click.ClickException(log.read_text())
-            yield int(json.loads(line)["url"].rpartition(":")[2]), psutil.Process(process.pid)
+            _wait_until_ready(port := int(json.loads(line)["url"].rpartition(":")[2]))
+            yield port, psutil.Process(process.pid)
         finally:
             process.terminate()
 
@@ -218,10 +237,12 @@ def main(data: Path, clients: int, records: int, writes: float, calls: int, roun
             original = stack.enter_context(Store(work / "original"))
             stream = workload(data, original, records, writes)
             _, token = Tokens(original).create()
-            for threads in sorted({os.cpu_count() or 1, 2 * (os.cpu_count() or 1), clients}):
+            cores = os.cpu_count() or 1
+            for threads in sorted({1, cores, 2 * cores, clients}):
                 folder = original.backup(work / f"library-{threads}")
                 perform = in_library(stack.enter_context(Store(folder)))
-                sides.append(Side(f"Library, {threads} threads", folder, threads, perform, [here]))
+                label = f"Library, {threads} thread{'s' * (threads > 1)}"
+                sides.append(Side(label, folder, threads, perform, [here]))
             port, server = stack.enter_context(serving(folder := original.backup(work / "server")))
             perform = over_http(port, token, stack)
             sides.append(Side(f"HTTP, {clients} clients", folder, clients, perform, [here, server]))
