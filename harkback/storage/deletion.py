@@ -16,6 +16,7 @@ class Picked(NamedTuple):
     kind: str
     session: int
     source_id: str | None
+    valid_from: int
     valid_to: int | None
     forgotten_at: int | None
 

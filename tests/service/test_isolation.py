@@ -120,6 +120,23 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
         assert strangers_state(home) == before
 
 
+def test_a_plans_digest_does_not_depend_on_how_much_others_have_written(
+    service, lonely, alices, space
+):
+    """The comparison above masks it, as it looks like an id."""
+    with service.open(space) as crowded:
+        populate(crowded, STRANGER, SECRET)
+    digests = set()
+    for each in (service, lonely):
+        with each.open(space) as store:
+            store.import_(io.StringIO(alices[1]))
+        plan = each.client(each.token(space, prefix="alice", rights="erase"))(
+            "plan_erase", everything=True
+        )
+        digests.add(plan["token"].split(".")[1])
+    assert len(digests) == 1
+
+
 def assert_as_documented(document, path, answer):
     content = document["paths"][path]["post"]["responses"]["200"]["content"]
     if (media_type := answer.headers["content-type"]) == "application/json":

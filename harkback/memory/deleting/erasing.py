@@ -37,7 +37,7 @@ from harkback.storage.audit import AuditRow, add_entry, find_entry
 from harkback.storage.chunks import chunks_of, delete_chunks
 from harkback.storage.database import Transaction
 from harkback.storage.index_state import read_index_state
-from harkback.storage.sessions import all_sessions
+from harkback.storage.sessions import all_sessions, load_sessions
 from harkback.storage.spaces import Space
 from harkback.storage.tombstones import Tombstones
 
@@ -49,7 +49,7 @@ def plan(core: Core, target: Target) -> ErasePlan:
         target.require_ids(tx, space)
         picks = _picks(tx, space, target)
         id = secrets.token_hex(8)
-        token = _token(id, _digest(core, target, picks), target)
+        token = _token(id, _digest(tx, core, target, picks), target)
         return ErasePlan(token=token, **affected(tx, picks))
 
 
@@ -82,7 +82,7 @@ def _delete_planned(core: Core, token: object) -> AuditRow:
                 return earlier
             raise ConflictError("This plan has been carried out. Make a new one to erase more.")
         picks = _picks(tx, space, target)
-        if _digest(core, target, picks) != digest:
+        if _digest(tx, core, target, picks) != digest:
             raise ConflictError(
                 "What this plan covers has changed since it was made, or it is for another store "
                 "or space. Nothing was erased; plan again."
@@ -139,10 +139,13 @@ def _keep_out(tx: Transaction, space: Space, picks: Picks) -> None:
     tombstones.add("session", [session.id for session in picks.sessions])
 
 
-def _digest(core: Core, target: Target, picks: Picks) -> str:
-    rows = [[version.version, version.id] for version in picks.versions]
+def _digest(tx: Transaction, core: Core, target: Target, picks: Picks) -> str:
+    """It holds no row's key: keys count the whole space's writes, and could be guessed back."""
+    rows = [[version.id, version.valid_from] for version in picks.versions]
+    ids = {s.key: s.id for s in load_sessions(tx, {key for key, _ in picks.details})}
+    details = [[ids[key], valid_from] for key, valid_from in picks.details]
     sessions = [session.id for session in picks.sessions]
-    shown = json.dumps([core.space, target.old_versions, rows, sessions, picks.details])
+    shown = json.dumps([core.space, target.old_versions, rows, sessions, details])
     return hashlib.blake2b(shown.encode(), digest_size=12).hexdigest()
 
 
