@@ -60,6 +60,7 @@ def test_a_session_offers_a_recall_within_it_and_more_hits_follow(visitor, libra
     visitor.choose("button", "More hits")
     assert len(visitor.texts) == 30
     expect(visitor.find(".card").nth(19)).to_be_in_viewport()
+    expect(visitor.find(".card").nth(20)).to_be_focused()
 
 
 class _Failing(WordEmbedder):

@@ -5,36 +5,17 @@ import { retireNotice } from "./changes.js";
 import { byId, onSubmit } from "./dom.js";
 import { knock, wireDoor } from "./door.js";
 import { dropDrafts } from "./editor.js";
+import { onKey, showTree } from "./keys.js";
 import { wireMoment } from "./moment.js";
 import * as page from "./page.js";
-import { currentPlace, go, linkTo, linkWith, takeLaunchSecret } from "./place.js";
-import { focusSearch, wireRecall } from "./recall.js";
+import { currentPlace, go, linkTo, takeLaunchSecret } from "./place.js";
+import { wireRecall } from "./recall.js";
 
 function start() {
   const secret = takeLaunchSecret();
   if (secret) token.keepLaunched(secret);
   page.close();
   knock();
-}
-
-/** In a narrow window the tree takes the place of the rest, while it is asked for. */
-function showTree(wanted) {
-  const button = byId("show-tree");
-  if (String(wanted) === button.ariaExpanded) return;
-  button.ariaExpanded = wanted;
-  (wanted ? byId("tree").querySelector('[tabindex="0"]') : byId("content")).focus();
-}
-
-function onKey(event) {
-  if (!page.isOpen() || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.closest("input, textarea, select, [popover]")) return;
-  if (event.key === "/") {
-    event.preventDefault();
-    focusSearch();
-  } else if (event.key === "Escape") {
-    showTree(false);
-    if (currentPlace().record) go(linkWith({ record: undefined }));
-  }
 }
 
 const onClick = (id, handle) => byId(id).addEventListener("click", handle);

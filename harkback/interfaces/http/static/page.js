@@ -88,8 +88,11 @@ async function showContent(place, before, canWrite) {
     fragment({ ...place, record: undefined, ...unheeded }),
   );
   markOpenRecord();
+  const cards = () => byId("content").querySelectorAll(".card");
+  const [wasOnMore, had] = [document.activeElement.dataset.key === "more", cards().length];
   if (!(await contentPane.show(key, load, scrollKey))) return;
   markOpenRecord();
+  if (wasOnMore && place.k > (before.k ?? 0)) cards()[had]?.focus();
   const sought = cardOf(place.around);
   sought?.classList.add("sought");
   if (!sought || place.around === before.around) return;
