@@ -6,6 +6,7 @@ import json
 from typing import get_args, get_type_hints
 
 import pytest
+from pydantic import ValidationError
 
 from harkback import Ranking, Session
 from harkback.interfaces.http.routes import GROUPS
@@ -215,7 +216,7 @@ def test_highlighting_marks_the_text_and_the_snippet(api):
         (b'{"query": "x", "\\ud800": 1}', 422, "nicode"),
         (b'{"query": "x", "metadata": {"a": NaN}}', 422, "finite"),
         (b"", 422, "'query': Field required"),
-        (b"[]", 422, "The body"),
+        (b"[]", 422, "The body: Input should be a JSON object"),
         (b'{"query": ', 400, "not JSON"),
         (b'{"query": "\xff"}', 400, "body"),
         pytest.param(b"[" * 100_000, 400, "body", id="deep"),
@@ -242,3 +243,35 @@ def test_a_wrong_route_method_or_media_type_is_named(api):
         "POST",
     )
     assert api.post("/v1/remember", data={"text": "a form"}).status_code == 415
+    for media_type, status in {
+        "application/jsonl": 415,
+        "Application/JSON; charset=utf-8": 200,
+    }.items():
+        answer = api.post("/v1/stats", content=b"{}", headers={"Content-Type": media_type})
+        assert answer.status_code == status
+
+
+def test_an_argument_in_the_url_is_refused_and_not_passed_over(api):
+    id = api("remember", text="kept")["id"]
+    assert "JSON body" in api("forget?dry_run=true", 400, id=id)
+    assert api("get", id=id)["text"] == "kept"
+
+
+def test_a_flood_of_bad_values_makes_only_a_few_errors():
+    flood = {str(number): number for number in range(1000)}
+    for operation in (operation for group in GROUPS for operation in group.operations):
+        model, values = operation.arguments, (flood, [0] * 1000, [flood] * 1000)
+        bodies = [{name: value} for name in model.model_fields for value in values]
+        for body in (flood, *bodies):
+            # Beside an unknown name, since some arguments take any JSON.
+            with pytest.raises(ValidationError) as raised:
+                model.model_validate({**body, "unknown": 0})
+            assert raised.value.error_count() < 10, (operation.path, next(iter(body)))
+
+
+def test_a_list_is_refused_for_its_first_bad_item_or_its_length(api):
+    assert api("recall", 422, query="x", tags=["a", 1, 2]) == (
+        "'tags.1': Input should be a valid string. See /openapi.json."
+    )
+    for operation in ("messages/add_many", "snapshots/save"):
+        assert "at most 10000" in api(operation, 422, session="a", messages=[{}] * 10_001)

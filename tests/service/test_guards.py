@@ -31,14 +31,16 @@ def test_no_token_is_needed_until_the_store_has_had_one(folder):
         assert local("whoami")["space"] == "mine"
         assert local.get("/metrics").status_code == 200
         assert "revoked" in service.client("mistyped")("stats", 401)
-        assert local.post("/v1/stats", headers={"X-Forwarded-For": "::1"}).status_code == 401
+        for header in ("X-Forwarded-For", "Via"):
+            assert local.post("/v1/stats", headers={header: "::1"}).status_code == 401
         token, secret = Tokens(store).create()
         assert "Authorization: Bearer" in local("stats", 401)
         assert service.client(secret)("whoami")["token_id"] == token.id
         Tokens(store).revoke(token.id)
         service.client(secret)("stats", 401)
         local("stats", 401)
-        assert {local.get(path).status_code for path in ("/healthz", "/readyz")} == {200}
+        for ask in (local.get, local.head):
+            assert {ask(path).status_code for path in ("/healthz", "/readyz")} == {200}
     kept = b"".join(snapshot(folder).values())
     assert token.id.encode() in kept
     assert secret[-64:].encode() not in kept

@@ -99,11 +99,14 @@ async def _refuse(_: Request, error: Exception) -> Response:
 
 
 def _add_probes(app: FastAPI, metrics: Metrics, require_ready: Callable[[], None]) -> None:
+    # Many monitors, and `wget --spider` in a container's health check, ask with HEAD.
+    @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz", tags=["service"], operation_id="healthz")
     async def healthz() -> dict[str, str]:
         """Whether the process answers."""
         return {"status": "ok"}
 
+    @app.head("/readyz", include_in_schema=False)
     @app.get("/readyz", tags=["service"], operation_id="readyz")
     def readyz() -> dict[str, str]:
         """Whether the store can be read, and the model has loaded or failed to. Else 503."""

@@ -3,14 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from harkback.memory import checks
 
 MAX_PAGE = 1000
+_MOST_FIELDS = 100
 
 _Item = TypeVar("_Item")
 
+# Bodies are checked on the event loop, where an error for each of a million items would take
+# gigabytes and hold up every other request.
+ListOf = Annotated[list[_Item], Field(fail_fast=True)]
 Name = Annotated[
     str,
     Field(
@@ -26,7 +31,7 @@ Moment = Annotated[
         examples=["2025-03-14T09:30:00Z"],
     ),
 ]
-OneOrMore = str | list[str] | None
+OneOrMore = str | ListOf[str] | None
 Kind = Annotated[str, Field(json_schema_extra={"enum": list(checks.KINDS)})]
 Role = Annotated[str, Field(json_schema_extra={"enum": list(checks.ROLES)})]
 Mode = Literal["hybrid", "keyword", "vector"]
@@ -40,6 +45,14 @@ Query = Annotated[
 class Arguments(BaseModel):
     # A misspelt filter must not widen a search, nor "false" count as true.
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_flood(cls, body: object) -> object:
+        """Each unknown name would be an error of its own."""
+        if isinstance(body, dict) and len(body) > _MOST_FIELDS:
+            raise PydanticCustomError("too_many", "It has more fields than there are arguments")
+        return body
 
     def given(self, *leave_out: str) -> dict[str, Any]:
         """Only what the request holds, since to an update null and absent differ."""
@@ -128,8 +141,8 @@ class Selection(Under, Past):
 
     session: Name | None = None
     chat_id: str | None = None
-    kind: Kind | list[Kind] | None = None
-    role: Role | list[Role] | None = None
+    kind: Kind | ListOf[Kind] | None = None
+    role: Role | ListOf[Role] | None = None
     author: OneOrMore = None
     type: OneOrMore = None
     tags: OneOrMore = None

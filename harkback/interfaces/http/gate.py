@@ -20,7 +20,10 @@ from harkback.interfaces.http.workers import Workers
 
 _ACCESS = "harkback.access"
 _CLIENT_LEFT = 499
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_PROXY_HEADERS = (
+    *("forwarded", "via", "x-real-ip"),
+    *("x-forwarded-for", "x-forwarded-host", "x-forwarded-proto"),
+)
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
@@ -113,10 +116,15 @@ class Gate:
         request.scope[_ACCESS] = access
         self._rate.take(access.token_id)
         access.require(lock.right)
+        # Passed over, `?dry_run=true` would forget for real.
+        if request.scope["query_string"] and path.startswith("/v1/"):
+            raise RefusedError(400, "Arguments go in the JSON body. Take them out of the URL.")
         body = await read_body(request, self._settings.max_body_bytes)
         if not body:
             body, MutableHeaders(scope=request.scope)["content-type"] = b"{}", "application/json"
-        elif not headers.get("content-type", "").lower().startswith("application/json"):
+        elif (
+            headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json"
+        ):
             raise RefusedError(415, "Send JSON, with the header `Content-Type: application/json`.")
         return _replaying(body, request.receive)
 

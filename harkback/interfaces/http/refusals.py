@@ -38,6 +38,11 @@ STATUSES = {
 RETRY_SOON = {"Retry-After": "1"}
 _CALLERS_FAULTS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
 _FAULTS_NAMED = 5
+# Where pydantic speaks of Python and not of JSON.
+_PLAINER = {
+    "extra_forbidden": "There is no such argument",
+    **dict.fromkeys(("dict_type", "model_attributes_type"), "Input should be a JSON object"),
+}
 
 _log = logging.getLogger("harkback.http")
 
@@ -87,17 +92,18 @@ def as_refusal(error: Exception) -> RefusedError:
 
 
 def _invalid(error: RequestValidationError) -> RefusedError:
-    faults: dict[str, str] = {}
+    faults: dict[tuple[str, ...], str] = {}
     for fault in error.errors():
         if fault["type"] == "json_invalid":
             where = f"{fault['ctx']['error']}, at character {fault['loc'][-1]}"
             return RefusedError(400, f"The body is not JSON: {where}.")
         # A union adds the name of each of its members to the place.
-        steps = [str(step) for step in fault["loc"][1:] if step != "str" and "[" not in str(step)]
-        unknown = fault["type"] == "extra_forbidden"
-        faults.setdefault(
-            checks.shown(".".join(steps)) if steps else "The body",
-            "There is no such argument" if unknown else fault["msg"],
-        )
-    named = [f"{place}: {what}." for place, what in faults.items()][:_FAULTS_NAMED]
+        steps = tuple(str(s) for s in fault["loc"][1:] if s != "str" and "[" not in str(s))
+        if steps:  # Given a list with a bad item, it is no fault that it is not a string.
+            faults.pop(steps[:-1], None)
+        faults.setdefault(steps, _PLAINER.get(fault["type"], fault["msg"]))
+    named = [
+        f"{checks.shown('.'.join(steps)) if steps else 'The body'}: {what}."
+        for steps, what in faults.items()
+    ][:_FAULTS_NAMED]
     return RefusedError(422, " ".join([*named, "See /openapi.json."]))

@@ -15,7 +15,7 @@ from harkback.interfaces.http.arguments import (
     Tagged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.messages import MessagePage, NewMessage
+from harkback.interfaces.http.routes.messages import MessagePage, NewMessages
 from harkback.interfaces.http.routes.shelves import ListInOrder, page_of
 from harkback.memory.results import Record
 
@@ -52,7 +52,7 @@ class ListDelegations(SessionPaged):
 
 
 class SaveSnapshot(InSession, Deferrable):
-    messages: list[NewMessage] | None = None
+    messages: NewMessages | None = None
     """By default, those that the session holds now."""
 
 

@@ -10,6 +10,7 @@ from harkback.interfaces.http.arguments import (
     Arguments,
     DryRun,
     Kind,
+    ListOf,
     Moment,
     Name,
     Object,
@@ -36,7 +37,7 @@ class Target(Arguments):
     before: Moment | None = None
     older_than: str | None = None
     """Such as `90s`, `30m`, `12h`, `30d` or `8w`."""
-    kind: Kind | list[Kind] | None = None
+    kind: Kind | ListOf[Kind] | None = None
     tags: OneOrMore = None
     metadata: Object | None = None
     everything: bool = False

@@ -1,7 +1,9 @@
 """A session's messages and tool calls."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from harkback.interfaces.http.arguments import (
     Arguments,
@@ -9,6 +11,7 @@ from harkback.interfaces.http.arguments import (
     InSession,
     InSessionById,
     InSessionByIdAsOf,
+    ListOf,
     Moment,
     Object,
     OneOrMore,
@@ -35,11 +38,15 @@ class NewMessage(Arguments):
     key: str | None = None
     """A second write with the same key adds nothing, which makes a retry safe."""
     tokens: int | None = None
-    tool_calls: list[Object] | None = None
+    tool_calls: ListOf[Object] | None = None
     """Each has an `id`, a `name` and `arguments`, or is as OpenAI or Anthropic give it."""
     tool_call_id: str | None = None
     status: str | None = None
     duration_ms: int | None = None
+
+
+# They are written in one transaction, for which every other writer waits.
+NewMessages = Annotated[ListOf[NewMessage], Field(max_length=10_000)]
 
 
 class AddMessage(NewMessage, InSession, Deferrable):
@@ -47,7 +54,7 @@ class AddMessage(NewMessage, InSession, Deferrable):
 
 
 class AddMessages(InSession, Deferrable):
-    messages: list[NewMessage]
+    messages: NewMessages
 
 
 class FitWindow(InSession, Past):

@@ -1,12 +1,16 @@
 """A session's questions and answers."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from harkback.interfaces.http.arguments import (
     Arguments,
     InSession,
     InSessionById,
     InSessionByIdAsOf,
+    ListOf,
     Past,
     Tagged,
 )
@@ -22,9 +26,9 @@ class AnswerFields(Arguments):
     context: str | None = None
     feedback: str | None = None
     score: int | None = None
-    node_ids: list[str] | None = None
-    edge_ids: list[str] | None = None
-    flags: dict[str, bool] | None = None
+    node_ids: ListOf[str] | None = None
+    edge_ids: ListOf[str] | None = None
+    flags: Annotated[dict[str, bool], Field(fail_fast=True)] | None = None
 
 
 class AddAnswer(AnswerFields, InSession, Tagged):
