@@ -39,6 +39,7 @@ def test_a_field_keeps_its_letters_and_an_arrow_leaves_it_for_the_hits(visitor, 
     visitor.press("Enter")
     visitor.press("?")
     expect(visitor.role("dialog", name="Keys")).to_be_focused()
+    assert "j k" in visitor.role("dialog").inner_text()
     visitor.press("Escape")
     expect(visitor.role("dialog")).to_be_hidden()
     expect(visitor.find("#record")).to_be_focused()

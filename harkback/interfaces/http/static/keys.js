@@ -46,8 +46,9 @@ export function showTree(wanted) {
 const treeStop = () => byId("tree").querySelector('[tabindex="0"]');
 
 function focusTree() {
-  if (byId("show-tree").checkVisibility()) return showTree(true);
-  if (!byId("tree").checkVisibility()) {
+  if (byId("show-tree").checkVisibility()) {
+    showTree(true);
+  } else if (!byId("tree").checkVisibility()) {
     byId("record").hidden = true; // At once, since it is what leaves the tree no room.
     closeRecord();
   }
