@@ -74,7 +74,8 @@ def _run(core: Core, stop: threading.Event) -> None:
         except (HarkbackError, OSError) as error:
             went_well = False
             if str(error) != last_error:
-                _log.warning("New records are found by keyword only. %s", last_error := str(error))
+                last_error = str(error)
+                _log.warning("New records are found by keyword only. %s", error)
         longer = min(2 * max(pause, LOOK_SECONDS), _LONGEST_PAUSE_SECONDS)
         pause = LOOK_SECONDS if went_well else longer
 

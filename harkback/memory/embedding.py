@@ -54,11 +54,11 @@ class Rejected:
 
     def __init__(self) -> None:
         self.chunks: dict[int, str] = {}
-        self._first_error = ""
+        self._first_error: ModelError | None = None
 
     def add(self, chunk: int, id: str, error: ModelError) -> None:
         self.chunks[chunk] = id
-        self._first_error = self._first_error or str(error)
+        self._first_error = self._first_error or error
 
     def report(self, space: str) -> None:
         if ids := list(dict.fromkeys(self.chunks.values())):

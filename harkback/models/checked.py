@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from harkback.errors import ModelError
 from harkback.models.protocols import Embedder, Reranker
+from harkback.models.quoting_error import QuotingError, without_quote
 
 _HARMLESS_TEXT = "This is a test."
 
@@ -52,8 +53,12 @@ def _output(
 ) -> NDArray[np.float64]:
     try:
         output = np.asarray(call(), np.float64)
+    except ModelError as error:
+        failed = f"The {model} failed"
+        raise QuotingError(f"{failed}: {error}.", f"{failed}: {without_quote(error)}.") from error
     except Exception as error:  # A caller's model can raise anything.
-        raise ModelError(f"The {model} failed: {type(error).__name__}: {error}.") from error
+        failed = f"The {model} failed: {type(error).__name__}"
+        raise QuotingError(f"{failed}: {error}.", f"{failed}.") from error
     if output.shape != shape:
         raise ModelError(f"The {model} returned shape {output.shape}. It must return {shape}.")
     if not np.isfinite(output).all():

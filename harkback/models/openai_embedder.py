@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from harkback.errors import InvalidInputError, ModelError
 from harkback.models.endpoint import KEY_VARIABLE, Endpoint
+from harkback.models.quoting_error import QuotingError
 from harkback.models.spec import ModelSpec
 
 # A server that hangs would otherwise make every write and recall wait for the time-out.
@@ -124,7 +125,7 @@ class OpenAIEmbedder:
                 f"{url} cannot be reached. Check the URL, and start the server"
             ) from None
         except openai.APIStatusError as error:
-            raise ModelError(self._refusal(error.status_code, error.body)) from None
+            raise self._refusal(error.status_code, error.body) from None
 
     def _new_client(self) -> Any:
         import openai
@@ -145,14 +146,15 @@ class OpenAIEmbedder:
             max_retries=self._max_retries,
         )
 
-    def _refusal(self, status: int, body: object) -> str:
+    def _refusal(self, status: int, body: object) -> ModelError:
         answered = f"{self._endpoint.url} answered {status}"
         if status in (401, 403):  # The reason is left out: servers put parts of the key in it.
-            return f"{answered}. Put a key that it accepts in ${KEY_VARIABLE}"
+            return ModelError(f"{answered}. Put a key that it accepts in ${KEY_VARIABLE}")
         reason = str(body.get("message", body) if isinstance(body, dict) else body)
         reason = reason.replace(self._key, "[key]") if self._key else reason
         remedy = "Check the model's name and the URL" if status < 429 else "Try again later"
-        return f"{answered}: {reason[:_QUOTED_CHARACTERS]!r}. {remedy}"
+        quoted = repr(reason[:_QUOTED_CHARACTERS])
+        return QuotingError(f"{answered}: {quoted}. {remedy}", f"{answered}. {remedy}")
 
     def __repr__(self) -> str:
         return f"<OpenAIEmbedder {self.name}>"

@@ -4,14 +4,17 @@ import json
 import signal
 import socket
 import sys
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 
-from harkback import HarkbackError, InvalidInputError, NotFoundError, Store
+from harkback import HarkbackError, InvalidInputError, NotFoundError, OpenAIEmbedder, Store
 from harkback.interfaces.cli.app import harkback
-from tests.service.servers import Client, command_serving
-from tests.support import output_of, python, wait_until
+from harkback.interfaces.http.logs import logging_to_stderr
+from tests.adapters.servers import serving
+from tests.service.servers import Client, Service, command_serving
+from tests.support import WordEmbedder, output_of, python, wait_until
 
 MARKER = "xylophone"
 
@@ -99,6 +102,36 @@ def test_it_serves_logs_nothing_of_the_store_and_finishes_its_requests(folder, t
     assert MARKER not in (log.read_text() + metrics).lower()
     with Store(folder, space=MARKER) as store:
         assert [memory.text for memory in store.memories.list()] == ["sent during the shutdown"]
+
+
+@pytest.mark.parametrize("model", ["endpoint", "object"])
+def test_the_log_leaves_out_the_text_that_a_failing_model_quotes(folder, capsys, model):
+    def answer(body):
+        if MARKER in str(body["input"]):
+            return 422, {"detail": [{"msg": "too long", "input": body["input"]}]}
+        return 200, {"data": [{"embedding": [1, 0]} for _ in body["input"]]}
+
+    class Quoting(WordEmbedder):
+        def embed_documents(self, texts):
+            if MARKER in str(texts):
+                raise ValueError(texts)
+            return super().embed_documents(texts)
+
+    def logged():
+        log.append(capsys.readouterr().err)
+        return "".join(log)
+
+    log = []
+    with serving(answer) as endpoint, logging_to_stderr():
+        remote = partial(OpenAIEmbedder, "words", base_url=endpoint.url)
+        with Service(folder, remote if model == "endpoint" else Quoting).running() as service:
+            api = service.client()
+            wait_until(lambda: api.get("/readyz").status_code == 200)
+            api("messages/add", session="a", text=MARKER)
+            wait_until(lambda: "rejected text" in logged())
+    assert "Saved, and findable by keyword" in logged()
+    assert ("answered 422" if model == "endpoint" else "ValueError") in logged()
+    assert MARKER not in logged()
 
 
 def _on(folder):

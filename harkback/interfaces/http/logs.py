@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from harkback.models.quoting_error import QuotingError
+
 
 def without_message(error: BaseException) -> str:
     """An unforeseen error's message may quote anything, so only its type and path are told."""
@@ -14,12 +16,17 @@ def without_message(error: BaseException) -> str:
     return f"Unexpected {type(error).__qualname__}, raised through:{places}"
 
 
+def _without_quotes(record: logging.LogRecord) -> str:
+    shown = tuple(a.unquoted if isinstance(a, QuotingError) else a for a in record.args or ())
+    return str(record.msg) % shown if shown else str(record.msg)
+
+
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         when = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         package = record.name.partition(".")[0]
         if package == "harkback":
-            message = record.getMessage()
+            message = _without_quotes(record)
         elif package == "uvicorn":  # Its own words are fixed, and what varies is in `args`.
             message = f"{record.name}: {str(record.msg).strip()}"
         else:  # Other libraries quote the requests that they refuse.
