@@ -1,10 +1,11 @@
 """Verify a whole store: its pages, its records, and all that is derived from them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
-from harkback.errors import StoreError
+from harkback.errors import StoreBusyError, StoreError
 from harkback.indexes.keyword_index import keyword_index
 from harkback.indexes.vector_index import tables_of, verify_table
 from harkback.indexes.vector_tables import VectorIndexError
@@ -13,12 +14,13 @@ from harkback.memory.writing import analyse
 from harkback.storage import consistency
 from harkback.storage.audit import unfinished_erasures
 from harkback.storage.chunks import chunks_of
-from harkback.storage.database import Database, Transaction
+from harkback.storage.database import Database, Row, Transaction
 from harkback.storage.index_state import read_index_state
 from harkback.storage.records import RecordRow, checksum, load_versions
 from harkback.storage.selection import all_of, facets
 from harkback.storage.spaces import Space, read_space, space_names
 
+_T = TypeVar("_T")
 _FROM_BACKUP = "Restore it from a backup, or erase it."
 
 
@@ -56,6 +58,8 @@ def examine(database: Database) -> Findings:
         try:
             with database.read() as tx:
                 findings.problems.extend(step(database, tx, findings))
+        except StoreBusyError:  # A server that has gone away says nothing about the store.
+            raise
         except (StoreError, ValueError) as error:
             part = "keywords" if step is _keywords else "database"
             findings.problems.append(_problem(part, str(error), repairable=step is _keywords))
@@ -73,13 +77,16 @@ def _pages(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
 def _rows(_: Database, tx: Transaction, findings: Findings) -> Iterator[Problem]:
     for name in space_names(tx):
         space = read_space(tx, name)
-        for version, id, *derived in consistency.stored_versions(tx, space):
-            findings.versions_read += 1
-            row = _readable(tx, version)
-            if row is None or checksum(row.text) != derived[0]:
-                yield _problem("records", f"The record {id} is damaged. {_FROM_BACKUP}", False)
-            elif not _follows(tx, row, *derived[1:]):
-                findings.misindexed.setdefault(name, []).append(version)
+        for batch in consistency.stored_versions(tx, space):
+            findings.versions_read += len(batch)
+            versions = [version for version, *_ in batch]
+            rows, chunks = _readable(tx, _records, versions), _readable(tx, _chunks, versions)
+            for version, id, stored_checksum, *derived in batch:
+                row = rows.get(version)
+                if row is None or checksum(row.text) != stored_checksum:
+                    yield _problem("records", f"The record {id} is damaged. {_FROM_BACKUP}", False)
+                elif version not in chunks or not _follows(row, chunks[version], *derived):
+                    findings.misindexed.setdefault(name, []).append(version)
         if count := len(findings.misindexed.get(name, ())):
             yield _problem("chunks", f"Records that are not indexed as they read: {count:,}.")
         if consistency.counters_are_wrong(tx, space):
@@ -92,22 +99,33 @@ def _rows(_: Database, tx: Transaction, findings: Findings) -> Iterator[Problem]
         yield _problem("erasure", f"Erasures whose bytes may remain on disk: {count:,}.")
 
 
-def _readable(tx: Transaction, version: int) -> RecordRow | None:
+def _readable(
+    tx: Transaction, read: Callable[[Transaction, list[int]], dict[int, _T]], versions: list[int]
+) -> dict[int, _T]:
+    """All at once, since a server is a round trip away, and else one by one to find the damage."""
     try:
-        return load_versions(tx, [version], all_of()).get(version)
-    except (ValueError, TypeError):  # Its text is not UTF-8, or its JSON is not JSON.
-        return None
+        return read(tx, versions)
+    except (ValueError, TypeError):  # A text is not UTF-8, or JSON is not JSON.
+        singles = (_readable(tx, read, [each]) for each in versions) if len(versions) > 1 else ()
+        return {version: value for single in singles for version, value in single.items()}
 
 
-def _follows(tx: Transaction, row: RecordRow, length: int, stored_facets: str) -> bool:
-    try:
-        chunks = chunks_of(tx, [row.version])
-    except UnicodeDecodeError:
-        return False
+def _records(tx: Transaction, versions: list[int]) -> dict[int, RecordRow]:
+    return load_versions(tx, versions, all_of())
+
+
+def _chunks(tx: Transaction, versions: list[int]) -> dict[int, list[Row]]:
+    chunks = chunks_of(tx, versions)
     states = consistency.vector_states(tx, [chunk.chunk for chunk in chunks])
-    stored = [(c.start, c.stop, c.terms, states[c.chunk]) for c in chunks]
+    stored: dict[int, list[Row]] = {version: [] for version in versions}
+    for each in chunks:
+        stored[each.version].append((each.start, each.stop, each.terms, states[each.chunk]))
+    return stored
+
+
+def _follows(row: RecordRow, chunks: list[Row], length: int, stored_facets: str) -> bool:
     return (
-        Counter(stored) == Counter(analyse(row).chunks)
+        Counter(chunks) == Counter(analyse(row).chunks)
         and length == len(row.text)
         and sorted(stored_facets.split()) == sorted(facets(row.tags, row.metadata).split())
     )

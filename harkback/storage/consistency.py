@@ -13,6 +13,7 @@ from harkback.storage.spaces import Space
 from harkback.storage.vectors import read_embedder, unpack
 
 _BATCH = 2000
+_VERSIONS_AT_ONCE = 100  # Their texts are then read together.
 _MOST_PAGE_FAULTS = 20
 _ABOUT_AN_INDEX = re.compile(r"(from|in) index |fts5", re.IGNORECASE)
 
@@ -52,11 +53,10 @@ def is_about_an_index(fault: str) -> bool:
     return bool(_ABOUT_AN_INDEX.search(fault))
 
 
-def stored_versions(tx: Transaction, space: Space) -> Iterator[Row]:
-    """The key, id, checksum, length and facets of each."""
+def stored_versions(tx: Transaction, space: Space) -> Iterator[list[Row]]:
+    """In batches, the key, id, checksum, length and facets of each."""
     select = "SELECT version, id, checksum, length, facets FROM records WHERE space = ?"
-    for batch in tx.batches(_BATCH, select, space.key):
-        yield from batch
+    yield from tx.batches(_VERSIONS_AT_ONCE, select, space.key)
 
 
 def vector_states(tx: Transaction, chunks: Sequence[int]) -> dict[int, bool | None]:

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harkback import StoreBusyError
+from harkback.indexes import gin_keywords
 from harkback.storage import database
 from tests.keeping.helpers import erase, reopen, sql
 from tests.postgres.helpers import commits_held, waiting_for_locks
@@ -201,6 +202,16 @@ def test_a_connection_lost_while_committing_says_that_the_outcome_is_unknown(url
             with pytest.raises(StoreBusyError, match="may or may not have been saved"):
                 write.result()
         assert store.session("s").add("doubtful").text == "doubtful"
+
+
+def test_a_connection_lost_during_a_check_is_not_reported_as_damage(url, monkeypatch):
+    def end_the_connection(tx):
+        sql(url, "SELECT pg_terminate_backend(?, 60000)", tx.value("SELECT pg_backend_pid()"))
+        return tx.value("SELECT TRUE")
+
+    monkeypatch.setattr(gin_keywords, "matches_chunks", end_the_connection)
+    with reopen(url) as store, pytest.raises(StoreBusyError, match="try again"):
+        store.check(repair=True)
 
 
 def test_erasures_at_once_do_not_delay_each_other(url):

@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+from unittest.mock import create_autospec
 
 import pytest
 
@@ -148,6 +149,17 @@ def test_what_is_derived_is_checked_and_repaired(url, damage, part):
         assert store.reindex().indexed_vectors == 100
         assert texts(store.recall("note7", k=1)) == ["note7"]
         assert sql(url, definition) == sound
+
+
+def test_a_check_makes_no_round_trip_for_each_record(url, monkeypatch):
+    from harkback.storage.postgres.transaction import PostgresTransaction
+
+    with reopen(url) as store:
+        store.session("s").add_many({"text": f"note{n}"} for n in range(500))
+        rows = create_autospec(PostgresTransaction.rows, side_effect=PostgresTransaction.rows)
+        monkeypatch.setattr(PostgresTransaction, "rows", rows)
+        assert store.check().versions == 500
+        assert 0 < rows.call_count < 100
 
 
 def test_erasing_reaches_every_table_and_sample_and_says_what_it_cannot(url):
