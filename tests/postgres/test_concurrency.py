@@ -235,6 +235,20 @@ def test_a_held_space_gives_a_retryable_error_and_can_still_be_read(url, monkeyp
         assert texts(store.session("s").messages()) == ["before", "after"]
 
 
+def test_writers_that_wait_leave_room_for_readers(url):
+    from harkback.storage.postgres.pool import MAX_THREADS, MAX_WRITERS
+
+    with ExitStack() as stack, ThreadPoolExecutor(2 * MAX_THREADS) as pool:
+        reader, *writers = (stack.enter_context(reopen(url)) for _ in range(2 * MAX_THREADS))
+        reader.session("s").add("before")
+        with commits_held(url, "waiting"):
+            writes = [pool.submit(each.session("s").add, "waiting") for each in writers]
+            waiting_for_locks(url, MAX_WRITERS)
+            assert texts(reader.recall("before")) == ["before"]
+            assert not any(write.done() for write in writes)
+        assert len({write.result().id for write in writes}) == len(writers)
+
+
 def test_many_threads_and_spaces_share_a_few_connections(url):
     from harkback.storage.postgres.pool import MAX_THREADS
 

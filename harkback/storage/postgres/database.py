@@ -75,7 +75,7 @@ class PostgresDatabase(Database):
         if self._process != os.getpid():
             self._start_writing_afresh()
         # Threads queue here, where they hold no connection.
-        with self._write_lock, self._pool.turn():
+        with self._write_lock, self._pool.turn(writes=True):
             # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped,
             # and a prompt keeps the last one. Only this thread can have left a write like that.
             if self._writing is not None:

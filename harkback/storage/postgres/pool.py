@@ -21,6 +21,8 @@ from harkback.storage.postgres.transaction import SCHEMA, Connection, adapt
 from harkback.storage.postgres.urls import UNREADABLE, without_secrets
 
 MAX_THREADS = 8
+# A writer may wait long for its lock, and must leave room for readers meanwhile.
+MAX_WRITERS = 6
 _MAX_IDLE = 12
 # A dead server is noticed within a minute. The URL may say otherwise.
 _DEFAULTS = {
@@ -78,18 +80,23 @@ class Pool:
                 self._close_idle()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self, *, writes: bool = False) -> Iterator[None]:
         """Few threads work at once, as a server has few connections. One that has begun goes on."""
-        thread, working = threading.get_ident(), self._working
+        thread, working, writers = threading.get_ident(), self._working, self._writers
+
+        def has_room() -> bool:
+            return len(working) < MAX_THREADS and not (writes and len(writers) >= MAX_WRITERS)
+
         with self._changed:
             if not self._changed.wait_for(
-                lambda: thread in working or len(working) < MAX_THREADS,
-                database.WRITE_WAIT_SECONDS,
+                lambda: thread in working or has_room(), database.WRITE_WAIT_SECONDS
             ):
                 raise StoreBusyError(
                     f"Every connection to {self.location} is busy. Nothing was changed; try again."
                 )
             working[thread] += 1
+            if writes:
+                writers.add(thread)
         try:
             yield
         finally:
@@ -97,7 +104,8 @@ class Pool:
                 working[thread] -= 1
                 if not working[thread]:
                     del working[thread]
-                    self._changed.notify()
+                    writers.discard(thread)
+                    self._changed.notify_all()
 
     @contextmanager
     def connection(self, begin: str) -> Iterator[Connection]:
@@ -161,6 +169,7 @@ class Pool:
     def _start_empty(self) -> None:
         self._idle: list[Connection] = []
         self._working: Counter[int] = Counter()
+        self._writers: set[int] = set()
         self._changed = threading.Condition()
 
 
