@@ -351,6 +351,22 @@ def test_a_read_only_connection_recalls_and_refuses_writes(url):
             replica.session("s").add("refused")
 
 
+def test_a_store_that_was_opened_read_only_writes_once_the_server_allows_it(postgres_server, url):
+    reopen(url).close()
+    name = url.rpartition("/")[2]
+    postgres_server.sql(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    with reopen(url) as store:
+        with pytest.raises(StoreError, match="read-only"):
+            store.session("s").add("refused")
+        postgres_server.sql(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+        postgres_server.sql(
+            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+            f"WHERE datname = '{name}'"
+        )
+        store.session("s").add("kept")
+        assert texts(store.session("s").messages()) == ["kept"]
+
+
 def test_a_closed_store_says_so(url):
     with reopen(url) as store, reopen(url) as other:
         store.close()

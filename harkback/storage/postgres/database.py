@@ -46,13 +46,11 @@ class PostgresDatabase(Database):
     def __init__(self, url: str) -> None:
         self._pool = Pool.join(url)
         self.location = self._pool.location
-        self.read_only = False
         self._is_closed = False
         self._closing = threading.Lock()
         self._start_writing_afresh()
         try:
-            with self.aside() as tx:
-                self.read_only = tx.value("SELECT current_setting('transaction_read_only')") == "on"
+            self.read_only = self._is_read_only()
         except BaseException:
             self.close()
             raise
@@ -107,6 +105,7 @@ class PostgresDatabase(Database):
             yield
 
     def require_writable(self) -> None:
+        self.read_only = self.read_only and self._is_read_only()  # A standby can be promoted.
         if self.read_only:
             raise StoreError(
                 f"{self.location} is read-only, so nothing was changed. "
@@ -135,6 +134,10 @@ class PostgresDatabase(Database):
         if self._closing.acquire(blocking=False):
             self._is_closed = True
             self._pool.leave()
+
+    def _is_read_only(self) -> bool:
+        with self.aside() as tx:
+            return bool(tx.value("SELECT current_setting('transaction_read_only') = 'on'"))
 
     def _vacuum(self, options: str) -> None:
         with self._connection("") as connection:
