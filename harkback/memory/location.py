@@ -9,8 +9,8 @@ from harkback.memory import checks
 from harkback.storage.postgres.urls import SCHEMES, checked_url, without_secrets
 
 PROJECT_FOLDER = ".harkback"
-# A Path drops one of the slashes.
-_LIKE_A_URL = re.compile(r"://|(^|/)postgres(ql)?:/")
+# A Path drops one of the slashes. And libpq's `host=… password=…` must not name a new folder.
+_LIKE_A_URL = re.compile(r"://|(^|/)postgres(ql)?:/|(^|\s)(host|dbname|password)\s*=")
 
 
 def checked_location(location: object) -> Path | str:

@@ -45,6 +45,7 @@ def test_only_what_names_the_database_is_shown(given, shown):
         f"postgresql://ann:{SECRET}\0@db.invalid/m",
         f"postgresql://db.invalid/m?password=a&{SECRET}",
         f"postgresql+psycopg://ann:{SECRET}@db.invalid/m",
+        f"host=db.invalid user=ann password={SECRET}",
         Path(f"postgresql://ann:{SECRET}@db.invalid/m"),
     ],
 )

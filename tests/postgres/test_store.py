@@ -8,7 +8,7 @@ from unittest.mock import create_autospec
 import pytest
 
 from eval.postgres.server import find_binaries
-from harkback import InvalidInputError, Store, StoreError
+from harkback import InvalidInputError, Store, StoreBusyError, StoreError
 from harkback.indexes import vector_feeder
 from harkback.memory.copying import copy_store
 from harkback.memory.deleting import scrubbing
@@ -365,6 +365,13 @@ def test_a_store_that_was_opened_read_only_writes_once_the_server_allows_it(post
         )
         store.session("s").add("kept")
         assert texts(store.session("s").messages()) == ["kept"]
+
+
+@pytest.mark.parametrize("option", ["connect_timeout=soon", "options=-cunknown%3D1"])
+def test_a_bad_option_is_not_worth_a_retry(url, option):
+    with pytest.raises(StoreError, match=r"Check the URL.*options") as refusal:
+        Store(f"{url}?{option}")
+    assert not isinstance(refusal.value, StoreBusyError)
 
 
 def test_a_closed_store_says_so(url):

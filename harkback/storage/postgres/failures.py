@@ -12,7 +12,7 @@ _CONTENDED = ("55P03", "40", "57014")
 # libpq gives no SQLSTATE for a refused login, only the server's words.
 _REFUSALS = (
     *("authentication", "password", "does not exist", "pg_hba.conf", "permission denied"),
-    *("not permitted", "invalid", "certificate", "SSL was required"),
+    *("not permitted", "invalid", "certificate", "SSL was required", "configuration parameter"),
 )
 
 
@@ -23,9 +23,10 @@ def is_damage(error: BaseException | None) -> bool:
 
 def while_connecting(error: psycopg.Error, location: str) -> StoreError:
     reason = _reason(error)
-    if any(words in reason for words in _REFUSALS):
+    if isinstance(error, psycopg.ProgrammingError) or any(words in reason for words in _REFUSALS):
         return StoreError(
-            f"Cannot connect to {location}: {reason}. Check the URL's user, password and database."
+            f"Cannot connect to {location}: {reason}. "
+            "Check the URL's user, password, database and options."
         )
     return StoreBusyError(
         f"Cannot reach {location}: {reason}. Nothing was changed; check that the server is "
