@@ -1,5 +1,6 @@
 """What only PostgreSQL can get wrong. The rest of the suite is its contract."""
 
+import itertools
 import random
 import shutil
 import subprocess
@@ -76,6 +77,20 @@ def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, mo
     for name in ("vector_index_%_lists", "chunks_by_keyword"):
         wait_until(lambda name=name: sql(url, scans, name)[0][0] >= len(queries))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_prefix_far_from_the_query_gets_its_k_hits_from_a_trained_index(url, monkeypatch):
+    """The lists nearest to the query hold nothing in scope, whatever share the prefix has."""
+    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 1000)
+    sizes = {"few": 20, "some": 300, "many": 1200}
+    with reopen(url, index="lancedb") as store:
+        store.session("close").add_many({"text": f"kettle boils c{n}x"} for n in range(2500))
+        for name, size in sizes.items():
+            store.session(name).add_many({"text": f"{name} far f{n}x g{n}x"} for n in range(size))
+        assert store.optimize().indexed_vectors == 4020
+        for name, mode in itertools.product(sizes, ("vector", "hybrid")):
+            hits = store.recall("kettle boils", prefix=name, k=20, mode=mode)
+            assert ([hit.session for hit in hits], hits.notes) == ([name] * 20, [])
 
 
 @pytest.mark.parametrize("analysed", [0, 3, 1000])
