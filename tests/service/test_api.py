@@ -51,6 +51,20 @@ def test_each_route_takes_every_argument_of_its_method(library):
     assert RankingSwitches().model_dump() == vars(Ranking())
 
 
+def test_each_request_has_a_schema_that_is_named_after_its_route(api):
+    document = api.get("/openapi.json").json()
+    names = {
+        path: methods["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+        for path, methods in document["paths"].items()
+        if path.startswith("/v1/")
+    }
+    assert len(set(names.values())) == len(names)
+    assert names["/v1/messages/add_many"] == "#/components/schemas/MessagesAddManyRequest"
+    update = document["components"]["schemas"]["MemoriesUpdateRequest"]
+    assert "null clears" in update["description"]
+    assert "before embedding" in update["properties"]["defer"]["description"]
+
+
 def test_recall_returns_what_json_prints(api, library):
     populate(library, "alice", "北京 \U0001f95c")
     asked = {"query": "peanuts", "prefix": "alice", "k": 4, "explain": True, "now": "2025-01-01"}
@@ -98,22 +112,46 @@ def test_what_is_deferred_is_embedded_in_the_background(api):
     wait_until(lambda: api("stats")["vectors"] == 2)
 
 
+LISTINGS = {
+    "records": ("records", {"kind": "message", "session": "a"}),
+    "audit": ("entries", {}),
+    "messages/list": ("messages", {"session": "a"}),
+    "tools/list": ("tool_calls", {"session": "a"}),
+    "memories/list": ("memories", {}),
+    "sessions/list": ("sessions", {"prefix": "many"}),
+    "sessions/tree": ("children", {"prefix": "many"}),
+    "files/ls": ("paths", {"session": "a"}),
+    "qa/list": ("answers", {"session": "a"}),
+    "traces/list": ("steps", {"session": "a"}),
+    "delegations/list": ("delegations", {"session": "a"}),
+    "snapshots/list": ("snapshots", {"session": "a"}),
+    "snapshots/read": ("messages", {"session": "a"}),
+}
+
+
 @pytest.mark.parametrize(
-    ("operation", "name", "arguments"),
+    "operation",
     [
-        ("records", "records", {"kind": "message", "session": "a"}),
-        ("messages/list", "messages", {"session": "a"}),
-        ("memories/list", "memories", {}),
-        ("sessions/list", "sessions", {"prefix": "many"}),
-        ("sessions/tree", "children", {"prefix": "many"}),
-        ("files/ls", "paths", {"session": "a"}),
+        operation.path.removeprefix("/v1/")
+        for group in GROUPS
+        for operation in group.operations
+        if "offset" in operation.arguments.model_fields
     ],
 )
-def test_following_next_offset_gives_everything_once(api, library, operation, name, arguments):
+def test_following_next_offset_gives_everything_once(api, library, operation):
+    (name, arguments), chat = LISTINGS[operation], library.session("a")
     for number in range(6):
-        library.session("a").add(f"message {number}")
-        library.session("a").files.write(f"{number}.md", "text")
+        call = {"id": f"call-{number}", "name": "search", "arguments": {}}
+        chat.add(f"message {number}", role="assistant", tool_calls=[call])
+        chat.files.write(f"{number}.md", "text")
+        chat.qa.add("Why?", "Because.")
+        chat.traces.add("search")
+        chat.delegations.create("look")
+        snapshot = chat.snapshots.save()
         library.remember(f"memory {number}", session=f"many/{number}")
+        library.forget(library.remember("gone").id)
+    if operation == "snapshots/read":
+        arguments = {**arguments, "id": snapshot.id}
     whole = api(operation, **arguments)
     assert (len(whole[name]), whole["next_offset"]) == (6, None)
     for limit, sizes in {3: [3, 3], 4: [4, 2], 6: [6]}.items():

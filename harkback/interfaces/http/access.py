@@ -12,7 +12,9 @@ from harkback.storage.selection import covers
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
-    """What a request may do. Every refusal here depends on the request alone, never the store."""
+    """What a request may do."""
+
+    # Every refusal here depends on the request alone, never on the store.
 
     token_id: str | None
     """Null unless the caller has a stored token."""

@@ -17,7 +17,7 @@ from harkback.interfaces.http.guards import Hosts
 from harkback.interfaces.http.inspector import add_inspector
 from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
-from harkback.interfaces.http.openapi import describe, route_description
+from harkback.interfaces.http.openapi import describe, request_model, route_description
 from harkback.interfaces.http.operations import Call, Operation
 from harkback.interfaces.http.refusals import answer_to
 from harkback.interfaces.http.routes import GROUPS
@@ -85,7 +85,7 @@ def _endpoint(operation: Operation, spaces: Spaces, workers: Workers) -> Callabl
         access = access_of(request.scope)
         return await workers.run(operation.right, lambda: carry_out(access, arguments))
 
-    endpoint.__annotations__["arguments"] = operation.arguments
+    endpoint.__annotations__["arguments"] = request_model(operation)
     return endpoint
 
 

@@ -1,12 +1,15 @@
 """The OpenAPI document."""
 
+import functools
 import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from fastapi import FastAPI, Response
 from fastapi.openapi.utils import get_openapi
+from pydantic import create_model
 
+from harkback.interfaces.http.arguments import Arguments
 from harkback.interfaces.http.gate import Lock
 from harkback.interfaces.http.operations import Operation
 from harkback.interfaces.http.refusals import STATUSES, Failure
@@ -19,11 +22,22 @@ and gives the `next_offset`, which is null on its last page.
 """
 
 
+def _id(operation: Operation) -> str:
+    return operation.path.removeprefix("/v1/").replace("/", "_")
+
+
+@functools.cache
+def request_model(operation: Operation) -> type[Arguments]:
+    """Named after its route. Generated clients use that name, so routes must not share one."""
+    name = f"{_id(operation).title().replace('_', '')}Request"
+    return create_model(name, __base__=operation.arguments, __doc__=operation.arguments.__doc__)
+
+
 def route_description(operation: Operation, tag: str) -> dict[str, Any]:
     """Arguments for `add_api_route`."""
     summary, _, details = (inspect.getdoc(operation.handler) or "").partition("\n\n")
     described = {
-        "operation_id": operation.path.removeprefix("/v1/").replace("/", "_"),
+        "operation_id": _id(operation),
         "tags": [tag],
         "summary": summary,
         "description": f"{details}\n\nIt needs the `{operation.right}` right.".strip(),
