@@ -31,7 +31,9 @@ def test_letters_move_through_records_and_pages(visitor, library):
 
 def test_a_field_keeps_its_letters_and_an_arrow_leaves_it_for_the_hits(visitor, library):
     library.session("alice").add("jkt")
-    visitor.open()
+    visitor.open(view="files")
+    visitor.press("/", "ArrowDown")
+    expect(visitor.find("#content")).to_be_focused()  # There is no record to go to.
     visitor.press("/", *"jkt?", "Enter")
     assert visitor.place == {"q": "jkt?"}
     visitor.press("ArrowDown")

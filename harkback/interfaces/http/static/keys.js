@@ -67,6 +67,7 @@ function step(by) {
   const item = from
     ? items[items.indexOf(from) + by]
     : items.find((each) => each.getBoundingClientRect().top >= top) ?? items.at(-1);
+  if (!items.length) content.focus(); // So that the arrow still leads out of the recall box.
   if (!item) return;
   (item.querySelector("[data-key], a.session") ?? item).focus({ preventScroll: true });
   item.scrollIntoView({ block: "nearest" });
