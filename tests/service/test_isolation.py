@@ -19,8 +19,9 @@ from tests.service.servers import Service
 OPERATIONS = {operation.path: operation for group in GROUPS for operation in group.operations}
 NEED_NO_TOKEN = {"/healthz", "/readyz", "/openapi.json"}
 STRANGER, SECRET = "alice2", "xylophone"
-# Ids, tokens and times that each store makes up for itself.
-FRESH = re.compile(r"\b[0-9a-f]{12,24}\b|\d{4}-\d\d-\d\dT[\d:.]+")
+# Ids, tokens and times that each store makes up for itself. So too change numbers, of which a
+# server's background embedding may take one at any moment.
+FRESH = re.compile(r'\b[0-9a-f]{12,24}\b|\d{4}-\d\d-\d\dT[\d:.]+|(?<="change": )\d+')
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +119,17 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
         for request in aimed_at_stranger(OPERATIONS[path], own[0], theirs, plan_tokens):
             compare(request, request)
         assert strangers_state(home) == before
+
+
+def test_a_change_number_counts_no_strangers_writes(service, space):
+    """The comparison above masks it."""
+    with service.open(f"{space}-stranger") as elsewhere:
+        theirs = [elsewhere.session(STRANGER).files.write("plan.md", str(n)) for n in range(10)]
+    file = {"session": "alice", "path": "plan.md"}
+    whole, narrow = (service.client(service.token(space, prefix=p)) for p in (None, "alice"))
+    assert whole("files/write", text="first", **file)["change"] == theirs[0]
+    assert narrow("files/write", text="second", **file)["change"] is None
+    assert narrow("files/edit", old="second", new="third", **file)["change"] is None
 
 
 def test_a_plans_digest_does_not_depend_on_how_much_others_have_written(
