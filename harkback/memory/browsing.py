@@ -9,7 +9,7 @@ from harkback.memory import checks, lookup
 from harkback.memory.conversation.shelf import Shelf
 from harkback.memory.core import Core
 from harkback.memory.kinds import typed_record
-from harkback.memory.results import Record, Result
+from harkback.memory.results import Record, Result, Version
 from harkback.storage import browsing
 from harkback.storage.database import Transaction
 from harkback.storage.records import page_of_records
@@ -93,6 +93,23 @@ def stretch(shelf: Shelf, limit: int, offset: int | None, around: str | None = N
             offset = max(total - limit, 0)
         rows = page_of_records(tx, visible, "r.position", limit, offset)
     return Stretch([typed_record(row) for row in rows], offset, total)
+
+
+def versions(
+    core: Core, id: object, scope: Scope, limit: int, offset: int | None
+) -> tuple[list[Version], int, int]:
+    """A record's versions from `offset`, or else the last; where they start; how many it has."""
+    with core.reading() as (tx, space):
+        where = lookup.every_version(id, replace(scope, as_of=None), space)
+        if not (total := browsing.count_records(tx, where)):
+            raise lookup.missing("record", id)
+        if scope.as_of is not None:
+            where = all_of(where, Sql("r.valid_from <= ?", (scope.as_of,)))
+            total = browsing.count_records(tx, where)
+        if offset is None:
+            offset = max(total - limit, 0)
+        rows = page_of_records(tx, where, "r.valid_from", limit, offset)
+    return [lookup.as_version(row) for row in rows], offset, total
 
 
 def counts_under(core: Core, prefix: str) -> dict[str, Any]:

@@ -48,22 +48,23 @@ def get(core: Core, id: object, scope: Scope) -> Record:
 
 def history(core: Core, id: object, scope: Scope) -> list[Version]:
     with core.reading() as (tx, space):
-        where = all_of(
-            equals("id", checks.label(id, "id")),
-            scope.contains(space),
-            Sql("r.forgotten_at IS NULL"),
-        )
-        rows = select_records(tx, where, "r.valid_from")
+        rows = select_records(tx, every_version(id, scope, space), "r.valid_from")
     if not rows:
         raise missing("record", id)
-    return [
-        Version(
-            record=typed_record(row),
-            valid_from=checks.from_stored_time(row.valid_from),
-            valid_to=checks.optional_time(row.valid_to),
-        )
-        for row in rows
-    ]
+    return [as_version(row) for row in rows]
+
+
+def every_version(id: object, scope: Scope, space: Space) -> Sql:
+    own = equals("id", checks.label(id, "id"))
+    return all_of(own, scope.contains(space), Sql("r.forgotten_at IS NULL"))
+
+
+def as_version(row: RecordRow) -> Version:
+    return Version(
+        record=typed_record(row),
+        valid_from=checks.from_stored_time(row.valid_from),
+        valid_to=checks.optional_time(row.valid_to),
+    )
 
 
 def listing(

@@ -132,6 +132,7 @@ def test_many_versions_come_in_pages(visitor, library):
     visitor.open(record=files.get("count.txt").id)
     expect(visitor.find(".versions li")).to_have_count(20)
     visitor.choose("button", "Older")
+    expect(visitor.focused.locator("..")).to_contain_text("Version 5")
     assert visitor.find(".versions ins").all_text_contents() == [*map(str, range(25, 1, -1))]
 
 
@@ -150,3 +151,21 @@ def test_news_of_a_change_stays_with_its_page_and_a_failure_until_dismissed(visi
     visitor.choose("button", "Dismiss")
     expect(visitor.role("status", include_hidden=True)).to_be_empty()
     visitor.excuse("404")
+
+
+def test_only_a_page_of_versions_is_loaded_even_for_an_early_moment(visitor, library):
+    files = library.session("alice").files
+    for number in range(1, 46):
+        files.write("count.txt", f"count is {number}", defer=True)
+    history = library.history(files.get("count.txt").id)
+    answers = []
+    visitor.page.on("response", answers.append)
+    visitor.open(record=history[0].record.id, as_of=history[2].valid_from.isoformat())
+    expect(visitor.find("#record .body")).to_have_text("count is 3")
+    expect(visitor.role("heading", name="45 versions")).to_be_visible()
+    for shown in (40, 45):
+        visitor.role("button", name="Older").press("Enter")
+        expect(visitor.find(".versions li")).to_have_count(shown)
+    expect(visitor.find(".versions [aria-current]")).to_contain_text("Version 3")
+    pages = [answer.json() for answer in answers if answer.url.endswith("/history")]
+    assert [len(page["versions"]) for page in pages] == [21, 1, 21, 5]

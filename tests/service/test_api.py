@@ -78,6 +78,23 @@ def test_recall_returns_what_json_prints(api, library):
     assert api("stats") == library.stats().to_dict()
 
 
+def test_history_comes_in_pages(api):
+    before, id = api("mark")["as_of"], api("remember", text="one")["id"]
+    then = api("memories/update", id=id, text="two")["stored_at"]
+    api("memories/update", id=id, text="three")
+
+    def page(**fields):
+        found = api("history", id=id, **fields)
+        said = texts(version["record"] for version in found["versions"])
+        return said, found["offset"], found["total"], found["next_offset"]
+
+    assert page(limit=1, offset=1) == (["two"], 1, 3, 2)
+    assert page(last=2) == (["two", "three"], 1, 3, None)
+    assert page(last=1, as_of=then) == (["two"], 1, 2, None)
+    assert page(as_of=before) == ([], 0, 0, None)
+    assert "only one" in api("history", 422, id=id, last=1, offset=1)
+
+
 def test_a_memory_is_edited_forgotten_restored_and_erased(api):
     memory = api("remember", text="Works at Acme", session="ann", title="Job", tags="work")
     id, then = memory["id"], api("mark")["as_of"]
@@ -115,6 +132,7 @@ def test_what_is_deferred_is_embedded_in_the_background(api):
 LISTINGS = {
     "records": ("records", {"kind": "message", "session": "a"}),
     "audit": ("entries", {}),
+    "history": ("versions", {}),
     "messages/list": ("messages", {"session": "a"}),
     "tools/list": ("tool_calls", {"session": "a"}),
     "memories/list": ("memories", {}),
@@ -152,6 +170,10 @@ def test_following_next_offset_gives_everything_once(api, library, operation):
         library.forget(library.remember("gone").id)
     if operation == "snapshots/read":
         arguments = {**arguments, "id": snapshot.id}
+    if operation == "history":
+        arguments = {"id": chat.files.get("0.md").id}
+        for number in range(5):
+            chat.files.write("0.md", f"text {number}")
     whole = api(operation, **arguments)
     assert (len(whole[name]), whole["next_offset"]) == (6, None)
     for limit, sizes in {3: [3, 3], 4: [4, 2], 6: [6]}.items():

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
+from pydantic import Field
 from starlette.responses import StreamingResponse
 
+from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
-from harkback.interfaces.http.arguments import ById, ByIdAsOf, Nothing, Paged, Selection, Under
+from harkback.interfaces.http.arguments import MAX_PAGE, ByIdAsOf, Nothing, Paged, Selection, Under
 from harkback.interfaces.http.operations import Call, Group
-from harkback.memory.browsing import counts_under
+from harkback.memory.browsing import counts_under, versions
+from harkback.memory.lookup import scope_of
 from harkback.memory.results import Record, Stats, Version
 from harkback.memory.store import core_of
 from harkback.memory.transfer.lines import tombstones_line
@@ -30,6 +33,13 @@ class ListRecords(Selection, Paged):
     """List the forgotten ones instead."""
 
 
+class ListVersions(ByIdAsOf, Paged):
+    """With `as_of`, only the versions written by then."""
+
+    last: int | None = Field(None, ge=1, le=MAX_PAGE)
+    """Only the last so many, in place of `limit` and `offset`."""
+
+
 @dataclass
 class RecordPage:
     records: list[Record]
@@ -39,6 +49,9 @@ class RecordPage:
 @dataclass
 class History:
     versions: list[Version]
+    offset: int
+    total: int
+    next_offset: int | None
 
 
 @dataclass
@@ -76,9 +89,14 @@ def get(call: Call, arguments: ByIdAsOf) -> Record:
 
 
 @store.operation("read")
-def history(call: Call, arguments: ById) -> History:
-    """A record's versions, oldest first."""
-    return History(call.store.history(**call.scoped(arguments)))
+def history(call: Call, arguments: ListVersions) -> History:
+    """A page of a record's versions, oldest first."""
+    if arguments.last and arguments.offset:
+        raise InvalidInputError("offset and last each say where to start. Give only one.")
+    scope = scope_of(call.access.prefixes(arguments.prefix), arguments.as_of)
+    limit, start = (arguments.last, None) if arguments.last else (arguments.limit, arguments.offset)
+    page, offset, total = versions(core_of(call.store), arguments.id, scope, limit, start)
+    return History(page, offset, total, offset + limit if offset + limit < total else None)
 
 
 @store.operation("read")

@@ -43,7 +43,7 @@ export function retireNotice() {
 export const notifyFailure = (text) => notify(element("span.problem", null, text));
 
 /** It acts once at a time, and reports its failure. */
-function changeButton(selector, label, key, act) {
+export function actionButton(selector, label, key, act) {
   const button = element(selector, { "data-key": key }, label);
   button.addEventListener("click", async () => {
     if (button.ariaDisabled) return;
@@ -66,18 +66,18 @@ async function restore(target) {
 }
 
 export const restoreButton = ({ id }) =>
-  changeButton("button", "Restore", `restore:${id}`, () => restore({ id }));
+  actionButton("button", "Restore", `restore:${id}`, () => restore({ id }));
 
 export const forgetButton = ({ id }) =>
-  changeButton("button.danger", "Forget", "forget", async () => {
+  actionButton("button.danger", "Forget", "forget", async () => {
     await write("forget", { id });
-    const undo = changeButton("button", "Undo", "undo", () => restore({ id }));
+    const undo = actionButton("button", "Undo", "undo", () => restore({ id }));
     notify("Forgotten, until it is restored.", undo);
     undo.focus();
   });
 
 export const activityButton = ({ id }, isInactive) =>
-  changeButton("button", isInactive ? "Activate" : "Deactivate", "activity", async () => {
+  actionButton("button", isInactive ? "Activate" : "Deactivate", "activity", async () => {
     await write(isInactive ? "memories/activate" : "memories/deactivate", { id });
     notify(isInactive ? "Activated." : "Deactivated. Recall passes over it from now on.");
   });

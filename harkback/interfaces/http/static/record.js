@@ -8,14 +8,18 @@ import { draftOf, startEditing } from "./editor.js";
 import { count, exactTime, isBlank, json, microseconds } from "./format.js";
 import { linkToHome } from "./place.js";
 import { clipped } from "./text.js";
-import { versionList } from "./versions.js";
+import { latestVersions, versionList } from "./versions.js";
 
 const LONGER = 5;
 
 export async function recordPanel({ record: id, as_of }, canWrite, signal) {
-  const { versions } = await call("history", { id }, signal);
-  const current = versions.find((version) => isCurrent(version, as_of));
-  const { record } = current ?? versions.at(-1);
+  const latest = await latestVersions(id, signal);
+  const among = ({ versions }) => versions.find((version) => isCurrent(version, as_of));
+  let current = among(latest);
+  if (!current && as_of && latest.offset > 0) {
+    current = among(await call("history", { id, as_of, last: 1 }, signal));
+  }
+  const { record } = current ?? latest.versions.at(-1);
   const absence = as_of
     ? "It was not in the store at that time. This is its last version."
     : "It has been replaced, and is kept as history. This is its last version.";
@@ -25,8 +29,8 @@ export async function recordPanel({ record: id, as_of }, canWrite, signal) {
     !current && element("p.note", { role: "note" }, absence),
     body(record, canWrite, current !== undefined),
     fields(record, current !== undefined),
-    element("h3", null, count(versions.length, "version")),
-    versionList(versions, current),
+    element("h3", null, count(latest.total, "version")),
+    versionList(id, latest, current),
   ];
 }
 

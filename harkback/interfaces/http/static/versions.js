@@ -1,6 +1,8 @@
 // A record's versions, newest first, each with what it changed.
 
+import { call } from "./api.js";
 import { detailsOf } from "./cards.js";
+import { actionButton } from "./changes.js";
 import { element } from "./dom.js";
 import { exactTime, isBlank } from "./format.js";
 import { linkWith } from "./place.js";
@@ -10,25 +12,33 @@ const PAGE = 20;
 const FIRST_CHARACTERS = 300;
 const COMPARED = ["title", "type", "tags", "author", "metadata"];
 
-export function versionList(versions, shown) {
-  const list = element("ol.versions", { "aria-label": "Versions" });
-  const more = element("button", { onclick: () => extend().querySelector("a").focus() }, "Older");
+// Each page has one version more than it shows, to compare its oldest with.
+export const latestVersions = (id, signal) => call("history", { id, last: PAGE + 1 }, signal);
 
-  function extend() {
-    const stop = versions.length - list.children.length;
-    const items = [];
-    for (let index = stop - 1; index >= Math.max(stop - PAGE, 0); index--) {
-      const [{ record }, previous] = [versions[index], versions[index - 1]?.record];
+export function versionList(id, latest, shown) {
+  const list = element("ol.versions", { "aria-label": "Versions" });
+  let left = 0;
+  const more = actionButton("button", "Older", "older", async () => {
+    const offset = Math.max(left - PAGE - 1, 0);
+    const items = extend(await call("history", { id, offset, limit: left - offset }));
+    items[0]?.querySelector("a").focus();
+  });
+
+  function extend({ versions, offset, total }) {
+    const first = Math.max(versions.length - PAGE, 0);
+    const items = versions.slice(first).map((version, index) => {
+      const [{ record }, previous] = [version, versions[first + index - 1]?.record];
       // An only version is in full above the list.
-      const body = previous ? changes(previous, record) : versions.length > 1 && original(record);
-      items.push(item(versions[index], index + 1, shown, body));
-    }
-    list.append(...items);
-    more.hidden = stop <= PAGE;
-    return items[0];
+      const body = previous ? changes(previous, record) : total > 1 && original(record);
+      return item(version, offset + first + index + 1, shown, body);
+    });
+    list.append(...items.reverse());
+    left = offset + first;
+    more.hidden = left === 0;
+    return items;
   }
 
-  extend();
+  extend(latest);
   return [list, more];
 }
 
@@ -41,7 +51,7 @@ function item(version, number, shown, body) {
   };
   return element(
     "li",
-    { "aria-current": version === shown && "true" },
+    { "aria-current": valid_from === shown?.valid_from && "true" },
     element(
       "div.byline",
       null,
