@@ -65,6 +65,8 @@ def test_ui_opens_an_address_whose_secret_alone_lets_one_in(folder, tmp_path):
                 assert "<title>Harkback</title>" in stranger.get("/").text
                 stranger("records", 401)
                 assert owner("records")["records"][0]["text"] == "hello"
+                owner("remember", text="It may write.")
+                owner("plan_erase", 403, everything=True)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 0
         finally:

@@ -25,8 +25,8 @@ from harkback.interfaces.cli.render import print_json, print_note
 def ui(target: Target, port: int, browser: bool, as_json: bool) -> None:
     """See what the store remembers, in your browser, until Ctrl-C.
 
-    It listens on loopback only. The address that it prints holds a secret, which gives every
-    right in --space until the command ends.
+    It listens on loopback only. The address that it prints holds a secret, which lets its
+    holder read and write in --space until the command ends.
     """
     secret = secrets.token_urlsafe(32)
 

@@ -1,7 +1,7 @@
 """Who is calling, and what their token binds them to."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harkback.interfaces.http.refusals import RefusedError
 from harkback.interfaces.http.settings import Settings
@@ -80,7 +80,8 @@ class Authenticator:
         if scheme.lower() == "bearer" and (secret := secret.strip()):
             launch_token = self._launch_token
             if launch_token and hmac.compare_digest(secret.encode(), launch_token.encode()):
-                return self._owner
+                # It travels in an address, so it may do nothing that cannot be undone.
+                return replace(self._owner, rights=GRANTS["write"])
             if token := self._tokens.recognise(secret):
                 rights = GRANTS[token.rights]
                 return Access(

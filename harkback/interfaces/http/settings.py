@@ -19,7 +19,7 @@ class Settings:
     open_spaces: int = 16
     access_log: bool = True
     launch_token: str | None = field(default=None, repr=False)
-    """A secret with every right in `space`, known to this server alone and never stored.
+    """A secret that may read and write in `space`, known to this server alone and never stored.
 
     It lets in whoever started the server, even if the store has tokens. When it is set, no
     request does without a token.
