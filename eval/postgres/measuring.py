@@ -56,15 +56,18 @@ def latency(stores: Stores, corpus: Corpus) -> Iterator[Row]:
         closing(Store(url, embedder=model, create=False)) as postgres,
     ):
         pair, title = (embedded, postgres), f"{size:,} records"
-        first = (milliseconds(Contestant(_Asker(store)), corpus.queries[-1]) for store in pair)
-        yield Row(f"{title}, first recall of a process, ms", next(first), next(first))
-        ours, theirs, remark = _race(pair, corpus.queries)
+        # Apart, since a scope keeps the postings of every term that it has been asked for.
+        opening, *rest = corpus.queries
+        split = min(_FILTERED_QUERIES, len(rest) // 2)
+        first = (milliseconds(Contestant(_Asker(store)), opening) for store in pair)
+        yield Row(f"{title}, first recall, ms", next(first), next(first))
+        ours, theirs, remark = _race(pair, rest[split:])
         for name, percentile in (("median", 50), ("p95", 95)):
             figures = (float(np.percentile(times, percentile)) for times in (ours, theirs))
             yield Row(f"{title}, {name} ms", next(figures), next(figures), remark)
             remark = ""
         for name, chosen in narrowed.items():
-            queries = [replace(query, **chosen) for query in corpus.queries[-_FILTERED_QUERIES:]]
+            queries = [replace(query, **chosen) for query in rest[:split]]
             ours, theirs, remark = _race(pair, queries, warm_up=_WARM_UP, round_size=_WARM_UP)
             medians = float(np.median(ours)), float(np.median(theirs))
             yield Row(f"{title}, {name}, median ms", *medians, remark)
