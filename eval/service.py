@@ -227,8 +227,8 @@ def report(sides: Sequence[Side]) -> bool:
 @click.option("--clients", type=click.IntRange(1), default=32, show_default=True)
 @click.option("--records", type=click.IntRange(10), default=3000, show_default=True)
 @click.option("--writes", type=click.FloatRange(0, 1), default=0.2, show_default=True)
-@click.option("--calls", type=click.IntRange(2), default=1000, show_default=True, help="A round.")
-@click.option("--rounds", type=click.IntRange(1), default=5, show_default=True)
+@click.option("--calls", type=click.IntRange(2), default=500, show_default=True, help="A round.")
+@click.option("--rounds", type=click.IntRange(1), default=21, show_default=True)
 def main(data: Path, clients: int, records: int, writes: float, calls: int, rounds: int) -> None:
     here = psutil.Process()
     with tempfile.TemporaryDirectory(prefix="harkback-service-") as name:

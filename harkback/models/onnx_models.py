@@ -11,6 +11,7 @@ from tokenizers import Encoding, Tokenizer
 
 from harkback.models.cache import GRAPH, DamagedModelError, PreparedModel
 from harkback.models.checkpoint import TOKENIZER
+from harkback.models.cores import usable_cores
 from harkback.models.spec import ModelSpec
 
 _Result = TypeVar("_Result")
@@ -87,8 +88,7 @@ class _Bert:
 
 
 def _on_every_core(work: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(cores or 1, len(texts))
+    workers = min(usable_cores(), len(texts))
     if workers <= 1:
         return [work(text) for text in texts]
     with ThreadPoolExecutor(workers, thread_name_prefix="harkback-model") as pool:

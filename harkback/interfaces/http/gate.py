@@ -112,7 +112,7 @@ class Gate:
             headers.get("authorization"),
             forwarded=any(name in headers for name in _PROXY_HEADERS),
         )
-        access = await self._workers.run("identify", identify)
+        access = await self._workers.look_up(identify)
         request.scope[_ACCESS] = access
         self._rate.take(access.token_id)
         access.require(lock.right)

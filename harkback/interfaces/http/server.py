@@ -7,6 +7,7 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from pathlib import Path
 from types import FrameType
 from typing import Self
 
@@ -54,7 +55,8 @@ class Server:
             if not local:
                 _require_token(self._tokens)
             authenticator = Authenticator(self._tokens, settings, local=local)
-            workers = stack.enter_context(closing(Workers()))
+            is_remote = not isinstance(self._home.location, Path)
+            workers = stack.enter_context(closing(Workers(store_is_remote=is_remote)))
             self.app = build_app(
                 settings, spaces, workers, hosts, authenticator, self._require_ready
             )
@@ -68,6 +70,7 @@ class Server:
                 access_log=False,  # It would show query strings.
                 server_header=False,
                 proxy_headers=False,
+                http="h11",  # The other, httptools, takes headers of any size.
                 ws="none",
                 lifespan="on",
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
