@@ -1,11 +1,14 @@
 """What the rest of Harkback asks of a database. SQL is written once, in SQLite's spelling."""
 
 import json
+import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Literal
+from weakref import WeakKeyDictionary
 
 Row = tuple[Any, ...]
 
@@ -80,6 +83,14 @@ class Transaction(ABC):
     def migrate(self, script: str, to_format: int) -> None: ...
 
 
+class _ThreadsLocks(threading.local):
+    def __init__(self) -> None:
+        self.holds: WeakKeyDictionary[Generator[None], object] = WeakKeyDictionary()
+
+
+_this_thread = _ThreadsLocks()
+
+
 class Database(ABC):
     """Any number of threads may share one, and any number of processes its store."""
 
@@ -102,9 +113,21 @@ class Database(ABC):
         need not wait for the disk, so a power cut may undo it, whole.
         """
 
-    @abstractmethod
     def locked(self, name: str, *, wait: bool = True) -> AbstractContextManager[None]:
         """A lock among all processes, for work that spans transactions. Raises LockHeldError."""
+        lock = os.getpid(), self.location, name
+        # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped, and
+        # a prompt keeps the last one. This thread would then wait for itself.
+        for earlier, its_lock in list(_this_thread.holds.items()):
+            if wait and its_lock == lock:
+                earlier.close()
+        hold = self._holding(name, wait)
+        _this_thread.holds[hold] = lock
+        return contextmanager(lambda: hold)()
+
+    @abstractmethod
+    def _holding(self, name: str, wait: bool) -> Generator[None]:
+        """Take the lock, yield once, and free it."""
 
     @abstractmethod
     def require_writable(self) -> None: ...

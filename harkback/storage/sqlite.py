@@ -111,15 +111,17 @@ class SqliteDatabase(Database):
             connection.execute("COMMIT")
             self._require_in_place(connection)
 
-    @contextmanager
-    def locked(self, name: str, *, wait: bool = True) -> Iterator[None]:
+    def _holding(self, name: str, wait: bool) -> Generator[None]:
         from filelock import FileLock, Timeout
 
+        lock = FileLock(self.path.with_name(f"{name}.lock"), blocking=wait)
         try:
-            with FileLock(self.path.with_name(f"{name}.lock"), blocking=wait):
+            with lock:
                 yield
         except Timeout:
             raise LockHeldError from None
+        finally:
+            lock.release(force=True)  # Ctrl-C may have cut the first release short.
 
     def require_writable(self) -> None:
         if self.read_only:

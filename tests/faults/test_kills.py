@@ -3,15 +3,19 @@
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import Future
 
 import pytest
+from filelock import FileLock
 
 from harkback import Store
 from harkback.storage.sqlite import SqliteDatabase
 from tests.faults.children import in_child
 from tests.faults.interrupts import ctrl_c
 from tests.faults.storm import JOBS, storm
-from tests.support import texts, wait_until
+from tests.keeping.helpers import erase
+from tests.support import WordEmbedder, texts, wait_until
 
 
 def test_a_storm_of_kills_loses_and_leaks_nothing(tmp_path, index):
@@ -51,6 +55,34 @@ def write_after_an_exit_was_skipped(folder):
 
 def test_a_write_that_ctrl_c_left_open_is_undone_by_the_next(folder):
     assert in_child(write_after_an_exit_was_skipped, folder) == ["after", "before", "during"]
+
+
+def in_thread_with_deadline(call):
+    outcome = Future()
+    threading.Thread(target=lambda: outcome.set_result(call()), daemon=True).start()
+    return outcome.result(60)
+
+
+@pytest.mark.parametrize("name", ["erasure", "vectors"])
+def test_a_lock_that_ctrl_c_left_held_does_not_stop_the_next_erasure(store, name):
+    def erase_after_an_exit_was_skipped():
+        abandoned = store._core.database.locked(name)
+        abandoned.__enter__()
+        return erase(store, id=store.remember("secret").id)
+
+    assert in_thread_with_deadline(erase_after_an_exit_was_skipped).complete
+
+
+def test_a_lock_is_freed_even_if_ctrl_c_lands_in_its_release(folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with Store(folder, embedder=WordEmbedder()) as store:
+        monkeypatch.setattr(FileLock, "__exit__", interrupt)
+        with pytest.raises(KeyboardInterrupt) as _kept, store._core.database.locked("erasure"):
+            pass
+        monkeypatch.undo()
+        assert erase(store, id=store.remember("secret").id).complete
 
 
 def test_ctrl_c_stops_the_command_quietly_and_keeps_what_was_done(folder):

@@ -7,7 +7,7 @@ in the order of their numbers, and no reader can pass one that is still to come.
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import psycopg
@@ -90,8 +90,7 @@ class PostgresDatabase(Database):
         """For work on behalf of a thread that may be in a transaction: it waits for no turn."""
         return self._transaction(_BEGIN)
 
-    @contextmanager
-    def locked(self, name: str, *, wait: bool = True) -> Iterator[None]:
+    def _holding(self, name: str, wait: bool) -> Generator[None]:
         self.require_writable()
         patient = f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = 0"
         with self._transaction(patient) as tx:
