@@ -9,6 +9,7 @@ from harkback.memory.embedding import Embedding
 from harkback.memory.writing import Writer, analyse
 from harkback.retrieval import scope_cache
 from harkback.storage.database import Database, Transaction
+from harkback.storage.interrupts import interruptible
 from harkback.storage.records import RecordRow
 from harkback.storage.spaces import Space, changing, read_space
 
@@ -28,7 +29,7 @@ class Core:
     def changing(self) -> AbstractContextManager[tuple[Transaction, Space]]:
         return changing(self.database, self.space)
 
-    @contextmanager
+    @interruptible
     def writing(self, *, defer: bool = False) -> Iterator[Writer]:
         """One change. Its vectors are made once it has committed, unless they are deferred."""
         with self.changing() as (tx, space):

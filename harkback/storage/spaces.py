@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harkback.storage.database import Database, Transaction
+from harkback.storage.interrupts import interruptible
 
 _KEY_BITS = 40
 
@@ -48,7 +49,7 @@ def space_names(tx: Transaction) -> list[str]:
     return tx.column("SELECT name FROM spaces ORDER BY space")
 
 
-@contextmanager
+@interruptible
 def changing(
     database: Database, name: str, *, derived: bool = False
 ) -> Iterator[tuple[Transaction, Space]]:

@@ -22,6 +22,7 @@ from harkback.storage.database import (
     Transaction,
 )
 from harkback.storage.files import Connection, Identity, is_read_only, look_at, once_settled
+from harkback.storage.interrupts import interruptible
 
 _IDLE_CONNECTIONS = 8
 # A long statement lets Python hear Ctrl-C after this many of SQLite's instructions.
@@ -51,7 +52,8 @@ class SqliteTransaction(Transaction):
         return self._connection.execute(sql, parameters).fetchall()
 
     def column(self, sql: str, *parameters: Any) -> list[Any]:
-        return [row[0] for row in self._connection.execute(sql, parameters)]
+        # Not from the cursor, which Ctrl-C could leave open, and so stop every later commit.
+        return [row[0] for row in self.rows(sql, *parameters)]
 
     def batches(self, size: int, sql: str, *parameters: Any) -> Generator[list[Row]]:
         cursor = self._connection.execute(sql, parameters)
@@ -102,7 +104,7 @@ class SqliteDatabase(Database):
             finally:
                 connection.require_undisturbed()
 
-    @contextmanager
+    @interruptible
     def write(self, *, space: str | None = None, derived: bool = False) -> Iterator[Transaction]:
         with self._writer("NORMAL" if derived else "FULL") as connection:
             # IMMEDIATE, since a transaction that has read cannot wait for the write lock.

@@ -57,6 +57,48 @@ def test_a_write_that_ctrl_c_left_open_is_undone_by_the_next(folder):
     assert in_child(write_after_an_exit_was_skipped, folder) == ["after", "before", "during"]
 
 
+def interrupt_the_exit_in(caller):
+    """As Ctrl-C does, if it is heard just as a `with` block of that function ends."""
+
+    def trace(frame, event, _):
+        if (frame.f_code.co_name, frame.f_back.f_code.co_name) == ("__exit__", caller):
+            raise KeyboardInterrupt
+
+    sys.settrace(trace)
+
+
+@pytest.mark.parametrize(
+    ("caller", "kept"), [("append_messages", 0), ("writing", 0), ("changing", 0), ("_embed", 1)]
+)
+def test_ctrl_c_at_the_end_of_a_write_shuts_no_other_writer_out(store, caller, kept):
+    interrupt_the_exit_in(caller)
+    try:
+        with pytest.raises(KeyboardInterrupt) as _kept:
+            store.session("s").add("interrupted")
+    finally:
+        sys.settrace(None)
+    in_thread_with_deadline(lambda: store.session("s").add("next"))
+    assert len(store.session("s").messages()) == kept + 1
+
+
+def test_ctrl_c_between_the_rows_of_a_write_leaves_no_statement_open(folder):
+    def interrupt_once(cursor, _):
+        cursor.connection.row_trace = None
+        del cursor  # Or this frame would keep it open.
+        raise KeyboardInterrupt
+
+    def delete(database):
+        with database.write() as tx:
+            tx._connection.row_trace = interrupt_once
+            tx.column("DELETE FROM pending_vectors RETURNING chunk")
+
+    with Store(folder, embedder=WordEmbedder()) as store:
+        store.session("s").add_many([{"text": "one"}, {"text": "two"}], defer=True)
+        with pytest.raises(KeyboardInterrupt) as _kept:
+            delete(store._core.database)
+        assert store.optimize().vectors == 2
+
+
 def in_thread_with_deadline(call):
     outcome = Future()
     threading.Thread(target=lambda: outcome.set_result(call()), daemon=True).start()

@@ -14,6 +14,7 @@ import psycopg
 
 from harkback.errors import StoreError
 from harkback.storage.database import CLOSED, Database, LockHeldError, Transaction
+from harkback.storage.interrupts import interruptible
 from harkback.storage.postgres import failures
 from harkback.storage.postgres.pool import Pool
 from harkback.storage.postgres.transaction import Connection, PostgresTransaction, lock_key
@@ -61,7 +62,7 @@ class PostgresDatabase(Database):
         with self._pool.turn(), self._transaction(begin) as tx:
             yield tx
 
-    @contextmanager
+    @interruptible
     def write(self, *, space: str | None = None, derived: bool = False) -> Iterator[Transaction]:
         """What is derived waits for the disk too: readers outlive the server's crash."""
         self.require_writable()
