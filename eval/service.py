@@ -12,7 +12,6 @@ The exit status is 1 if a call fails, an acknowledged write is missing, or the t
 
 import http.client
 import json
-import os
 import random
 import statistics
 import subprocess
@@ -34,6 +33,7 @@ from eval.speed.texts import FILES, whole_turns
 from harkback import Store
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.interfaces.http.tokens import Tokens
+from harkback.models.cores import usable_cores
 
 TARGET = 0.7
 _WARM_UP_CALLS = 100
@@ -237,7 +237,7 @@ def main(data: Path, clients: int, records: int, writes: float, calls: int, roun
             original = stack.enter_context(Store(work / "original"))
             stream = workload(data, original, records, writes)
             _, token = Tokens(original).create()
-            cores = os.cpu_count() or 1
+            cores = usable_cores()
             for threads in sorted({1, cores, 2 * cores, clients}):
                 folder = original.backup(work / f"library-{threads}")
                 perform = in_library(stack.enter_context(Store(folder)))

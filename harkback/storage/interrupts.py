@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial, wraps
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
@@ -40,4 +40,4 @@ def interruptible(
     def manager(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Any:
         return _OwnedByStatement(function(*args, **kwargs))
 
-    return cast("Callable[_Arguments, AbstractContextManager[_Value]]", manager)
+    return manager

@@ -113,12 +113,17 @@ class InSessionByIdAsOf(InSessionById, Past):
     pass
 
 
+def following(offset: int, limit: int, total: int) -> int | None:
+    """Where the next page starts, if there is one."""
+    return offset + limit if offset + limit < total else None
+
+
 class Paged(Arguments):
     limit: int = Field(50, ge=1, le=MAX_PAGE)
     offset: int = Field(0, ge=0, le=checks.MAX_COUNT)
 
     def next_offset(self, total: int) -> int | None:
-        return stop if (stop := self.offset + self.limit) < total else None
+        return following(self.offset, self.limit, total)
 
     def cut(self, every: Sequence[_Item]) -> tuple[list[_Item], int | None]:
         """This page of a whole listing, and where the next starts."""

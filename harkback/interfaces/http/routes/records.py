@@ -13,7 +13,15 @@ from starlette.responses import StreamingResponse
 
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
-from harkback.interfaces.http.arguments import MAX_PAGE, ByIdAsOf, Nothing, Paged, Selection, Under
+from harkback.interfaces.http.arguments import (
+    MAX_PAGE,
+    ByIdAsOf,
+    Nothing,
+    Paged,
+    Selection,
+    Under,
+    following,
+)
 from harkback.interfaces.http.operations import Call, Group
 from harkback.memory.browsing import counts_under, versions
 from harkback.memory.lookup import scope_of
@@ -96,7 +104,7 @@ def history(call: Call, arguments: ListVersions) -> History:
     scope = scope_of(call.access.prefixes(arguments.prefix), arguments.as_of)
     limit, start = (arguments.last, None) if arguments.last else (arguments.limit, arguments.offset)
     page, offset, total = versions(core_of(call.store), arguments.id, scope, limit, start)
-    return History(page, offset, total, offset + limit if offset + limit < total else None)
+    return History(page, offset, total, following(offset, limit, total))
 
 
 @store.operation("read")

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from harkback.errors import InvalidInputError
-from harkback.interfaces.http.arguments import MAX_PAGE, SessionPaged
+from harkback.interfaces.http.arguments import MAX_PAGE, SessionPaged, following
 from harkback.interfaces.http.operations import Call
 from harkback.memory import browsing
 from harkback.memory.conversation.shelf import Shelf
@@ -29,4 +29,4 @@ def page_of(
     shelf = Shelf(core_of(call.store), call.session(arguments).name, kind).at(arguments.as_of)
     limit, start = (arguments.last, None) if arguments.last else (arguments.limit, arguments.offset)
     records, offset, total = browsing.stretch(shelf, limit, start, arguments.around)
-    return records, offset, total, offset + limit if offset + limit < total else None
+    return records, offset, total, following(offset, limit, total)
