@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from tests.vscode.storage import Storage
@@ -9,6 +10,8 @@ def _away_from_the_users_editor(monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     for name in ("VSCODE_PORTABLE", "VSCODE_APPDATA"):
         monkeypatch.delenv(name, raising=False)
+    # An editor is also known by its name alone, and so would be the user's, or another worker's.
+    monkeypatch.setattr(psutil, "process_iter", lambda: psutil.Process().children(recursive=True))
 
 
 @pytest.fixture
