@@ -17,7 +17,7 @@ from langgraph.store.memory import InMemoryStore
 from harkback import InvalidInputError, Store
 from harkback.interfaces.langgraph import HarkbackStore
 from harkback.interfaces.langgraph.names import Names, given_key, stored_key
-from tests.support import WordEmbedder, texts, wait_until
+from tests.support import WordEmbedder, snapshot, texts, wait_until
 
 LABELS = st.sampled_from(["a", "a", "b", "a/b", "a%2Fb", "A", " ", "\n", "/", "%", "é", "a0"])
 NAMESPACES = st.lists(LABELS, min_size=1, max_size=3).map(tuple)
@@ -278,3 +278,12 @@ def test_an_item_has_one_key_even_if_another_is_its_id(store):
     assert ours.get(("a",), id) is None
     ours.delete(("a",), id)
     assert ours.get(("a",), "seat").value == {"text": "Window"}
+
+
+@pytest.mark.parametrize("index", [None, ["password"], ["text", "password"]])
+def test_a_field_that_is_redacted_leaves_no_copy_in_the_text(folder, index):
+    with Store(folder, embedder=WordEmbedder(), redact=True) as store:
+        graph = HarkbackStore(store)
+        graph.put(("a",), "db", {"text": "Staging", "password": "correcthorse"}, index)
+        assert graph.get(("a",), "db").value == {"text": "Staging", "password": "[redacted secret]"}
+    assert not any(b"correcthorse" in content for content in snapshot(folder).values())
