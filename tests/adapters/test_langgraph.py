@@ -115,6 +115,20 @@ def test_any_label_or_key_comes_back_and_stays_under_the_prefix(namespace, key):
     assert (names.namespace(session), given_key(stored_key(key))) == (namespace, key)
 
 
+PIECES = st.sampled_from(["%", "25", "%25", "%2E", "%2F", "%20", "%FF", "2E", "a", " ", "."])
+
+
+@settings(max_examples=400)
+@given(name=st.lists(PIECES, min_size=1, max_size=4).map("".join))
+def test_names_that_look_like_escapes_come_back_on_both_sides(name):
+    names = Names(())
+    assert given_key(stored_key(name)) == name
+    if "." not in name:
+        assert names.namespace(names.scope((name,))) == (name,)
+    if name.strip() not in ("", ".", ".."):
+        assert (names.scope(names.namespace(name)), stored_key(given_key(name))) == (name, name)
+
+
 class State(TypedDict):
     text: str
 
@@ -287,3 +301,16 @@ def test_a_field_that_is_redacted_leaves_no_copy_in_the_text(folder, index):
         graph.put(("a",), "db", {"text": "Staging", "password": "correcthorse"}, index)
         assert graph.get(("a",), "db").value == {"text": "Staging", "password": "[redacted secret]"}
     assert not any(b"correcthorse" in content for content in snapshot(folder).values())
+
+
+@pytest.mark.parametrize("session", ["projects/next.js-5d41402a", "al@example.com", "a%20b"])
+def test_a_namespace_and_key_written_in_another_way_can_be_passed_back(store, session):
+    graph = HarkbackStore(store)
+    store.remember("Uses pnpm", session=session, key="/wiki/caf%C3%A9")
+    (namespace,) = graph.list_namespaces()
+    (item,) = graph.search(namespace)
+    assert graph.get(item.namespace, item.key).value == {"text": "Uses pnpm"}
+    graph.put(item.namespace, item.key, {"text": "Uses bun"})
+    assert [(each.session, each.text) for each in store.records()] == [(session, "Uses bun")]
+    graph.delete(item.namespace, item.key)
+    assert store.records() == []

@@ -1,8 +1,11 @@
-"""Namespaces as session names, and keys as keys. Most read the same on both sides."""
+"""Namespaces as session names, and keys as keys. Most read the same on both sides.
+
+Each side escapes what it cannot hold, one to one, so that any name can be passed back.
+"""
 
 import re
 from dataclasses import dataclass
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from langgraph.store.base import InvalidNamespaceError, MatchCondition
 
@@ -11,12 +14,13 @@ from harkback.memory import checks
 
 Namespace = tuple[str, ...]
 
-# A percent sign is escaped only where it would be read as an escape.
-_UNFIT = r"%(?=[0-9A-F]{2})|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|\A\s(?=\s*\Z)"
+_UNFIT = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|\A\s(?=\s*\Z)"
 _UNFIT_IN_KEYS = re.compile(_UNFIT)
-_UNFIT_IN_LABELS = re.compile(f"{_UNFIT}|/")
+_UNFIT_IN_SEGMENTS = re.compile(rf"{_UNFIT}|/|\A\s*\.(?=\.?\s*\Z)")
+_UNFIT_IN_LABELS = re.compile(r"\.")
 _ESCAPES = re.compile(r"(?:%[0-9A-F]{2})+")
-_EMPTY_KEY = "%FF"  # Not UTF-8, so no character is escaped as this.
+_EMPTY = "%FF"  # Not UTF-8, so no character is escaped as this.
+_LONGEST = len("%2E") * checks.MAX_NAME_LENGTH
 
 
 class RefusedNamespaceError(InvalidInputError, InvalidNamespaceError):
@@ -37,22 +41,22 @@ class Names:
                     f"The namespace label {checks.shown(label)} is not allowed. "
                     "Use strings that are not empty and have no dot."
                 )
-        segments = [*self.above, *(_escaped(_UNFIT_IN_LABELS, label) for label in namespace)]
+        segments = [*self.above, *map(_segment, namespace)]
         return checks.session_name("/".join(segments), "namespace") if segments else None
 
     def namespace(self, session: str) -> Namespace:
         depth = sum(name.count("/") + 1 for name in self.above)
-        return tuple(map(_unescaped, session.split("/")[depth:]))
+        return tuple(map(_label, session.split("/")[depth:]))
 
 
 def stored_key(key: str) -> str:
     if not isinstance(key, str):
         raise InvalidInputError(f"key is {checks.shown(key)}. Pass a string.")
-    return checks.label(_escaped(_UNFIT_IN_KEYS, key) or _EMPTY_KEY, "key")
+    return checks.label(_escaped(_UNFIT_IN_KEYS, key), "key")
 
 
 def given_key(stored: str) -> str:
-    return "" if stored == _EMPTY_KEY else _unescaped(stored)
+    return _unescaped(_UNFIT_IN_KEYS, stored)
 
 
 def meets(namespace: Namespace, condition: MatchCondition) -> bool:
@@ -65,15 +69,48 @@ def meets(namespace: Namespace, condition: MatchCondition) -> bool:
     )
 
 
+def _segment(label: str) -> str:
+    return _escaped(_UNFIT_IN_SEGMENTS, _unescaped(_UNFIT_IN_LABELS, label))
+
+
+def _label(segment: str) -> str:
+    return _escaped(_UNFIT_IN_LABELS, _unescaped(_UNFIT_IN_SEGMENTS, segment))
+
+
 def _escaped(unfit: re.Pattern[str], text: str) -> str:
-    return unfit.sub(lambda match: quote(match[0], safe="", errors="surrogatepass"), text)
+    return _encoded(unfit, text) if _is_unfit(unfit, text) or _is_escaped(unfit, text) else text
 
 
-def _unescaped(text: str) -> str:
+def _unescaped(unfit: re.Pattern[str], text: str) -> str:
+    return _decoded(text) if _is_escaped(unfit, text) else text
+
+
+def _is_unfit(unfit: re.Pattern[str], text: str) -> bool:
+    return not text or bool(unfit.search(text))
+
+
+def _is_escaped(unfit: re.Pattern[str], text: str) -> bool:
+    """Whether it stands for another name. A URL's `%20` does not, and is left as it is."""
+    if len(text) > _LONGEST:  # It will be refused, and the loop's time grows with the square.
+        return False
+    while (plain := _decoded(text)) != text and _encoded(unfit, plain) == text:
+        if _is_unfit(unfit, text := plain):
+            return True
+    return False
+
+
+def _encoded(unfit: re.Pattern[str], text: str) -> str:
+    def encode(match: re.Match[str]) -> str:
+        return "".join(f"%{byte:02X}" for byte in match[0].encode(errors="surrogatepass"))
+
+    return unfit.sub(encode, re.sub("%(?=[0-9A-F]{2})", "%25", text)) or _EMPTY
+
+
+def _decoded(text: str) -> str:
     def decode(match: re.Match[str]) -> str:
         try:
             return unquote(match[0], errors="surrogatepass")
         except UnicodeDecodeError:  # A name that was written in another way.
             return match[0]
 
-    return _ESCAPES.sub(decode, text)
+    return "" if text == _EMPTY else _ESCAPES.sub(decode, text)
