@@ -6,6 +6,10 @@ from contextlib import suppress
 
 from harkback.storage.records import RecordRow
 
+# The texts of records that must have one, and have nothing to say. They are not indexed, since
+# the vector of so empty a text is near every query.
+NO_TEXT, NOT_INDEXED = PLACEHOLDERS = "(no text)", "(not indexed)"
+
 
 def searched_text(row: RecordRow) -> str:
     """Arguments are not shown as JSON, whose escapes would join a line's first word to an n."""

@@ -10,7 +10,7 @@ from harkback.indexes.analysis import index_terms
 from harkback.indexes.chunking import chunk_spans
 from harkback.indexes.keyword_index import keyword_index
 from harkback.indexes.passages import passage
-from harkback.indexes.searched_text import searched_text
+from harkback.indexes.searched_text import PLACEHOLDERS, searched_text
 from harkback.memory.embedding import Waiting
 from harkback.memory.redaction import Redactor
 from harkback.storage.chunks import ChunkRow, chunks_of, insert_chunks
@@ -54,7 +54,8 @@ def analyse(row: RecordRow) -> Draft:
     is_bulk = row.role == "tool" or row.kind == "trace"
     # In a coding agent's transcript, tool output is most of the text.
     embedded = 0 if row.source_id else _EMBEDDED_TOOL_CHUNKS
-    for number, (start, stop) in enumerate(chunk_spans(row.text) if row.text.strip() else ()):
+    is_blank = not row.text.strip() or (row.text in PLACEHOLDERS and not (row.title or row.tags))
+    for number, (start, stop) in enumerate(() if is_blank else chunk_spans(row.text)):
         if content := passage(row.text[start:stop], title=row.title):
             # The author is left out of the terms: a named author is a cue, not a match.
             terms = index_terms(" ".join([content, *row.tags]) if not chunks else content)

@@ -75,3 +75,15 @@ def test_an_adapter_names_the_extra_that_it_lacks(monkeypatch, adapter, package,
     with pytest.raises(ImportError, match=f"`{extra}` extra") as raised:
         __import__(module)
     assert isinstance(raised.value, HarkbackError)
+
+
+def test_what_has_no_text_of_its_own_is_kept_but_never_recalled(store):
+    photo = {"role": "user", "content": [{"type": "input_image", "image_url": "data:,"}]}
+    session, graph = HarkbackSession(store, "agents"), HarkbackStore(store)
+    asyncio.run(session.add_items([photo]))
+    graph.put(("settings",), "theme", {"dark": True}, index=False)
+    store.remember("Plays the cello")
+    assert texts(store.recall("no text, not indexed")) == ["Plays the cello"]
+    assert asyncio.run(session.get_items()) == [photo]
+    assert graph.get(("settings",), "theme").value == {"dark": True}
+    assert store.check().ok

@@ -10,6 +10,7 @@ from typing import Any
 from langgraph.store.base import PutOp, get_text_at_path
 
 from harkback.errors import InvalidInputError
+from harkback.indexes.searched_text import NOT_INDEXED
 from harkback.interfaces.langgraph.names import given_key, stored_key
 from harkback.memory import checks
 from harkback.memory.drafts import memory_row
@@ -26,7 +27,6 @@ _TEXT_FIELDS = ("text", "content", "data", "memory")
 _LONGEST_REST = 10_000
 _NOT_METADATA = (*_TEXT_FIELDS, FIELD, "role")
 _AGENTS_SDK_FIELD = "openai_agents"  # Ids, images and the like, which would end up in prompts.
-_UNINDEXED = "(not indexed)"
 _LONGEST_TTL = 365_000 * 24 * 60
 _MINUTE = 60_000_000
 _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
@@ -51,7 +51,7 @@ def to_row(
             text, value[name] = value[name] + own["rest"], None
     # A key such as `favourite_food` says what the value is. An id says nothing.
     title = key if own["indexed"] and _WORDS.fullmatch(key) else None
-    given = {"text": text if own["indexed"] else _UNINDEXED, "title": title, "key": key}
+    given = {"text": text if own["indexed"] else NOT_INDEXED, "title": title, "key": key}
     row = memory_row(session, {**given, "type": "note", "metadata": {**value, FIELD: own}})
     row.expires_at = None if op.ttl is None else row.at + microseconds(op.ttl)
     return row

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harkback.errors import InvalidInputError
+from harkback.indexes.searched_text import NO_TEXT
 from harkback.memory import checks
 from harkback.memory.drafts import message_row
 from harkback.memory.kinds import Message
@@ -38,7 +39,7 @@ def to_row(session: str, given: object) -> RecordRow:
         kept["text"] = pieces[0][0]
         _put(item, pieces[0][0], None)
     elif not text and message.keys() == {"role"}:
-        text = "(no text)"
+        text = NO_TEXT
     attachments = _detach(kept)
     row = message_row(session, {**message, "text": text, "metadata": {FIELD: kept}})
     if attachments:
