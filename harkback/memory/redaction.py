@@ -183,6 +183,8 @@ _RULES = (
     ),
 )
 _SECRET_FIELD = rf"(?i)(?:{_NAME})$"
+_FIELD_MARKER = "[redacted secret]"
+_SHORTEST_COPY = 4  # Anything shorter is likely to be a word of the text by chance.
 # On first use, so that a command which redacts nothing does not wait for them.
 _compiled: Callable[[str], re.Pattern[str]] = functools.cache(re.compile)
 
@@ -192,13 +194,19 @@ class Redactor:
 
     def __init__(self) -> None:
         self.count = 0
+        self._known_by_field: set[str] = set()
 
     def row(self, row: RecordRow) -> bool:
         """Redact its content in place, and say whether there was anything to redact."""
         before = self.count
+        self._known_by_field.clear()
+        metadata, row.details = self.value([row.metadata, row.details])
+        # A text that is made from fields, as a trace's is, repeats a secret without its name.
+        if secrets := {each for each in self._known_by_field if len(each) >= _SHORTEST_COPY}:
+            row.text, metadata = _without(secrets, [row.text, row.metadata])
+            metadata = Redactor().value(metadata)  # Its secrets are counted already.
         row.text, row.title, row.author = self.value([row.text, row.title, row.author])
-        row.metadata, row.details, tags = self.value([row.metadata, row.details, row.tags])
-        row.tags = tuple(dict.fromkeys(tags))
+        row.metadata, row.tags = metadata, tuple(dict.fromkeys(self.value(row.tags)))
         return self.count > before
 
     def value(self, value: Any) -> Any:
@@ -225,7 +233,8 @@ class Redactor:
         is_named = isinstance(value, str) and _compiled(_SECRET_FIELD).search(name)
         if is_named and value and "[redacted " not in value and _is_credential(name, value, True):
             self.count += 1
-            return "[redacted secret]"
+            self._known_by_field.add(value)
+            return _FIELD_MARKER
         return value
 
     def _replace(self, rule: _Rule, match: re.Match[str]) -> str:
@@ -233,3 +242,18 @@ class Redactor:
             return match[0]
         self.count += 1
         return f"{match.string[match.start() : match.start('secret')]}[redacted {rule.what}]"
+
+
+def _without(secrets: set[str], value: Any) -> Any:
+    """A copy in which no string holds any of these as a word of its own."""
+    longest_first = "|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))
+    copies = re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)")
+
+    def cleaned(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {name: cleaned(item) for name, item in part.items()}
+        if isinstance(part, list | tuple):
+            return [cleaned(item) for item in part]
+        return copies.sub(_FIELD_MARKER, part) if isinstance(part, str) else part
+
+    return cleaned(value)

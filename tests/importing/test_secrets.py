@@ -154,3 +154,26 @@ def test_a_store_redacts_only_when_asked_and_an_export_restores_as_it_was(store,
         with Store(tmp_path / str(redact), embedder=WordEmbedder(), redact=redact) as other:
             assert import_transcripts(other, path).added == 14
             assert (KEY in exported(other)) != redact
+
+
+@pytest.mark.parametrize("password", ["correcthorse", "hunter2 and (more)"])
+def test_a_secret_known_only_by_its_field_leaves_no_copy_in_the_text(store, tmp_path, password):
+    def write(to):
+        to.session("s").traces.add("login", parameters={"user": "al", "password": password})
+
+    write(store)
+    (path := tmp_path / "export").write_text(exported(store))
+    for name, fill_in in {"direct": write, "read": lambda to: import_transcripts(to, path)}.items():
+        with Store(tmp_path / name, embedder=WordEmbedder(), redact=True) as careful:
+            fill_in(careful)
+            (step,) = careful.records()
+            assert step.text.endswith("user = al password = [redacted secret]")
+            assert password not in exported(careful)
+            assert careful.check().ok
+
+
+def test_a_word_that_only_contains_such_a_secret_stays(folder):
+    with Store(folder, embedder=WordEmbedder(), redact=True) as store:
+        fields = {"password": "horse", "pwd": "in"}
+        message = store.session("s").add("Ride horseback in, then type horse.", metadata=fields)
+        assert message.text == "Ride horseback in, then type [redacted secret]."

@@ -14,7 +14,6 @@ from harkback.indexes.searched_text import NOT_INDEXED
 from harkback.interfaces.langgraph.names import given_key, stored_key
 from harkback.memory import checks
 from harkback.memory.drafts import memory_row
-from harkback.memory.redaction import Redactor
 from harkback.memory.results import Record
 from harkback.storage.records import RecordRow
 
@@ -32,12 +31,8 @@ _MINUTE = 60_000_000
 _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
 
 
-def to_row(
-    session: str, op: PutOp, default_fields: Sequence[str] | None, *, redact: bool
-) -> RecordRow:
+def to_row(session: str, op: PutOp, default_fields: Sequence[str] | None) -> RecordRow:
     value, key = checks.json_object(op.value, "value"), stored_key(op.key)
-    if redact:  # A secret may be known only by its field's name, which the text does not keep.
-        value = Redactor().value(value)
     fields = default_fields if op.index is None else op.index or ()
     fields = None if fields is None else checks.labels(fields, "index")
     text = _text(value, fields)

@@ -21,7 +21,6 @@ from harkback.interfaces.langgraph.names import Names, RefusedNamespaceError, st
 from harkback.memory import checks
 from harkback.memory.asynchronous.store import AsyncStore, worker_of
 from harkback.memory.hits import Hit
-from harkback.memory.redacting_core import RedactingCore
 from harkback.memory.results import Record
 from harkback.memory.store import Store, core_of
 
@@ -65,9 +64,8 @@ class HarkbackStore(BaseStore):
             for op in ops
             if isinstance(op, PutOp)
         }
-        redact = isinstance(core_of(store), RedactingCore)
         puts = [
-            items.to_row(_required(session), op, self._fields, redact=redact)
+            items.to_row(_required(session), op, self._fields)
             for (session, _), op in writes.items()
             if op.value is not None
         ]
