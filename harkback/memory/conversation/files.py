@@ -99,7 +99,9 @@ class Files(FilesView):
         """Replace `old`, which must occur exactly once, and return the change number."""
         old, new = checks.text(old, "old", blank=True), checks.text(new, "new", blank=True)
         if not old:
-            raise InvalidInputError("old is empty. Quote the text to replace, or write the file anew.")
+            raise InvalidInputError(
+                "old is empty. Quote the text to replace, or write the file anew."
+            )
         with self._shelf.core.writing(defer=defer) as writer:
             before = self._require(writer.tx, writer.space, path)
             _require_once(before, old)
