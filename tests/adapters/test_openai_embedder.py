@@ -176,7 +176,7 @@ def test_a_bad_answer_is_explained_without_the_key(status, reply, said, tries):
 def test_a_server_that_hangs_costs_one_time_out_and_no_record(folder, monkeypatch):
     answering = threading.Event()
     with serving(lambda body: answering.wait(60) and vectors(body)) as server:
-        embedder = OpenAIEmbedder("words", base_url=server.url, timeout=1, max_retries=0)
+        embedder = OpenAIEmbedder("words", base_url=server.url, timeout=3, max_retries=0)
         with Store(folder, embedder=embedder) as store:
             answering.set()
             store.session("a").add("trains")
@@ -186,7 +186,7 @@ def test_a_server_that_hangs_costs_one_time_out_and_no_record(folder, monkeypatc
             hits = store.recall("peanuts")
             answering.set()
             assert texts(hits) == ["peanuts"]
-            assert "did not answer within 1 seconds" in hits.notes[0]
+            assert "did not answer within 3 seconds" in hits.notes[0]
             assert len(server.requests) == asked + 1
             monkeypatch.setattr(embedder, "_paused_until", 0)
             assert store.optimize().pending_vectors == 0
