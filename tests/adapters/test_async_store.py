@@ -281,3 +281,16 @@ def test_a_type_checker_knows_each_signature(tmp_path):
     command = [sys.executable, "-m", "mypy", "--config-file", config, "-c", TYPED]
     checked = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def test_a_callback_that_raises_stop_iteration_fails_the_call(folder):
+    spent = iter(())
+
+    async def main():
+        async with AsyncStore(folder, embedder=WordEmbedder()) as store:
+            await store.remember("Likes window seats", session="alice")
+            asked = store.context("window seats", count_tokens=lambda text: next(spent))
+            with pytest.raises(RuntimeError, match="StopIteration"):
+                await asyncio.wait_for(asked, 20)
+
+    asyncio.run(main())

@@ -51,6 +51,9 @@ class Worker:
             except Exception as error:
                 if abandoned.is_set() and not isinstance(error, AbandonedError):
                     _log.warning("A call failed after its caller was cancelled: %s", error)
+                if isinstance(error, StopIteration):
+                    # A future cannot hold it, so the caller would wait for ever.
+                    raise RuntimeError("A callback raised StopIteration.") from error
                 raise
 
         _refuse_if(self._closing)
