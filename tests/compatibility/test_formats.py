@@ -1,11 +1,15 @@
-"""Stores and exports that earlier versions wrote, from `freeze_format.py`."""
+"""Stores and exports that released versions wrote, with `freeze_format.py`."""
 
 import gzip
+import json
+import subprocess
+import tarfile
 
 import pytest
 
+from eval.postgres import server
 from harkback.storage.migrations import format_version
-from tests.keeping.freeze_format import FORMATS
+from tests.compatibility.freeze_format import FORMATS, contents
 from tests.keeping.helpers import erase, left_on_disk, reopen, sql
 from tests.support import texts
 
@@ -16,10 +20,25 @@ def frozen(request):
 
 
 @pytest.fixture
-def thawed(frozen, folder):
-    folder.mkdir()
-    (folder / "harkback.db").write_bytes(gzip.decompress((frozen / "harkback.db.gz").read_bytes()))
-    return folder
+def thawed(frozen, database, location):
+    """The location of a copy of the frozen store."""
+    if database == "sqlite":
+        with tarfile.open(frozen / "sqlite.tar.gz") as archive:
+            archive.extractall(location.parent, filter="data")
+    else:
+        restore = [server.find_binaries() / "psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", location]
+        dump = gzip.decompress((frozen / "postgres.sql.gz").read_bytes())
+        subprocess.run(restore, input=dump, check=True)
+    return location
+
+
+def without_new_fields(now, then):
+    """Later releases may add fields to a result."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: without_new_fields(now[name], value) for name, value in then.items()}
+    if isinstance(now, list) and isinstance(then, list):
+        return [without_new_fields(*pair) for pair in zip(now, then, strict=True)]
+    return now
 
 
 def assert_holds_what_was_frozen(store):
@@ -45,6 +64,14 @@ def assert_holds_what_was_frozen(store):
     assert left_on_disk(store.location, "lisbon") == []
 
 
+def test_a_frozen_store_opens_whole(frozen, thawed, database):
+    then = json.loads((frozen / f"{database}.json").read_text(encoding="utf-8"))
+    assert without_new_fields(contents(thawed), then) == then
+    kinds = {version["record"]["kind"] for version in then["default"]["versions"]}
+    assert len(kinds) >= 8
+    assert {entry["action"] for entry in then["default"]["audit"]} == {"forget", "erase"}
+
+
 def test_a_frozen_store_opens_and_works(thawed, index):
     with reopen(thawed, index=index) as store, reopen(thawed, space="tenant") as tenant:
         assert_holds_what_was_frozen(store)
@@ -56,9 +83,9 @@ def test_a_frozen_export_imports(frozen, store):
     assert_holds_what_was_frozen(store)
 
 
-def test_a_frozen_store_ends_with_the_schema_of_a_new_one(thawed, tmp_path):
+def test_a_frozen_store_ends_with_the_schema_of_a_new_one(thawed, folder, tmp_path):
     """Fails if a migration is edited and not appended to."""
-    for folder in (thawed, tmp_path / "new"):
-        reopen(folder).close()
+    for location in (thawed, tmp_path / "new"):
+        reopen(location).close()
     select = "SELECT name, sql FROM sqlite_schema ORDER BY name"
     assert sql(thawed, select) == sql(tmp_path / "new", select)
