@@ -11,7 +11,7 @@ import pytest
 import harkback
 from tests.support import ROOT, output_of, python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 REFERENCE = ROOT / "docs" / "commands.md"
 
@@ -44,7 +44,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
             headings = re.findall(r"^#+ (.*)", read(linked), re.M) if anchor else []
             slugs = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert not anchor or anchor in slugs, (page.name, target, anchor)
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read(PAGES[0])] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in read(PAGES[0])] == []
 
 
 def test_every_export_is_documented():
@@ -68,7 +68,7 @@ def test_the_command_reference_is_current():
     # In a new process, since click keeps the help option of the first context that a command meets.
     code = """
         from harkback.interfaces.cli.app import harkback as command
-        from tests.test_docs import help_sections, json
+        from tests.docs.test_docs import help_sections, json
         print(json.dumps(list(help_sections(command))))
     """
     expected = introduction + "\n".join(json.loads(output_of(python(code))))
