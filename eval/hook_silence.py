@@ -23,10 +23,10 @@ from harkback.evaluation.benchmark import Question
 from harkback.evaluation.datasets.devmembench import load_devmembench
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.vector_cache import CachedEmbedder
-from harkback.memory.reminding import MESSAGE_BAR, reminder
 from harkback.memory.store import core_of
 from harkback.models.loading import load_embedder
 from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
+from harkback.retrieval.context.prompt_hook import MESSAGE_BAR, reminder
 
 # Written by a model for this measurement.
 EVERYDAY = [

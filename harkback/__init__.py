@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from harkback.core.kinds import Answer, Delegation, Message, Remembered, Snapshot, TraceStep
+from harkback.core.results import Imported, Record, Stats, Version
 from harkback.errors import (
     ConflictError,
     EmbedderMismatchError,
@@ -13,24 +15,21 @@ from harkback.errors import (
     StoreBusyError,
     StoreError,
 )
-from harkback.memory.context import Context
-from harkback.memory.conversation.qa import QAHistory
-from harkback.memory.conversation.tools import ToolCall
-from harkback.memory.conversation.window import Window
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt
-from harkback.memory.diagnosis import Diagnosis
-from harkback.memory.hits import Hit, Hits
-from harkback.memory.integrity import CheckReport, Problem
-from harkback.memory.kinds import Answer, Delegation, Message, Remembered, Snapshot, TraceStep
-from harkback.memory.results import Imported, Record, Stats, Version
+from harkback.memory.kinds.qa import QAHistory
+from harkback.memory.kinds.tools import ToolCall
+from harkback.memory.kinds.window import Window
+from harkback.memory.maintenance.check import CheckReport, Problem
 from harkback.memory.session import Session
-from harkback.memory.session_info import Counts, SessionInfo
-from harkback.memory.session_search import SessionHit, SessionHits
+from harkback.memory.sessions.info import Counts, SessionInfo
+from harkback.memory.sessions.search import SessionHit, SessionHits
 from harkback.memory.store import Store
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
-from harkback.retrieval.explanation import Explanation, LegScore
+from harkback.retrieval.context.build import Context
+from harkback.retrieval.diagnosis import Diagnosis
 from harkback.retrieval.request import Ranking
+from harkback.retrieval.results import Explanation, Hit, Hits, LegScore
 from harkback.transcripts.importing import import_transcripts
 from harkback.transcripts.projects import project_prefix
 from harkback.transcripts.report import ImportReport, Remark

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harkback.indexes.analysis import identifiers, index_terms, query_terms
-from harkback.indexes.chunking import CHUNK_BYTES, chunk_spans
+from harkback.indexes.text.analysis import identifiers, index_terms, query_terms
+from harkback.indexes.text.chunking import CHUNK_BYTES, chunk_spans
 from harkback.retrieval.snippets import snippet
 
 PIECES = ["word ", "Sentence. ", "\n", "\n\n", "北京。", "🎉", "x" * 700, " " * 400, "é"]

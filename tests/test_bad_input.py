@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from harkback import InvalidInputError, Ranking, Store
-from harkback.memory import checks
+from harkback.core import validation
 
 
 def nested(depth):
@@ -24,7 +24,7 @@ BAD_MESSAGES = [
     ({"text": None}, "string"),
     ({"text": b"bytes"}, "string"),
     ({"text": "half a pair \ud83d"}, "character 12 is a lone surrogate"),
-    ({"text": "x" * (checks.MAX_TEXT_LENGTH + 1)}, "10,000,000"),
+    ({"text": "x" * (validation.MAX_TEXT_LENGTH + 1)}, "10,000,000"),
     ({"role": "robot"}, "user, assistant, system, tool"),
     ({"author": "two\nlines"}, "control character"),
     ({"at": "last Tuesday"}, "ISO 8601"),
@@ -37,7 +37,7 @@ BAD_MESSAGES = [
     ({"metadata": {"x": 10**5000}}, "finite"),
     ({"metadata": {"x": {1, 2}}}, "set"),
     ({"metadata": {"x": "\udc00"}}, "surrogate"),
-    ({"metadata": nested(checks.MAX_JSON_DEPTH + 1)}, "nested"),
+    ({"metadata": nested(validation.MAX_JSON_DEPTH + 1)}, "nested"),
     ({"metadata": circular()}, "nested"),
     ({"metadata": {"x": "x" * 1_000_001}}, "1,000,000"),
 ]
@@ -67,12 +67,12 @@ def test_an_empty_list_never_widens_a_recall(store, name):
 
 
 def test_values_at_the_limits_are_kept(store):
-    metadata = nested(checks.MAX_JSON_DEPTH)
+    metadata = nested(validation.MAX_JSON_DEPTH)
     written = store.session("s" * 1000).add("x", metadata=metadata, at="0001-01-01")
     assert (store.get(written.id).metadata, store.get(written.id).at.year) == (metadata, 1)
     query = " ".join(f"w{n}" for n in range(3500)) + " x"
-    prefixes = ["s" * 1000, *map(str, range(checks.MAX_LIST_LENGTH - 1))]
-    assert store.recall(query, k=checks.MAX_K, prefix=prefixes) == [written]
+    prefixes = ["s" * 1000, *map(str, range(validation.MAX_LIST_LENGTH - 1))]
+    assert store.recall(query, k=validation.MAX_K, prefix=prefixes) == [written]
 
 
 @pytest.mark.parametrize(

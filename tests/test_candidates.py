@@ -4,12 +4,12 @@ import pytest
 from filelock import FileLock
 
 from harkback import Store
-from harkback.indexes import vector_feeder
-from harkback.retrieval import scope_cache
-from harkback.retrieval.large_scope import LargeScope
-from harkback.storage import outlines
-from harkback.storage.index_state import read_index_state
+from harkback.core import state
+from harkback.indexes.vector import feeder
+from harkback.retrieval.candidates.indexed import LargeScope
 from harkback.storage.selection import Filters
+from harkback.storage.tables import ranking
+from harkback.storage.tables.index_state import read_index_state
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
 
 
@@ -60,12 +60,12 @@ def test_a_filter_of_alternatives_judges_only_the_versions_asked_about(store):
     store.session("s").add_many({"text": "x", "tags": "a"} for _ in range(3))
     condition = Filters(tags=("a", "b")).conditions()["tags"]
     with store._core.reading() as (tx, _):
-        versions = outlines.passing_versions(tx, condition)
-        assert outlines.passing_versions(tx, condition, versions[:1]).tolist() == [versions[0]]
+        versions = ranking.passing_versions(tx, condition)
+        assert ranking.passing_versions(tx, condition, versions[:1]).tolist() == [versions[0]]
 
 
 def test_a_few_long_records_move_a_warm_scope_to_the_large_path(store, monkeypatch):
-    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 20)
+    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 20)
     store.session("s").add("kettle")
     store.recall("kettle")
     store.session("s").add_many({"text": "long words " * 1000} for _ in range(3))
@@ -91,7 +91,7 @@ def test_moving_a_session_keeps_the_index(indexed):
 
 
 def test_training_that_was_missed_is_made_up(indexed, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 300)
+    monkeypatch.setattr(feeder, "TRAIN_FROM", 300)
     indexed._core.feeder._next_look = 0
     indexed.recall("note7")
 
@@ -103,7 +103,7 @@ def test_training_that_was_missed_is_made_up(indexed, monkeypatch):
 
 
 def test_closing_does_not_wait_for_another_process_that_feeds(indexed, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "BACKLOG", 1)
+    monkeypatch.setattr(feeder, "BACKLOG", 1)
     indexed.session("s").add("late")
     indexed._core.feeder._next_look = 0
     with FileLock(indexed.location / "vectors.lock"):

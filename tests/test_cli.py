@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from harkback import Store
-from harkback.interfaces.cli import recall
+from harkback.interfaces.cli.commands import recall
 from harkback.models.spec import DEFAULT_RERANKER
 from tests.support import snapshot
 

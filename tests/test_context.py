@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from harkback import InvalidInputError
-from harkback.retrieval.tokens import estimate_tokens
+from harkback.core.tokens import estimate_tokens
 
 ASKED = "Is there anything that the restaurants on your trip should know?"
 NOTED = "Noted, and I will pass that on with each of the four bookings."

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harkback.retrieval.cues import named_authors
-from harkback.retrieval.dates import find_dates
+from harkback.retrieval.query.cues import named_authors
+from harkback.retrieval.query.dates import find_dates
 
 NOW = datetime(2024, 3, 13, 12, tzinfo=UTC)  # A Wednesday.
 

@@ -7,8 +7,9 @@ import threading
 import pytest
 
 from harkback import ModelError, Store, StoreError
-from harkback.indexes import vector_feeder
-from harkback.retrieval import keyword_candidates, scope_cache, vector_candidates
+from harkback.core import state
+from harkback.indexes.vector import feeder
+from harkback.retrieval.candidates import cache, keyword, vector
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
 
 
@@ -74,10 +75,10 @@ def test_a_short_command_does_not_import_lancedb(indexed):
     code = """
         import sys
         from harkback import Store
-        from harkback.retrieval import scope_cache
+        from harkback.core import state
         from tests.support import WordEmbedder
 
-        scope_cache.MAX_CACHED_CHUNKS = 100
+        state.MAX_CACHED_CHUNKS = 100
         with Store(sys.argv[1], embedder=WordEmbedder()) as store:
             print(store.recall("note7", mode="vector")[0].text, "lancedb" in sys.modules)
     """
@@ -85,7 +86,7 @@ def test_a_short_command_does_not_import_lancedb(indexed):
 
 
 def test_too_many_unindexed_vectors_to_hold_are_scanned(indexed, monkeypatch):
-    monkeypatch.setattr(vector_candidates, "MAX_HELD_PAST_WATERMARK", 20)
+    monkeypatch.setattr(vector, "MAX_HELD_PAST_WATERMARK", 20)
     with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
         for number in range(30):
             store.session("s").add(f"later{number}")
@@ -94,8 +95,8 @@ def test_too_many_unindexed_vectors_to_hold_are_scanned(indexed, monkeypatch):
 
 
 def test_postings_and_filters_stay_right_as_they_are_caught_up(any_store, monkeypatch):
-    monkeypatch.setattr(keyword_candidates, "_BUDGET_BYTES", 1500)
-    monkeypatch.setattr(keyword_candidates, "_MAX_RECENT_CHUNKS", 7)
+    monkeypatch.setattr(keyword, "_BUDGET_BYTES", 1500)
+    monkeypatch.setattr(keyword, "_MAX_RECENT_CHUNKS", 7)
     written = {word: set() for word in ("ant", "bee", "cat", "dog")}
     rng = random.Random(2)
     for number in range(60):
@@ -112,21 +113,21 @@ def test_lancedb_holds_no_text_or_names(indexed):
 
 
 def test_a_long_lived_store_feeds_the_index_and_leaves_no_thread(indexed, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 0)
-    monkeypatch.setattr(vector_feeder, "BACKLOG", 200)
+    monkeypatch.setattr(feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(feeder, "BACKLOG", 200)
     before = {*threading.enumerate()}  # Other tests' servers may be running.
     with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
-        store.session("s").add_many({"text": f"later{n}"} for n in range(vector_feeder.BACKLOG))
+        store.session("s").add_many({"text": f"later{n}"} for n in range(feeder.BACKLOG))
         assert texts(store.recall("later9", mode="vector", k=1)) == ["later9"]
-        wait_until(lambda: store.stats().indexed_vectors == 300 + vector_feeder.BACKLOG)
+        wait_until(lambda: store.stats().indexed_vectors == 300 + feeder.BACKLOG)
         assert texts(store.recall("later9", mode="vector", k=1)) == ["later9"]
     assert not [new for new in {*threading.enumerate()} - before if new.name.startswith("harkback")]
 
 
 def test_writing_alone_builds_the_index_of_a_large_store(folder, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 0)
-    monkeypatch.setattr(vector_feeder, "BACKLOG", 50)
-    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 100)
+    monkeypatch.setattr(feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(feeder, "BACKLOG", 50)
+    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 100)
     with Store(folder, embedder=WordEmbedder()) as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(150))
         wait_until(lambda: store.stats().indexed_vectors == 150)
@@ -142,14 +143,14 @@ def test_optimize_without_a_model_still_repairs_the_index(indexed):
 
 
 def test_feeding_in_several_batches_misses_nothing(folder, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "BATCH", 50)
+    monkeypatch.setattr(feeder, "BATCH", 50)
     with Store(folder, embedder=WordEmbedder(), index="lancedb") as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(300))
         assert store.optimize().indexed_vectors == 300
 
 
 def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(folder, store, monkeypatch):
-    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 100)
+    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 100)
     store.session("big").add_many({"text": f"note{n}"} for n in range(90))
     assert store.optimize().indexed_vectors == 0
     assert texts(store.recall("note5", k=1)) == ["note5"]
@@ -164,13 +165,13 @@ def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(folder, store, monkeyp
 
 
 def test_answers_survive_eviction_from_the_cache(store, monkeypatch):
-    monkeypatch.setattr(scope_cache, "BUDGET_BYTES", 50_000)
+    monkeypatch.setattr(cache, "BUDGET_BYTES", 50_000)
     for round in range(2):
         for number in range(12):
             store.session(f"s{number}").add(f"round{round}")
             assert len(store.recall("round0", prefix=f"s{number}")) == round + 1
-    cache = store._recaller.retriever._cache
-    assert 0 < sum(entry.nbytes for entry in cache._entries.values()) == cache.nbytes <= 50_000
+    held = store._recaller.retriever._cache
+    assert 0 < sum(entry.nbytes for entry in held._entries.values()) == held.nbytes <= 50_000
 
 
 def test_a_warm_cache_ranks_exactly_as_a_cold_one(any_store, index):

@@ -8,7 +8,8 @@ import pytest
 from rank_bm25 import BM25Okapi
 
 from harkback import Ranking, Store
-from harkback.indexes import bm25, vector_feeder
+from harkback.indexes.keyword import bm25
+from harkback.indexes.vector import feeder
 from tests.keeping.helpers import sql
 from tests.support import TableEmbedder, texts
 
@@ -89,7 +90,7 @@ def test_zero_vectors_crowd_out_nothing(location, index):
 
 
 def test_a_trained_index_finds_nearly_all_of_the_true_neighbours(location, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 2000)
+    monkeypatch.setattr(feeder, "TRAIN_FROM", 2000)
     vectors, queries = clustered(3000, 3), clustered(20, 4)
     with filled(location, "lancedb", vectors, queries, optimised=2990) as store:
         if isinstance(location, str):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from harkback import Ranking, Store
-from harkback.retrieval import reranking
-from harkback.retrieval.tokens import estimate_tokens
+from harkback.core.tokens import estimate_tokens
+from harkback.retrieval.ranking import rerank
 from tests.support import FavouringReranker, WordEmbedder, texts
 
 
@@ -253,7 +253,7 @@ def test_the_rerankers_work_is_bounded_whatever_the_lengths(location, filler):
         )
         assert len(store.recall("kettle " + "?! " * 500, k=25, rerank=True, mode="keyword")) == 25
     ((query, passages),) = reranker.shown
-    assert 10 < len(passages) <= reranking.DEPTH
+    assert 10 < len(passages) <= rerank.DEPTH
     assert all("kettle" in passage for passage in passages)
     assert sum(estimate_tokens(query) + estimate_tokens(passage) for passage in passages) <= 2300
 

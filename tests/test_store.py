@@ -10,7 +10,9 @@ import apsw
 import pytest
 
 from harkback import NotFoundError, Store, StoreBusyError, StoreError
-from harkback.storage import migrations, spaces, sqlite
+from harkback.storage import migrations
+from harkback.storage.sqlite import database
+from harkback.storage.tables import spaces
 from tests.support import WordEmbedder, output_of, python, snapshot, texts
 
 
@@ -144,7 +146,7 @@ def test_a_truncated_database_is_an_error_and_not_an_empty_answer(store, folder)
 
 
 def test_a_held_store_gives_a_retryable_error_and_can_still_be_read(store, folder, monkeypatch):
-    monkeypatch.setattr(sqlite, "WRITE_WAIT_SECONDS", 1)
+    monkeypatch.setattr(database, "WRITE_WAIT_SECONDS", 1)
     chat = store.session("s")
     chat.add("before")
     with closing(apsw.Connection(str(folder / "harkback.db"))) as other:

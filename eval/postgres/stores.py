@@ -8,7 +8,7 @@ from pathlib import Path
 from eval.postgres.server import Server
 from eval.speed.bench import Bench, Corpus, log
 from harkback import Store
-from harkback.memory.copying import copy_store
+from harkback.memory.maintenance.copy import copy_store
 
 SETTINGS = {"shared_buffers": "4GB"}
 # These only shorten the build.

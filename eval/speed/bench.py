@@ -25,7 +25,7 @@ from eval.speed.timing import ROUND
 from eval.speed.vectors import Precomputed, TopicalEmbedder
 from harkback import Embedder
 from harkback.evaluation.vector_cache import CachedEmbedder
-from harkback.indexes.passages import passages
+from harkback.indexes.text.passages import passages
 from harkback.models.loading import load_embedder
 from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
 

@@ -13,7 +13,7 @@ from eval.speed.shapes import BenchmarkError, Query, Record
 from harkback.evaluation.benchmark import Benchmark, Session
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.datasets.longmemeval import load_longmemeval
-from harkback.indexes.chunking import CHUNK_BYTES
+from harkback.indexes.text.chunking import CHUNK_BYTES
 
 FILES = ("locomo10.json", "longmemeval_s_half.json.xz")
 SMALL_SCOPE, SMALL_SCOPE_SIZE = "0/0", 1000

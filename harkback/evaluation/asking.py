@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harkback import Store
+from harkback.core.tokens import estimate_tokens
 from harkback.errors import HarkbackError
 from harkback.evaluation.benchmark import Level, Question
 from harkback.evaluation.systems import System
-from harkback.retrieval.tokens import estimate_tokens
 
 MAX_K = 1000
 _SHOWN = 3
 
 
-class Found(NamedTuple):
+class RankedRecord(NamedTuple):
     """A returned record, by the data set's own ids."""
 
     id: str
@@ -23,18 +23,20 @@ class Found(NamedTuple):
     text: str
 
 
-Search = Callable[[Question, int], list[Found]]
+Search = Callable[[Question, int], list[RankedRecord]]
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
     rankings: Mapping[Level, Sequence[str]]
-    first_hits: Sequence[Found]
+    first_hits: Sequence[RankedRecord]
     tokens: int
     milliseconds: float
 
 
-def store_search(store: Store, system: System, stored: Mapping[str, Found] | None = None) -> Search:
+def store_search(
+    store: Store, system: System, stored: Mapping[str, RankedRecord] | None = None
+) -> Search:
     """Search by `Store.recall`. `stored` maps the store's ids back to a data set's."""
     settings: dict[str, Any] = {
         "mode": system.mode,
@@ -42,12 +44,12 @@ def store_search(store: Store, system: System, stored: Mapping[str, Found] | Non
         "ranking": system.ranking,
     }
 
-    def search(question: Question, k: int) -> list[Found]:
+    def search(question: Question, k: int) -> list[RankedRecord]:
         hits = store.recall(question.query, k=k, **settings, **question.arguments)
         if hits.notes:
             raise HarkbackError(f"a partial answer cannot be scored. {' '.join(hits.notes)}")
         if stored is None:
-            return [Found(hit.id, hit.session, hit.text) for hit in hits]
+            return [RankedRecord(hit.id, hit.session, hit.text) for hit in hits]
         return [stored[hit.id] for hit in hits]
 
     return search
@@ -68,7 +70,7 @@ def ask(search: Search, question: Question, k: int) -> Answer:
     )
 
 
-def _sessions(search: Search, question: Question, found: list[Found], k: int) -> list[str]:
+def _sessions(search: Search, question: Question, found: list[RankedRecord], k: int) -> list[str]:
     """A session ranks where its best record does, so k sessions can take many more records."""
     sessions = dict.fromkeys(record.session for record in found)
     depth = k

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from rank_bm25 import BM25Okapi
 
 from harkback.evaluation.benchmark import Turn
-from harkback.indexes.passages import passages
+from harkback.indexes.text.passages import passages
 from harkback.models.protocols import Embedder
 
 _RRF_CONSTANT = 60  # Cormack, Clarke and Büttcher 2009.

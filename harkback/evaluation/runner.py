@@ -10,13 +10,13 @@ from typing import Literal
 
 from harkback import Store
 from harkback.errors import HarkbackError, InvalidInputError
-from harkback.evaluation.asking import Answer, Found, Search, ask, store_search
+from harkback.evaluation.asking import Answer, RankedRecord, Search, ask, store_search
 from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Benchmark, Question, Scope
 from harkback.evaluation.model_pool import ModelPool, embedder_name, reranker_name
 from harkback.evaluation.progress import Progress
 from harkback.evaluation.systems import BASELINE, System
-from harkback.indexes.passages import passages
+from harkback.indexes.text.passages import passages
 from harkback.models.protocols import Embedder
 
 Index = Literal["auto", "lancedb"]
@@ -102,7 +102,7 @@ def _run_scope(
     progress: Progress,
 ) -> None:
     embedder, reranker = models.embedders[pair[0]], models.rerankers.get(pair[1])
-    records = [Found(t.id, s.id, t.text) for s in scope.sessions for t in s.turns]
+    records = [RankedRecord(t.id, s.id, t.text) for s in scope.sessions for t in s.turns]
     for run in runs:
         if run.system.mode == BASELINE:
             search = _baseline_search(scope, records, embedder)
@@ -135,7 +135,7 @@ def _load(store: Store, scope: Scope) -> list[str]:
     return ids
 
 
-def _baseline_search(scope: Scope, records: Sequence[Found], embedder: Embedder) -> Search:
+def _baseline_search(scope: Scope, records: Sequence[RankedRecord], embedder: Embedder) -> Search:
     baseline = Baseline(scope.turns, embedder)
     return lambda question, k: [records[n] for n in baseline.search(question.query, k)]
 

@@ -2,18 +2,16 @@
 
 from typing import Any
 
+from harkback.core import validation
+from harkback.core.kinds import typed_record
+from harkback.core.results import Record, Version
+from harkback.core.state import Core
 from harkback.errors import InvalidInputError, NotFoundError
-from harkback.memory import checks
-from harkback.memory.core import Core
-from harkback.memory.kinds import typed_record
-from harkback.memory.requests import Selection, checked_filters, checked_scope, require_known
-from harkback.memory.results import Record, Version
+from harkback.retrieval.request import Selection, checked_filters, checked_scope, require_known
 from harkback.storage.database import Transaction
-from harkback.storage.records import RecordRow, first_record, page_of_records, select_records
-from harkback.storage.selection import NEWEST, Filters, Scope, Sql, all_of, equals
-from harkback.storage.spaces import Space
-
-NEWEST_FIRST = "r.at DESC, r.version DESC"
+from harkback.storage.selection import NEWEST, NEWEST_FIRST, Filters, Scope, Sql, all_of, equals
+from harkback.storage.tables.records import RecordRow, first_record, page_of_records, select_records
+from harkback.storage.tables.spaces import Space
 
 
 def scope_of(prefix: Any = None, as_of: Any = None, session: Any = None) -> Scope:
@@ -22,7 +20,7 @@ def scope_of(prefix: Any = None, as_of: Any = None, session: Any = None) -> Scop
 
 def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:
     """A record outside `where` gets the same error as one that never existed."""
-    row = first_record(tx, all_of(equals("id", checks.label(id, "id")), where))
+    row = first_record(tx, all_of(equals("id", validation.label(id, "id")), where))
     if row is None:
         raise missing(what, id)
     return row
@@ -30,7 +28,7 @@ def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:
 
 def missing(what: str, id: object) -> NotFoundError:
     return NotFoundError(
-        f"There is no {what} {checks.shown(id)} here. Check the id, or restore it if it was "
+        f"There is no {what} {validation.shown(id)} here. Check the id, or restore it if it was "
         "forgotten."
     )
 
@@ -40,8 +38,8 @@ def get(core: Core, id: object, scope: Scope) -> Record:
         row = require(tx, id, all_of(scope.contains(space), scope.current()), "record")
         if row.expires_at is not None and row.expires_at <= scope.moment(space):
             raise NotFoundError(
-                f"The memory {checks.shown(id)} is inactive: it has expired or been deactivated. "
-                "Read it with `memories.get` or `history`, or activate it."
+                f"The memory {validation.shown(id)} is inactive: it has expired or been "
+                "deactivated. Read it with `memories.get` or `history`, or activate it."
             )
     return typed_record(row)
 
@@ -55,15 +53,15 @@ def history(core: Core, id: object, scope: Scope) -> list[Version]:
 
 
 def every_version(id: object, scope: Scope, space: Space) -> Sql:
-    own = equals("id", checks.label(id, "id"))
+    own = equals("id", validation.label(id, "id"))
     return all_of(own, scope.contains(space), Sql("r.forgotten_at IS NULL"))
 
 
 def as_version(row: RecordRow) -> Version:
     return Version(
         record=typed_record(row),
-        valid_from=checks.from_stored_time(row.valid_from),
-        valid_to=checks.optional_time(row.valid_to),
+        valid_from=validation.from_stored_time(row.valid_from),
+        valid_to=validation.optional_time(row.valid_to),
     )
 
 
@@ -72,7 +70,7 @@ def listing(
 ) -> list[Record]:
     require_known(selection, Selection.__annotations__)
     scope, filters = checked_scope(selection), checked_filters(selection)
-    if checks.flag(forgotten, "forgotten") and scope.as_of is not None:
+    if validation.flag(forgotten, "forgotten") and scope.as_of is not None:
         raise InvalidInputError("A forgotten record is hidden at every as_of. Give only one.")
     with core.reading() as (tx, space):
         if forgotten:

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from harkback.memory import checks
-from harkback.memory.checks import Moment
-from harkback.memory.conversation.delegations import Delegations
-from harkback.memory.conversation.files import Files
-from harkback.memory.conversation.messages import append_messages, import_messages
-from harkback.memory.conversation.qa import QA
-from harkback.memory.conversation.shelf import Shelf
-from harkback.memory.conversation.snapshots import Snapshots, last_compaction
-from harkback.memory.conversation.tools import Tools
-from harkback.memory.conversation.traces import Traces
-from harkback.memory.conversation.window import Budget, Window, fit_window
-from harkback.memory.core import Core
-from harkback.memory.drafts import MESSAGE_FIELDS, message_row, message_rows
-from harkback.memory.hits import Hits
-from harkback.memory.kinds import Message, as_kind
-from harkback.memory.results import Imported
+from harkback.core import validation
+from harkback.core.kinds import Message, as_kind
+from harkback.core.results import Imported
+from harkback.core.rows import MESSAGE_FIELDS, message_row, message_rows
+from harkback.core.state import Core
+from harkback.core.validation import Moment
+from harkback.memory.kinds.delegations import Delegations
+from harkback.memory.kinds.files import Files
+from harkback.memory.kinds.messages import append_messages, import_messages
+from harkback.memory.kinds.qa import QA
+from harkback.memory.kinds.session_records import SessionRecords
+from harkback.memory.kinds.snapshots import Snapshots, last_compaction
+from harkback.memory.kinds.tools import Tools
+from harkback.memory.kinds.traces import Traces
+from harkback.memory.kinds.window import Budget, Window, fit_window
+from harkback.retrieval.results import Hits
 from harkback.storage.selection import Sql
 
 _IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "key"))
@@ -33,15 +33,15 @@ class Session:
     """
 
     def __init__(self, core: Core, name: str, recall: Callable[..., Hits]) -> None:
-        name = checks.session_name(name)
+        name = validation.session_name(name)
         self._core = core
-        self._messages = Shelf(core, name, "message")
+        self._messages = SessionRecords(core, name, "message")
         self.tools = Tools(self._messages)
         self.snapshots = Snapshots(self._messages)
-        self.files = Files(Shelf(core, name, "file"), recall)
-        self.qa = QA(Shelf(core, name, "qa"))
-        self.traces = Traces(Shelf(core, name, "trace"))
-        self.delegations = Delegations(Shelf(core, name, "delegation"))
+        self.files = Files(SessionRecords(core, name, "file"), recall)
+        self.qa = QA(SessionRecords(core, name, "qa"))
+        self.traces = Traces(SessionRecords(core, name, "trace"))
+        self.delegations = Delegations(SessionRecords(core, name, "delegation"))
 
     @property
     def name(self) -> str:

@@ -6,39 +6,40 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
+from harkback.core import validation
+from harkback.core.embedder_choice import EmbedderArgument, EmbedderChoice
+from harkback.core.embedding import Embedding, Progress
+from harkback.core.kinds import Remembered
+from harkback.core.location import checked_location
+from harkback.core.redaction import Redactor
+from harkback.core.results import Imported, Record, Stats, Version
+from harkback.core.state import Core, RedactingCore
+from harkback.core.validation import Moment
 from harkback.errors import InvalidInputError, ModelError
-from harkback.indexes.vector_feeder import VectorFeeder
-from harkback.memory import checks, lookup, repairing, upkeep
-from harkback.memory.checks import Moment
-from harkback.memory.context import Context, build_context
-from harkback.memory.copying import back_up
-from harkback.memory.core import Core
+from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.memory import lookup
 from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
 from harkback.memory.deleting.scrubbing import Scrubber
 from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
-from harkback.memory.diagnosis import Diagnosis, diagnose
-from harkback.memory.embedder_choice import EmbedderArgument, EmbedderChoice
-from harkback.memory.embedding import Embedding, Progress
-from harkback.memory.hits import Hits
-from harkback.memory.integrity import CheckReport
-from harkback.memory.kinds import Remembered
-from harkback.memory.location import checked_location
-from harkback.memory.memories import Memories, remember
-from harkback.memory.recalling import Recaller, reranker_choice
-from harkback.memory.redacting_core import RedactingCore
-from harkback.memory.redaction import Redactor
-from harkback.memory.requests import OneOrMore, RecallOptions, Selection, recall_request
-from harkback.memory.results import Imported, Record, Stats, Version
+from harkback.memory.kinds.memories import Memories, remember
+from harkback.memory.maintenance import check, optimize
+from harkback.memory.maintenance.check import CheckReport
+from harkback.memory.maintenance.copy import back_up
 from harkback.memory.session import Session
-from harkback.memory.sessions import Sessions
+from harkback.memory.sessions.handle import Sessions
 from harkback.memory.transfer.exporting import File, export
 from harkback.memory.transfer.importing import import_export
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.retrieval.context.build import Context, build_context
+from harkback.retrieval.diagnosis import Diagnosis, diagnose
+from harkback.retrieval.pipeline import Recaller, reranker_choice
+from harkback.retrieval.request import OneOrMore, RecallOptions, Selection, recall_request
+from harkback.retrieval.results import Hits
 from harkback.storage.database import Transaction
 from harkback.storage.opening import open_database
-from harkback.storage.vectors import write_embedder
+from harkback.storage.tables.vectors import write_embedder
 
 
 class Store:
@@ -62,9 +63,9 @@ class Store:
         searches the on-disk indexes at any size, where `"auto"` holds small scopes in memory.
         With `redact`, API keys, private keys and passwords are taken out of every record written.
         """
-        place, space = checked_location(location), checks.label(space, "space")
-        self._always_large = checks.choice(index, "index", ("auto", "lancedb")) == "lancedb"
-        core_type = RedactingCore if checks.flag(redact, "redact") else Core
+        place, space = checked_location(location), validation.label(space, "space")
+        self._always_large = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
+        core_type = RedactingCore if validation.flag(redact, "redact") else Core
         given = None if embedder is None else EmbedderChoice(embedder)
         reranking = reranker_choice(reranker)
 
@@ -76,7 +77,7 @@ class Store:
             feeder = VectorFeeder(database, space)
             self._core = core_type(database, space, Embedding(database, given), feeder)
             self._scrubber = Scrubber(database)
-            self._scrubber.in_passing()
+            self._scrubber.resume_unfinished()
         except BaseException:
             database.close()
             raise
@@ -119,7 +120,7 @@ class Store:
         `similar` names near-duplicates to merge.
         """
         if isinstance(self._core, RedactingCore):  # Before it is compared with others.
-            text = Redactor().text(checks.text(text))
+            text = Redactor().text(validation.text(text))
         given = {"text": text, "type": type, "title": title, "key": key, "author": author, "at": at}
         rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata}
         return remember(self._core, self.recall, session, {**given, **rest}, defer=defer)
@@ -141,12 +142,12 @@ class Store:
         **selection: Unpack[Selection],
     ) -> list[Record]:
         """A page of records, newest first, under the filters of `recall`; or of forgotten ones."""
-        return lookup.listing(self._core, selection, checks.page(limit, offset), forgotten)
+        return lookup.listing(self._core, selection, validation.page(limit, offset), forgotten)
 
     def mark(self) -> datetime:
         """Now, for a later `as_of`: after every change so far and before every one to come."""
         with self._core.changing() as (_, space):
-            return checks.from_stored_time(space.clock)
+            return validation.from_stored_time(space.clock)
 
     def recall(
         self,
@@ -204,7 +205,7 @@ class Store:
     ) -> Diagnosis:
         """Which stage lost the record `id` from the recall with these same arguments."""
         request = recall_request(query, k, options)
-        return diagnose(self._core, self._recaller, request, checks.label(id, "id"), rerank)
+        return diagnose(self._core, self._recaller, request, validation.label(id, "id"), rerank)
 
     def forget(
         self, id: OneOrMore = None, *, dry_run: bool = False, **target: Unpack[TargetOptions]
@@ -251,7 +252,7 @@ class Store:
 
     def audit(self, *, limit: int | None = 50, offset: int = 0) -> list[AuditEntry]:
         """A page of this space's forgets, restores and erasures, newest first."""
-        return audit_entries(self._core, checks.page(limit, offset))
+        return audit_entries(self._core, validation.page(limit, offset))
 
     def export(self, file: File, *, prefix: OneOrMore = None) -> int:
         """Write this space as JSON Lines to a new path or an open file. Returns the record count.
@@ -275,10 +276,10 @@ class Store:
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verify every space. `repair` rebuilds what is derived; call `reindex()` after it."""
-        return repairing.check(self._core, repair=checks.flag(repair, "repair"))
+        return check.check(self._core, repair=validation.flag(repair, "repair"))
 
     def stats(self) -> Stats:
-        return upkeep.stats(self._core)
+        return optimize.stats(self._core)
 
     def optimize(self, *, progress: Progress | None = None) -> Stats:
         """Embed what is pending in this space, bring its indexes up to date, and compact."""
@@ -301,7 +302,7 @@ class Store:
         """
         if embedder is not None:
             self._core.embedding.switch_to(EmbedderChoice(embedder))
-        upkeep.embed_every_space(self._core, progress)
+        optimize.embed_every_space(self._core, progress)
         return self.optimize()
 
     def close(self) -> None:
@@ -311,7 +312,7 @@ class Store:
         self._core.database.close()
 
     def _refresh_indexes(self) -> None:
-        upkeep.refresh_indexes(self._core, self._always_large)
+        optimize.refresh_indexes(self._core, self._always_large)
 
     def __enter__(self) -> Self:
         return self
@@ -326,5 +327,5 @@ class Store:
 def core_of(store: object) -> Core:
     """For the packages of Harkback that write more than the public interface can."""
     if not isinstance(store, Store):
-        raise InvalidInputError(f"store is {checks.shown(store)}. Pass an open Store.")
+        raise InvalidInputError(f"store is {validation.shown(store)}. Pass an open Store.")
     return store._core

@@ -1,1 +1,1 @@
-"""From a query to ranked hits: cues, scoring, fusion and reranking."""
+"""All of recall, grouped by stage. Start at `pipeline.py`."""

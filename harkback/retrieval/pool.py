@@ -1,17 +1,41 @@
-"""The records that one recall ranks, as arrays: a whole cached scope, or gathered candidates."""
+"""An array that is cheap to append to."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from harkback.indexes.bm25 import Floats, Postings
-from harkback.indexes.cosine import cosines
-from harkback.retrieval.growing import Growing
+from harkback.indexes.keyword.bm25 import Floats, Postings
+from harkback.indexes.vector.cosine import cosines
 from harkback.storage.database import Row, Transaction
-from harkback.storage.ranking_rows import RankingRow, load_for_ranking
-from harkback.storage.vectors import load_vectors
+from harkback.storage.tables.ranking import RankingRow, load_for_ranking
+from harkback.storage.tables.vectors import load_vectors
+
+
+class Growing:
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._buffer = np.zeros(0, dtype)
+        self.rows: NDArray[Any] = self._buffer
+
+    def extend_to(self, size: int) -> None:
+        """New rows are zero."""
+        if size > len(self._buffer):
+            shape = (size + len(self._buffer) // 4, *self._buffer.shape[1:])
+            self._buffer = np.zeros(shape, self._buffer.dtype)
+            self._buffer[: len(self.rows)] = self.rows
+        self.rows = self._buffer[:size]
+
+    def append(self, rows: NDArray[Any] | list[Any]) -> None:
+        if len(rows):
+            start = len(self.rows)
+            self.extend_to(start + len(rows))
+            self.rows[start:] = rows
+
+    @property
+    def nbytes(self) -> int:
+        return self._buffer.nbytes
+
 
 NO_ROW = -1
 NEVER = np.iinfo(np.int64).max

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list
-from harkback.storage.records import RecordRow
 from harkback.storage.selection import facets
-from harkback.storage.spaces import Space
-from harkback.storage.vectors import read_embedder, unpack
+from harkback.storage.tables.records import RecordRow
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.vectors import read_embedder, unpack
 
 _BATCH = 2000
 _VERSIONS_AT_ONCE = 100  # Their texts are then read together.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harkback.errors import StoreError
 from harkback.storage.database import Database, Transaction
-from harkback.storage.folder import DATABASE, open_folder
+from harkback.storage.sqlite.folder import DATABASE, open_folder
 
 
 def open_database(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harkback.storage.database import TEXT_KEYS, key_list, placeholders
-from harkback.storage.spaces import Space
+from harkback.storage.tables.spaces import Space
 
 
 class Sql(NamedTuple):
@@ -209,3 +209,6 @@ def _whole_numbers(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_whole_numbers(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+NEWEST_FIRST = "r.at DESC, r.version DESC"

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harkback.transcripts.vscode.locations import data_folders, workspaces
+from harkback.vscode.locations import data_folders, workspaces
 
 
 def discover() -> dict[str, list[Path]]:

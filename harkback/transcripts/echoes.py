@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
-from harkback.retrieval.quoting import CLOSING, OPENING
+from harkback.retrieval.context.render import CLOSING, OPENING
 
 # As Claude Code, its plugins, Codex and VS Code name the tools of a server called harkback.
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_\w+_)?harkback__|mcp_harkback_|harkback(?:__|\.)")

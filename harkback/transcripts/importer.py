@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
+from harkback.core import validation
+from harkback.core.state import Core
 from harkback.errors import ConflictError, InvalidInputError
-from harkback.memory import checks
-from harkback.memory.core import Core
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.batching import Batches
 from harkback.memory.transfer.conversations import Part
 from harkback.memory.transfer.importing import checked_prefix, restore
 from harkback.memory.transfer.lines import read_header
-from harkback.memory.transfer.mirroring import Notice, Run
 from harkback.memory.transfer.reading import JsonLines, opened
+from harkback.memory.transfer.sync import Notice, Run
 from harkback.transcripts import echoes
 from harkback.transcripts.formats import detection, notes
 from harkback.transcripts.reading.document import Document
@@ -51,8 +51,8 @@ class Importer:
         self._skipped: list[Remark] = []
         self._run = Run(
             prefix=checked_prefix(prefix),
-            redact=checks.flag(redact, "redact"),
-            dry_run=checks.flag(dry_run, "dry_run"),
+            redact=validation.flag(redact, "redact"),
+            dry_run=validation.flag(dry_run, "dry_run"),
             on_error=_adding_to(self._errors),
             on_skip=_adding_to(self._skipped),
         )

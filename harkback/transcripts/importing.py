@@ -4,13 +4,12 @@ import os
 from collections.abc import Sequence
 from typing import IO, Any
 
-from harkback.indexes import vector_feeder
-from harkback.memory import checks
-from harkback.memory.redacting_core import RedactingCore
-from harkback.memory.results import Stats
+from harkback.core import state, validation
+from harkback.core.results import Stats
+from harkback.core.state import RedactingCore
+from harkback.indexes.vector import feeder
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.importing import embed_imported
-from harkback.retrieval import scope_cache
 from harkback.transcripts.report import ImportReport
 
 Input = str | os.PathLike[str] | IO[Any]
@@ -34,8 +33,8 @@ def import_transcripts(
     # The readers are many, and most commands need none of them.
     from harkback.transcripts.importer import Importer
 
-    core, defer = core_of(store), checks.flag(defer, "defer")
-    redact = checks.flag(redact, "redact") or isinstance(core, RedactingCore)
+    core, defer = core_of(store), validation.flag(defer, "defer")
+    redact = validation.flag(redact, "redact") or isinstance(core, RedactingCore)
     report = Importer(lambda: store, prefix=prefix, redact=redact, dry_run=dry_run).take(paths)
     if not (dry_run or defer):
         embed_imported(core)
@@ -47,4 +46,4 @@ def import_transcripts(
 def is_index_behind(stats: Stats) -> bool:
     """Whether recall would be slow until the vector index is fed. A small store has none."""
     backlog = stats.vectors - stats.indexed_vectors
-    return stats.chunks > scope_cache.MAX_CACHED_CHUNKS and backlog >= vector_feeder.BACKLOG
+    return stats.chunks > state.MAX_CACHED_CHUNKS and backlog >= feeder.BACKLOG

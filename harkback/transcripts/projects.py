@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from harkback.memory import checks
+from harkback.core import validation
 from harkback.memory.transfer.conversations import digest
 
 _REMOTE = re.compile(r'^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
@@ -18,7 +18,7 @@ def project_prefix(folder: str | os.PathLike[str] = ".") -> str:
     A Git repository is known by its remote, or else by its place, so that its subfolders and
     worktrees share a prefix and another of the same name does not. Any other folder is its own.
     """
-    return recorded_prefix(str(checks.path(folder, "folder")))
+    return recorded_prefix(str(validation.path(folder, "folder")))
 
 
 def recorded_prefix(folder: str, remote: str | None = None) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harkback.memory.results import Imported, Result
+from harkback.core.results import Imported, Result
 
 
 @dataclass(frozen=True, kw_only=True)

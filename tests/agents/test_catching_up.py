@@ -2,8 +2,8 @@ import threading
 from contextlib import ExitStack
 
 from harkback import Store
-from harkback.memory import catching_up as module
-from harkback.memory.catching_up import catch_up, catching_up
+from harkback.memory.maintenance import embed_pending as module
+from harkback.memory.maintenance.embed_pending import catch_up, catching_up
 from harkback.memory.store import core_of
 from tests.support import WordEmbedder, wait_until
 

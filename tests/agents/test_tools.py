@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harkback import InvalidInputError, Store
+from harkback.core.tokens import estimate_tokens
 from harkback.interfaces.tools import MemoryTools
-from harkback.retrieval.tokens import estimate_tokens
 from tests.support import WordEmbedder, texts
 
 

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from harkback.evaluation import model_pool
-from harkback.interfaces.cli.evaluate import evaluate
+from harkback.interfaces.cli.commands.evaluate import evaluate
 from tests.evaluation import samples
 from tests.support import WordEmbedder
 

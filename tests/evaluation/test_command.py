@@ -10,7 +10,7 @@ from harkback import HarkbackError
 from harkback.evaluation.reports.files import _token
 from harkback.evaluation.reports.tables import Table
 from harkback.evaluation.reports.text import _aligned
-from harkback.interfaces.cli.evaluate import evaluate
+from harkback.interfaces.cli.commands.evaluate import evaluate
 from tests.evaluation import samples
 
 # On the LoCoMo sample this finds all of two questions' evidence, half of one's, and none of one's.

@@ -1,15 +1,15 @@
 import pytest
 
 from harkback import HarkbackError, Store
+from harkback.core.tokens import estimate_tokens
 from harkback.evaluation import model_pool, progress, runner
-from harkback.evaluation.asking import Found, ask
+from harkback.evaluation.asking import RankedRecord, ask
 from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Question, Turn
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.datasets.longmemeval import load_longmemeval
 from harkback.evaluation.systems import parse_systems
 from harkback.evaluation.vector_cache import CachedEmbedder
-from harkback.retrieval.tokens import estimate_tokens
 from tests.evaluation import samples
 from tests.support import WordEmbedder
 
@@ -24,7 +24,7 @@ def run(models, locomo_file, tmp_path):
 
 
 def test_sessions_are_ranked_past_k_but_only_k_records_are_charged():
-    records = [Found(f"r{n}", f"s{n // 25}", "some words") for n in range(500)]
+    records = [RankedRecord(f"r{n}", f"s{n // 25}", "some words") for n in range(500)]
     depths = []
 
     def search(question, k):

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from harkback.indexes import vector_feeder
+from harkback.indexes.vector import feeder
 from harkback.storage import migrations
 from tests.faults.children import (
     PATIENCE_SECONDS,
@@ -53,7 +53,7 @@ class Scene:
         """As the next release would, whose format is one higher."""
         if _NEXT_MIGRATION not in migrations.MIGRATIONS:
             migrations.MIGRATIONS.append(_NEXT_MIGRATION)
-        vector_feeder.TRAIN_FROM = _TRAIN_FROM
+        feeder.TRAIN_FROM = _TRAIN_FROM
         return open_store(self.folder, self.index, space=space)
 
 

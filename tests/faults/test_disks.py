@@ -8,7 +8,7 @@ import pytest
 
 from harkback import StoreBusyError, StoreError
 from harkback.storage import migrations
-from harkback.storage.sqlite import SqliteDatabase
+from harkback.storage.sqlite.database import SqliteDatabase
 from tests.faults import disks
 from tests.faults.children import in_child, open_store
 from tests.faults.disks import fill, obey_permissions, write_protected

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from harkback import Store
-from harkback.storage.sqlite import SqliteDatabase
+from harkback.storage.sqlite.database import SqliteDatabase
 from tests.faults.children import in_child
 from tests.faults.interrupts import ctrl_c
 from tests.faults.storm import JOBS, storm

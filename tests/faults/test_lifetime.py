@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from harkback import EmbedderMismatchError, Store, StoreError
-from harkback.indexes import vector_feeder
+from harkback.indexes.vector import feeder
 from tests.faults.children import Child, in_child, open_store
 from tests.faults.disks import fill, require_found
 from tests.keeping.helpers import erase
@@ -109,7 +109,7 @@ def use_and_close(folder, index):
 
 
 def close_and_compare(place, index):
-    vector_feeder.LONG_LIVED_SECONDS = 0  # So that its thread is running at the close.
+    feeder.LONG_LIVED_SECONDS = 0  # So that its thread is running at the close.
     if index == "lancedb":  # It starts one runtime for the process, which no store owns.
         use_and_close(place / "first", index)
     before = held()

@@ -13,7 +13,7 @@ import pytest
 from harkback import Store, StoreError, project_prefix
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.hooks import claude_code, failures, running
-from harkback.memory import hurried
+from harkback.retrieval.context import hurried
 from tests.hooks.helpers import (
     PATIENT,
     Chat,
@@ -168,7 +168,7 @@ def test_a_model_that_hangs_and_prints_costs_only_its_vectors(chat, project, fol
         import os, threading
         from harkback.interfaces.cli import main
         from harkback.interfaces.hooks import claude_code
-        from harkback.memory import embedder_choice
+        from harkback.core import embedder_choice
 
         def load(spec):
             os.write(1, b"loading")

@@ -6,12 +6,12 @@ import time
 import pytest
 
 from harkback import Store, import_transcripts, project_prefix
-from harkback.memory import briefing as briefings
-from harkback.memory.briefing import briefing
-from harkback.memory.reminding import reminder
+from harkback.core.tokens import estimate_tokens
 from harkback.memory.store import core_of
-from harkback.retrieval import shortlist
-from harkback.retrieval.tokens import estimate_tokens
+from harkback.retrieval.candidates import deadline
+from harkback.retrieval.context import session_start as briefings
+from harkback.retrieval.context.prompt_hook import reminder
+from harkback.retrieval.context.session_start import briefing
 from tests.importing.samples import ClaudeLog, Rollout, said
 from tests.support import WordEmbedder, texts
 
@@ -22,7 +22,7 @@ QUESTION = "Which port does the staging database use?"
 @pytest.fixture(params=["whole", "by keyword"])
 def scope_size(request, monkeypatch):
     if request.param == "by keyword":
-        monkeypatch.setattr(shortlist, "MAX_WHOLE_CHUNKS", 0)
+        monkeypatch.setattr(deadline, "MAX_WHOLE_CHUNKS", 0)
     return request.param
 
 
@@ -62,7 +62,7 @@ def test_a_day_that_is_named_is_found_in_a_scope_of_any_size(store, scope_size):
 
 
 def test_with_no_time_left_it_answers_from_what_it_has_and_says_so(store, monkeypatch):
-    monkeypatch.setattr(shortlist, "MAX_WHOLE_CHUNKS", 0)
+    monkeypatch.setattr(deadline, "MAX_WHOLE_CHUNKS", 0)
     store.session("app").add(FACT)
     context = told(store, "staging database port 9077?", seconds=-1)
     assert FACT in context

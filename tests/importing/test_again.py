@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harkback import Store, import_transcripts
-from harkback.memory import writing
-from harkback.memory.redaction import Redactor
+from harkback.core import writer
+from harkback.core.redaction import Redactor
 from harkback.memory.transfer import batching
 from harkback.transcripts.reading import document
-from harkback.transcripts.vscode import mending
+from harkback.vscode import mending
 from tests.importing.samples import (
     ClaudeLog,
     Rollout,
@@ -54,7 +54,7 @@ def test_what_is_there_is_neither_redacted_nor_analysed_again(load, monkeypatch)
     log.call("c", command="ls")
     log.result("c", "a.py")
     load(log)
-    monkeypatch.setattr(writing, "index_terms", None)
+    monkeypatch.setattr(writer, "index_terms", None)
     monkeypatch.setattr(Redactor, "row", None)
     assert load(log).present == 4
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harkback import Store, import_transcripts
-from harkback.memory.redaction import Redactor
+from harkback.core.redaction import Redactor
 from tests.importing.samples import ClaudeLog, in_every_format, jsonl
 from tests.keeping.helpers import call, exported, fill, left_on_disk
 from tests.support import WordEmbedder

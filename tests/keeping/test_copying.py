@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from harkback import InvalidInputError, StoreError
+from harkback.core import state
 from harkback.interfaces.cli.app import harkback
-from harkback.memory.copying import copy_store
-from harkback.retrieval import scope_cache
+from harkback.memory.maintenance.copy import copy_store
 from harkback.storage import copying
 from harkback.storage.opening import store_exists
 from tests.keeping.helpers import erase, exported, fill, reopen, sql
@@ -42,7 +42,7 @@ def test_a_store_goes_there_and_back_whole(location, tmp_path, monkeypatch):
         copied = copy.recall("lisbon flights", explain=True)
         assert [hit.to_dict() for hit in copied] == [hit.to_dict() for hit in hits]
         assert (exported(copy), copy.check().problems) == (export, [])
-    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 5)
+    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 5)
     copy_store(location, last)
     for table in copying.TABLES:
         assert set(sql(last, f"SELECT * FROM {table}")) == set(sql(first, f"SELECT * FROM {table}"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harkback.storage import sqlite
+from harkback.storage.sqlite import database
 from tests.keeping.helpers import call, fill, reopen
 
 CALLS = {
@@ -40,7 +40,7 @@ CALLS = {
 
 @pytest.fixture(scope="module")
 def costs(tmp_path_factory):
-    steps, connect = [0], sqlite.connect
+    steps, connect = [0], database.connect
 
     def count():
         steps[0] += 1
@@ -59,7 +59,7 @@ def costs(tmp_path_factory):
             yield name, 10 * (steps[0] - before)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sqlite, "connect", counting)
+        patch.setattr(database, "connect", counting)
         with reopen(tmp_path_factory.mktemp("growing")) as store:
             chat = fill(store)
             chat.files.write("f0", "text")

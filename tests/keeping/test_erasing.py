@@ -132,7 +132,7 @@ def test_a_token_is_good_for_what_its_plan_showed_and_nothing_else(store, locati
 CRASHING_ERASER = """
     import os, sys
     from harkback.memory.deleting import erasing, scrubbing
-    from harkback.storage.sqlite import SqliteDatabase
+    from harkback.storage.sqlite.database import SqliteDatabase
     from tests.keeping.helpers import erase, reopen
 
     for folder, owner, step in zip(

@@ -107,7 +107,9 @@ def test_the_past_is_right_under_a_clock_that_steps_back(any_store):
     files, marks = any_store.session("s").files, [any_store.mark()]
     for hours, text in enumerate(["red kite", "green kite", "blue kite"]):
         stepped_back = time.time_ns() - hours * 3600 * 10**9
-        with mock.patch("harkback.storage.spaces.time", time_ns=lambda now=stepped_back: now):
+        with mock.patch(
+            "harkback.storage.tables.spaces.time", time_ns=lambda now=stepped_back: now
+        ):
             files.write("f", text)
             marks.append(any_store.mark())
     assert files.as_of(marks[0]).ls() == []

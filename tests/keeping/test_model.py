@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 )
 
 from harkback import ConflictError, NotFoundError
-from harkback.memory.copying import copy_store
+from harkback.memory.maintenance.copy import copy_store
 from tests.keeping.helpers import erase, exported, left_on_disk, reopen
 
 SESSIONS = st.sampled_from(["a", "a/x", "a2"])
@@ -69,7 +69,7 @@ class StoreAgainstModel(RuleBasedStateMachine):
         self.root = Path(tempfile.mkdtemp())
         self.location = self.new_url() if self.new_url else self.root / "0"
         self.wall = 1_700_000_000 * 10**9
-        self.clock = mock.patch("harkback.storage.spaces.time", time_ns=lambda: self.wall)
+        self.clock = mock.patch("harkback.storage.tables.spaces.time", time_ns=lambda: self.wall)
         self.clock.start()
         self.store = reopen(self.location)
         self.entries, self.erased_words = {}, set()

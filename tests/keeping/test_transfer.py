@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harkback import ConflictError, InvalidInputError, Store
-from harkback.memory.checks import KINDS
+from harkback.core.validation import KINDS
 from tests.keeping.helpers import erase, export_lines, exported, fill, left_on_disk, reopen, sql
 from tests.support import WordEmbedder, python, texts
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harkback import StoreBusyError
-from harkback.indexes import gin_keywords
+from harkback.indexes.keyword import gin
 from harkback.storage import database
 from tests.keeping.helpers import erase, reopen, sql
 from tests.postgres.helpers import commits_held, waiting_for_locks
@@ -209,7 +209,7 @@ def test_a_connection_lost_during_a_check_is_not_reported_as_damage(url, monkeyp
         sql(url, "SELECT pg_terminate_backend(?, 60000)", tx.value("SELECT pg_backend_pid()"))
         return tx.value("SELECT TRUE")
 
-    monkeypatch.setattr(gin_keywords, "matches_chunks", end_the_connection)
+    monkeypatch.setattr(gin, "matches_chunks", end_the_connection)
     with reopen(url) as store, pytest.raises(StoreBusyError, match="try again"):
         store.check(repair=True)
 

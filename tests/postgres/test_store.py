@@ -10,10 +10,10 @@ import pytest
 
 from eval.postgres.server import find_binaries
 from harkback import InvalidInputError, Store, StoreBusyError, StoreError
-from harkback.indexes import vector_feeder
-from harkback.memory.copying import copy_store
+from harkback.core import state
+from harkback.indexes.vector import feeder
 from harkback.memory.deleting import scrubbing
-from harkback.retrieval import scope_cache
+from harkback.memory.maintenance.copy import copy_store
 from harkback.storage import migrations
 from tests.keeping.helpers import erase, exported, fill, left_on_disk, reopen, sql
 from tests.keeping.test_cost import CALLS
@@ -65,7 +65,7 @@ def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, mo
     copy_store(folder, url)
     shutil.rmtree(folder)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 1000)
+    monkeypatch.setattr(feeder, "TRAIN_FROM", 1000)
     with reopen(url, index="lancedb") as large:
         assert large.optimize().indexed_vectors == 3012
         for query in queries[:5]:
@@ -81,7 +81,7 @@ def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, mo
 
 def test_a_prefix_far_from_the_query_gets_its_k_hits_from_a_trained_index(url, monkeypatch):
     """The lists nearest to the query hold nothing in scope, whatever share the prefix has."""
-    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 1000)
+    monkeypatch.setattr(feeder, "TRAIN_FROM", 1000)
     sizes = {"few": 20, "some": 300, "many": 1200}
     with reopen(url, index="lancedb") as store:
         store.session("close").add_many({"text": f"kettle boils c{n}x"} for n in range(2500))
@@ -123,16 +123,16 @@ def test_no_call_is_quadratic_in_a_space_that_has_outgrown_the_statistics(url, a
 
 
 def test_writing_alone_builds_the_vector_index(url, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "LONG_LIVED_SECONDS", 0)
-    monkeypatch.setattr(vector_feeder, "BACKLOG", 50)
-    monkeypatch.setattr(scope_cache, "MAX_CACHED_CHUNKS", 100)
+    monkeypatch.setattr(feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(feeder, "BACKLOG", 50)
+    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 100)
     with reopen(url) as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(150))
         wait_until(lambda: store.stats().indexed_vectors == 150)
 
 
 def test_vectors_too_wide_for_pgvectors_index_are_still_found(url, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 20)
+    monkeypatch.setattr(feeder, "TRAIN_FROM", 20)
     with Store(url, embedder=WordEmbedder(dimensions=4096), index="lancedb") as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(30))
         assert store.optimize().indexed_vectors == 30
@@ -234,7 +234,7 @@ def test_a_dump_delays_erasure_but_not_the_new_vector_index(url):
 
 
 def test_the_vector_index_is_trained_again_during_a_dump(url, monkeypatch):
-    monkeypatch.setattr(vector_feeder, "TRAIN_FROM", 25)
+    monkeypatch.setattr(feeder, "TRAIN_FROM", 25)
     lists = "SELECT reloptions[1] FROM pg_class WHERE relname ~ '^vector_index_.*lists' ORDER BY 1"
     with reopen(url, index="lancedb") as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(25))

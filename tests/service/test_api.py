@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from harkback import Ranking, Session
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.routes.recalling import RankingSwitches
-from harkback.memory.highlighting import matches
+from harkback.retrieval.snippets import matches
 from tests.service.examples import populate
 from tests.support import wait_until
 

@@ -10,6 +10,7 @@ import pytest
 from starlette.datastructures import Headers
 
 from harkback import InvalidInputError, Store, StoreBusyError, StoreError
+from harkback.core.embedder_choice import EmbedderChoice
 from harkback.interfaces.http import guards
 from harkback.interfaces.http.guards import Hosts, RateLimit
 from harkback.interfaces.http.refusals import RefusedError
@@ -17,7 +18,6 @@ from harkback.interfaces.http.server import Server
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.http.tokens import Tokens
-from harkback.memory.embedder_choice import EmbedderChoice
 from harkback.models import lazy
 from tests.service.servers import Service
 from tests.support import WordEmbedder, snapshot, wait_until

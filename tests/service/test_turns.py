@@ -4,14 +4,16 @@ from contextlib import closing
 
 import pytest
 
-from harkback.interfaces.http.turns import TurnTakers
+from harkback.interfaces.http.executor import CoreLimitedExecutor
 from tests.support import wait_until
 
 PATIENCE = 60
 
 
 def takers(**options):
-    return closing(TurnTakers(**{"threads": 6, "turns": 2, "turn_seconds": 3600} | options))
+    return closing(
+        CoreLimitedExecutor(**{"threads": 6, "turns": 2, "turn_seconds": 3600} | options)
+    )
 
 
 def test_only_as_many_tasks_begin_as_there_are_turns():

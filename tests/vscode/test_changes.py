@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from harkback import ConflictError
-from harkback.transcripts.vscode import applying
-from harkback.transcripts.vscode.locations import Workspace
-from harkback.transcripts.vscode.repair import plan_repair
+from harkback.vscode import applying
+from harkback.vscode.locations import Workspace
+from harkback.vscode.repair import plan_repair
 from tests.support import snapshot
 from tests.vscode.storage import (
     INDEX,

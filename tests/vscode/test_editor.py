@@ -124,7 +124,7 @@ def test_it_is_reopened_even_if_the_new_plan_is_declined(orphaned, start, tmp_pa
 
 
 def test_it_is_never_forced_to_quit(orphaned, start, monkeypatch):
-    monkeypatch.setattr("harkback.transcripts.vscode.editor.QUIT_SECONDS", 0.1)
+    monkeypatch.setattr("harkback.vscode.editor.QUIT_SECONDS", 0.1)
     editor = start(lock=orphaned.data, stubborn=True)
     assert "did not quit" in orphaned.refusal("repair", "--yes", "--close-editor")
     assert editor.poll() is None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harkback.transcripts.vscode.log import LogError, replay
+from harkback.vscode.log import LogError, replay
 from tests.vscode.storage import initial, push, request
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harkback.transcripts.vscode import files
-from harkback.transcripts.vscode.log import replay
-from harkback.transcripts.vscode.mending import mend
+from harkback.vscode import files
+from harkback.vscode.log import replay
+from harkback.vscode.mending import mend
 from tests.vscode.storage import Storage, initial, push, request, session
 
 AWKWARD = ['}{"kind":1,"k":["x"]}', '\n{"requestId":', "\u2028", "\\", '"', "😀", "\0", "é"]

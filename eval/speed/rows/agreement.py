@@ -11,9 +11,9 @@ from eval.speed.shapes import BenchmarkError, K, Query, Record
 from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.texts import whole_turns
 from harkback import Ranking
+from harkback.core.state import MAX_CACHED_CHUNKS
 from harkback.evaluation.benchmark import Scope
-from harkback.indexes.chunking import chunk_spans
-from harkback.retrieval.scope_cache import MAX_CACHED_CHUNKS
+from harkback.indexes.text.chunking import chunk_spans
 
 _SCANNED_QUERIES = 30
 

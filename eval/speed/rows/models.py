@@ -12,7 +12,7 @@ from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.systems.textbook import Textbook
 from eval.speed.timing import ROUND, Contestant, race, searching
 from harkback import Embedder
-from harkback.indexes.passages import passages
+from harkback.indexes.text.passages import passages
 from harkback.models.loading import load_embedder
 from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
 

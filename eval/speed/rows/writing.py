@@ -17,8 +17,8 @@ from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.systems.lance_hybrid import LanceHybrid
 from eval.speed.texts import SMALL_SCOPE_SIZE
 from eval.speed.timing import ROUND, Contestant, milliseconds, race, searching
-from harkback.indexes.vector_feeder import BACKLOG
-from harkback.retrieval.scope_cache import MAX_CACHED_CHUNKS
+from harkback.core.state import MAX_CACHED_CHUNKS
+from harkback.indexes.vector.feeder import BACKLOG
 
 _ADDS = 200
 _FLAT = 1.5

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any
 
+from harkback.core import validation
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.interfaces.anthropic_memory.scratchpad import ROOT, Scratchpad
-from harkback.memory import checks
 
 _LEVELS_LISTED = 2
 _LINES_AROUND = 2
@@ -49,7 +49,7 @@ def insert(pad: Scratchpad, command: object) -> str:
 
     def edit(text: str) -> str:
         lines = text.removesuffix("\n").split("\n") if text else []
-        after = checks.whole_number(
+        after = validation.whole_number(
             getattr(command, "insert_line", None), "insert_line", 0, len(lines)
         )
         edited = "\n".join([*lines[:after], added, *lines[after:]])
@@ -76,17 +76,17 @@ def clear(pad: Scratchpad, command: object) -> str:
 
 def _text(command: object, field: str) -> str:
     """The SDK passes on whatever the model wrote, unchecked."""
-    return checks.text(getattr(command, field, None), field, blank=True)
+    return validation.text(getattr(command, field, None), field, blank=True)
 
 
 def _path(command: object, field: str, *, may_be_root: bool = False) -> str:
     given = _text(command, field)
     if not f"{given}/".startswith(f"{ROOT}/"):
-        raise InvalidInputError(f"{field} is {checks.shown(given)}. Start it with {ROOT}/.")
+        raise InvalidInputError(f"{field} is {validation.shown(given)}. Start it with {ROOT}/.")
     path = "/".join(name for name in given.removeprefix(ROOT).split("/") if name not in ("", "."))
     if not (path or may_be_root):
         raise InvalidInputError(f"{field} is {ROOT} itself. Name a file or folder inside it.")
-    return path and checks.file_path(path, field)
+    return path and validation.file_path(path, field)
 
 
 def _range(given: Any, count: int) -> tuple[int, int]:
@@ -116,7 +116,7 @@ def _require_once(text: str, old: str, file: str) -> None:
         if lines
         else f"does not occur in {file}. View the file, and quote it exactly"
     )
-    raise ConflictError(f"No replacement was performed: old_str {checks.shown(old)} {problem}.")
+    raise ConflictError(f"No replacement was performed: old_str {validation.shown(old)} {problem}.")
 
 
 def _listing(given: str, folder: str, texts: dict[str, str]) -> list[str]:

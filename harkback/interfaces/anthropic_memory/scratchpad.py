@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from harkback.core import validation
+from harkback.core.rows import common_fields
+from harkback.core.writer import Writer, analyse
 from harkback.errors import ConflictError, NotFoundError
-from harkback.memory import checks
-from harkback.memory.conversation.shelf import Shelf
-from harkback.memory.drafts import common_fields
+from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.store import Store, core_of
-from harkback.memory.writing import Writer, analyse
-from harkback.storage.records import RecordRow, select_records, select_values
 from harkback.storage.selection import all_of, key_under
-from harkback.storage.spaces import wall_clock
+from harkback.storage.tables.records import RecordRow, select_records, select_values
+from harkback.storage.tables.spaces import wall_clock
 
 ROOT = "/memories"
 
@@ -21,7 +21,7 @@ class Scratchpad:
 
     def __init__(self, store: Store, session: str) -> None:
         self._core = core_of(store)
-        self._shelf = Shelf(self._core, session, "file")
+        self._shelf = SessionRecords(self._core, session, "file")
         self._files = store.session(session).files
 
     def texts(self, path: str) -> dict[str, str]:
@@ -54,7 +54,7 @@ class Scratchpad:
         with self._core.writing() as writer:
             if (old := self._shelf.with_key(writer.tx, writer.space, path)) is None:
                 raise _missing(path, "file")
-            text = checks.text(edit(old.text), "The edited file", blank=True)
+            text = validation.text(edit(old.text), "The edited file", blank=True)
             at = old.at if old.details["dated"] or text == old.text else wall_clock()
             return old.text, writer.revise(old, analyse(replace(old, text=text, at=at))).text
 
@@ -68,7 +68,7 @@ class Scratchpad:
             if to.startswith(f"{path}/"):
                 raise ConflictError(f"{ROOT}/{path} cannot go inside itself. Choose another path.")
             for old in rows:
-                key = checks.file_path(to + str(old.key).removeprefix(path), "The new path")
+                key = validation.file_path(to + str(old.key).removeprefix(path), "The new path")
                 new = replace(old, key=key, title=key)
                 writer.claim_key(new)
                 writer.revise(old, analyse(new))

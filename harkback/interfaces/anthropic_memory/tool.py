@@ -6,10 +6,10 @@ from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
 from anthropic.types.beta import BetaCacheControlEphemeralParam
 
+from harkback.core import validation
 from harkback.errors import HarkbackError
 from harkback.interfaces.anthropic_memory import commands
 from harkback.interfaces.anthropic_memory.scratchpad import Scratchpad
-from harkback.memory import checks
 from harkback.memory.asynchronous.store import AsyncStore, worker_of
 from harkback.memory.store import Store
 
@@ -27,7 +27,7 @@ class HarkbackMemoryTool(BetaAbstractMemoryTool):
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._worker, self._session = worker_of(store), checks.session_name(session)
+        self._worker, self._session = worker_of(store), validation.session_name(session)
 
     def view(self, command: object) -> str:
         return self._run(commands.view, command)
@@ -66,7 +66,7 @@ class AsyncHarkbackMemoryTool(BetaAsyncAbstractMemoryTool):
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._worker, self._session = worker_of(store), checks.session_name(session)
+        self._worker, self._session = worker_of(store), validation.session_name(session)
 
     async def view(self, command: object) -> str:
         return await self._run(commands.view, command)

@@ -13,10 +13,10 @@ from harkback.interfaces.cli.render import one_line, print_note
 
 # Each holds `COMMANDS`, or else the one command named here. The commonest come first.
 _MODULES = {
-    **dict.fromkeys(("recall", "write", "agents", "browse", "upkeep", "deleting", "safety")),
+    **dict.fromkeys(("recall", "write", "mcp", "browse", "maintenance", "deleting", "backup")),
     **{name: name for name in ("sessions", "memories", "files", "qa", "demo")},
     "importing": "import_",
-    **dict.fromkeys(("connecting", "serving", "copying")),
+    **dict.fromkeys(("connect", "serve", "copy")),
     **{name: name for name in ("vscode", "evaluate")},
 }
 
@@ -36,7 +36,7 @@ class _LazyGroup(click.Group):
         for name, single in _MODULES.items():
             if until in self.commands:
                 return
-            module = importlib.import_module(f"{__package__}.{name}")
+            module = importlib.import_module(f"{__package__}.commands.{name}")
             for command in [getattr(module, single)] if single else module.COMMANDS:
                 self.add_command(command)
 

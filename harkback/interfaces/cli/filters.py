@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from harkback.core import validation
 from harkback.interfaces.cli.options import Decorator, metadata_option, together
-from harkback.memory import checks
 
 
 def _or_none(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> Any:
@@ -23,8 +23,8 @@ prefix_option = _repeatable("--prefix", "-p", help="Only this session and those 
 scope_options = together(
     prefix_option, click.option("--session", "-s", help="Only this exact session.")
 )
-kind_option = _repeatable("--kind", type=click.Choice(checks.KINDS), help="Only this kind.")
-role_option = _repeatable("--role", type=click.Choice(checks.ROLES), help="Only this role.")
+kind_option = _repeatable("--kind", type=click.Choice(validation.KINDS), help="Only this kind.")
+role_option = _repeatable("--role", type=click.Choice(validation.ROLES), help="Only this role.")
 label_options = together(
     _repeatable("--tag", "tags", help="Only records with this tag."),
     metadata_option("Only records with this metadata."),

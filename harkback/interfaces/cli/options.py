@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import click
 
+from harkback.core import validation
+from harkback.core.location import checked_location, default_location
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
-from harkback.memory.location import checked_location, default_location
 from harkback.memory.store import Store
 from harkback.storage.opening import store_exists
 
@@ -113,7 +113,7 @@ def _parse_metadata(
                 raise ValueError("no = in it")
         except (ValueError, RecursionError) as error:
             raise InvalidInputError(
-                f"--metadata {checks.shown(item)} cannot be read ({error}). "
+                f"--metadata {validation.shown(item)} cannot be read ({error}). "
                 "Give KEY=TEXT, or a JSON object such as '{\"page\": 3}'."
             ) from None
     return metadata if items else None

@@ -11,9 +11,8 @@ from typing import Any
 
 import click
 
-from harkback.memory.embedding import Progress
-from harkback.memory.hits import Hit
-from harkback.retrieval.explanation import Explanation
+from harkback.core.embedding import Progress
+from harkback.retrieval.results import Explanation, Hit
 
 # Control characters but tab and line feed, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from harkback.core.results import Record, Result
 from harkback.interfaces.cli.options import together
 from harkback.interfaces.cli.render import at_terminal, one_line, print_fields, print_json
-from harkback.memory.results import Record, Result
 
 _SHORTEST_LAST_COLUMN = 30
 _PIPED_TEXT_LENGTH = 240

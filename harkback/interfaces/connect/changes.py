@@ -19,8 +19,8 @@ from platformdirs import user_data_path
 
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.interfaces.connect.clients import ConfigFile, Launch
-from harkback.transcripts.decoding import encoding_of
-from harkback.transcripts.vscode import disk
+from harkback.textio import encoding_of
+from harkback.vscode import disk
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from harkback.memory.location import checked_location, default_location, shown_location
+from harkback.core.location import checked_location, default_location, shown_location
 
 PERSONAL = "personal"
 _SECRET = re.compile("password|secret|^scram_", re.IGNORECASE)

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 from harkback.errors import InvalidInputError
 from harkback.interfaces.connect.stores import PERSONAL, store_name
 from harkback.interfaces.hooks.running import Run
-from harkback.memory import reminding
-from harkback.memory.briefing import briefing
-from harkback.memory.catching_up import catch_up
-from harkback.memory.hurried import kept_centres, prepared_model, stored_embedder
+from harkback.memory.maintenance.embed_pending import catch_up
 from harkback.memory.store import Store, core_of
 from harkback.models.lazy import StillLoadingError
-from harkback.storage.imported import sessions_of_chat
-from harkback.transcripts.decoding import decode, well_formed
+from harkback.retrieval.context import prompt_hook
+from harkback.retrieval.context.hurried import kept_centres, prepared_model, stored_embedder
+from harkback.retrieval.context.session_start import briefing
+from harkback.storage.tables.imported import sessions_of_chat
+from harkback.textio import decode, well_formed
 from harkback.transcripts.formats.fields import safe_id, string
 from harkback.transcripts.importing import import_transcripts
 from harkback.transcripts.projects import recorded_prefix
@@ -108,7 +108,7 @@ def _remind(call: Call) -> None:
     run, is_late = call.run, call.run.started_late
     until = run.began + _SECONDS_TO_SEARCH * run.patience
     with call.open() as store:
-        found = reminding.reminder(
+        found = prompt_hook.reminder(
             core_of(store),
             prompt,
             call.prefixes,

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from harkback.memory.redaction import Redactor
+from harkback.core.redaction import Redactor
 
 DAYS_SHOWN = 7
 _MAX_BYTES = 200_000

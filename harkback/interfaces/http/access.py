@@ -3,10 +3,10 @@
 import hmac
 from dataclasses import dataclass, replace
 
+from harkback.core import validation
 from harkback.interfaces.http.refusals import RefusedError
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.tokens import GRANTS, RIGHTS, Rights, Tokens
-from harkback.memory import checks
 from harkback.storage.selection import covers
 
 
@@ -32,14 +32,14 @@ class Access:
 
     def session(self, name: object, field: str = "session") -> str:
         """The name, if it is within the binding."""
-        name = checks.session_name(name, field)
+        name = validation.session_name(name, field)
         if self.prefix is not None and not covers(self.prefix, name):
             raise self._outside(field, name)
         return name
 
     def prefixes(self, asked: object) -> tuple[str, ...] | None:
         """What is both asked for and within the binding. None is the whole space."""
-        wanted = checks.prefixes(asked)
+        wanted = validation.prefixes(asked)
         if self.prefix is None:
             return wanted or None
         for prefix in wanted:
@@ -57,7 +57,7 @@ class Access:
     def _outside(self, field: str, name: str) -> RefusedError:
         return RefusedError(
             403,
-            f"{field} {checks.shown(name)} is outside this token's prefix. "
+            f"{field} {validation.shown(name)} is outside this token's prefix. "
             f"Use {self.prefix!r}, or a name that starts with {f'{self.prefix}/'!r}.",
         )
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from harkback.memory import checks
+from harkback.core import validation
 
 MAX_PAGE = 1000
 _MOST_FIELDS = 100
@@ -21,7 +21,7 @@ Name = Annotated[
     Field(
         description="A `/`-separated name.",
         examples=["alice/trip"],
-        json_schema_extra={"minLength": 1, "maxLength": checks.MAX_NAME_LENGTH},
+        json_schema_extra={"minLength": 1, "maxLength": validation.MAX_NAME_LENGTH},
     ),
 ]
 Moment = Annotated[
@@ -32,13 +32,13 @@ Moment = Annotated[
     ),
 ]
 OneOrMore = str | ListOf[str] | None
-Kind = Annotated[str, Field(json_schema_extra={"enum": list(checks.KINDS)})]
-Role = Annotated[str, Field(json_schema_extra={"enum": list(checks.ROLES)})]
+Kind = Annotated[str, Field(json_schema_extra={"enum": list(validation.KINDS)})]
+Role = Annotated[str, Field(json_schema_extra={"enum": list(validation.ROLES)})]
 Mode = Literal["hybrid", "keyword", "vector"]
 Object = dict[str, Any]
-HitCount = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": checks.MAX_K})]
+HitCount = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": validation.MAX_K})]
 Query = Annotated[
-    str, Field(json_schema_extra={"minLength": 1, "maxLength": checks.MAX_QUERY_LENGTH})
+    str, Field(json_schema_extra={"minLength": 1, "maxLength": validation.MAX_QUERY_LENGTH})
 ]
 
 
@@ -120,7 +120,7 @@ def following(offset: int, limit: int, total: int) -> int | None:
 
 class Paged(Arguments):
     limit: int = Field(50, ge=1, le=MAX_PAGE)
-    offset: int = Field(0, ge=0, le=checks.MAX_COUNT)
+    offset: int = Field(0, ge=0, le=validation.MAX_COUNT)
 
     def next_offset(self, total: int) -> int | None:
         return following(self.offset, self.limit, total)

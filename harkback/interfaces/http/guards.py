@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 from starlette.datastructures import Headers
 from starlette.requests import Request
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http.refusals import RefusedError
-from harkback.memory import checks
 
 BODY_SILENCE_SECONDS = 30
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
@@ -31,7 +31,7 @@ class Hosts:
         if not self._is_ours(_name_in(host)):
             raise RefusedError(
                 421,
-                f"This server does not answer to the host {checks.shown(host)}. "
+                f"This server does not answer to the host {validation.shown(host)}. "
                 "Use its address, or start it with --allow-host NAME.",
             )
         if origin is not None:
@@ -59,7 +59,7 @@ def _allowed_name(given: str) -> str:
     if name := _name_in(given.lower()):
         return name
     raise InvalidInputError(
-        f"{checks.shown(given)} is not a host's name. Give one such as memory.example.com."
+        f"{validation.shown(given)} is not a host's name. Give one such as memory.example.com."
     )
 
 

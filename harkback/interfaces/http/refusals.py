@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from harkback.core import validation
 from harkback.errors import (
     ConflictError,
     HarkbackError,
@@ -17,7 +18,6 @@ from harkback.errors import (
     StoreBusyError,
 )
 from harkback.interfaces.http.logs import without_message
-from harkback.memory import checks
 
 STATUSES = {
     400: ("bad_request", "The request cannot be read."),
@@ -103,7 +103,7 @@ def _invalid(error: RequestValidationError) -> RefusedError:
             faults.pop(steps[:-1], None)
         faults.setdefault(steps, _PLAINER.get(fault["type"], fault["msg"]))
     named = [
-        f"{checks.shown('.'.join(steps)) if steps else 'The body'}: {what}."
+        f"{validation.shown('.'.join(steps)) if steps else 'The body'}: {what}."
         for steps, what in faults.items()
     ][:_FAULTS_NAMED]
     return RefusedError(422, " ".join([*named, "See /openapi.json."]))

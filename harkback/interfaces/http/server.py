@@ -13,6 +13,7 @@ from typing import Self
 
 import uvicorn
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError, ModelError, StoreError
 from harkback.interfaces.http.access import Authenticator
 from harkback.interfaces.http.app import build_app
@@ -22,8 +23,7 @@ from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.http.tokens import Tokens
 from harkback.interfaces.http.workers import Workers
-from harkback.memory import checks
-from harkback.memory.catching_up import catching_up
+from harkback.memory.maintenance.embed_pending import catching_up
 from harkback.memory.store import Store, core_of
 from harkback.models.lazy import StillLoadingError
 from harkback.storage.database import WRITE_WAIT_SECONDS
@@ -128,7 +128,7 @@ def _bound_socket(host: str, port: int) -> socket.socket:
     """Not listening yet. It has its protocol's number, without which asyncio leaves Nagle on."""
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(
-            checks.label(host, "host"), port, type=socket.SOCK_STREAM
+            validation.label(host, "host"), port, type=socket.SOCK_STREAM
         )[0]
         with ExitStack() as on_failure:
             bound = on_failure.enter_context(socket.socket(family, kind, protocol))
@@ -138,7 +138,7 @@ def _bound_socket(host: str, port: int) -> socket.socket:
             on_failure.pop_all()
     except (OSError, UnicodeError) as error:
         raise InvalidInputError(
-            f"Cannot listen on {checks.shown(host)}, port {port}: "
+            f"Cannot listen on {validation.shown(host)}, port {port}: "
             f"{getattr(error, 'strerror', error)}. Choose another --host or --port."
         ) from error
     return bound

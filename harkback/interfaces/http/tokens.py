@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, get_args
 
+from harkback.core import validation
+from harkback.core.results import Result
 from harkback.errors import InvalidInputError, NotFoundError
-from harkback.memory import checks
-from harkback.memory.results import Result
 from harkback.memory.store import Store, core_of
-from harkback.storage import access_tokens as table
-from harkback.storage.access_tokens import TokenRow
-from harkback.storage.spaces import wall_clock
+from harkback.storage.tables import access_tokens as table
+from harkback.storage.tables.access_tokens import TokenRow
+from harkback.storage.tables.spaces import wall_clock
 
 Rights = Literal["read", "write", "erase", "metrics"]
 RIGHTS: tuple[Rights, ...] = get_args(Rights)
@@ -56,9 +56,9 @@ class Tokens:
 
     @staticmethod
     def check(*, name: object, prefix: object, rights: object) -> None:
-        checks.optional_label(name, "name")
-        checks.prefixes(prefix)
-        if checks.choice(rights, "rights", RIGHTS) == "metrics" and prefix is not None:
+        validation.optional_label(name, "name")
+        validation.prefixes(prefix)
+        if validation.choice(rights, "rights", RIGHTS) == "metrics" and prefix is not None:
             raise InvalidInputError("A metrics token reads no session. Leave out the prefix.")
 
     def create(
@@ -66,7 +66,7 @@ class Tokens:
     ) -> tuple[Token, str]:
         """A token for the Store's space, and its secret."""
         self.check(name=name, prefix=prefix, rights=rights)
-        prefix = None if prefix is None else checks.prefixes(prefix)[0]
+        prefix = None if prefix is None else validation.prefixes(prefix)[0]
         row = TokenRow(secrets.token_hex(6), name, self._space, prefix, rights, wall_clock())
         secret = f"{_MARK}_{row.id}_{secrets.token_hex(32)}"
         with self._database.write() as tx:
@@ -74,13 +74,13 @@ class Tokens:
         return _token(row), secret
 
     def revoke(self, id_or_secret: str) -> Token:
-        given = checks.label(id_or_secret, "id").strip()
+        given = validation.label(id_or_secret, "id").strip()
         id = given.split("_")[1] if given.startswith(f"{_MARK}_") else given
         with self._database.write() as tx:
             row = table.revoke_token(tx, id, wall_clock())
         if row is None:
             raise NotFoundError(
-                f"There is no token {checks.shown(id)}. `harkback token list` shows their ids."
+                f"There is no token {validation.shown(id)}. `harkback token list` shows their ids."
             )
         return _token(row)
 
@@ -109,7 +109,7 @@ def _token(row: TokenRow) -> Token:
         name=row.name,
         space=row.space_name,
         prefix=row.prefix,
-        rights=checks.choice(row.rights, "A token's rights", RIGHTS),
-        created_at=checks.from_stored_time(row.created_at),
-        revoked_at=checks.optional_time(row.revoked_at),
+        rights=validation.choice(row.rights, "A token's rights", RIGHTS),
+        created_at=validation.from_stored_time(row.created_at),
+        revoked_at=validation.optional_time(row.revoked_at),
     )

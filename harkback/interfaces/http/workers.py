@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from harkback.interfaces.http.turns import TurnTakers
+from harkback.interfaces.http.executor import CoreLimitedExecutor
 from harkback.models.cores import usable_cores
 
 _Result = TypeVar("_Result")
@@ -22,7 +22,7 @@ class Workers:
         cores = usable_cores()
         share = max(cores, _FEWEST_THREADS)
         self._shares = {job: asyncio.Semaphore(share) for job in _JOBS}
-        self._for_jobs = TurnTakers(
+        self._for_jobs = CoreLimitedExecutor(
             threads=share * len(_JOBS), turns=cores, turn_seconds=_TURN_SECONDS
         )
         self._for_lookups = ThreadPoolExecutor(share, "harkback-lookup")

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
 
 Test = Callable[[Any], bool]
 
@@ -37,12 +37,14 @@ def _test(wanted: Any) -> Test:
 
 
 def _comparison(name: str, operand: Any) -> Test:
-    name = checks.choice(name, "A filter's operator", ("$eq", "$ne", *_ORDERINGS))
-    operand = checks.json_value(operand, "filter")
+    name = validation.choice(name, "A filter's operator", ("$eq", "$ne", *_ORDERINGS))
+    operand = validation.json_value(operand, "filter")
     if name not in _ORDERINGS:
         return lambda value: bool(value == operand) == (name == "$eq")
     if not isinstance(operand, int | float | str):
-        raise InvalidInputError(f"{name} is given {checks.shown(operand)}. Give a number or text.")
+        raise InvalidInputError(
+            f"{name} is given {validation.shown(operand)}. Give a number or text."
+        )
     is_ordered = _ORDERINGS[name]
 
     def test(value: Any) -> bool:

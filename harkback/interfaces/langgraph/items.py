@@ -9,13 +9,13 @@ from typing import Any
 
 from langgraph.store.base import PutOp, get_text_at_path
 
+from harkback.core import validation
+from harkback.core.results import Record
+from harkback.core.rows import memory_row
 from harkback.errors import InvalidInputError
-from harkback.indexes.searched_text import NOT_INDEXED
+from harkback.indexes.text.searched_text import NOT_INDEXED
 from harkback.interfaces.langgraph.names import given_key, stored_key
-from harkback.memory import checks
-from harkback.memory.drafts import memory_row
-from harkback.memory.results import Record
-from harkback.storage.records import RecordRow
+from harkback.storage.tables.records import RecordRow
 
 # In the metadata, beside the value's own fields.
 FIELD = "langgraph"
@@ -32,9 +32,9 @@ _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
 
 
 def to_row(session: str, op: PutOp, default_fields: Sequence[str] | None) -> RecordRow:
-    value, key = checks.json_object(op.value, "value"), stored_key(op.key)
+    value, key = validation.json_object(op.value, "value"), stored_key(op.key)
     fields = default_fields if op.index is None else op.index or ()
-    fields = None if fields is None else checks.labels(fields, "index")
+    fields = None if fields is None else validation.labels(fields, "index")
     text = _text(value, fields)
     own: dict[str, Any] = {"ttl": checked_ttl(op.ttl, "ttl"), "indexed": bool(text.strip())}
     if FIELD in value:
@@ -54,7 +54,7 @@ def to_row(session: str, op: PutOp, default_fields: Sequence[str] | None) -> Rec
 
 def keep_creation_time(old: RecordRow, new: RecordRow) -> None:
     first = own_fields(old.metadata).get("created_at")
-    new.metadata[FIELD]["created_at"] = first or checks.from_stored_time(old.at).isoformat()
+    new.metadata[FIELD]["created_at"] = first or validation.from_stored_time(old.at).isoformat()
 
 
 def item_fields(record: Record) -> dict[str, Any]:

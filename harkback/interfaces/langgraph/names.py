@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from langgraph.store.base import InvalidNamespaceError, MatchCondition
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
 
 Namespace = tuple[str, ...]
 
@@ -20,7 +20,7 @@ _UNFIT_IN_SEGMENTS = re.compile(rf"{_UNFIT}|/|\A\s*\.(?=\.?\s*\Z)")
 _UNFIT_IN_LABELS = re.compile(r"\.")
 _ESCAPES = re.compile(r"(?:%[0-9A-F]{2})+")
 _EMPTY = "%FF"  # Not UTF-8, so no character is escaped as this.
-_LONGEST = len("%2E") * checks.MAX_NAME_LENGTH
+_LONGEST = len("%2E") * validation.MAX_NAME_LENGTH
 
 
 class RefusedNamespaceError(InvalidInputError, InvalidNamespaceError):
@@ -35,14 +35,14 @@ class Names:
 
     def scope(self, namespace: Namespace) -> str | None:
         """The session of a namespace, or None for the whole space."""
-        for label in checks.items(namespace, "namespace"):
+        for label in validation.items(namespace, "namespace"):
             if not isinstance(label, str) or not label or "." in label:
                 raise RefusedNamespaceError(
-                    f"The namespace label {checks.shown(label)} is not allowed. "
+                    f"The namespace label {validation.shown(label)} is not allowed. "
                     "Use strings that are not empty and have no dot."
                 )
         segments = [*self.above, *map(_segment, namespace)]
-        return checks.session_name("/".join(segments), "namespace") if segments else None
+        return validation.session_name("/".join(segments), "namespace") if segments else None
 
     def namespace(self, session: str) -> Namespace:
         depth = sum(name.count("/") + 1 for name in self.above)
@@ -51,8 +51,8 @@ class Names:
 
 def stored_key(key: str) -> str:
     if not isinstance(key, str):
-        raise InvalidInputError(f"key is {checks.shown(key)}. Pass a string.")
-    return checks.label(_escaped(_UNFIT_IN_KEYS, key), "key")
+        raise InvalidInputError(f"key is {validation.shown(key)}. Pass a string.")
+    return validation.label(_escaped(_UNFIT_IN_KEYS, key), "key")
 
 
 def given_key(stored: str) -> str:
@@ -62,7 +62,9 @@ def given_key(stored: str) -> str:
 def meets(namespace: Namespace, condition: MatchCondition) -> bool:
     """`*` stands for one label."""
     size = len(condition.path)
-    is_prefix = checks.choice(condition.match_type, "match_type", ("prefix", "suffix")) == "prefix"
+    is_prefix = (
+        validation.choice(condition.match_type, "match_type", ("prefix", "suffix")) == "prefix"
+    )
     part = namespace[:size] if is_prefix else namespace[len(namespace) - size :]
     return size <= len(namespace) and all(
         wanted in ("*", label) for wanted, label in zip(condition.path, part, strict=True)

@@ -6,16 +6,17 @@ from typing import Any
 
 from langgraph.store.base import ListNamespacesOp, SearchOp
 
+from harkback.core import validation
+from harkback.core.results import Record
 from harkback.errors import NotFoundError
 from harkback.interfaces.langgraph import items
 from harkback.interfaces.langgraph.filters import Test, value_test
 from harkback.interfaces.langgraph.names import Names, Namespace, meets
-from harkback.memory import checks, lookup
-from harkback.memory.results import Record
+from harkback.memory import lookup
 from harkback.memory.store import Store, core_of
-from harkback.storage.records import select_values
 from harkback.storage.selection import all_of
-from harkback.storage.sessions import load_sessions
+from harkback.storage.tables.records import select_values
+from harkback.storage.tables.sessions import load_sessions
 
 _log = logging.getLogger("harkback")
 
@@ -35,17 +36,17 @@ def find(store: Store, session: str | None, key: str, status: str = "active") ->
 
 def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
     """Hits, best first, and then the memories that the query did not rank, newest first."""
-    limit, offset = checks.count(op.limit, "limit"), checks.count(op.offset, "offset")
-    filter = checks.json_object(op.filter, "filter")
+    limit, offset = validation.count(op.limit, "limit"), validation.count(op.offset, "offset")
+    filter = validation.json_object(op.filter, "filter")
     passes, end = value_test(filter), offset + limit
     selection: dict[str, Any] = {"prefix": prefix, "metadata": items.metadata_filter(filter)}
-    query = "" if op.query is None else checks.text(op.query, "query", blank=True).strip()
+    query = "" if op.query is None else validation.text(op.query, "query", blank=True).strip()
     ranked = _ranked(store, query, selection, passes, end) if query and limit else []
     if len(ranked) >= end:
         return ranked[offset:end]
     seen, size = {record.id for record in ranked}, end
     while True:  # SQL applies only part of a filter, so it may take more rows to fill the page.
-        listed = store.memories.list(limit=min(size, checks.MAX_COUNT), **selection)
+        listed = store.memories.list(limit=min(size, validation.MAX_COUNT), **selection)
         rest = [r for r in listed if r.id not in seen and passes(items.value_of(r))]
         if len(ranked) + len(rest) >= end or len(listed) < size:
             return [*ranked, *rest][offset:end]
@@ -55,23 +56,23 @@ def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
 def _ranked(
     store: Store, query: str, selection: dict[str, Any], passes: Test, wanted: int
 ) -> list[Record]:
-    k = min(wanted, checks.MAX_K)
+    k = min(wanted, validation.MAX_K)
     while True:
-        hits = store.recall(query[: checks.MAX_QUERY_LENGTH], k=k, **selection)
+        hits = store.recall(query[: validation.MAX_QUERY_LENGTH], k=k, **selection)
         indexed = (hit for hit in hits if items.own_fields(hit.metadata).get("indexed", True))
         found: list[Record] = [hit for hit in indexed if passes(items.value_of(hit))]
-        if len(found) >= wanted or len(hits) < k or k == checks.MAX_K:
+        if len(found) >= wanted or len(hits) < k or k == validation.MAX_K:
             for note in hits.notes:  # LangGraph's results have no place for these.
                 _log.warning("%s", note)
             return found
-        k = min(k * 10, checks.MAX_K)
+        k = min(k * 10, validation.MAX_K)
 
 
 def namespaces(store: Store, names: Names, op: ListNamespacesOp) -> list[Namespace]:
     """Those that hold a memory, sorted."""
-    limit, offset = checks.count(op.limit, "limit"), checks.count(op.offset, "offset")
+    limit, offset = validation.count(op.limit, "limit"), validation.count(op.offset, "offset")
     depth, scope = (
-        checks.optional_count(op.max_depth, "max_depth"),
+        validation.optional_count(op.max_depth, "max_depth"),
         lookup.scope_of(names.scope(())),
     )
     with core_of(store).reading() as (tx, space):

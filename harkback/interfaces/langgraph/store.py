@@ -15,14 +15,14 @@ from langgraph.store.base import (
     TTLConfig,
 )
 
+from harkback.core import validation
+from harkback.core.results import Record
 from harkback.errors import InvalidInputError
 from harkback.interfaces.langgraph import items, reading, writing
 from harkback.interfaces.langgraph.names import Names, RefusedNamespaceError, stored_key
-from harkback.memory import checks
 from harkback.memory.asynchronous.store import AsyncStore, worker_of
-from harkback.memory.hits import Hit
-from harkback.memory.results import Record
 from harkback.memory.store import Store, core_of
+from harkback.retrieval.results import Hit
 
 
 class HarkbackStore(BaseStore):
@@ -43,10 +43,10 @@ class HarkbackStore(BaseStore):
         ttl: TTLConfig | None = None,
     ) -> None:
         self._worker = worker_of(store)
-        self._names = Names(checks.prefixes(checks.optional_label(prefix, "prefix")))
-        self._fields = None if fields is None else checks.labels(fields, "fields")
+        self._names = Names(validation.prefixes(validation.optional_label(prefix, "prefix")))
+        self._fields = None if fields is None else validation.labels(fields, "fields")
         if ttl is not None:
-            checks.known_fields(ttl, "ttl", TTLConfig.__annotations__)
+            validation.known_fields(ttl, "ttl", TTLConfig.__annotations__)
             items.checked_ttl(ttl.get("default_ttl"), "default_ttl")
         self.ttl_config = ttl
 
@@ -92,7 +92,7 @@ class HarkbackStore(BaseStore):
             return reading.namespaces(store, self._names, op)
         if isinstance(op, PutOp):
             return None
-        raise InvalidInputError(f"An operation is {checks.shown(op)}. Pass one of LangGraph's.")
+        raise InvalidInputError(f"An operation is {validation.shown(op)}. Pass one of LangGraph's.")
 
     def _search_item(self, record: Record) -> SearchItem:
         return SearchItem(

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harkback.core import validation
+from harkback.core.results import Record
+from harkback.core.state import Core
+from harkback.core.writer import Writer, analyse
 from harkback.interfaces.langgraph import items
-from harkback.memory import checks
-from harkback.memory.core import Core
-from harkback.memory.results import Record
-from harkback.memory.writing import Writer, analyse
-from harkback.storage.records import RecordRow, first_record
 from harkback.storage.selection import Scope, all_of, equals
-from harkback.storage.spaces import wall_clock
+from harkback.storage.tables.records import RecordRow, first_record
+from harkback.storage.tables.spaces import wall_clock
 
 # A refresh is a new version. Granting this much more lets the reads soon after it write nothing.
 _SLACK = 1.1
@@ -50,7 +50,7 @@ def refresh(core: Core, read: Sequence[Record]) -> None:
 
 def _is_due(record: Record) -> bool:
     ttl = items.own_fields(record.metadata).get("ttl")
-    ends = checks.stored_time(record.expires_at, "expires_at")
+    ends = validation.stored_time(record.expires_at, "expires_at")
     return bool(ttl and ends and ends < wall_clock() + items.microseconds(ttl))
 
 

@@ -14,7 +14,7 @@ from mcp.shared.message import SessionMessage
 
 from harkback.interfaces.mcp.server import build_server
 from harkback.interfaces.tools.memory_tools import MemoryTools
-from harkback.memory.catching_up import catching_up
+from harkback.memory.maintenance.embed_pending import catching_up
 from harkback.memory.store import Store
 
 _ANSWERING_SECONDS = 15.0

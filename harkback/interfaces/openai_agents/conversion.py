@@ -7,12 +7,12 @@ text or as an attachment, is None there. All is in one record, and goes when tha
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harkback.core import validation
+from harkback.core.kinds import Message
+from harkback.core.rows import message_row
 from harkback.errors import InvalidInputError
-from harkback.indexes.searched_text import NO_TEXT
-from harkback.memory import checks
-from harkback.memory.drafts import message_row
-from harkback.memory.kinds import Message
-from harkback.storage.records import RecordRow
+from harkback.indexes.text.searched_text import NO_TEXT
+from harkback.storage.tables.records import RecordRow
 
 FIELD = "openai_agents"
 
@@ -24,17 +24,17 @@ _ROLES = {"user": "user", "assistant": "assistant", "system": "system", "develop
 _READABLE = {"content", "text", "refusal", "transcript", "output", "arguments", "input", "query"}
 _READABLE |= {"queries", "code", "logs", "command", "commands", "stdout", "stderr", "diff", "error"}
 _LARGEST_ITEM = 200_000_000
-_ROOM_FOR_STRINGS = checks.MAX_JSON_LENGTH // 2  # The other half of the metadata is for keys.
+_ROOM_FOR_STRINGS = validation.MAX_JSON_LENGTH // 2  # The other half of the metadata is for keys.
 
 
 def to_row(session: str, given: object) -> RecordRow:
     if not isinstance(given, Mapping):
-        raise InvalidInputError(f"An item is {checks.shown(given)}. Pass a dictionary.")
-    item = checks.json_value(given, "An item", _LARGEST_ITEM)
+        raise InvalidInputError(f"An item is {validation.shown(given)}. Pass a dictionary.")
+    item = validation.json_value(given, "An item", _LARGEST_ITEM)
     message = _as_turn(item)
     kept: dict[str, Any] = {"item": item}
     pieces = [] if "tool_calls" in message else [*_readable(item)]
-    text = "\n".join(piece for _, piece in pieces)[: checks.MAX_TEXT_LENGTH]
+    text = "\n".join(piece for _, piece in pieces)[: validation.MAX_TEXT_LENGTH]
     if len(pieces) == 1 and text == pieces[0][1]:
         kept["text"] = pieces[0][0]
         _put(item, pieces[0][0], None)
@@ -88,7 +88,7 @@ def _as_turn(item: Item) -> dict[str, Any]:
 
 def _label(value: object) -> str | None:
     try:
-        return checks.label(value, "label")
+        return validation.label(value, "label")
     except InvalidInputError:
         return None  # The item itself still has it.
 

@@ -10,10 +10,10 @@ from agents.memory import (
     resolve_session_limit,
 )
 
+from harkback.core import validation
+from harkback.core.kinds import Message
 from harkback.interfaces.openai_agents import conversion
-from harkback.memory import checks
 from harkback.memory.asynchronous.store import AsyncStore, worker_of
-from harkback.memory.kinds import Message
 from harkback.memory.session import Session
 from harkback.memory.store import Store, core_of
 
@@ -33,9 +33,9 @@ class HarkbackSession:
         session_settings: SessionSettings | dict[str, Any] | None = None,
     ) -> None:
         self._worker = worker_of(store)
-        self.session_id = checks.session_name(session_id, "session_id")
-        above = checks.prefixes(checks.optional_label(prefix, "prefix"))
-        self._name = checks.session_name("/".join([*above, session_id]))
+        self.session_id = validation.session_name(session_id, "session_id")
+        above = validation.prefixes(validation.optional_label(prefix, "prefix"))
+        self._name = validation.session_name("/".join([*above, session_id]))
         self.session_settings: SessionSettings | None = (
             None if session_settings is None else coerce_session_settings(session_settings)
         )
@@ -64,7 +64,9 @@ class HarkbackSession:
         return [conversion.to_item(each) for each in _newest(store.session(self._name), limit)]
 
     def _add(self, store: Store, items: object) -> None:
-        if rows := [conversion.to_row(self._name, item) for item in checks.items(items, "items")]:
+        if rows := [
+            conversion.to_row(self._name, item) for item in validation.items(items, "items")
+        ]:
             core_of(store).append(rows, defer=False)
 
     def _pop(self, store: Store) -> conversion.Item | None:
@@ -86,7 +88,7 @@ def _newest(chat: Session, limit: int | None) -> list[Message]:
         return []
     last = limit
     while True:
-        messages = chat.messages(last=None if last is None else min(last, checks.MAX_COUNT))
+        messages = chat.messages(last=None if last is None else min(last, validation.MAX_COUNT))
         found = [message for message in messages if conversion.is_item(message)]
         if last is None or limit is None:
             return found

@@ -5,15 +5,15 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.interfaces.tools.definitions import Schema, Tool
-from harkback.memory import checks
 
 
 def checked_arguments(tool: Tool, sent: object) -> dict[str, Any]:
     if isinstance(sent, str):
         sent = _parsed(sent)
-    given = checks.known_fields(
+    given = validation.known_fields(
         {} if sent is None else sent, f"A call of {tool.name}", tool.arguments
     )
     if missing := [name for name in tool.required if given.get(name) is None]:
@@ -39,7 +39,7 @@ def _parsed(text: str) -> object:
 
 def _as_meant(name: str, value: object, schema: Schema) -> object:
     if schema["type"] == "string":
-        text = checks.text(value, name, blank=True)
+        text = validation.text(value, name, blank=True)
         return text.strip().strip("[]") if name == "id" else text
     if schema["type"] == "integer" and isinstance(value, str | float):
         whole = re.fullmatch(r"([0-9]{1,10})(\.0)?", str(value))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
-from harkback.memory.requests import OneOrMore
 from harkback.memory.store import Store, core_of
+from harkback.retrieval.request import OneOrMore
 from harkback.storage.selection import covers
 
 # Below this, not even one heading and the lines around it are sure to fit.
@@ -25,16 +25,16 @@ class Binding:
     @classmethod
     def checked(cls, store: Store, prefix: OneOrMore, session: object, max_tokens: object) -> Self:
         core_of(store)
-        checks.prefixes(prefix)
-        names = tuple(dict.fromkeys(_plain(name) for name in checks.labels(prefix, "prefix")))
-        budget = checks.whole_number(max_tokens, "max_tokens", _FEWEST_TOKENS, _MOST_TOKENS)
+        validation.prefixes(prefix)
+        names = tuple(dict.fromkeys(_plain(name) for name in validation.labels(prefix, "prefix")))
+        budget = validation.whole_number(max_tokens, "max_tokens", _FEWEST_TOKENS, _MOST_TOKENS)
         binding = cls(store, names or None, names[0] if names else "default", budget)
         return cls(store, binding.prefixes, binding.session(session), budget)
 
     def session(self, given: object) -> str:
         if given is None:
             return self.home
-        name = checks.session_name(given)
+        name = validation.session_name(given)
         if not self._covers(name):
             raise self._outside("session", name)
         return name
@@ -43,7 +43,7 @@ class Binding:
         """The part of `given` that is within reach."""
         if given is None:
             return self.prefixes
-        name = _plain(checks.label(given, "prefix"))
+        name = _plain(validation.label(given, "prefix"))
         if self._covers(name):
             return (name,)
         if inside := tuple(ours for ours in self.prefixes or () if covers(name, ours)):
@@ -55,10 +55,10 @@ class Binding:
 
     def _outside(self, field: str, name: str) -> InvalidInputError:
         return InvalidInputError(
-            f"{field} {checks.shown(name)} is outside this memory. Leave it out, or use one of "
+            f"{field} {validation.shown(name)} is outside this memory. Leave it out, or use one of "
             f"these, or a name under one: {', '.join(self.prefixes or ())}."
         )
 
 
 def _plain(prefix: str) -> str:
-    return checks.prefixes(prefix)[0]
+    return validation.prefixes(prefix)[0]

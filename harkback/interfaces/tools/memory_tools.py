@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from harkback.core import validation
 from harkback.errors import HarkbackError, InvalidInputError, NotFoundError
 from harkback.interfaces.tools import definitions, rendering
 from harkback.interfaces.tools.arguments import checked_arguments
 from harkback.interfaces.tools.binding import Binding
 from harkback.interfaces.tools.definitions import Tool
-from harkback.memory import checks
-from harkback.memory.requests import OneOrMore
 from harkback.memory.store import Store
+from harkback.retrieval.request import OneOrMore
 
 DEFAULT_MAX_TOKENS = 2000
 
@@ -42,7 +42,7 @@ class MemoryTools:
         there is no tool that changes anything. No result is longer than `max_tokens`.
         """
         self._binding = Binding.checked(store, prefix, session, max_tokens)
-        self._read_only = checks.flag(read_only, "read_only")
+        self._read_only = validation.flag(read_only, "read_only")
         self._tools = {
             tool.name: self._placed(tool)
             for tool in definitions.TOOLS
@@ -60,7 +60,7 @@ class MemoryTools:
             {"name": tool.name, "description": tool.description, "parameters": tool.schema()}
             for tool in self._tools.values()
         ]
-        if checks.choice(api, "api", ("chat", "responses")) == "chat":
+        if validation.choice(api, "api", ("chat", "responses")) == "chat":
             return [{"type": "function", "function": function} for function in functions]
         # Strict is the default there, and would make every optional argument required.
         return [{"type": "function", **function, "strict": False} for function in functions]
@@ -110,7 +110,7 @@ class MemoryTools:
         if name not in self:
             state = " This memory is read-only." if self._read_only else ""
             raise InvalidInputError(
-                f"There is no tool {checks.shown(name)}.{state} Use: {', '.join(self._tools)}."
+                f"There is no tool {validation.shown(name)}.{state} Use: {', '.join(self._tools)}."
             )
         tool = self._tools[name]
         try:

@@ -4,16 +4,17 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from harkback.core import validation
+from harkback.core.results import Record
 from harkback.errors import InvalidInputError
 from harkback.interfaces.tools import rendering
 from harkback.interfaces.tools.binding import Binding
 from harkback.interfaces.tools.rendering import Entry
-from harkback.memory import checks, lookup
-from harkback.memory.around import with_neighbours
-from harkback.memory.hits import Hit
-from harkback.memory.results import Record
+from harkback.memory import lookup
+from harkback.memory.listing import with_neighbours
 from harkback.memory.store import core_of
-from harkback.retrieval import quoting
+from harkback.retrieval.context import render
+from harkback.retrieval.results import Hit
 
 HITS, MOST_HITS = 8, 50
 NEIGHBOURS, MOST_NEIGHBOURS = 2, 50
@@ -23,7 +24,7 @@ _LISTED_LENGTH = 300
 
 
 def recall(binding: Binding, query: Any, k: Any = HITS, prefix: Any = None, **filters: Any) -> str:
-    k = checks.whole_number(k, "k", 1, MOST_HITS)
+    k = validation.whole_number(k, "k", 1, MOST_HITS)
     hits = binding.store.recall(query, k=k, prefix=binding.narrowed(prefix), **filters)
     notes = [f"Note: {note}" for note in hits.notes]
     if not hits:
@@ -41,8 +42,8 @@ def read(
     binding: Binding, id: Any, before: Any = NEIGHBOURS, after: Any = NEIGHBOURS, offset: Any = 0
 ) -> str:
     reach = (
-        checks.whole_number(before, "before", 0, MOST_NEIGHBOURS),
-        checks.whole_number(after, "after", 0, MOST_NEIGHBOURS),
+        validation.whole_number(before, "before", 0, MOST_NEIGHBOURS),
+        validation.whole_number(after, "after", 0, MOST_NEIGHBOURS),
     )
     scope = lookup.scope_of(binding.prefixes)
     earlier, record, later = with_neighbours(core_of(binding.store), id, scope, reach)
@@ -75,7 +76,7 @@ def list_sessions(binding: Binding, prefix: Any = None, offset: Any = 0) -> str:
         facts = [f"updated {info.updated_at.date().isoformat()}", f"{info.messages} messages"]
         facts += [f"the last is [{m.id}]" for m in store.session(info.name).messages(last=1)]
         heading = f"Session {rendering.session_name(info.name)}"
-        title = f" {quoting.name(info.title)}" if info.title else ""
+        title = f" {render.name(info.title)}" if info.title else ""
         entries.append(Entry(f"{heading}{title}: {', '.join(facts)}"))
     return page(entries, offset, binding, "sessions")
 
@@ -92,7 +93,7 @@ def page(entries: Sequence[Entry], offset: int, binding: Binding, what: str) -> 
 
 
 def checked_offset(offset: object, text: str) -> int:
-    if (start := checks.count(offset, "offset")) > len(text):
+    if (start := validation.count(offset, "offset")) > len(text):
         raise InvalidInputError(f"offset is past the end: there are {len(text)} characters.")
     return start
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from harkback.memory.results import Record
-from harkback.retrieval import quoting
-from harkback.retrieval.tokens import estimate_tokens, fitted
+from harkback.core.results import Record
+from harkback.core.tokens import estimate_tokens, fitted
+from harkback.retrieval.context import render
 
 # No token is longer, so text past this many characters for each cannot fit.
 _CHARACTERS_PER_TOKEN = 8
@@ -19,7 +19,7 @@ class Entry(NamedTuple):
 
 
 def entry(record: Record, text: str, remark: str = "") -> Entry:
-    heading = quoting.heading(record, record.at.date())
+    heading = render.heading(record, record.at.date())
     return Entry(f"{heading} ({remark}):" if remark else f"{heading}:", text, record.session)
 
 
@@ -31,17 +31,17 @@ def excerpt(record: Record, text: str, length: int, cut: str | None = None) -> E
 
 
 def block(entries: Sequence[Entry], *after: str) -> str:
-    lines, session = [quoting.OPENING], None
+    lines, session = [render.OPENING], None
     for each in entries:
         if each.session not in (None, session):
             lines.append(f"Session {session_name(session := str(each.session))}")
-        lines += [each.heading, *quoting.quoted(each.text)]
-    return "\n".join([*lines, quoting.CLOSING, *filter(None, after)])
+        lines += [each.heading, *render.quoted(each.text)]
+    return "\n".join([*lines, render.CLOSING, *filter(None, after)])
 
 
 def session_name(name: str) -> str:
     """Longer than other names may be, since the model passes it back as an argument."""
-    return quoting.name(name, 200)
+    return render.name(name, 200)
 
 
 def as_many_as_fit(

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from harkback.core import validation
 from harkback.interfaces.tools import reading, rendering
 from harkback.interfaces.tools.binding import Binding
-from harkback.memory import checks
-from harkback.retrieval import quoting
+from harkback.retrieval.context import render
 
 
 def read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
@@ -19,7 +19,7 @@ def read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
         stop = min(start + length, size)
         extent = f", characters {start} to {stop} of {size}" if stop - start < size else ""
         more = f" For the rest, call again with offset={stop}." if stop < size else ""
-        heading = quoting.heading(file, file.at.date())
+        heading = render.heading(file, file.at.date())
         return f"{heading}{extent}.{more} All below this line is its text.\n{file.text[start:stop]}"
 
     return rendering.longest(part, size - start, binding.max_tokens) or part(0)
@@ -27,12 +27,12 @@ def read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
 
 def write(binding: Binding, path: Any, text: Any) -> str:
     binding.store.session(binding.home).files.write(path, text)
-    return f"Wrote {quoting.name(path)}: {len(text):,} characters."
+    return f"Wrote {render.name(path)}: {len(text):,} characters."
 
 
 def edit(binding: Binding, path: Any, old: Any, new: Any) -> str:
     binding.store.session(binding.home).files.edit(path, old, new)
-    return f"Edited {quoting.name(path)}."
+    return f"Edited {render.name(path)}."
 
 
 def _listing(binding: Binding, offset: Any) -> str:
@@ -42,7 +42,8 @@ def _listing(binding: Binding, offset: Any) -> str:
     entries = [
         rendering.Entry(
             f"[{file.id}] {file.at.date().isoformat()} "
-            f"{quoting.name(file.key or '', checks.MAX_NAME_LENGTH)}: {len(file.text):,} characters"
+            f"{render.name(file.key or '', validation.MAX_NAME_LENGTH)}: "
+            f"{len(file.text):,} characters"
         )
         for file in files
     ]

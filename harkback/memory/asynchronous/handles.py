@@ -6,19 +6,19 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from harkback.memory import checks
+from harkback.core import validation
+from harkback.core.embedding import Progress
+from harkback.core.validation import Moment
 from harkback.memory.asynchronous.worker import AbandonedError, Worker
-from harkback.memory.checks import Moment
-from harkback.memory.conversation.delegations import Delegations
-from harkback.memory.conversation.files import Files, FilesView
-from harkback.memory.conversation.qa import QA
-from harkback.memory.conversation.snapshots import Snapshots
-from harkback.memory.conversation.tools import Tools
-from harkback.memory.conversation.traces import Traces
-from harkback.memory.embedding import Progress
-from harkback.memory.memories import Memories
+from harkback.memory.kinds.delegations import Delegations
+from harkback.memory.kinds.files import Files, FilesView
+from harkback.memory.kinds.memories import Memories
+from harkback.memory.kinds.qa import QA
+from harkback.memory.kinds.snapshots import Snapshots
+from harkback.memory.kinds.tools import Tools
+from harkback.memory.kinds.traces import Traces
 from harkback.memory.session import Session
-from harkback.memory.sessions import Sessions
+from harkback.memory.sessions.handle import Sessions
 from harkback.memory.store import Store
 
 _Original = TypeVar("_Original", covariant=True)
@@ -121,7 +121,7 @@ class AsyncFiles(Twin[Files]):
 
     def as_of(self, moment: Moment) -> AsyncFilesView:
         """The scratchpad as it was at this store time."""
-        checks.moment(moment, "as_of")
+        validation.moment(moment, "as_of")
         return AsyncFilesView(self._worker, lambda store: self._find(store).as_of(moment))
 
 
@@ -154,7 +154,7 @@ class AsyncSession(Twin[Session]):
     """A `Session` whose methods are awaited. Get one from `AsyncStore.session`."""
 
     def __init__(self, worker: Worker, name: str) -> None:
-        self._name = name = checks.session_name(name)
+        self._name = name = validation.session_name(name)
         super().__init__(worker, lambda store: store.session(name))
         self.tools = AsyncTools(worker, lambda store: store.session(name).tools)
         self.snapshots = AsyncSnapshots(worker, lambda store: store.session(name).snapshots)

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, Self
 
+from harkback.core import validation
+from harkback.core.embedder_choice import EmbedderArgument
 from harkback.errors import InvalidInputError, StoreError
-from harkback.memory import checks
 from harkback.memory.asynchronous.handles import (
     AsyncMemories,
     AsyncSession,
@@ -17,7 +18,6 @@ from harkback.memory.asynchronous.handles import (
     awaited,
 )
 from harkback.memory.asynchronous.worker import Worker
-from harkback.memory.embedder_choice import EmbedderArgument
 from harkback.memory.store import Store
 from harkback.models.protocols import Reranker
 
@@ -56,7 +56,7 @@ class AsyncStore(Twin[Store]):
         )
         worker = Worker(opener, ThreadPoolExecutor(_THREADS, thread_name_prefix="harkback-async"))
         super().__init__(worker, lambda store: store)
-        self._space = checks.label(space, "space")
+        self._space = validation.label(space, "space")
         self.sessions = AsyncSessions(worker, lambda store: store.sessions)
         self.memories = AsyncMemories(worker, lambda store: store.memories)
 
@@ -129,5 +129,7 @@ def worker_of(store: object) -> Worker:
     if isinstance(store, AsyncStore):
         return store._worker
     if not isinstance(store, Store):
-        raise InvalidInputError(f"store is {checks.shown(store)}. Pass a Store or an AsyncStore.")
+        raise InvalidInputError(
+            f"store is {validation.shown(store)}. Pass a Store or an AsyncStore."
+        )
     return Worker(lambda: store)

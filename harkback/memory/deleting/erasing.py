@@ -12,10 +12,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, cast
 
+from harkback.core import validation
+from harkback.core.state import Core
 from harkback.errors import ConflictError, InvalidInputError, StoreError
-from harkback.indexes.keyword_index import keyword_index
-from harkback.memory import checks
-from harkback.memory.core import Core
+from harkback.indexes.keyword.index import keyword_index
 from harkback.memory.deleting.receipts import (
     AuditEntry,
     ErasePlan,
@@ -32,14 +32,14 @@ from harkback.memory.deleting.targets import (
     pick_details,
     require_aim,
 )
-from harkback.storage import deletion
-from harkback.storage.audit import AuditRow, add_entry, find_entry
-from harkback.storage.chunks import chunks_of, delete_chunks
 from harkback.storage.database import Transaction
-from harkback.storage.index_state import read_index_state
-from harkback.storage.sessions import all_sessions, load_sessions
-from harkback.storage.spaces import Space
-from harkback.storage.tombstones import Tombstones
+from harkback.storage.tables import deletion
+from harkback.storage.tables.audit import AuditRow, add_entry, find_entry
+from harkback.storage.tables.chunks import chunks_of, delete_chunks
+from harkback.storage.tables.index_state import read_index_state
+from harkback.storage.tables.sessions import all_sessions, load_sessions
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.tombstones import Tombstones
 
 _BATCH = 2000
 
@@ -158,14 +158,14 @@ def _token(id: str, digest: str, target: Target) -> str:
 def _read_token(token: object) -> tuple[str, str, Target]:
     """It has been outside, so it is checked as the arguments were."""
     try:
-        id, digest, encoded = checks.text(token, "token").strip().split(".")
+        id, digest, encoded = validation.text(token, "token").strip().split(".")
         fields = {**json.loads(base64.urlsafe_b64decode(f"{encoded}=="))}
         if "before" in fields:
-            fields["before"] = checks.from_stored_time(fields["before"])
+            fields["before"] = validation.from_stored_time(fields["before"])
         ids, old_versions = fields.pop("id", None), fields.pop("old_versions", False)
         target = checked_target(ids, cast(TargetOptions, fields), old_versions=old_versions)
-        return checks.label(id, "token"), digest, require_aim(target, "erase")
+        return validation.label(id, "token"), digest, require_aim(target, "erase")
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InvalidInputError(
-            f"token is {checks.shown(token)}, which no plan gave. Pass a plan's whole token."
+            f"token is {validation.shown(token)}, which no plan gave. Pass a plan's whole token."
         ) from None

@@ -3,20 +3,20 @@
 import secrets
 from dataclasses import replace
 
+from harkback.core import validation
+from harkback.core.state import Core
 from harkback.errors import NotFoundError
-from harkback.memory import checks
-from harkback.memory.core import Core
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
 from harkback.memory.deleting.targets import Picks, Target, pick_details
-from harkback.storage import deletion
-from harkback.storage.audit import add_entry, find_entry
 from harkback.storage.database import Transaction
-from harkback.storage.sessions import all_sessions, find_session, load_sessions
-from harkback.storage.spaces import Space
+from harkback.storage.tables import deletion
+from harkback.storage.tables.audit import add_entry, find_entry
+from harkback.storage.tables.sessions import all_sessions, find_session, load_sessions
+from harkback.storage.tables.spaces import Space
 
 
 def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
-    with core.reading() if checks.flag(dry_run, "dry_run") else core.changing() as (tx, space):
+    with core.reading() if validation.flag(dry_run, "dry_run") else core.changing() as (tx, space):
         target.require_ids(tx, space)
         versions = target.versions(tx, space)
         sessions = all_sessions(tx, space, target.scope) if target.whole_sessions else []
@@ -29,7 +29,7 @@ def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
 
 
 def restore(core: Core, target: Target, receipt: str | None, *, dry_run: bool) -> Receipt:
-    with core.reading() if checks.flag(dry_run, "dry_run") else core.changing() as (tx, space):
+    with core.reading() if validation.flag(dry_run, "dry_run") else core.changing() as (tx, space):
         moment = None if receipt is None else _moment_of(tx, space, receipt)
         criteria = target.criteria + (["receipt"] if receipt else [])
         return _carry_out(
@@ -43,7 +43,7 @@ def restore_session(core: Core, name: str) -> Receipt:
         session = find_session(tx, space, name)
         if session is None or session.forgotten_at is None:
             raise NotFoundError(
-                f"There is no deleted session {checks.shown(name)}. Check the name. If it has "
+                f"There is no deleted session {validation.shown(name)}. Check the name. If it has "
                 "been written to since, use restore with a session or a receipt."
             )
         picks = _hidden(tx, space, Target(session=name), session.forgotten_at)
@@ -51,10 +51,10 @@ def restore_session(core: Core, name: str) -> Receipt:
 
 
 def _moment_of(tx: Transaction, space: Space, receipt: str) -> int:
-    entry = find_entry(tx, space, checks.label(receipt, "receipt"))
+    entry = find_entry(tx, space, validation.label(receipt, "receipt"))
     if entry is None or entry.action != "forget":
         raise NotFoundError(
-            f"No forget has the receipt {checks.shown(receipt)}. `harkback audit` lists them."
+            f"No forget has the receipt {validation.shown(receipt)}. `harkback audit` lists them."
         )
     return entry.at
 

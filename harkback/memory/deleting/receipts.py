@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from harkback.memory.checks import from_stored_time
-from harkback.memory.core import Core
+from harkback.core.results import Result
+from harkback.core.state import Core
+from harkback.core.validation import from_stored_time
 from harkback.memory.deleting.targets import Picks
-from harkback.memory.results import Result
-from harkback.storage.audit import AuditRow, list_entries
 from harkback.storage.database import Transaction
-from harkback.storage.sessions import load_sessions
-from harkback.storage.spaces import Space
+from harkback.storage.tables.audit import AuditRow, list_entries
+from harkback.storage.tables.sessions import load_sessions
+from harkback.storage.tables.spaces import Space
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,11 +6,11 @@ The audit entry counts the steps that are left, so whichever process comes next 
 import logging
 
 from harkback.errors import HarkbackError, StoreError
-from harkback.indexes.vector_index import table_name, tables_of
-from harkback.indexes.vector_tables import TableInUseError
-from harkback.storage.audit import set_steps_left, unfinished_erasures
+from harkback.indexes.vector.index import table_name, tables_of
+from harkback.indexes.vector.tables import TableInUseError
 from harkback.storage.database import Database, LockHeldError
-from harkback.storage.spaces import read_space, space_names
+from harkback.storage.tables.audit import set_steps_left, unfinished_erasures
+from harkback.storage.tables.spaces import read_space, space_names
 
 STEPS = 2  # Rewrite the files, then drop the old views of them.
 READER_WAIT_SECONDS = 5.0
@@ -37,7 +37,7 @@ class Scrubber:
         if not self.finish():
             _log.warning("%s", DELAYED)
 
-    def in_passing(self) -> None:
+    def resume_unfinished(self) -> None:
         """Wait for no reader. The store works meanwhile, so a failure is only a warning."""
         try:
             self._delayed = not scrub(self._database, wait=False)
@@ -47,7 +47,7 @@ class Scrubber:
 
     def close(self) -> None:
         if self._delayed:
-            self.in_passing()
+            self.resume_unfinished()
         self._delayed = False
 
 

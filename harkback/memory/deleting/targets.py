@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
+from harkback.core import validation
+from harkback.core.validation import Duration, Moment
 from harkback.errors import InvalidInputError, NotFoundError
-from harkback.memory import checks, lookup
-from harkback.memory.checks import Duration, Moment
-from harkback.memory.requests import OneOrMore, checked_filters, require_known
+from harkback.memory import lookup
+from harkback.retrieval.request import OneOrMore, checked_filters, require_known
 from harkback.storage.database import Transaction
-from harkback.storage.deletion import Picked, versions_of_records
 from harkback.storage.selection import NEWEST, Filters, Scope, Sql, all_of, key_under, with_ids
-from harkback.storage.sessions import DetailsRow, SessionRow, details_history
-from harkback.storage.spaces import Space, wall_clock
+from harkback.storage.tables.deletion import Picked, versions_of_records
+from harkback.storage.tables.sessions import DetailsRow, SessionRow, details_history
+from harkback.storage.tables.spaces import Space, wall_clock
 
 
 class TargetOptions(TypedDict, total=False):
@@ -87,7 +88,7 @@ class Target:
         found = {version.id for version in whole.versions(tx, space)}
         if unknown := [id for id in self.id if id not in found]:
             raise NotFoundError(
-                f"There is no record {checks.shown(unknown[0])} here, or the other arguments "
+                f"There is no record {validation.shown(unknown[0])} here, or the other arguments "
                 "leave it out. Nothing was changed; check the id."
             )
 
@@ -114,8 +115,8 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         kind=filters.kind,
         tags=filters.tags,
         metadata=dict(filters.metadata or {}),
-        everything=checks.flag(options.get("everything", False), "everything"),
-        old_versions=checks.flag(old_versions, "old_versions"),
+        everything=validation.flag(options.get("everything", False), "everything"),
+        old_versions=validation.flag(old_versions, "old_versions"),
     )
 
 
@@ -131,16 +132,16 @@ def require_aim(target: Target, verb: str) -> Target:
 def _ids(given: object) -> tuple[str, ...]:
     """Any number of them, unlike the values of a filter: one erasure should do for all."""
     if isinstance(given, list | tuple | set | frozenset):
-        return tuple(dict.fromkeys(checks.label(id, "id") for id in given))
-    return checks.labels(given, "id")
+        return tuple(dict.fromkeys(validation.label(id, "id") for id in given))
+    return validation.labels(given, "id")
 
 
 def _cutoff(options: TargetOptions) -> int | None:
     if options.get("older_than") is None:
-        return checks.stored_time(options.get("before"), "before")
+        return validation.stored_time(options.get("before"), "before")
     if options.get("before") is not None:
         raise InvalidInputError("before and older_than say the same thing. Give only one.")
-    return wall_clock() - checks.duration(options["older_than"], "older_than")
+    return wall_clock() - validation.duration(options["older_than"], "older_than")
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ Its id is a digest of its opening, and a turn's id is that and its place. Where 
 stored conversation with the same opening, it takes a new id, and so a session of its own.
 """
 
+from harkback.core.writer import Writer
 from harkback.memory.transfer.conversations import Conversation, Turn, digest
 from harkback.memory.transfer.turn_rows import says_the_same
-from harkback.memory.writing import Writer
-from harkback.storage.imported import copies_of
-from harkback.storage.tombstones import Tombstones
+from harkback.storage.tables.imported import copies_of
+from harkback.storage.tables.tombstones import Tombstones
 
 
 def settle_ids(writer: Writer, conversation: Conversation, turns: list[Turn], redact: bool) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from harkback.memory.core import Core
+from harkback.core.state import Core
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
 from harkback.memory.transfer.importing import DryRun
-from harkback.memory.transfer.mirroring import Mirror, Run
+from harkback.memory.transfer.sync import Mirror, Run
 
 # About half a second under the write lock.
 _BATCH_CHARACTERS = 1_000_000

@@ -7,18 +7,18 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import IO, Any
 
+from harkback.core import validation
+from harkback.core.state import Core
 from harkback.errors import InvalidInputError, StoreError
-from harkback.memory import checks
-from harkback.memory.core import Core
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.lines import Line
-from harkback.storage.audit import list_entries
 from harkback.storage.database import Transaction
-from harkback.storage.records import select_records, stream_records
 from harkback.storage.selection import NEWEST, Scope, Sql, all_of, equals
-from harkback.storage.sessions import all_sessions, details_history
-from harkback.storage.spaces import Space
-from harkback.storage.tombstones import Tombstones
+from harkback.storage.tables.audit import list_entries
+from harkback.storage.tables.records import select_records, stream_records
+from harkback.storage.tables.sessions import all_sessions, details_history
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.tombstones import Tombstones
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -38,7 +38,7 @@ def export(core: Core, file: File, scope: Scope) -> int:
             # ASCII, so that no locale, terminal or line splitter can change it.
             text = json.dumps(line) + "\n"
             stream.write(text.encode() if binary else text)
-            records += line["kind"] in checks.KINDS
+            records += line["kind"] in validation.KINDS
     return records
 
 
@@ -57,7 +57,7 @@ def _lines(tx: Transaction, space: Space, scope: Scope) -> Generator[Line]:
                 yield lines.record_line([*select_records(tx, earlier, "r.valid_from"), row])
     # An entry belongs to no session, and says what was done outside a prefix.
     if not scope.prefixes:
-        yield from map(lines.audit_line, reversed(list_entries(tx, space, checks.MAX_COUNT, 0)))
+        yield from map(lines.audit_line, reversed(list_entries(tx, space, validation.MAX_COUNT, 0)))
     # Last, or a turn erased from one session would keep its copy in another from coming in.
     for salt, digests in Tombstones(tx, space).batches(_DIGESTS_PER_LINE):
         yield lines.tombstones_line(salt, [digest for (digest,) in digests])
@@ -70,7 +70,7 @@ def _opened(file: File) -> Iterator[IO[Any]]:
     if hasattr(file, "write"):
         yield file  # type: ignore[misc]
         return
-    path = checks.path(file, "file")
+    path = validation.path(file, "file")
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except OSError as error:

@@ -6,23 +6,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 
+from harkback.core import validation
+from harkback.core.results import Imported
+from harkback.core.state import Core, redacted_details
+from harkback.core.writer import Writer, analyse, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError
-from harkback.memory import checks
-from harkback.memory.core import Core
-from harkback.memory.redacting_core import redacted_details
-from harkback.memory.results import Imported
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.exporting import File
 from harkback.memory.transfer.lines import Line
 from harkback.memory.transfer.reading import JsonLines, opened
-from harkback.memory.writing import Writer, analyse, key_holder
-from harkback.storage import sessions
-from harkback.storage.audit import add_entry
-from harkback.storage.records import RecordRow, close_version, first_record, next_position
 from harkback.storage.selection import Scope, all_of, equals
-from harkback.storage.sessions import DetailsRow, SessionRow
-from harkback.storage.spaces import wall_clock
-from harkback.storage.tombstones import Tombstones
+from harkback.storage.tables import sessions
+from harkback.storage.tables.audit import add_entry
+from harkback.storage.tables.records import RecordRow, close_version, first_record, next_position
+from harkback.storage.tables.sessions import DetailsRow, SessionRow
+from harkback.storage.tables.spaces import wall_clock
+from harkback.storage.tables.tombstones import Tombstones
 
 _OTHER_LINES = ("header", "session", "audit", "tombstones", "end")
 _CLOCK_TOLERANCE = 24 * 3600 * 10**6
@@ -37,7 +36,7 @@ class DryRun(Exception):  # noqa: N818
 def import_export(
     core: Core, file: File, prefix: str | None, *, dry_run: bool, defer: bool
 ) -> Imported:
-    prefix, dry_run = checked_prefix(prefix), checks.flag(dry_run, "dry_run")
+    prefix, dry_run = checked_prefix(prefix), validation.flag(dry_run, "dry_run")
     with opened(file) as (name, text):
         source = JsonLines(text)
         try:
@@ -51,7 +50,7 @@ def import_export(
 
 
 def checked_prefix(prefix: object) -> str | None:
-    return None if prefix is None else checks.prefixes(checks.label(prefix, "prefix"))[0]
+    return None if prefix is None else validation.prefixes(validation.label(prefix, "prefix"))[0]
 
 
 def restore(core: Core, source: JsonLines, prefix: str | None, dry_run: bool) -> dict[str, int]:
@@ -94,8 +93,8 @@ class _Importer:
                 lines.read_header(line)
                 started = inside = True
                 continue
-            kind = checks.choice(line.get("kind"), "kind", (*checks.KINDS, *_OTHER_LINES))
-            if kind in checks.KINDS:
+            kind = validation.choice(line.get("kind"), "kind", (*validation.KINDS, *_OTHER_LINES))
+            if kind in validation.KINDS:
                 self.counts[self._take_record(lines.read_record(line))] += 1
                 continue
             if self._waiting and not self._waiting_had_records:
@@ -199,8 +198,8 @@ class _Importer:
                 newest.valid_to = self._space.clock
             elif self._writer.claim_key(newest):
                 raise ConflictError(
-                    f"Another {newest.kind} has the key {checks.shown(newest.key)} in "
-                    f"{checks.shown(newest.session)}. Forget it, or import under a prefix."
+                    f"Another {newest.kind} has the key {validation.shown(newest.key)} in "
+                    f"{validation.shown(newest.session)}. Forget it, or import under a prefix."
                 )
         self._writer.insert(session, [analyse(row) for row in versions])
         self._writer.wanting_vectors.clear()  # They are queued in SQL, and memory stays flat.
@@ -226,14 +225,14 @@ class _Importer:
         return fitted.key
 
     def _placed(self, session: str) -> str:
-        return checks.session_name(f"{self._prefix}/{session}") if self._prefix else session
+        return validation.session_name(f"{self._prefix}/{session}") if self._prefix else session
 
     def _advance_clock(self, times: Iterable[int | None]) -> None:
         """Store time never steps back, so one wrong date would hold this space in the future."""
         latest = max(time for time in times if time is not None)
         if latest > self._latest_time and not self._was_empty:
             raise InvalidInputError(
-                f"It was stored at {checks.from_stored_time(latest).isoformat()}, which is in the "
-                "future. Check this machine's clock, or import into an empty space."
+                f"It was stored at {validation.from_stored_time(latest).isoformat()}, which is "
+                "in the future. Check this machine's clock, or import into an empty space."
             )
         self._space.clock = max(self._space.clock, latest)

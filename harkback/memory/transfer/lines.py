@@ -9,14 +9,14 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harkback.core import validation
+from harkback.core.details import checked_details
+from harkback.core.rows import common_fields, estimated_tokens, message_details
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
-from harkback.memory.details import checked_details
-from harkback.memory.drafts import common_fields, estimated_tokens, message_details
-from harkback.memory.sessions import SessionDetails, checked_session_details
-from harkback.storage.audit import AuditRow
-from harkback.storage.records import RecordRow
-from harkback.storage.sessions import DetailsRow, SessionRow
+from harkback.memory.sessions.handle import SessionDetails, checked_session_details
+from harkback.storage.tables.audit import AuditRow
+from harkback.storage.tables.records import RecordRow
+from harkback.storage.tables.sessions import DetailsRow, SessionRow
 
 FORMAT = "harkback"
 VERSION = 1
@@ -48,7 +48,7 @@ def read_header(line: Line) -> None:
             "This is not the header of a Harkback export. Give what `harkback export` wrote, "
             "with its first and last lines."
         )
-    if checks.count(line.get("version"), "version", 1) > VERSION:
+    if validation.count(line.get("version"), "version", 1) > VERSION:
         raise InvalidInputError(
             f"The export has format {line['version']}, and this Harkback reads up to {VERSION}. "
             "Upgrade Harkback to import it."
@@ -63,13 +63,13 @@ def record_line(versions: Sequence[RecordRow]) -> Line:
 
 def read_record(line: Line) -> list[RecordRow]:
     """Its versions, oldest first."""
-    checks.known_fields(line, "A record", (*_OF_RECORD, *_OF_VERSION, "history"))
+    validation.known_fields(line, "A record", (*_OF_RECORD, *_OF_VERSION, "history"))
     shared = {
         "kind": line["kind"],
-        "id": checks.label(line.get("id"), "id"),
-        "session": checks.session_name(line.get("session")),
-        "position": checks.optional_count(line.get("position"), "position") or 0,
-        "source_id": checks.optional_label(line.get("source_id"), "source_id"),
+        "id": validation.label(line.get("id"), "id"),
+        "session": validation.session_name(line.get("session")),
+        "position": validation.optional_count(line.get("position"), "position") or 0,
+        "source_id": validation.optional_label(line.get("source_id"), "source_id"),
         "forgotten_at": _time(line, "forgotten_at"),
     }
     rows = [_version(shared, given) for given in [*_history(line, _OF_VERSION), line]]
@@ -88,18 +88,20 @@ def session_line(session: SessionRow, versions: Sequence[DetailsRow]) -> Line:
 
 
 def read_session(line: Line) -> tuple[SessionRow, list[DetailsRow]]:
-    checks.known_fields(line, "A session", ("kind", "session", *_OF_SESSION, "details", "history"))
+    validation.known_fields(
+        line, "A session", ("kind", "session", *_OF_SESSION, "details", "history")
+    )
     session = SessionRow(
         key=0,
-        name=checks.session_name(line.get("session")),
-        id=checks.label(line.get("id"), "id"),
+        name=validation.session_name(line.get("session")),
+        id=validation.label(line.get("id"), "id"),
         created_at=_required_time(line, "created_at"),
         updated_at=_required_time(line, "updated_at"),
         forgotten_at=_time(line, "forgotten_at"),
     )
     given = _history(line, _OF_DETAILS)
     if line.get("details") is not None:
-        given.append(checks.known_fields(line["details"], "details", _OF_DETAILS))
+        given.append(validation.known_fields(line["details"], "details", _OF_DETAILS))
     versions = [
         DetailsRow(
             **checked_session_details(
@@ -121,13 +123,13 @@ def audit_line(entry: AuditRow) -> Line:
 
 
 def read_audit(line: Line) -> AuditRow:
-    checks.known_fields(line, "An audit entry", ("kind", *_OF_AUDIT))
+    validation.known_fields(line, "An audit entry", ("kind", *_OF_AUDIT))
     return AuditRow(
-        checks.label(line.get("id"), "id"),
-        checks.choice(line.get("action"), "action", ("forget", "restore", "erase")),
+        validation.label(line.get("id"), "id"),
+        validation.choice(line.get("action"), "action", ("forget", "restore", "erase")),
         _required_time(line, "at"),
-        " ".join(checks.labels(line.get("criteria"), "criteria")),
-        *(checks.count(line.get(name), name) for name in _COUNTS_OF_AUDIT),
+        " ".join(validation.labels(line.get("criteria"), "criteria")),
+        *(validation.count(line.get(name), name) for name in _COUNTS_OF_AUDIT),
     )
 
 
@@ -136,31 +138,35 @@ def tombstones_line(salt: str, digests: Sequence[str]) -> Line:
 
 
 def read_tombstones(line: Line) -> tuple[str, list[str]]:
-    checks.known_fields(line, "A line of tombstones", ("kind", "salt", "digests"))
-    digests = checks.items(line.get("digests"), "digests")
-    return checks.label(line.get("salt"), "salt"), [checks.label(d, "digests") for d in digests]
+    validation.known_fields(line, "A line of tombstones", ("kind", "salt", "digests"))
+    digests = validation.items(line.get("digests"), "digests")
+    return validation.label(line.get("salt"), "salt"), [
+        validation.label(d, "digests") for d in digests
+    ]
 
 
 def _version(shared: dict[str, Any], given: Line) -> RecordRow:
     kind, weight = shared["kind"], 1.0 if given.get("weight") is None else given["weight"]
     if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight <= 1:
-        raise InvalidInputError(f"weight is {checks.shown(weight)}. Use a number above 0, up to 1.")
+        raise InvalidInputError(
+            f"weight is {validation.shown(weight)}. Use a number above 0, up to 1."
+        )
     own: dict[str, Any] = {"details": checked_details(kind, given.get("details"))}
     if kind == "message":
-        own["role"] = checks.choice(given.get("role"), "role", checks.ROLES)
+        own["role"] = validation.choice(given.get("role"), "role", validation.ROLES)
         own["details"] = message_details(own["role"], given.get("details"))
-        own["tokens"] = checks.optional_count(given.get("tokens"), "tokens")
+        own["tokens"] = validation.optional_count(given.get("tokens"), "tokens")
     elif kind == "memory":
-        own["type"] = checks.label(given.get("type"), "type").lower()
+        own["type"] = validation.label(given.get("type"), "type").lower()
         own["expires_at"] = _time(given, "expires_at")
     for name in ("role", "tokens", "type", "expires_at"):
         if name not in own and given.get(name) is not None:
             raise InvalidInputError(f"A record of kind {kind} has no {name}. Set it to null.")
-    check_key = checks.file_path if kind == "file" else checks.optional_label
+    check_key = validation.file_path if kind == "file" else validation.optional_label
     blank = kind in _MAY_BE_BLANK or (kind == "message" and bool(own["details"]))
     row = RecordRow(
-        text=checks.text(given.get("text"), blank=blank),
-        title=checks.optional_label(given.get("title"), "title"),
+        text=validation.text(given.get("text"), blank=blank),
+        title=validation.optional_label(given.get("title"), "title"),
         key=check_key(given.get("key"), "key"),
         weight=float(weight),
         valid_from=_required_time(given, "valid_from"),
@@ -175,7 +181,10 @@ def _version(shared: dict[str, Any], given: Line) -> RecordRow:
 
 def _history(line: Line, known: Sequence[str]) -> list[Line]:
     given = [] if line.get("history") is None else line["history"]
-    return [checks.known_fields(one, "A version", known) for one in checks.items(given, "history")]
+    return [
+        validation.known_fields(one, "A version", known)
+        for one in validation.items(given, "history")
+    ]
 
 
 def _require_order(versions: Sequence[RecordRow | DetailsRow]) -> None:
@@ -194,12 +203,12 @@ def _written(row: object, names: Sequence[str]) -> dict[str, Any]:
     values = {name: getattr(row, name) for name in names}
     for name in _TIMES.intersection(names):
         if values[name] is not None:
-            values[name] = checks.from_stored_time(values[name]).isoformat()
+            values[name] = validation.from_stored_time(values[name]).isoformat()
     return values
 
 
 def _time(line: Line, name: str) -> int | None:
-    return checks.stored_time(line.get(name), name)
+    return validation.stored_time(line.get(name), name)
 
 
 def _required_time(line: Line, name: str) -> int:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
 from harkback.memory.transfer.exporting import File
 
 _BLOCK = 1 << 20
@@ -27,7 +27,7 @@ def opened(file: File) -> Iterator[tuple[str, IO[str]]]:
                 name, data = "The input", stack.enter_context(tempfile.TemporaryFile())
                 _copy(file, data)
             else:
-                name = str(path := checks.path(file, "file"))
+                name = str(path := validation.path(file, "file"))
                 data = stack.enter_context(path.open("rb"))
                 if not path.is_file():  # A named pipe.
                     pipe, data = data, stack.enter_context(tempfile.TemporaryFile())

@@ -4,19 +4,19 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from harkback.core import validation
+from harkback.core.redaction import Redactor
+from harkback.core.rows import memory_row, message_row
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
-from harkback.memory.conversation.delegations import delegation_row
-from harkback.memory.drafts import memory_row, message_row
-from harkback.memory.redaction import Redactor
+from harkback.memory.kinds.delegations import delegation_row
 from harkback.memory.transfer.conversations import Turn
-from harkback.storage.imported import Copy
-from harkback.storage.records import RecordRow, checksum, to_json
+from harkback.storage.tables.imported import Copy
+from harkback.storage.tables.records import RecordRow, checksum, to_json
 
 
 def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:
-    session = checks.session_name(session)
-    given = {"text": turn.text, "author": turn.author, "at": checks.optional_time(turn.at)}
+    session = validation.session_name(session)
+    given = {"text": turn.text, "author": turn.author, "at": validation.optional_time(turn.at)}
     if turn.kind == "delegation":  # Its text quotes its details, and no secret counts twice.
         details = redactor.value(turn.details) if redactor else turn.details
         return delegation_row(session, details, given)
@@ -60,7 +60,7 @@ def revised(old: RecordRow, new: RecordRow) -> RecordRow:
 def _storable(call: dict[str, Any]) -> dict[str, Any]:
     """Arguments that are nested too deep, or hold a NaN, are kept as JSON text."""
     try:
-        checks.json_value(call["arguments"], "arguments", checks.MAX_TEXT_LENGTH)
+        validation.json_value(call["arguments"], "arguments", validation.MAX_TEXT_LENGTH)
     except InvalidInputError:
         if not isinstance(call["arguments"], str):
             return call | {"arguments": to_json(call["arguments"])}

@@ -17,9 +17,9 @@ from harkback.transcripts.formats.fields import (
     turn_id,
 )
 from harkback.transcripts.reading.document import Document
-from harkback.transcripts.vscode import log
-from harkback.transcripts.vscode.locations import project_of
-from harkback.transcripts.vscode.sessions import prompt
+from harkback.vscode import log
+from harkback.vscode.locations import project_of
+from harkback.vscode.sessions import prompt
 
 _SESSION_FIELDS = ("responderUsername", "sessionId", "creationDate", "initialLocation")
 

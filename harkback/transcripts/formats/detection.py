@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.conversations import Part
-from harkback.transcripts.decoding import decode
+from harkback.textio import decode
 from harkback.transcripts.formats import (
     chatgpt,
     claude_ai,

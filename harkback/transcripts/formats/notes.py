@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
-from harkback.transcripts.decoding import well_formed
+from harkback.textio import well_formed
 from harkback.transcripts.formats.fields import label
 from harkback.transcripts.projects import is_in_repository, readable_id
 from harkback.transcripts.reading.document import Document
@@ -28,7 +28,7 @@ def read(document: Document) -> Part:
     matter = front[1] if front else ""
     heading = _HEADING.match(text, front.end() if front else 0)
     title = _field(matter, "title") or (heading and heading[1].rstrip("# \t"))
-    modified = at = checks.stored_time(source.modified, "time")
+    modified = at = validation.stored_time(source.modified, "time")
     with suppress(ValueError):  # A template's placeholder, say. It is still in the text.
         at = stored_time(_field(matter, "date") or _field(matter, "created")) or at
     tags = [label(tag.strip("#'\" ")) for tag in re.split(r",|\n\s*- ", _field(matter, "tags"))]
@@ -41,7 +41,7 @@ def read(document: Document) -> Part:
         conversation.updated = modified
         if is_in_repository(path.parent):
             conversation.prefix = document.prefix_of(str(path.parent))
-    kept_tags = tuple(filter(None, tags))[: checks.MAX_LIST_LENGTH]
+    kept_tags = tuple(filter(None, tags))[: validation.MAX_LIST_LENGTH]
     note = Turn(id=id, kind="memory", text=text, title=label(title), tags=kept_tags, at=at)
     return Part(conversation, [note])
 
@@ -49,9 +49,9 @@ def read(document: Document) -> Part:
 def _whole_text(document: Document) -> str:
     text = ""
     for block in document.text():
-        if len(text := text + block) > checks.MAX_TEXT_LENGTH:
+        if len(text := text + block) > validation.MAX_TEXT_LENGTH:
             raise InvalidInputError(
-                f"A note may have {checks.MAX_TEXT_LENGTH:,} characters. Split the file."
+                f"A note may have {validation.MAX_TEXT_LENGTH:,} characters. Split the file."
             )
     return re.sub(r"\r\n?", "\n", text).strip("\n")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from harkback.memory import checks
+from harkback.core import validation
 from harkback.memory.transfer.conversations import Turn
-from harkback.storage.records import to_json
+from harkback.storage.tables.records import to_json
 from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, string
 from harkback.transcripts.reading.json_stream import parsed
 
@@ -108,7 +108,7 @@ def _with_distinct_ids(calls: list[Json]) -> list[Json]:
 def has_room_for(turn: Turn, more: Turn) -> bool:
     """Whether one message could hold the calls of both."""
     ids = [one["id"] for each in (turn, more) for one in each.details.get("tool_calls", ())]
-    return len(set(ids)) == len(ids) <= checks.MAX_LIST_LENGTH
+    return len(set(ids)) == len(ids) <= validation.MAX_LIST_LENGTH
 
 
 def merge(turn: Turn, more: Turn) -> None:

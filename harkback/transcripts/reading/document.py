@@ -6,9 +6,9 @@ from contextlib import closing
 from functools import lru_cache
 from itertools import islice
 
-from harkback.memory import checks
-from harkback.memory.transfer.mirroring import Notice
-from harkback.transcripts.decoding import decoder
+from harkback.core import validation
+from harkback.memory.transfer.sync import Notice
+from harkback.textio import decoder
 from harkback.transcripts.projects import recorded_prefix
 from harkback.transcripts.reading.json_stream import Entry, JsonStream
 from harkback.transcripts.reading.sources import Source
@@ -70,7 +70,7 @@ class Document:
             if not self._has_bad_time:
                 self.error(
                     line,
-                    f"The time {checks.shown(value)} cannot be read: {error}. Such turns take "
+                    f"The time {validation.shown(value)} cannot be read: {error}. Such turns take "
                     "the time of the one before. Write times as ISO 8601.",
                 )
             self._has_bad_time = True

@@ -14,10 +14,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
-from harkback.memory.transfer.mirroring import Notice
-from harkback.storage.folder import DATABASE
+from harkback.memory.transfer.sync import Notice
+from harkback.storage.sqlite.folder import DATABASE
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -212,7 +212,7 @@ def name_of(given: Path | IO[Any]) -> str:
 
 def checked_inputs(given: Any) -> list[Path | IO[Any]]:
     several = given if isinstance(given, list | tuple) else [given]
-    return [one if hasattr(one, "read") else checks.path(one, "paths") for one in several]
+    return [one if hasattr(one, "read") else validation.path(one, "paths") for one in several]
 
 
 def _require_plausible(unpacked: int, packed: int) -> None:

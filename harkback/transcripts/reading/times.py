@@ -3,8 +3,8 @@
 import re
 from datetime import datetime
 
+from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory import checks
 
 _NUMBER = re.compile(r"\d{9,19}(?:\.\d+)?")
 _SECONDS_UP_TO = 10**11  # The year 5138, or March 1973 in milliseconds.
@@ -19,9 +19,9 @@ def stored_time(value: object) -> int | None:
         return None
     if isinstance(value, str):
         try:
-            return checks.stored_time(value, "time")
+            return validation.stored_time(value, "time")
         except InvalidInputError:
-            return checks.stored_time(_spelled_out(value), "time")
+            return validation.stored_time(_spelled_out(value), "time")
     if type(value) in (int, float) and isinstance(value, int | float) and 0 < value < 10**20:
         # Seconds, milliseconds, microseconds or nanoseconds: the size says which.
         unit = next(10**power for power in (0, 3, 6, 9) if value < _SECONDS_UP_TO * 10**power)

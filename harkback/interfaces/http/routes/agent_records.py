@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from harkback.core.results import Record
 from harkback.interfaces.http.arguments import (
     Dated,
     Deferrable,
@@ -16,8 +17,7 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.messages import MessagePage, NewMessages
-from harkback.interfaces.http.routes.shelves import ListInOrder, page_of
-from harkback.memory.results import Record
+from harkback.interfaces.http.routes.paging import ListInOrder, page_of
 
 traces, delegations, snapshots = Group("traces"), Group("delegations"), Group("snapshots")
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
+from harkback.core import validation
 from harkback.errors import NotFoundError
 from harkback.interfaces.http.arguments import (
     Arguments,
@@ -19,7 +20,6 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.refusals import RefusedError
-from harkback.memory import checks
 from harkback.memory.deleting.erasing import _read_token
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt
 from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
@@ -126,7 +126,7 @@ def _require_own_receipt(call: Call, receipt: str) -> None:
             return
     raise NotFoundError(
         f"Nothing under this token's prefix is hidden by a forget with the receipt "
-        f"{checks.shown(receipt)}. Check it, or see if it is restored already."
+        f"{validation.shown(receipt)}. Check it, or see if it is restored already."
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from harkback.core.results import Record
 from harkback.interfaces.http.arguments import (
     Deferrable,
     DryRun,
@@ -15,9 +16,8 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Recalled
-from harkback.memory.conversation.files import FilesView
 from harkback.memory.deleting.receipts import Receipt
-from harkback.memory.results import Record
+from harkback.memory.kinds.files import FilesView
 
 files = Group("files")
 

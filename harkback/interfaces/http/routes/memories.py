@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from harkback.core.kinds import Remembered
+from harkback.core.results import Record
 from harkback.interfaces.http.arguments import (
     MAX_PAGE,
     ById,
@@ -16,8 +18,6 @@ from harkback.interfaces.http.arguments import (
     Tagged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.memory.kinds import Remembered
-from harkback.memory.results import Record
 
 remembering, memories = Group("memories", "/v1"), Group("memories")
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from harkback.core.results import Record
 from harkback.interfaces.http.arguments import (
     Arguments,
     Deferrable,
@@ -20,9 +21,8 @@ from harkback.interfaces.http.arguments import (
     SessionPaged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.shelves import ListInOrder, page_of
-from harkback.memory.conversation.tools import ToolCall
-from harkback.memory.results import Record
+from harkback.interfaces.http.routes.paging import ListInOrder, page_of
+from harkback.memory.kinds.tools import ToolCall
 
 messages, tools = Group("messages"), Group("tools")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from harkback.core.results import Record
 from harkback.interfaces.http.arguments import (
     Arguments,
     InSession,
@@ -15,9 +16,8 @@ from harkback.interfaces.http.arguments import (
     Tagged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.shelves import ListInOrder, page_of
-from harkback.memory.conversation.qa import QAHistory
-from harkback.memory.results import Record
+from harkback.interfaces.http.routes.paging import ListInOrder, page_of
+from harkback.memory.kinds.qa import QAHistory
 
 qa = Group("qa")
 

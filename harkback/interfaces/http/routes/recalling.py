@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from harkback.interfaces.http.arguments import Arguments, HitCount, Mode, Moment, Query, Selection
 from harkback.interfaces.http.operations import Call, Group
-from harkback.memory.diagnosis import Diagnosis
-from harkback.memory.highlighting import Span, matches
-from harkback.memory.hits import Hit
+from harkback.retrieval.diagnosis import Diagnosis
 from harkback.retrieval.request import Ranking
+from harkback.retrieval.results import Hit
+from harkback.retrieval.snippets import Span, matches
 
 recalling = Group("recall", "/v1")
 

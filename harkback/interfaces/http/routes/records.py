@@ -11,6 +11,7 @@ from typing import IO
 from pydantic import Field
 from starlette.responses import StreamingResponse
 
+from harkback.core.results import Record, Stats, Version
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
 from harkback.interfaces.http.arguments import (
@@ -23,9 +24,8 @@ from harkback.interfaces.http.arguments import (
     following,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.memory.browsing import counts_under, versions
+from harkback.memory.listing import counts_under, versions
 from harkback.memory.lookup import scope_of
-from harkback.memory.results import Record, Stats, Version
 from harkback.memory.store import core_of
 from harkback.memory.transfer.lines import tombstones_line
 from harkback.storage.migrations import format_version

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from harkback.core import validation
 from harkback.interfaces.http.arguments import (
     Arguments,
     DryRun,
@@ -14,12 +15,12 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Search
-from harkback.memory import browsing, checks
-from harkback.memory.browsing import Branch
+from harkback.memory import listing
 from harkback.memory.deleting.receipts import Receipt
+from harkback.memory.listing import Branch
 from harkback.memory.lookup import scope_of
-from harkback.memory.session_info import Counts, SessionInfo
-from harkback.memory.session_search import SessionHit
+from harkback.memory.sessions.info import Counts, SessionInfo
+from harkback.memory.sessions.search import SessionHit
 from harkback.memory.store import core_of
 
 sessions = Group("sessions")
@@ -117,9 +118,9 @@ def list_sessions(call: Call, arguments: ListSessions) -> SessionPage:
 def tree(call: Call, arguments: Tree) -> BranchPage:
     """A page of the prefixes one segment below this one, by name, with what each holds."""
     scope = scope_of(call.access.prefixes(arguments.prefix), arguments.as_of)
-    parent = next(iter(checks.prefixes(arguments.prefix)), None)
+    parent = next(iter(validation.prefixes(arguments.prefix)), None)
     page = arguments.limit, arguments.offset
-    children, total = browsing.branches(core_of(call.store), scope, parent, page)
+    children, total = listing.branches(core_of(call.store), scope, parent, page)
     return BranchPage(children, total, arguments.next_offset(total))
 
 
@@ -206,7 +207,7 @@ def _name(call: Call, arguments: Named) -> str:
 
 def _active_name(call: Call, chat_id: str, as_of: str | None) -> str | None:
     scope = scope_of(call.access.prefix, as_of)
-    return browsing.active_session(core_of(call.store), scope, chat_id)
+    return listing.active_session(core_of(call.store), scope, chat_id)
 
 
 def _as_seen(call: Call, info: SessionInfo, as_of: str | None = None) -> SessionInfo:

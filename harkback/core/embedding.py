@@ -1,0 +1,247 @@
+"""Give chunks their vectors, outside any transaction, so that a failing model loses nothing."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.core.embedder_choice import EmbedderChoice
+from harkback.errors import HarkbackError, ModelError
+from harkback.indexes.text.passages import passage
+from harkback.models import checked
+from harkback.models.lazy import BackgroundLoader
+from harkback.models.protocols import Embedder
+from harkback.storage.database import Database
+from harkback.storage.selection import all_of
+from harkback.storage.tables import vectors
+from harkback.storage.tables.chunks import load_chunks
+from harkback.storage.tables.records import RecordRow, load_versions
+from harkback.storage.tables.spaces import changing, read_space
+from harkback.storage.tables.vectors import EmbedderRow
+
+Progress = Callable[[int, int], object]
+"""Called with how many vectors are done, and how many there are to do in all."""
+
+_BATCH = 64
+_IDS_SHOWN = 50
+# A query's gist is at its start, and the model's time grows with its length.
+_QUERY_CHARACTERS = 2000
+
+_log = logging.getLogger("harkback")
+
+
+# Texts about nothing in particular. Unrelated texts have a cosine near 0.75 with one embedder and
+# near 0.05 with another; measured from the centre of these, it is low with any.
+SMALL_TALK = [
+    "Thanks, that sounds good to me.",
+    "I will look into it and get back to you.",
+    "There are several ways to think about this.",
+    "We talked about it for a while yesterday.",
+    "The train to the coast leaves at half past nine.",
+    "Copper is a good conductor of heat.",
+    "My neighbour painted her fence green.",
+    "The function returns an empty list on failure.",
+    "What happened next?",
+    "Where did they go?",
+    "Which one did we use?",
+    "What do I like?",
+]
+
+
+class Centres(NamedTuple):
+    """The mean vectors of `SMALL_TALK`, embedded as queries and as documents."""
+
+    queries: NDArray[np.float32]
+    documents: NDArray[np.float32]
+
+
+class Waiting(NamedTuple):
+    """A chunk whose vector is pending."""
+
+    chunk: int
+    row: RecordRow
+    start: int
+    stop: int
+
+    @property
+    def passage(self) -> str:
+        return passage(self.row.text[self.start : self.stop], self.row.author, self.row.title)
+
+
+class Rejected:
+    """The chunks that a working model has failed on. They stay pending."""
+
+    def __init__(self) -> None:
+        self.chunks: dict[int, str] = {}
+        self._first_error: ModelError | None = None
+
+    def add(self, chunk: int, id: str, error: ModelError) -> None:
+        self.chunks[chunk] = id
+        self._first_error = self._first_error or error
+
+    def report(self, space: str) -> None:
+        if ids := list(dict.fromkeys(self.chunks.values())):
+            more = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
+            _log.warning(
+                "The embedder rejected text in these records of the space %r, so only keywords "
+                "find that text: %s%s. %s `harkback optimize` tries them again.",
+                *(space, ", ".join(ids[:_IDS_SHOWN]), more, self._first_error),
+            )
+
+
+class Embedding:
+    def __init__(self, database: Database, given: EmbedderChoice | None) -> None:
+        self._database = database
+        self._given = given
+        self._remembered: tuple[int, EmbedderChoice] | None = None
+        self._lock = threading.Lock()
+        self._centres: tuple[int, Centres] | None = None
+        self._for_queries: tuple[Embedder, EmbedderRow] | None = None
+        self._last_warning = ""
+        self._loader: BackgroundLoader[Embedder] | None = None
+        if given:
+            stored = self._stored()
+            given.pin(stored)
+            given.require(stored)
+
+    def load_in_background(self) -> None:
+        """From now on, a model that is slow to load counts as missing until it has loaded."""
+        self._loader = self._loader or BackgroundLoader()
+
+    def warm_up(self) -> None:
+        self._current()
+
+    def embed_query(self, query: str) -> tuple[NDArray[np.float32], int]:
+        """The vector, and the generation of the store's embedder that it is good for."""
+        embedder, row = self._for_queries or self._current()
+        return checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation
+
+    def look_again(self) -> None:
+        """Call this on finding that the generation from `embed_query` has passed."""
+        self._for_queries = None
+
+    def centres(self, generation: int) -> Centres:
+        """Worked out once for each embedder."""
+        if self._centres is None or self._centres[0] != generation:
+            embedder, row = self._current()
+            if row.generation != generation:
+                raise ModelError(f"Another process changed the embedder to {row}.")
+            queries = np.array([checked.embed_query(embedder, text) for text in SMALL_TALK])
+            documents = checked.embed_documents(embedder, SMALL_TALK)
+            self._centres = generation, Centres(queries.mean(axis=0), documents.mean(axis=0))
+        return self._centres[1]
+
+    def embed_written(self, space: str, chunks: Sequence[Waiting]) -> None:
+        """The write is acknowledged already, so a failure here only leaves vectors pending."""
+        # A lone chunk holds up no other, and a model that times out should do so only once.
+        rejected = Rejected() if len(chunks) > 1 else None
+        try:
+            for start in range(0, len(chunks), _BATCH):
+                self._embed(space, chunks[start : start + _BATCH], rejected)
+        except HarkbackError as error:
+            if str(error) != self._last_warning:
+                self._last_warning = str(error)
+                _log.warning(
+                    "Saved, and findable by keyword; `harkback optimize` adds the vectors. %s",
+                    error,
+                )
+        if rejected:
+            rejected.report(space)
+
+    def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> bool:
+        """Newest first. Each batch commits, so a stopped run resumes where it was.
+
+        False if the model rejected every text.
+        """
+        self._database.require_writable()
+        with self._database.read() as tx:
+            backlog = {name: vectors.count_pending(tx, read_space(tx, name)) for name in spaces}
+        done, refused, total = 0, 0, sum(backlog.values())
+        if total:
+            self._current(retry_now=True)
+        for name, remaining in backlog.items():
+            rejected = Rejected()
+            # Bounded by the backlog, or a steady writer would keep this going for ever.
+            while remaining > 0:
+                chunks = self._next_pending(name, min(_BATCH, remaining), rejected)
+                self._embed(name, chunks, rejected)
+                step = len(chunks) or remaining
+                done, remaining = done + step, remaining - step
+                if progress:
+                    progress(done, total)
+            rejected.report(name)
+            refused += len(rejected.chunks)
+        return refused < total or not total
+
+    def switch_to(self, choice: EmbedderChoice) -> None:
+        """Make `choice` the store's embedder. If it is so already, the vectors made are kept."""
+        choice.pin(self._stored())
+        # Prove that the new model works before giving up the vectors of the old one.
+        checked.embed_query(choice.load(), "probe")
+        with self._database.write() as tx:
+            stored = vectors.read_embedder(tx)
+            if not choice.fits(stored):
+                vectors.discard_all_vectors(tx)
+                vectors.write_embedder(
+                    tx, replace(choice.identity, generation=stored.generation + 1)
+                )
+        self._given = choice
+        self.look_again()
+
+    def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[Waiting]:
+        with self._database.read() as tx:
+            newest = vectors.newest_pending(tx, read_space(tx, space), count + len(rejected.chunks))
+            chunks = load_chunks(tx, [key for key in newest if key not in rejected.chunks][:count])
+            rows = load_versions(tx, {chunk.version for chunk in chunks}, all_of())
+        return [Waiting(each.chunk, rows[each.version], each.start, each.stop) for each in chunks]
+
+    def _embed(self, space_name: str, chunks: Sequence[Waiting], rejected: Rejected | None) -> None:
+        """Given `rejected`, a text that the model fails on is noted there, and the rest go on."""
+        if not chunks:
+            return
+        embedder, used = self._current()
+        texts = [chunk.passage for chunk in chunks]
+        if rejected is None:
+            embedded = checked.embed_documents(embedder, texts)
+        else:
+            embedded, failures = checked.embed_those_accepted(embedder, texts)
+            for place, error in failures.items():
+                rejected.add(chunks[place].chunk, chunks[place].row.id, error)
+            chunks = [chunk for place, chunk in enumerate(chunks) if place not in failures]
+        with changing(self._database, space_name, derived=True) as (tx, space):
+            stored = vectors.read_embedder(tx)
+            if stored.dimensions is None and stored.generation == used.generation:
+                vectors.write_embedder(tx, stored := used)
+            if stored != used:
+                raise ModelError(f"Another process changed the embedder to {stored}. Try again.")
+            vectors.save_vectors(tx, space, [chunk.chunk for chunk in chunks], embedded)
+
+    def _current(self, *, retry_now: bool = False) -> tuple[Embedder, EmbedderRow]:
+        """The loaded embedder, and the store's row for it with the unknowns filled in."""
+        stored = self._stored()
+        choice = self._given or self._follow(stored)
+        load = partial(choice.load, retry_now=retry_now)
+        embedder = self._loader.get(choice, load) if self._loader else load()
+        choice.require(stored)
+        if stored.dimensions is None:
+            stored = replace(
+                choice.identity, loadable=stored.loadable, generation=stored.generation
+            )
+        else:
+            self._for_queries = embedder, stored
+        return embedder, stored
+
+    def _follow(self, stored: EmbedderRow) -> EmbedderChoice:
+        with self._lock:
+            if self._remembered is None or self._remembered[0] != stored.generation:
+                self._remembered = stored.generation, EmbedderChoice.remembered(stored)
+            return self._remembered[1]
+
+    def _stored(self) -> EmbedderRow:
+        with self._database.read() as tx:
+            return vectors.read_embedder(tx)

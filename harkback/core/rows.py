@@ -1,0 +1,116 @@
+"""From a caller's arguments to a checked row that is ready to write."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.details import checked_details
+from harkback.core.tokens import estimate_tokens
+from harkback.errors import InvalidInputError
+from harkback.storage.tables.records import RecordRow, to_json
+from harkback.storage.tables.spaces import wall_clock
+
+_TOOL_FIELDS = ("tool_calls", "tool_call_id", "status", "duration_ms")
+MESSAGE_FIELDS = (
+    "text",
+    "role",
+    "author",
+    "at",
+    "tags",
+    "metadata",
+    "key",
+    "tokens",
+    *_TOOL_FIELDS,
+)
+
+
+def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FIELDS) -> RecordRow:
+    given = validation.known_fields(message, "A message", tuple(known))
+    role = validation.choice(given.get("role", "user"), "role", validation.ROLES)
+    details = message_details(role, {name: given.get(name) for name in _TOOL_FIELDS})
+    # Chat APIs give None as the text of a message that only calls tools.
+    text = "" if details and given.get("text") is None else given.get("text")
+    row = RecordRow(
+        session=session,
+        kind="message",
+        text=validation.text(text, blank=bool(details)),
+        role=role,
+        tokens=validation.optional_count(given.get("tokens"), "tokens"),
+        key=validation.optional_label(given.get("key"), "key"),
+        source_id=validation.optional_label(given.get("source_id"), "source_id"),
+        details=details,
+        **common_fields(given),
+    )
+    if row.tokens is None:
+        row.tokens = estimated_tokens(row)
+    return row
+
+
+def message_rows(session: str, messages: object, known: Iterable[str]) -> list[RecordRow]:
+    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+        raise InvalidInputError(
+            f"messages is {validation.shown(messages)}. Pass a list such as [{{'text': ...}}]."
+        )
+    rows = []
+    for number, message in enumerate(messages):
+        try:
+            rows.append(message_row(session, message, known))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"messages[{number}]: {error}") from None
+    return rows
+
+
+def message_details(role: str | None, given: object) -> dict[str, Any]:
+    details = checked_details("message", given)
+    if "tool_calls" in details and role != "assistant":
+        raise InvalidInputError("Only an assistant calls tools. Pass role='assistant'.")
+    if "tool_call_id" in details:
+        if role != "tool":
+            raise InvalidInputError("A tool_call_id marks a tool's result. Pass role='tool'.")
+        details.setdefault("status", "success")
+    elif "status" in details or "duration_ms" in details:
+        raise InvalidInputError(
+            "status and duration_ms are a tool result's. Give its tool_call_id."
+        )
+    return details
+
+
+def estimated_tokens(row: RecordRow) -> int:
+    return sum(map(estimate_tokens, message_texts(row)))
+
+
+def message_texts(row: RecordRow) -> list[str]:
+    """All that a model reads of a message."""
+    texts = [row.text]
+    for call in row.details.get("tool_calls", ()):
+        texts += [call["name"], arguments_text(call)]
+    return texts
+
+
+def arguments_text(call: Mapping[str, Any]) -> str:
+    arguments = call["arguments"]
+    return arguments if isinstance(arguments, str) else to_json(arguments)
+
+
+def memory_row(session: object, given: Mapping[str, object]) -> RecordRow:
+    return RecordRow(
+        session=validation.session_name(session),
+        kind="memory",
+        text=validation.text(given.get("text")),
+        type=validation.label(given.get("type"), "type").lower(),
+        title=validation.optional_label(given.get("title"), "title"),
+        key=validation.optional_label(given.get("key"), "key"),
+        expires_at=validation.stored_time(given.get("expires_at"), "expires_at", end_of_day=True),
+        **common_fields(given),
+    )
+
+
+def common_fields(given: Mapping[str, object]) -> dict[str, Any]:
+    """Those that every kind has."""
+    at = validation.stored_time(given.get("at"), "at")
+    return {
+        "author": validation.optional_label(given.get("author"), "author"),
+        "at": wall_clock() if at is None else at,
+        "tags": validation.labels(given.get("tags"), "tags"),
+        "metadata": validation.json_object(given.get("metadata")),
+    }

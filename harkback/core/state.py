@@ -1,0 +1,71 @@
+"""What a Store and its handles share: one space of one database."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.embedding import Embedding
+from harkback.core.redaction import Redactor
+from harkback.core.writer import Writer, analyse
+from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.storage.database import Database, Transaction
+from harkback.storage.interrupts import interruptible
+from harkback.storage.tables.records import RecordRow
+from harkback.storage.tables.spaces import Space, changing, read_space
+
+# A scope of up to this many chunks is searched in memory, and needs no vector index.
+MAX_CACHED_CHUNKS = 50_000
+
+
+@dataclass(frozen=True)
+class Core:
+    database: Database
+    space: str
+    embedding: Embedding
+    feeder: VectorFeeder
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Transaction, Space]]:
+        with self.database.read() as tx:
+            yield tx, read_space(tx, self.space)
+
+    def changing(self) -> AbstractContextManager[tuple[Transaction, Space]]:
+        return changing(self.database, self.space)
+
+    @interruptible
+    def writing(self, *, defer: bool = False) -> Iterator[Writer]:
+        """One change. Its vectors are made once it has committed, unless they are deferred."""
+        with self.changing() as (tx, space):
+            writer = Writer(tx, space)
+            yield writer
+        if not defer:
+            self.embedding.embed_written(self.space, writer.wanting_vectors)
+            if space.chunks > MAX_CACHED_CHUNKS:
+                self.feeder.feed_in_background(damaged=False)
+
+    def append(self, rows: Sequence[RecordRow], *, defer: bool) -> None:
+        """Write new records of one session and kind, filling in their ids."""
+        drafts = [analyse(row) for row in rows]
+        with self.writing(defer=defer) as writer:
+            writer.append(drafts)
+
+
+class RedactingCore(Core):
+    @interruptible
+    def writing(self, *, defer: bool = False) -> Iterator[Writer]:
+        with super().writing(defer=defer) as writer:
+            writer.redactor = Redactor()
+            yield writer
+
+
+def redacted_details(details: dict[str, Any]) -> dict[str, Any]:
+    """A session's. Its `chat_id` is a name to look it up by, and stays."""
+    redactor = Redactor()
+    cleaned = {name: redactor.value(value) for name, value in details.items() if name != "chat_id"}
+    # A marker can be longer than the secret that it replaces.
+    return details | {
+        name: value[: validation.MAX_NAME_LENGTH] if isinstance(value, str) else value
+        for name, value in cleaned.items()
+    }

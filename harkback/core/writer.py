@@ -1,0 +1,174 @@
+"""The one write path. A record and its terms commit first; its vectors follow."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from harkback.core.embedding import Waiting
+from harkback.core.redaction import Redactor
+from harkback.indexes.keyword.index import keyword_index
+from harkback.indexes.text.analysis import index_terms
+from harkback.indexes.text.chunking import chunk_spans
+from harkback.indexes.text.passages import passage
+from harkback.indexes.text.searched_text import PLACEHOLDERS, searched_text
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Sql, all_of, equals, in_session
+from harkback.storage.tables.chunks import ChunkRow, chunks_of, insert_chunks
+from harkback.storage.tables.records import (
+    RecordRow,
+    close_version,
+    first_record,
+    insert_records,
+    next_position,
+)
+from harkback.storage.tables.sessions import touch_session
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.vectors import load_vectors, queue_vectors, save_vectors
+
+# Tool output is bulky and seldom asked for by meaning. Its later chunks get keywords only.
+_EMBEDDED_TOOL_CHUNKS = 1
+
+
+class AnalysedChunk(NamedTuple):
+    start: int
+    stop: int
+    terms: str
+    wants_vector: bool
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A record that is analysed already, so that the write lock is held only to insert it."""
+
+    row: RecordRow
+    chunks: list[AnalysedChunk]
+
+
+def analyse(row: RecordRow) -> Draft:
+    chunks: list[AnalysedChunk] = []
+    # A graph context is derived from what is stored, and would only echo it in recall.
+    if row.kind == "graph_context":
+        return Draft(row, chunks)
+    is_bulk = row.role == "tool" or row.kind == "trace"
+    # In a coding agent's transcript, tool output is most of the text.
+    embedded = 0 if row.source_id else _EMBEDDED_TOOL_CHUNKS
+    is_blank = not row.text.strip() or (row.text in PLACEHOLDERS and not (row.title or row.tags))
+    for number, (start, stop) in enumerate(() if is_blank else chunk_spans(row.text)):
+        if content := passage(row.text[start:stop], title=row.title):
+            # The author is left out of the terms: a named author is a cue, not a match.
+            terms = index_terms(" ".join([content, *row.tags]) if not chunks else content)
+            wants_vector = not is_bulk or number < embedded
+            chunks.append(AnalysedChunk(start, stop, " ".join(terms), wants_vector))
+    end = len(row.text)
+    if calls := searched_text(row)[end:]:  # Found by keyword only.
+        for start, stop in chunk_spans(calls):
+            terms = index_terms(calls[start:stop])
+            chunks.append(AnalysedChunk(end + start, end + stop, " ".join(terms), False))
+    return Draft(row, chunks)
+
+
+class Writer:
+    """The writes of one transaction. Each fills in its drafts' rows."""
+
+    def __init__(self, tx: Transaction, space: Space) -> None:
+        self.tx = tx
+        self.space = space
+        self.wanting_vectors: list[Waiting] = []
+        self.redactor: Redactor | None = None
+
+    def redact(self, draft: Draft) -> None:
+        """If this store redacts. Call it before comparing a draft with what is stored."""
+        if self.redactor and self.redactor.row(draft.row):
+            draft.chunks[:] = analyse(draft.row).chunks
+
+    def append(self, drafts: Sequence[Draft]) -> None:
+        """Write new records of one session and kind."""
+        if not drafts:
+            return
+        first = drafts[0].row
+        session = touch_session(self.tx, self.space, first.session)
+        start = next_position(self.tx, self.space, session, first.kind)
+        for position, draft in enumerate(drafts, start):
+            row = draft.row
+            row.id, row.position, row.valid_from = secrets.token_hex(8), position, self.space.clock
+        self.insert(session, drafts)
+
+    def revise(self, old: RecordRow, draft: Draft) -> RecordRow:
+        """Close `old` and open its next version, unless that would say the same."""
+        new = draft.row
+        new.id, new.position, new.source_id = old.id, old.position, old.source_id
+        self.redact(draft)
+        return old if _same(old, new) else self.supersede(old, draft)
+
+    def supersede(self, old: RecordRow, draft: Draft) -> RecordRow:
+        """Open the next version of `old`, closing that unless it is closed already."""
+        new = draft.row
+        new.valid_from = self.space.clock
+        if old.valid_to is None:
+            close_version(self.tx, self.space, old.version, self.space.clock)
+        self.insert(touch_session(self.tx, self.space, old.session), [draft])
+        self._carry_vectors(old, new)
+        return new
+
+    def claim_key(self, row: RecordRow) -> RecordRow | None:
+        """The record that `row` is to supersede. A forgotten one gives the key up instead."""
+        holder = key_holder(self.tx, self.space, row)
+        if holder is None or holder.forgotten_at is None:
+            return holder
+        # Closed, so that restoring it gives history and not a second record under this key.
+        close_version(self.tx, self.space, holder.version, self.space.clock)
+        return None
+
+    def insert(self, session: int, drafts: Sequence[Draft]) -> None:
+        """Write versions whose ids, positions and store times are set already."""
+        for draft in drafts:
+            self.redact(draft)
+            draft.row.version = self.space.new_key()
+        insert_records(self.tx, self.space, session, [draft.row for draft in drafts])
+        self.index(drafts)
+
+    def index(self, drafts: Sequence[Draft]) -> None:
+        """Give stored versions their chunks and terms, and queue their vectors."""
+        chunks, wanted = [], []
+        for draft in drafts:
+            for start, stop, terms, wants_vector in draft.chunks:
+                chunks.append(ChunkRow(self.space.new_key(), draft.row.version, start, stop, terms))
+                if wants_vector:
+                    wanted.append(Waiting(chunks[-1].chunk, draft.row, start, stop))
+        insert_chunks(self.tx, self.space, chunks)
+        keyword_index(self.tx).index_chunks(self.tx, self.space, chunks)
+        queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
+        self.wanting_vectors += wanted
+
+    def _carry_vectors(self, old: RecordRow, new: RecordRow) -> None:
+        """A passage that did not change needs no model."""
+        before, after = self._passages(old), self._passages(new)
+        embedded, vectors = load_vectors(self.tx, before)
+        known = {before[chunk]: number for number, chunk in enumerate(embedded)}
+        carried = {chunk: known[text] for chunk, text in after.items() if text in known}
+        save_vectors(self.tx, self.space, list(carried), vectors[list(carried.values())])
+        self.wanting_vectors = [each for each in self.wanting_vectors if each.chunk not in carried]
+
+    def _passages(self, row: RecordRow) -> dict[int, str]:
+        return {
+            chunk.chunk: passage(row.text[chunk.start : chunk.stop], row.author, row.title)
+            for chunk in chunks_of(self.tx, [row.version])
+        }
+
+
+def key_holder(tx: Transaction, space: Space, row: RecordRow) -> RecordRow | None:
+    """The open version under `row`'s key, forgotten or not. There is never more than one."""
+    if row.key is None:
+        return None
+    among = in_session(space, row.session, row.kind)
+    return first_record(tx, all_of(among, equals("key", row.key), Sql("r.valid_to IS NULL")))
+
+
+def _same(old: RecordRow, new: RecordRow) -> bool:
+    # As JSON too, since Python holds that 1 equals True.
+    old_json, new_json = (json.dumps([r.metadata, r.details], sort_keys=True) for r in (old, new))
+    return (
+        old_json == new_json and replace(new, version=old.version, valid_from=old.valid_from) == old
+    )

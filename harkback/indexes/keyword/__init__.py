@@ -1,0 +1,1 @@
+"""BM25, and the on-disk postings that large scopes use."""

@@ -1,0 +1,73 @@
+"""The keyword index on SQLite: FTS5, which stores only postings."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Sql
+from harkback.storage.tables.chunks import ChunkRow
+from harkback.storage.tables.ranking import Column, integer_columns
+from harkback.storage.tables.spaces import Space
+
+_BATCH = 2000
+
+
+def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    tx.run_many(
+        "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
+        [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
+    )
+
+
+def unindex_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    """This only marks their terms as deleted. `merge_segments` drops them."""
+    tx.run_many(
+        "INSERT INTO keywords (keywords, rowid, terms) VALUES ('delete', ?, ?)",
+        [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
+    )
+
+
+def clear(tx: Transaction) -> None:
+    tx.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
+
+
+def rebuild(tx: Transaction) -> None:
+    clear(tx)
+    for batch in tx.batches(_BATCH, "SELECT chunk, space, terms FROM chunks ORDER BY chunk"):
+        tx.run_many(
+            "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
+            [(chunk, _in_space(Space(key), terms)) for chunk, key, terms in batch],
+        )
+    merge_segments(tx)
+
+
+def matches_chunks(tx: Transaction) -> bool:
+    """Whether the index holds every space's chunks and no others, each term as often as they do."""
+    expected: Counter[str] = Counter()
+    chunks = 0
+    for batch in tx.batches(_BATCH, "SELECT space, terms FROM chunks WHERE terms != ''"):
+        chunks += len(batch)
+        for key, terms in batch:
+            expected.update(_in_space(Space(key), terms).split())
+    indexed, known = tx.rows(
+        "SELECT count(*), count(c.chunk) FROM (SELECT DISTINCT doc FROM keyword_postings) k "
+        "LEFT JOIN chunks c ON c.chunk = k.doc"
+    )[0]
+    return indexed == known == chunks and dict(expected) == dict(
+        tx.rows("SELECT term, cnt FROM keyword_counts")
+    )
+
+
+def merge_segments(tx: Transaction) -> None:
+    tx.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
+
+
+def occurrences(tx: Transaction, space: Space, term: str) -> Column:
+    source = Sql("keyword_postings WHERE term = ?", (_in_space(space, term),))
+    return integer_columns(tx, ["doc"], source)[0]
+
+
+def _in_space(space: Space, terms: str) -> str:
+    """Prefix each term with its space, so that postings and counts never cross spaces."""
+    prefix = f"{space.key}_"
+    return prefix + terms.replace(" ", f" {prefix}") if terms else ""

@@ -1,0 +1,57 @@
+"""The keyword index on PostgreSQL: a GIN index on `chunks`, which the server keeps up itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Sql
+from harkback.storage.tables.chunks import ChunkRow
+from harkback.storage.tables.ranking import Column, integer_columns
+from harkback.storage.tables.spaces import Space
+
+# As the migration makes it. Every search reads the pending list, so it is kept short.
+_CREATE = """
+SET LOCAL maintenance_work_mem = '256MB';
+CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
+    WITH (gin_pending_list_limit = 512);
+ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0
+"""
+# GIN holds no counts. Splitting a chunk is slow, and needless if the term's letters come once.
+_COUNT = (
+    "CASE WHEN octet_length(terms) - octet_length(replace(terms, ?, '')) = ? THEN 1 "
+    "ELSE cardinality(array_positions(string_to_array(terms, ' '), ?)) END"
+)
+
+
+def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    """Inserting them did."""
+
+
+def unindex_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    """Deleting them does."""
+
+
+def merge_segments(tx: Transaction) -> None:
+    """Vacuuming does."""
+
+
+def clear(tx: Transaction) -> None:
+    tx.run("DROP INDEX IF EXISTS chunks_by_keyword")
+
+
+def rebuild(tx: Transaction) -> None:
+    clear(tx)
+    tx.run(_CREATE)
+
+
+def matches_chunks(tx: Transaction) -> bool:
+    select = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('chunks_by_keyword')"
+    return bool(tx.value(select))
+
+
+def occurrences(tx: Transaction, space: Space, term: str) -> Column:
+    matching = "chunks WHERE keywords(space, terms) @> ARRAY[?]"
+    parameters = (term, len(term.encode()), term, f"{space.key}_{term}")
+    chunks, counts = integer_columns(tx, ["chunk", _COUNT], Sql(matching, parameters))
+    return np.repeat(chunks, counts)

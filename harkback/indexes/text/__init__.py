@@ -1,0 +1,1 @@
+"""From a record's text to chunks, terms and the passages that models read."""

@@ -1,0 +1,162 @@
+"""Text to terms, for prose, code and scripts without spaces. A query is never syntax.
+
+Terms are stored, so a change to what `index_terms` returns needs a migration.
+"""
+
+import itertools
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+import regex
+import Stemmer
+
+from harkback.indexes.text.english import IRREGULAR_FORMS, STOP_WORDS
+
+_MAX_TERM_LENGTH = 80
+_LONGEST_REMEMBERED = 32
+_MOST_REMEMBERED = 100_000
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
+_NAME = rf"{_LETTERS}(?:(?:_+|-){_LETTERS})*"
+_TOKEN = regex.compile(
+    rf"(?P<unspaced>{_UNSPACED}+)"
+    r"|(?P<symbol>[A-Za-z](?:\+\+|#)(?!\p{Latin})|[\p{Extended_Pictographic}--\p{L}])"
+    rf"|(?P<path>{_NAME}(?:(?:::|[./:\\@]){_NAME})*)",
+    regex.VERSION1,
+)
+# Most words are these, and need none of the rules below.
+_PLAIN_WORD = re.compile(r"[(\"*]*([A-Za-z][a-z]*)[.,!?:;)\"*]*")
+_COLOUR_CODE = re.compile(r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[0-9;]*[A-Za-z]")
+_ESCAPED_BREAK = re.compile(r"\\[nrt]")
+_PATH_SEPARATOR = regex.compile(r"(::|[./:\\@])")
+_WORD_BOUNDARY = regex.compile(
+    r"[-_]+|(?<=[\p{Ll}\d])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
+)
+_JOINER = regex.compile(r"_+|(?<!\d)-|-(?!\d)")
+_CLITIC = regex.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=n)['’](?=t\b)", regex.IGNORECASE)
+# Accents, Hebrew and Arabic vowel points, variation selectors and invisible joiners.
+_IGNORED_MARKS = regex.compile(
+    r"[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\ufe00-\ufe0f\u00ad\u200c\u200d\u2060\ufeff]"
+)
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_HAN = regex.compile(r"\p{Han}")
+_HAN_STOP_WORDS = frozenset("我你他她它们們的了是在有和吗嗎呢吧这這那个個什么麼哪不也就都")
+_IDENTIFIER = regex.compile(
+    r"\p{L}[-_.]?\d|(?<!\d)(?!(?:19|20)\d\d\b)\d{3}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+"
+)
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term of `text`, in order, repeats included."""
+    return list(itertools.chain.from_iterable(terms_by_word(text.split())))
+
+
+def terms_by_word(words: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """The terms of each run of text without white space."""
+    return map(_INDEXED.__getitem__, words)
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms to search for. Stop words count only when there is nothing else."""
+    terms = [term for word in text.split() for term in _QUERIED[word]]
+    return list(dict.fromkeys(terms or index_terms(text)))
+
+
+def identifiers(text: str) -> list[tuple[str, ...]]:
+    """The terms of each word that looks like a code or a name from a program."""
+    words = text.split() if _IDENTIFIER.search(text) else ()
+    return [_QUERIED[word] for word in words if _IDENTIFIER.search(word)]
+
+
+class _Remembered(dict[str, tuple[str, ...]]):
+    """Each short word's terms. A plain look-up is several times quicker than `lru_cache`."""
+
+    def __init__(self, *, query: bool) -> None:
+        self._query = query
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        terms = _terms(word, self._query)
+        if len(word) <= _LONGEST_REMEMBERED:
+            if len(self) >= _MOST_REMEMBERED:
+                self.clear()
+            self[word] = terms
+        return terms
+
+
+_INDEXED, _QUERIED = _Remembered(query=False), _Remembered(query=True)
+
+
+def _terms(word: str, query: bool) -> tuple[str, ...]:
+    if plain := _PLAIN_WORD.fullmatch(word):
+        word = plain[1].lower()
+        return () if query and word in STOP_WORDS else (_stem(word)[:_MAX_TERM_LENGTH],)
+    word = _COLOUR_CODE.sub(" ", word)
+    if _ESCAPED_BREAK.search(word):
+        # Text from JSON or a log, or else a Windows path, so it is read both ways.
+        both = (
+            *_unbroken_terms(word, query),
+            *_unbroken_terms(_ESCAPED_BREAK.sub(" ", word), query),
+        )
+        return tuple(dict.fromkeys(both))
+    return _unbroken_terms(word, query)
+
+
+def _unbroken_terms(word: str, query: bool) -> tuple[str, ...]:
+    if not word.isascii():
+        word = _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word))
+        word = unicodedata.normalize("NFC", word)
+    terms: list[str] = []
+    for token in _TOKEN.finditer(_CLITIC.sub("", word)):
+        if token.lastgroup == "unspaced":
+            terms += _character_pairs(token[0], query)
+        elif token.lastgroup == "symbol":
+            terms.append(token[0].lower())
+        else:
+            terms += _path_terms(token[0], query)
+    return tuple(term[:_MAX_TERM_LENGTH] for term in terms)
+
+
+def _character_pairs(run: str, query: bool) -> list[str]:
+    """Overlapping pairs stand in for words; a Han character is often a word by itself."""
+    pairs = [first + second for first, second in itertools.pairwise(run)]
+    if query and len(pairs) == 1:
+        return pairs
+    singles = [han for han in _HAN.findall(run) if not (query and han in _HAN_STOP_WORDS)]
+    return pairs + singles if pairs else [run]
+
+
+def _path_terms(path: str, query: bool) -> Iterator[str]:
+    """`src/a.py` gives its names, each linked pair (`src/a`, `a.py`) and the whole."""
+    pieces = _PATH_SEPARATOR.split(path)
+    for name in pieces[::2]:
+        yield from _name_terms(name, query)
+    for start in range(0, len(pieces) - 2, 2):
+        yield _fold("".join(pieces[start : start + 3]))
+    if len(pieces) > 3:
+        yield _fold(path)
+
+
+def _name_terms(name: str, query: bool) -> Iterator[str]:
+    """`parseHttpHeader` and `parse_http_header` give the same words and the same joined form."""
+    words = _WORD_BOUNDARY.split(name)
+    for word in words:
+        # "US" and "IT" are not "us" and "it".
+        if not (query and word.lower() in STOP_WORDS and not (len(word) == 2 and word.isupper())):
+            yield _stem(_fold(word))
+    if len(words) > 1:
+        yield _stem(_fold(_JOINER.sub("", name)))
+
+
+def _fold(text: str) -> str:
+    return text.casefold().translate(_PLAIN_LETTERS)
+
+
+def _stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(IRREGULAR_FORMS.get(word, word)))

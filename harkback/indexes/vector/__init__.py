@@ -1,0 +1,1 @@
+"""Exact vector search, and the approximate indexes that large scopes use."""

@@ -1,0 +1,91 @@
+"""The reading side of one space's vector table."""
+
+import threading
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.vector.lance import LanceTables
+from harkback.indexes.vector.tables import VectorIndexError, VectorTable, VectorTables
+from harkback.storage.database import Database, Transaction
+from harkback.storage.sqlite.database import SqliteDatabase
+from harkback.storage.tables.index_state import IndexState
+from harkback.storage.tables.ranking import embedded_since
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.vectors import stream_vectors
+
+# Scanning this many vectors in SQL takes about as long as importing LanceDB.
+_SCAN_INSTEAD_OF_IMPORT = 500_000
+
+
+def tables_of(database: Database) -> VectorTables:
+    if isinstance(database, SqliteDatabase):
+        return LanceTables(database.path.parent)
+    from harkback.indexes.vector.pgvector import PgvectorTables
+    from harkback.storage.postgres.database import PostgresDatabase
+
+    assert isinstance(database, PostgresDatabase)
+    return PgvectorTables(database)
+
+
+def table_name(space: Space) -> str:
+    return f"{space.key}-{space.epoch}"
+
+
+class VectorIndex:
+    def __init__(self, database: Database, *, always: bool) -> None:
+        """With `always`, it serves scopes of any size."""
+        self.always = always
+        self._tables = tables_of(database)
+        self._opened: tuple[IndexState, VectorTable] | None = None
+        self._scanned = 0
+        self._lock = threading.Lock()
+
+    def is_worth_using(self, chunks: int) -> bool:
+        """False while scans have cost less than the import, which a short command thus avoids."""
+        self._scanned += chunks
+        return self.always or self._tables.is_at_hand or self._scanned > _SCAN_INSTEAD_OF_IMPORT
+
+    def nearest(
+        self,
+        space: Space,
+        state: IndexState,
+        query: NDArray[np.float32],
+        count: int,
+        thorough: bool,
+    ) -> NDArray[np.int64]:
+        """Chunks, nearest first. Raises VectorIndexError if the table is damaged."""
+        if not state.size:
+            return np.empty(0, np.int64)
+        with self._lock:
+            if self._opened is None or self._opened[0] != state:
+                self._opened = state, open_table(self._tables, space, state)
+            table = self._opened[1]
+        return table.nearest(query, count, thorough=thorough)
+
+    def close(self) -> None:
+        self._opened = None
+
+
+def open_table(tables: VectorTables, space: Space, state: IndexState) -> VectorTable:
+    table = tables.open(table_name(space))
+    if table.size() < state.size:
+        raise _lost_rows(tables, space)
+    return table
+
+
+def verify_table(tx: Transaction, tables: VectorTables, space: Space, state: IndexState) -> None:
+    """Raises VectorIndexError unless it is readable and has every vector up to its watermark."""
+    table = open_table(tables, space, state)
+    table.verify()
+    due = np.setdiff1d(embedded_since(tx, space, 0), embedded_since(tx, space, state.watermark))
+    # Zero vectors are left out on purpose.
+    if any(vectors.any() for _, vectors in stream_vectors(tx, np.setdiff1d(due, table.chunks()))):
+        raise _lost_rows(tables, space)
+
+
+def _lost_rows(tables: VectorTables, space: Space) -> VectorIndexError:
+    place = tables.place(table_name(space))
+    return VectorIndexError(
+        f"The vector index in {place} has lost rows. `harkback optimize` rebuilds it."
+    )

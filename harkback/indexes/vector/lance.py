@@ -1,0 +1,159 @@
+"""One LanceDB table of vectors and opaque keys. The only module that imports LanceDB."""
+
+import math
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.vector.tables import VectorIndexError
+
+_NAME = "vectors"
+_BITS = 4
+_CACHE_BYTES = (2**30, 2**26)  # For the index, and for files' metadata.
+# Compaction leaves files of this size alone, so its cost does not grow with the table.
+ROWS_PER_FILE = 20_000
+# Long enough for any search that began on an older version of the table.
+_KEEP_OLD_VERSIONS = timedelta(minutes=5)
+
+
+class LanceTables:
+    """In the store's folder."""
+
+    def __init__(self, store_folder: Path) -> None:
+        self._folder = store_folder / "vectors"
+
+    @property
+    def is_at_hand(self) -> bool:
+        return "lancedb" in sys.modules
+
+    def place(self, name: str) -> str:
+        return str(self._folder / name)
+
+    def names(self) -> list[str]:
+        return [table.name for table in self._folder.glob("*-*")]
+
+    def open(self, name: str) -> "LanceTable":
+        return LanceTable(self._folder / name)
+
+    def create(self, name: str, dimensions: int) -> "LanceTable":
+        return LanceTable(self._folder / name, create_with_dimensions=dimensions)
+
+    def drop(self, name: str) -> None:
+        shutil.rmtree(self._folder / name)
+
+
+class LanceTable:
+    def __init__(self, folder: Path, *, create_with_dimensions: int | None = None) -> None:
+        """It stays at the version that it opened, but for its own writes."""
+        self._folder = folder
+        self._keys: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
+        with self._explained():
+            if create_with_dimensions is None and not folder.is_dir():
+                raise FileNotFoundError("it is missing")
+            # Its warnings, such as an empty partition, are nothing that a user can act on.
+            os.environ.setdefault("LANCEDB_LOG", "error")
+            import lancedb
+
+            database = lancedb.connect(folder, session=lancedb.Session(*_CACHE_BYTES))
+            self._table: Any = (
+                database.open_table(_NAME)
+                if create_with_dimensions is None
+                else database.create_table(_NAME, schema=_schema(create_with_dimensions))
+            )
+
+    def size(self) -> int:
+        with self._explained():
+            return int(self._table.count_rows())
+
+    def add(self, chunks: Sequence[int], vectors: NDArray[np.float32]) -> None:
+        import pyarrow
+
+        # By distance a zero vector would be fairly near everything, and it is near nothing.
+        kept = vectors.any(axis=1)
+        padded = _padded(vectors[kept])
+        column = pyarrow.FixedSizeListArray.from_arrays(padded.ravel(), padded.shape[1])
+        rows = pyarrow.table([np.array(chunks)[kept], column], schema=_schema(padded.shape[1]))
+        with self._explained():
+            self._table.add(rows)
+
+    def train(self, size: int) -> None:
+        from lancedb.index import IvfRq
+
+        config = IvfRq("l2", _partitions(size), num_bits=_BITS, max_iterations=15, sample_rate=64)
+        with self._explained():
+            self._table.create_index("vector", config=config)
+
+    def compact(self) -> None:
+        """Merge small files, and bring rows added since training into the index."""
+        with self._explained():
+            self._table.optimize(
+                cleanup_older_than=_KEEP_OLD_VERSIONS,
+                compaction_options={"target_rows_per_fragment": ROWS_PER_FILE},
+            )
+
+    def verify(self) -> None:
+        """Read every vector and partition, raising if any is damaged."""
+        with self._explained():
+            probe = np.ones(self._table.schema.field("vector").type.list_size, np.float32)
+            self._table.search(probe).bypass_vector_index().limit(1).to_arrow()
+            self._table.search(probe).nprobes(_partitions(self.size())).limit(1).to_arrow()
+
+    def chunks(self) -> NDArray[np.int64]:
+        with self._explained():
+            return self._read_keys()[1]
+
+    def nearest(
+        self, query: NDArray[np.float32], limit: int, *, thorough: bool
+    ) -> NDArray[np.int64]:
+        """Chunks, nearest first. Vectors have unit length, so distance ranks as cosine does."""
+        with self._explained():
+            row_ids, chunks = self._keys = self._keys or self._read_keys()
+            search = self._table.search(_padded(query), vector_column_name="vector").limit(limit)
+            if thorough:
+                search = search.search_effort(1.0)  # Every partition.
+            found = search.select(["_distance"]).with_row_id(True).to_arrow()["_rowid"]
+            nearest: NDArray[np.int64] = chunks[row_ids.searchsorted(np.asarray(found))]
+            return nearest
+
+    def _read_keys(self) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+        """Each row id's chunk. With these in memory, a search reads nothing but its index."""
+        rows = self._table.search().select(["chunk"]).with_row_id(True).limit(None).to_arrow()
+        order = np.argsort(row_ids := np.asarray(rows["_rowid"]))
+        return row_ids[order], np.asarray(rows["chunk"])[order]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # LanceDB raises assorted built-in errors.
+            cause = str(error).partition("\n")[0][:200]
+            raise VectorIndexError(
+                f"The vector index in {self._folder} cannot be used ({cause}). "
+                "`harkback optimize` rebuilds it."
+            ) from error
+
+
+def _partitions(size: int) -> int:
+    return max(1, math.isqrt(size) // 2)
+
+
+def _padded(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """RaBitQ needs a multiple of eight dimensions, and zeros change no distance."""
+    if missing := -vectors.shape[-1] % 8:
+        return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, missing)])
+    return vectors
+
+
+def _schema(dimensions: int) -> Any:
+    import pyarrow
+
+    vector = pyarrow.list_(pyarrow.float32(), dimensions + -dimensions % 8)
+    return pyarrow.schema({"chunk": pyarrow.int64(), "vector": vector})

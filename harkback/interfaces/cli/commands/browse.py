@@ -1,0 +1,130 @@
+"""Commands that read records: get, history, list and messages."""
+
+from typing import Any
+
+import click
+
+from harkback.core.kinds import Message
+from harkback.core.rows import arguments_text
+from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.render import one_line, print_json, printable
+from harkback.interfaces.cli.tables import (
+    gist,
+    page_options,
+    print_records,
+    print_result,
+    print_results,
+    print_table,
+    speaker,
+)
+
+
+@click.command()
+@click.argument("id")
+@filters.as_of_option
+@json_option
+@store_options
+def get(target: Target, id: str, as_of: str | None, as_json: bool) -> None:
+    """Print the record ID in full."""
+    with target.open(create=False) as store:
+        record = store.get(id, as_of=as_of)
+    print_result(record, as_json, leave_out=["text"])
+    if not as_json:
+        click.echo(f"\n{printable(record.text)}")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@store_options
+def history(target: Target, id: str, as_json: bool) -> None:
+    """List the versions of the record ID, oldest first."""
+    with target.open(create=False) as store:
+        versions = store.history(id)
+    if as_json:
+        print_results("versions", versions)
+    else:
+        # In full, since it is what --as-of takes.
+        rows = [(v.valid_from.isoformat(), v.valid_to, gist(v.record)) for v in versions]
+        print_table(("from", "to", "text"), rows)
+
+
+@click.command("list")
+@filters.scope_options
+@filters.kind_option
+@filters.role_option
+@filters.filter_options
+@filters.as_of_option
+@click.option("--forgotten", is_flag=True, help="List the forgotten records instead.")
+@page_options
+@json_option
+@store_options
+def list_records(target: Target, as_json: bool, **options: Any) -> None:
+    """List records of any kind, newest first.
+
+    \b
+      harkback list --session alice/trip --kind trace --kind delegation
+    """
+    with target.open(create=False) as store:
+        print_records("records", store.records(**options), as_json)
+
+
+@click.command()
+@click.argument("session")
+@click.option("--last", type=int, help="Only this many, from the end.")
+@click.option(
+    "--format",
+    type=click.Choice(["openai", "anthropic"]),
+    help="Print a request's JSON for this API, in whole tool exchanges.",
+)
+@click.option("--max-tokens", type=int, help="With --format: only as many as fit.")
+@click.option("--snapshot", metavar="ID", help="The messages of this snapshot.")
+@filters.as_of_option
+@json_option
+@store_options
+def messages(
+    target: Target,
+    session: str,
+    format: str | None,
+    snapshot: str | None,
+    as_json: bool,
+    **limits: Any,
+) -> None:
+    """Print a session's conversation, in order."""
+    if snapshot is not None and (format or any(value is not None for value in limits.values())):
+        raise click.UsageError("--snapshot takes no other option that picks messages.")
+    if limits["max_tokens"] is not None and not format:
+        raise click.UsageError("--max-tokens needs --format.")
+    with target.open(create=False) as store:
+        store.sessions.get(session)
+        chat = store.session(session)
+        if format == "openai":
+            print_json({"messages": chat.window(**limits).to_openai()})
+        elif format == "anthropic":
+            window = chat.window(**limits)
+            system = {"system": window.system} if window.system else {}
+            print_json({**system, "messages": window.to_anthropic()})
+        elif snapshot is not None:
+            _print_conversation(chat.snapshots.read(snapshot), as_json)
+        else:
+            _print_conversation(chat.messages(last=limits["last"], as_of=limits["as_of"]), as_json)
+
+
+def _print_conversation(conversation: list[Message], as_json: bool) -> None:
+    if as_json:
+        print_results("messages", conversation)
+        return
+    for message in conversation:
+        result_of = f"  {message.tool_call_id} {message.status}" if message.tool_call_id else ""
+        place = one_line(f"{message.at:%Y-%m-%d %H:%M} UTC  {message.id}{result_of}")
+        click.echo(
+            f"{click.style(one_line(speaker(message)), bold=True)}  {click.style(place, dim=True)}"
+        )
+        calls = [f"{c['id']}: {c['name']} {arguments_text(c)}" for c in message.tool_calls]
+        # Indented, so that no stored line can pass for the heading of a message.
+        for line in printable("\n".join([message.text, *calls]).strip("\n")).splitlines():
+            click.echo(f"    {line}")
+
+
+COMMANDS = (get, history, list_records, messages)

@@ -1,0 +1,234 @@
+"""Commands that connect an agent's client."""
+
+import contextlib
+import os
+import sys
+import sysconfig
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from harkback.core import validation
+from harkback.core.location import chosen_location
+from harkback.errors import ModelError
+from harkback.interfaces.cli.options import Target, json_option, store_options, together
+from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
+from harkback.interfaces.connect import stores
+from harkback.memory.store import core_of
+from harkback.transcripts.projects import is_in_repository, project_folder, project_prefix
+
+if TYPE_CHECKING:
+    from harkback.interfaces.connect.changes import Change
+
+_NEXT_STEPS = {
+    "claude-code": "Restart Claude Code, and approve the harkback server if it asks.",
+    "vscode": "In VS Code, start the harkback server from `MCP: List Servers`.",
+    "cursor": "In Cursor's MCP settings, turn the harkback server on.",
+    "codex": "Restart Codex. It reads a project's configuration once you trust the project.",
+}
+# Clients give a server little of their own environment.
+_PASSED_ON = ("HARKBACK_MODELS",)
+
+_patience_option = click.option(
+    "--patience",
+    type=click.IntRange(1, 60),
+    default=1,
+    help="Multiply the hooks' deadlines by this, for a slow machine or a distant store.",
+)
+_client_options = together(
+    click.argument("client", type=click.Choice(list(_NEXT_STEPS))),
+    click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+        help="The folder that the client opens. Default: the top of this repository, else here.",
+    ),
+    click.option("--user", is_flag=True, help="For all projects. Claude Code and Codex only."),
+    click.option("--dry-run", is_flag=True, help="Show the edits, and change nothing."),
+    json_option,
+)
+
+
+@click.command()
+@_client_options
+@click.option(
+    "--personal",
+    metavar="NAME",
+    help="Keep what follows you between projects under personal/NAME, and not personal.",
+)
+@_patience_option
+@store_options
+def connect(
+    target: Target,
+    client: str,
+    project: Path | None,
+    user: bool,
+    personal: str | None,
+    patience: int,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Give an agent's client memory, by adding Harkback to its configuration.
+
+    The agent gets the MCP tools, under the project's prefix and a personal one. Claude Code
+    also gets hooks, which keep its conversations and remind it of what is relevant. Everything
+    else in the files stays as it is. Run it again to change the options.
+
+    \b
+      harkback connect claude-code --dry-run
+    """
+    from harkback.interfaces.connect import changes, clients
+
+    folder = _folder(project, user)
+    prefixes = [*([project_prefix(folder)] if folder else []), _personal_prefix(personal)]
+    location = _location(target, folder)
+    store = stores.store_argument(location)
+    options = ["--store", store]
+    options += ["--space", validation.label(target.space, "space")] * (target.space != "default")
+    options += [word for prefix in prefixes for word in ("--prefix", prefix)]
+    passed_on = {n: str(validation.path(os.environ[n], n)) for n in _PASSED_ON if os.environ.get(n)}
+    launch = clients.Launch(
+        _program(), options, passed_on, finds_project=folder is None, patience=patience
+    )
+    files = clients.config_files(client, folder)
+    planned = [changes.connecting(file, launch) for file in files]
+    notes = _cautions(location, folder)
+    if client == "claude-code" and clients.has_hooks(
+        None if folder else project_folder(Path.cwd())
+    ):
+        other = "--user" if folder else "this project"
+        notes.append(f"It is also connected for {other}, so hooks run twice. Disconnect one.")
+    if not dry_run:
+        notes += _prepare(Target(str(location), target.space, target.index))
+        notes.append(_NEXT_STEPS[client])
+        # Fetching a model can take minutes, and a running client keeps writing its files.
+        planned = [changes.connecting(file, launch) for file in files]
+    _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
+
+
+@click.command()
+@_client_options
+def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_json: bool) -> None:
+    """Take Harkback out of a client's configuration. The store stays, with all that is in it."""
+    from harkback.interfaces.connect import changes, clients
+
+    files = clients.config_files(client, _folder(project, user))
+    planned, notes = [changes.disconnecting(file) for file in files], []
+    if all(change.action == "unchanged" for change in planned):
+        notes.append("It was not connected. Give the --project or --user that connect was given.")
+    _carry_out(planned, {}, notes, dry_run, as_json)
+
+
+@click.command()
+@click.argument("client", type=click.Choice(["claude-code"]))
+@click.option(
+    "--prefix",
+    "-p",
+    multiple=True,
+    help="Recall from here as well as from the project's prefix. Repeatable. Default: personal.",
+)
+@_patience_option
+@json_option
+@store_options
+def hook(**_: object) -> None:
+    """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
+
+    It always exits with 0, and in time. `harkback check` shows what went wrong.
+    """
+    from harkback.interfaces.hooks.command import run_hook
+
+    run_hook(sys.argv[1:])
+
+
+def _folder(project: Path | None, user: bool) -> Path | None:
+    if user and project:
+        raise click.UsageError("Give --project or --user, but not both.")
+    if user:
+        return None
+    folder = project or project_folder(Path.cwd())
+    if folder == Path.home().resolve():  # Its files are the user's, and hold for every project.
+        if project is None and Path.cwd() != folder:
+            return Path.cwd()
+        raise click.UsageError("The home folder is no project. Run this in one, or give --user.")
+    return folder
+
+
+def _personal_prefix(name: str | None) -> str:
+    if name is None:
+        return stores.PERSONAL
+    is_whole = name.partition("/")[0] == stores.PERSONAL
+    return validation.session_name(name if is_whole else f"{stores.PERSONAL}/{name}")
+
+
+def _location(target: Target, folder: Path | None) -> Path | str:
+    """By default, the store that every other command finds in that folder."""
+    if target.store is not None or chosen_location():
+        return target.location
+    with contextlib.chdir(folder or Path(Path.home().anchor)):
+        return target.location
+
+
+def _program() -> list[str]:
+    """A client's PATH is not the shell's."""
+    script = Path(sysconfig.get_path("scripts"), "harkback.exe" if os.name == "nt" else "harkback")
+    # With -P, a project's own modules cannot stand in for those that Harkback imports.
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "harkback"]
+
+
+def _cautions(location: Path | str, folder: Path | None) -> list[str]:
+    notes = []
+    if isinstance(location, str) and stores.store_argument(location) != location:
+        notes.append("The URL is written without its password. Put that in ~/.pgpass.")
+    if folder and stores.is_inside(location, folder):
+        notes.append(
+            "The store is inside this project, so personal memories stay with it. "
+            "For them to follow you, give every project the same --store."
+        )
+    if folder and is_in_repository(folder):
+        notes.append("The configuration names paths on this machine, so do not commit it.")
+    return notes
+
+
+def _prepare(target: Target) -> list[str]:
+    """Create the store and fetch its model now, since a hook never downloads. Returns notes."""
+    from harkback.retrieval.context.hurried import kept_centres, stored_embedder
+
+    with target.open() as store:
+        try:
+            kept_centres(core := core_of(store), stored_embedder(core))
+        except ModelError as error:
+            return [f"Until the model loads, recall is by keyword only. {error}"]
+    return []
+
+
+def _carry_out(
+    planned: "list[Change]",
+    fields: dict[str, object],
+    notes: list[str],
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    if dry_run:
+        notes.append("This was a dry run. Nothing was changed.")
+    else:
+        for change in planned:
+            change.make()
+    if as_json:
+        files = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in planned]
+        print_json({**fields, "files": files, "dry_run": dry_run, "notes": notes})
+        return
+    for change in planned:
+        if dry_run and (diff := change.diff):
+            click.echo(printable(diff))
+        else:
+            click.echo(one_line(f"{change.action}: {change.path}"))
+    for name, value in fields.items():
+        if value:
+            click.echo(
+                one_line(f"{name}: {', '.join(value) if isinstance(value, list) else value}")
+            )
+    for note in notes:
+        print_note(note)
+
+
+COMMANDS = (connect, disconnect, hook)

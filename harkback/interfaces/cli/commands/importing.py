@@ -1,0 +1,112 @@
+"""The import command."""
+
+import functools
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from harkback.core import validation
+from harkback.interfaces.cli.commands.backup import embed_pending
+from harkback.interfaces.cli.commands.deleting import dry_run_option
+from harkback.interfaces.cli.commands.write import standard_input
+from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.render import one_line, print_fields, print_json, print_note
+from harkback.memory.store import Store
+from harkback.transcripts.importing import is_index_behind
+from harkback.transcripts.report import ImportReport
+
+_SKIPS_SHOWN = 10
+
+
+@click.command("import")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--discover", is_flag=True, help="Find Claude Code's, Codex's and VS Code's chats.")
+@click.option("--prefix", "-p", help="Put this in front of each session's name.")
+@click.option("--no-embed", is_flag=True, help="Leave the vectors for `harkback optimize`.")
+@click.option("--no-redact", is_flag=True, help="Keep API keys, private keys and passwords.")
+@dry_run_option
+@json_option
+@store_options
+def import_(
+    target: Target,
+    paths: list[str],
+    discover: bool,
+    prefix: str | None,
+    no_embed: bool,
+    no_redact: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Bring in chats, notes or a Harkback export. PATH is a file, a folder, a ZIP, or - for
+    standard input.
+
+    It reads Claude Code, Codex, VS Code Copilot Chat, ChatGPT, Claude.ai, OpenAI or Anthropic
+    message lists, ShareGPT and Markdown. Run it again to add what is new: what was forgotten or
+    erased does not come back. Exits with 1 if a file or a line could not be read.
+
+    \b
+      harkback import --discover
+      harkback import chatgpt-export.zip --prefix alice
+    """
+    from tqdm import tqdm
+
+    from harkback.transcripts.importer import Importer
+
+    if not (paths or discover):
+        raise click.UsageError("Give a PATH, or --discover.")
+    validation.label(target.space, "space")
+    given = [standard_input() if path == "-" else path for path in paths]
+    found = _discovered() if discover else []
+    with ExitStack() as stack:
+        if dry_run and not target.exists:
+            target = replace(target, store=stack.enter_context(tempfile.TemporaryDirectory()))
+        store = functools.cache(lambda: stack.enter_context(target.open()))
+        if target.exists:
+            store()  # One that cannot be opened is better known before the reading.
+        try:
+            with tqdm(desc="Reading", unit=" turns", disable=None, delay=0.5, leave=False) as bar:
+                options = {"redact": not no_redact, "dry_run": dry_run, "is_new": not target.exists}
+                importer = Importer(store, prefix=prefix, progress=bar.update, **options)
+                report = importer.take(given, found=found)
+            _print(report, as_json)
+            if dry_run:
+                print_note("This was a dry run. Nothing was imported.")
+            elif target.exists and not no_embed:
+                _finish_vectors(store())
+        except KeyboardInterrupt:
+            print_note("Stopped. What was done is kept, and the same command goes on from there.")
+            sys.exit(130)
+    if report.errors:
+        sys.exit(1)
+
+
+def _finish_vectors(store: Store) -> None:
+    stats = store.stats()
+    if stats.pending_vectors or is_index_behind(stats):
+        embed_pending(store)
+
+
+def _discovered() -> list[Path]:
+    from harkback.transcripts.discovery import discover
+
+    found = discover()
+    counts = ", ".join(f"{tool} {len(files):,}" for tool, files in found.items())
+    print_note(f"Transcripts found: {counts}.")
+    return [file for files in found.values() for file in files]
+
+
+def _print(report: ImportReport, as_json: bool) -> None:
+    for error in report.errors:
+        click.echo(f"error: {one_line(str(error))}", err=True)
+    if as_json:
+        print_json(report.to_dict())
+        return
+    for remark in report.skipped[:_SKIPS_SHOWN]:
+        print_note(str(remark))
+    if len(report.skipped) > _SKIPS_SHOWN:
+        print_note(f"And {len(report.skipped) - _SKIPS_SHOWN:,} more, which --json lists.")
+    print_fields({name: len(v) if isinstance(v, list) else v for name, v in vars(report).items()})

@@ -1,0 +1,105 @@
+"""Commands that look after a store and its models."""
+
+from dataclasses import replace
+
+import click
+
+from harkback.core.location import PROJECT_FOLDER, chosen_location
+from harkback.core.results import Stats
+from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.render import print_fields, print_json, progress_bar
+from harkback.memory.store import Store
+from harkback.models.cache import models_folder
+from harkback.models.loading import fetch_model
+from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
+
+_MODEL = "A Hugging Face name, with @REVISION if you like; a folder; or openai:MODEL@URL."
+
+
+@click.command()
+@click.argument("folder", required=False)
+@click.option("--embedder", metavar="MODEL", help=f"{_MODEL} Default: {DEFAULT_EMBEDDER}.")
+@json_option
+@store_options
+def init(target: Target, folder: str | None, embedder: str | None, as_json: bool) -> None:
+    """Create a store. Running it again changes nothing.
+
+    The store is FOLDER, else --store, else $HARKBACK_STORE, else .harkback/ here, which
+    commands in this folder and below it then find by themselves.
+    """
+    chosen = (folder, target.store, chosen_location(), PROJECT_FOLDER)
+    target = replace(target, store=next(name for name in chosen if name is not None))
+    if embedder is not None and not target.exists:
+        # A store keeps to its embedder, so a misspelt one must be found out first.
+        fetch_model(ModelSpec.parse(embedder), scorer=False)
+    with target.open(embedder=embedder) as store:
+        _print_stats(store, store.stats(), as_json)
+
+
+@click.command()
+@json_option
+@store_options
+def stats(target: Target, as_json: bool) -> None:
+    """Count what the space holds, and name the store's embedder."""
+    with target.open(create=False) as store:
+        _print_stats(store, store.stats(), as_json)
+
+
+@click.command()
+@json_option
+@store_options
+def optimize(target: Target, as_json: bool) -> None:
+    """Embed what is pending, update the indexes and compact. Safe to stop and rerun."""
+    with target.open(create=False) as store:
+        with progress_bar("Embedding") as progress:
+            after = store.optimize(progress=progress)
+        _print_stats(store, after, as_json)
+
+
+@click.command()
+@click.option("--embedder", metavar="MODEL", help=f"{_MODEL} Leave it out to resume.")
+@json_option
+@store_options
+def reindex(target: Target, embedder: str | None, as_json: bool) -> None:
+    """Change the store's embedder, and embed every space again.
+
+    If it is stopped, run it again and it resumes. Until it ends, records without a vector are
+    found by keyword.
+    """
+    with target.open(create=False) as store:
+        with progress_bar("Embedding") as progress:
+            after = store.reindex(embedder, progress=progress)
+        _print_stats(store, after, as_json)
+
+
+@click.group()
+def models() -> None:
+    """Manage the downloaded models."""
+
+
+@models.command()
+@click.option(
+    "--embedder", metavar="MODEL", default=DEFAULT_EMBEDDER, show_default=True, help=_MODEL
+)
+@click.option(
+    "--reranker", metavar="MODEL", default=DEFAULT_RERANKER, show_default=True, help=_MODEL
+)
+@json_option
+def fetch(embedder: str, reranker: str, as_json: bool) -> None:
+    """Download and prepare the models, so that later commands need no network.
+
+    They go to $HARKBACK_MODELS, else your cache folder. One that is damaged there is rebuilt.
+    """
+    fields = {"folder": str(models_folder())}
+    specs = {"embedder": ModelSpec.parse(embedder), "reranker": ModelSpec.parse(reranker)}
+    for purpose, spec in specs.items():
+        revision = fetch_model(spec, scorer=purpose == "reranker")
+        fields[purpose] = f"{spec.name}@{revision}" if revision else spec.name
+    (print_json if as_json else print_fields)(fields)
+
+
+def _print_stats(store: Store, counts: Stats, as_json: bool) -> None:
+    (print_json if as_json else print_fields)({"store": str(store.location), **counts.to_dict()})
+
+
+COMMANDS = (init, stats, optimize, reindex, models)

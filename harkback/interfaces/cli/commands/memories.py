@@ -1,0 +1,107 @@
+"""`harkback memories`."""
+
+from typing import Any
+
+import click
+
+from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.commands.write import expires_option, read_text
+from harkback.interfaces.cli.options import (
+    Target,
+    TextCommand,
+    json_option,
+    metadata_option,
+    store_options,
+    together,
+)
+from harkback.interfaces.cli.tables import given, page_options, print_records, print_result
+
+_choosing = together(
+    filters.scope_options,
+    filters.filter_options,
+    filters.as_of_option,
+    click.option(
+        "--status",
+        type=click.Choice(["active", "inactive", "all"]),
+        default="active",
+        show_default=True,
+        help="A memory is inactive once it has expired or been deactivated.",
+    ),
+)
+
+
+@click.group()
+def memories() -> None:
+    """List, find and correct memories. `harkback remember` adds one."""
+
+
+@memories.command("list")
+@_choosing
+@click.option("--key", help="Only those under this key.")
+@page_options
+@json_option
+@store_options
+def list_memories(target: Target, as_json: bool, **options: Any) -> None:
+    """List memories, newest first."""
+    with target.open(create=False) as store:
+        print_records("memories", store.memories.list(**options), as_json)
+
+
+@memories.command(cls=TextCommand)
+@click.argument("title")
+@_choosing
+@click.option("--limit", type=int, default=10, show_default=True, help="How many at most.")
+@json_option
+@store_options
+def find(target: Target, title: str, as_json: bool, **options: Any) -> None:
+    """Find the memories whose title is like TITLE, closest first."""
+    with target.open(create=False) as store:
+        print_records("memories", store.memories.find(title, **options), as_json)
+
+
+@memories.command(cls=TextCommand)
+@click.argument("id")
+@click.argument("text", required=False)
+@click.option("--title", help="Its new title.")
+@click.option("--type", help="Its new type.")
+@click.option("--tag", "tags", multiple=True, help="A tag, in place of those it had. Repeatable.")
+@metadata_option("Metadata, in place of what it had.")
+@expires_option
+@click.option(
+    "--clear",
+    type=click.Choice(["title", "tags", "metadata", "expires-at"]),
+    multiple=True,
+    help="A field to remove. Repeatable.",
+)
+@json_option
+@store_options
+def update(target: Target, id: str, clear: list[str], as_json: bool, **fields: Any) -> None:
+    """Correct the memory ID. What is left out is kept. TEXT is - for standard input."""
+    changes: dict[str, Any] = dict.fromkeys(field.replace("-", "_") for field in clear)
+    changes |= given(fields)
+    if not changes:
+        raise click.UsageError("Give a new TEXT, or an option that says what to change.")
+    if "text" in changes:
+        changes["text"] = read_text(fields["text"])
+    with target.open(create=False) as store:
+        print_result(store.memories.update(id, **changes), as_json)
+
+
+@memories.command()
+@click.argument("id")
+@json_option
+@store_options
+def deactivate(target: Target, id: str, as_json: bool) -> None:
+    """Mark the memory ID as no longer holding. Its past stays visible to --as-of."""
+    with target.open(create=False) as store:
+        print_result(store.memories.deactivate(id), as_json)
+
+
+@memories.command()
+@click.argument("id")
+@json_option
+@store_options
+def activate(target: Target, id: str, as_json: bool) -> None:
+    """Make an expired or deactivated memory hold again."""
+    with target.open(create=False) as store:
+        print_result(store.memories.activate(id), as_json)

@@ -1,0 +1,45 @@
+"""`harkback qa`."""
+
+from typing import Any
+
+import click
+
+from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.commands.write import session_option
+from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.render import print_json, printable
+from harkback.interfaces.cli.tables import print_result
+
+
+@click.group()
+def qa() -> None:
+    """Read and rate answers. `harkback list --kind qa` gives their ids."""
+
+
+@qa.command()
+@session_option
+@click.option("--last", type=int, default=10, show_default=True, help="How many pairs.")
+@click.option("--with-context", is_flag=True, help="Add what each answer was drawn from.")
+@filters.as_of_option
+@json_option
+@store_options
+def history(target: Target, session: str, as_json: bool, **options: Any) -> None:
+    """Print a session's last questions and answers, after its graph context."""
+    with target.open(create=False) as store:
+        earlier = store.session(session).qa.history(**options)
+    if as_json:
+        print_json(earlier.to_dict())
+    elif earlier.text:
+        click.echo(printable(earlier.text))
+
+
+@qa.command()
+@click.argument("id")
+@click.argument("score", type=int)
+@click.argument("feedback", required=False)
+@json_option
+@store_options
+def rate(target: Target, id: str, score: int, feedback: str | None, as_json: bool) -> None:
+    """Give the answer ID a SCORE from 1 to 5. At 1 or 2 it ranks lower in recall."""
+    with target.open(create=False) as store:
+        print_result(store.session(store.get(id).session).qa.rate(id, score, feedback), as_json)

@@ -1,0 +1,161 @@
+"""Commands for the HTTP service."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from harkback.interfaces import http
+from harkback.interfaces.cli.commands import ui
+from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.render import one_line, print_json, print_note
+from harkback.interfaces.cli.tables import print_result, print_results, print_table
+from harkback.interfaces.http.settings import MEGABYTE, Settings
+from harkback.interfaces.http.tokens import RIGHTS, Rights, Tokens
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=Settings.port,
+    show_default=True,
+    help="0 takes any free one.",
+)
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default=Settings.host,
+    show_default=True,
+    help="Where to listen. Any address but loopback needs a token to exist.",
+)
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    metavar="NAME",
+    multiple=True,
+    help="A DNS name by which clients reach the server. It needs a token to exist. Repeatable.",
+)
+@click.option(
+    "--max-body-mb",
+    type=click.IntRange(1),
+    metavar="N",
+    default=Settings.max_body_bytes // MEGABYTE,
+    show_default=True,
+    help="A larger request gets 413.",
+)
+@click.option(
+    "--rate-limit",
+    type=click.IntRange(0),
+    metavar="N",
+    default=Settings.rate_limit,
+    show_default=True,
+    help="Requests a second for each token; more get 429. 0 means no limit.",
+)
+@click.option(
+    "--open-spaces",
+    type=click.IntRange(2),
+    metavar="N",
+    default=Settings.open_spaces,
+    show_default=True,
+    help="How many spaces to keep open, each with its cache. --space is always one.",
+)
+@click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")
+@click.option("--reranker", metavar="MODEL", help="The cross-encoder for requests that rerank.")
+@click.option("--redact", is_flag=True, help="Take keys and passwords out of all that is written.")
+@json_option
+@store_options
+def serve(
+    target: Target,
+    as_json: bool,
+    max_body_mb: int,
+    reranker: str | None,
+    redact: bool,
+    **settings: Any,
+) -> None:
+    """Serve the store over HTTP: the API at /v1, MCP at /mcp and the inspector at /.
+
+    Until the store has had a token, programs on this machine need none, and work in --space.
+    From then on every request needs one. SIGTERM or Ctrl-C finishes the requests in flight.
+    """
+
+    def announce(url: str) -> None:
+        if as_json:
+            print_json({"url": url})
+        else:
+            click.echo(f"Listening on {url}")
+
+    http.serve(
+        lambda space: replace(target, space=space).open(reranker=reranker, redact=redact),
+        Settings(space=target.space, max_body_bytes=max_body_mb * MEGABYTE, **settings),
+        announce,
+    )
+
+
+@click.group()
+def token() -> None:
+    """Manage the bearer tokens of `harkback serve`."""
+
+
+@token.command()
+@click.option("--name", help="Who or what it is for.")
+@click.option("--prefix", help="Bind it to the sessions under this prefix. Default: all of them.")
+@click.option(
+    "--rights",
+    type=click.Choice(RIGHTS),
+    default="write",
+    show_default=True,
+    help="write includes read, and erase includes both. metrics reads /metrics and nothing else.",
+)
+@json_option
+@store_options
+def create(
+    target: Target, name: str | None, prefix: str | None, rights: Rights, as_json: bool
+) -> None:
+    """Make a token for --space, and print it. Only its hash is kept, so it is shown once.
+
+    From the first token on, every request to a server of this store needs one.
+
+    \b
+      TOKEN=$(harkback token create --space acme --prefix alice --rights read)
+    """
+    Tokens.check(name=name, prefix=prefix, rights=rights)  # Before a store is created for it.
+    with target.open() as store:
+        made, secret = Tokens(store).create(name=name, prefix=prefix, rights=rights)
+    if as_json:
+        print_json({**made.to_dict(), "token": secret})
+        return
+    click.echo(secret)
+    print_note(f"The token {made.id} may {made.summary}. Keep it now: it is not shown again.")
+
+
+@token.command("list")
+@json_option
+@store_options
+def list_(target: Target, as_json: bool) -> None:
+    """List the tokens of every space, revoked ones included."""
+    with target.open(create=False) as store:
+        tokens = Tokens(store).list()
+    if as_json:
+        print_results("tokens", tokens)
+        return
+    rows = [(t.id, t.space, t.prefix, t.rights, t.created_at, t.revoked_at, t.name) for t in tokens]
+    print_table(("id", "space", "prefix", "rights", "created", "revoked", "name"), rows)
+
+
+@token.command()
+@click.argument("id")
+@json_option
+@store_options
+def revoke(target: Target, id: str, as_json: bool) -> None:
+    """Revoke a token, given its ID or the token itself. Every server refuses it from now on."""
+    with target.open(create=False) as store:
+        revoked = Tokens(store).revoke(id)
+    if as_json:
+        print_result(revoked, as_json)
+    else:
+        click.echo(one_line(f"Revoked the token {revoked.id}, which could {revoked.summary}."))
+
+
+COMMANDS: tuple[click.Command, ...] = (serve, token, *ui.COMMANDS)

@@ -1,0 +1,172 @@
+"""`harkback sessions`."""
+
+from typing import Any
+
+import click
+
+from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.commands.deleting import dry_run_option, print_receipt
+from harkback.interfaces.cli.options import (
+    Target,
+    TextCommand,
+    json_option,
+    metadata_option,
+    store_options,
+)
+from harkback.interfaces.cli.render import print_json, print_note
+from harkback.interfaces.cli.tables import (
+    given,
+    page_options,
+    print_result,
+    print_results,
+    print_table,
+)
+
+
+@click.group()
+def sessions() -> None:
+    """List, search, describe and delete sessions. `harkback messages` prints one."""
+
+
+@sessions.command("list")
+@filters.prefix_option
+@click.option("--chat-id", help="Only this chat's. A * marks the active one.")
+@click.option("--source", help="Only those from this source.")
+@click.option("--project", help="Only those of this project.")
+@click.option("--deleted", is_flag=True, help="List the deleted sessions instead.")
+@filters.as_of_option
+@page_options
+@json_option
+@store_options
+def list_sessions(target: Target, as_json: bool, **options: Any) -> None:
+    """List sessions, those updated last first."""
+    with target.open(create=False) as store:
+        found = store.sessions.list(**options)
+    if as_json:
+        print_results("sessions", found)
+    else:
+        rows = [
+            (s.name, "*" * s.active, s.updated_at, s.messages, s.tokens, s.title) for s in found
+        ]
+        print_table(("name", "", "updated", "messages", "tokens", "title"), rows)
+
+
+@sessions.command()
+@click.argument("name")
+@filters.as_of_option
+@json_option
+@store_options
+def get(target: Target, name: str, as_of: str | None, as_json: bool) -> None:
+    """Print a session's details and counts."""
+    with target.open(create=False) as store:
+        print_result(store.sessions.get(name, as_of=as_of), as_json)
+
+
+@sessions.command(cls=TextCommand)
+@click.argument("query")
+@click.option("-k", type=int, default=10, show_default=True, help="How many sessions.")
+@filters.mode_option
+@filters.prefix_option
+@filters.role_option
+@filters.filter_options
+@filters.as_of_option
+@json_option
+@store_options
+def search(target: Target, query: str, as_json: bool, **options: Any) -> None:
+    """Find the sessions that best match QUERY, each with a snippet."""
+    with target.open(create=False) as store:
+        found = store.sessions.search(query, **options)
+    if as_json:
+        print_json(found.to_dict())
+        return
+    rows = [(hit.session.name, hit.session.title, hit.snippet) for hit in found]
+    print_table(("name", "title", "snippet"), rows)
+    for note in found.notes:
+        print_note(note)
+
+
+@sessions.command()
+@filters.prefix_option
+@filters.as_of_option
+@json_option
+@store_options
+def count(target: Target, as_json: bool, **options: Any) -> None:
+    """Count sessions, messages and tokens."""
+    with target.open(create=False) as store:
+        print_result(store.sessions.count(**options), as_json)
+
+
+@sessions.command("set")
+@click.argument("name")
+@click.option("--title", help="What people call it.")
+@click.option("--model", help="The model that answers in it.")
+@click.option("--source", help="Where it takes place, such as slack or cli.")
+@click.option("--project", help="The path of its project.")
+@click.option("--chat-id", help="Its platform's chat, of which it becomes the active session.")
+@metadata_option("Metadata, in place of what it had.")
+@click.option(
+    "--clear",
+    type=click.Choice(["title", "model", "source", "project", "chat-id", "metadata"]),
+    multiple=True,
+    help="A detail to remove. Repeatable.",
+)
+@json_option
+@store_options
+def set_details(target: Target, name: str, clear: list[str], as_json: bool, **details: Any) -> None:
+    """Set a session's details, creating it if need be. Those left out are kept."""
+    cleared = dict.fromkeys(detail.replace("-", "_") for detail in clear)
+    with target.open() as store:
+        print_result(store.sessions.set(name, **cleared | given(details)), as_json)
+
+
+@sessions.command(cls=TextCommand)
+@click.argument("name")
+@click.argument("title")
+@json_option
+@store_options
+def rename(target: Target, name: str, title: str, as_json: bool) -> None:
+    """Give a session a new title. `move` changes its name."""
+    with target.open(create=False) as store:
+        print_result(store.sessions.rename(name, title), as_json)
+
+
+@sessions.command()
+@click.argument("name")
+@click.argument("to")
+@json_option
+@store_options
+def move(target: Target, name: str, to: str, as_json: bool) -> None:
+    """Give a session a new name, and take the sessions under it along."""
+    with target.open(create=False) as store:
+        print_result(store.sessions.move(name, to), as_json)
+
+
+@sessions.command()
+@click.argument("name")
+@json_option
+@store_options
+def activate(target: Target, name: str, as_json: bool) -> None:
+    """Make a session the active one of its chat."""
+    with target.open(create=False) as store:
+        print_result(store.sessions.activate(name), as_json)
+
+
+@sessions.command()
+@click.argument("name")
+@dry_run_option
+@json_option
+@store_options
+def delete(target: Target, name: str, dry_run: bool, as_json: bool) -> None:
+    """Forget a session and all that it holds. The sessions under it stay."""
+    with target.open(create=False) as store:
+        print_receipt(target, store.sessions.delete(name, dry_run=dry_run), as_json)
+
+
+@sessions.command()
+@click.argument("name")
+@json_option
+@store_options
+def restore(target: Target, name: str, as_json: bool) -> None:
+    """Undo a session's deletion."""
+    with target.open(create=False) as store:
+        print_receipt(target, store.sessions.restore(name), as_json)

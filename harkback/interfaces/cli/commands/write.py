@@ -1,0 +1,129 @@
+"""Commands that write: add and remember."""
+
+import codecs
+import sys
+from typing import Any, BinaryIO
+
+import click
+
+from harkback.core import validation
+from harkback.core.results import Record
+from harkback.core.rows import memory_row, message_row
+from harkback.errors import InvalidInputError
+from harkback.interfaces.cli.options import (
+    Target,
+    TextCommand,
+    json_option,
+    metadata_option,
+    store_options,
+    together,
+)
+from harkback.interfaces.cli.render import print_json, print_note
+from harkback.interfaces.cli.tables import gist
+
+_MAX_INPUT_BYTES = 4 * (validation.MAX_TEXT_LENGTH + 1)
+_OUTCOMES = {
+    "unchanged": "This is remembered already, so nothing was added.",
+    "superseded": "It supersedes the earlier version under this key.",
+}
+
+session_option = click.option(
+    "--session", "-s", default="default", show_default=True, help="A path such as alice/trip."
+)
+defer_option = click.option(
+    "--defer", is_flag=True, help="Leave its vector for `harkback optimize`."
+)
+expires_option = click.option("--expires-at", metavar="TIME", help="When it ceases to hold.")
+_record_options = together(
+    click.argument("text"),
+    session_option,
+    click.option("--author", help="Who said it."),
+    click.option("--at", metavar="TIME", help="When, in ISO 8601; UTC if no zone. Default: now."),
+    click.option("--tag", "tags", multiple=True, help="A tag. Repeatable."),
+    metadata_option("Metadata to keep with it."),
+    defer_option,
+    json_option,
+    store_options,
+)
+
+
+@click.command(cls=TextCommand)
+@click.option("--role", type=click.Choice(validation.ROLES), default="user", show_default=True)
+@click.option("--key", help="Your name for it. Adding it again under this key adds nothing.")
+@_record_options
+def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **fields: Any) -> None:
+    """Append a message to a session, and print its id. TEXT is - for standard input.
+
+    \b
+      harkback add "I'm allergic to peanuts." --session alice/trip --author Alice
+    """
+    text = read_text(text)
+    if not target.exists:  # A write that is refused must not create the store.
+        message_row(validation.session_name(session), {"text": text, **fields})
+    with target.open() as store:
+        _print_written(store.session(session).add(text, defer=defer, **fields), as_json)
+
+
+@click.command(cls=TextCommand)
+@click.option(
+    "--type", default="note", show_default=True, help="fact, preference, note, task or your own."
+)
+@click.option("--title", help="A short name, for `harkback memories find`.")
+@click.option("--key", help="Supersede the session's memory that has this key.")
+@expires_option
+@_record_options
+def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
+    """Keep a memory, and print its id. TEXT is - for standard input.
+
+    \b
+      harkback remember "Prefers window seats" --session alice --type preference
+    """
+    text = read_text(text)
+    if not target.exists:
+        memory_row(fields["session"], {"text": text, **fields})
+    with target.open() as store:
+        memory = store.remember(text, **fields)
+    _print_written(memory, as_json)
+    if not as_json:
+        if memory.outcome != "added":
+            print_note(_OUTCOMES[memory.outcome])
+        for other in memory.similar:
+            print_note(f"{other.id} is similar: {gist(other)}")
+
+
+def standard_input() -> BinaryIO:
+    if sys.stdin is None:
+        raise InvalidInputError("Standard input is closed. Pipe something in, or do not give -.")
+    return sys.stdin.buffer
+
+
+def read_text(argument: str, *, exactly: bool = False) -> str:
+    """The argument, or for `-` standard input: UTF-8, or UTF-16 with a byte order mark.
+
+    To be written back `exactly`, it must be UTF-8, and keeps any such mark.
+    """
+    if argument != "-":
+        return argument
+    data = standard_input().read(_MAX_INPUT_BYTES)
+    if len(data) == _MAX_INPUT_BYTES:
+        raise InvalidInputError(
+            f"Standard input is over the limit of {validation.MAX_TEXT_LENGTH:,} characters. "
+            "Split it."
+        )
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-8" if exactly else "utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInputError(
+            f"Standard input is not {error.encoding} at byte {error.start}. Convert it to UTF-8."
+        ) from None
+
+
+def _print_written(record: Record, as_json: bool) -> None:
+    if as_json:
+        print_json(record.to_dict())
+    else:
+        click.echo(record.id)
+
+
+COMMANDS = (add, remember)

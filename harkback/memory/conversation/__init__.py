@@ -1,1 +1,0 @@
-"""The parts of one session: its messages, tools, files, answers, traces and delegations."""

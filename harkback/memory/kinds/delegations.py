@@ -1,0 +1,102 @@
+"""Tasks handed to other agents, each of which works in a session under its parent's."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.details import DELEGATION_STATUSES, checked_details
+from harkback.core.kinds import Delegation, as_kind
+from harkback.core.rows import common_fields
+from harkback.core.validation import Moment
+from harkback.core.writer import analyse
+from harkback.errors import ConflictError
+from harkback.memory.kinds.session_records import SessionRecords
+from harkback.storage.tables.records import RecordRow
+from harkback.storage.tables.sessions import DetailsRow, add_details, find_session, touch_session
+
+
+def delegation_row(session: str, details: object, common: Mapping[str, object]) -> RecordRow:
+    checked = checked_details("delegation", details)
+    task, status, summary = checked["task"], checked["status"], checked["summary"]
+    text = f"{task}\n\n{status.capitalize()}: {summary}" if summary else task
+    return RecordRow(
+        session=session,
+        kind="delegation",
+        text=validation.text(text, "The task with its summary"),
+        details=checked,
+        **common_fields(common),
+    )
+
+
+class Delegations:
+    """What a session has delegated: `session.delegations`."""
+
+    def __init__(self, shelf: SessionRecords) -> None:
+        self._shelf = shelf
+
+    def create(
+        self,
+        task: str,
+        *,
+        from_tier: str | None = None,
+        to_tier: str | None = None,
+        max_turns: int | None = None,
+        name: str | None = None,
+        at: Moment | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        defer: bool = False,
+    ) -> Delegation:
+        """Start one, and create its `child` session, `name` under this one.
+
+        `max_turns` is for your loop to keep to; None or 0 means no limit.
+        """
+        name = f"delegation-{secrets.token_hex(4)}" if name is None else name
+        given = {"task": task, "name": name, "from_tier": from_tier, "to_tier": to_tier}
+        details = given | {"max_turns": max_turns, "status": "running"}
+        row = delegation_row(self._shelf.session, details, {"at": at, "metadata": metadata})
+        child = validation.session_name(f"{self._shelf.session}/{name}", "The child session's name")
+        draft = analyse(row)
+        # The title does not quote the task, or erasing the delegation would leave a copy.
+        title = f"Delegated to {to_tier}"[: validation.MAX_NAME_LENGTH] if to_tier else "Delegated"
+        with self._shelf.core.writing(defer=defer) as writer:
+            tx, space = writer.tx, writer.space
+            if find_session(tx, space, child):
+                raise ConflictError(
+                    f"The session {validation.shown(child)} exists. Give another name."
+                )
+            writer.append([draft])
+            titled = DetailsRow(valid_from=space.clock, title=title)
+            add_details(tx, space, touch_session(tx, space, child), titled)
+        return as_kind(Delegation, row)
+
+    def complete(self, id: str, summary: str | None = None, *, defer: bool = False) -> Delegation:
+        """End it well. A delegation ends once; its summary is recallable."""
+        return self._end(id, "completed", summary, defer)
+
+    def fail(self, id: str, summary: str | None = None, *, defer: bool = False) -> Delegation:
+        return self._end(id, "failed", summary, defer)
+
+    def get(self, id: str, *, as_of: Moment | None = None) -> Delegation:
+        return as_kind(Delegation, self._shelf.at(as_of).get(id))
+
+    def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[Delegation]:
+        """Oldest first. `status` is running, completed or failed."""
+        if status is not None:
+            validation.choice(status, "status", DELEGATION_STATUSES)
+        every = (as_kind(Delegation, row) for row in self._shelf.at(as_of).list())
+        return [delegation for delegation in every if status in (None, delegation.status)]
+
+    def _end(self, id: str, status: str, summary: str | None, defer: bool) -> Delegation:
+        with self._shelf.core.writing(defer=defer) as writer:
+            old = self._shelf.require(writer.tx, writer.space, id)
+            if old.details["status"] != "running":
+                raise ConflictError(
+                    f"The delegation {validation.shown(id)} has {old.details['status']} already. "
+                    "Create another to try again."
+                )
+            outcome = {"status": status, "summary": summary}
+            ended = delegation_row(old.session, old.details | outcome, {})
+            new = replace(old, text=ended.text, details=ended.details)
+            return as_kind(Delegation, writer.revise(old, analyse(new)))

@@ -1,0 +1,211 @@
+"""Memories: what an agent chose to keep, as opposed to what was said."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypedDict, Unpack
+
+from harkback.core import validation
+from harkback.core.kinds import Remembered
+from harkback.core.results import Record, record_fields, to_record
+from harkback.core.rows import memory_row
+from harkback.core.state import Core
+from harkback.core.validation import Moment
+from harkback.core.writer import Draft, Writer, analyse
+from harkback.errors import InvalidInputError
+from harkback.memory import lookup
+from harkback.memory.kinds.similarity import closest, near_duplicates, title_likeness
+from harkback.retrieval.request import (
+    OneOrMore,
+    Selection,
+    checked_filters,
+    checked_scope,
+    require_known,
+)
+from harkback.retrieval.results import Hits
+from harkback.storage.selection import NEWEST_FIRST, Scope, Sql, all_of, equals, in_session
+from harkback.storage.tables.records import (
+    RecordRow,
+    checksum,
+    first_record,
+    load_versions,
+    page_of_records,
+    select_records,
+    select_values,
+)
+from harkback.storage.tables.spaces import Space
+
+_STATUSES = ("active", "inactive", "all")
+
+
+class MemoryChanges(TypedDict, total=False):
+    text: str
+    type: str
+    title: str | None
+    tags: str | Sequence[str] | None
+    metadata: Mapping[str, Any] | None
+    author: str | None
+    at: Moment
+    expires_at: Moment | None
+
+
+class Memories:
+    """The memories of a space: `store.memories`. Add one with `store.remember`.
+
+    A memory is inactive from its `expires_at`. Recall and `list` pass over it; `get` finds it.
+    """
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
+        scope = lookup.scope_of(prefix, as_of)
+        with self._core.reading() as (tx, space):
+            return to_record(lookup.require(tx, id, _current(space, scope), "memory"))
+
+    def update(
+        self,
+        id: str,
+        *,
+        prefix: OneOrMore = None,
+        defer: bool = False,
+        **changes: Unpack[MemoryChanges],
+    ) -> Record:
+        """Write its next version. A field that is left out is kept, and None clears one."""
+        validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
+        scope = lookup.scope_of(prefix)
+        with self._core.writing(defer=defer) as writer:
+            old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
+            new = memory_row(old.session, {**record_fields(old), **changes})
+            return to_record(writer.revise(old, analyse(new)))
+
+    def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Record:
+        """It no longer holds: make it expire now. Unlike `forget`, this leaves its past visible."""
+        scope = lookup.scope_of(prefix)
+        with self._core.writing() as writer:
+            now = writer.space.clock
+            old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
+            ended = replace(
+                old, expires_at=now if old.expires_at is None else min(old.expires_at, now)
+            )
+            return to_record(writer.revise(old, analyse(ended)))
+
+    def activate(self, id: str, *, prefix: OneOrMore = None) -> Record:
+        """Clear its expiry, so that it holds again."""
+        return self.update(id, prefix=prefix, expires_at=None)
+
+    def find(
+        self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
+    ) -> list[Record]:
+        """Those whose title is like this, closest first, whatever the case, accents or typos."""
+        likeness, limit = (
+            title_likeness(validation.label(title, "title")),
+            validation.count(limit, "limit"),
+        )
+        with self._core.reading() as (tx, space):
+            where = all_of(_selected(space, selection, status), Sql("r.title IS NOT NULL"))
+            titles = select_values(tx, "r.title, r.version", where)
+            ranked = sorted(((likeness(text), version) for text, version in titles), reverse=True)
+            best = [version for score, version in ranked[:limit] if score]
+            rows = load_versions(tx, best, all_of())
+        return [to_record(rows[version]) for version in best]
+
+    def similar(self, id: str, *, prefix: OneOrMore = None) -> list[Record]:
+        """Its near-duplicates in every session under `prefix`, closest first.
+
+        `remember` names those of its own session. This reads each active memory in scope.
+        """
+        scope = lookup.scope_of(prefix)
+        with self._core.reading() as (tx, space):
+            memory = lookup.require(tx, id, _current(space, scope), "memory")
+            others = select_records(tx, _selected(space, {"prefix": prefix}, "active"))
+            return closest(tx, memory, others)
+
+    def list(
+        self,
+        *,
+        key: str | None = None,
+        status: str = "active",
+        limit: int | None = 50,
+        offset: int = 0,
+        **selection: Unpack[Selection],
+    ) -> list[Record]:
+        """A page of them, newest first. `status` is active, inactive or all.
+
+        The other filters are those of `recall`.
+        """
+        page = validation.page(limit, offset)
+        with self._core.reading() as (tx, space):
+            where = [_selected(space, selection, status)]
+            if key is not None:
+                where.append(equals("key", validation.label(key, "key")))
+            rows = page_of_records(tx, all_of(*where), NEWEST_FIRST, *page)
+        return [to_record(row) for row in rows]
+
+
+def remember(
+    core: Core, recall: Callable[..., Hits], session: str, given: Mapping[str, Any], *, defer: bool
+) -> Remembered:
+    draft = analyse(memory_row(session, given))
+    with core.writing(defer=defer) as writer:
+        row, outcome = _write(writer, draft, dated=given["at"] is not None)
+    similar = near_duplicates(core, recall, row, by_meaning=not defer)
+    return Remembered(**record_fields(row), outcome=outcome, similar=similar)
+
+
+def _write(
+    writer: Writer, draft: Draft, *, dated: bool
+) -> tuple[RecordRow, Literal["added", "superseded", "unchanged"]]:
+    row = draft.row
+    if old := writer.claim_key(row):
+        if not dated and row.text == old.text:
+            row.at = old.at
+        written = writer.revise(old, draft)
+        return written, "unchanged" if written is old else "superseded"
+    # A new key must come to name something, even if another memory has the same text.
+    if row.key is None and (same := _with_same_text(writer, row)):
+        if _end(row) <= _end(same):
+            return same, "unchanged"
+        # Or what was just remembered would vanish sooner than the caller asked.
+        return writer.revise(same, analyse(replace(same, expires_at=row.expires_at))), "superseded"
+    writer.append([draft])
+    return row, "added"
+
+
+def _end(memory: RecordRow) -> float:
+    return math.inf if memory.expires_at is None else memory.expires_at
+
+
+def _with_same_text(writer: Writer, row: RecordRow) -> RecordRow | None:
+    """From another author "I like tea" is another fact, and so is "8080" under another title."""
+    same = Sql(
+        "r.kind = 'memory' AND r.checksum = ? AND r.text = ? AND r.author IS NOT DISTINCT FROM ?",
+        (checksum(row.text), row.text, row.author),
+    )
+    if row.title is not None:
+        same = all_of(same, Sql("r.title IS NULL OR r.title = ?", (row.title,)))
+    active = all_of(Scope().current(), Scope().unexpired(writer.space))
+    return first_record(
+        writer.tx, all_of(in_session(writer.space, row.session, "memory"), same, active)
+    )
+
+
+def _current(space: Space, scope: Scope) -> Sql:
+    return all_of(scope.contains(space), scope.current(), equals("kind", "memory"))
+
+
+def _selected(space: Space, selection: Selection, status: str) -> Sql:
+    require_known(selection, Selection.__annotations__)
+    scope, filters = checked_scope(selection), checked_filters(selection)
+    if set(filters.kind) - {"memory"}:
+        raise InvalidInputError("These are all of kind memory. List other kinds with `records`.")
+    where = all_of(
+        lookup.matching(space, scope, replace(filters, kind=("memory",))), scope.current()
+    )
+    match validation.choice(status, "status", _STATUSES):
+        case "active":
+            return all_of(where, scope.unexpired(space))
+        case "inactive":
+            return all_of(where, Sql("r.expires_at <= ?", (scope.moment(space),)))
+        case _:
+            return where

@@ -1,0 +1,82 @@
+"""Append messages once only: by the caller's key, or by their ids in a transcript."""
+
+from collections.abc import Sequence
+
+from harkback.core import validation
+from harkback.core.results import Imported
+from harkback.core.state import Core
+from harkback.core.writer import Writer, analyse
+from harkback.errors import ConflictError, InvalidInputError
+from harkback.storage.selection import all_of, equals, in_session
+from harkback.storage.tables.records import RecordRow, select_records, select_values
+from harkback.storage.tables.sessions import find_session
+from harkback.storage.tables.tombstones import Tombstones
+
+
+def append_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> list[RecordRow]:
+    """The stored row for each: its own, or that of the earlier write under its key."""
+    if not rows:
+        return []
+    drafts = [analyse(row) for row in rows]
+    with core.writing(defer=defer) as writer:
+        in_this_call: dict[str, RecordRow] = {}
+        for draft in drafts:
+            if draft.row.key is not None:
+                writer.redact(draft)
+        stored = [_first_with_key(writer, row, in_this_call) for row in rows]
+        writer.append([d for d, row in zip(drafts, stored, strict=True) if d.row is row])
+    return stored
+
+
+def _first_with_key(
+    writer: Writer, row: RecordRow, in_this_call: dict[str, RecordRow]
+) -> RecordRow:
+    if row.key is None:
+        return row
+    where = all_of(in_session(writer.space, row.session, "message"), equals("key", row.key))
+    versions = select_records(writer.tx, where, "r.valid_from")
+    versions = versions or [in_this_call.setdefault(row.key, row)]
+    # Any version will do, since a tool's result may have been filled in since the first try.
+    said = [(version.role, version.text, version.details) for version in versions]
+    if (row.role, row.text, row.details) not in said:
+        raise ConflictError(
+            f"The key {validation.shown(row.key)} already names another message in this session. "
+            "Use a new key for a new message."
+        )
+    # A retry must not reveal what a forgotten message later became.
+    if versions[-1].forgotten_at is not None:
+        return versions[said.index((row.role, row.text, row.details))]
+    return versions[-1]
+
+
+def import_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> Imported:
+    if missing := [number for number, row in enumerate(rows) if row.source_id is None]:
+        raise InvalidInputError(
+            f"messages[{missing[0]}] has no source_id. Give the id that it has in its transcript."
+        )
+    drafts = [analyse(row) for row in rows]
+    counts = dict.fromkeys(("added", "present", "forgotten", "erased"), 0)
+    with core.writing(defer=defer) as writer:
+        tombstones, new = Tombstones(writer.tx, writer.space), {}
+        for draft in drafts:
+            source_id = draft.row.source_id
+            verdict = "present" if source_id in new else _verdict(writer, tombstones, draft.row)
+            counts[verdict] += 1
+            if verdict == "added":
+                new[source_id] = draft
+        writer.append(list(new.values()))
+    return Imported(**counts, updated=0)
+
+
+def _verdict(writer: Writer, tombstones: Tombstones, row: RecordRow) -> str:
+    """What was forgotten or erased stays out of every session, not only of its own."""
+    if tombstones.has("source", row.source_id):
+        return "erased"
+    where = all_of(equals("space", writer.space.key), equals("source_id", row.source_id))
+    copies = select_values(writer.tx, "r.session, r.forgotten_at", where)
+    if not copies:
+        return "added"
+    session = find_session(writer.tx, writer.space, row.session)
+    if session and (session.key, None) in copies:
+        return "present"
+    return "forgotten" if any(forgotten_at for _, forgotten_at in copies) else "added"

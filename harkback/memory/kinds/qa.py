@@ -1,0 +1,148 @@
+"""Questions with their answers and feedback, and the graph context that they build on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, Unpack
+
+from harkback.core import validation
+from harkback.core.details import checked_details
+from harkback.core.kinds import Answer, as_kind
+from harkback.core.results import Result
+from harkback.core.rows import common_fields
+from harkback.core.validation import Moment
+from harkback.core.writer import analyse
+from harkback.memory.kinds.session_records import SessionRecords
+from harkback.storage.tables.records import RecordRow
+
+# A first hit of weight 0.5 falls to about the twelfth place.
+_WEIGHT_OF_SCORE = {1: 0.5, 2: 0.75}
+_FEEDBACK_APPLIED = "feedback_weights_applied"
+_GRAPH_CONTEXT_KEY = "graph_context"
+
+
+class AnswerFields(TypedDict, total=False):
+    context: str | None
+    feedback: str | None
+    score: int | None
+    node_ids: Sequence[str] | None
+    edge_ids: Sequence[str] | None
+    flags: Mapping[str, bool] | None
+
+
+class AnswerChanges(AnswerFields, total=False):
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class QAHistory(Result):
+    """Earlier questions and answers for a prompt, in two forms. The graph context leads both."""
+
+    graph_context: str | None
+    messages: list[dict[str, str]]
+    text: str
+
+
+class QA:
+    """A session's questions and answers: `session.qa`. Remove one with `Store.forget`."""
+
+    def __init__(self, shelf: SessionRecords) -> None:
+        self._shelf = shelf
+        self._graph = replace(shelf, kind="graph_context")
+
+    def add(
+        self,
+        question: str,
+        answer: str,
+        *,
+        at: Moment | None = None,
+        tags: str | Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        defer: bool = False,
+        **fields: Unpack[AnswerFields],
+    ) -> Answer:
+        """Keep an answer, with the `context` and the graph's `node_ids` and `edge_ids` it used."""
+        row = RecordRow(
+            session=self._shelf.session,
+            kind="qa",
+            **_content({"question": question, "answer": answer, **fields}),
+            **common_fields({"at": at, "tags": tags, "metadata": metadata}),
+        )
+        self._shelf.core.append([row], defer=defer)
+        return as_kind(Answer, row)
+
+    def get(self, id: str, *, as_of: Moment | None = None) -> Answer:
+        return as_kind(Answer, self._shelf.at(as_of).get(id))
+
+    def update(self, id: str, **changes: Unpack[AnswerChanges]) -> Answer:
+        """A field that is left out is kept, and one given as None is cleared."""
+        return self._revise(id, changes, {})
+
+    def rate(self, id: str, score: int | None, feedback: str | None = None) -> Answer:
+        """Replace the feedback. The score is 1 to 5; at 1 or 2 the answer ranks lower in recall.
+
+        The flag `feedback_weights_applied` turns false, for a pipeline to see that it has work.
+        None for both clears the feedback.
+        """
+        return self._revise(id, {"score": score, "feedback": feedback}, {_FEEDBACK_APPLIED: False})
+
+    def set_graph_context(self, text: str | None) -> None:
+        """Replace the snapshot of graph knowledge that leads `history`. None clears it."""
+        row = RecordRow(
+            session=self._graph.session,
+            kind=self._graph.kind,
+            key=_GRAPH_CONTEXT_KEY,
+            text="" if text is None else validation.text(text, blank=True),
+            **common_fields({}),
+        )
+        with self._graph.core.writing() as writer:
+            if (old := writer.claim_key(row)) is None:
+                writer.append([analyse(row)] if row.text else [])
+            elif old.text != row.text:
+                writer.revise(old, analyse(row))
+
+    def graph_context(self, *, as_of: Moment | None = None) -> str | None:
+        return self.history(last=0, as_of=as_of).graph_context
+
+    def history(
+        self, *, last: int | None = 10, with_context: bool = False, as_of: Moment | None = None
+    ) -> QAHistory:
+        """The last pairs. `with_context` adds what each answer was drawn from to the text."""
+        last = validation.optional_count(last, "last")
+        with self._shelf.core.reading() as (tx, space):
+            rows = self._shelf.at(as_of).rows(tx, space, last)
+            graph = self._graph.at(as_of).with_key(tx, space, _GRAPH_CONTEXT_KEY)
+        graph_context = graph.text if graph and graph.text.strip() else None
+        return _history(graph_context, [as_kind(Answer, row) for row in rows], with_context)
+
+    def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Answer]:
+        """Oldest first."""
+        return [as_kind(Answer, row) for row in self._shelf.at(as_of).list(last)]
+
+    def _revise(self, id: str, changes: Mapping[str, Any], flags: dict[str, bool]) -> Answer:
+        with self._shelf.core.writing() as writer:
+            old = self._shelf.require(writer.tx, writer.space, id)
+            details = {**old.details, "flags": old.details["flags"] | flags, **changes}
+            return as_kind(Answer, writer.revise(old, analyse(replace(old, **_content(details)))))
+
+
+def _content(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Context and feedback stay out of the text: recall should find what was asked and said."""
+    details = checked_details("qa", given)
+    text = validation.text(f"Q: {details['question']}\nA: {details['answer']}", "The pair")
+    return {"text": text, "details": details, "weight": _WEIGHT_OF_SCORE.get(details["score"], 1.0)}
+
+
+def _history(graph_context: str | None, answers: list[Answer], with_context: bool) -> QAHistory:
+    messages = [{"role": "system", "content": graph_context}] if graph_context else []
+    paragraphs = [graph_context] if graph_context else []
+    if answers:
+        paragraphs.append("Previous conversation:")
+    for entry in answers:
+        messages.append({"role": "user", "content": entry.question})
+        messages.append({"role": "assistant", "content": entry.answer})
+        lines = [f"[{entry.at.isoformat(timespec='seconds')}]", f"QUESTION: {entry.question}"]
+        if with_context and entry.context:
+            lines.append(f"CONTEXT: {entry.context}")
+        paragraphs.append("\n".join([*lines, f"ANSWER: {entry.answer}"]))
+    return QAHistory(graph_context=graph_context, messages=messages, text="\n\n".join(paragraphs))

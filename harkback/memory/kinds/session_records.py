@@ -1,0 +1,54 @@
+"""One session's records of one kind: what each part of a session reads through."""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from harkback.core import validation
+from harkback.core.state import Core
+from harkback.memory import lookup
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Scope, Sql, all_of, equals, in_session
+from harkback.storage.tables.records import RecordRow, first_record, stream_records
+from harkback.storage.tables.spaces import Space
+
+
+@dataclass(frozen=True)
+class SessionRecords:
+    core: Core
+    session: str
+    kind: str
+    as_of: int | None = None
+
+    def at(self, as_of: object) -> "SessionRecords":
+        return replace(self, as_of=lookup.scope_of(as_of=as_of).as_of)
+
+    def visible(self, space: Space) -> Sql:
+        current = Scope(as_of=self.as_of).current()
+        return all_of(in_session(space, self.session, self.kind), current)
+
+    def require(self, tx: Transaction, space: Space, id: object) -> RecordRow:
+        # Only the id may lead here: the session's index would be a scan of the session.
+        scope = Scope(session=self.session, as_of=self.as_of)
+        where = all_of(scope.visible(space), equals("kind", self.kind))
+        return lookup.require(tx, id, where, f"{self.kind} record")
+
+    def with_key(self, tx: Transaction, space: Space, key: str) -> RecordRow | None:
+        return first_record(tx, all_of(self.visible(space), equals("key", key)))
+
+    def newest_first(self, tx: Transaction, space: Space, *only: Sql) -> Generator[RecordRow]:
+        return stream_records(tx, all_of(self.visible(space), *only), "r.position DESC")
+
+    def rows(self, tx: Transaction, space: Space, last: int | None = None) -> list[RecordRow]:
+        """In the order written."""
+        with closing(self.newest_first(tx, space)) as rows:
+            return list(islice(rows, last))[::-1]
+
+    def get(self, id: object) -> RecordRow:
+        with self.core.reading() as (tx, space):
+            return self.require(tx, space, id)
+
+    def list(self, last: object = None) -> list[RecordRow]:
+        with self.core.reading() as (tx, space):
+            return self.rows(tx, space, validation.optional_count(last, "last"))

@@ -1,0 +1,155 @@
+"""Snapshots and compaction. A snapshot holds ids and no copies, so erasure reaches into it."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from harkback.core import validation
+from harkback.core.details import checked_details
+from harkback.core.kinds import Message, Snapshot, as_kind
+from harkback.core.rows import MESSAGE_FIELDS, common_fields, message_rows, message_texts
+from harkback.core.validation import Moment
+from harkback.core.writer import Writer, analyse
+from harkback.memory.kinds.messages import append_messages
+from harkback.memory.kinds.session_records import SessionRecords
+from harkback.memory.kinds.tools import exchanges
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Sql, all_of, equals, with_ids
+from harkback.storage.tables.records import RecordRow, select_records, select_values
+from harkback.storage.tables.spaces import Space
+
+
+class _Noted(NamedTuple):
+    position: int
+    id: str
+    tokens: int
+
+
+class Snapshots:
+    """A session's snapshots: `session.snapshots`."""
+
+    def __init__(self, messages: SessionRecords) -> None:
+        self._messages = messages
+        self._shelf = replace(messages, kind="snapshot")
+
+    def save(
+        self, messages: Iterable[Mapping[str, Any]] | None = None, *, defer: bool = False
+    ) -> Snapshot:
+        """Note which messages the session holds now, and in which versions.
+
+        Or note your own list of `messages`, given as to `add_many`. Those that the session lacks
+        are appended to it, so that each is stored once, and can be recalled and erased.
+        """
+        own = None if messages is None else self._stored(messages, defer)
+        with self._shelf.core.writing() as writer:
+            return self._save(writer, self._held(writer) if own is None else own)
+
+    def compact(self, summary: str, *, keep: int = 0, defer: bool = False) -> Snapshot:
+        """Snapshot the window, and put `summary` in place of all but its last `keep` messages.
+
+        More are kept if that would split a tool exchange. The compacted messages stay in
+        `messages` and in recall, and forgetting the snapshot brings them back to the window.
+        """
+        summary, keep = validation.text(summary, "summary"), validation.count(keep, "keep")
+        with self._shelf.core.writing(defer=defer) as writer:
+            # Only since the last one, or a long session's snapshots would grow with its square.
+            _, compacted_to = last_compaction(self._messages, writer.tx, writer.space)
+            held = self._held(writer, Sql("r.position > ?", (compacted_to,)))
+            first_kept = _first_kept(self._messages, writer.tx, writer.space, keep)
+            compacted = sum(message.position < first_kept for message in held)
+            return self._save(writer, held, summary, compacted)
+
+    def get(self, id: str) -> Snapshot:
+        return as_kind(Snapshot, self._shelf.get(id))
+
+    def read(self, id: str) -> list[Message]:
+        """Its messages as they were then, but for any that were forgotten or erased since."""
+        with self._shelf.core.reading() as (tx, space):
+            snapshot = self._shelf.require(tx, space, id)
+            ids = snapshot.details["message_ids"]
+            # If that version was erased for its age, the next one stands in for it.
+            then_or_later = Sql(
+                "r.forgotten_at IS NULL AND (r.valid_to IS NULL OR r.valid_to > ?)",
+                (snapshot.valid_from,),
+            )
+            where = all_of(with_ids(space, ids), then_or_later)
+            found = {row.id: row for row in select_records(tx, where, "r.valid_from DESC")}
+        rows = [found[id] for id in ids if id in found]
+        return [as_kind(Message, row) for row in rows if row.session == snapshot.session]
+
+    def list(self, *, as_of: Moment | None = None) -> list[Snapshot]:
+        """Oldest first."""
+        return [as_kind(Snapshot, row) for row in self._shelf.at(as_of).list()]
+
+    def _save(
+        self, writer: Writer, messages: Sequence[_Noted], summary: str = "", compacted: int = 0
+    ) -> Snapshot:
+        details = {
+            "message_ids": [message.id for message in messages],
+            "compacted": compacted,
+            "message_tokens": min(
+                sum(message.tokens for message in messages), validation.MAX_COUNT
+            ),
+        }
+        row = RecordRow(
+            session=self._shelf.session,
+            kind="snapshot",
+            text=summary,
+            details=checked_details("snapshot", details),
+            **common_fields({}),
+        )
+        writer.append([analyse(row)])
+        return as_kind(Snapshot, row)
+
+    def _held(self, writer: Writer, *only: Sql) -> Sequence[_Noted]:
+        where = all_of(self._messages.visible(writer.space), *only)
+        return sorted(
+            map(_Noted._make, select_values(writer.tx, "r.position, r.id, r.tokens", where))
+        )
+
+    def _stored(self, messages: object, defer: bool) -> Sequence[_Noted]:
+        """Each as the session has it. Of several that say the same, the latest are meant."""
+        given = message_rows(self._messages.session, messages, MESSAGE_FIELDS)
+        times = Counter(map(_said, given))
+        held = {said: deque[RecordRow](maxlen=count) for said, count in times.items()}
+        for row in self._messages.list():
+            if (same := held.get(_said(row))) is not None:
+                same.append(row)
+        found = [same.popleft() if (same := held[_said(row)]) else None for row in given]
+        lacking = [row for row, stored in zip(given, found, strict=True) if stored is None]
+        added = iter(append_messages(self._messages.core, lacking, defer=defer))
+        rows = [stored or next(added) for stored in found]
+        return [_Noted(row.position, row.id, row.tokens or 0) for row in rows]
+
+
+def _said(row: RecordRow) -> tuple[str | None, ...]:
+    calls = [call["id"] for call in row.details.get("tool_calls", ())]
+    return (row.role, row.details.get("tool_call_id"), *calls, *message_texts(row))
+
+
+def last_compaction(
+    messages: SessionRecords, tx: Transaction, space: Space
+) -> tuple[str | None, int]:
+    """Its summary, and the position of the last message that is out of the window."""
+    snapshots, summary = replace(messages, kind="snapshot"), None
+    with closing(snapshots.newest_first(tx, space, Sql("r.length > 0"))) as compactions:
+        for snapshot in compactions:  # Past those that took out nothing, or only what is erased.
+            summary = summary or snapshot.text
+            for id in reversed(snapshot.details["message_ids"][: snapshot.details["compacted"]]):
+                where = all_of(equals("space", space.key), equals("id", id))
+                if found := select_values(tx, "r.position", where):
+                    return summary, found[0][0]
+    return summary, -1
+
+
+def _first_kept(messages: SessionRecords, tx: Transaction, space: Space, keep: int) -> int:
+    position, kept = validation.MAX_COUNT, 0
+    with closing(messages.newest_first(tx, space)) as rows:
+        for exchange in exchanges(rows):
+            # The newest message stays while it waits for a tool, or the result would have no call.
+            if kept >= keep and (kept or exchange.answered == exchange.calls):
+                break
+            position, kept = exchange.message.position, kept + 1 + len(exchange.results)
+    return position

@@ -1,0 +1,161 @@
+"""Tool calls and their results. A call's status is kept in one place: its result message."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from harkback.core import validation
+from harkback.core.details import TOOL_STATUSES, UNFINISHED_STATUSES
+from harkback.core.results import Result
+from harkback.core.rows import message_row
+from harkback.core.validation import Moment
+from harkback.core.writer import analyse
+from harkback.errors import NotFoundError
+from harkback.memory.kinds.session_records import SessionRecords
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Sql
+from harkback.storage.tables.records import RecordRow
+from harkback.storage.tables.spaces import Space
+
+_ABOUT_TOOLS = Sql("r.details <> '{}'")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall(Result):
+    """A call, joined to its result."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any] | str
+    server: str | None
+    requires_confirmation: bool
+    status: str
+    """`pending` until it has a result."""
+    output: str | None
+    duration_ms: int | None
+    message_id: str
+    result_id: str | None
+
+
+class Exchange(NamedTuple):
+    """A message, and the results of the calls that it made, by their ids."""
+
+    message: RecordRow
+    results: dict[str, RecordRow]
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        return list(self.message.details.get("tool_calls", ()))
+
+    @property
+    def answered(self) -> list[dict[str, Any]]:
+        """The calls that have ended, well or not."""
+        statuses = {id: result.details["status"] for id, result in self.results.items()}
+        return [
+            c for c in self.calls if statuses.get(c["id"], "pending") not in UNFINISHED_STATUSES
+        ]
+
+
+def exchanges(newest_first: Iterable[RecordRow]) -> Iterator[Exchange]:
+    """Some models reuse ids, so a result belongs to the nearest call before it."""
+    unclaimed: dict[str, RecordRow] = {}
+    for row in newest_first:
+        if row.role != "tool":
+            ids = [call["id"] for call in row.details.get("tool_calls", ())]
+            yield Exchange(row, {id: unclaimed.pop(id) for id in ids if id in unclaimed})
+        elif "tool_call_id" in row.details:
+            unclaimed.setdefault(row.details["tool_call_id"], row)
+
+
+class Tools:
+    """A session's tool calls: `session.tools`. Make one with `session.add(tool_calls=...)`."""
+
+    def __init__(self, messages: SessionRecords) -> None:
+        self._messages = messages
+
+    def get(self, id: str, *, as_of: Moment | None = None) -> ToolCall:
+        with self._messages.core.reading() as (tx, space):
+            exchange, call = _find(self._messages.at(as_of), tx, space, id)
+        return _tool_call(exchange, call)
+
+    def finish(
+        self,
+        id: str,
+        output: str,
+        *,
+        status: str = "success",
+        duration_ms: int | None = None,
+        defer: bool = False,
+    ) -> ToolCall:
+        """Fill in the call's result, or replace it. `status` may also be error or timeout."""
+        fields = {"text": validation.text(output, "output", blank=True), "duration_ms": duration_ms}
+        return self._record(id, status, fields, defer)
+
+    def set_status(self, id: str, status: str) -> ToolCall:
+        """Mark it awaiting_confirmation, running, cancelled or denied, keeping any output."""
+        return self._record(id, status, {}, defer=False)
+
+    def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[ToolCall]:
+        """In the order made."""
+        wanted = (
+            TOOL_STATUSES
+            if status is None
+            else [validation.choice(status, "status", TOOL_STATUSES)]
+        )
+        with self._messages.core.reading() as (tx, space):
+            rows = [*self._messages.at(as_of).newest_first(tx, space, _ABOUT_TOOLS)]
+        made = [_tool_call(e, call) for e in reversed([*exchanges(rows)]) for call in e.calls]
+        return [call for call in made if call.status in wanted]
+
+    def _record(self, id: str, status: str, fields: dict[str, Any], defer: bool) -> ToolCall:
+        status = validation.choice(status, "status", TOOL_STATUSES)
+        given = {
+            "role": "tool",
+            "tool_call_id": validation.label(id, "id"),
+            "status": status,
+            **fields,
+        }
+        draft = analyse(message_row(self._messages.session, given))
+        with self._messages.core.writing(defer=defer) as writer:
+            exchange, call = _find(self._messages, writer.tx, writer.space, id)
+            if (old := exchange.results.get(id)) is None:
+                writer.append([draft])
+                result = draft.row
+            else:
+                new = replace(old, details=old.details | draft.row.details)
+                if fields:
+                    new.text, new.tokens = draft.row.text, draft.row.tokens
+                result = writer.revise(old, analyse(new))
+        return _tool_call(Exchange(exchange.message, {id: result}), call)
+
+
+def _find(
+    messages: SessionRecords, tx: Transaction, space: Space, id: str
+) -> tuple[Exchange, dict[str, Any]]:
+    id = validation.label(id, "id")
+    with closing(messages.newest_first(tx, space, _ABOUT_TOOLS)) as rows:
+        for exchange in exchanges(rows):
+            for call in exchange.calls:
+                if call["id"] == id:
+                    return exchange, call
+    raise NotFoundError(
+        f"No message in this session made the tool call {validation.shown(id)}. "
+        "Check the id, or add the assistant's message with its tool_calls first."
+    )
+
+
+def _tool_call(exchange: Exchange, call: dict[str, Any]) -> ToolCall:
+    result = exchange.results.get(call["id"])
+    return ToolCall(
+        id=call["id"],
+        name=call["name"],
+        arguments=call["arguments"],
+        server=call.get("server"),
+        requires_confirmation=call.get("requires_confirmation", False),
+        status=result.details["status"] if result else "pending",
+        output=result.text if result else None,
+        duration_ms=result.details.get("duration_ms") if result else None,
+        message_id=exchange.message.id,
+        result_id=result.id if result else None,
+    )

@@ -1,0 +1,91 @@
+"""The steps that an agent took, in order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from harkback.core import validation
+from harkback.core.details import checked_details
+from harkback.core.kinds import TraceStep, as_kind
+from harkback.core.rows import common_fields
+from harkback.core.validation import Moment
+from harkback.memory.kinds.session_records import SessionRecords
+from harkback.storage.tables.records import RecordRow
+
+_OUTCOMES = {"success": "succeeded", "error": "failed"}
+
+
+class StepFields(TypedDict, total=False):
+    status: str | None
+    parameters: Any
+    result: Any
+    error: str | None
+    memory_query: str | None
+    memory_context: str | None
+    feedback: str | None
+
+
+class Traces:
+    """A session's trace: `session.traces`. Steps are only ever appended."""
+
+    def __init__(self, shelf: SessionRecords) -> None:
+        self._shelf = shelf
+
+    def add(
+        self,
+        function: str,
+        *,
+        at: Moment | None = None,
+        tags: str | Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        defer: bool = False,
+        **fields: Unpack[StepFields],
+    ) -> TraceStep:
+        """Append a step. `parameters` and `result` are any JSON values.
+
+        `status` is free text: by default `error` if there is an `error`, else `success`.
+        `feedback` is a summary of your own, by default a sentence that says how it ended.
+        """
+        if fields.get("status") is None:
+            fields["status"] = "success" if fields.get("error") in (None, "") else "error"
+        details = checked_details("trace", {"function": function, **fields})
+        ending = _OUTCOMES.get(details["status"], f"ended with status {details['status']}")
+        outcome = f"{details['function']} {ending}."
+        details["feedback"] = details["feedback"] or outcome
+        row = RecordRow(
+            session=self._shelf.session,
+            kind="trace",
+            text=validation.text(_text(outcome, details), "The step"),
+            details=details,
+            **common_fields({"at": at, "tags": tags, "metadata": metadata}),
+        )
+        self._shelf.core.append([row], defer=defer)
+        return as_kind(TraceStep, row)
+
+    def get(self, id: str, *, as_of: Moment | None = None) -> TraceStep:
+        return as_kind(TraceStep, self._shelf.at(as_of).get(id))
+
+    def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[TraceStep]:
+        """Oldest first."""
+        return [as_kind(TraceStep, row) for row in self._shelf.at(as_of).list(last)]
+
+
+def _text(outcome: str, details: dict[str, Any]) -> str:
+    """What recall reads, gist first. The memory context is left out: it is stored already."""
+    lines = dict.fromkeys([outcome, details["feedback"]])
+    for name in ("error", "memory_query", "parameters", "result"):
+        if words := " ".join(_words(details[name])):
+            lines[f"{name}: {words}"] = None
+    return "\n".join(lines)
+
+
+def _words(value: Any) -> Iterator[str]:
+    """Not JSON, whose escapes would glue an `n` to the first word of each line."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield f"{name} ="
+            yield from _words(member)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _words(member)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,113 @@
+"""The end of a conversation that fits a budget, in whole tool exchanges."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.kinds import Message, as_kind
+from harkback.core.results import Result
+from harkback.core.rows import message_texts
+from harkback.core.tokens import estimate_tokens
+from harkback.errors import InvalidInputError
+from harkback.memory.kinds import chat_formats
+from harkback.memory.kinds.tools import Exchange, exchanges
+from harkback.storage.tables.records import RecordRow
+
+# The role and the delimiters that a chat template puts around each message.
+_FRAME_TOKENS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window(Result):
+    """Messages to send to a model. Each tool call is followed at once by its result."""
+
+    summary: str | None
+    """Of what was compacted, if the window reaches back that far."""
+    messages: list[Message]
+    tokens: int
+
+    @property
+    def system(self) -> str:
+        """The text of the system messages, which Anthropic takes as its `system` argument."""
+        return "\n\n".join(message.text for message in self.messages if message.role == "system")
+
+    # Not lists of dict, which a type checker would refuse for the SDKs' own TypedDicts.
+    def to_openai(self) -> list[Any]:
+        """The `messages` argument of Chat Completions."""
+        return chat_formats.openai_messages(self.summary, self.messages)
+
+    def to_anthropic(self) -> list[Any]:
+        """The `messages` argument of the Messages API. Pass `system` beside it."""
+        return chat_formats.anthropic_messages(self.summary, self.messages)
+
+
+class Budget:
+    def __init__(
+        self, last: object, max_tokens: object, count_tokens: Callable[[str], int] | None
+    ) -> None:
+        if not (count_tokens is None or callable(count_tokens)):
+            raise InvalidInputError(
+                f"count_tokens is {validation.shown(count_tokens)}. Pass a function of one string."
+            )
+        self._last = validation.optional_count(last, "last")
+        self._max_tokens = validation.optional_count(max_tokens, "max_tokens")
+        self._count_tokens = count_tokens
+
+    def allows(self, messages: int, tokens: int) -> bool:
+        limits = ((messages, self._last), (tokens, self._max_tokens))
+        return all(limit is None or used <= limit for used, limit in limits)
+
+    def cost_of_text(self, text: str) -> int:
+        return _FRAME_TOKENS + self._count(text)
+
+    def cost(self, row: RecordRow) -> int:
+        if row.role == "tool" and not row.text.strip():
+            return self.cost_of_text(chat_formats.result_text(row.text, row.details["status"]))
+        if self._count_tokens is None and row.tokens is not None:
+            return _FRAME_TOKENS + row.tokens
+        return _FRAME_TOKENS + sum(map(self._count, message_texts(row)))
+
+    def _count(self, text: str) -> int:
+        tokens = (self._count_tokens or estimate_tokens)(text)
+        return validation.count(tokens, "What count_tokens returned")
+
+
+def fit_window(newest_first: Iterable[RecordRow], summary: str | None, budget: Budget) -> Window:
+    kept: list[tuple[list[RecordRow], int]] = []
+    messages = tokens = 0
+    for rows in filter(None, map(_answered_part, exchanges(newest_first))):
+        cost = sum(map(budget.cost, rows))
+        if not budget.allows(messages + len(rows), tokens + cost):
+            summary = None
+            break
+        kept.append((rows, cost))
+        messages, tokens = messages + len(rows), tokens + cost
+    opening = budget.cost_of_text(chat_formats.summary_text(summary)) if summary else 0
+    if not summary or not budget.allows(messages + 1, tokens + opening):
+        summary, opener = None, budget.cost_of_text(chat_formats.OPENER)
+        while (opening := opener * _starts_with_assistant(kept)) and not budget.allows(
+            0, tokens + opening
+        ):
+            tokens -= kept.pop()[1]
+    return Window(
+        summary=summary,
+        messages=[as_kind(Message, row) for rows, _ in reversed(kept) for row in rows],
+        tokens=tokens + opening,
+    )
+
+
+def _answered_part(exchange: Exchange) -> list[RecordRow]:
+    """The message without the calls that still wait, then the results of the others."""
+    message, results = exchange
+    calls = exchange.answered
+    if not calls and not message.text.strip():
+        return []
+    if calls != exchange.calls:
+        message = replace(message, details={"tool_calls": calls} if calls else {})
+    return [message, *(results[call["id"]] for call in calls)]
+
+
+def _starts_with_assistant(newest_first: list[tuple[list[RecordRow], int]]) -> bool:
+    roles = (rows[0].role for rows, _ in reversed(newest_first) if rows[0].role != "system")
+    return next(roles, None) == "assistant"

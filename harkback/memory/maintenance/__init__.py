@@ -1,0 +1,1 @@
+"""Check, optimize and copy a store, and embed what is pending."""

@@ -1,0 +1,195 @@
+"""Verify a whole store: its pages, its records, and all that is derived from them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from harkback.core.results import Result
+from harkback.core.state import Core
+from harkback.core.writer import Writer, analyse
+from harkback.errors import StoreBusyError, StoreError
+from harkback.indexes.keyword.index import keyword_index
+from harkback.indexes.vector.index import tables_of, verify_table
+from harkback.indexes.vector.tables import VectorIndexError
+from harkback.memory.deleting.scrubbing import remove_old_indexes, scrub
+from harkback.storage import consistency
+from harkback.storage.database import Database, Row, Transaction
+from harkback.storage.selection import all_of, facets
+from harkback.storage.tables.audit import unfinished_erasures
+from harkback.storage.tables.chunks import chunks_of
+from harkback.storage.tables.index_state import read_index_state
+from harkback.storage.tables.records import RecordRow, checksum, load_versions
+from harkback.storage.tables.spaces import Space, next_change, read_space, space_names
+
+_T = TypeVar("_T")
+_FROM_BACKUP = "Restore it from a backup, or erase it."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem(Result):
+    part: str
+    """database, records, chunks, keywords, vectors, counters, vector_index or erasure."""
+    message: str
+    repairable: bool
+    """Whether what is wrong is derived, so that `check(repair=True)` can rebuild it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckReport(Result):
+    ok: bool
+    versions: int
+    """How many were read, in every space."""
+    problems: list[Problem]
+    repaired: list[Problem]
+
+
+@dataclass
+class Findings:
+    problems: list[Problem]
+    versions_read: int
+    misindexed: dict[str, list[int]]
+    """By space, the versions whose chunks or filters do not follow from them."""
+
+
+def examine(database: Database) -> Findings:
+    with database.read():  # A closed store is an error, and not damage.
+        findings = Findings([], 0, {})
+    for step in (_pages, _rows, _keywords, _vector_indexes):
+        # Each by itself, so that damage which stops one does not hide what the others find.
+        try:
+            with database.read() as tx:
+                findings.problems.extend(step(database, tx, findings))
+        except StoreBusyError:  # A server that has gone away says nothing about the store.
+            raise
+        except (StoreError, ValueError) as error:
+            part = "keywords" if step is _keywords else "database"
+            findings.problems.append(_problem(part, str(error), repairable=step is _keywords))
+    findings.problems = list(dict.fromkeys(findings.problems))
+    return findings
+
+
+def _pages(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
+    for fault in consistency.page_faults(tx):
+        derived = consistency.is_about_an_index(fault)
+        remedy = "" if derived else " Restore the store from a backup."
+        yield _problem("database", f"SQLite reports: {fault}.{remedy}", repairable=derived)
+
+
+def _rows(_: Database, tx: Transaction, findings: Findings) -> Iterator[Problem]:
+    for name in space_names(tx):
+        space = read_space(tx, name)
+        for batch in consistency.stored_versions(tx, space):
+            findings.versions_read += len(batch)
+            versions = [version for version, *_ in batch]
+            rows, chunks = _readable(tx, _records, versions), _readable(tx, _chunks, versions)
+            for version, id, stored_checksum, *derived in batch:
+                row = rows.get(version)
+                if row is None or checksum(row.text) != stored_checksum:
+                    yield _problem("records", f"The record {id} is damaged. {_FROM_BACKUP}", False)
+                elif version not in chunks or not _follows(row, chunks[version], *derived):
+                    findings.misindexed.setdefault(name, []).append(version)
+        if count := len(findings.misindexed.get(name, ())):
+            yield _problem("chunks", f"Records that are not indexed as they read: {count:,}.")
+        if consistency.counters_are_wrong(tx, space):
+            yield _problem("counters", f"The counters of the space {name!r} are wrong.")
+    for what, count in consistency.broken_records(tx).items():
+        yield _problem("records", f"{what}: {count:,}. Restore the store from a backup.", False)
+    for part, what, count in consistency.stray_rows(tx):
+        yield _problem(part, f"{what}: {count:,}.")
+    if count := len(unfinished_erasures(tx)):
+        yield _problem("erasure", f"Erasures whose bytes may remain on disk: {count:,}.")
+
+
+def _readable(
+    tx: Transaction, read: Callable[[Transaction, list[int]], dict[int, _T]], versions: list[int]
+) -> dict[int, _T]:
+    """All at once, since a server is a round trip away, and else one by one to find the damage."""
+    try:
+        return read(tx, versions)
+    except (ValueError, TypeError):  # A text is not UTF-8, or JSON is not JSON.
+        singles = (_readable(tx, read, [each]) for each in versions) if len(versions) > 1 else ()
+        return {version: value for single in singles for version, value in single.items()}
+
+
+def _records(tx: Transaction, versions: list[int]) -> dict[int, RecordRow]:
+    return load_versions(tx, versions, all_of())
+
+
+def _chunks(tx: Transaction, versions: list[int]) -> dict[int, list[Row]]:
+    chunks = chunks_of(tx, versions)
+    states = consistency.vector_states(tx, [chunk.chunk for chunk in chunks])
+    stored: dict[int, list[Row]] = {version: [] for version in versions}
+    for each in chunks:
+        stored[each.version].append((each.start, each.stop, each.terms, states[each.chunk]))
+    return stored
+
+
+def _follows(row: RecordRow, chunks: list[Row], length: int, stored_facets: str) -> bool:
+    return (
+        Counter(chunks) == Counter(analyse(row).chunks)
+        and length == len(row.text)
+        and sorted(stored_facets.split()) == sorted(facets(row.tags, row.metadata).split())
+    )
+
+
+def _keywords(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
+    if not keyword_index(tx).matches_chunks(tx):
+        yield _problem("keywords", "The keyword index does not match the records.")
+
+
+def _vector_indexes(database: Database, tx: Transaction, _: Findings) -> Iterator[Problem]:
+    for name in space_names(tx):
+        if fault := _index_fault(database, tx, space := read_space(tx, name)):
+            with database.read() as now:  # An erasure may have just deleted it, as it should.
+                if read_space(now, name).epoch == space.epoch:
+                    yield _problem("vector_index", fault)
+
+
+def _index_fault(database: Database, tx: Transaction, space: Space) -> str | None:
+    try:
+        if (state := read_index_state(tx, space)).size:
+            verify_table(tx, tables_of(database), space, state)
+    except VectorIndexError as error:
+        return str(error)
+    return None
+
+
+def _problem(part: str, message: str, repairable: bool = True) -> Problem:
+    return Problem(part=part, message=message, repairable=repairable)
+
+
+def check(core: Core, *, repair: bool) -> CheckReport:
+    before = after = examine(core.database)
+    # Writing to a database whose own pages are damaged could spread the damage.
+    unsafe = any(p.part == "database" and not p.repairable for p in before.problems)
+    if repair and not unsafe and (parts := {p.part for p in before.problems if p.repairable}):
+        if parts != {"erasure"}:
+            _rebuild(core.database, before)
+        scrub(core.database, wait=True)
+        after = examine(core.database)
+    return CheckReport(
+        ok=not after.problems,
+        versions=after.versions_read,
+        problems=after.problems,
+        repaired=[p for p in before.problems if p.repairable and p not in after.problems],
+    )
+
+
+def _rebuild(database: Database, findings: Findings) -> None:
+    with database.write() as tx:
+        consistency.rebuild_sql_indexes(tx)
+        keyword_index(tx).clear(tx)
+        consistency.drop_stray_rows(tx)
+        for name in space_names(tx):
+            with next_change(tx, name) as space:
+                consistency.catch_up_counters(tx, space)
+                for version in findings.misindexed.get(name, ()):
+                    for row in load_versions(tx, [version], all_of()).values():
+                        consistency.clear_derived(tx, row)
+                        Writer(tx, space).index([analyse(row)])
+                consistency.recount(tx, space)
+                space.epoch += 1
+        keyword_index(tx).rebuild(tx)
+    with database.locked("vectors"):
+        remove_old_indexes(database)

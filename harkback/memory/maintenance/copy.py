@@ -1,0 +1,97 @@
+"""Copy a whole store, as it is at one moment, between folders and PostgreSQL."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from harkback.core import state
+from harkback.core.embedding import Progress
+from harkback.core.location import checked_location, shown_location
+from harkback.core.results import Result
+from harkback.errors import InvalidInputError, StoreError
+from harkback.indexes.keyword.index import keyword_index
+from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.storage import copying
+from harkback.storage.database import Database, Transaction
+from harkback.storage.opening import open_database, store_exists
+from harkback.storage.sqlite import backup
+from harkback.storage.sqlite.database import SqliteDatabase
+from harkback.storage.tables.spaces import read_space, space_names
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copied(Result):
+    source: str
+    target: str
+    rows: dict[str, int]
+    """How many of each table were copied, and then compared."""
+
+
+def copy_store(source: object, target: object, progress: Progress | None = None) -> Copied:
+    """`target` must hold no store yet. It gets a whole, verified one, or none."""
+    origin, place = checked_location(source), checked_location(target)
+    with closing(open_database(origin, None)) as database:
+        rows = _copy(database, place, progress)
+    try:
+        with closing(open_database(place, None)) as copy:
+            _index(copy)
+    except StoreError as error:
+        raise StoreError(
+            f"The copy is whole, but large scopes are slow until `harkback optimize`. {error}"
+        ) from error
+    return Copied(source=shown_location(origin), target=shown_location(place), rows=rows)
+
+
+def back_up(database: Database, folder: object) -> Path:
+    if not isinstance(path := checked_location(folder), Path):
+        raise InvalidInputError("A backup goes to a folder. For a URL, use `harkback copy`.")
+    if isinstance(database, SqliteDatabase):
+        backup.back_up(database, path)
+    else:
+        backup.require_empty(path)
+        _copy(database, path, None)
+    return path
+
+
+def _copy(database: Database, place: Path | str, progress: Progress | None) -> dict[str, int]:
+    rows: dict[str, int] = {}
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, 2 * sum(rows.values()))
+
+    def fill(target: Transaction) -> None:
+        keyword_index(target).clear(target)  # Indexing afterwards is quicker.
+        with database.read() as source:
+            rows.update(copying.count_rows(source))
+            copying.copy_tables(source, target, advance)
+            if table := copying.differing_table(source, target, advance):
+                raise StoreError(
+                    f"The copy of the table {table} differs from the original, so no store was "
+                    "made. Run `harkback check` on the original."
+                )
+        target.run("UPDATE audit SET steps_left = 0")  # Erased bytes are not copied.
+        keyword_index(target).rebuild(target)
+
+    if isinstance(database.location, Path) and isinstance(place, Path):
+        backup.require_outside(database.location, place)
+    if not store_exists(place):
+        open_database(place, fill).close()
+    if not rows:
+        raise InvalidInputError(
+            f"{shown_location(place)} holds a store already. Choose a new folder or database; "
+            "to merge two stores, use `harkback export` and `harkback import`."
+        )
+    return rows
+
+
+def _index(database: Database) -> None:
+    database.compact()
+    with database.read() as tx:
+        sizes = {name: read_space(tx, name).chunks for name in space_names(tx)}
+    for name, chunks in sizes.items():
+        if chunks > state.MAX_CACHED_CHUNKS:
+            VectorFeeder(database, name).feed(verify=False)

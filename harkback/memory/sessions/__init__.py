@@ -1,0 +1,1 @@
+"""Sessions' details, listing and search."""

@@ -1,0 +1,197 @@
+"""The sessions of a space: their details, their listing, and which of a chat's is active."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypedDict, Unpack
+
+from harkback.core import validation
+from harkback.core.state import Core, RedactingCore, redacted_details
+from harkback.core.validation import Moment
+from harkback.errors import ConflictError, InvalidInputError
+from harkback.memory.deleting import forgetting
+from harkback.memory.deleting.receipts import Receipt
+from harkback.memory.deleting.targets import Target
+from harkback.memory.lookup import scope_of
+from harkback.memory.sessions.info import Counts, SessionInfo, describe, require_session
+from harkback.memory.sessions.search import SessionHits, search_sessions
+from harkback.retrieval.request import OneOrMore, RecallOptions
+from harkback.retrieval.results import Hits
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Scope, covers, equals, in_session
+from harkback.storage.tables import sessions as table
+from harkback.storage.tables.records import select_records
+from harkback.storage.tables.sessions import DetailsRow
+from harkback.storage.tables.spaces import Space
+
+
+class SessionDetails(TypedDict, total=False):
+    title: str | None
+    model: str | None
+    source: str | None
+    project: str | None
+    chat_id: str | None
+    metadata: Mapping[str, Any] | None
+
+
+def checked_session_details(given: Mapping[str, object]) -> dict[str, Any]:
+    validation.known_fields(given, "A session", SessionDetails.__annotations__)
+    return {
+        name: validation.json_object(value)
+        if name == "metadata"
+        else validation.optional_label(value, name)
+        for name, value in given.items()
+    }
+
+
+class Sessions:
+    """The sessions of a space: `store.sessions`. `store.session(name)` reads and writes one."""
+
+    def __init__(self, core: Core, recall: Callable[..., Hits]) -> None:
+        self._core = core
+        self._recall = recall
+
+    def set(self, name: str, **details: Unpack[SessionDetails]) -> SessionInfo:
+        """Set its `title`, `model`, `source`, `project` or `metadata`, creating it if need be.
+
+        A detail that is left out is kept, and one given as None is cleared. Given a `chat_id`
+        that it did not have, it becomes that chat's active session.
+        """
+        name, changes = validation.session_name(name), checked_session_details(details)
+        changes = self._redacted(changes)
+        with self._core.changing() as (tx, space):
+            table.touch_session(tx, space, name)
+            return _revise(tx, space, name, changes)
+
+    def get(self, name: str, *, as_of: Moment | None = None) -> SessionInfo:
+        scope = scope_of(as_of=as_of, session=validation.session_name(name))
+        with self._core.reading() as (tx, space):
+            return describe(tx, space, *require_session(tx, space, scope), scope.as_of)
+
+    def rename(self, name: str, title: str) -> SessionInfo:
+        """Give it a new title. `move` changes its name."""
+        return self._change(name, self._redacted({"title": validation.label(title, "title")}))
+
+    def touch(self, name: str) -> SessionInfo:
+        """Mark it as updated now, which puts it first in `list`."""
+        return self._change(name, {})
+
+    def move(self, name: str, to: str) -> SessionInfo:
+        """Give it a new name, and take the sessions under it along. Ids stay as they are."""
+        name, to = validation.session_name(name), validation.session_name(to, "to")
+        if covers(name, to):
+            raise InvalidInputError(
+                f"to is {validation.shown(to)}. Give a name outside the session."
+            )
+        with self._core.changing() as (tx, space):
+            require_session(tx, space, Scope(session=name))
+            _refuse_delegated(tx, space, name)
+            for session in table.all_sessions(tx, space, Scope((name,))):
+                moved = validation.session_name(
+                    to + session.name.removeprefix(name), "The new name"
+                )
+                if table.find_session(tx, space, moved):
+                    raise ConflictError(
+                        f"The session {validation.shown(moved)} exists, or is deleted and not "
+                        "erased. Choose another name."
+                    )
+                table.save_session(tx, space, session._replace(name=moved))
+            space.moves += 1
+            return _revise(tx, space, to, {})
+
+    def activate(self, name: str) -> SessionInfo:
+        """Make it the active session of its chat, in place of the one that was."""
+        with self._core.changing() as (tx, space):
+            scope = Scope(session=validation.session_name(name))
+            if require_session(tx, space, scope)[1].chat_id is None:
+                raise ConflictError(
+                    f"The session {validation.shown(name)} belongs to no chat. "
+                    "Set its chat_id first."
+                )
+            table.touch_session(tx, space, name)
+            return _revise(tx, space, name, {"activated_at": space.clock})
+
+    def active(self, chat_id: str, *, as_of: Moment | None = None) -> SessionInfo | None:
+        """The chat's active session, or None if the chat has no session."""
+        scope = scope_of(as_of=as_of)
+        with self._core.reading() as (tx, space):
+            name = table.active_session(tx, space, scope, validation.label(chat_id, "chat_id"))
+            if name is None:
+                return None
+            found = require_session(tx, space, replace(scope, session=name))
+            return describe(tx, space, *found, scope.as_of)
+
+    def search(self, query: str, *, k: int = 10, **options: Unpack[RecallOptions]) -> SessionHits:
+        """The `k` sessions that best match, each once and with its best hits.
+
+        Those whose title holds every word of the query come first. The options are `recall`'s.
+        """
+        return search_sessions(self._core, self._recall, query, k, options)
+
+    def count(self, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Counts:
+        scope = scope_of(prefix, as_of)
+        with self._core.reading() as (tx, space):
+            messages, tokens = table.count_messages(tx, space, scope)
+            sessions = table.count_sessions(tx, space, scope)
+        return Counts(sessions=sessions, messages=messages, tokens=tokens)
+
+    def delete(self, name: str, *, dry_run: bool = False) -> Receipt:
+        """Forget the session and all that it holds. The sessions under it stay."""
+        self.get(name)
+        return forgetting.forget(self._core, Target(session=name), dry_run=dry_run)
+
+    def restore(self, name: str) -> Receipt:
+        """Undo its deletion."""
+        return forgetting.restore_session(self._core, validation.session_name(name))
+
+    def list(
+        self,
+        *,
+        prefix: OneOrMore = None,
+        chat_id: str | None = None,
+        source: str | None = None,
+        project: str | None = None,
+        deleted: bool = False,
+        limit: int | None = 50,
+        offset: int = 0,
+        as_of: Moment | None = None,
+    ) -> list[SessionInfo]:
+        """A page of them, those updated last first. `deleted` lists the deleted ones instead."""
+        scope, page = scope_of(prefix, as_of), validation.page(limit, offset)
+        if validation.flag(deleted, "deleted") and as_of is not None:
+            raise InvalidInputError("A deleted session is hidden at every as_of. Give only one.")
+        wanted = checked_session_details({"chat_id": chat_id, "source": source, "project": project})
+        conditions = [equals(name, value) for name, value in wanted.items() if value is not None]
+        with self._core.reading() as (tx, space):
+            if chat_id is not None and not deleted:  # Lets the chat's index lead.
+                conditions.append(table.in_chat(space, scope, chat_id, "s.session"))
+            found = table.list_sessions(tx, space, scope, conditions, page, forgotten=deleted)
+            return [describe(tx, space, *session, scope.as_of) for session in found]
+
+    def _redacted(self, details: dict[str, Any]) -> dict[str, Any]:
+        return redacted_details(details) if isinstance(self._core, RedactingCore) else details
+
+    def _change(self, name: str, changes: dict[str, Any]) -> SessionInfo:
+        with self._core.changing() as (tx, space):
+            require_session(tx, space, Scope(session=validation.session_name(name)))
+            table.touch_session(tx, space, name)
+            return _revise(tx, space, name, changes)
+
+
+def _revise(tx: Transaction, space: Space, name: str, changes: dict[str, Any]) -> SessionInfo:
+    session, old = require_session(tx, space, Scope(session=name))
+    new: DetailsRow = replace(old, **changes)
+    if new.chat_id != old.chat_id:
+        new = replace(new, activated_at=None if new.chat_id is None else space.clock)
+    if repr(new) != repr(old):  # Not ==, by which 1 is True.
+        table.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
+    return describe(tx, space, session, new, None)
+
+
+def _refuse_delegated(tx: Transaction, space: Space, name: str) -> None:
+    parent, _, segment = name.rpartition("/")
+    delegations = select_records(tx, in_session(space, parent, "delegation"))
+    if any(row.details["name"] == segment for row in delegations):
+        raise ConflictError(
+            f"{validation.shown(name)} is a delegation's child, which stays under its parent. "
+            "Move the parent."
+        )

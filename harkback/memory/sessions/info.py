@@ -1,0 +1,77 @@
+"""A session as listings show it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.results import Result
+from harkback.errors import NotFoundError
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Scope
+from harkback.storage.tables.sessions import (
+    DetailsRow,
+    SessionRow,
+    active_session,
+    count_messages,
+    list_sessions,
+)
+from harkback.storage.tables.spaces import Space
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionInfo(Result):
+    name: str
+    title: str | None
+    model: str | None
+    source: str | None
+    project: str | None
+    chat_id: str | None
+    active: bool
+    """Whether it is the active session of its chat. False if it has no chat."""
+    metadata: dict[str, Any]
+    created_at: datetime
+    updated_at: datetime
+    deleted_at: datetime | None
+    messages: int
+    """Of a deleted session, those that restoring it would bring back."""
+    tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts(Result):
+    sessions: int
+    messages: int
+    tokens: int
+
+
+def require_session(tx: Transaction, space: Space, scope: Scope) -> tuple[SessionRow, DetailsRow]:
+    if found := list_sessions(tx, space, scope):
+        return found[0]
+    raise NotFoundError(
+        f"There is no session {validation.shown(scope.session)}. Check the name, or restore it "
+        "if it was deleted."
+    )
+
+
+def describe(
+    tx: Transaction, space: Space, session: SessionRow, details: DetailsRow, as_of: int | None
+) -> SessionInfo:
+    scope = Scope(session=session.name, as_of=as_of)
+    messages, tokens = count_messages(tx, space, scope, session.forgotten_at)
+    active = details.chat_id and active_session(tx, space, Scope(as_of=as_of), details.chat_id)
+    return SessionInfo(
+        name=session.name,
+        title=details.title,
+        model=details.model,
+        source=details.source,
+        project=details.project,
+        chat_id=details.chat_id,
+        active=active == session.name,
+        metadata=details.metadata,
+        created_at=validation.from_stored_time(session.created_at),
+        updated_at=validation.from_stored_time(session.updated_at),
+        deleted_at=validation.optional_time(session.forgotten_at),
+        messages=messages,
+        tokens=tokens,
+    )

@@ -1,0 +1,218 @@
+"""Make a session say what a conversation's file says, changing as little as will do.
+
+A turn that a rewind leaves behind has its version closed, with none to follow. It is then
+history, which `as_of` shows, and it opens again if the conversation returns to its branch.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.redaction import Redactor
+from harkback.core.writer import Draft, Writer, analyse
+from harkback.errors import InvalidInputError
+from harkback.memory.transfer.anonymous import settle_ids
+from harkback.memory.transfer.conversations import Conversation, Turn
+from harkback.memory.transfer.turn_rows import revised, says_the_same, turn_row
+from harkback.storage.selection import all_of, covers
+from harkback.storage.tables import sessions
+from harkback.storage.tables.imported import Copy, copies_of, open_turns, sessions_of_chat
+from harkback.storage.tables.records import RecordRow, close_version, load_versions, next_position
+from harkback.storage.tables.sessions import DetailsRow
+from harkback.storage.tables.tombstones import Tombstones
+
+Notice = Callable[[str, int | None, str], None]
+"""Takes a file, a line and what there is to say about it."""
+
+
+@dataclass(kw_only=True)
+class Run:
+    """What the conversations of one import share."""
+
+    prefix: str | None
+    redact: bool
+    dry_run: bool
+    on_error: Notice
+    on_skip: Notice
+    counts: Counter[str] = field(default_factory=Counter)
+    sessions: set[str] = field(default_factory=set)
+    previewed: set[int] = field(default_factory=set)
+    """Hashes of what a dry run would have added, since it leaves nothing to look up."""
+
+    def reaches(self, session: str) -> bool:
+        return self.prefix is None or covers(self.prefix, session)
+
+
+class Mirror:
+    """One conversation's part in an import. It may span many transactions."""
+
+    def __init__(self, run: Run, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self._run = run
+        self._begun_as: str | None = None
+        self._session = ""
+        self._is_outdated = False
+        self._holds_hidden = False
+        self._last_position = -1
+        self._last_time = conversation.updated if conversation.began is None else conversation.began
+
+    def write(self, writer: Writer, turns: list[Turn]) -> None:
+        conversation = self.conversation
+        writer.space.clock += 1  # So that a version from earlier in this transaction can be closed.
+        if conversation.opening_id:
+            settle_ids(writer, conversation, turns, self._run.redact)
+        if self._begun_as != conversation.id:
+            self._begin(writer)
+        by_id = {conversation.source_id(turn): turn for turn in turns}
+        copies = copies_of(writer.tx, writer.space, by_id)
+        tombstones = Tombstones(writer.tx, writer.space)
+        new: list[Draft] = []
+        for source_id, turn in by_id.items():
+            self._last_time = turn.at = self._last_time if turn.at is None else turn.at
+            own = [copy for copy in copies[source_id] if copy.session == self._session]
+            try:
+                if own:
+                    self._append(writer, new)
+                    verdict = self._catch_up(writer, own, turn)
+                elif tombstones.has("source", source_id):
+                    verdict = "erased"
+                elif (verdict := self._judge(source_id, turn, copies[source_id])) == "added":
+                    new.append(self._draft(replace(self._row(turn), source_id=source_id)))
+            except InvalidInputError as error:
+                self._run.on_error(conversation.file, turn.line, f"A turn is left out: {error}")
+                continue
+            self._run.counts[verdict] += 1
+            self._holds_hidden |= verdict in ("forgotten", "erased")
+        self._append(writer, new)
+        self._describe(writer)
+
+    def _begin(self, writer: Writer) -> None:
+        conversation = self.conversation
+        self._begun_as, self._last_position = conversation.id, -1
+        self._session = self._name(writer, conversation)
+        stored = open_turns(writer.tx, writer.space, self._session)
+        if conversation.updated is not None:
+            self._is_outdated = any(at > conversation.updated for _, _, at in stored)
+        if self._is_outdated:
+            remark = f"The store has a later state of {self._session}, which is kept."
+            self._run.on_skip(conversation.file, None, remark)
+            return
+        left = [conversation.left_behind(source_id) for _, source_id, _ in stored]
+        # A snapshot that lacks only its beginning has been trimmed, and takes nothing back.
+        start = left.index(False) if conversation.kept and not all(left) else 0
+        for (version, _, _), is_left in zip(stored[start:], left[start:], strict=True):
+            if is_left:
+                close_version(writer.tx, writer.space, version, writer.space.clock)
+                self._run.counts["rewound"] += 1
+
+    def _name(self, writer: Writer, conversation: Conversation) -> str:
+        """A conversation stays in its session, though that be moved or its repository be gone."""
+        if conversation.parent:
+            usual = f"{self._name(writer, conversation.parent)}/{conversation.name}"
+        else:
+            parts = (self._run.prefix, conversation.prefix, conversation.source, conversation.id)
+            usual = "/".join(filter(None, parts))
+        known = sessions_of_chat(writer.tx, writer.space, conversation.chat_id)
+        return usual if usual in known else next(filter(self._run.reaches, known), usual)
+
+    def _judge(self, source_id: str, turn: Turn, elsewhere: list[Copy]) -> str:
+        """Of a turn that this session lacks. A fork repeats the turns of the session it left."""
+        if any(copy.forgotten_at is not None for copy in elsewhere):
+            return "forgotten"
+        if self._is_outdated and self.conversation.kept is not None:
+            return "outdated"
+        if not self.conversation.opening_id and any(
+            copy.valid_to is None
+            and self._run.reaches(copy.session)
+            and says_the_same(copy, turn, self._run.redact)
+            for copy in elsewhere
+        ):
+            return "present"
+        if self._run.dry_run:
+            if (mark := hash((source_id, turn.text))) in self._run.previewed:
+                return "present"
+            if not self.conversation.opening_id:
+                self._run.previewed.add(mark)
+        return "added"
+
+    def _catch_up(self, writer: Writer, versions: list[Copy], turn: Turn) -> str:
+        ours = versions[-1]
+        if ours.forgotten_at is not None:
+            return "forgotten"
+        if self._is_outdated:
+            return "present"
+        # A turn that came late, as from a mended line, sends those after it to the end.
+        is_misplaced = turn.kind == "message" and ours.position < self._last_position
+        if ours.valid_to is None and not is_misplaced and self._has_said(versions, turn):
+            self._passed(turn.kind, ours.position)
+            return "present"
+        (old,) = load_versions(writer.tx, [ours.version], all_of()).values()
+        counted = self._run.counts["redacted"]
+        new = revised(old, self._row(turn))
+        if is_misplaced:
+            session = sessions.touch_session(writer.tx, writer.space, self._session)
+            new.position = next_position(writer.tx, writer.space, session, new.kind)
+        self._passed(new.kind, new.position)
+        if new == old:
+            self._run.counts["redacted"] = counted
+            return "present"
+        writer.supersede(old, self._draft(new))
+        self._run.sessions.add(self._session)
+        return "updated"
+
+    def _has_said(self, versions: list[Copy], turn: Turn) -> bool:
+        """A correction made here stands until the file itself changes."""
+        changed = self.conversation.updated
+        is_corrected = changed is not None and changed < versions[-1].valid_from
+        compared = versions if turn.kind == "memory" and is_corrected else versions[-1:]
+        return any(says_the_same(copy, turn, self._run.redact) for copy in compared)
+
+    def _row(self, turn: Turn) -> RecordRow:
+        redactor = Redactor()
+        row = turn_row(self._session, turn, redactor if self._run.redact else None)
+        self._run.counts["redacted"] += redactor.count
+        return row
+
+    def _draft(self, row: RecordRow) -> Draft:
+        return Draft(row, []) if self._run.dry_run else analyse(row)
+
+    def _append(self, writer: Writer, drafts: list[Draft]) -> None:
+        """Write them, and empty the list."""
+        for kind in dict.fromkeys(draft.row.kind for draft in drafts):
+            of_kind = [draft for draft in drafts if draft.row.kind == kind]
+            writer.append(of_kind)
+            self._passed(kind, of_kind[-1].row.position)
+            self._run.sessions.add(self._session)
+        drafts.clear()
+
+    def _passed(self, kind: str, position: int) -> None:
+        if kind == "message":
+            self._last_position = position
+
+    def _describe(self, writer: Writer) -> None:
+        """Only what the session has never had is set, so that a title given here stays."""
+        tx, space, theirs = writer.tx, writer.space, self.conversation
+        session = sessions.find_session(tx, space, self._session)
+        if session is None or session.forgotten_at is not None or self._is_outdated:
+            return
+        history = sessions.details_history(tx, space, session.key)
+        old = history[-1] if history and history[-1].forgotten_at is None else DetailsRow()
+        # A title is content: it does not come back to a conversation that was deleted.
+        title = None if self._holds_hidden and old.title is None else theirs.title
+        given = {"title": title, "model": theirs.model, "project": theirs.project}
+        changes: dict[str, Any] = {
+            name: value[: validation.MAX_NAME_LENGTH]
+            for name, value in (Redactor().value(given) if self._run.redact else given).items()
+            if value and all(getattr(details, name) != value for details in history)
+        }
+        new = replace(
+            old,
+            source=old.source or theirs.source,
+            chat_id=old.chat_id or theirs.chat_id,
+            activated_at=old.activated_at or space.clock,
+            **changes,
+        )
+        if new != old:
+            sessions.add_details(tx, space, session.key, replace(new, valid_from=space.clock))

@@ -1,0 +1,1 @@
+"""The sources of the records that one recall ranks."""

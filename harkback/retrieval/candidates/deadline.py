@@ -1,0 +1,198 @@
+"""A pool for one recall in a hurry. It costs about the same in a scope of any size.
+
+A scope of a few thousand chunks is read whole. Of a larger one it holds the best matches by
+keyword, their neighbours and the newest memories, to be scored with their stored vectors.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.keyword import bm25
+from harkback.indexes.keyword.bm25 import Floats, Integers, Postings, Statistics
+from harkback.indexes.keyword.index import keyword_index
+from harkback.indexes.vector.cosine import cosines
+from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.pool import Pool
+from harkback.retrieval.query.cues import read_cues, span
+from harkback.retrieval.query.identifiers import groups
+from harkback.retrieval.ranking import exact
+from harkback.retrieval.request import Request
+from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.selection import Filters, Sql, all_of
+from harkback.storage.tables.chunks import count_chunks, joined_to_record
+from harkback.storage.tables.ranking import neighbouring_versions
+from harkback.storage.tables.records import select_versions
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.vectors import load_vectors
+
+MAX_WHOLE_CHUNKS = 3000
+_BY_KEYWORD = 200
+_WITH_NEIGHBOURS = 30
+_CREDIT_REACH = (1, 2)  # Messages before a match, and after it.
+_MEMORIES = 500
+_PER_PERIOD = 50
+_MAX_PERIODS = 3
+_SAMPLE = 600
+_LARGEST_BATCH = 10_000
+# Reading a term takes time by its occurrences, so one is not begun at the last moment.
+_SHARE_OF_TIME_FOR_TERMS = 0.5
+# A term that there was no time to look up is taken to be in this share of the chunks.
+_SHARE_IF_UNREAD = 0.05
+
+
+@dataclass(frozen=True)
+class NarrowedRequest(Request):
+    only: Sql = field(kw_only=True)
+    """A condition on `records r` that no filter can express."""
+
+    def conditions(self, space: Space) -> Sql:
+        return all_of(super().conditions(space), self.only)
+
+
+class _QueryPostings(Postings):
+    """Indexing every term of a pool would take longer than reading it."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        super().__init__()
+        self._is_asked_for = frozenset(terms).__contains__
+
+    def add(self, terms: Sequence[str]) -> None:
+        super().add(list(filter(self._is_asked_for, terms)))
+
+
+class Shortlist:
+    """It reads without the query's vector, so that the model can load meanwhile."""
+
+    def __init__(self, tx: Transaction, space: Space, request: Request, until: float) -> None:
+        """At `until`, by `time.monotonic`, it makes do with what it has found."""
+        self._tx, self._space, self._request, self._until = tx, space, request, until
+        self._wanted = request.conditions(space)
+        self._pool = Pool()
+        self._pool.postings = _QueryPostings(request.terms)
+        self._frequencies = np.full(len(request.terms), round(_SHARE_IF_UNREAD * space.chunks))
+        self._sample: NDArray[np.float32] = np.empty((0, 0), np.float32)
+        self.is_cut_short = False
+        scope = all_of(request.scope.contains(space, leads=True), self._wanted)
+        self.is_whole = count_chunks(tx, scope, MAX_WHOLE_CHUNKS + 1) <= MAX_WHOLE_CHUNKS
+        self._pool.add(tx, select_versions(tx, scope) if self.is_whole else self._candidates())
+        if not self.is_whole:
+            # Candidates are the best of the scope, so they cannot say what an ordinary cosine is.
+            self._sample = load_vectors(tx, _sample_of_keys(tx, space))[1]
+
+    def gather(self, request: Request) -> Candidates:
+        """`request` is the same one, with its vector if that came in time."""
+        pool, chunks = self._pool, self._pool.chunks
+        matches = pool.postings.matches(request.terms)
+        frequencies = np.bincount(matches.terms, minlength=len(request.terms))
+        documents, length = len(chunks), int(chunks["terms"].sum())
+        if not self.is_whole:
+            frequencies = self._frequencies
+            documents, length = self._space.chunks, self._space.terms
+        scores = pool.cosines(request.vector)
+        background: Floats = np.empty(0) if scores is None else scores[chunks["embedded"]]
+        if request.vector is not None and len(self._sample) > 1:
+            background = cosines(self._sample, request.vector)
+        return Candidates(
+            pool,
+            np.ones(len(pool.records), bool),
+            matches,
+            Statistics(documents, length / max(documents, 1), frequencies),
+            scores,
+            background,
+            read_cues(request, filter(None, pool.authors), bool),
+            lambda rows: [pool.chunk_terms[row] for row in rows],
+            len(pool.pending),
+        )
+
+    def _candidates(self) -> list[int]:
+        tx, space, request = self._tx, self._space, self._request
+        found = self._newest(request.scope.of_kinds(space, ["memory"]), _MEMORIES)
+        for period in read_cues(request, (), bool).periods[:_MAX_PERIODS]:
+            since, until = span(period)
+            during = Filters(since=since, until=until).conditions().values()
+            found += self._newest(
+                all_of(request.scope.contains(space, leads=True), *during), _PER_PERIOD
+            )
+        postings = self._postings()
+        if postings:
+            chunks, scores = self._scored(postings)
+            order = np.lexsort((chunks, scores))[::-1]
+            found += (best := self._first_wanted(chunks[order], _BY_KEYWORD))
+            found += neighbouring_versions(tx, best[:_WITH_NEIGHBOURS], _CREDIT_REACH, self._wanted)
+        for group in groups(request):
+            if postings.keys() >= set(group):
+                held = np.concatenate([postings[term][0] for term in group])
+                keys, terms_held = np.unique(held, return_counts=True)
+                holders = keys[terms_held == len(group)][::-1]
+                found += self._first_wanted(holders, exact.MAX_HOLDERS + 1)
+        return found
+
+    def _postings(self) -> dict[int, tuple[Integers, Integers]]:
+        """By the place of each term that is held anywhere, its chunks and its count in each."""
+        terms, now = self._request.terms, time.monotonic()
+        postings: dict[int, tuple[Integers, Integers]] = {}
+        until = now + _SHARE_OF_TIME_FOR_TERMS * (self._until - now)
+        # Longer terms tend to be rarer, and so both quicker to read and worth more.
+        for place in sorted(range(len(terms)), key=lambda place: -len(terms[place])):
+            if postings and self._is_past(until):
+                break
+            held = keyword_index(self._tx).occurrences(self._tx, self._space, terms[place])
+            chunks, counts = np.unique(held, return_counts=True)
+            self._frequencies[place] = len(chunks)
+            if len(chunks):
+                postings[place] = chunks, counts
+        return postings
+
+    def _scored(self, postings: dict[int, tuple[Integers, Integers]]) -> tuple[Integers, Floats]:
+        """BM25 as if every chunk were of the mean length, since lengths would have to be read."""
+        idf = Statistics(self._space.chunks, 1, self._frequencies).idf
+        weights = [
+            idf[place] * bm25.saturation(counts, np.ones_like(counts), 1)
+            for place, (_, counts) in postings.items()
+        ]
+        held = np.concatenate([chunks for chunks, _ in postings.values()])
+        chunks, rows = np.unique(held, return_inverse=True)
+        return chunks, np.bincount(rows, np.concatenate(weights)).astype(np.float64)
+
+    def _first_wanted(self, chunks: Integers, limit: int) -> list[int]:
+        """The versions of the first of these chunks that the request may see."""
+        where = all_of(self._request.scope.contains(self._space), self._wanted)
+        found: dict[int, None] = {}
+        start, size = 0, 2 * limit
+        while start < len(chunks) and len(found) < limit:
+            if start and self._is_past(self._until):
+                break
+            batch = chunks[start : start + size].tolist()
+            version_of: dict[int, int] = dict(
+                self._tx.rows(
+                    f"SELECT c.chunk, c.version FROM {KEYS} {joined_to_record('k.value')} "
+                    f"AND {where.text}",
+                    *(key_list(batch), *where.parameters),
+                )
+            )
+            found |= dict.fromkeys(version_of[key] for key in batch if key in version_of)
+            start, size = start + size, min(4 * size, _LARGEST_BATCH)
+        return list(found)[:limit]
+
+    def _newest(self, among: Sql, limit: int) -> list[int]:
+        where = all_of(among, self._wanted)
+        return self._tx.column(
+            f"SELECT r.version FROM records r WHERE {where.text} ORDER BY r.at DESC LIMIT ?",
+            *(*where.parameters, limit),
+        )
+
+    def _is_past(self, moment: float) -> bool:
+        is_past = time.monotonic() > moment
+        self.is_cut_short |= is_past
+        return is_past
+
+
+def _sample_of_keys(tx: Transaction, space: Space) -> list[int]:
+    """From all over the space's own range. Only some of them are keys of chunks."""
+    first = tx.value("SELECT min(session) FROM sessions WHERE space = ?", space.key)
+    keys = range(first, space.next_key)
+    return list(keys[:: len(keys) // _SAMPLE | 1])  # Odd, as a record and its chunk take turns.

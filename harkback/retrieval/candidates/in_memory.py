@@ -1,0 +1,79 @@
+"""A scope that is small enough to hold in memory, and so is its own pool."""
+
+import numpy as np
+
+from harkback.indexes.keyword.bm25 import Statistics
+from harkback.retrieval.candidates.filters import FilterMasks
+from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.pool import Pool
+from harkback.retrieval.query.cues import read_cues
+from harkback.retrieval.request import Request
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Scope, Sql, all_of
+from harkback.storage.tables.chunks import count_chunks
+from harkback.storage.tables.ranking import embedded_since
+from harkback.storage.tables.records import select_versions
+from harkback.storage.tables.spaces import Space
+
+# A scope may grow this far past the limit before it moves, so that it does not go to and fro.
+_SLACK = 1.2
+
+
+class SmallScope:
+    def __init__(self, tx: Transaction, space: Space, scope: Scope, max_chunks: int) -> None:
+        self._scope = scope
+        self._max_chunks = round(max_chunks * _SLACK)
+        self._filters = FilterMasks(in_scope := scope.contains(space, leads=True))
+        self._pool = Pool()
+        self._pool.add(tx, select_versions(tx, all_of(in_scope, scope.current())))
+
+    @property
+    def nbytes(self) -> int:
+        return self._pool.nbytes + self._filters.nbytes
+
+    def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
+        """False if it is better loaded afresh: it has outgrown the cache, or is mostly dead."""
+        pool = self._pool
+        current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
+        if count_chunks(tx, current, max(room, 0) + 1) > room:
+            return False
+        pool.retire(select_versions(tx, changed))
+        pool.add(tx, select_versions(tx, current))
+        if pool.pending:
+            pool.receive_vectors(tx, embedded_since(tx, space, since).tolist())
+        retired = np.count_nonzero(~pool.records["current"])
+        return bool(retired <= max(1000, len(pool.records) // 2))
+
+    def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
+        pool, records, chunks = self._pool, self._pool.records, self._pool.chunks
+        eligible = visible = records["current"] & (
+            records["expires_at"] > request.scope.moment(space)
+        )
+        visible_chunks = eligible[chunks["record"]]
+        matches = pool.postings.matches(request.terms).among(visible_chunks)
+        lengths = chunks["terms"][visible_chunks]
+        statistics = Statistics(
+            len(lengths),
+            float(lengths.sum()) / max(len(lengths), 1),
+            np.bincount(matches.terms, minlength=len(request.terms)),
+        )
+        passing = self._filters.passing(tx, request.filters, records["version"], records["at"])
+        if passing is not None:
+            eligible = visible & passing
+            matches = matches.among(eligible[chunks["record"]])
+        cosines = pool.cosines(request.vector)
+
+        def has_records(author: str) -> bool:
+            return bool((visible & (records["author"] == pool.authors[author])).any())
+
+        return Candidates(
+            pool,
+            eligible,
+            matches,
+            statistics,
+            cosines,
+            np.empty(0) if cosines is None else cosines[visible_chunks & chunks["embedded"]],
+            read_cues(request, filter(None, pool.authors), has_records),
+            lambda rows: [pool.chunk_terms[row] for row in rows],
+            int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
+        )

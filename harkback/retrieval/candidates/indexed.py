@@ -1,0 +1,202 @@
+"""Gather a pool from a scope that is too large to be one: candidates, and their neighbours."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.keyword.bm25 import Statistics
+from harkback.indexes.vector.index import VectorIndex
+from harkback.indexes.vector.tables import VectorIndexError
+from harkback.retrieval.candidates.chunk_table import Catalogue
+from harkback.retrieval.candidates.filters import FilterMasks
+from harkback.retrieval.candidates.keyword import KeywordSearch, PostingCache
+from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.candidates.vector import RecentVectors, Sample, VectorSearch
+from harkback.retrieval.pool import Pool
+from harkback.retrieval.query.cues import Cues, reach, read_cues, span
+from harkback.retrieval.query.identifiers import groups
+from harkback.retrieval.ranking import exact
+from harkback.retrieval.request import Request
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Filters, Scope, Sql
+from harkback.storage.tables.chunks import load_chunks
+from harkback.storage.tables.index_state import read_index_state
+from harkback.storage.tables.ranking import embedded_since, neighbouring_versions
+from harkback.storage.tables.spaces import Space
+
+CANDIDATES = 50
+_CANDIDATES_PER_CUE = 15
+# Only the best of each list have enough credit to give for their neighbours to matter.
+_CANDIDATES_WITH_NEIGHBOURS = 10
+_CREDIT_REACH = (1, 2)  # Messages before a match, and after it.
+_MAX_CUED_PERIODS = 3
+# A cue that picks few chunks has them all scanned. Otherwise it gets those among the nearest.
+_MAX_SCANNED_FOR_CUE = 1000
+_NEAREST_FOR_CUES = 400
+_MIN_COPIES = 10
+
+Mask = NDArray[np.bool_]
+
+
+class LargeScope:
+    def __init__(self, tx: Transaction, space: Space, scope: Scope, index: VectorIndex) -> None:
+        self._index = index
+        self._catalogue = Catalogue(scope)
+        self._catalogue.read(tx, space, in_scope := scope.contains(space, leads=True))
+        self._postings = PostingCache(self._catalogue)
+        self._filters = FilterMasks(in_scope)
+        self._recent = RecentVectors(0)
+        self._sample = Sample()
+
+    @property
+    def nbytes(self) -> int:
+        parts = (self._catalogue, self._postings, self._filters, self._recent, self._sample.vectors)
+        return sum(part.nbytes for part in parts)
+
+    def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
+        catalogue = self._catalogue
+        catalogue.read(tx, space, changed)
+        self._postings.catch_up(tx)
+        embedded = catalogue.rows_of(embedded_since(tx, space, since))
+        catalogue.pending.rows[embedded[embedded >= 0]] = False
+        return True
+
+    def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
+        catalogue = self._catalogue
+        visible, total_length = catalogue.visible(request.scope.moment(space))
+        eligible = self._passing(tx, request.filters, visible)
+
+        def has_records(author: str) -> bool:
+            return bool(self._passing(tx, Filters(author=(author,)), visible).any())
+
+        cues = read_cues(request, catalogue.authors, has_records)
+        cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
+        candidates, damage = _Candidates(tx, space, request), None
+        with ThreadPoolExecutor(1, "harkback-search") as aside:
+            if search := self._vector_search(tx, space, request, visible):
+                wide = any(np.count_nonzero(mask) > _MAX_SCANNED_FOR_CUE for mask in cued)
+                search.begin(aside, eligible, _limit(request), _NEAREST_FOR_CUES if wide else 0)
+            keywords = self._keyword_search(tx, space, request, visible, total_length)
+            if request.mode != "vector":
+                candidates.add(_by_keyword(keywords, request, eligible, cued))
+            if cues.is_author_or_date_only:
+                candidates.add([catalogue.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
+            if search:
+                try:
+                    candidates.add(_by_vector(search, request, eligible, cued))
+                except VectorIndexError as error:
+                    damage, search.ask_index = str(error), None
+                    candidates.add(_by_vector(search, request, eligible, cued))
+        pool = candidates.pool
+        return Candidates(
+            pool,
+            np.ones(len(pool.records), bool),
+            keywords.matches(catalogue.rows_of(pool.chunks["key"])),
+            keywords.statistics,
+            pool.cosines(request.vector),
+            self._sample.cosines(request.vector),
+            cues,
+            lambda rows: [
+                each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())
+            ],
+            int(np.count_nonzero(catalogue.pending.rows & eligible)),
+            damage,
+        )
+
+    def _passing(self, tx: Transaction, filters: Filters, among: Mask) -> Mask:
+        versions, times = self._catalogue.versions.rows, self._catalogue.times.rows
+        passing = self._filters.passing(tx, filters, versions, times)
+        return among if passing is None else passing & among
+
+    def _keyword_search(
+        self, tx: Transaction, space: Space, request: Request, visible: Mask, total_length: int
+    ) -> KeywordSearch:
+        count = int(np.count_nonzero(visible))
+        mean_length = total_length / max(count, 1)
+        postings = self._postings.postings(tx, space, request.terms, mean_length)
+        frequencies = [
+            len(each.rows) if count == len(visible) else np.count_nonzero(visible.take(each.rows))
+            for each in postings
+        ]
+        statistics = Statistics(count, mean_length, np.array(frequencies, int))
+        return KeywordSearch(self._catalogue, postings, statistics, _max_copies(request))
+
+    def _vector_search(
+        self, tx: Transaction, space: Space, request: Request, visible: Mask
+    ) -> VectorSearch | None:
+        if (query := request.vector) is None:
+            return None
+        self._sample.refresh(tx, self._catalogue, visible)
+        state = read_index_state(tx, space)
+        # Held aside while it changes, so that an interruption cannot leave it half updated.
+        recent, self._recent = self._recent, RecentVectors(state.watermark)
+        if recent.watermark != state.watermark:
+            recent = RecentVectors(state.watermark)
+        ask = None
+        if self._index.is_worth_using(len(self._catalogue)):
+            recent.catch_up(tx, space, self._catalogue)
+            ask = functools.partial(self._index.nearest, space, state, query)
+        self._recent = recent
+        return VectorSearch(
+            tx, self._catalogue, query, ask, state.size, recent, _max_copies(request)
+        )
+
+
+def _as_filters(cues: Cues) -> list[Filters]:
+    """Each cue as far as it reaches, and where they are strongest together."""
+    authors = tuple(cues.authors)
+    filters = [Filters(author=authors)] if authors else []
+    for period in cues.periods[:_MAX_CUED_PERIODS]:
+        (start, stop), (since, until) = span(period), reach(period)
+        filters += [
+            Filters(author=authors, since=start, until=stop),
+            Filters(since=since, until=until),
+        ]
+    return filters
+
+
+def _max_copies(request: Request) -> int:
+    return max(request.k, _MIN_COPIES) if request.ranking.repeats else _limit(request)
+
+
+def _limit(request: Request) -> int:
+    return max(CANDIDATES, 2 * request.k)
+
+
+def _by_keyword(
+    search: KeywordSearch, request: Request, eligible: Mask, cued: list[Mask]
+) -> list[list[int]]:
+    scores = search.scores()
+    return [
+        search.best(scores, eligible, _limit(request)),
+        *(search.best(scores, mask, _CANDIDATES_PER_CUE) for mask in cued),
+        *(search.holders(terms, eligible, exact.MAX_HOLDERS + 1) for terms in groups(request)),
+    ]
+
+
+def _by_vector(
+    search: VectorSearch, request: Request, eligible: Mask, cued: list[Mask]
+) -> list[list[int]]:
+    lists = []
+    for mask in cued:
+        if np.count_nonzero(mask) <= _MAX_SCANNED_FOR_CUE:
+            lists.append(search.scan(mask, _CANDIDATES_PER_CUE))
+        else:
+            lists += search.among_nearest(_NEAREST_FOR_CUES, mask, _CANDIDATES_PER_CUE)
+    return lists + search.best(eligible, _limit(request))
+
+
+class _Candidates:
+    def __init__(self, tx: Transaction, space: Space, request: Request) -> None:
+        self._tx = tx
+        self._wanted = request.conditions(space) if request.ranking.neighbours else None
+        self.pool = Pool(with_terms=False, with_vectors=request.vector is not None)
+
+    def add(self, lists: list[list[int]]) -> None:
+        versions = {version for found in lists for version in found}
+        if self._wanted:
+            best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
+            versions.update(neighbouring_versions(self._tx, best, _CREDIT_REACH, self._wanted))
+        self.pool.add(self._tx, versions - self.pool.row_of_version.keys())

@@ -1,0 +1,1 @@
+"""Turn hits into a block of quoted text for a prompt."""

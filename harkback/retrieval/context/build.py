@@ -1,0 +1,111 @@
+"""A block of recalled records for a prompt."""
+
+from collections.abc import Callable
+from typing import Any
+
+from harkback.core import validation
+from harkback.core.tokens import estimate_tokens
+from harkback.errors import InvalidInputError, ModelError
+from harkback.retrieval.context.packing import NEIGHBOURS, pack
+from harkback.retrieval.context.relevance import relevance
+from harkback.retrieval.pipeline import Recaller
+from harkback.retrieval.query.cues import without_names
+from harkback.retrieval.request import RecallOptions, recall_request
+from harkback.retrieval.results import LoadOptions, RankedRecord, SearchResult
+
+_MAX_TOKENS = 1_000_000
+_TOKENS_PER_HIT = 50
+_FEWEST_HITS, _MOST_HITS = 10, 100
+# Once one hit has cleared the bar, the others need only come near it.
+_FOLLOWERS_SHARE_OF_BAR = 0.85
+
+
+class Context(str):
+    """The block itself, as a string. It is empty when nothing is relevant, or nothing fits."""
+
+    ids: list[str]
+    """Of the records quoted, in order."""
+    relevance: float
+    """Of the most relevant hit, on the scale of `min_relevance`."""
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": str(self),
+            "ids": self.ids,
+            "relevance": self.relevance,
+            "notes": self.notes,
+        }
+
+
+def build_context(
+    recaller: Recaller,
+    query: str,
+    options: RecallOptions,
+    *,
+    max_tokens: int,
+    count_tokens: Callable[[str], int] | None,
+    min_relevance: float,
+    rerank: bool,
+    discount: Callable[[RankedRecord], float] = lambda _: 1.0,
+) -> Context:
+    """Each hit's relevance is divided by its `discount`, unless only a time or name is asked."""
+    budget = validation.whole_number(max_tokens, "max_tokens", 0, _MAX_TOKENS)
+    count = estimate_tokens if count_tokens is None else count_tokens
+    if not callable(count):
+        raise InvalidInputError("count_tokens must be a function from a text to its tokens' count.")
+    if not isinstance(min_relevance, int | float) or not min_relevance >= 0:
+        raise InvalidInputError(
+            f"min_relevance is {validation.shown(min_relevance)}. Use 0 or more."
+        )
+    k = min(max(budget // _TOKENS_PER_HIT, _FEWEST_HITS), _MOST_HITS)
+    request = recall_request(query, k, options)
+    answer = recaller.answer(
+        request, LoadOptions(k, neighbours=NEIGHBOURS, explain=True), rerank=rerank
+    )
+    scores = _relevances(recaller, answer)
+    if not answer.cues.is_author_or_date_only:
+        scores = [score / discount(hit) for hit, score in zip(answer.found, scores, strict=True)]
+    best = max(scores, default=0.0)
+    bar = min_relevance * (_FOLLOWERS_SHARE_OF_BAR if best >= min_relevance else 1)
+    relevant = [hit for hit, score in zip(answer.found, scores, strict=True) if score >= bar]
+
+    def fits(text: str) -> bool:
+        return (
+            validation.whole_number(count(text), "The result of count_tokens", 0, 2**62) <= budget
+        )
+
+    text, ids = pack(_without_copies(relevant), request, fits)
+    if relevant and not text:
+        answer.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
+    block = Context(text)
+    block.ids, block.relevance, block.notes = ids, best, answer.notes
+    return block
+
+
+def _relevances(recaller: Recaller, answer: SearchResult) -> list[float]:
+    request, centres = answer.request, None
+    query = request.vector
+    try:
+        if query is not None and answer.found:
+            centres = recaller.centres(request.generation)
+            if authors := answer.cues.authors:
+                query, generation = recaller.embedding.embed_query(
+                    without_names(request.query, authors)
+                )
+                query = query if generation == request.generation else request.vector
+    except ModelError as error:
+        centres = None
+        answer.notes.append(f"Relevance was judged by keywords only. {error}")
+    return [relevance(hit, answer, query, centres) for hit in answer.found]
+
+
+def _without_copies(hits: list[RankedRecord]) -> list[RankedRecord]:
+    """A short reply such as "yes" is no copy: it means something else each time."""
+    first: dict[object, RankedRecord] = {}
+    for hit in hits:
+        is_copyable = hit.candidate.holds_query_term
+        first.setdefault(
+            (hit.record.author, hit.record.text) if is_copyable else hit.record.id, hit
+        )
+    return list(first.values())

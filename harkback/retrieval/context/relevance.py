@@ -1,0 +1,56 @@
+"""Whether a hit bears on the query at all. Ranks cannot say: something always comes first."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.core.embedding import Centres
+from harkback.retrieval.query.cues import Cues, closeness
+from harkback.retrieval.results import RankedRecord, SearchResult
+from harkback.storage.tables.records import RecordRow
+
+_COVERAGE_WEIGHT = 0.15
+# Each is set so that one answerable question in ten falls below it (eval/silence.py).
+_BAR = 0.3
+_KEYWORD_ONLY_BAR = 0.3
+# The best of a few records resembles a query by chance less than the best of many does.
+_FULL_BAR_FROM_CHUNKS = 500
+_LOWEST_SHARE_OF_BAR = 0.72
+
+
+def relevance(
+    hit: RankedRecord,
+    answer: SearchResult,
+    query: NDArray[np.float32] | None,
+    centres: Centres | None,
+) -> float:
+    """The hit's evidence, as a multiple of what it takes to be worth showing.
+
+    `query` is embedded without authors' names, as all that Ana wrote resembles a question on Ana.
+    """
+    cues = answer.cues
+    if cues.is_author_or_date_only and _is_cued(hit.record, cues):
+        return 1.0
+    weights = {t: w for t, w in answer.term_weights.items() if t not in cues.name_terms}
+    held = sum(weight for term, weight in weights.items() if term in hit.candidate.terms)
+    coverage = held / sum(weights.values()) if held else 0.0
+    document = hit.candidate.vector
+    if centres is None or query is None or document is None:
+        evidence = coverage / _KEYWORD_ONLY_BAR
+    else:
+        similarity = _cosine(query - centres.queries, document - centres.documents)
+        evidence = max(similarity + _COVERAGE_WEIGHT * coverage, 0.0) / _BAR
+    size = min(math.log(answer.scope_chunks + 1, _FULL_BAR_FROM_CHUNKS), 1.0)
+    evidence /= _LOWEST_SHARE_OF_BAR + (1 - _LOWEST_SHARE_OF_BAR) * size**2
+    is_exact = hit.explanation is not None and "exact" in hit.explanation.adjustments
+    return max(evidence, 1.0) if is_exact else evidence
+
+
+def _is_cued(record: RecordRow, cues: Cues) -> bool:
+    in_period = not cues.periods or closeness(np.array([record.at]), cues.periods)[0] == 1
+    return in_period and (not cues.authors or record.author in cues.authors)
+
+
+def _cosine(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
+    return float(first @ second) / (math.sqrt((first @ first) * (second @ second)) or 1.0)

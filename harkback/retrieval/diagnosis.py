@@ -1,0 +1,120 @@
+"""Say which stage of recall lost a record that someone expected."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from harkback.core.results import Result
+from harkback.core.state import Core
+from harkback.core.validation import MAX_K, from_stored_time
+from harkback.retrieval.pipeline import Recaller, to_hit
+from harkback.retrieval.request import Request
+from harkback.retrieval.results import Explanation, Hit, LoadOptions
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Scope, Sql, all_of
+from harkback.storage.tables.records import select_versions
+from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.vectors import count_pending
+
+Stage = Literal[
+    "returned",
+    "unknown",
+    "scope",
+    "forgotten",
+    "not_current",
+    "expired",
+    "filter",
+    "vector_pending",
+    "no_match",
+    "outranked",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis(Result):
+    stage: Stage
+    reason: str
+    """The same in a sentence, with the remedy if there is one."""
+    rank: int | None = None
+    """Its place from 1, if it was ranked among the first thousand."""
+    explanation: Explanation | None = None
+    outranked_by: tuple[Hit, ...] = ()
+    """The returned hits that are ahead of it, each with its explanation."""
+
+
+def diagnose(core: Core, recaller: Recaller, request: Request, id: str, rerank: bool) -> Diagnosis:
+    with core.reading() as (tx, space):
+        where = Sql("r.space = ? AND r.id = ?", (space.key, id))
+        for stage, condition, reason in _gates(request, space):
+            where = all_of(where, condition)
+            if not (versions := select_versions(tx, where)):
+                return Diagnosis(stage=stage, reason=reason)
+        pending = _is_pending(tx, space, versions[0]) and request.mode != "keyword"
+    needs = LoadOptions(request.k, explain=True, explain_version=versions[0])
+    answer = recaller.answer(request, needs, rerank=rerank)
+    hits = [to_hit(found, request) for found in answer.found]
+    if (rank := _rank_of(id, [hit.id for hit in hits])) is not None:
+        return Diagnosis(
+            stage="returned",
+            reason=f"It is returned, at rank {rank}.",
+            rank=rank,
+            explanation=hits[rank - 1].explanation,
+            outranked_by=tuple(hits[: rank - 1]),
+        )
+    deep = recaller.answer(replace(request, k=MAX_K), replace(needs, count=MAX_K), rerank=rerank)
+    rank = _rank_of(id, [found.record.id for found in deep.found])
+    explanation = deep.found[rank - 1].explanation if rank else deep.asked_for
+    stage, reason = _lost_in_ranking(request, rank, pending, full=len(deep.found) == MAX_K)
+    return Diagnosis(
+        stage=stage,
+        reason=" ".join([reason, *answer.notes]),
+        rank=rank,
+        explanation=explanation,
+        outranked_by=tuple(hits),
+    )
+
+
+def _gates(request: Request, space: Space) -> list[tuple[Stage, Sql, str]]:
+    """What a record must pass before it is ranked, in the order that recall applies them."""
+    scope = request.scope
+    when = "now" if scope.as_of is None else f"as of {from_stored_time(scope.as_of).isoformat()}"
+    gates: list[tuple[Stage, Sql, str]] = [
+        ("unknown", all_of(), "This space has no record with that id, or it was erased."),
+        ("scope", scope.contains(space), _out_of(scope)),
+        ("forgotten", Sql("r.forgotten_at IS NULL"), "It is forgotten. Restore it to recall it."),
+        ("not_current", scope.current(), f"No version of it is current {when}."),
+        ("expired", scope.unexpired(space), f"It has expired {when}."),
+    ]
+    for name, condition in request.filters.conditions().items():
+        gates.append(("filter", condition, f"The `{name}` filter excludes it."))
+    return gates
+
+
+def _out_of(scope: Scope) -> str:
+    asked = [f"under {prefix!r}" for prefix in scope.prefixes]
+    exact = [] if scope.session is None else [repr(scope.session)]
+    return f"Its session is not {' and '.join(exact + [' or '.join(asked)] * bool(asked))}."
+
+
+def _is_pending(tx: Transaction, space: Space, version: int) -> bool:
+    return count_pending(tx, space, Sql("r.version = ?", (version,))) > 0
+
+
+def _rank_of(id: str, ids: list[str]) -> int | None:
+    return ids.index(id) + 1 if id in ids else None
+
+
+def _lost_in_ranking(
+    request: Request, rank: int | None, pending: bool, *, full: bool
+) -> tuple[Stage, str]:
+    if pending:
+        return "vector_pending", "Its vector is pending, and keywords alone did not lift it."
+    if rank is not None and rank <= request.k:
+        return "outranked", (
+            "It is not among the candidates that this scope's indexes give for such a `k`, "
+            f"though it ranks {rank} among more. Raise `k`, or narrow the scope."
+        )
+    if rank is not None:
+        return "outranked", f"It ranks {rank}, and only the best {request.k} are returned."
+    if full:
+        return "outranked", f"At least {MAX_K:,} records rank above it."
+    return "no_match", "It has no word of the query, and no vector that this recall could use."

@@ -1,0 +1,1 @@
+"""Parse a query for authors, dates and identifiers."""

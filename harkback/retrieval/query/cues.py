@@ -1,0 +1,147 @@
+"""What a query says beyond its words: whose records it wants, and from when."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import regex
+
+from harkback.indexes.keyword.bm25 import Floats, Integers
+from harkback.indexes.text.analysis import index_terms
+from harkback.indexes.text.english import STOP_WORDS
+from harkback.retrieval.query.dates import find_dates
+from harkback.retrieval.query.periods import Period
+from harkback.retrieval.request import Request
+
+_DAY = 86_400 * 10**6
+# People speak of an event in the days after it more than in the days before.
+_FADE_BEFORE = 1 * _DAY
+_FADE_AFTER = 3 * _DAY
+# Where a script has no spaces, each character counts as a word.
+_WORD = regex.compile(
+    r"(?P<word>\p{Han}|[[\p{L}\p{N}\p{M}]--\p{Han}]+)(?P<possessive>['’]s\b)?", regex.VERSION1
+)
+_NAMES_AND_WORDS = frozenset(
+    {
+        "art",
+        "bill",
+        "dawn",
+        "grace",
+        "hope",
+        "jack",
+        "mark",
+        "max",
+        "page",
+        "pat",
+        "rob",
+        "rose",
+        "sue",
+    }
+)
+_NAMES_AND_GRAMMAR = STOP_WORDS | {"may"}
+# "What happened yesterday?" has no subject but its date.
+_NO_SUBJECT = frozenset(
+    index_terms(
+        " ".join(STOP_WORDS)
+        + " anything ask chat conversation decide discuss everything go happen "
+        "mention recap remind say summarise summarize summary talk tell thing up work write"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Cues:
+    authors: Sequence[str] = ()
+    periods: Sequence[Period] = ()
+    name_terms: frozenset[str] = frozenset()
+    is_author_or_date_only: bool = False
+    """The query asks for nothing but an author or a time."""
+
+
+def read_cues(request: Request, authors: Iterable[str], has_records: Callable[[str], bool]) -> Cues:
+    """A cache keeps the names of forgotten authors too, and `has_records` tells them apart."""
+    named = named_authors(request.query, authors, has_records) if request.ranking.authors else []
+    periods, rest = (
+        find_dates(request.query, request.now) if request.ranking.dates else ([], request.query)
+    )
+    if not named and not periods:
+        return Cues()
+    name_terms = frozenset(index_terms(" ".join(named)))
+    return Cues(named, periods, name_terms, set(index_terms(rest)) <= _NO_SUBJECT | name_terms)
+
+
+def named_authors(
+    query: str, authors: Iterable[str], has_records: Callable[[str], bool] = bool
+) -> list[str]:
+    """The authors whose full or first name is in the query, in the order that it names them."""
+    names = [word["word"].casefold() for word in _WORD.finditer(query) if _may_be_a_name(word)]
+    by_place: dict[int, list[tuple[int, str]]] = {}
+    for author in authors:
+        name = _name_words(author)
+        if not name or name[0] not in names or not has_records(author):
+            continue
+        place = names.index(name[0])
+        if tuple(names[place : place + len(name)]) == name:
+            by_place.setdefault(place, []).append((len(name), author))
+        # "Ana Silva" and "ana_92" have a first name, and "code-reviewer" has none.
+        elif len(name[0]) > 1 and (" " in author or name[1].isdigit()):
+            by_place.setdefault(place, []).append((1, author))
+    # "Ana Silva" names her alone, where "Ana" names every Ana.
+    return [
+        author
+        for _, matches in sorted(by_place.items())
+        for matched, author in sorted(matches)
+        if matched == max(matches)[0]
+    ]
+
+
+def without_names(query: str, authors: Iterable[str]) -> str:
+    """The query with "they" or "their" for each of these authors."""
+    names = {word for author in authors for word in _name_words(author)}
+
+    def pronoun(word: regex.Match[str]) -> str:
+        if word["word"].casefold() not in names:
+            return word[0]
+        return "their" if word["possessive"] else "they"
+
+    return regex.sub(r"\b(?:they )+(?=the[yi])", "", _WORD.sub(pronoun, query))
+
+
+def _may_be_a_name(word: regex.Match[str]) -> bool:
+    """ "max retries" asks about nobody, and neither does "Will it rain?"."""
+    text = word["word"]
+    if text.casefold() in _NAMES_AND_GRAMMAR:
+        return text[0].isupper() and text != "I" and bool(word.start() or word["possessive"])
+    return text.casefold() not in _NAMES_AND_WORDS or text[0].isupper() or bool(word["possessive"])
+
+
+@functools.lru_cache(maxsize=10_000)
+def _name_words(author: str) -> tuple[str, ...]:
+    return tuple(word["word"] for word in _WORD.finditer(author.casefold()))
+
+
+def span(period: Period) -> tuple[int, int]:
+    return _microseconds(period.start), _microseconds(period.stop)
+
+
+def reach(period: Period) -> tuple[int, int]:
+    """The times for which `closeness` is worth having."""
+    start, stop = span(period)
+    return start - 2 * _FADE_BEFORE, stop + 2 * _FADE_AFTER
+
+
+def closeness(times: Integers, periods: Sequence[Period]) -> Floats:
+    """A period's strength inside it, fading exponentially outside."""
+    best = np.zeros(len(times))
+    for period in periods:
+        early = (_microseconds(period.start) - times) / _FADE_BEFORE
+        late = (times - _microseconds(period.stop)) / _FADE_AFTER
+        distance = np.clip(np.maximum(early, late), 0, 50)
+        best = np.maximum(best, period.strength * np.exp(-distance))
+    return best
+
+
+def _microseconds(moment: datetime) -> int:
+    return round(moment.timestamp() * 10**6)

@@ -1,0 +1,1 @@
+"""Score candidates, fuse the legs, deduplicate and rerank."""

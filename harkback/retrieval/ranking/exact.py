@@ -1,0 +1,25 @@
+"""Find the few records that hold exactly what was asked for, which embedders often rank low."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.query.identifiers import groups
+from harkback.retrieval.request import Request
+
+# Held by more records than this, it is a topic and not a handle on one thing.
+MAX_HOLDERS = 3
+
+
+def exact_holders(gathered: Candidates, request: Request) -> NDArray[np.bool_]:
+    """Records with every term of one of the `groups`, if they are few."""
+    chunks, matches = gathered.pool.chunks, gathered.matches
+    holders = np.zeros(len(gathered.eligible), bool)
+    for group in groups(request):
+        in_group = np.zeros(len(request.terms), bool)
+        in_group[group] = True
+        held = np.bincount(matches.documents[in_group[matches.terms]])
+        rows = set(chunks["record"][np.flatnonzero(held == len(group))].tolist())
+        if len(rows) <= MAX_HOLDERS:
+            holders[list(rows)] = True
+    return holders

@@ -1,0 +1,142 @@
+"""The first stage's ranking of a gathered pool, and the means to explain it."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from harkback.indexes.keyword.bm25 import Integers
+from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.query.cues import closeness
+from harkback.retrieval.ranking import fusion
+from harkback.retrieval.ranking.duplicates import Candidate, crowds, settle_repeats, without_crowd
+from harkback.retrieval.ranking.exact import exact_holders
+from harkback.retrieval.ranking.scoring import Leg, score_legs
+from harkback.retrieval.request import Request
+from harkback.retrieval.results import Explanation, LegScore
+
+# Below this rank, a leg's vote is too small to matter.
+_DEPTH = 200
+_MAX_CROWDS = 20
+# Candidates are made as they are read, and most recalls read about this many.
+_BATCH = 24
+_DESCRIBING = ("at", "version", "author", "is_question", "weight")
+
+
+class Ranked:
+    """`best` holds the top candidates and their scores. The pool must have at least one record."""
+
+    def __init__(self, gathered: Candidates, request: Request, wanted: int) -> None:
+        self._gathered = gathered
+        self._pool = gathered.pool
+        self._request = request
+        versions, depth = self._pool.records["version"], max(_DEPTH, wanted)
+        self._legs = score_legs(gathered, request)
+        self._orders = [self._order(leg, depth) for leg in self._legs]
+        by_rank = request.ranking.fusion == "rrf"
+        fuse = fusion.reciprocal_rank_fusion if by_rank else fusion.weighted_fusion
+        self._fused = fuse(self._orders, len(versions))
+        self._with_exact = self._fused
+        if request.ranking.exact and request.mode != "vector":
+            # A third vote, so that first place in one leg and last in the other still wins.
+            self._with_exact = self._fused + fusion.FIRST_PLACE * exact_holders(gathered, request)
+        self._weighted = self._with_exact * self._pool.records["weight"]
+        order = fusion.best_first(self._weighted, self._with_exact > 0, 2 * depth, versions)
+        candidates = self._candidates(order)
+        if request.ranking.repeats:
+            self.best = settle_repeats(candidates, wanted)[:wanted]
+        else:
+            self.best = [(each, each.score) for each in itertools.islice(candidates, wanted)]
+
+    def explain(self, row: int) -> Explanation:
+        fused, with_exact, weighted = (
+            s.item(row) for s in (self._fused, self._with_exact, self._weighted)
+        )
+        settled = next((score for each, score in self.best if each.row == row), weighted)
+        steps = {
+            "exact": with_exact - fused,
+            "weight": weighted - with_exact,
+            "repeats": settled - weighted,
+        }
+        return Explanation(
+            legs={
+                leg.name: _view(leg, order, row)
+                for leg, order in zip(self._legs, self._orders, strict=True)
+            },
+            fused=fused,
+            adjustments={name: change for name, change in steps.items() if change},
+        )
+
+    def _order(self, leg: Leg, depth: int) -> fusion.Order:
+        records, scores = self._pool.records, leg.scores
+        thinned: set[int] = set()
+        while True:
+            order = fusion.best_first(scores, leg.ranked, depth, records["version"])
+            if not self._request.ranking.repeats:
+                return order
+            crowded = crowds(records["fingerprint"][order.rows])
+            if thinned.issuperset(crowded) or len(thinned) > _MAX_CROWDS:
+                return order
+            for fingerprint in set(crowded) - thinned:
+                scores = without_crowd(scores, leg.ranked, records, fingerprint)
+            thinned.update(crowded)
+
+    def _best_chunks(self, rows: Integers) -> list[int]:
+        records = self._pool.records
+        chunks: list[int] = records["first_chunk"][rows].tolist()
+        for number, count in enumerate(records["chunks"][rows].tolist()):
+            if count > 1 and self._legs:
+                by_chunk = self._clearest_leg(rows[number]).by_chunk
+                chunks[number] += int(by_chunk[chunks[number] : chunks[number] + count].argmax())
+        return chunks
+
+    def _clearest_leg(self, row: int) -> Leg:
+        matching = (leg for leg in self._legs if leg.match[row] > 0)
+        return max(matching, key=lambda leg: leg.match[row], default=self._legs[-1])
+
+    def _candidates(self, order: fusion.Order) -> Iterator[Candidate]:
+        for start in range(0, len(order.rows), _BATCH):
+            batch = slice(start, start + _BATCH)
+            yield from self._described(order.rows[batch], order.scores[batch].tolist())
+
+    def _described(self, rows: Integers, scores: list[float]) -> Iterator[Candidate]:
+        gathered, query, vectors = self._gathered, set(self._request.terms), self._pool.vectors
+        at, version, *standing = (self._pool.records[name][rows] for name in _DESCRIBING)
+        if periods := gathered.cues.periods:
+            standing.append((2 * closeness(at, periods)).round())
+        chunks = self._best_chunks(rows)
+        cosines = [-math.inf] * len(rows)
+        if gathered.cosines is not None:
+            cosines = self._legs[-1].by_chunk[chunks].tolist()
+        ages = zip(at.tolist(), version.tolist(), strict=True)
+        standings = zip(*[column.tolist() for column in standing], strict=True)
+        for row, chunk, score, age, cosine, its_standing, text in zip(
+            rows.tolist(),
+            chunks,
+            scores,
+            ages,
+            cosines,
+            standings,
+            gathered.terms_of(chunks),
+            strict=True,
+        ):
+            terms = frozenset(wording := text.split())
+            held = terms & query
+            vector = None if vectors is None or cosine == -math.inf else vectors[chunk]
+            yield Candidate(
+                *(row, chunk, age[1], score, age, wording, terms),
+                *(bool(held), (held, its_standing), vector, cosine),
+            )
+
+
+def _view(leg: Leg, order: fusion.Order, row: int) -> LegScore:
+    place = np.flatnonzero(order.rows == row)
+    return LegScore(
+        rank=int(place[0]) + 1 if len(place) else None,
+        raw=float(leg.raw[row]) if np.isfinite(leg.raw[row]) else None,
+        match=float(leg.match[row]),
+        boosts={
+            name: float(boost[row]) for name, boost in leg.boosts.items() if abs(boost[row]) > 1e-9
+        },
+    )

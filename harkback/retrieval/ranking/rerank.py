@@ -1,0 +1,103 @@
+"""Reorder the best hits with a cross-encoder, at a cost that record length cannot raise."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harkback.core.tokens import estimate_tokens, fitted
+from harkback.indexes.keyword.bm25 import Floats
+from harkback.indexes.text.passages import passage
+from harkback.indexes.text.searched_text import searched_text
+from harkback.models import checked
+from harkback.models.protocols import Reranker
+from harkback.retrieval.request import Request
+from harkback.retrieval.results import RankedRecord
+from harkback.retrieval.snippets import snippet
+
+DEPTH = 20
+# The model's time follows the tokens that it reads, query included, so these bound it.
+_TOTAL_TOKENS = 2300
+_QUERY_TOKENS = 48
+_RECORD_TOKENS = 100
+_TURN_BEFORE_TOKENS = 30
+_CHARACTERS_PER_TOKEN = 6
+
+
+def rerank(
+    found: Sequence[RankedRecord], request: Request, reranker: Reranker
+) -> list[RankedRecord]:
+    """The same hits in a new order. Their scores trade places, so they stay on one scale."""
+    query, passages = model_input(found, request)
+    head = found[: len(passages)]
+    slots = np.array([hit.score for hit in head])
+    # The first stage knows of dates, authors and sessions, which the model cannot see.
+    blended = _standardised(slots) + _standardised(checked.score(reranker, query, passages))
+    order = [head[number] for number in np.argsort(-blended, kind="stable")]
+    if request.ranking.repeats:
+        order = _keeping_the_order_of_variants(order, head)
+    moved = [_with_score(hit, score) for hit, score in zip(order, slots.tolist(), strict=True)]
+    return [*moved, *found[len(head) :]]
+
+
+def _standardised(scores: Floats) -> Floats:
+    centred: Floats = scores - scores.mean()
+    return centred / float(scores.std() or 1)
+
+
+def _keeping_the_order_of_variants(
+    order: list[RankedRecord], first_stage: Sequence[RankedRecord]
+) -> list[RankedRecord]:
+    """Near-identical hits fill their new places newest first, as the first stage had them."""
+    waiting: defaultdict[int, list[RankedRecord]] = defaultdict(list)
+    for hit in reversed(first_stage):
+        waiting[hit.candidate.family].append(hit)
+    return [waiting[hit.candidate.family].pop() for hit in order]
+
+
+def _with_score(hit: RankedRecord, score: float) -> RankedRecord:
+    explanation = hit.explanation
+    if explanation:
+        explanation = replace(
+            explanation, adjustments=explanation.adjustments | {"rerank": score - hit.score}
+        )
+    return replace(hit, score=score, explanation=explanation)
+
+
+def model_input(found: Sequence[RankedRecord], request: Request) -> tuple[str, list[str]]:
+    """The query, and a passage for as many of the best hits as the budget allows."""
+    query = fitted(
+        lambda length: request.query[:length],
+        _QUERY_TOKENS * _CHARACTERS_PER_TOKEN,
+        lambda text: estimate_tokens(text) <= _QUERY_TOKENS,
+    )
+    passages, room = [], _TOTAL_TOKENS
+    for hit in found[:DEPTH]:
+        text = _passage(hit, request.terms)
+        room -= estimate_tokens(query) + estimate_tokens(text)
+        if room < 0:
+            break
+        passages.append(text)
+    return query, passages
+
+
+def _passage(hit: RankedRecord, terms: Sequence[str]) -> str:
+    record = hit.record
+    heading = (record.author and record.author[:40], record.title and record.title[:80])
+    own = fitted(
+        lambda length: passage(snippet(searched_text(record), hit.chunk, terms, length), *heading),
+        _RECORD_TOKENS * _CHARACTERS_PER_TOKEN,
+        lambda text: estimate_tokens(text) <= _RECORD_TOKENS,
+    )
+    room = min(_TURN_BEFORE_TOKENS, _RECORD_TOKENS - estimate_tokens(own))
+    if not hit.before or room < 8:
+        return own
+    # A reply often makes sense only after the end of what it answers.
+    before = hit.before[0].text
+    lead = fitted(
+        lambda length: before if len(before) <= length else before[-length:].partition(" ")[2],
+        room * _CHARACTERS_PER_TOKEN,
+        lambda text: estimate_tokens(text) <= room,
+    )
+    return f"{lead}\n{own}"

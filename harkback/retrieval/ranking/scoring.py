@@ -1,0 +1,165 @@
+"""Score a pool's records in each leg. Pure functions, whatever gathered the pool.
+
+A leg's scores are in standard deviations of the scope, so a boost is worth the same in both
+legs, with any embedder, and whether the pool is the whole scope or only its best part.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.keyword import bm25
+from harkback.indexes.keyword.bm25 import Floats
+from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.query.cues import closeness
+from harkback.retrieval.ranking.neighbours import Surroundings
+from harkback.retrieval.request import Request
+
+_AUTHOR_BOOST = 2.0
+_DATE_BOOST = 4.0
+# A record gets a cue's whole boost from this many standard deviations of match.
+_CLEAR_MATCH = 2.0
+_LEAST_CUE_SHARE = 0.1
+# Up to this many characters, a message is read as part of an exchange; longer, it stands alone.
+_SHORT_MESSAGE = 300
+# A long reply touches many subjects, and a question names its subject without settling it.
+_LONG_REPLY_DISCOUNT = 0.4
+_QUESTION_DISCOUNT = 0.2
+# Bounds the table of terms by records that passing credit needs.
+_MAX_TERMS_PASSED_ON = 24
+
+
+@dataclass(frozen=True)
+class Leg:
+    name: str
+    by_chunk: Floats
+    """BM25 or cosine."""
+    raw: Floats
+    """Each record's best chunk."""
+    match: Floats
+    """`raw`, standardised."""
+    boosts: dict[str, Floats]
+    scores: Floats
+    ranked: NDArray[np.bool_]
+    """The records that this leg has an opinion on."""
+
+
+def score_legs(gathered: Candidates, request: Request) -> list[Leg]:
+    scorer = _Scorer(gathered, request)
+    legs = [] if request.mode == "vector" else [scorer.keyword()]
+    return legs if gathered.cosines is None else [*legs, scorer.vector(gathered.cosines)]
+
+
+def _cue_boosts(gathered: Candidates, request: Request) -> dict[str, Floats]:
+    cues, boosts = gathered.cues, {}
+    if cues.authors:
+        boosts["author"] = _AUTHOR_BOOST * _by_or_about(gathered, request)
+    if cues.periods:
+        boosts["date"] = _DATE_BOOST * closeness(gathered.pool.records["at"], cues.periods)
+    return boosts
+
+
+def _by_or_about(gathered: Candidates, request: Request) -> NDArray[np.bool_]:
+    """Records by a named author, and those without an author that hold the name."""
+    pool, cues, matches = gathered.pool, gathered.cues, gathered.matches
+    is_named = np.zeros(len(pool.authors), bool)
+    is_named[[pool.authors[name] for name in cues.authors if name in pool.authors]] = True
+    cued: NDArray[np.bool_] = is_named[pool.records["author"]]
+    if None in pool.authors:
+        is_name = np.array([term in cues.name_terms for term in request.terms], bool)
+        about = pool.chunks["record"][matches.documents[is_name[matches.terms]]]
+        cued[about[pool.records["author"][about] == pool.authors[None]]] = True
+    return cued
+
+
+class _Scorer:
+    def __init__(self, gathered: Candidates, request: Request) -> None:
+        self._gathered = gathered
+        self._request = request
+        self._records = records = gathered.pool.records
+        self._surroundings = Surroundings.of(records, gathered.eligible)
+        self._shortness = (_SHORT_MESSAGE / np.maximum(records["length"], _SHORT_MESSAGE)) ** 2
+        self._discount = (
+            _LONG_REPLY_DISCOUNT * records["by_machine"] * (1 - self._shortness)
+            + _QUESTION_DISCOUNT * records["is_question"]
+        )
+        self._cue_boosts = _cue_boosts(gathered, request)
+        self._least_clearness: Floats | float = _LEAST_CUE_SHARE
+
+    def keyword(self) -> Leg:
+        gathered, chunks = self._gathered, self._gathered.pool.chunks
+        matches, statistics = gathered.matches, gathered.statistics
+        weights = bm25.term_weights(matches, chunks["terms"], statistics)
+        by_chunk = bm25.scores(matches, weights, len(chunks))
+        raw, deviation = self._best_chunk(by_chunk), bm25.deviation(statistics)
+        rarity = _rarity_ranks(statistics.frequencies)[matches.terms]
+        passed = rarity < _MAX_TERMS_PASSED_ON
+        credit = self._surroundings.term_credit(
+            rarity[passed], chunks["record"][matches.documents[passed]], weights[passed] / deviation
+        )
+        match = raw / deviation
+        boosts = self._boosts(match, *credit)
+        if self._cue_boosts:
+            boosts |= self._cued(clearness := _clearness(match, boosts))
+            # A clear match by keyword earns the cue in the vector leg too.
+            self._least_clearness = np.maximum(clearness, _LEAST_CUE_SHARE)
+        scores = sum(boosts.values(), match)
+        # In keyword mode a hit holds a term. In a hybrid, credit alone is evidence enough.
+        ranked = raw > 0 if self._request.mode == "keyword" else scores > 1e-3
+        return Leg("keyword", by_chunk, raw, match, boosts, scores, ranked & gathered.eligible)
+
+    def vector(self, cosines: Floats) -> Leg:
+        gathered = self._gathered
+        by_chunk = np.where(gathered.pool.chunks["embedded"], cosines, -np.inf)
+        raw = self._best_chunk(by_chunk)
+        ranked = gathered.eligible & (raw > -np.inf)
+        match = np.where(ranked, _standardised(raw, gathered.background), 0)
+        boosts = self._boosts(match, *self._surroundings.cosine_credit(match))
+        if self._cue_boosts:
+            boosts |= self._cued(np.maximum(_clearness(match, boosts), self._least_clearness))
+        return Leg("vector", by_chunk, raw, match, boosts, sum(boosts.values(), match), ranked)
+
+    def _best_chunk(self, by_chunk: Floats) -> Floats:
+        best: Floats = np.maximum.reduceat(by_chunk, self._records["first_chunk"])
+        return best.astype(np.float64, copy=False)
+
+    def _boosts(
+        self, match: Floats, from_neighbours: Floats, from_session: Floats
+    ) -> dict[str, Floats]:
+        ranking, boosts = self._request.ranking, {}
+        if ranking.neighbours:
+            boosts["neighbours"] = self._shortness * from_neighbours
+        if ranking.sessions:
+            boosts["session"] = from_session
+        if ranking.roles:
+            boosts["role"] = -self._discount * np.maximum(match, 0)
+        return boosts
+
+    def _cued(self, clearness: Floats) -> dict[str, Floats]:
+        """A cue chooses among records that match. It must not lift "ok" over the answer."""
+        share = 1.0 if self._gathered.cues.is_author_or_date_only else clearness
+        return {name: share * boost for name, boost in self._cue_boosts.items()}
+
+
+def _clearness(match: Floats, boosts: dict[str, Floats]) -> Floats:
+    """From 0 to 1, how clearly each record matches, by itself or through its neighbours."""
+    # Where a scope is small, or all on one subject, even the best match hardly stands out.
+    clear = min(_CLEAR_MATCH, max(float(match.max()), 1e-9))
+    evidence: Floats = (match + boosts.get("neighbours", 0)) / clear
+    return np.minimum(np.maximum(evidence, 0), 1)
+
+
+def _standardised(values: Floats, background: Floats) -> Floats:
+    if len(background) < 2:
+        return values
+    mean = float(background.sum()) / len(background)
+    offsets = background - mean
+    # The floor keeps rounding noise between copies of one text from looking like a difference.
+    return (values - mean) / max(float(offsets @ offsets / (len(background) - 1)) ** 0.5, 1e-3)
+
+
+def _rarity_ranks(frequencies: bm25.Integers) -> bm25.Integers:
+    """Each term's place from rarest to commonest, with those that match nothing last."""
+    order = np.lexsort((frequencies, frequencies == 0))
+    return np.argsort(order)

@@ -1,0 +1,57 @@
+"""Copy a store into a new folder, as it is at one moment."""
+
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from harkback.errors import InvalidInputError, StoreError
+from harkback.storage.sqlite.database import SqliteDatabase, connect, explained
+from harkback.storage.sqlite.files import sync_folder
+from harkback.storage.sqlite.folder import DATABASE, keep_out_of_git
+
+
+def back_up(database: SqliteDatabase, folder: Path) -> None:
+    """The copy is built aside and renamed, so that a folder holds a whole store or none."""
+    require_outside(database.path.parent, folder)
+    require_empty(folder)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix="backup-", dir=folder))
+        try:
+            _copy(database, staging / DATABASE)
+            keep_out_of_git(folder)
+            (staging / DATABASE).rename(folder / DATABASE)
+        finally:
+            shutil.rmtree(staging)
+        sync_folder(folder)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def require_outside(store: Path, folder: Path) -> None:
+    if folder.resolve().is_relative_to(store.resolve()):
+        raise InvalidInputError(f"{folder} is inside the store. Choose a folder outside it.")
+
+
+def require_empty(folder: Path) -> None:
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InvalidInputError(f"{folder} exists and is not empty. Choose a new folder.")
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: Path, error: OSError) -> StoreError:
+    return StoreError(
+        f"Cannot back up to {folder}: {error.strerror}. Choose a folder that you can write."
+    )
+
+
+def _copy(database: SqliteDatabase, path: Path) -> None:
+    path.touch(mode=0o600)
+    database.copy_to(path)
+    with explained(path), closing(connect(path)) as copy:
+        # LanceDB is left behind, as it is derived. And erased bytes are not copied.
+        copy.execute("DELETE FROM vector_indexes; UPDATE audit SET steps_left = 0").fetchall()
+        copy.execute("PRAGMA journal_mode = WAL").fetchall()

@@ -1,0 +1,109 @@
+"""Open a store's folder, create it, or refuse it untouched."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import apsw
+
+from harkback.errors import StoreError
+from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction
+from harkback.storage.migrations import migrate, require_readable, upgrade
+from harkback.storage.sqlite.database import SqliteDatabase, SqliteTransaction, explained
+from harkback.storage.sqlite.files import Connection, is_read_only, once_settled, sync_folder
+
+DATABASE = "harkback.db"
+_APPLICATION_ID = int.from_bytes(b"Hark")
+_STAGING = "harkback.new"
+# What an operating system or git leaves in a folder that its owner would call empty.
+_CLUTTER = {".DS_Store", ".gitignore", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+def open_folder(folder: Path, initialise: Callable[[Transaction], None] | None) -> Database:
+    """Open the store in `folder`. A missing one is created only if `initialise` is given."""
+    path = folder / DATABASE
+    try:
+        if not _holds_store(folder):
+            if initialise is None:
+                raise StoreError(
+                    f"There is no store in {folder}. Check the path, or run `harkback init`."
+                )
+            _create(folder, initialise)
+        database = SqliteDatabase(path)
+        with explained(path):
+            found = once_settled(lambda: _stored_format(path))
+    except OSError as error:
+        raise StoreError(
+            f"Cannot use {folder} as a store: {error.strerror}. Choose a folder that you can write."
+        ) from error
+    upgrade(database, found)
+    return database
+
+
+def keep_out_of_git(folder: Path) -> None:
+    """Of every new store, as a repository may come later. Its owner's own `.gitignore` stays."""
+    with suppress(FileExistsError), open(folder / ".gitignore", "x", encoding="utf-8") as file:
+        file.write("# A Harkback store.\n*\n")
+
+
+def _holds_store(folder: Path) -> bool:
+    names = set(os.listdir(folder)) if folder.exists() else set()
+    if DATABASE in names:
+        return True
+    foreign = sorted(name for name in names - _CLUTTER if not name.startswith(_STAGING))
+    # A listing can miss the database that another process is just renaming into place.
+    if foreign and not (folder / DATABASE).exists():
+        raise StoreError(
+            f"{folder} is not a Harkback store: it holds {foreign[0]!r} and no {DATABASE}. "
+            "Choose a new or empty folder."
+        )
+    return False
+
+
+def _create(folder: Path, initialise: Callable[[Transaction], None]) -> None:
+    """Build the database aside and rename it, so that an empty one always means damage."""
+    from filelock import FileLock
+
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    staging = folder / f"{_STAGING}.db"
+    with FileLock(folder / f"{_STAGING}.lock"), explained(folder):
+        if (folder / DATABASE).exists():
+            return
+        for leftover in folder.glob(f"{staging.name}*"):
+            leftover.unlink()
+        try:
+            _build(staging, initialise)
+            keep_out_of_git(folder)
+            staging.rename(folder / DATABASE)
+        finally:
+            staging.unlink(missing_ok=True)
+        sync_folder(folder)
+
+
+def _build(path: Path, initialise: Callable[[Transaction], None]) -> None:
+    with closing(apsw.Connection(str(path))) as connection:
+        tx = SqliteTransaction(connection)
+        # Five 384-dimension vectors fill such a page; smaller pages waste a quarter.
+        tx.run("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
+        with connection:
+            tx.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            migrate(tx)
+            initialise(tx)
+        tx.run("PRAGMA journal_mode = WAL")
+
+
+def _stored_format(path: Path) -> int:
+    has_log = path.with_name(f"{DATABASE}-wal").exists()
+    with closing(Connection(path, read_only=is_read_only(path))) as connection:
+        # Closing would otherwise fold the log into a database that may not be ours to change.
+        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(has_log))
+        connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
+        application, found = connection.pragma("application_id"), connection.pragma("user_version")
+    if application != _APPLICATION_ID:
+        raise StoreError(
+            f"{path} is damaged, or is not a Harkback store. "
+            "Restore it from a backup, or choose another folder."
+        )
+    require_readable(path.parent, found)
+    return int(found)

@@ -1,0 +1,52 @@
+"""The log of forgets, restores and erasures. It also says which erasures are unfinished."""
+
+from typing import NamedTuple
+
+from harkback.storage.database import Transaction, placeholders
+from harkback.storage.tables.spaces import Space
+
+
+class AuditRow(NamedTuple):
+    id: str
+    action: str
+    at: int
+    criteria: str
+    records: int
+    versions: int
+    sessions: int
+    steps_left: int = 0
+
+
+_COLUMNS = ", ".join(AuditRow._fields)
+
+
+def add_entry(tx: Transaction, space: Space, entry: AuditRow) -> None:
+    tx.run(
+        f"INSERT INTO audit (space, {_COLUMNS}) VALUES (?, {placeholders(len(entry))}) "
+        "ON CONFLICT DO NOTHING",
+        *(space.key, *entry),
+    )
+
+
+def find_entry(tx: Transaction, space: Space, id: str) -> AuditRow | None:
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM audit WHERE space = ? AND id = ?", space.key, id)
+    return AuditRow(*rows[0]) if rows else None
+
+
+def list_entries(tx: Transaction, space: Space, limit: int, offset: int) -> list[AuditRow]:
+    """Newest first."""
+    select = f"SELECT {_COLUMNS} FROM audit WHERE space = ? ORDER BY at DESC, id LIMIT ? OFFSET ?"
+    return [AuditRow(*row) for row in tx.rows(select, space.key, limit, offset)]
+
+
+def unfinished_erasures(tx: Transaction) -> dict[tuple[int, str], int]:
+    """The steps left of each, by its space's key and its id. The files are every space's."""
+    rows = tx.rows("SELECT space, id, steps_left FROM audit WHERE steps_left > 0")
+    return {(space, id): steps_left for space, id, steps_left in rows}
+
+
+def set_steps_left(tx: Transaction, erasures: list[tuple[int, str]], steps_left: int) -> None:
+    tx.run_many(
+        "UPDATE audit SET steps_left = ? WHERE space = ? AND id = ?",
+        [(steps_left, *erasure) for erasure in erasures],
+    )

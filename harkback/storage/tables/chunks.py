@@ -1,0 +1,74 @@
+"""The chunks of records, and the queue of those that still want a vector."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.selection import Sql
+from harkback.storage.tables.spaces import Space
+
+# Continues a FROM in which `{}` names a chunk, and starts its WHERE, reaching `records r`.
+_TO_RECORD = "CROSS JOIN chunks c CROSS JOIN records r WHERE c.chunk = {} AND r.version = c.version"
+
+
+class ChunkRow(NamedTuple):
+    chunk: int
+    version: int
+    start: int
+    stop: int
+    terms: str
+
+
+def joined_to_record(chunk_column: str) -> str:
+    return _TO_RECORD.format(chunk_column)
+
+
+def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    lengths = [len(chunk.terms.split()) for chunk in chunks]
+    tx.run_many(
+        "INSERT INTO chunks (space, length, chunk, version, start, stop, terms) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(space.key, length, *chunk) for length, chunk in zip(lengths, chunks, strict=True)],
+    )
+    space.chunks += len(chunks)
+    space.terms += sum(lengths)
+
+
+def load_chunks(tx: Transaction, keys: Sequence[int]) -> list[ChunkRow]:
+    """In the order asked for."""
+    rows = tx.rows(
+        f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
+        "WHERE c.chunk = k.value",
+        key_list(keys),
+    )
+    found = {row[0]: row for row in rows}
+    return [ChunkRow(*found[key]) for key in keys if key in found]
+
+
+def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
+    rows = tx.rows(
+        f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
+        "WHERE c.version = k.value ORDER BY c.chunk",
+        key_list(versions),
+    )
+    return [ChunkRow(*row) for row in rows]
+
+
+def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
+    """Their vectors go too. The caller takes them out of the keyword index."""
+    keys = key_list(chunk.chunk for chunk in chunks)
+    for table in ("chunks", "vectors", "pending_vectors"):
+        tx.run(f"DELETE FROM {table} WHERE chunk IN (SELECT k.value FROM {KEYS})", keys)
+    space.chunks -= len(chunks)
+    space.terms -= sum(len(chunk.terms.split()) for chunk in chunks)
+
+
+def count_chunks(tx: Transaction, where: Sql, limit: int) -> int:
+    """Counts no further than `limit`."""
+    return int(
+        tx.value(
+            "SELECT count(*) FROM (SELECT 1 FROM records r CROSS JOIN chunks c "
+            f"WHERE c.version = r.version AND {where.text} LIMIT ?) AS counted",
+            *(*where.parameters, limit),
+        )
+    )

@@ -1,0 +1,92 @@
+"""Hide, unhide and delete rows. What to pick is decided in `memory/deleting`."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from harkback.storage.database import Transaction
+from harkback.storage.selection import Sql, with_ids
+from harkback.storage.tables.spaces import Space
+
+
+class Picked(NamedTuple):
+    """A version, without its content."""
+
+    version: int
+    id: str
+    kind: str
+    session: int
+    source_id: str | None
+    valid_from: int
+    valid_to: int | None
+    forgotten_at: int | None
+
+
+def versions_of_records(tx: Transaction, where: Sql) -> list[Picked]:
+    """Every version of each record, of which `where` must pass one version at most."""
+    rows = tx.rows(
+        f"SELECT {', '.join(f'v.{name}' for name in Picked._fields)} "
+        "FROM records r CROSS JOIN records v "
+        f"WHERE v.space = r.space AND v.id = r.id AND {where.text}",
+        *where.parameters,
+    )
+    return sorted(Picked(*row) for row in rows)
+
+
+def existing_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> set[str]:
+    where = with_ids(space, ids)
+    return set(tx.column(f"SELECT r.id FROM records r WHERE {where.text}", *where.parameters))
+
+
+def count_versions(tx: Transaction, space: Space, session: int) -> int:
+    select = "SELECT count(*) FROM records WHERE space = ? AND session = ?"
+    return int(tx.value(select, space.key, session))
+
+
+def mark_versions(
+    tx: Transaction, space: Space, versions: Sequence[int], forgotten_at: int | None
+) -> None:
+    tx.run_many(
+        "UPDATE records SET forgotten_at = ?, change = ? WHERE space = ? AND version = ?",
+        [(forgotten_at, space.change, space.key, version) for version in versions],
+    )
+
+
+def mark_sessions(
+    tx: Transaction, space: Space, sessions: Sequence[int], forgotten_at: int | None
+) -> None:
+    tx.run_many(
+        "UPDATE sessions SET forgotten_at = ? WHERE space = ? AND session = ?",
+        [(forgotten_at, space.key, session) for session in sessions],
+    )
+
+
+def mark_details(
+    tx: Transaction, space: Space, details: Sequence[tuple[int, int]], forgotten_at: int | None
+) -> None:
+    """Each of `details` is a session and the start of one of its versions."""
+    tx.run_many(
+        "UPDATE session_details SET forgotten_at = ? "
+        "WHERE space = ? AND session = ? AND valid_from = ?",
+        [(forgotten_at, space.key, *version) for version in details],
+    )
+
+
+def delete_versions(tx: Transaction, space: Space, versions: Sequence[int]) -> None:
+    tx.run_many(
+        "DELETE FROM records WHERE space = ? AND version = ?",
+        [(space.key, version) for version in versions],
+    )
+
+
+def delete_details(tx: Transaction, space: Space, details: Sequence[tuple[int, int]]) -> None:
+    tx.run_many(
+        "DELETE FROM session_details WHERE space = ? AND session = ? AND valid_from = ?",
+        [(space.key, *version) for version in details],
+    )
+
+
+def delete_sessions(tx: Transaction, space: Space, sessions: Sequence[int]) -> None:
+    tx.run_many(
+        "DELETE FROM sessions WHERE space = ? AND session = ?",
+        [(space.key, session) for session in sessions],
+    )

@@ -1,0 +1,157 @@
+"""Read and write the one table that holds every kind of record."""
+
+import json
+import zlib
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
+from harkback.storage.selection import Scope, Sql, all_of, facets
+from harkback.storage.tables.spaces import Space
+
+
+@dataclass(slots=True, kw_only=True)
+class RecordRow:
+    """One version of a record. The fields up to `position` are filled in as it is written."""
+
+    version: int = 0
+    id: str = ""
+    valid_from: int = 0
+    valid_to: int | None = None
+    forgotten_at: int | None = None
+    position: int = 0
+    session: str
+    kind: str
+    text: str
+    at: int
+    expires_at: int | None = None
+    weight: float = 1.0
+    tokens: int | None = None
+    key: str | None = None
+    source_id: str | None = None
+    role: str | None = None
+    author: str | None = None
+    type: str | None = None
+    title: str | None = None
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+_PLAIN = (
+    *("version", "id", "valid_from", "position", "kind", "text", "at", "expires_at"),
+    *("weight", "key", "role", "author", "type", "title"),
+    *("valid_to", "forgotten_at", "tokens", "source_id"),
+)
+_JSON = ("tags", "metadata", "details")
+_WRITTEN = (*_PLAIN, *_JSON, "space", "session", "change", "length", "checksum", "facets")
+_INSERT = f"INSERT INTO records ({', '.join(_WRITTEN)}) VALUES ({placeholders(len(_WRITTEN))})"
+_COLUMNS = ", ".join(f"r.{column}" for column in (*_PLAIN, *_JSON)) + ", s.name"
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def insert_records(tx: Transaction, space: Space, session: int, rows: Sequence[RecordRow]) -> None:
+    values = [
+        (
+            *[getattr(row, column) for column in _PLAIN],
+            *[to_json(getattr(row, column)) for column in _JSON],
+            *(space.key, session, space.change, len(row.text), checksum(row.text)),
+            facets(row.tags, row.metadata),
+        )
+        for row in rows
+    ]
+    tx.run_many(_INSERT, values)
+
+
+def close_version(tx: Transaction, space: Space, version: int, at: int) -> None:
+    tx.run(
+        "UPDATE records SET valid_to = ?, change = ? WHERE space = ? AND version = ?",
+        *(at, space.change, space.key, version),
+    )
+
+
+def next_position(tx: Transaction, space: Space, session: int, kind: str) -> int:
+    last = tx.value(
+        "SELECT max(position) FROM records WHERE space = ? AND session = ? AND kind = ?",
+        *(space.key, session, kind),
+    )
+    return 0 if last is None else int(last) + 1
+
+
+def select_records(tx: Transaction, where: Sql, order: str = "r.version") -> list[RecordRow]:
+    return [_record(row) for row in tx.rows(_select(where, order), *where.parameters)]
+
+
+def stream_records(tx: Transaction, where: Sql, order: str) -> Generator[RecordRow]:
+    """The same, read only as far as the caller goes. Close it before the transaction ends."""
+    with closing(tx.batches(1, _select(where, order), *where.parameters)) as batches:
+        for (row,) in batches:
+            yield _record(row)
+
+
+def first_record(tx: Transaction, where: Sql, order: str = "r.valid_from DESC") -> RecordRow | None:
+    rows = tx.rows(f"{_select(where, order)} LIMIT 1", *where.parameters)
+    return _record(rows[0]) if rows else None
+
+
+def page_of_records(
+    tx: Transaction, where: Sql, order: str, limit: int, offset: int
+) -> list[RecordRow]:
+    """Keys are sorted first, so that only the page's own texts are read."""
+    versions = tx.column(
+        f"SELECT r.version FROM records r WHERE {where.text} ORDER BY {order} LIMIT ? OFFSET ?",
+        *(*where.parameters, limit, offset),
+    )
+    loaded = load_versions(tx, versions, all_of())
+    return [loaded[version] for version in versions]
+
+
+def select_values(tx: Transaction, columns: str, where: Sql) -> list[Row]:
+    return tx.rows(f"SELECT {columns} FROM records r WHERE {where.text}", *where.parameters)
+
+
+def load_versions(tx: Transaction, versions: Iterable[int], where: Sql) -> dict[int, RecordRow]:
+    rows = tx.rows(
+        f"SELECT {_COLUMNS} FROM {KEYS} CROSS JOIN records r CROSS JOIN sessions s "
+        f"WHERE r.version = k.value AND s.session = r.session AND {where.text}",
+        *(key_list(versions), *where.parameters),
+    )
+    return {row[0]: _record(row) for row in rows}
+
+
+def select_versions(tx: Transaction, where: Sql) -> list[int]:
+    return tx.column(f"SELECT r.version FROM records r WHERE {where.text}", *where.parameters)
+
+
+def count_by_kind(tx: Transaction, space: Space) -> dict[str, int]:
+    where = Scope().visible(space)
+    return dict(
+        tx.rows(
+            f"SELECT r.kind, count(*) FROM records r WHERE {where.text} GROUP BY r.kind",
+            *where.parameters,
+        )
+    )
+
+
+def _select(where: Sql, order: str) -> str:
+    return (
+        f"SELECT {_COLUMNS} FROM records r CROSS JOIN sessions s "
+        f"WHERE s.session = r.session AND {where.text} ORDER BY {order}"
+    )
+
+
+def _record(row: Row) -> RecordRow:
+    *plain, tags, metadata, details, session = row
+    return RecordRow(
+        **dict(zip(_PLAIN, plain, strict=True)),
+        session=session,
+        tags=() if tags == "[]" else tuple(json.loads(tags)),
+        metadata={} if metadata == "{}" else json.loads(metadata),
+        details={} if details == "{}" else json.loads(details),
+    )

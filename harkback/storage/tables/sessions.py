@@ -1,0 +1,214 @@
+"""Sessions, and the versions of their details. A session exists from its first write."""
+
+import json
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
+from harkback.storage.selection import Scope, Sql, all_of, equals
+from harkback.storage.tables.records import to_json
+from harkback.storage.tables.spaces import Space
+
+
+class SessionRow(NamedTuple):
+    key: int
+    name: str
+    id: str
+    created_at: int
+    updated_at: int
+    forgotten_at: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetailsRow:
+    """One version. Its table has the columns that `Scope.current` reads, so it too is `r`."""
+
+    valid_from: int = 0
+    valid_to: int | None = None
+    forgotten_at: int | None = None
+    activated_at: int | None = None
+    chat_id: str | None = None
+    title: str | None = None
+    model: str | None = None
+    source: str | None = None
+    project: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+_SESSION = "s.session, s.name, s.id, s.created_at, s.updated_at, s.forgotten_at"
+_DETAIL_NAMES = [column.name for column in fields(DetailsRow)]
+_DETAILS = ", ".join(f"r.{name}" for name in _DETAIL_NAMES)
+_ITS_DETAILS = "r.space = s.space AND r.session = s.session"
+
+
+def touch_session(tx: Transaction, space: Space, name: str) -> int:
+    """Mark the session as updated now, and return its key. A new or forgotten one starts empty."""
+    key = tx.value(
+        "UPDATE sessions SET updated_at = ?, forgotten_at = NULL "
+        "WHERE space = ? AND name = ? RETURNING session",
+        *(space.clock, space.key, name),
+    )
+    if key is None:
+        key = space.new_key()
+        row = SessionRow(key, name, secrets.token_hex(8), space.clock, space.clock, None)
+        save_session(tx, space, row)
+    return int(key)
+
+
+def save_session(tx: Transaction, space: Space, row: SessionRow) -> None:
+    tx.run(
+        "INSERT INTO sessions (space, session, name, id, created_at, updated_at, forgotten_at) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (session) DO UPDATE SET name = excluded.name, "
+        "created_at = excluded.created_at, updated_at = excluded.updated_at, "
+        "forgotten_at = excluded.forgotten_at",
+        *(space.key, *row),
+    )
+
+
+def all_sessions(tx: Transaction, space: Space, scope: Scope) -> list[SessionRow]:
+    """By name, forgotten ones included."""
+    where = _in_scope(space, scope)
+    rows = tx.rows(f"SELECT {_SESSION} FROM sessions s WHERE {where.text}", *where.parameters)
+    return sorted((SessionRow(*row) for row in rows), key=lambda session: session.name)
+
+
+def load_sessions(tx: Transaction, keys: Iterable[int]) -> list[SessionRow]:
+    select = f"SELECT {_SESSION} FROM {KEYS} CROSS JOIN sessions s WHERE s.session = k.value"
+    return [SessionRow(*row) for row in tx.rows(select, key_list(keys))]
+
+
+def find_session(tx: Transaction, space: Space, name: str) -> SessionRow | None:
+    return next(iter(all_sessions(tx, space, Scope(session=name))), None)
+
+
+def details_history(tx: Transaction, space: Space, session: int) -> list[DetailsRow]:
+    rows = tx.rows(
+        f"SELECT {_DETAILS} FROM session_details r WHERE r.space = ? AND r.session = ? "
+        "ORDER BY r.valid_from",
+        *(space.key, session),
+    )
+    return [_details(row) for row in rows]
+
+
+def add_details(tx: Transaction, space: Space, session: int, details: DetailsRow) -> None:
+    """Add a version, closing the one before it."""
+    tx.run(
+        "UPDATE session_details SET valid_to = ? "
+        "WHERE space = ? AND session = ? AND valid_to IS NULL",
+        *(details.valid_from, space.key, session),
+    )
+    *plain, metadata = (getattr(details, name) for name in _DETAIL_NAMES)
+    tx.run(
+        f"INSERT INTO session_details (space, session, {', '.join(_DETAIL_NAMES)}) "
+        f"VALUES (?, ?, {placeholders(len(_DETAIL_NAMES))})",
+        *(space.key, session, *plain, to_json(metadata)),
+    )
+
+
+def list_sessions(
+    tx: Transaction,
+    space: Space,
+    scope: Scope,
+    conditions: Sequence[Sql] = (),
+    page: tuple[int, int] = (1, 0),
+    *,
+    forgotten: bool = False,
+) -> list[tuple[SessionRow, DetailsRow]]:
+    """Those updated last come first. `conditions` are on their details."""
+    joined = Sql("r.valid_to IS NULL") if forgotten else scope.current()
+    state = Sql("s.forgotten_at IS NOT NULL") if forgotten else _existing(scope)
+    where, updated = all_of(_in_scope(space, scope), state, *conditions), _updated_at(scope)
+    rows = tx.rows(
+        f"SELECT {_SESSION.replace('s.updated_at', f'{updated.text} AS updated')}, {_DETAILS} "
+        f"FROM sessions s LEFT JOIN session_details r ON {_ITS_DETAILS} AND {joined.text} "
+        f"WHERE {where.text} ORDER BY updated DESC, s.session DESC LIMIT ? OFFSET ?",
+        *(*updated.parameters, *joined.parameters, *where.parameters, *page),
+    )
+    width = len(SessionRow._fields)
+    return [(SessionRow(*row[:width]), _details(row[width:])) for row in rows]
+
+
+def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
+    """Whether the session that `column` names belongs to the chat."""
+    where = _of_chat(space, scope, chat_id)
+    return Sql(
+        f"{column} IN (SELECT r.session FROM session_details r WHERE {where.text})",
+        where.parameters,
+    )
+
+
+def active_session(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> str | None:
+    """Being active is derived, so no crash, deletion or import can leave a chat with two."""
+    where = _of_chat(space, scope, chat_id)
+    name: str | None = tx.value(
+        f"SELECT s.name FROM session_details r CROSS JOIN sessions s WHERE {_ITS_DETAILS} "
+        f"AND {where.text} ORDER BY r.activated_at DESC NULLS LAST, r.session DESC LIMIT 1",
+        *where.parameters,
+    )
+    return name
+
+
+def session_titles(tx: Transaction, space: Space, scope: Scope) -> dict[str, str]:
+    """By the session's name, those updated last first."""
+    where = all_of(_in_scope(space, scope), scope.current(), Sql("r.title IS NOT NULL"))
+    return dict(
+        tx.rows(
+            f"SELECT s.name, r.title FROM sessions s CROSS JOIN session_details r "
+            f"WHERE {_ITS_DETAILS} AND {where.text} ORDER BY s.updated_at DESC, s.session DESC",
+            *where.parameters,
+        )
+    )
+
+
+def count_sessions(tx: Transaction, space: Space, scope: Scope) -> int:
+    where = all_of(_in_scope(space, scope), _existing(scope))
+    return int(tx.value(f"SELECT count(*) FROM sessions s WHERE {where.text}", *where.parameters))
+
+
+def count_messages(
+    tx: Transaction, space: Space, scope: Scope, forgotten_at: int | None = None
+) -> tuple[int, int]:
+    """How many there are, or were forgotten at that moment, and the sum of their tokens."""
+    hidden = Sql("r.forgotten_at = ? AND r.valid_to IS NULL", (forgotten_at,))
+    state = scope.current() if forgotten_at is None else hidden
+    where = all_of(scope.of_kinds(space, ["message"]), state)
+    select = f"SELECT count(*), coalesce(sum(r.tokens), 0) FROM records r WHERE {where.text}"
+    ((messages, tokens),) = tx.rows(select, *where.parameters)
+    return int(messages), int(tokens)
+
+
+def _in_scope(space: Space, scope: Scope) -> Sql:
+    if (sessions := scope.sessions(space)) is None:
+        return Sql("s.space = ?", (space.key,))
+    return Sql(f"s.session IN ({sessions.text})", sessions.parameters)
+
+
+def _existing(scope: Scope) -> Sql:
+    if scope.as_of is None:
+        return Sql("s.forgotten_at IS NULL")
+    return Sql("s.forgotten_at IS NULL AND s.created_at <= ?", (scope.as_of,))
+
+
+def _of_chat(space: Space, scope: Scope, chat_id: str) -> Sql:
+    return all_of(equals("space", space.key), equals("chat_id", chat_id), scope.current())
+
+
+def _updated_at(scope: Scope) -> Sql:
+    """As of a past moment, it is the last write before then that left a version."""
+    if scope.as_of is None:
+        return Sql("s.updated_at")
+    return Sql(
+        "CASE WHEN s.updated_at <= ? THEN s.updated_at ELSE (SELECT max(w.at) FROM ("
+        "SELECT valid_from AS at FROM records WHERE space = s.space AND session = s.session "
+        "UNION ALL SELECT s.created_at UNION ALL SELECT r.valid_from) AS w WHERE w.at <= ?) END",
+        (scope.as_of, scope.as_of),
+    )
+
+
+def _details(row: Row) -> DetailsRow:
+    *plain, metadata = row
+    if metadata is None:
+        return DetailsRow()
+    return DetailsRow(**dict(zip(_DETAIL_NAMES, [*plain, json.loads(metadata)], strict=True)))

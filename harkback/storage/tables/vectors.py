@@ -1,0 +1,130 @@
+"""Vectors in SQL, the queue of pending ones, and the embedder that they all come from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.selection import Sql
+from harkback.storage.tables.chunks import joined_to_record
+from harkback.storage.tables.spaces import Space
+
+_STORED = np.dtype("<f4")
+_STREAM_BATCH = 512
+
+
+@dataclass(frozen=True)
+class EmbedderRow:
+    name: str
+    revision: str | None
+    dimensions: int | None
+    loadable: bool
+    generation: int = 0
+
+    def __str__(self) -> str:
+        revision = f"@{self.revision}" if self.revision else ""
+        size = f" ({self.dimensions} dimensions)" if self.dimensions else ""
+        return f"{self.name}{revision}{size}"
+
+
+def read_embedder(tx: Transaction) -> EmbedderRow:
+    (row,) = tx.rows("SELECT name, revision, dimensions, loadable, generation FROM embedder")
+    return EmbedderRow(row[0], row[1], row[2], bool(row[3]), row[4])
+
+
+def write_embedder(tx: Transaction, embedder: EmbedderRow) -> None:
+    # In place, since writers of two spaces may both fill in its dimensions.
+    columns, values = "name, revision, dimensions, loadable, generation", astuple(embedder)
+    if not tx.rows(f"UPDATE embedder SET ({columns}) = (?, ?, ?, ?, ?) RETURNING name", *values):
+        tx.run(f"INSERT INTO embedder ({columns}) VALUES (?, ?, ?, ?, ?)", *values)
+
+
+def discard_all_vectors(tx: Transaction) -> None:
+    """Make every vector of every space pending again."""
+    tx.run(
+        "INSERT INTO pending_vectors (chunk, space, at) SELECT v.chunk, v.space, r.at "
+        f"FROM vectors v {joined_to_record('v.chunk')}"
+    )
+    tx.run("DELETE FROM vectors")
+    tx.run("UPDATE spaces SET epoch = epoch + 1, change = change + 1")
+
+
+def queue_vectors(tx: Transaction, space: Space, chunks: Sequence[tuple[int, int]]) -> None:
+    """Queue (chunk, at) pairs."""
+    tx.run_many(
+        "INSERT INTO pending_vectors (space, chunk, at) VALUES (?, ?, ?)",
+        [(space.key, *chunk) for chunk in chunks],
+    )
+
+
+def newest_pending(tx: Transaction, space: Space, limit: int) -> list[int]:
+    return tx.column(
+        "SELECT chunk FROM pending_vectors WHERE space = ? ORDER BY at DESC, chunk DESC LIMIT ?",
+        *(space.key, limit),
+    )
+
+
+def count_pending(tx: Transaction, space: Space, where: Sql | None = None) -> int:
+    if where is None:
+        return int(tx.value("SELECT count(*) FROM pending_vectors WHERE space = ?", space.key))
+    return int(
+        tx.value(
+            f"SELECT count(*) FROM pending_vectors p {joined_to_record('p.chunk')} "
+            f"AND p.space = ? AND {where.text}",
+            *(space.key, *where.parameters),
+        )
+    )
+
+
+def count_vectors(tx: Transaction, space: Space, after: int = 0) -> int:
+    return int(
+        tx.value("SELECT count(*) FROM vectors WHERE space = ? AND change > ?", space.key, after)
+    )
+
+
+def save_vectors(
+    tx: Transaction, space: Space, chunks: Sequence[int], vectors: NDArray[np.float32]
+) -> int:
+    """Save those still pending, as another process may have embedded or erased some."""
+    take = f"DELETE FROM pending_vectors WHERE chunk IN (SELECT k.value FROM {KEYS})"
+    waiting = set(tx.column(f"{take} RETURNING chunk", key_list(chunks)))
+    tx.run_many(
+        "INSERT INTO vectors (chunk, space, change, vector) VALUES (?, ?, ?, ?)",
+        [
+            (chunk, space.key, space.change, vector.astype(_STORED).tobytes())
+            for chunk, vector in sorted(zip(chunks, vectors, strict=True), key=lambda pair: pair[0])
+            if chunk in waiting
+        ],
+    )
+    return len(waiting)
+
+
+def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
+    """The chunks that have a vector, in any order, and those vectors."""
+    batches = list(stream_vectors(tx, np.fromiter(chunks, np.int64)))
+    if not batches:
+        return [], np.empty((0, 0), np.float32)
+    keys, vectors = zip(*batches, strict=True)
+    return np.concatenate(keys).tolist(), np.concatenate(vectors)
+
+
+def stream_vectors(
+    tx: Transaction, chunks: NDArray[np.int64]
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
+    """The same in batches. Each is read as one row, as every row costs a turn at the GIL."""
+    joined = f"{tx.JOINED_INTEGERS.format('v.chunk')}, {tx.JOINED_BYTES.format('v.vector')}"
+    for start in range(0, len(chunks), _STREAM_BATCH):
+        ((keys, packed),) = tx.rows(
+            f"SELECT {joined} FROM {KEYS} CROSS JOIN vectors v WHERE v.chunk = k.value",
+            key_list(chunks[start : start + _STREAM_BATCH].tolist()),
+        )
+        if keys:
+            found = np.fromstring(keys, np.int64, sep=",")
+            yield found, np.frombuffer(packed, _STORED).reshape(len(found), -1)
+
+
+def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:
+    width = len(blobs[0]) // _STORED.itemsize if blobs else 0
+    return np.frombuffer(b"".join(blobs), _STORED).reshape(len(blobs), width)

@@ -1,0 +1,146 @@
+"""Backups, in the editor's data folder: copies of files, and the database's values about chats."""
+
+import filecmp
+import json
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harkback.errors import InvalidInputError
+from harkback.vscode import database, disk
+from harkback.vscode.locations import FLAT, LOG, Workspace
+from harkback.vscode.plan import Plan
+
+FOLDER = "harkback-backups"
+_MANIFEST = "manifest.json"
+_FORMAT = 1
+_NAME = re.compile(r"\d{8}-\d{6}-\d{6}-([a-z]+)")
+# What the other commands back up is what the user asked to be rid of.
+_WORTH_RECOVERING = ("backup", "compact", "repair")
+
+
+@dataclass(frozen=True)
+class Saved:
+    """One workspace's part of a backup. Paths are relative to the data folder."""
+
+    id: str
+    files: list[str]
+    absent: list[str]  # Not there at the time, so restoring deletes them.
+    before: dict[str, str]
+    after: dict[str, str]  # As the command left them; empty if it only made the backup.
+
+
+def root(data_folder: Path) -> Path:
+    return data_folder / FOLDER
+
+
+def existing(data_folder: Path) -> list[Path]:
+    """Newest first."""
+    found = root(data_folder).glob("*")
+    return sorted((path for path in found if _NAME.fullmatch(path.name)), reverse=True)
+
+
+def command_of(backup: Path) -> str:
+    return backup.name.rpartition("-")[2]
+
+
+def before_change(plans: Sequence[Plan], command: str) -> Path:
+    """Save all that these plans, of one data folder, would change."""
+    parts = [_saved(plan, plan.files, plan.values) for plan in plans]
+    databases = [plan.workspace.database for plan in plans if plan.changed_values]
+    return _write(plans[0].workspace.data_folder, command, parts, databases)
+
+
+def of_everything(plans: Sequence[Plan]) -> Path:
+    """Save these workspaces' chats, unless the last such backup is the same."""
+    data_folder, parts = plans[0].workspace.data_folder, []
+    for plan in plans:
+        # A log that appeared later would hide the flat file that is restored beside it.
+        logs = [plan.workspace.session_folders[0] / f"{id}{LOG}" for id in plan.session_files]
+        parts.append(_saved(plan, dict.fromkeys([*plan.stamps, *logs]), {}))
+    last = next((path for path in existing(data_folder) if command_of(path) == "backup"), None)
+    if last and _is_same(last, data_folder, parts):
+        return last
+    return _write(data_folder, "backup", parts, [plan.workspace.database for plan in plans])
+
+
+def read(backup: Path) -> list[Saved]:
+    try:
+        manifest = json.loads((backup / _MANIFEST).read_bytes())
+        if manifest["format"] != _FORMAT:
+            raise ValueError("it has a format that this Harkback does not know")
+        return [_checked(Saved(**part)) for part in manifest["workspaces"]]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InvalidInputError(
+            f"{backup} is not a usable backup ({error}). "
+            "`harkback vscode backup --list` shows the others."
+        ) from error
+
+
+def copies_of(workspace: Workspace, session: str) -> list[Path]:
+    """A session's files in earlier backups, ours and other tools', newest first."""
+    data_folder, folders = workspace.data_folder, []
+    ours = [path for path in existing(data_folder) if command_of(path) in _WORTH_RECOVERING]
+    for folder in workspace.session_folders:
+        folders += [backup / folder.relative_to(data_folder) for backup in ours]
+        folders += sorted(folder.parent.glob(f"{folder.name}-backup-*"), reverse=True)
+    paths = (folder / f"{session}{form}" for folder in folders for form in (LOG, FLAT))
+    return [path for path in paths if path.is_file()]
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether it can name a file, and leads to no other folder on any system."""
+    return name not in ("", ".", "..") and not re.search(r"[/\\:\0\ud800-\udfff]|.{201}", name)
+
+
+def _saved(plan: Plan, paths: Iterable[Path], after: dict[str, str]) -> Saved:
+    names = {path: path.relative_to(plan.workspace.data_folder).as_posix() for path in paths}
+    files = [name for path, name in names.items() if path in plan.stamps]
+    absent = [name for path, name in names.items() if path not in plan.stamps]
+    return Saved(plan.workspace.id, files, absent, plan.stored, after)
+
+
+def _checked(part: Saved) -> Saved:
+    """A backup may come from anywhere, and must reach nothing but a workspace's chats."""
+    if not is_plain_name(part.id):
+        raise ValueError(f"{part.id!r} is not a workspace's id")
+    folders = {folder.as_posix() for folder in Workspace(Path(), part.id).session_folders}
+    for name in [*part.files, *part.absent]:
+        folder, _, file = name.rpartition("/")
+        if folder not in folders or Path(file).name != file or file in ("", ".."):
+            raise ValueError(f"{name!r} is not among a workspace's chats")
+    for key, value in [*part.before.items(), *part.after.items()]:
+        if key not in database.KEYS or not isinstance(value, str):
+            raise ValueError(f"{key!r} is not a value about chats")
+    return part
+
+
+def _is_same(backup: Path, data_folder: Path, parts: list[Saved]) -> bool:
+    try:
+        names = [name for part in parts for name in part.files]
+        same = filecmp.cmpfiles(backup, data_folder, names, shallow=False)[0]
+        return read(backup) == parts and same == names
+    except InvalidInputError:
+        return False  # All the more reason for a new one.
+
+
+def _write(data_folder: Path, command: str, parts: list[Saved], databases: list[Path]) -> Path:
+    """Built under another name, so that a backup that is there is whole."""
+    root(data_folder).mkdir(mode=0o700, exist_ok=True)
+    backup = root(data_folder) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{command}"
+    staging = backup.with_name(f".{backup.name}")
+    sources = [data_folder / name for part in parts for name in part.files]
+    sources += [file for path in databases for file in database.with_journals(path)]
+    manifest = {"format": _FORMAT, "workspaces": [asdict(part) for part in parts]}
+    try:
+        for source in sources:
+            disk.write(staging / source.relative_to(data_folder), source)
+        disk.write(staging / _MANIFEST, json.dumps(manifest, indent=2).encode())
+        staging.rename(backup)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    disk.sync_folder(backup.parent)
+    return backup

@@ -1,0 +1,108 @@
+"""Mend a session's state in place. Whatever is not named here stays as it is."""
+
+from typing import Any
+
+from harkback.vscode import sessions
+from harkback.vscode.faults import Fault, some
+from harkback.vscode.log import State
+
+_RESPONDER = "GitHub Copilot"
+_INPUT_FIELDS = ("attachments", "mode", "selectedModel", "inputText", "selections", "contrib")
+
+
+def mend(state: State, id: str, fallback_time: int) -> list[Fault]:
+    """Say what was wrong. `fallback_time` dates a session that holds no time of its own."""
+    faults = (
+        _add_missing_fields(state, id, fallback_time),
+        _mend_requests(state),
+        _migrate_input_state(state),
+        _settle_replies(state, fallback_time),
+    )
+    return [fault for fault in faults if fault]
+
+
+def identify(state: State, id: str, fallback_time: int) -> list[str]:
+    """Add the fields that the editor requires, and name them."""
+    times = [request.get("timestamp") for request in sessions.requests(state)]
+    defaults = {
+        "sessionId": id,
+        "creationDate": sessions.first_time(*times, state.get("lastMessageDate")) or fallback_time,
+        "responderUsername": _RESPONDER,
+        "requests": [],
+    }
+    added = {name: defaults[name] for name in sessions.missing_fields(state)}
+    if "version" not in state and "customTitle" in state:
+        added["version"] = sessions.CURRENT_VERSION  # The editor drops the title of version 1.
+    state |= added
+    return list(added)
+
+
+def _add_missing_fields(state: State, id: str, fallback_time: int) -> Fault | None:
+    is_early_form = state.keys().isdisjoint({"version", "sessionId", "creationDate", "customTitle"})
+    if is_early_form and sessions.missing_fields(state) == ["sessionId", "creationDate"]:
+        return None  # Exports and the oldest sessions have neither, and the editor supplies both.
+    if added := identify(state, id, fallback_time):
+        found = f"The session has no valid {', '.join(added)}."
+        return Fault("missing-fields", found, "Add what is missing.")
+    return None
+
+
+def _mend_requests(state: State) -> Fault | None:
+    kept = [request for request in sessions.requests(state) if request]
+    broken = len(state["requests"]) - len(kept) + sum(map(_mend_request, kept))
+    if not broken:
+        return None
+    state["requests"] = kept
+    found = f"The editor cannot load {some(broken, 'request')}, and so shows an empty chat."
+    return Fault("broken-requests", found, "Close the gaps, and mark each lost message.")
+
+
+def _mend_request(request: State) -> bool:
+    mended: State = {}
+    message, response = request.get("message"), request.get("response")
+    match message:
+        case str() | {"text": str(), "parts": list()}:
+            pass
+        case _:
+            text = sessions.prompt(request) or sessions.LOST_MESSAGE
+            others = message if isinstance(message, dict) else {}
+            parts = sessions.objects(others.get("parts")) or [_text_part(text)]
+            mended["message"] = others | {"text": text, "parts": parts}
+    if isinstance(response, list) and None in response:
+        mended["response"] = [part for part in response if part is not None]
+    request |= mended
+    return bool(mended)
+
+
+def _text_part(text: str) -> State:
+    length = len(text.encode("utf-16-le", "surrogatepass")) // 2  # As JavaScript counts.
+    place = {"startLineNumber": 1, "startColumn": 1, "endLineNumber": 1, "endColumn": length + 1}
+    span = {"start": 0, "endExclusive": length}
+    return {"kind": "text", "text": text, "range": span, "editorRange": place}
+
+
+def _migrate_input_state(state: State) -> Fault | None:
+    nested = state["inputState"] if isinstance(state.get("inputState"), dict) else {}
+    names = [name for name in _INPUT_FIELDS if name in state and name not in nested]
+    if not names:
+        return None
+    blank: dict[str, Any] = {"attachments": [], "inputText": "", "selections": [], "contrib": {}}
+    draft = blank | {"mode": "agent"} | nested | {name: state.pop(name) for name in names}
+    if isinstance(draft["mode"], str):
+        draft["mode"] = {"id": draft["mode"], "kind": draft["mode"]}
+    state["inputState"] = draft
+    found = f"The unsent draft ({', '.join(names)}) lies where the editor does not look."
+    return Fault("old-input-state", found, "Move it into inputState.")
+
+
+def _settle_replies(state: State, fallback_time: int) -> Fault | None:
+    unsettled = (sessions.PENDING, sessions.NEEDS_INPUT)
+    stuck = [r for r in sessions.requests(state) if sessions.reply_state(r) in unsettled]
+    if not stuck:
+        return None
+    for request in stuck:
+        ended = sessions.first_time(request.get("timestamp")) or fallback_time
+        # Cancelled, as the editor would have it: calling it complete would falsify the history.
+        request["modelState"] |= {"value": sessions.CANCELLED, "completedAt": ended}
+    found = f"Still marked as pending: {some(len(stuck), 'reply', 'replies')}."
+    return Fault("pending-reply", found, "Mark as cancelled, and keep the text so far.")

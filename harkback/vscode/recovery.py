@@ -1,0 +1,99 @@
+"""Bring requests back from fuller copies of a session, and lose none that it has."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from harkback.vscode import files, sessions
+from harkback.vscode.faults import Fault, some
+from harkback.vscode.files import SessionFile
+from harkback.vscode.log import State
+from harkback.vscode.plan import Plan
+
+
+def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Fault]:
+    """Add to the file's state what each copy has and it lacks."""
+    faults = []
+    for path in copies:
+        copy = _state_of(plan, path)
+        own = sessions.requests(file.state)
+        merged, gained = _merge(own, sessions.requests(copy), file.withdrawn)
+        if gained:
+            file.state = copy | file.state | {"requests": merged}
+            where = path.relative_to(plan.workspace.data_folder)
+            found = f"The copy {where} has {some(gained, 'request')} that the session has lost."
+            faults.append(Fault("fuller-backup", found, "Recover them, and keep any newer ones."))
+    return faults
+
+
+def rewrite(plan: Plan, path: Path, state: State) -> None:
+    """Plan a session's new content, and retire the copies that would then seem fuller.
+
+    A rewritten log no longer shows which requests were dropped on purpose, so the next repair
+    would bring them back from such a copy. The backup keeps it.
+    """
+    plan.files[path] = files.serialise(state, path.suffix)
+    for copy in plan.copies_beside(path):
+        theirs = sessions.requests(_state_of(plan, copy))
+        if _merge(sessions.requests(state), theirs, set())[1]:
+            plan.files[copy] = None
+            plan.notes.append(
+                f"The change moves {copy.name} into the backup: it has requests that were "
+                "dropped on purpose."
+            )
+
+
+def _state_of(plan: Plan, copy: Path) -> State:
+    try:
+        return files.read(copy).state
+    except files.UnreadableError as error:
+        plan.notes.append(f"A copy was passed over. {error}")
+        return {}
+
+
+def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[list[State], int]:
+    """Both lists as one, and how many requests that restores."""
+    theirs = [r for r in theirs if sessions.prompt(r) and _id(r) not in withdrawn]
+    matches = _match(own, theirs)
+    merged, gained = list(own), 0
+    for their_place, place in matches.items():
+        if _is_gutted(own[place], theirs[their_place]):
+            merged[place] = own[place] | theirs[their_place]
+            gained += 1
+    # A copy that is no longer than the session is only older: its other requests were undone.
+    if len(theirs) <= sum(bool(sessions.prompt(request)) for request in merged):
+        return merged, gained
+    matched = set(matches.values())
+    newer = [request for place, request in enumerate(merged) if place not in matched]
+    older = [merged[matches[n]] if n in matches else theirs[n] for n in range(len(theirs))]
+    return older + newer, gained + len(theirs) - len(matches)
+
+
+def _match(own: list[State], theirs: list[State]) -> dict[int, int]:
+    """Places in `theirs` to places in `own`. Early editors gave new ids at every load."""
+    matches: dict[int, int] = {}
+    for key in (_id, _words_and_time):
+        taken = set(matches.values())
+        free: dict[Any, list[int]] = {}
+        for place, request in enumerate(own):
+            if place not in taken and key(request):
+                free.setdefault(key(request), []).append(place)
+        for place, request in enumerate(theirs):
+            if place not in matches and (waiting := free.get(key(request))):
+                matches[place] = waiting.pop(0)
+    # What stands in for a request on a lost line has nothing to go by but its place.
+    nameless = [n for n, r in enumerate(own) if not _id(r) and not sessions.prompt(r)]
+    return matches | {n: n for n in nameless if n < len(theirs) and n not in matches}
+
+
+def _id(request: State) -> str | None:
+    return next(iter(sessions.request_ids([request])), None)
+
+
+def _words_and_time(request: State) -> tuple[str, int | None] | None:
+    text = sessions.prompt(request)
+    return (text, sessions.first_time(request.get("timestamp"))) if text else None
+
+
+def _is_gutted(own: State, theirs: State) -> bool:
+    return not sessions.prompt(own) or bool(sessions.reply(theirs) and not own.get("response"))

@@ -1,0 +1,157 @@
+"""Plan a workspace's repair. The doctor's report is this plan, not carried out."""
+
+from pathlib import Path
+from typing import Any
+
+from harkback.vscode import backups, caches, files, index, mending, recovery, sessions
+from harkback.vscode.faults import Fault, some
+from harkback.vscode.files import SessionFile
+from harkback.vscode.locations import EMPTY_WINDOW, LOG, Workspace
+from harkback.vscode.log import State
+from harkback.vscode.plan import Plan
+
+_FOLLOW_THE_FILE = ("lastMessageDate", "isEmpty", "lastResponseState")
+
+
+def plan_repair(workspace: Workspace) -> Plan:
+    plan = Plan(workspace)
+    listed = index.entries(plan)
+    local = {id: entry for id, entry in listed.items() if not index.is_external(id, entry)}
+    due: dict[str, State | None] = {}
+    for id in sorted(plan.session_files.keys() | local.keys()):
+        entry = index.entry_in(local, id)
+        try:
+            if id in plan.session_files:
+                due[id] = _repair_file(plan, plan.session_files[id], entry)
+            elif recovered := _recover_missing(plan, id, entry):
+                due[id] = recovered
+        except files.UnreadableError as error:
+            advice = "Make it readable, restore a backup, or remove the session."
+            plan.report(id, Fault("unreadable-file", str(error), advice, automatic=False))
+            due[id] = None
+    if obstacle := index.obstacle(plan):
+        plan.report(None, obstacle)
+        return plan
+    _repair_index(plan, listed, due)
+    # An empty window's own database points at sessions that are kept with the other windows'.
+    if due or local or workspace.project or workspace.id == EMPTY_WINDOW:
+        plan.report(None, *caches.follow(plan, due, gone=caches.mentioned(plan) - due.keys()))
+    return plan
+
+
+def _repair_file(plan: Plan, path: Path, entry: State) -> State:
+    """Plan the file's repair, and give the index entry that it is due."""
+    id, file = path.stem, files.read(path)
+    when = sessions.first_time(entry.get("lastMessageDate")) or plan.stamps[path][1] // 1_000_000
+    copies = plan.copies_beside(path)
+    # Beside an intact file, an earlier backup differs only by what was changed on purpose.
+    if file.faults or not (sessions.has_text(file.state) or entry.get("isEmpty")):
+        copies += backups.copies_of(plan.workspace, id)
+    if file.is_skeleton:
+        file.state = {}
+    recovered = recovery.recover(plan, file, copies)
+    if file.is_skeleton and not recovered:
+        return _convert_skeleton(plan, path, entry, when)
+    if _is_unrecognised(file):
+        raise files.UnreadableError(f"{path} holds no request that can be read.")
+    faults = file.faults + recovered
+    if faults:
+        _keep_title(file.state, entry)
+    faults += mending.mend(file.state, id, when)
+    if faults:
+        plan.report(id, *faults)
+        recovery.rewrite(plan, path, file.state)
+    return index.entry_for(id, file.state, when)
+
+
+def _is_unrecognised(file: SessionFile) -> bool:
+    """An empty session in place of what we cannot make out would only hide the loss."""
+    state = file.state
+    return not sessions.requests(state) and bool(
+        not file.entries or state.keys().isdisjoint(sessions.REQUIRED) or state.get("requests")
+    )
+
+
+def _convert_skeleton(plan: Plan, path: Path, entry: State, when: int) -> State:
+    state: State = {"version": sessions.CURRENT_VERSION, "initialLocation": index.PANEL}
+    _keep_title(state, entry)
+    created = [timing.get("created") for timing in sessions.objects([entry.get("timing")])]
+    mending.identify(state, path.stem, sessions.first_time(*created) or when)
+    plan.files[path.with_name(f"{path.name}.corrupt")] = path
+    plan.files[path] = None
+    plan.files[_log_path(plan, path.stem)] = files.serialise(state, LOG)
+    action = f"Put an empty chat with its title in its place, and rename it {path.name}.corrupt."
+    plan.report(path.stem, Fault("skeleton", "The file holds no text, and no copy does.", action))
+    return index.entry_for(path.stem, state, when) | {"lastMessageDate": when}
+
+
+def _recover_missing(plan: Plan, id: str, entry: State) -> State | None:
+    """The index still lists the session, so it was not deleted in the editor."""
+    if not backups.is_plain_name(id):
+        return None
+    file = SessionFile({}, LOG)
+    copies = plan.files_of(id) + backups.copies_of(plan.workspace, id)
+    if not (faults := recovery.recover(plan, file, copies)):
+        return None
+    when = sessions.first_time(entry.get("lastMessageDate")) or 1
+    plan.report(id, *faults, *mending.mend(file.state, id, when))
+    plan.files[_log_path(plan, id)] = files.serialise(file.state, LOG)
+    return index.entry_for(id, file.state, when)
+
+
+def _keep_title(state: State, entry: State) -> None:
+    """The title comes last in a file, so it is the first thing to be torn off."""
+    title = entry.get("title")
+    is_named = "customTitle" in state or "computedTitle" in state
+    if isinstance(title, str) and not is_named and not sessions.is_valid(state):
+        state.setdefault("version", sessions.CURRENT_VERSION)
+        state["customTitle"] = title
+
+
+def _log_path(plan: Plan, id: str) -> Path:
+    return plan.workspace.session_folders[0] / f"{id}{LOG}"
+
+
+def _repair_index(plan: Plan, listed: dict[str, Any], due: dict[str, State | None]) -> None:
+    """`due` has the entry for each session on disk, or None where its file cannot be read."""
+    if not index.is_well_formed(plan):
+        found = "The index cannot be read, so the editor lists no chats."
+        plan.report(None, Fault("invalid-index", found, "Rebuild it."))
+    rewritten = {path.stem for path, content in plan.files.items() if isinstance(content, bytes)}
+    kept: dict[str, State] = {}
+    for id, entry in listed.items():
+        if id not in due and not index.is_external(id, entry):
+            found = "The index lists a session that has no file."
+            plan.report(id, Fault("stale-index-entry", found, "Drop the entry."))
+            continue
+        kept[id] = _repair_entry(plan, id, entry, due.get(id))
+        if id in rewritten and (fresh := due[id]):
+            kept[id] |= {name: fresh[name] for name in _FOLLOW_THE_FILE}
+    orphans = {id: entry for id, entry in due.items() if entry and id not in kept}
+    room = index.newest(kept | orphans)
+    for id in sorted(orphans.keys() & room):
+        found = f"“{orphans[id]['title']}” is not in the index, so the editor does not list it."
+        plan.report(id, Fault("orphaned-session", found, "Register it."))
+        kept[id] = orphans[id]
+    if beyond := len(orphans.keys() - room):
+        plan.notes.append(
+            f"The editor lists only the newest {index.MOST_ENTRIES} chats of a workspace, which "
+            f"leaves out {some(beyond, 'session')} of {plan.workspace.id}."
+        )
+    index.set_entries(plan, kept)
+
+
+def _repair_entry(plan: Plan, id: str, entry: Any, due: State | None) -> State:
+    if invalid := index.invalid_fields(entry):
+        found = f"Its entry has no valid {', '.join(invalid)}, so the editor lists no chats at all."
+        plan.report(id, Fault("invalid-index", found, "Complete the entry."))
+        fresh = due or index.entry_for(id, {}, 1) | {"isEmpty": False}
+        fresh = fresh | {"isExternal": index.is_external(id, entry)}
+        entry = entry | {n: fresh[n] for n in invalid} if isinstance(entry, dict) else fresh
+    if due and entry.get("isEmpty") and not due["isEmpty"]:
+        found = "The index calls the session empty, so the editor does not list it."
+        plan.report(id, Fault("hidden-session", found, "Correct the entry."))
+        entry = entry | {name: due[name] for name in _FOLLOW_THE_FILE}
+        if entry["title"] == sessions.UNTITLED:
+            entry["title"] = due["title"]
+    return dict(entry)

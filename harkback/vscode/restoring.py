@@ -1,0 +1,108 @@
+"""Plan the way back to a backup. Chats that were begun since then stay, and stay listed."""
+
+import filecmp
+from pathlib import Path
+from typing import Any
+
+from harkback.errors import InvalidInputError
+from harkback.vscode import caches, database, files, index, sessions
+from harkback.vscode.backups import Saved
+from harkback.vscode.faults import Fault, some
+from harkback.vscode.locations import FLAT, LOG, Workspace
+from harkback.vscode.plan import Plan
+
+_NAMES = {
+    database.INDEX: "index",
+    database.MODEL_CACHE: "sidebar's cache",
+    database.STATE_CACHE: "cache of read and archived marks",
+    database.MEMENTO: "last-open chat",
+}
+
+
+def plan_restore(data_folder: Path, backup: Path, saved: Saved) -> Plan:
+    plan = Plan(Workspace(data_folder, saved.id))
+    for name in saved.files:
+        _restore_file(plan, data_folder / name, backup / name)
+    for path in (data_folder / name for name in saved.absent):
+        if path in plan.stamps:
+            plan.files[path] = None
+            found = f"{path.name}, with {_extent(path)}, was not there at the time."
+            plan.report(_session(path), Fault("restore", found, "Delete it."))
+    if obstacle := index.obstacle(plan):
+        plan.report(None, obstacle)
+        return plan
+    for key in database.KEYS:
+        _restore_value(plan, key, saved.before.get(key), saved.after.get(key))
+    if names := ", ".join(_NAMES[key] for key in plan.changed_values):
+        action = "Put back what the backup has, and keep the rows of newer chats."
+        plan.report(None, Fault("restore", f"Changed since the backup: {names}.", action))
+    return plan
+
+
+def _restore_file(plan: Plan, path: Path, copy: Path) -> None:
+    if not copy.is_file():
+        raise InvalidInputError(f"The backup has lost {copy}. Restore another one.")
+    if path not in plan.stamps:
+        found = f"{path.name} is gone."
+    elif filecmp.cmp(path, copy, shallow=False):
+        return
+    else:
+        found = f"{path.name} has changed, and has {_extent(path)}."
+    plan.files[path] = copy
+    action = f"Put back the copy, with {_extent(copy)}."
+    plan.report(_session(path), Fault("restore", found, action))
+
+
+def _restore_value(plan: Plan, key: str, before: str | None, after: str | None) -> None:
+    """Undo the difference between `before` and `after`, and no change that came later."""
+    current = plan.values.get(key)
+    if before in (after, current):
+        return
+    if current == after or (before and not _is_readable(key, current)):
+        plan.values.pop(key, None)
+        plan.values |= {key: before} if before else {}
+        return
+    if key == database.MEMENTO:
+        return
+    old, new = _rows(key, database.parsed(before)), _rows(key, database.parsed(after))
+    undone = {id: row for id, row in old.items() if row != new.get(id)}
+    # A session stays listed as long as it has a file, whatever became of its entry.
+    staying = {path.stem for path in plan.stamps if plan.files.get(path, path) is not None}
+    gone = new.keys() - old.keys() - staying
+    if key == database.INDEX:
+        entries = index.entries(plan) | undone
+        index.set_entries(plan, {id: entry for id, entry in entries.items() if id not in gone})
+        return
+    rows = sessions.objects(plan.value(key))
+    kept = [undone.pop(caches.row_id(r) or "", r) for r in rows if caches.row_id(r) not in gone]
+    if (restored := [*kept, *undone.values()]) != rows:
+        plan.set_value(key, restored)
+
+
+def _is_readable(key: str, value: str | None) -> bool:
+    match database.parsed(value):
+        case {"entries": dict()}:
+            return True
+        case found:
+            return key != database.INDEX and found is not None
+
+
+def _rows(key: str, value: Any) -> dict[str, Any]:
+    """Those of local sessions, by id."""
+    if key != database.INDEX:
+        return {id: row for row in sessions.objects(value) if (id := caches.row_id(row))}
+    match value:
+        case {"entries": dict(entries)}:
+            return {id: entry for id, entry in entries.items() if not index.is_external(id, entry)}
+    return {}
+
+
+def _session(path: Path) -> str | None:
+    return path.stem if path.suffix in (LOG, FLAT) else None
+
+
+def _extent(path: Path) -> str:
+    try:
+        return some(len(sessions.requests(files.read(path).state)), "request")
+    except files.UnreadableError:
+        return "nothing readable"
