@@ -1,4 +1,4 @@
-"""The fault scenarios of `tests/faults/`, over many seeds and at larger sizes.
+"""The fault scenarios of `tests/support/faults/`, over many seeds and at larger sizes.
 
     python -m eval.soak --minutes 30
     python -m eval.soak --scenario storm --index lancedb --seed 17 --rounds 1    # one case again
@@ -18,10 +18,10 @@ from pathlib import Path
 
 import click
 
-from tests.faults import disks
-from tests.faults.children import KilledError, in_child
-from tests.faults.interrupts import ctrl_c
-from tests.faults.storm import storm
+from tests.support.faults import disks
+from tests.support.faults.children import KilledError, in_child
+from tests.support.faults.interrupts import ctrl_c
+from tests.support.faults.storm import storm
 
 # Enough records for LanceDB to train an index, so that faults reach that too.
 TRAINED = 6000

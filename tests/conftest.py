@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from eval.postgres import server
 from harkback import Store
-from tests.support import WordEmbedder
+from tests.support import WordEmbedder, postgres
 
 settings.register_profile(
     "seeded",
@@ -27,6 +26,15 @@ def _away_from_the_users_store(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data-home"))
 
 
+@pytest.fixture(autouse=True)
+def _nothing_leaves_the_machine(monkeypatch):
+    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "HARKBACK_EMBEDDER_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
 def pytest_generate_tests(metafunc):
     """The contract: a test of a store runs on both databases, unless it asks for its `folder`."""
     if "database" in metafunc.fixturenames and "folder" not in metafunc.fixturenames:
@@ -43,11 +51,11 @@ def database():
 def postgres_server():
     """A throwaway one. Tests crash it and not the machine, so it need not wait for the disk."""
     pytest.importorskip("psycopg")
-    if not (binaries := server.find_binaries()):
-        pytest.skip(server.MISSING)
+    if not (binaries := postgres.find_binaries()):
+        pytest.skip(postgres.MISSING)
     # Not under pytest's own folder, which the server's user may not enter.
     with tempfile.TemporaryDirectory(prefix="harkback-postgres-") as data:
-        running = server.Server(binaries, Path(data), {"fsync": "off"})
+        running = postgres.Server(binaries, Path(data), {"fsync": "off"})
         running.start()
         try:
             yield running

@@ -9,13 +9,13 @@ from typing import Any
 import click
 
 from eval.postgres import measuring
-from eval.postgres.server import MISSING, find_binaries
 from eval.postgres.stores import SETTINGS, Stores
 from eval.speed.bench import Bench, Settings, log
 from eval.speed.report import describe_machine
 from eval.speed.shapes import BenchmarkError
 from eval.speed.texts import FILES, SMALL_SCOPE_SIZE
 from harkback import HarkbackError
+from tests.support.postgres import MISSING, find_binaries
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _SIZES = (100_000, 1_000_000)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from eval.postgres.server import Server
 from eval.speed.bench import Bench, Corpus, log
 from harkback import Store
 from harkback.memory.maintenance.copy import copy_store
+from tests.support.postgres import Server
 
 SETTINGS = {"shared_buffers": "4GB"}
 # These only shorten the build.

@@ -11,10 +11,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from eval.postgres import server
 from harkback.interfaces.http.tokens import Tokens
 from harkback.storage.migrations import format_version
-from tests.keeping.helpers import erase, exported, fill, reopen
+from tests.support import postgres
+from tests.support.stores import erase, exported, fill, reopen
 
 FORMATS = Path(__file__).parent / "formats"
 SPACES = ("default", "tenant")
@@ -70,16 +70,16 @@ def freeze(to):
             archive.add(folder, "store", filter=_anonymous)
         _write_contents(folder, to / "sqlite.json")
     with tempfile.TemporaryDirectory() as scratch:
-        binaries = server.find_binaries()
-        postgres = server.Server(binaries, Path(scratch), {})
-        postgres.start()
+        binaries = postgres.find_binaries()
+        server = postgres.Server(binaries, Path(scratch), {})
+        server.start()
         try:
-            _write_store(url := postgres.url("postgres"))
+            _write_store(url := server.url("postgres"))
             dump = subprocess.check_output([binaries / "pg_dump", "--no-owner", url])
             (to / "postgres.sql.gz").write_bytes(gzip.compress(dump, mtime=0))
             _write_contents(url, to / "postgres.json")
         finally:
-            postgres.stop()
+            server.stop()
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ import click
 
 import harkback
 from harkback.interfaces.cli.app import harkback as root_command
-from tests.service.servers import Service
 from tests.support import WordEmbedder
+from tests.support.service import Service
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
 ADAPTERS = ("anthropic_memory", "langgraph", "openai_agents")

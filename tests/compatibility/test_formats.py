@@ -7,11 +7,10 @@ import tarfile
 
 import pytest
 
-from eval.postgres import server
 from harkback.storage.migrations import format_version
 from tests.compatibility.freeze_format import FORMATS, contents
-from tests.keeping.helpers import erase, left_on_disk, reopen, sql
-from tests.support import texts
+from tests.support import postgres, texts
+from tests.support.stores import erase, left_on_disk, reopen, sql
 
 
 @pytest.fixture(params=range(1, format_version() + 1), ids="format {}".format)
@@ -26,7 +25,7 @@ def thawed(frozen, database, location):
         with tarfile.open(frozen / "sqlite.tar.gz") as archive:
             archive.extractall(location.parent, filter="data")
     else:
-        restore = [server.find_binaries() / "psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", location]
+        restore = [postgres.find_binaries() / "psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", location]
         dump = gzip.decompress((frozen / "postgres.sql.gz").read_bytes())
         subprocess.run(restore, input=dump, check=True)
     return location

@@ -9,10 +9,10 @@ import pytest
 from harkback import StoreBusyError, StoreError
 from harkback.storage import migrations
 from harkback.storage.sqlite.database import SqliteDatabase
-from tests.faults import disks
-from tests.faults.children import in_child, open_store
-from tests.faults.disks import fill, obey_permissions, write_protected
 from tests.support import snapshot, texts
+from tests.support.faults import disks
+from tests.support.faults.children import in_child, open_store
+from tests.support.faults.disks import fill, obey_permissions, write_protected
 
 
 def test_a_full_disk_refuses_whole_jobs_and_loses_nothing(tmp_path, index):

@@ -11,11 +11,11 @@ from filelock import FileLock
 
 from harkback import Store
 from harkback.storage.sqlite.database import SqliteDatabase
-from tests.faults.children import in_child
-from tests.faults.interrupts import ctrl_c
-from tests.faults.storm import JOBS, storm
-from tests.keeping.helpers import erase
 from tests.support import WordEmbedder, texts, wait_until
+from tests.support.faults.children import in_child
+from tests.support.faults.interrupts import ctrl_c
+from tests.support.faults.storm import JOBS, storm
+from tests.support.stores import erase
 
 
 def test_a_storm_of_kills_loses_and_leaks_nothing(tmp_path, index):

@@ -7,10 +7,10 @@ import pytest
 
 from harkback import EmbedderMismatchError, Store, StoreError
 from harkback.indexes.vector import feeder
-from tests.faults.children import Child, in_child, open_store
-from tests.faults.disks import fill, require_found
-from tests.keeping.helpers import erase
 from tests.support import texts
+from tests.support.faults.children import Child, in_child, open_store
+from tests.support.faults.disks import fill, require_found
+from tests.support.stores import erase
 
 
 def forked(function, *arguments):

@@ -1,0 +1,3 @@
+from tests.support.projects import home, project
+
+__all__ = ["home", "project"]

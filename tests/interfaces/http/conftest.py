@@ -1,0 +1,50 @@
+import itertools
+
+import pytest
+
+from tests.support.service import Service
+
+_NUMBERS = itertools.count()
+
+
+@pytest.fixture(
+    scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
+)
+def new_location(request, tmp_path_factory):
+    """Each call gives a place for another store, which lasts as long as the test run."""
+    if request.param == "sqlite":
+        return lambda: tmp_path_factory.mktemp("service") / "store"
+    postgres = request.getfixturevalue("postgres_server")
+
+    def create():
+        postgres.sql(f"CREATE DATABASE {(name := f'service_{next(_NUMBERS)}')}")
+        return postgres.url(name)
+
+    return create
+
+
+@pytest.fixture(scope="session")
+def service(new_location):
+    """One server for the tests that need no settings of their own. Each takes its own space."""
+    shared = Service(new_location())
+    shared.token()
+    with shared.running(open_spaces=4):
+        yield shared
+
+
+@pytest.fixture
+def space():
+    return f"space-{next(_NUMBERS)}"
+
+
+@pytest.fixture
+def api(service, space):
+    """A client with every right in the test's space."""
+    return service.client(service.token(space, rights="erase"))
+
+
+@pytest.fixture
+def library(service, space):
+    """The same space, without the server."""
+    with service.open(space) as store:
+        yield store

@@ -1,0 +1,67 @@
+"""Ctrl-C at a seeded point of each long job, in a process that then carries on."""
+
+import io
+import random
+import signal
+from collections import Counter
+
+import pytest
+
+from harkback import Store
+from tests.support import WordEmbedder
+from tests.support.faults.children import open_store
+from tests.support.faults.disks import NOTES, fill, require_found
+from tests.support.faults.fuse import Fuse
+from tests.support.stores import erase, exported, left_on_disk, sql
+
+_BULK = 100
+
+
+def ctrl_c(place, index, seed, rounds=2):
+    rng, folder, counts = random.Random(seed), place / "store", Counter()
+    fill(folder, index)
+    fuse = Fuse(rng, signal.SIGINT)
+    with open_store(folder, index) as store:
+        for round in range(1 + rounds):
+            for job, call in _jobs(store, place, round):
+                if not round:
+                    with fuse.measuring(job):
+                        call()
+                    continue
+                # A prompt keeps the traceback, and so all that the call held, alive like this.
+                with pytest.raises(KeyboardInterrupt) as _kept, fuse.lit(job):
+                    call()
+                counts[f"interrupts of {job}"] += 1
+                sql(folder, "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE; COMMIT")
+                store.remember(f"still usable after {job} {round}")
+                for session in store.sessions.list(prefix="bulk"):
+                    assert len(store.session(session.name).messages()) == _BULK, "a torn job"
+            store.reindex(_embedder(round))
+            erase(store, prefix="bulk")
+    with Store(folder, embedder=_embedder(rounds), index=index) as store:
+        assert store.optimize().pending_vectors == 0
+        assert store.stats().memories == counts.total()
+        assert (store.check().problems, require_found(store, rng.randrange(NOTES))) == ([], [])
+    assert left_on_disk(folder, "quokka", "note7") == ["note7"]
+    return counts
+
+
+def _embedder(round):
+    return WordEmbedder(f"test/round{round}", 32)
+
+
+def _jobs(store, place, round):
+    def add(store, name, defer):
+        messages = [{"text": f"quokka {number}"} for number in range(_BULK)]
+        store.session(f"bulk/{name}{round}").add_many(messages, defer=defer)
+
+    with open_store(place / f"source{round}", "auto") as source:
+        add(source, "imported", defer=True)
+        export = exported(source)
+    yield "add_many", lambda: add(store, "written", defer=False)
+    yield "import", lambda: store.import_(io.StringIO(export))
+    add(store, "deferred", defer=True)
+    yield "optimize", store.optimize
+    yield "reindex", lambda: store.reindex(_embedder(round))
+    yield "check", store.check
+    yield "erase", lambda: erase(store, prefix="bulk")

@@ -1,0 +1,101 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from huggingface_hub import constants
+
+from harkback.interfaces.cli.app import harkback
+from harkback.models.cache import models_folder
+from tests.support import ROOT
+from tests.support.transcripts import ClaudeLog
+
+# So that a busy machine does not make a test fail. The deadlines have tests of their own.
+PATIENT = ("--patience", "60")
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    command = ["git", "-C", folder, *identity, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def repository(folder):
+    folder.mkdir(parents=True)
+    git(folder, "init")
+    return folder
+
+
+def command(*arguments):
+    """In this process. Harkback's errors are raised."""
+    return CliRunner().invoke(harkback, list(map(str, arguments)), catch_exceptions=False)
+
+
+def environment():
+    paths = [str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+def hook(event, *arguments):
+    """As a process, which must exit with 0 whatever it is given."""
+    given = event if isinstance(event, bytes) else json.dumps(event).encode()
+    line = [sys.executable, "-m", "harkback", "hook", *map(str, arguments)]
+    return finished(line, given)
+
+
+def finished(line, given, **options):
+    done = subprocess.run(
+        line, input=given, capture_output=True, env=environment(), timeout=50, **options
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def context_in(done):
+    if not done.stdout:
+        return ""
+    return json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
+
+
+class Chat:
+    """A conversation of Claude Code: its transcript, and the events that it sends."""
+
+    def __init__(self, session, folder, store):
+        self.log = ClaudeLog(session, cwd=str(folder))
+        self.transcript = store.parent / "transcripts" / f"{session}.jsonl"
+        self.transcript.parent.mkdir(exist_ok=True)
+        self._common = {"session_id": session, "cwd": str(folder)}
+        self._store = store
+
+    def event(self, name, **fields):
+        self.transcript.write_text(self.log.text())
+        where = {"transcript_path": str(self.transcript)}
+        return {"hook_event_name": name, **self._common, **where, **fields}
+
+    def send(self, name, **fields):
+        """What the hook adds. It must have nothing to complain of."""
+        done = hook(self.event(name, **fields), "claude-code", "--store", self._store, *PATIENT)
+        assert done.stderr == b""
+        return context_in(done)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Nothing here may reach the configuration of whoever runs the tests."""
+    monkeypatch.setenv("HARKBACK_MODELS", str(models_folder()))
+    monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
+    (home := tmp_path / "home").mkdir()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    for name in ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return home
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := repository(tmp_path / "Ana's café" / "app"))
+    return folder
