@@ -36,7 +36,10 @@ def _nothing_leaves_the_machine(monkeypatch):
 
 
 def pytest_generate_tests(metafunc):
-    """The contract: a test of a store runs on both databases, unless it asks for its `folder`."""
+    """Run each test of a store on both databases, unless it uses `folder` or is `sqlite_only`."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "sqlite_only" in marks and "both_databases" not in marks:
+        return
     if "database" in metafunc.fixturenames and "folder" not in metafunc.fixturenames:
         both = ["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
         metafunc.parametrize("database", both)
