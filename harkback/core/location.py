@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
+from harkback.storage import opening
 from harkback.storage.postgres.urls import SCHEMES, checked_url, without_secrets
 
 PROJECT_FOLDER = ".harkback"
@@ -29,6 +30,10 @@ def checked_location(location: object) -> Path | str:
 def shown_location(location: Path | str) -> str:
     """What may be printed or logged of it."""
     return str(location) if isinstance(location, Path) else without_secrets(location)
+
+
+def store_exists(location: object) -> bool:
+    return opening.store_exists(checked_location(location))
 
 
 def chosen_location() -> str | None:

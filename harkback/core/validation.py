@@ -126,6 +126,11 @@ def prefixes(value: object) -> tuple[str, ...]:
     return tuple(sorted({session_name(name.removesuffix("/") or name, "prefix") for name in names}))
 
 
+def covers(prefix: str, session: str) -> bool:
+    """Return whether a session is the prefix itself or lies under it."""
+    return session == prefix or session.startswith(f"{prefix}/")
+
+
 def choice(value: object, field: str, allowed: tuple[_Choice, ...]) -> _Choice:
     for option in allowed:
         if isinstance(value, str) and value == option:
