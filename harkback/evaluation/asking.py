@@ -1,4 +1,4 @@
-"""Put one question to one system, and keep what the reports need of the answer."""
+"""Run one question through one system, and record its rankings, size and latency."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +16,7 @@ _SHOWN = 3
 
 
 class RankedRecord(NamedTuple):
-    """A returned record, by the data set's own ids."""
+    """A search result, identified by the data set's own ids."""
 
     id: str
     session: str
@@ -37,7 +37,7 @@ class Answer:
 def store_search(
     store: Store, system: System, stored: Mapping[str, RankedRecord] | None = None
 ) -> Search:
-    """Search by `Store.recall`. `stored` maps the store's ids back to a data set's."""
+    """Wrap `Store.recall` as a search. `stored` maps the store's ids back to the data set's."""
     settings: dict[str, Any] = {
         "mode": system.mode,
         "rerank": system.rerank,
@@ -71,7 +71,7 @@ def ask(search: Search, question: Question, k: int) -> Answer:
 
 
 def _sessions(search: Search, question: Question, found: list[RankedRecord], k: int) -> list[str]:
-    """A session ranks where its best record does, so k sessions can take many more records."""
+    """Rank sessions by their best record, searching deeper until there are k sessions."""
     sessions = dict.fromkeys(record.session for record in found)
     depth = k
     while len(sessions) < k and len(found) == depth < MAX_K:

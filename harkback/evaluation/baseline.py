@@ -1,4 +1,4 @@
-"""Hybrid search as the textbook has it, to show what Harkback's own ranking adds."""
+"""Textbook hybrid search, as a baseline that shows what Harkback's own ranking adds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +15,10 @@ _RRF_CONSTANT = 60  # Cormack, Clarke and Büttcher 2009.
 
 
 class Baseline:
-    """rank-bm25 on lower-cased split words and cosine by a record's best chunk, fused by RRF.
+    """Reciprocal rank fusion of rank-bm25 (on lower-cased words) and each record's best cosine.
 
-    Ranks start at 1, a record that BM25 gives no score has no rank in that leg, and ties go
-    to the earlier record. It embeds the passages that a store does, so only the ranking differs.
+    Ranks start at 1, a record that BM25 does not score has no rank in that leg, and ties go to the
+    earlier record. It embeds the same passages as a store, so only the ranking differs.
     """
 
     def __init__(self, turns: Sequence[Turn], embedder: Embedder) -> None:
@@ -30,7 +30,7 @@ class Baseline:
         self._vectors = _unit(embedder.embed_documents([text for c in chunks for text in c]))
 
     def search(self, query: str, k: int) -> list[int]:
-        """The positions of the best k turns, best first."""
+        """Return the positions of the best k turns, best first."""
         keyword = self._bm25.get_scores(query.lower().split())
         cosines = self._vectors @ _unit(self._embedder.embed_query(query))
         vector = np.maximum.reduceat(cosines, self._first_chunks)

@@ -1,4 +1,4 @@
-"""The one shape that every data set is read into: what to store, and what to ask of it."""
+"""The common form of every data set: the sessions to store and the questions to ask."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,13 +39,13 @@ class Question:
     gold: Mapping[Level, Mapping[str, int]]
     # Passed to `Store.recall`: `now` and, against a user's store, filters.
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    # A record that is the question itself, and so is dropped from the answer.
+    # A record that is the question itself, and so is dropped from the results.
     own_record: str | None = None
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Sessions, oldest first, that get a store to themselves, and the questions about them."""
+    """The sessions of one store, oldest first, and the questions about them."""
 
     sessions: Sequence[Session]
     questions: Sequence[Question]
@@ -61,9 +61,9 @@ class Benchmark:
     scopes: Sequence[Scope]
     # The measures that results are compared by, the main one first.
     headlines: Headlines
-    # What the reader left out or found odd.
+    # Notes on what the data set's reader skipped or found odd.
     notes: Sequence[str] = ()
-    # The text of gold records that are in a user's store and so in no scope.
+    # The texts of gold records that are in a user's own store rather than in a scope.
     gold_texts: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -79,15 +79,15 @@ class Benchmark:
 
 
 def binary(ids: Iterable[str]) -> dict[str, int]:
-    """Gold items that are all equally relevant."""
+    """Give every gold id the grade 1."""
     return dict.fromkeys(ids, 1)
 
 
 def oldest_first(sessions: Iterable[Session]) -> list[Session]:
-    """Sessions in the order that a live store would have met them, without the empty ones."""
+    """Sort sessions by date, as a live store would receive them, and drop empty ones."""
     return sorted((session for session in sessions if session.turns), key=lambda s: s.at)
 
 
 def counted(counts: Mapping[str, int]) -> list[str]:
-    """A note for each count that is not zero."""
+    """Return a note for each count that is not zero."""
     return [f"{what}: {count:,}." for what, count in counts.items() if count]

@@ -12,12 +12,12 @@ from harkback.evaluation.benchmark import Level
 Gold = Mapping[str, int]
 
 _CUTOFFS = (1, 3, 5, 10, 20, 50, 100)
-# Histories hold few sessions, so work on memory reports them at a smaller cutoff than records.
+# Histories have few sessions, so papers on memory report sessions at a smaller cutoff.
 _SESSION_CUTOFF = 5
 
 
 def recall(ranking: Sequence[str], gold: Gold, k: int) -> float:
-    """The share of gold items in the top k. With more than k of them it cannot reach 1."""
+    """Return the share of gold items in the top k. With more than k of them it cannot reach 1."""
     return sum(id in gold for id in ranking[:k]) / len(gold)
 
 
@@ -30,12 +30,12 @@ def all_found(ranking: Sequence[str], gold: Gold, k: int) -> float:
 
 
 def reciprocal_rank(ranking: Sequence[str], gold: Gold, k: int) -> float:
-    """1 / the rank of the first gold item, counting from 1. It is 0 with none in the top k."""
+    """Return 1 / the rank of the first gold item, counting from 1, or 0 if none is in the top k."""
     return next((1 / rank for rank, id in enumerate(ranking[:k], 1) if id in gold), 0.0)
 
 
 def ndcg(ranking: Sequence[str], gold: Gold, k: int) -> float:
-    """The gain is the grade itself (not 2^grade - 1), and the discount log2(rank + 1)."""
+    """Return nDCG with the grade as gain (not 2^grade - 1) and log2(rank + 1) as discount."""
     ideal = sorted(gold.values(), reverse=True)[:k]
     return _dcg([gold.get(id, 0) for id in ranking[:k]]) / _dcg(ideal)
 
@@ -72,10 +72,10 @@ def cutoffs(k: int) -> list[int]:
 
 
 def metrics_at(level: Level, k: int) -> list[Metric]:
-    """Everything that a run which asks for k hits can measure."""
+    """Return every metric that can be measured from k hits."""
     return [Metric(level, measure, cutoff) for measure in MEASURES for cutoff in cutoffs(k)]
 
 
 def usual(level: Level, measure: str, k: int) -> Metric:
-    """The measure at the cutoff that tables show."""
+    """Return the measure at the cutoff that the reports show."""
     return Metric(level, measure, k if level == "record" else min(k, _SESSION_CUTOFF))

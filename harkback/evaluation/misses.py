@@ -34,7 +34,7 @@ class Miss:
 def worst_misses(
     benchmark: Benchmark, runs: Sequence[Run], headlines: Sequence[Metric]
 ) -> list[Miss]:
-    """Lowest score first. Among equals, those that another system got, since they can be had."""
+    """Return the lowest scores first. Among ties, prefer questions that another system solved."""
     asked = [(scope, question) for scope in benchmark.scopes for question in scope.questions]
     candidates = []
     for position, (_, question) in enumerate(asked):
@@ -75,7 +75,7 @@ def _gold(
 def _texts(
     benchmark: Benchmark, scope: Scope, question: Question
 ) -> Iterator[tuple[tuple[Level, str], str]]:
-    """A session is shown by its gold turn if it has one, else by how it opens."""
+    """Yield texts to display. A session's is its first gold turn, or else its first turn."""
     gold = question.gold.get("record", {})
     for id in gold.keys() & benchmark.gold_texts.keys():
         yield ("record", id), benchmark.gold_texts[id]

@@ -35,9 +35,9 @@ class _ReplayingReranker:
 
 
 class ModelPool:
-    """Loads everything up front, so that a mistyped name fails before the work and not during.
+    """Loads all models up front, so that a mistyped name fails before the run starts.
 
-    A question is asked again, deeper, to rank its sessions. The models answer that from memory.
+    Ranking sessions repeats a search with a larger k, so the models cache their latest outputs.
     """
 
     def __init__(self, systems: Sequence[System], cache: Path) -> None:
@@ -55,7 +55,7 @@ class ModelPool:
         }
 
     def forget(self) -> None:
-        """Call this before each timed search, which must pay in full."""
+        """Clear the cached outputs. Call this before each timed search."""
         for embedder in self.embedders.values():
             embedder.recent.clear()
         for reranker in self.rerankers.values():

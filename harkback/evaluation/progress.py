@@ -1,4 +1,4 @@
-"""Progress on standard error: bars at a terminal, and now and then a line in a log."""
+"""Progress on standard error: a bar on a terminal, and otherwise an occasional log line."""
 
 import sys
 import time
@@ -14,7 +14,7 @@ class Progress:
         self._label, self._total, self._unit = label, total, unit
         self._done = 0
         self._logged = time.monotonic()
-        # The overall rate: loading and asking take turns, which would mislead a recent one.
+        # No smoothing: loading and asking alternate, so a recent rate would be misleading.
         self._bar = tqdm(desc=label, total=total, unit=unit, smoothing=0, leave=False, disable=None)
 
     def advance(self, steps: int = 1) -> None:

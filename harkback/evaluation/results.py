@@ -26,7 +26,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Difference(Estimate):
-    """A system less the first one, question by question."""
+    """A system's score minus the first system's, paired by question."""
 
     p: float
     better: int
@@ -110,7 +110,7 @@ def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) 
 
 
 class _Tables:
-    """For each level, a run's score by every metric on every question with gold at that level."""
+    """One run's scores: for each level, a row per scored question and a column per metric."""
 
     def __init__(self, questions: Sequence[Question], run: Run, k: int) -> None:
         self._answers = run.answers

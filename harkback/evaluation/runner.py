@@ -21,7 +21,7 @@ from harkback.models.protocols import Embedder
 
 Index = Literal["auto", "lancedb"]
 
-_EMBED_BATCH = 64  # Records. A stopped run loses at most one batch.
+_EMBED_BATCH = 64  # Records per batch. An interrupted run loses at most one batch.
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Run:
 def run_benchmark(
     benchmark: Benchmark, systems: Sequence[System], *, k: int, cache: Path, index: Index = "auto"
 ) -> list[Run]:
-    """Load each scope into a temporary store, once for each pair of models, and question it."""
+    """Load each scope into a temporary store, once for each pair of models, and query it."""
     with closing(ModelPool(systems, cache)) as models:
         _fill_cache(benchmark, list(models.embedders.values()))
         runs = [_new_run(system, models) for system in systems]
@@ -56,7 +56,7 @@ def run_benchmark(
 def run_on_store(
     benchmark: Benchmark, systems: Sequence[System], store: Store, *, k: int
 ) -> list[Run]:
-    """Question a store that already holds the records. No record is written."""
+    """Run the questions against an existing store, without writing any record."""
     for system in systems:
         if system.mode == BASELINE or system.embedder or system.reranker:
             raise InvalidInputError(
@@ -83,7 +83,7 @@ def _pinned(name: str, revision: str | None) -> str:
 
 
 def _fill_cache(benchmark: Benchmark, embedders: Sequence[Embedder]) -> None:
-    """Embed ahead of the stores, where a failing model would only leave vectors pending."""
+    """Embed everything first. Inside a store, a failing model would only leave vectors pending."""
     turns = [turn for scope in benchmark.scopes if scope.questions for turn in scope.turns]
     with Progress("Embedding", len(turns) * len(embedders), " records") as progress:
         for embedder, start in itertools.product(embedders, range(0, len(turns), _EMBED_BATCH)):
@@ -127,7 +127,7 @@ def _load(store: Store, scope: Scope) -> list[str]:
             {"text": turn.text, "role": turn.role, "author": turn.author, "at": session.at}
             for turn in session.turns
         ]
-        # Numbered, because a data set's own ids can give the answer away.
+        # Numbered, because a data set's own ids can leak the answer.
         with _during(f"Cannot store {session.id!r}"):
             added = store.session(f"s{number:07}").add_many(messages, defer=True)
         ids += [message.id for message in added]

@@ -1,4 +1,4 @@
-"""A system is one way of answering questions, written like `keyword` or `rerank,dates=off`."""
+"""Parse the systems to compare: recall settings written like `keyword` or `rerank,dates=off`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ class System:
 
 
 def parse_systems(texts: Sequence[str], *, ablate: bool = False) -> list[System]:
-    """The systems described, each once. `ablate` adds every variation on the first."""
+    """Parse and deduplicate systems. `ablate` adds the first one with each setting changed."""
     systems = {system.name: system for system in map(parse_system, texts)}
     if ablate:
         systems |= {system.name: system for system in _variations(parse_system(texts[0]))}
@@ -59,7 +59,7 @@ def parse_system(text: str) -> System:
 
 
 def vocabulary() -> list[str]:
-    """Every part that a system can be written with."""
+    """List the words and settings that a system's description can contain."""
     settings = [f"{name}={'|'.join(_choices(name)) or 'VALUE'}" for name in _types()]
     return [*_MODES, "rerank", "plain", *settings, *(f"{name}=NAME" for name in _MODELS)]
 
@@ -83,7 +83,7 @@ def _types() -> dict[str, Any]:
 
 
 def _choices(name: str) -> dict[str, Any]:
-    """The values of a switch or a Literal, by how they are written. Other types have none."""
+    """Map the spellings of a bool or Literal setting to its values. Other types have none."""
     kind = _types()[name]
     if kind is bool:
         return _SWITCH

@@ -1,4 +1,4 @@
-"""Floors for metrics, for `--fail-under`."""
+"""Minimum scores, for `--fail-under`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

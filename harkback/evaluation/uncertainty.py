@@ -1,6 +1,6 @@
-"""How far a mean over questions can be trusted. A table has a row for each question.
+"""Confidence intervals and significance tests. A table has one row for each question.
 
-Questions are resampled as if independent. The generator is fixed, so reports repeat exactly.
+Questions are resampled as if independent. The seed is fixed, so reports are reproducible.
 """
 
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def randomisation_p(differences: Table) -> Table:
 
     The observed signs count as one draw, so that p is never 0.
     """
-    # Without the allowance, rounding would decide whether an equal sum counts as extreme.
+    # Without this tolerance, rounding would decide whether an equal sum counts as extreme.
     observed = np.abs(differences.sum(axis=0)) - 1e-6
     extreme = np.ones(differences.shape[1])
     for generator in _blocks():

@@ -15,7 +15,7 @@ from harkback.models.protocols import Embedder
 
 
 class CachedEmbedder:
-    """An embedder that remembers its documents. Queries are embedded afresh, as they are timed."""
+    """An embedder that caches document vectors. Queries are timed, so they are not cached."""
 
     def __init__(self, embedder: Embedder, folder: Path) -> None:
         self.name = embedder.name
@@ -59,7 +59,7 @@ class CachedEmbedder:
 
     def _embed(self, texts: list[str]) -> NDArray[np.float32]:
         vectors = np.asarray(self._embedder.embed_documents(texts), np.float32)
-        # A bad vector that was kept would spoil every later run too.
+        # A bad vector in the cache would spoil every later run too.
         if vectors.shape != (len(texts), self.dimensions) or not np.isfinite(vectors).all():
             raise ModelError(
                 f"{self.name} did not return {self.dimensions} finite numbers for each text. "

@@ -1,1 +1,1 @@
-"""What agents keep, and the Store that fronts it."""
+"""The Store, and the handles through which records are read and written."""

@@ -1,4 +1,4 @@
-"""A handle on one conversation."""
+"""Session: the handle that reads and writes one conversation."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -26,9 +26,9 @@ _IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "k
 
 
 class Session:
-    """Get one from `Store.session`. The session exists from its first write.
+    """One conversation. Get it from `Store.session`; its first write creates it.
 
-    Messages are on the handle itself. The rest is in `tools`, `files`, `qa`, `traces`,
+    Its own methods handle messages. Other records are under `tools`, `files`, `qa`, `traces`,
     `delegations` and `snapshots`. Its title and other details are in `Store.sessions`.
     """
 
@@ -64,14 +64,15 @@ class Session:
         duration_ms: int | None = None,
         defer: bool = False,
     ) -> Message:
-        """Append a message. It is on disk when this returns.
+        """Append a message and return it. The write is durable when this returns.
 
-        `role` is user, assistant, system or tool. `at` is when it was said, by default now.
-        A second write with the same `key` adds nothing and returns the first. `tokens` is your
-        own count. With `defer`, it is found by keyword at once and by meaning after `optimize`.
+        `role` is user, assistant, system or tool. `at` is when it was said, by default now. `key`
+        makes retries safe: repeating the write adds nothing and returns the first message. `tokens`
+        is your own token count. `defer` postpones embedding until `Store.optimize`; keyword search
+        finds the message at once.
 
-        An assistant's `tool_calls` each have an `id`, a `name` and `arguments`, or are as OpenAI
-        or Anthropic give them. A tool's message names its `tool_call_id`. These need no text.
+        An assistant's `tool_calls` each have an `id`, a `name` and `arguments`, or are in OpenAI's
+        or Anthropic's format. A tool's result gives its `tool_call_id`. Neither needs any text.
         """
         message = {
             "text": text,
@@ -93,21 +94,21 @@ class Session:
     def add_many(
         self, messages: Iterable[Mapping[str, Any]], *, defer: bool = False
     ) -> list[Message]:
-        """Append all of these or none. Each is a dictionary of the arguments of `add`."""
+        """Append messages in one transaction. Each is a dictionary of the arguments of `add`."""
         rows = message_rows(self.name, messages, MESSAGE_FIELDS)
         return [as_kind(Message, row) for row in append_messages(self._core, rows, defer=defer)]
 
     def import_(self, messages: Iterable[Mapping[str, Any]], *, defer: bool = False) -> Imported:
-        """Append the turns of a transcript that are new, and were never forgotten or erased.
+        """Append a transcript's messages, skipping any already imported, forgotten or erased.
 
-        As `add_many`, but in place of a `key` each has a `source_id`: the turn's id in its
-        transcript, which must be unique in the space. It must not be made from the text.
+        Messages are as for `add_many`, with a `source_id` in place of `key`. That is the message's
+        id in its transcript. It must be unique in the space, and not derived from the text.
         """
         rows = message_rows(self.name, messages, _IMPORTED_FIELDS)
         return import_messages(self._core, rows, defer=defer)
 
     def messages(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Message]:
-        """This session's messages, or the `last` of them, in the order and the form written."""
+        """Return the session's messages, or only the `last` few, in the order written."""
         return [as_kind(Message, row) for row in self._messages.at(as_of).list(last)]
 
     def window(
@@ -118,10 +119,11 @@ class Session:
         count_tokens: Callable[[str], int] | None = None,
         as_of: Moment | None = None,
     ) -> Window:
-        """The newest messages that fit, to send to a model: see `to_openai` and `to_anthropic`.
+        """Return the newest messages that fit within `last` and `max_tokens`, to send to a model.
 
-        A call without its result is left out, as is a result without its call. Compacted
-        messages give way to their summary. Without `count_tokens`, each message's `tokens` count.
+        Tool calls without a result and results without a call are left out. Compacted messages are
+        replaced by their summary. Size is measured by `count_tokens`, or else each message's
+        `tokens`.
         """
         budget, shelf = Budget(last, max_tokens, count_tokens), self._messages.at(as_of)
         with self._core.reading() as (tx, space):

@@ -1,7 +1,7 @@
 """Build an int8 ONNX graph from a BERT checkpoint, without PyTorch.
 
-The graph takes one unpadded text. Activations are quantised by their own range,
-so batching or padding would make a text's result depend on its company.
+The graph takes one unpadded text. Activations are quantised by their own range, so batching or
+padding would make a text's result depend on the rest of its batch.
 """
 
 from collections.abc import Mapping
@@ -25,9 +25,9 @@ _PAGE = 4096
 def build_graph(
     checkpoint: Path, config: Mapping[str, Any], target: Path, tables: Path, *, scorer: bool
 ) -> None:
-    """Write a graph giving each token's vector or, for a `scorer`, the classifier's logit.
+    """Write a graph that outputs each token's vector or, for a `scorer`, the classifier's logit.
 
-    Its large constants go to `tables`, which must stay beside it.
+    Large constants go to the file `tables`, which must stay beside `target`.
     """
     weights = {name.removeprefix("bert."): value for name, value in load_file(checkpoint).items()}
     graph = _Graph(weights, config)
@@ -40,7 +40,7 @@ def build_graph(
 
 
 def _move_large_constants(model: onnx.ModelProto, tables: Path) -> None:
-    """onnxruntime maps such a file, where it would parse and copy the graph's own constants."""
+    """Move weights to an external file, which onnxruntime memory-maps rather than parses."""
     with tables.open("wb") as file:
         for constant in model.graph.initializer:
             if len(data := constant.raw_data) >= _PAGE:

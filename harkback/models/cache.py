@@ -1,4 +1,4 @@
-"""The folder of prepared models: built once, then read with no network and no lock."""
+"""The on-disk cache of converted models: built once, then read with no network and no lock."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from harkback.models.checkpoint import Manifest
 from harkback.models.spec import ModelSpec
 
 GRAPH = "model.onnx"
-# Raise this when the graph or the manifest changes, and models are prepared anew.
+# Bump this when the graph or the manifest changes, so that models are converted again.
 _LAYOUT = "v2"
 _TABLES = "model.weights"
 _FILES = (_TABLES, GRAPH, checkpoint.TOKENIZER)
@@ -23,7 +23,7 @@ _CHECKSUMS = "checksums.json"
 
 
 class DamagedModelError(ModelError):
-    """A prepared model cannot be read. `mend` rebuilds it."""
+    """A prepared model cannot be read. `repair` rebuilds it."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class PreparedModel:
     manifest: Manifest
 
     def state(self) -> str:
-        """It changes with the files, so that a model loaded from damaged ones is not used again."""
+        """Fingerprint the files, so that a model loaded before a repair is not reused."""
         return _state([self.folder / name for name in _FILES])
 
 
@@ -64,14 +64,14 @@ def is_prepared(spec: ModelSpec, *, scorer: bool) -> bool:
 
 
 def mend(spec: ModelSpec, *, scorer: bool) -> None:
-    """Rebuild a prepared model that is damaged. Checksums take too long to try at every start."""
+    """Rebuild a prepared model if it is damaged. Checksums are too slow to verify at each start."""
     home = _home(spec, scorer)
     pointer = _pointer(home, spec.revision)
     if not pointer.exists():
         return
     with suppress(DamagedModelError):
         manifest = _read_pointer(pointer)
-        spec = replace(spec, revision=manifest.revision)  # Mending is not upgrading.
+        spec = replace(spec, revision=manifest.revision)  # A repair must not upgrade the model.
         agreed = _read_pointer(_pointer(home, manifest.revision)) == manifest
         if agreed and (not manifest.onnx or _is_intact(home / manifest.revision)):
             return
@@ -93,7 +93,7 @@ def _label(spec: ModelSpec) -> str:
 
 
 def _state(paths: list[Path]) -> str:
-    """Sizes and times notice a replaced model without reading its weights at every start."""
+    """Fingerprint files by size and mtime, to notice a replaced model without reading it."""
     stats = [(str(path), path.stat() if path.exists() else None) for path in paths]
     return repr([(name, stat.st_size, stat.st_mtime_ns) if stat else name for name, stat in stats])
 
@@ -128,7 +128,7 @@ def _convert(spec: ModelSpec, source: Path, target: Path, scorer: bool) -> None:
             source / checkpoint.WEIGHTS, config, target / GRAPH, target / _TABLES, scorer=scorer
         )
     except (SafetensorError, json.JSONDecodeError) as error:
-        # A snapshot only links to its files, so the model's whole entry in the cache must go.
+        # Hub snapshots are only links, so the model's whole cache entry must be deleted.
         remedy = "Replace them" if spec.is_folder else f"Delete {source.parent.parent}, and retry"
         raise ModelError(f"its files in {source} are damaged ({error}). {remedy}") from error
     shutil.copyfile(source / checkpoint.TOKENIZER, target / checkpoint.TOKENIZER)
@@ -146,7 +146,7 @@ def _is_intact(folder: Path) -> bool:
 
 
 def _pointer(home: Path, revision: str | None) -> Path:
-    """The file that holds the manifest of what a name resolved to. It is written last."""
+    """Return the path of a revision's manifest. It is written last, to mark a complete build."""
     return home / f"{revision or 'default'}.json"
 
 

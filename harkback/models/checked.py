@@ -22,9 +22,9 @@ def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]
 def embed_those_accepted(
     embedder: Embedder, texts: list[str]
 ) -> tuple[NDArray[np.float32], dict[int, ModelError]]:
-    """The vectors of the texts that the model takes, and by place the errors of the others.
+    """Return the vectors of the texts that the model accepts, and the others' errors by position.
 
-    Raises ModelError if the fault is the model's own, which no text should be blamed for.
+    Raises ModelError if the model also fails on a harmless text, since no input is then to blame.
     """
     try:
         return embed_documents(embedder, texts), {}
@@ -67,6 +67,6 @@ def _output(
 
 
 def _unit(vectors: NDArray[np.float64]) -> NDArray[np.float32]:
-    """A zero vector stays zero, and so is near nothing."""
+    """Normalise vectors to unit length. A zero vector stays zero, and so matches nothing."""
     lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Find a model's original files, and read whether the ONNX path can run them."""
+"""Find a model's original files, and decide whether it can be converted to ONNX."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ _PROMPTS = "config_sentence_transformers.json"
 
 @dataclass(frozen=True)
 class Manifest:
-    """All that running a prepared model needs to know, beside its graph and tokenizer."""
+    """The settings needed to run a prepared model, apart from its graph and tokenizer."""
 
     revision: str
     onnx: bool
@@ -30,13 +30,13 @@ class Manifest:
 
 
 def locate(spec: ModelSpec, *, scorer: bool) -> tuple[Path, Manifest]:
-    """Return the model's folder, downloading what the ONNX path needs and does not have."""
+    """Return the model's folder and manifest, downloading any files that conversion needs."""
     if spec.is_folder:
         return Path(spec.name), _describe(Path(spec.name), _digest(Path(spec.name)), scorer)
     try:
-        # Only the hub knows whether a file that the cache lacks is one that the model has.
+        # Only the hub can tell a file that is not cached from one that the model does not have.
         listing = hub.resolve(spec)
-    except Exception:  # Its client's errors share no base.
+    except Exception:  # The hub client's errors have no common base class.
         if (folder := _usable_offline(spec, scorer)) is None:
             raise
     else:
@@ -47,12 +47,12 @@ def locate(spec: ModelSpec, *, scorer: bool) -> tuple[Path, Manifest]:
 
 
 def read_json(path: Path) -> Any:
-    """A model leaves out the files whose defaults suit it."""
+    """Read a configuration file. A missing one means that its defaults apply."""
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def _usable_offline(spec: ModelSpec, scorer: bool) -> Path | None:
-    """The cached folder, if it tells how the model runs. What is concluded from it is kept."""
+    """Return the cached folder if it is complete enough for a manifest, which is never redone."""
     folder = hub.cached(spec, [_WINDOW, _PROMPTS])
     if folder is None:
         return None
@@ -65,7 +65,7 @@ def _usable_offline(spec: ModelSpec, scorer: bool) -> Path | None:
 
 
 def _digest(folder: Path) -> str:
-    """A folder has no commit, so its weights stand for its revision."""
+    """Hash a local model's weights, to serve as its revision."""
     weights = sorted([*folder.glob("*.safetensors"), *folder.glob("*.bin")])
     if not weights:
         raise ModelError(f"{folder} holds no model weights")
@@ -101,13 +101,13 @@ def _describe(folder: Path, revision: str, scorer: bool) -> Manifest:
 
 
 def _modules(folder: Path) -> dict[str, str]:
-    """The subfolder of each step of a sentence-transformers model."""
+    """Map each module of a sentence-transformers model to its subfolder."""
     modules = read_json(folder / _MODULES)
     return {module["type"].rpartition(".")[2]: module["path"] for module in modules}
 
 
 def _pooling(folder: Path) -> str:
-    """`mean` or `cls`, or nothing if the model does more than pool and normalise."""
+    """Return `mean` or `cls`, or "" if the model does more than pool and normalise."""
     paths = _modules(folder)
     if set(paths) - {"Normalize"} != {"Transformer", "Pooling"}:
         return ""

@@ -1,10 +1,9 @@
-"""How much can run at once."""
+"""The number of CPU cores that this process may use, which can be fewer than the machine has."""
 
 import os
 
 
 def usable_cores() -> int:
-    """A process may be confined to fewer than the machine has."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -9,7 +9,7 @@ from harkback.errors import InvalidInputError
 SCHEME = "openai:"
 KEY_VARIABLE = "HARKBACK_EMBEDDER_API_KEY"
 
-# No error here quotes what it was given, which may hold a key.
+# These errors never quote their input, which may contain an API key.
 _FORM = (
     "Name an endpoint's model as openai:MODEL@URL, "
     "such as openai:nomic-embed-text@http://localhost:11434/v1."
@@ -21,7 +21,7 @@ _OPTIONS = ("dimensions", "query_prefix", "document_prefix")
 
 @dataclass(frozen=True)
 class Endpoint:
-    """All that decides which vector a text gets. A store keeps its name, so it holds no key."""
+    """The settings that determine a text's vector. Stores save `name`, so it has no API key."""
 
     model: str
     url: str
@@ -64,7 +64,7 @@ class Endpoint:
 
 
 def _checked_url(url: object) -> str:
-    """In one spelling, since names are compared."""
+    """Validate and normalise the URL, so that equal endpoints have equal names."""
     try:
         parts = urlsplit(url if isinstance(url, str) and re.fullmatch(r"[!-~]+", url) else "")
         is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -1,4 +1,4 @@
-"""Hugging Face and its own cache, which other programs share and may have filled only in part."""
+"""Access to the Hugging Face hub and its cache, which other programs may have partly filled."""
 
 import fnmatch
 import os
@@ -23,7 +23,7 @@ def silence_telemetry() -> None:
 
 
 def resolve(spec: ModelSpec) -> Listing:
-    """What the name stands for now."""
+    """Ask the hub for the model's commit and list of files."""
     silence_telemetry()
     from huggingface_hub import errors, model_info
 
@@ -52,7 +52,7 @@ def download(spec: ModelSpec, listing: Listing, pattern: str) -> Path:
 
 
 def cached(spec: ModelSpec, files: Sequence[str]) -> Path | None:
-    """The model's folder in the cache, unless it is known to lack one of these files."""
+    """Return the model's cached folder, or None if it is absent or known to lack one of `files`."""
     from huggingface_hub import errors, snapshot_download
 
     try:
@@ -66,7 +66,7 @@ def cached(spec: ModelSpec, files: Sequence[str]) -> Path | None:
 
 
 def is_settled(spec: ModelSpec, revision: str, file: str) -> bool:
-    """The cache holds this file, or has noted that the model has none."""
+    """Return True if the cache holds this file, or records that the model does not have it."""
     from huggingface_hub import try_to_load_from_cache
 
     return try_to_load_from_cache(spec.name, file, revision=revision) is not None

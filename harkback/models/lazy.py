@@ -1,4 +1,4 @@
-"""Load a model at its first use, once, however many threads ask."""
+"""Load a model once, on first use, however many threads ask for it."""
 
 import threading
 import time
@@ -8,16 +8,16 @@ from typing import Generic, TypeVar
 
 from harkback.errors import ModelError
 
-# With no network, trying again at every write would make each one wait for a time-out.
+# Remember a failure this long. Otherwise, with no network, every write would wait for a timeout.
 RETRY_SECONDS = 60.0
-# Ample for a model that is on disk, and well within what an agent's client waits for a tool.
+# Long enough to load a model from disk, and well under the tool timeout of an agent's client.
 PATIENCE_SECONDS = 5.0
 
 _Model = TypeVar("_Model")
 
 
 class StillLoadingError(ModelError):
-    """The model may yet load."""
+    """The model has not finished loading, so a later attempt may succeed."""
 
 
 class Lazy(Generic[_Model]):
@@ -44,7 +44,7 @@ class Lazy(Generic[_Model]):
 
 
 class BackgroundLoader(Generic[_Model]):
-    """Loads on a thread of its own. Callers wait only through the first seconds of a load."""
+    """Loads a model on a thread. Callers wait only during the first `PATIENCE_SECONDS`."""
 
     def __init__(self) -> None:
         self._attempt: tuple[object, Future[_Model], float] | None = None

@@ -1,4 +1,4 @@
-"""Turn a model's name into a running model: ONNX where it fits, else sentence-transformers."""
+"""Load a model by name: on ONNX if it can be converted, else on sentence-transformers."""
 
 import shlex
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from harkback.models.spec import ModelSpec
 
 
 def load_embedder(spec: ModelSpec) -> Embedder:
-    """Callers that name the same model get the same object."""
+    """Load an embedder. Callers that name the same model share one object."""
     if spec.is_endpoint:
         return shared(spec, lambda: _new_endpoint_embedder(spec))
     with _explained(spec, scorer=False):
@@ -31,7 +31,7 @@ def load_reranker(spec: ModelSpec) -> Reranker:
 
 
 def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
-    """Prepare a model, or rebuild it if it is damaged, and prove that it loads. Its revision."""
+    """Prepare or repair a model, check that it loads, and return its revision."""
     if spec.is_endpoint and not scorer:
         _new_endpoint_embedder(spec)
         return ""
@@ -44,19 +44,19 @@ def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
 
 
 def require_prepared(spec: ModelSpec) -> None:
-    """Raise if loading this embedder would begin by downloading or converting it."""
+    """Raise if loading this embedder would first have to download or convert it."""
     if not (spec.is_endpoint or is_prepared(spec, scorer=False)):
         fetch = _fetch_command(spec, scorer=False)
         raise ModelError(f"The model {spec.name} is not ready on this machine. Run {fetch}.")
 
 
 def needs_torch(spec: ModelSpec) -> bool:
-    """Of a prepared embedder, without loading it. Importing PyTorch takes several seconds."""
+    """Tell whether a prepared embedder needs PyTorch, which takes seconds to import."""
     return not spec.is_endpoint and (spec.torch or not prepare(spec, scorer=False).manifest.onnx)
 
 
 def reach(embedder: OpenAIEmbedder) -> Embedder:
-    """Prove that its server answers, and learn its dimensions."""
+    """Check that the embedder's server answers, which also finds its dimensions."""
     try:
         _ = embedder.dimensions
     except ModelError as error:
@@ -68,7 +68,7 @@ def _new_endpoint_embedder(spec: ModelSpec) -> Embedder:
     options = asdict(Endpoint.parse(spec.name))
     try:
         return reach(OpenAIEmbedder(options.pop("model"), base_url=options.pop("url"), **options))
-    except InvalidInputError as error:  # The key in the environment. Writes must go on.
+    except InvalidInputError as error:  # A bad key in the environment must not block writes.
         raise ModelError(f"Cannot use the model {spec.name}. {error}") from error
 
 

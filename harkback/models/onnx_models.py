@@ -34,7 +34,7 @@ class OnnxEmbedder:
         return self._embed(self._query_prompt + text)
 
     def _embed(self, text: str) -> NDArray[np.float32]:
-        # Text past the model's window is pooled in with the rest, so that all of it counts.
+        # Text beyond the model's maximum length is run in further windows and pooled with the rest.
         encoding = self._bert.tokenizer.encode(text)
         windows = [self._bert.run(window) for window in (encoding, *encoding.overflowing)]
         if self._first_token_only:
@@ -58,7 +58,7 @@ class OnnxReranker:
 
 class _Bert:
     def __init__(self, model: PreparedModel, max_tokens: int) -> None:
-        # onnxruntime reads this as it loads, and reports usage unless it is set.
+        # onnxruntime reads this on import, and sends telemetry unless it is set.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 

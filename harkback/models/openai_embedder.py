@@ -14,7 +14,7 @@ from harkback.models.endpoint import KEY_VARIABLE, Endpoint
 from harkback.models.quoting_error import QuotingError
 from harkback.models.spec import ModelSpec
 
-# A server that hangs would otherwise make every write and recall wait for the time-out.
+# Fail fast for this long after a timeout, or a hung server would stall every write and recall.
 PAUSE_SECONDS = 30.0
 
 _OPENAI = "https://api.openai.com/v1"
@@ -22,10 +22,12 @@ _QUOTED_CHARACTERS = 300
 
 
 class OpenAIEmbedder:
-    """Nothing is sent until a vector is needed. The store remembers it by name, without its key.
+    """An embedder that calls an OpenAI-compatible endpoint, on first use and not before.
 
-    `api_key` is by default $HARKBACK_EMBEDDER_API_KEY or, for OpenAI's own host alone,
-    $OPENAI_API_KEY. `dimensions` asks for shortened vectors. `timeout` is in seconds, for each try.
+    `api_key` defaults to $HARKBACK_EMBEDDER_API_KEY or, only for OpenAI's own host,
+    $OPENAI_API_KEY. A store saves the embedder's name, never its key. `dimensions` asks for
+    shortened vectors. The two prefixes are prepended to texts. `timeout` is in seconds, for each
+    attempt.
     """
 
     def __init__(
@@ -57,21 +59,24 @@ class OpenAIEmbedder:
 
     @property
     def name(self) -> str:
+        """The name that a store saves: `openai:MODEL@URL`, followed by any options."""
         return self._endpoint.name
 
     @property
     def dimensions(self) -> int:
-        """The server is asked, the first time."""
+        """The length of each vector. The first access sends a request to find out."""
         if self._dimensions is None:
             self._dimensions = len(self.embed_query("dimensions"))
         return self._dimensions
 
     def embed_documents(self, texts: list[str]) -> NDArray[np.float32]:
+        """Return one vector for each text, sending `batch_size` texts in each request."""
         texts, size = [self._document_prefix + text for text in texts], self._batch_size
         batches = [self._embed(texts[start : start + size]) for start in range(0, len(texts), size)]
         return np.concatenate(batches) if batches else np.empty((0, self.dimensions), np.float32)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
+        """Return the vector of a search query."""
         return self._embed([self._query_prefix + text]).ravel()
 
     def _embed(self, texts: list[str]) -> NDArray[np.float32]:
@@ -130,14 +135,14 @@ class OpenAIEmbedder:
     def _new_client(self) -> Any:
         import openai
 
-        # The client takes these from the environment, where they are meant for another host.
+        # The client reads these headers from the environment. Send them only to OpenAI itself.
         ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
         names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
         names += ["OpenAI-Organization", "OpenAI-Project"]
         headers: dict[str, Any] = {}
         if self._endpoint.url != _OPENAI:
             headers = {name: openai.omit for name in names if name.lower() != "authorization"}
-        key = self._key or "none"  # The client insists on one.
+        key = self._key or "none"  # The client requires a key.
         return openai.OpenAI(
             base_url=self._endpoint.url,
             api_key=key,
@@ -161,7 +166,7 @@ class OpenAIEmbedder:
 
 
 def _key_for(endpoint: Endpoint) -> str:
-    """A store names its own endpoint, so a key that is meant for OpenAI goes to no other."""
+    """Read the key from the environment. A store can name any URL, so only OpenAI gets its key."""
     theirs = os.environ.get("OPENAI_API_KEY", "") if endpoint.url == _OPENAI else ""
     return os.environ.get(KEY_VARIABLE) or theirs
 

@@ -1,4 +1,4 @@
-"""What Harkback needs from a model."""
+"""The interfaces that a custom embedder or reranker must implement."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 
 class Embedder(Protocol):
-    """Turns text into vectors, as arrays or lists. They need not have unit length.
+    """A model that turns text into vectors, as arrays or lists. They need not be normalised.
 
-    An optional `revision` attribute is remembered and compared along with the name.
+    A store saves `name`, and `revision` if there is one, to detect a change of model.
+    `embed_documents` returns one vector of length `dimensions` for each text, and `embed_query` one
+    vector.
     """
 
     @property
@@ -24,6 +26,6 @@ class Embedder(Protocol):
 
 
 class Reranker(Protocol):
-    """Scores each passage as an answer to the query. Higher is better."""
+    """A model whose `score` rates each passage as an answer to the query. Higher is better."""
 
     def score(self, query: str, passages: Sequence[str], /) -> ArrayLike: ...

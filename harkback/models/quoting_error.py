@@ -1,10 +1,10 @@
-"""A model's own words about a failure may repeat the text that it was given."""
+"""Model errors whose message may quote the input text, which must stay out of server logs."""
 
 from harkback.errors import ModelError
 
 
 class QuotingError(ModelError):
-    """Log it as an argument, not as a string, so that a server's log can use `unquoted`."""
+    """Pass it to a logger as an argument, not as a string, so that servers can log `unquoted`."""
 
     def __init__(self, message: str, unquoted: str = "") -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""One loaded copy of each model in a process, kept for as long as anything holds it."""
+"""Share one loaded copy of each model within a process, for as long as it is referenced."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -13,7 +13,7 @@ _lock = threading.Lock()
 
 
 def shared(key: Hashable, load: Callable[[], _Model]) -> _Model:
-    """Threads that ask for one key wait for one load. A slow load holds up no other key."""
+    """Return the model for `key`, loading it once. A slow load does not block other keys."""
     with _lock:
         turn = _loading.setdefault(key, threading.Lock())
     with turn:

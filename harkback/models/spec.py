@@ -23,7 +23,7 @@ class ModelSpec:
 
     @classmethod
     def parse(cls, given: str | os.PathLike[str]) -> "ModelSpec":
-        """A path object is always a folder, though `models/mine` would pass for a hub name."""
+        """Parse a model's name. A path object is always a folder, even if it looks like a name."""
         if isinstance(given, os.PathLike):
             path = os.fsdecode(given)
             if folder := _existing_folder(path):
@@ -54,7 +54,7 @@ class ModelSpec:
         return self.name.startswith(SCHEME)
 
     def prompts(self, declared: dict[str, str]) -> tuple[str, str]:
-        """The prefixes for queries and for documents, given those that the model declares."""
+        """Return the query and document prefixes, given the prompts that the model declares."""
         if not any(declared.values()) and _E5.search(Path(self.name).name):
             # E5 was trained with these, but its files do not say so.
             return "query: ", "passage: "

@@ -1,4 +1,4 @@
-"""Any other model, and GPUs, through sentence-transformers (the `torch` extra)."""
+"""Run models on sentence-transformers (the `torch` extra), for GPUs and non-BERT models."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,7 +55,7 @@ def _load(class_name: str, spec: ModelSpec, revision: str) -> Any:
         return model_class(spec.name)
     from huggingface_hub import try_to_load_from_cache
 
-    # Once the weights are here, asking the hub again could only cost time.
+    # If the weights are cached, skip the request to the hub.
     downloaded = any(
         isinstance(try_to_load_from_cache(spec.name, weights, revision=revision), str)
         for weights in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")

@@ -1,1 +1,1 @@
-"""VS Code's chat storage: where it lies, how the editor reads it, and how to mend it."""
+"""VS Code's chat storage: where it is, how the editor reads it, and how to repair it."""

@@ -1,4 +1,4 @@
-"""Carry out plans: refuse if they no longer fit, back up, then write."""
+"""Apply plans: check that they are still current, back up, then write."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,7 +19,7 @@ def by_data_folder(plans: Sequence[Plan]) -> dict[Path, list[Plan]]:
 
 
 def apply(plans: Sequence[Plan], command: str) -> list[Path]:
-    """Give the backups that were made: one for each data folder that changed."""
+    """Apply the plans, and return the backups made: one for each data folder that changed."""
     plans = [plan for plan in plans if plan.changes_anything]
     groups = by_data_folder(plans)
     with ExitStack() as locks:
@@ -46,7 +46,7 @@ def apply(plans: Sequence[Plan], command: str) -> list[Path]:
 
 
 def _carry_out(plan: Plan) -> None:
-    """Deleting comes last, so that stopping at any point leaves every chat on disk."""
+    """Write one plan. Deletions come last, so an interruption leaves every chat on disk."""
     for path, content in plan.files.items():
         if content is not None:
             disk.write(path, content)

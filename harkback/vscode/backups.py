@@ -1,4 +1,4 @@
-"""Backups, in the editor's data folder: copies of files, and the database's values about chats."""
+"""Backups of chat files and of the database's chat values, kept in the editor's data folder."""
 
 import filecmp
 import json
@@ -18,7 +18,7 @@ FOLDER = "harkback-backups"
 _MANIFEST = "manifest.json"
 _FORMAT = 1
 _NAME = re.compile(r"\d{8}-\d{6}-\d{6}-([a-z]+)")
-# What the other commands back up is what the user asked to be rid of.
+# The other commands back up data that the user chose to remove, which must not be recovered.
 _WORTH_RECOVERING = ("backup", "compact", "repair")
 
 
@@ -28,9 +28,9 @@ class Saved:
 
     id: str
     files: list[str]
-    absent: list[str]  # Not there at the time, so restoring deletes them.
+    absent: list[str]  # Files that did not exist at the time, so restoring deletes them.
     before: dict[str, str]
-    after: dict[str, str]  # As the command left them; empty if it only made the backup.
+    after: dict[str, str]  # The values after the command. Empty for a plain backup.
 
 
 def root(data_folder: Path) -> Path:
@@ -38,7 +38,7 @@ def root(data_folder: Path) -> Path:
 
 
 def existing(data_folder: Path) -> list[Path]:
-    """Newest first."""
+    """Return the data folder's backups, newest first."""
     found = root(data_folder).glob("*")
     return sorted((path for path in found if _NAME.fullmatch(path.name)), reverse=True)
 
@@ -48,17 +48,17 @@ def command_of(backup: Path) -> str:
 
 
 def before_change(plans: Sequence[Plan], command: str) -> Path:
-    """Save all that these plans, of one data folder, would change."""
+    """Back up everything that these plans would change. They must share one data folder."""
     parts = [_saved(plan, plan.files, plan.values) for plan in plans]
     databases = [plan.workspace.database for plan in plans if plan.changed_values]
     return _write(plans[0].workspace.data_folder, command, parts, databases)
 
 
 def of_everything(plans: Sequence[Plan]) -> Path:
-    """Save these workspaces' chats, unless the last such backup is the same."""
+    """Back up all chats of these workspaces, or return the last full backup if it is identical."""
     data_folder, parts = plans[0].workspace.data_folder, []
     for plan in plans:
-        # A log that appeared later would hide the flat file that is restored beside it.
+        # List missing logs as absent: one created later would hide the restored flat file.
         logs = [plan.workspace.session_folders[0] / f"{id}{LOG}" for id in plan.session_files]
         parts.append(_saved(plan, dict.fromkeys([*plan.stamps, *logs]), {}))
     last = next((path for path in existing(data_folder) if command_of(path) == "backup"), None)
@@ -81,7 +81,7 @@ def read(backup: Path) -> list[Saved]:
 
 
 def copies_of(workspace: Workspace, session: str) -> list[Path]:
-    """A session's files in earlier backups, ours and other tools', newest first."""
+    """Return a session's files in earlier backups, Harkback's and other tools', newest first."""
     data_folder, folders = workspace.data_folder, []
     ours = [path for path in existing(data_folder) if command_of(path) in _WORTH_RECOVERING]
     for folder in workspace.session_folders:
@@ -92,7 +92,7 @@ def copies_of(workspace: Workspace, session: str) -> list[Path]:
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether it can name a file, and leads to no other folder on any system."""
+    """Return True if this is a valid file name that cannot lead to another folder on any system."""
     return name not in ("", ".", "..") and not re.search(r"[/\\:\0\ud800-\udfff]|.{201}", name)
 
 
@@ -104,7 +104,7 @@ def _saved(plan: Plan, paths: Iterable[Path], after: dict[str, str]) -> Saved:
 
 
 def _checked(part: Saved) -> Saved:
-    """A backup may come from anywhere, and must reach nothing but a workspace's chats."""
+    """Validate a manifest entry. It is untrusted, and may only refer to a workspace's chats."""
     if not is_plain_name(part.id):
         raise ValueError(f"{part.id!r} is not a workspace's id")
     folders = {folder.as_posix() for folder in Workspace(Path(), part.id).session_folders}
@@ -124,11 +124,11 @@ def _is_same(backup: Path, data_folder: Path, parts: list[Saved]) -> bool:
         same = filecmp.cmpfiles(backup, data_folder, names, shallow=False)[0]
         return read(backup) == parts and same == names
     except InvalidInputError:
-        return False  # All the more reason for a new one.
+        return False  # The last backup is unreadable, so make a new one.
 
 
 def _write(data_folder: Path, command: str, parts: list[Saved], databases: list[Path]) -> Path:
-    """Built under another name, so that a backup that is there is whole."""
+    """Write a backup atomically, by building it under a temporary name."""
     root(data_folder).mkdir(mode=0o700, exist_ok=True)
     backup = root(data_folder) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{command}"
     staging = backup.with_name(f".{backup.name}")

@@ -1,6 +1,6 @@
-"""Keep the sidebar's caches and the last-open session in step with the index.
+"""Keep the sidebar's caches and the last-open session (the memento) consistent with the index.
 
-The caches also hold other providers' rows, which are never touched.
+The caches also hold the rows of other chat providers, which are never changed.
 """
 
 import base64
@@ -26,7 +26,7 @@ def resource(id: str) -> str:
 
 
 def local_id(uri: Any) -> str | None:
-    """The session that a URI names, as a string or an object. None if it is another provider's."""
+    """Return the session id in a URI (a string or an object), or None for another provider's."""
     if isinstance(uri, dict):
         uri = f"{uri.get('scheme')}://{uri.get('authority')}{uri.get('path')}"
     if not (match := _LOCAL.fullmatch(str(uri))):
@@ -42,7 +42,7 @@ def row_id(row: Any) -> str | None:
 
 
 def follow(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Fault]:
-    """Give the `wanted` sessions their rows, and let nothing point at those that are `gone`."""
+    """Add cache rows for the `wanted` sessions, and remove all references to those `gone`."""
     entries = index.entries(plan)
     shown = {id: entry for id, entry in entries.items() if _is_shown(id, entry) and id not in gone}
     faults = (
@@ -54,14 +54,14 @@ def follow(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[F
 
 
 def mentioned(plan: Plan) -> set[str]:
-    """Every local session that a cache or the memento points at."""
+    """Return the ids of all local sessions that a cache or the memento refers to."""
     rows = [row for key in (MODEL_CACHE, STATE_CACHE) for row in sessions.objects(plan.value(key))]
     return {id for id in [*map(row_id, rows), *_remembered(plan).values()] if id}
 
 
 def _rebuild_models(plan: Plan, wanted: dict[str, State], gone: Collection[str]) -> Fault | None:
     if MODEL_CACHE not in plan.values:
-        # Having none is no fault. Empty windows keep theirs apart, each in its own database.
+        # A missing cache is not a problem. Each empty window keeps its own, in its own database.
         if wanted and INDEX in plan.changed_values and plan.workspace.id != EMPTY_WINDOW:
             plan.set_value(MODEL_CACHE, [_model_row(*item) for item in wanted.items()])
         return None

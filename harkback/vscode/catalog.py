@@ -59,7 +59,7 @@ def data_folders(given: str | None) -> list[Path]:
 
 
 def workspaces(folders: Sequence[Path], name: str | None) -> list[Workspace]:
-    """All of them, or those with this id or project."""
+    """Return all workspaces, or those whose id or project is `name`."""
     every = [workspace for folder in folders for workspace in locations.workspaces(folder)]
     if name is None:
         return every
@@ -82,7 +82,7 @@ def only(found: Sequence[Workspace], what: str) -> Workspace:
 
 
 def holding(among: Sequence[Workspace], ids: Collection[str]) -> list[Workspace]:
-    """The workspaces that have a file of any of these sessions, each of which must exist."""
+    """Return the workspaces that hold any of these sessions. Raise if a session does not exist."""
     stems = {one: {path.stem for path in one.session_files()} for one in among}
     for id in ids:
         if not any(id in found for found in stems.values()):
@@ -93,17 +93,17 @@ def holding(among: Sequence[Workspace], ids: Collection[str]) -> list[Workspace]
 
 
 def whole_id(among: Sequence[Workspace], start: str) -> str:
-    """The id that begins so, if only one does."""
+    """Expand an id prefix if exactly one session matches it, else return it unchanged."""
     ids = {path.stem for one in among for path in one.session_files()}
     fitting = [id for id in ids if id.startswith(start)]
     return fitting[0] if start and len(fitting) == 1 else start
 
 
 def backup(folders: Sequence[Path], name: str | None) -> tuple[Path, Path]:
-    """A backup by name or path, and the data folder that it goes back to."""
+    """Find a backup by name or path, or the newest. Return it and the data folder to restore."""
     known = {path: folder for folder in folders for path in backups.existing(folder)}
     if name is None:
-        # Not a restore's own, or running it twice would go back and forth.
+        # Skip backups made by a restore, or restoring twice would undo the first restore.
         fitting = [path for path in known if backups.command_of(path) != "restore"]
     else:
         fitting = [path for path in known if name == path.name or _is_same(path, name)]
@@ -120,7 +120,7 @@ def backup(folders: Sequence[Path], name: str | None) -> tuple[Path, Path]:
 
 
 def summaries(workspace: Workspace) -> list[Summary]:
-    """Newest first."""
+    """Summarise the workspace's sessions, newest first."""
     plan = Plan(workspace)
     listed = index.entries(plan)
     found = [_read(path, listed)[0] for path in plan.session_files.values()]
@@ -147,7 +147,7 @@ def _read(path: Path, listed: State) -> tuple[Summary, State]:
         state, form, damaged = file.state, file.form, bool(file.faults) or file.is_skeleton
     except files.UnreadableError:
         state, form, damaged = {}, path.suffix, True
-    # Renaming a chat that is not open changes only its entry.
+    # Renaming a chat that is not open changes only its index entry.
     title = index.entry_in(listed, path.stem).get("title")
     is_named = title and isinstance(title, str) and title != sessions.UNTITLED
     summary = Summary(
@@ -170,7 +170,7 @@ def _is_at(workspace: Workspace, name: str) -> bool:
 
 
 def _is_same(path: str | Path, name: str) -> bool:
-    """Whether or not it still exists."""
+    """Compare two paths, which need not exist."""
     if not name or "\0" in f"{path}{name}":
         return False
     one, other = (os.path.realpath(os.path.expanduser(each)) for each in (path, name))

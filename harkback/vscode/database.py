@@ -1,4 +1,4 @@
-"""The four values about chats in a `state.vscdb`. No other row is read or written."""
+"""Read and write the four chat-related values in a `state.vscdb`, and no other row."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ _WAIT_MILLISECONDS = 5000
 
 
 def read_values(path: Path) -> dict[str, str]:
-    """Those that are set. Nothing on disk changes, not even SQLite's own side files."""
+    """Return the chat values that are set, without changing any file, even SQLite's journals."""
     if not path.exists():
         return {}
     with _explained(path, "read"), _untouched(path) as connection:
@@ -34,7 +34,7 @@ def read_values(path: Path) -> dict[str, str]:
 
 
 def write_values(path: Path, values: Mapping[str, str | None]) -> None:
-    """In one transaction. None deletes a value."""
+    """Write the values in one transaction. None deletes a value."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with _explained(path, "written"), closing(apsw.Connection(str(path))) as connection:
         connection.set_busy_timeout(_WAIT_MILLISECONDS)
@@ -47,7 +47,7 @@ def write_values(path: Path, values: Mapping[str, str | None]) -> None:
 
 
 def parsed(value: str | None) -> Any:
-    """None for a value that is not set, or is not JSON."""
+    """Parse a value as JSON. Return None if it is unset or invalid."""
     try:
         return json.loads(value or "null", parse_constant=lambda _: None)
     except (ValueError, RecursionError):
@@ -55,7 +55,7 @@ def parsed(value: str | None) -> Any:
 
 
 def with_journals(path: Path) -> list[Path]:
-    """The files that together hold the database's content."""
+    """Return the database file and any journals, which together hold its content."""
     paths = (path.with_name(path.name + ending) for ending in ("", "-wal", "-journal"))
     return [path for path in paths if path.exists()]
 
@@ -68,7 +68,7 @@ def _untouched(path: Path) -> Iterator[apsw.Connection]:
         with closing(apsw.Connection(f"{path.absolute().as_uri()}?immutable=1", flags)) as opened:
             yield opened
         return
-    # Reading through a journal writes, so it is done on a copy.
+    # Opening a database that has a journal can write to it, so open a copy.
     with tempfile.TemporaryDirectory() as scratch:
         for file in files:
             shutil.copyfile(file, Path(scratch, file.name))

@@ -1,4 +1,4 @@
-"""Write a file so that a crash leaves its old content or its new, never a mixture."""
+"""Atomic, durable file writes."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def write(path: Path, content: bytes | Path) -> None:
-    """`content` may be a file to copy. The file keeps its permissions, and a link stays one."""
+    """Write bytes, or copy a file, to `path`. Its permissions are kept and symlinks followed."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, staging = tempfile.mkstemp(prefix=".harkback-", suffix=".tmp", dir=path.parent)

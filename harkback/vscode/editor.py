@@ -1,6 +1,6 @@
-"""Whether an editor is using a data folder, and how to close and reopen it.
+"""Detect whether an editor is using a data folder, and close and reopen it.
 
-The editor holds the index in memory and writes it back, which would undo any change of ours.
+A running editor holds the index in memory and writes it back, which would undo any change.
 """
 
 import json
@@ -29,12 +29,12 @@ _PRODUCTS = {
     "codium-insiders": "VSCodium - Insiders",
 }
 _DATA_OPTION = "--user-data-dir"
-# The editor writes its lock as it starts. Any other process with that id has merely reused it.
+# The editor writes its lock file within these seconds of starting. Otherwise the pid was reused.
 _LOCK_WRITTEN_WITHIN = (-2, 120)
 
 
 def running(data_folder: Path) -> psutil.Process | None:
-    """The editor's main process."""
+    """Return the main process of the editor that is using this data folder, if any."""
     with suppress(OSError, ValueError, OverflowError, psutil.Error):
         lock = data_folder / "code.lock"
         holder = psutil.Process(int(lock.read_bytes()))
@@ -70,7 +70,7 @@ def closed(data_folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        # It records its windows as it quits.
+        # The editor records its open windows when it quits.
         command += [f"{_DATA_OPTION}={data_folder}", *(_last_windows(data_folder) or folders)]
         try:
             quiet = subprocess.DEVNULL
@@ -97,7 +97,7 @@ def _refuse_to_close(process: psutil.Process, data_folder: Path) -> None:
 
 def _ask_to_quit(process: psutil.Process) -> None:
     if sys.platform == "win32":
-        # There `terminate` kills outright. Without /F, this asks the windows to close.
+        # On Windows `terminate` kills outright. Without /F, taskkill asks the windows to close.
         subprocess.run(["taskkill", "/PID", str(process.pid)], capture_output=True, check=False)
     else:
         process.terminate()
@@ -127,11 +127,11 @@ def _has_editors_name(process: psutil.Process) -> bool:
 
 
 def _uses(process: psutil.Process, data_folder: Path) -> bool:
-    """For an editor whose lock is missing, or holds an id from inside a sandbox."""
+    """Match by command line, for an editor whose lock file is missing or has a sandbox's pid."""
     try:
         arguments = process.cmdline()[1:]
         if any(one.startswith("--type=") or one in ("tunnel", "serve-web") for one in arguments):
-            return False  # One of its helpers, or a server that keeps no chats.
+            return False  # A helper process, or a server that keeps no chats.
         if named := _named_data_folder(arguments):
             return Path(process.cwd(), named).resolve() == data_folder.resolve()
         return (
@@ -154,7 +154,7 @@ def _named_data_folder(arguments: list[str]) -> str | None:
 
 
 def _launcher(process: psutil.Process) -> list[str]:
-    """The program, with its script where a shared runtime runs it."""
+    """Return the command that starts the editor, with its script if a shared runtime runs it."""
     program, arguments = process.exe(), process.cmdline()[1:]
     paths = [os.path.join(process.cwd(), one) for one in arguments]
     is_runtime = _program(Path(program).name) not in _PRODUCTS
@@ -163,7 +163,7 @@ def _launcher(process: psutil.Process) -> list[str]:
 
 
 def _folder_arguments(process: psutil.Process) -> list[str]:
-    """The folders that it was started on."""
+    """Return the folders on the editor's command line."""
     pairs = pairwise(process.cmdline())
     paths = [Path(process.cwd(), one) for before, one in pairs if not before.endswith("-dir")]
     return [str(path) for path in paths if os.path.isdir(path)]

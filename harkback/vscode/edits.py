@@ -1,4 +1,4 @@
-"""Plan the changes that are asked for by name: compact, trim, add and remove."""
+"""Plan the compact, trim, add and remove commands."""
 
 import hashlib
 import re
@@ -35,7 +35,7 @@ def plan_trim(workspace: Workspace, ids: Collection[str], keep: int) -> Plan:
         if len(requests) > keep:
             title = sessions.title(state)
             state["requests"] = requests[-keep:]
-            if sessions.title(state) != title:  # It came from the first request.
+            if sessions.title(state) != title:  # The title came from the first request.
                 state |= {"customTitle": title, "version": sessions.CURRENT_VERSION}
                 mending.identify(state, path.stem, plan.stamps[path][1] // 1_000_000)
             recovery.rewrite(plan, path, state)
@@ -85,7 +85,7 @@ def plan_remove(workspace: Workspace, id: str) -> Plan:
 def _sound_files(
     plan: Plan, ids: Collection[str], only: str | None = None
 ) -> Iterator[tuple[Path, SessionFile]]:
-    """Those of the sessions, or of all if none is named, that can be rewritten without loss."""
+    """Yield the files of these sessions, or of all, that can be rewritten without losing data."""
     for id, path in plan.session_files.items():
         if (ids and id not in ids) or only not in (None, path.suffix):
             continue
@@ -125,7 +125,7 @@ def _register(plan: Plan, id: str, entry: State) -> None:
 
 
 def _id_for(state: State) -> str:
-    """Its own if that can name a file. Else one from its content, the same at every run."""
+    """Return the session's id if it is a safe file name, else a hash of its content."""
     own = state.get("sessionId")
     if isinstance(own, str) and _SAFE_ID.fullmatch(own):
         return own
@@ -134,7 +134,7 @@ def _id_for(state: State) -> str:
 
 
 def _same_chat(present: Path, state: State) -> State:
-    """The state of the session that is there already, if it has all that was asked in this one."""
+    """Return the existing session's state, which must start with all of `state`'s prompts."""
     there = files.read(present).state
     prompts = [list(map(sessions.prompt, sessions.requests(one))) for one in (state, there)]
     if prompts[0] != prompts[1][: len(prompts[0])]:

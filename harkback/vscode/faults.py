@@ -1,4 +1,4 @@
-"""What is wrong, or about to change, in words."""
+"""A problem found in the chat storage, or a planned change, described for the user."""
 
 from typing import NamedTuple
 

@@ -9,7 +9,7 @@ from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 
 PANEL = "panel"
-# The editor keeps this many of the newest local entries, and leaves the others' files behind.
+# The editor lists only this many local sessions, the newest. The others' files stay on disk.
 MOST_ENTRIES = 400
 _REQUIRED = {"sessionId": (str,), "title": (str,), "lastMessageDate": (int, float)}
 
@@ -34,7 +34,7 @@ def set_entries(plan: Plan, new: dict[str, Any]) -> None:
 
 
 def obstacle(plan: Plan) -> Fault | None:
-    """Why the index cannot be worked on, if it cannot."""
+    """Return the problem that prevents changing the index, if there is one."""
     if plan.database_error:
         advice = "If it is damaged, start the editor once, which replaces it. Then repair."
         return Fault("unreadable-database", str(plan.database_error), advice, automatic=False)
@@ -53,12 +53,12 @@ def is_well_formed(plan: Plan) -> bool:
 
 
 def is_external(key: str, entry: Any) -> bool:
-    """Another provider's session, which has no file here."""
+    """Return True for another chat provider's session, which has no file here."""
     return ":/" in key or (isinstance(entry, dict) and bool(entry.get("isExternal")))
 
 
 def invalid_fields(entry: Any) -> list[str]:
-    """One such field, in any entry, makes the editor discard the whole index."""
+    """Name an entry's invalid fields. Even one makes the editor discard the whole index."""
     fields = entry if isinstance(entry, dict) else {}
     return [name for name, types in _REQUIRED.items() if type(fields.get(name)) not in types]
 
@@ -88,6 +88,6 @@ def entry_for(id: str, state: State, fallback_time: int) -> State:
 
 
 def newest(listed: dict[str, State]) -> set[str]:
-    """The local sessions that the editor will keep in the index."""
+    """Return the ids of the local sessions that the editor will keep in the index."""
     local = [id for id, entry in listed.items() if not is_external(id, entry)]
     return set(sorted(local, key=lambda id: -listed[id]["lastMessageDate"])[:MOST_ENTRIES])

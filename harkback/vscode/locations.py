@@ -1,4 +1,4 @@
-"""Where VS Code and its relatives keep chats, on each system."""
+"""Where VS Code and its variants keep chats, on each operating system."""
 
 import json
 import os
@@ -46,12 +46,12 @@ class Workspace:
         return _project_in(self.storage)
 
     def files(self) -> list[Path]:
-        """Everything in the session folders, copies and leftovers included."""
+        """List everything in the session folders, including copies and leftovers."""
         folders = [folder for folder in self.session_folders if folder.is_dir()]
         return [path for folder in folders for path in sorted(folder.iterdir()) if path.is_file()]
 
     def session_files(self) -> list[Path]:
-        """The one file of each session that the editor loads. Its stem is the session's id."""
+        """List the file that the editor loads for each session. Its stem is the session's id."""
         chosen: dict[str, Path] = {}
         current = self.session_folders[0]
         for path in sorted(self.files(), key=lambda p: (p.parent != current, p.suffix != LOG)):
@@ -61,7 +61,7 @@ class Workspace:
 
 
 def data_folders() -> list[Path]:
-    """The folders that hold a `User`, for each editor that has run under this account."""
+    """Find the data folder (the parent of `User`) of each editor that this account has run."""
     parents = [Path(value) for value in [os.environ.get("VSCODE_APPDATA")] if value]
     parents += _application_data(sys.platform)
     candidates = [parent / product for parent in parents for product in _PRODUCTS]
@@ -71,7 +71,7 @@ def data_folders() -> list[Path]:
 
 
 def workspaces(data_folder: Path) -> list[Workspace]:
-    """Every workspace that the editor has opened, with chats or without, then the empty window."""
+    """List every workspace that the editor has opened, chats or not, then the empty window."""
     storage = data_folder / "User" / "workspaceStorage"
     ids = sorted(path.name for path in storage.glob("*") if path.is_dir())
     ids = [id for id in ids if id not in (_FORMER_EMPTY_WINDOW, EMPTY_WINDOW)]
@@ -79,7 +79,7 @@ def workspaces(data_folder: Path) -> list[Workspace]:
 
 
 def project_of(session_file: Path) -> str | None:
-    """The project of a file that lies in a workspace's `chatSessions`."""
+    """Return the project of a file in a workspace's `chatSessions` folder."""
     folder = session_file.absolute().parent
     return _project_in(folder.parent) if folder.name == "chatSessions" else None
 
@@ -98,7 +98,7 @@ def _project_in(storage: Path) -> str | None:
     try:
         described = json.loads((storage / "workspace.json").read_bytes())
     except (OSError, ValueError, RecursionError):
-        return None  # The chats are still worth having, under the workspace's id.
+        return None  # The chats remain usable under the workspace's id.
     match described:
         case {"folder": str(uri)} | {"workspace": str(uri)}:
             # file:///c%3A/app is c:/app, and file://server/share is //server/share.

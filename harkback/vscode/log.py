@@ -6,14 +6,14 @@ from typing import Any
 from harkback.errors import InvalidInputError
 
 INITIAL, SET, PUSH, DELETE = range(4)
-# JavaScript pads an array to any length for free. Here a damaged index must not fill the memory.
+# JavaScript's arrays are sparse but Python's are not, so a damaged index could exhaust memory.
 _MOST_HOLES = 1000
 
 State = dict[str, Any]
 
 
 class LogError(InvalidInputError):
-    """An entry that the editor could not apply either. `position` counts entries from 0."""
+    """A log entry that the editor could not apply either. `position` counts entries from 0."""
 
     def __init__(self, position: int, cause: str) -> None:
         super().__init__(f"Entry {position + 1} of the log cannot be applied: {cause}.")
@@ -26,12 +26,12 @@ class _UnfitError(Exception):
 
 
 def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None = None) -> State:
-    """The state that parsed entries build. Their values become part of it, uncopied.
+    """Return the state built by applying parsed entries. Their values are not copied.
 
-    An entry that cannot be applied raises `LogError`, or goes to `on_error` and is passed over.
-    Give None for a line that could not be parsed: if later entries show that it added a request,
-    one with no `message` holds its place, so that they still reach the right replies. Holes in
-    an array are None, and a log without an initial entry gives an empty state.
+    An entry that cannot be applied raises `LogError`, or is passed to `on_error` and skipped. Pass
+    None for an unparsable line. If later entries show that it added a request, an empty placeholder
+    is inserted, so that their indexes still reach the right requests. Holes in an array are None,
+    and a log without an initial entry gives an empty state.
     """
     state: State | None = None
     lost_at: int | None = None

@@ -1,4 +1,4 @@
-"""Mend a session's state in place. Whatever is not named here stays as it is."""
+"""Repair a session's state in place, leaving unknown fields unchanged."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _INPUT_FIELDS = ("attachments", "mode", "selectedModel", "inputText", "selection
 
 
 def mend(state: State, id: str, fallback_time: int) -> list[Fault]:
-    """Say what was wrong. `fallback_time` dates a session that holds no time of its own."""
+    """Repair the state and return its problems. `fallback_time` dates a session with no times."""
     faults = (
         _add_missing_fields(state, id, fallback_time),
         _mend_requests(state),
@@ -22,7 +22,7 @@ def mend(state: State, id: str, fallback_time: int) -> list[Fault]:
 
 
 def identify(state: State, id: str, fallback_time: int) -> list[str]:
-    """Add the fields that the editor requires, and name them."""
+    """Add any missing fields that the editor requires, and return their names."""
     times = [request.get("timestamp") for request in sessions.requests(state)]
     defaults = {
         "sessionId": id,
@@ -102,7 +102,7 @@ def _settle_replies(state: State, fallback_time: int) -> Fault | None:
         return None
     for request in stuck:
         ended = sessions.first_time(request.get("timestamp")) or fallback_time
-        # Cancelled, as the editor would have it: calling it complete would falsify the history.
+        # Cancelled, as the editor would mark it. Calling it complete would falsify the history.
         request["modelState"] |= {"value": sessions.CANCELLED, "completedAt": ended}
     found = f"Still marked as pending: {some(len(stuck), 'reply', 'replies')}."
     return Fault("pending-reply", found, "Mark as cancelled, and keep the text so far.")

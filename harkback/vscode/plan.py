@@ -1,4 +1,4 @@
-"""What a command would do to one workspace. Making a plan writes nothing."""
+"""The changes that a command would make to one workspace. Making a plan writes nothing."""
 
 import re
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Plan:
         self.notes: list[str] = []
         # Each file's new content, or the file to take it from, or None to delete it.
         self.files: dict[Path, bytes | Path | None] = {}
-        # Taken before anything is read, so that a later change cannot slip between the two.
+        # Sizes and mtimes, taken before any read so that `is_current` notices every later change.
         self.stamps = _stamps(workspace)
         self.session_files = {path.stem: path for path in workspace.session_files()}
         self._by_session: dict[str, list[Path]] = {}
@@ -74,7 +74,7 @@ class Plan:
             self.values[key] = as_json(value)
 
     def files_of(self, session: str) -> list[Path]:
-        """Its file in either form, and the copies beside it, such as `.json.bak`."""
+        """Return a session's files in either format, and copies beside them such as `.json.bak`."""
         return list(self._by_session.get(session, ()))
 
     def copies_beside(self, path: Path) -> list[Path]:

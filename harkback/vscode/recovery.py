@@ -1,4 +1,4 @@
-"""Bring requests back from fuller copies of a session, and lose none that it has."""
+"""Recover a session's lost requests from its copies, keeping every request that it still has."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ from harkback.vscode.plan import Plan
 
 
 def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Fault]:
-    """Add to the file's state what each copy has and it lacks."""
+    """Merge into the file's state any requests that the copies have and it lacks."""
     faults = []
     for path in copies:
         copy = _state_of(plan, path)
@@ -27,10 +27,10 @@ def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Fault
 
 
 def rewrite(plan: Plan, path: Path, state: State) -> None:
-    """Plan a session's new content, and retire the copies that would then seem fuller.
+    """Plan to rewrite a session, and to delete copies that have requests the new content lacks.
 
-    A rewritten log no longer shows which requests were dropped on purpose, so the next repair
-    would bring them back from such a copy. The backup keeps it.
+    A rewritten log no longer shows which requests were dropped on purpose, so the next repair would
+    recover them from such a copy. The deleted copy stays in the backup.
     """
     plan.files[path] = files.serialise(state, path.suffix)
     for copy in plan.copies_beside(path):
@@ -52,7 +52,7 @@ def _state_of(plan: Plan, copy: Path) -> State:
 
 
 def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[list[State], int]:
-    """Both lists as one, and how many requests that restores."""
+    """Merge two lists of requests. Return the result and the number of requests recovered."""
     theirs = [r for r in theirs if sessions.prompt(r) and _id(r) not in withdrawn]
     matches = _match(own, theirs)
     merged, gained = list(own), 0
@@ -60,7 +60,7 @@ def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[
         if _is_gutted(own[place], theirs[their_place]):
             merged[place] = own[place] | theirs[their_place]
             gained += 1
-    # A copy that is no longer than the session is only older: its other requests were undone.
+    # A copy that is no longer than the session is merely older: the user undid its other requests.
     if len(theirs) <= sum(bool(sessions.prompt(request)) for request in merged):
         return merged, gained
     matched = set(matches.values())
@@ -70,7 +70,7 @@ def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[
 
 
 def _match(own: list[State], theirs: list[State]) -> dict[int, int]:
-    """Places in `theirs` to places in `own`. Early editors gave new ids at every load."""
+    """Map indexes in `theirs` to `own`, by id and then by content: old editors changed ids."""
     matches: dict[int, int] = {}
     for key in (_id, _words_and_time):
         taken = set(matches.values())
@@ -81,7 +81,7 @@ def _match(own: list[State], theirs: list[State]) -> dict[int, int]:
         for place, request in enumerate(theirs):
             if place not in matches and (waiting := free.get(key(request))):
                 matches[place] = waiting.pop(0)
-    # What stands in for a request on a lost line has nothing to go by but its place.
+    # A placeholder for a request on a lost line can only be matched by its position.
     nameless = [n for n, r in enumerate(own) if not _id(r) and not sessions.prompt(r)]
     return matches | {n: n for n in nameless if n < len(theirs) and n not in matches}
 

@@ -1,4 +1,4 @@
-"""Plan a workspace's repair. The doctor's report is this plan, not carried out."""
+"""Plan a workspace's repair. The doctor command prints this plan without applying it."""
 
 from pathlib import Path
 from typing import Any
@@ -33,18 +33,18 @@ def plan_repair(workspace: Workspace) -> Plan:
         plan.report(None, obstacle)
         return plan
     _repair_index(plan, listed, due)
-    # An empty window's own database points at sessions that are kept with the other windows'.
+    # An empty window's own database refers to sessions that are stored elsewhere, so skip it.
     if due or local or workspace.project or workspace.id == EMPTY_WINDOW:
         plan.report(None, *caches.follow(plan, due, gone=caches.mentioned(plan) - due.keys()))
     return plan
 
 
 def _repair_file(plan: Plan, path: Path, entry: State) -> State:
-    """Plan the file's repair, and give the index entry that it is due."""
+    """Plan the file's repair, and return the index entry that it should have."""
     id, file = path.stem, files.read(path)
     when = sessions.first_time(entry.get("lastMessageDate")) or plan.stamps[path][1] // 1_000_000
     copies = plan.copies_beside(path)
-    # Beside an intact file, an earlier backup differs only by what was changed on purpose.
+    # Use backups only if the file looks damaged. Otherwise they differ by deliberate changes.
     if file.faults or not (sessions.has_text(file.state) or entry.get("isEmpty")):
         copies += backups.copies_of(plan.workspace, id)
     if file.is_skeleton:
@@ -65,7 +65,7 @@ def _repair_file(plan: Plan, path: Path, entry: State) -> State:
 
 
 def _is_unrecognised(file: SessionFile) -> bool:
-    """An empty session in place of what we cannot make out would only hide the loss."""
+    """Detect an unintelligible file. Replacing it with an empty chat would hide the loss."""
     state = file.state
     return not sessions.requests(state) and bool(
         not file.entries or state.keys().isdisjoint(sessions.REQUIRED) or state.get("requests")
@@ -86,7 +86,7 @@ def _convert_skeleton(plan: Plan, path: Path, entry: State, when: int) -> State:
 
 
 def _recover_missing(plan: Plan, id: str, entry: State) -> State | None:
-    """The index still lists the session, so it was not deleted in the editor."""
+    """Rebuild a missing file from its copies. It is still indexed, so nobody deleted it."""
     if not backups.is_plain_name(id):
         return None
     file = SessionFile({}, LOG)
@@ -100,7 +100,7 @@ def _recover_missing(plan: Plan, id: str, entry: State) -> State | None:
 
 
 def _keep_title(state: State, entry: State) -> None:
-    """The title comes last in a file, so it is the first thing to be torn off."""
+    """Restore a lost title from the index. It comes last in a file, so truncation drops it."""
     title = entry.get("title")
     is_named = "customTitle" in state or "computedTitle" in state
     if isinstance(title, str) and not is_named and not sessions.is_valid(state):
@@ -113,7 +113,7 @@ def _log_path(plan: Plan, id: str) -> Path:
 
 
 def _repair_index(plan: Plan, listed: dict[str, Any], due: dict[str, State | None]) -> None:
-    """`due` has the entry for each session on disk, or None where its file cannot be read."""
+    """Repair the index. `expected` maps each session to its entry, or None if it is unreadable."""
     if not index.is_well_formed(plan):
         found = "The index cannot be read, so the editor lists no chats."
         plan.report(None, Fault("invalid-index", found, "Rebuild it."))

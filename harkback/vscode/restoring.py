@@ -1,4 +1,4 @@
-"""Plan the way back to a backup. Chats that were begun since then stay, and stay listed."""
+"""Plan the restoration of a backup. Chats started since then are kept, and stay listed."""
 
 import filecmp
 from pathlib import Path
@@ -54,7 +54,7 @@ def _restore_file(plan: Plan, path: Path, copy: Path) -> None:
 
 
 def _restore_value(plan: Plan, key: str, before: str | None, after: str | None) -> None:
-    """Undo the difference between `before` and `after`, and no change that came later."""
+    """Undo the change from `before` to `after`, keeping any later changes."""
     current = plan.values.get(key)
     if before in (after, current):
         return
@@ -66,7 +66,7 @@ def _restore_value(plan: Plan, key: str, before: str | None, after: str | None) 
         return
     old, new = _rows(key, database.parsed(before)), _rows(key, database.parsed(after))
     undone = {id: row for id, row in old.items() if row != new.get(id)}
-    # A session stays listed as long as it has a file, whatever became of its entry.
+    # A session stays listed as long as it has a file, whatever happened to its entry.
     staying = {path.stem for path in plan.stamps if plan.files.get(path, path) is not None}
     gone = new.keys() - old.keys() - staying
     if key == database.INDEX:
@@ -88,7 +88,7 @@ def _is_readable(key: str, value: str | None) -> bool:
 
 
 def _rows(key: str, value: Any) -> dict[str, Any]:
-    """Those of local sessions, by id."""
+    """Return the rows of local sessions, by id."""
     if key != database.INDEX:
         return {id: row for row in sessions.objects(value) if (id := caches.row_id(row))}
     match value:

@@ -1,4 +1,4 @@
-"""Pick the JSON objects out of a text that may be torn, run together or partly overwritten."""
+"""Extract JSON objects from text that may be truncated, concatenated or partly overwritten."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from harkback.vscode.log import State
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LINE_THAT_OPENS = re.compile(r"\n(?=\{)")
-# Quotes inside a string are escaped, so nothing that was said in a chat can match these.
+# Quotes inside a string are escaped, so the text of a chat cannot match these.
 _ENTRY = re.compile(r'\{\s*"kind":\s*[0-3],\s*"[kv]":')
 _REQUEST = re.compile(r'\{\s*"requestId"\s*:')
 _MEMBER = re.compile(r'[{,\s]*"(\w+)"\s*:\s*')
@@ -25,7 +25,7 @@ class TooBrokenError(Exception):
 
 
 class Piece(NamedTuple):
-    """An object, or if it is not `whole`, the members that can still be read of it."""
+    """A JSON object or, if it is not `whole`, those of its members that can still be read."""
 
     value: State
     whole: bool
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 
 class Scanner:
     def __init__(self) -> None:
-        self.met_constant = False  # NaN or Infinity, which Python takes and JavaScript does not.
+        self.met_constant = False  # NaN or Infinity: Python parses them, JavaScript does not.
         self._breaks = 0
         decoder = json.JSONDecoder(parse_constant=self._constant, parse_float=_number)
         self._decode = decoder.raw_decode
@@ -61,7 +61,7 @@ class Scanner:
         try:
             value, end = self._object(block, start)
         except ValueError:
-            # The editor appends without looking, so a whole entry may follow on the same line.
+            # The editor appends even after a truncated line, so a whole entry may follow on it.
             following = self._resume(_ENTRY, block, start)
             end = following.start() if following else len(block)
             return self._members(block[start:end], 0), False, end
@@ -87,7 +87,7 @@ class Scanner:
         return members
 
     def _requests(self, text: str, position: int) -> list[Any]:
-        """The whole requests of a broken array, with an empty one for each gap between them."""
+        """Return the intact requests of a broken array, with `{}` for each gap between them."""
         requests: list[Any] = []
         while True:
             try:
@@ -115,7 +115,7 @@ class Scanner:
 
 
 def _number(digits: str) -> float | None:
-    """As the editor would save it again: 1.0 is 1, and too large a number is null."""
+    """Parse a float as the editor would save it again: 1.0 becomes 1, and an overflow null."""
     number = float(digits)
     if not math.isfinite(number):
         return None

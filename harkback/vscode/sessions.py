@@ -7,7 +7,7 @@ from harkback.vscode.log import State
 PENDING, COMPLETE, CANCELLED, FAILED, NEEDS_INPUT = range(5)
 CURRENT_VERSION = 3
 UNTITLED = "New Chat"
-LOST_MESSAGE = "[This message was lost.]"  # Our own mark, which nobody typed.
+LOST_MESSAGE = "[This message was lost.]"  # Harkback's own placeholder, not the user's text.
 REQUIRED: dict[str, tuple[type, ...]] = {
     "sessionId": (str,),
     "creationDate": (int, float),
@@ -56,7 +56,7 @@ def prompt(request: State) -> str:
 
 
 def reply(request: State) -> str:
-    """The Markdown of the response, without its tool calls and edits."""
+    """Return the response's Markdown, without its tool calls and edits."""
     response = request.get("response")
     return "".join(map(_markdown, response if isinstance(response, list) else [response]))
 
@@ -85,7 +85,7 @@ def last_message_time(state: State) -> int | None:
 
 
 def first_time(*values: Any) -> int | None:
-    """The first that is a time in epoch milliseconds."""
+    """Return the first value that is a plausible time in epoch milliseconds."""
     return next((int(v) for v in values if type(v) in (int, float) and 0 < v < _YEAR_3000), None)
 
 

@@ -16,7 +16,7 @@ _COLUMNS = ["query-id", "corpus-id", "score"]
 
 
 def load_beir(folder: Path, part: slice = EVERYTHING, split: str = "test") -> Benchmark:
-    """One scope, a session for each document. `part` selects among the split's queries."""
+    """Load one scope, with a session for each document. `part` slices the split's queries."""
     qrels = _qrels_path(folder, split)
     judged = list(_judgements(qrels).items())[part]
     queries = _by_id(folder / "queries.jsonl")

@@ -1,4 +1,4 @@
-"""Checks that several formats share."""
+"""Parsing helpers that several data sets share."""
 
 from collections.abc import Container
 
@@ -10,7 +10,7 @@ EVERYTHING = slice(None)
 
 
 def chat_turn(id: str, message: Value) -> Turn | None:
-    """A `{"role", "content"}` message, or None if it is blank."""
+    """Parse a `{"role", "content"}` message. Return None if it is blank."""
     role, text = message["role"].label().lower(), message["content"].text()
     if role not in _ROLES:
         raise message["role"].expected(f"one of {', '.join(_ROLES)}")

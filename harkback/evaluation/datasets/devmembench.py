@@ -16,7 +16,7 @@ from harkback.evaluation.reading import read_json
 
 
 def load_devmembench(folder: Path, part: slice = EVERYTHING) -> Benchmark:
-    """One scope for everything. `part` selects questions, before any is left out."""
+    """Load everything as one scope. `part` slices the questions, before any is skipped."""
     sessions = _sessions(folder / "sessions.json")
     known = {session.id for session in sessions}
     entries = read_json(folder / "questions.json").items()[part]

@@ -21,12 +21,12 @@ from harkback.evaluation.reading import Value, read_json
 
 _CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
 _UNANSWERABLE = "5"
-# The evidence has slips such as "D30:05", "D:11:26" and several ids in one string.
+# The evidence has typos such as "D30:05" and "D:11:26", and several ids in one string.
 _TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)")
 
 
 def load_locomo(path: Path, part: slice = EVERYTHING) -> Benchmark:
-    """One scope for each conversation. `part` selects conversations."""
+    """Load one scope for each conversation. `part` slices the conversations."""
     left_out: Counter[str] = Counter()
     scopes: dict[str, Scope] = {}
     for sample in read_json(path).items()[part]:

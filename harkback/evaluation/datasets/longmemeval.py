@@ -20,7 +20,7 @@ _DATE = "%Y/%m/%d (%a) %H:%M"
 
 
 def load_longmemeval(path: Path, part: slice = EVERYTHING) -> Benchmark:
-    """One scope for each question. `part` selects questions, before any is left out."""
+    """Load one scope for each question. `part` slices the questions, before any is skipped."""
     entries = read_json(path).items()[part]
     scopes: dict[str, Scope] = {}
     for entry in entries:
@@ -41,7 +41,7 @@ def _scope(id: str, entry: Value) -> Scope:
         entry["question"].words(),
         entry["question_type"].label(),
         {"record": binary(gold_turns), "session": binary(gold_sessions)},
-        # Some evidence is dated after the question, so its date is an anchor and no filter.
+        # Some evidence is dated after the question, so its date sets `now` but does not filter.
         {"now": entry["question_date"].time(_DATE)},
     )
     return Scope(oldest_first(sessions), [question])
@@ -53,7 +53,7 @@ def _haystack(entry: Value) -> tuple[list[Session], list[str]]:
     if len({len(column) for column in columns}) > 1:
         raise entry.error(f"{', '.join(names)} differ in length. Give each session all three.")
     sessions, gold = [], []
-    # A session id can come twice. Both copies are stored, so turns are numbered across them.
+    # A session id can occur twice. Both copies are stored, so turns are numbered across them.
     numbered: Counter[str] = Counter()
     for label, date, messages in zip(*columns, strict=True):
         id, turns = label.label(), []

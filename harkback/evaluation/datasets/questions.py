@@ -42,7 +42,7 @@ _FIELDS = ("query", *_GOLD, "id", "category", "comment", *_ARGUMENTS)
 
 
 def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchmark:
-    """Check every label against the store, since a stale one would read as a miss."""
+    """Load questions, checking each label against the store: a stale one would score as a miss."""
     questions: dict[str, Question] = {}
     texts: dict[str, str] = {}
     for number, entry in list(enumerate(read_json_lines(path), 1))[part]:
@@ -68,12 +68,12 @@ def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchm
 
 
 def _request(store: Store, entry: Value) -> tuple[str, dict[str, Any]]:
-    # A misspelt filter would otherwise change the result without a word.
+    # A misspelt filter would otherwise change the result silently.
     if unknown := [name for name in entry.fields() if name not in _FIELDS]:
         raise entry.error(f"{unknown[0][:60]!r} is not a field. Use {', '.join(_FIELDS)}.")
     query = entry["query"].words()
     arguments = {name: read(v) for name, read in _ARGUMENTS.items() if (v := entry.get(name))}
-    with _placed(entry):  # The store knows best what it refuses.
+    with _placed(entry):  # Let the store validate the arguments.
         store.recall(query, mode="keyword", k=1, **arguments)
     return query, arguments
 
@@ -115,7 +115,7 @@ def _session(store: Store, value: Value, query: str) -> str:
 
 
 def _check_scope(entry: Value, arguments: dict[str, Any], sessions: list[str]) -> None:
-    """A mistyped prefix is valid to the store, and would score as a miss."""
+    """Reject filters that exclude a gold session. A mistyped prefix would just score as a miss."""
     prefixes = tuple(f"{prefix.rstrip('/')}/" for prefix in arguments.get("prefix", ()))
     for name in sessions:
         under_prefix = not prefixes or f"{name}/".startswith(prefixes)
@@ -131,7 +131,7 @@ def _folded(text: str) -> str:
 
 @contextmanager
 def _placed(value: Value) -> Iterator[None]:
-    """Add the place in the file to the store's own explanation."""
+    """Add the value's position in the file to the store's error message."""
     try:
         yield
     except (InvalidInputError, NotFoundError) as error:

@@ -17,7 +17,7 @@ from harkback.evaluation.runner import Run
 
 
 def prepare_folder(folder: Path) -> None:
-    """Find out before a long run, and not after it, that its results cannot be kept."""
+    """Create the folder and check that it is writable, before a long run rather than after it."""
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
@@ -31,7 +31,7 @@ def write_files(folder: Path, benchmark: Benchmark, runs: Sequence[Run], results
     for level in results.scored:
         files[f"{level}s.qrels"] = "".join(_qrels(benchmark.questions, level))
         for number, run in enumerate(runs, 1):
-            # Numbered, because two names can have one form that is safe in a file name.
+            # Numbered, because two system names can reduce to the same file name.
             tag = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', run.system.name)[:80]}"
             files[f"{level}s.{tag}.run"] = "".join(_run(benchmark.questions, run, level, tag))
     with _writing(folder):
@@ -57,7 +57,7 @@ def _run(questions: Sequence[Question], run: Run, level: Level, tag: str) -> Ite
 
 
 def _token(id: str) -> str:
-    """TREC files are split at white space, so an id must hold none."""
+    """Percent-encode white space in an id, since it separates the fields of a TREC file."""
     return re.sub(r"[\s%]", lambda match: quote(match[0]), id)
 
 

@@ -1,4 +1,4 @@
-"""Plots as inline SVG. Scores run from 0 to 100 on every axis, so gaps look their size."""
+"""Plots as inline SVG. Every score axis runs from 0 to 100, so that gaps are not exaggerated."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -22,7 +22,7 @@ def legend(names: Sequence[str]) -> str:
 
 
 def interval_plot(title: str, groups: Mapping[str, Mapping[str, Estimate]]) -> str:
-    """For each group, a dot for each system's mean on a line for its interval."""
+    """Plot each system's mean as a dot and its interval as a line, for each group."""
     left, right, y = 12, _WIDTH - 44, 4
 
     def x(percent: float) -> str:
@@ -49,7 +49,7 @@ def interval_plot(title: str, groups: Mapping[str, Mapping[str, Estimate]]) -> s
 
 
 def curve_plot(title: str, cutoffs: Sequence[int], curves: Mapping[str, Sequence[float]]) -> str:
-    """A line for each system through its score at each cutoff."""
+    """Plot a line for each system through its score at each cutoff."""
     left, right, top, bottom = 34, _WIDTH - 14, 10, 220
 
     def x(cutoff: int) -> str:

@@ -22,7 +22,7 @@ class Table(NamedTuple):
 
 
 def description(results: Results) -> list[str]:
-    """What was run."""
+    """Describe the run's size, settings and models."""
     lines = [f"{_questions(results.questions)}, k={results.k}, index {results.index}."]
     for role in ("embedder", "reranker"):
         if names := dict.fromkeys(s.settings[role] for s in results.systems if s.settings[role]):
@@ -71,7 +71,7 @@ def _level(results: Results, level: Level) -> Table:
 
 
 def _categories(results: Results, metric: str) -> Table:
-    """Systems or categories run across the page, whichever makes the table narrower."""
+    """Tabulate scores by category, transposed if that makes the table narrower."""
     categories = [c for c, s in results.systems[0].categories.items() if metric in s.metrics]
     grid = [["", *(f"{category} ({results.categories[category]:,})" for category in categories)]]
     grid += [

@@ -14,7 +14,7 @@ def text_report(results: Results) -> str:
 
 
 def _aligned(table: Table) -> str:
-    """Columns that do not fit continue below, since a terminal would wrap them past reading."""
+    """Align a table's columns. Those that do not fit the width continue in a block below."""
     names, *columns = zip(table.header, *table.rows, strict=True)
     margin = [f"  {name:<{max(map(len, names))}}" for name in names]
     bands = [margin]

@@ -1,4 +1,4 @@
-"""Async twins of a Store's handles. Each method takes its signature and text from the original."""
+"""Async versions of a Store's handles. Methods copy the sync method's signature and docstring."""
 
 import functools
 import inspect
@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 
 
 class Twin(Generic[_Original]):
-    """It holds the way to its original, and not the original, since the store may not be open."""
+    """Looks up its sync handle at each call, because the store may not be open yet."""
 
     def __init__(self, worker: Worker, find: Callable[[Store], _Original]) -> None:
         self._worker = worker
@@ -52,7 +52,7 @@ def awaited(
 
 
 def _until(abandoned: threading.Event, progress: Progress | None) -> Progress:
-    """Embedding can take hours, and may stop after any batch."""
+    """Wrap a progress callback so that a cancelled call stops after its current batch."""
 
     def report(done: int, total: int) -> None:
         if abandoned.is_set():
@@ -120,7 +120,7 @@ class AsyncFiles(Twin[Files]):
     forget = awaited(Files.forget)
 
     def as_of(self, moment: Moment) -> AsyncFilesView:
-        """The scratchpad as it was at this store time."""
+        """Return a read-only view of the scratchpad as it was at this store time."""
         validation.moment(moment, "as_of")
         return AsyncFilesView(self._worker, lambda store: self._find(store).as_of(moment))
 

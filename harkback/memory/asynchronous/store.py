@@ -21,15 +21,15 @@ from harkback.memory.asynchronous.worker import Worker
 from harkback.memory.store import Store
 from harkback.models.protocols import Reranker
 
-# Its own, since writers that wait for the lock must not fill the pool that resolves host names.
+# A separate pool: writers waiting for the lock must not fill the default one, which does DNS.
 _THREADS = 16
 
 
 class AsyncStore(Twin[Store]):
     """A `Store` whose methods are awaited. It opens at `async with`, or else at its first call.
 
-    Cancelling a call returns at once. If the call had begun, it goes on to its end, so a write
-    may still commit, whole. Only `optimize` and `reindex` stop early, and can be resumed.
+    Cancelling a call returns at once, but a call that has started runs to its end, so a write may
+    still commit. Only `optimize` and `reindex` stop early, and they can be resumed.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class AsyncStore(Twin[Store]):
         create: bool = True,
         redact: bool = False,
     ) -> None:
-        """The arguments are those of `Store`."""
+        """Take the same arguments as `Store`, without opening the store yet."""
         opener = functools.partial(
             Store,
             location,
@@ -62,7 +62,7 @@ class AsyncStore(Twin[Store]):
 
     @property
     def sync(self) -> Store:
-        """The `Store` behind it, once it is open, for code that runs on other threads."""
+        """The underlying `Store`, once it is open, for code that runs on other threads."""
         if self._worker.opened is None:
             raise StoreError("This store is not open yet. Use `async with`, or await its open().")
         return self._worker.opened
@@ -76,7 +76,7 @@ class AsyncStore(Twin[Store]):
         return self._space
 
     def session(self, name: str) -> AsyncSession:
-        """A handle on the session with this `/`-separated name, such as `alice/trip`."""
+        """Return a handle on the session with this `/`-separated name, such as `alice/trip`."""
         return AsyncSession(self._worker, name)
 
     remember = awaited(Store.remember)
@@ -101,19 +101,19 @@ class AsyncStore(Twin[Store]):
     reindex = awaited(Store.reindex)
 
     async def open(self) -> Self:
-        """Open it now, so that a wrong location or embedder is found out before the first call."""
+        """Open the store now, so that a wrong location or embedder fails before the first call."""
         await self._worker.run(lambda store: None)
         return self
 
     async def close(self) -> None:
-        """Refuse new calls, wait for those already made, and close. Cancelling does not stop it."""
+        """Reject new calls, wait for running ones, and close. Cancelling this does not stop it."""
         await self._worker.close()
 
     async def __aenter__(self) -> Self:
         try:
             return await self.open()
         except asyncio.CancelledError:
-            self._worker.close()  # The opening goes on, and there will be no exit.
+            self._worker.close()  # Opening continues on its thread, and __aexit__ will not run.
             raise
 
     async def __aexit__(self, *exception: object) -> None:
@@ -125,7 +125,7 @@ class AsyncStore(Twin[Store]):
 
 
 def worker_of(store: object) -> Worker:
-    """For the adapters, which take either kind of store and close neither."""
+    """Return a worker for a Store or an AsyncStore. The adapters accept both and close neither."""
     if isinstance(store, AsyncStore):
         return store._worker
     if not isinstance(store, Store):

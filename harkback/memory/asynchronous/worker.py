@@ -1,4 +1,4 @@
-"""Run a Store's calls on other threads, so that the event loop goes on."""
+"""Run a Store's calls on worker threads, so that they do not block the event loop."""
 
 import asyncio
 import contextvars
@@ -17,11 +17,11 @@ _log = logging.getLogger("harkback")
 
 
 class AbandonedError(Exception):
-    """Ends a long call that nobody awaits any more."""
+    """Raised to stop a long call whose caller was cancelled."""
 
 
 class Worker:
-    """A Store that opens at its first use. Without an `executor`, the loop's own is used."""
+    """Opens a Store on first use, and runs its calls on `executor` or the loop's default one."""
 
     def __init__(self, open: Callable[[], Store], executor: Executor | None = None) -> None:
         self.opened: Store | None = None
@@ -32,7 +32,7 @@ class Worker:
         self._closed = False
 
     def store(self) -> Store:
-        """This may block, so it is not for the event loop's thread."""
+        """Return the store, opening it if necessary. This blocks: keep it off the event loop."""
         with self._opening:
             _refuse_if(self._closed)
             if self.opened is None:
@@ -42,7 +42,7 @@ class Worker:
     async def run(
         self, call: Callable[[Store], _Result], abandoned: threading.Event | None = None
     ) -> _Result:
-        """Cancelling drops a call that has not begun, and sets `abandoned` for one that has."""
+        """Run `call` on a thread. Cancelling drops it if not started, and sets `abandoned`."""
         abandoned = abandoned or threading.Event()
 
         def work() -> _Result:
@@ -52,7 +52,7 @@ class Worker:
                 if abandoned.is_set() and not isinstance(error, AbandonedError):
                     _log.warning("A call failed after its caller was cancelled: %s", error)
                 if isinstance(error, StopIteration):
-                    # A future cannot hold it, so the caller would wait for ever.
+                    # A future cannot carry StopIteration, so the caller would hang.
                     raise RuntimeError("A callback raised StopIteration.") from error
                 raise
 
@@ -65,7 +65,7 @@ class Worker:
             raise
 
     def close(self) -> asyncio.Future[None]:
-        """Refuse new calls, and close after the others, whether or not this is awaited."""
+        """Reject new calls, and close once the others finish, even if this is not awaited."""
         self._closing = True
         return asyncio.shield(asyncio.get_running_loop().run_in_executor(None, self._close))
 

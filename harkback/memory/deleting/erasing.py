@@ -1,7 +1,7 @@
 """Plan an erasure, then delete exactly what the plan showed.
 
-A token holds the id of the audit entry to come, a digest of the rows picked, and the target. The
-store keeps no plan, so a token works in any process, and the target is never written down.
+A token encodes the future audit entry's id, a digest of the selected rows, and the target. Plans
+are not stored, so a token works in any process and the target is never written to disk.
 """
 
 import base64
@@ -74,7 +74,7 @@ def erase(
 
 
 def _delete_planned(core: Core, token: object) -> AuditRow:
-    """The part that readers see, in one transaction."""
+    """Delete the planned rows in one transaction. Scrubbing the files comes afterwards."""
     id, digest, target = _read_token(token)
     with core.changing() as (tx, space):
         if earlier := find_entry(tx, space, id):
@@ -103,7 +103,7 @@ def _picks(tx: Transaction, space: Space, target: Target) -> Picks:
         old = pick_details(tx, space, sessions, lambda details: target.is_old(details.valid_to))
         return Picks(versions, [], old)
     if target.before is not None:
-        # A session that age leaves empty goes too: its name and title are content.
+        # Also erase sessions that this leaves empty, since their names and titles are content.
         going = Counter(version.session for version in versions)
         sessions = [
             session
@@ -123,14 +123,14 @@ def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
         deletion.delete_versions(tx, space, versions)
     deletion.delete_details(tx, space, picks.details)
     deletion.delete_sessions(tx, space, [session.key for session in picks.sessions])
-    # Now, so that not even a backup taken before the scrubbing ends holds the terms.
+    # Merge now, so that a backup taken before scrubbing ends does not contain the terms.
     keyword_index(tx).merge_segments(tx)
     _keep_out(tx, space, picks)
     space.epoch += 1
 
 
 def _keep_out(tx: Transaction, space: Space, picks: Picks) -> None:
-    """Whatever has no version left. A record that lost its key has only old ones."""
+    """Tombstone whatever has no version left, so that an import cannot bring it back."""
     left = deletion.existing_ids(tx, space, {version.id for version in picks.versions})
     gone = [version for version in picks.versions if version.id not in left]
     tombstones = Tombstones(tx, space)
@@ -140,7 +140,7 @@ def _keep_out(tx: Transaction, space: Space, picks: Picks) -> None:
 
 
 def _digest(tx: Transaction, core: Core, target: Target, picks: Picks) -> str:
-    """It holds no row's key: keys count the whole space's writes, and could be guessed back."""
+    """Hash the selected rows by id. Row keys would leak how many writes the whole space has had."""
     rows = [[version.id, version.valid_from] for version in picks.versions]
     ids = {s.key: s.id for s in load_sessions(tx, {key for key, _ in picks.details})}
     details = [[ids[key], valid_from] for key, valid_from in picks.details]
@@ -156,7 +156,7 @@ def _token(id: str, digest: str, target: Target) -> str:
 
 
 def _read_token(token: object) -> tuple[str, str, Target]:
-    """It has been outside, so it is checked as the arguments were."""
+    """Decode a token. It is untrusted input, so its target is validated again."""
     try:
         id, digest, encoded = validation.text(token, "token").strip().split(".")
         fields = {**json.loads(base64.urlsafe_b64decode(f"{encoded}=="))}

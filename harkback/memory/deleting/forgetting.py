@@ -1,4 +1,4 @@
-"""Hide records at every `as_of`, and bring them back."""
+"""Forget records, which hides them at every `as_of`, and restore them."""
 
 import secrets
 from dataclasses import replace
@@ -38,7 +38,7 @@ def restore(core: Core, target: Target, receipt: str | None, *, dry_run: bool) -
 
 
 def restore_session(core: Core, name: str) -> Receipt:
-    """Only what went with the session: a record that was forgotten before it stays so."""
+    """Restore what the session's deletion hid. Records forgotten earlier stay forgotten."""
     with core.changing() as (tx, space):
         session = find_session(tx, space, name)
         if session is None or session.forgotten_at is None:
@@ -60,7 +60,7 @@ def _moment_of(tx: Transaction, space: Space, receipt: str) -> int:
 
 
 def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -> Picks:
-    """What is forgotten of the target, or only what was forgotten at `moment`."""
+    """Select the target's forgotten rows, or only those forgotten at `moment`."""
 
     def wanted(forgotten_at: int | None) -> bool:
         return forgotten_at is not None and moment in (None, forgotten_at)
@@ -69,7 +69,7 @@ def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -
     versions = [version for version in target.versions(tx, space) if wanted(version.forgotten_at)]
     whole = all_sessions(tx, space, target.scope) if target.whole_sessions else []
     details = pick_details(tx, space, whole, lambda version: wanted(version.forgotten_at))
-    # Nothing can be seen in a session that cannot, so the session comes back with it.
+    # A record in a forgotten session would stay invisible, so restore its session too.
     holding = load_sessions(tx, {v.session for v in versions} | {key for key, _ in details})
     sessions = {s for s in holding if s.forgotten_at is not None}
     sessions.update(s for s in whole if wanted(s.forgotten_at))

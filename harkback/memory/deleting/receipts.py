@@ -1,4 +1,4 @@
-"""What forgetting and erasure report."""
+"""The results of forget, restore and erase, and the audit log's entries."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -20,12 +20,12 @@ class _Affected(Result):
     records: int
     versions: int
     kinds: dict[str, int]
-    """How many records of each kind."""
+    """The number of records of each kind."""
     ids: list[str] = field(repr=False)
     sessions: list[str]
-    """Those that it touches."""
+    """The names of all affected sessions."""
     whole_sessions: list[str]
-    """Those that it takes altogether, with their titles and other details."""
+    """The sessions that are affected as a whole, including their titles and other details."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class Receipt(_Affected):
     """What a forget or restore changed, or in a dry run would change."""
 
     id: str | None
-    """Of its audit entry, which `Store.restore` takes. None if nothing was changed."""
+    """The audit entry's id, which `Store.restore` takes as `receipt`. None if nothing changed."""
     action: str
     dry_run: bool
     notes: list[str]
@@ -59,7 +59,7 @@ class AuditEntry(Result):
     versions: int
     sessions: int
     complete: bool
-    """False while erased bytes may remain in a file. No read returns them meanwhile."""
+    """False while erased bytes may remain on disk. Reads no longer return them either way."""
     notes: list[str]
 
 

@@ -1,6 +1,6 @@
-"""Clear erased rows out of the store's files.
+"""Remove the bytes of erased rows from the store's files.
 
-The audit entry counts the steps that are left, so whichever process comes next can finish.
+The audit entry counts the remaining steps, so any process can finish an interrupted erasure.
 """
 
 import logging
@@ -12,7 +12,7 @@ from harkback.storage.database import Database, LockHeldError
 from harkback.storage.tables.audit import set_steps_left, unfinished_erasures
 from harkback.storage.tables.spaces import read_space, space_names
 
-STEPS = 2  # Rewrite the files, then drop the old views of them.
+STEPS = 2  # `Database.rewrite`, then `Database.drop_old_views`.
 READER_WAIT_SECONDS = 5.0
 DELAYED = (
     "A reader still has an older view of the store, so the erased bytes remain on disk for now. "
@@ -23,7 +23,7 @@ _log = logging.getLogger("harkback")
 
 
 class Scrubber:
-    """One Store's part in it."""
+    """Scrubs on behalf of one Store, and retries on close if a reader delayed it."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -38,7 +38,7 @@ class Scrubber:
             _log.warning("%s", DELAYED)
 
     def resume_unfinished(self) -> None:
-        """Wait for no reader. The store works meanwhile, so a failure is only a warning."""
+        """Scrub without waiting for readers. The store is still usable, so failures only warn."""
         try:
             self._delayed = not scrub(self._database, wait=False)
         except HarkbackError as error:
@@ -52,7 +52,7 @@ class Scrubber:
 
 
 def scrub(database: Database, *, wait: bool) -> bool:
-    """Finish every space's erasures. False if a reader, or another scrubber, is in the way."""
+    """Finish all pending erasures. Return False if a reader or another scrubber blocks that."""
     if not _unfinished(database):
         return True
     try:
@@ -77,7 +77,7 @@ def scrub(database: Database, *, wait: bool) -> bool:
 
 
 def remove_old_indexes(database: Database) -> None:
-    """Delete the vector tables of past epochs. The caller holds the lock `vectors`."""
+    """Delete the vector tables of past epochs. The caller must hold the `vectors` lock."""
     with database.read() as tx:
         current = {table_name(read_space(tx, name)) for name in space_names(tx)}
     tables = tables_of(database)

@@ -1,4 +1,4 @@
-"""What a forget, restore or erasure is aimed at, and the rows that this picks."""
+"""The target of a forget, restore or erasure, and the rows that it selects."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -17,7 +17,7 @@ from harkback.storage.tables.spaces import Space, wall_clock
 
 
 class TargetOptions(TypedDict, total=False):
-    """A record must match all that are given. `kind` only narrows, and aims at nothing alone."""
+    """Criteria that a record must all match. `kind` only narrows the others: it is not enough."""
 
     prefix: OneOrMore
     session: str | None
@@ -41,11 +41,10 @@ class Target:
     path: str | None = None
     everything: bool = False
     old_versions: bool = False
-    """Only versions that are no longer current. `before` is then about when they ceased to be."""
+    """Select only superseded versions. `before` then applies to when they were superseded."""
 
     @property
     def criteria(self) -> list[str]:
-        """The names of the fields that are set."""
         unset = Target()
         return [f.name for f in fields(self) if getattr(self, f.name) != getattr(unset, f.name)]
 
@@ -59,11 +58,11 @@ class Target:
 
     @property
     def sessions_by_age(self) -> bool:
-        """Whether nothing but age narrows it within a session."""
+        """True if it selects whole sessions, or narrows them only by age."""
         return not (self.id or self.kind or self.tags or self.metadata or self.path)
 
     def versions(self, tx: Transaction, space: Space) -> list[Picked]:
-        """A record is judged by its newest version, and picked with all of them."""
+        """Return every version of each record whose newest version matches."""
         filters = Filters(kind=self.kind, tags=self.tags, metadata=self.metadata)
         if self.id:
             among = [with_ids(space, self.id), self.scope.contains(space)]
@@ -81,7 +80,7 @@ class Target:
         return valid_to is not None and (self.before is None or valid_to < self.before)
 
     def require_ids(self, tx: Transaction, space: Space) -> None:
-        """A mistyped id must not pass for a record that is dealt with."""
+        """Raise if an id matches nothing, so that a typo is not mistaken for success."""
         if not self.id:
             return
         whole = replace(self, old_versions=False, before=None) if self.old_versions else self
@@ -96,7 +95,7 @@ class Target:
 def checked_target(id: object, options: TargetOptions, *, old_versions: bool = False) -> Target:
     require_known(options, TargetOptions.__annotations__)
     for name, value in {"id": id, **options}.items():
-        # An unset variable must neither aim at everything nor drop a condition.
+        # An accidentally empty value must not widen the target by dropping a condition.
         if isinstance(value, list | tuple | set | frozenset | Mapping) and not value:
             raise InvalidInputError(f"{name} is empty. Give it a value, or leave it out.")
     scope = lookup.scope_of(options.get("prefix"), session=options.get("session"))
@@ -130,7 +129,7 @@ def require_aim(target: Target, verb: str) -> Target:
 
 
 def _ids(given: object) -> tuple[str, ...]:
-    """Any number of them, unlike the values of a filter: one erasure should do for all."""
+    """Validate ids. Unlike a filter's values, any number is allowed, so one erasure suffices."""
     if isinstance(given, list | tuple | set | frozenset):
         return tuple(dict.fromkeys(validation.label(id, "id") for id in given))
     return validation.labels(given, "id")
@@ -151,7 +150,7 @@ class Picks:
     versions: list[Picked]
     sessions: list[SessionRow]
     details: list[tuple[int, int]]
-    """Each is a session and the start of a version of its details."""
+    """Versions of session details, each as (session key, valid_from)."""
 
 
 def pick_details(

@@ -1,4 +1,4 @@
-"""Whole exchanges as the `messages` of the OpenAI and Anthropic chat APIs."""
+"""Convert messages to the formats of the OpenAI and Anthropic chat APIs."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from harkback.core import validation
 from harkback.core.kinds import Message
 from harkback.core.rows import arguments_text
 
-# Anthropic's conversations start with the user, and a window may not.
+# Anthropic requires the first message to be the user's, so this precedes an assistant's.
 OPENER = "(Earlier messages are left out.)"
 
 _FORBIDDEN_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
@@ -22,7 +22,7 @@ def summary_text(summary: str) -> str:
 
 
 def result_text(text: str, status: str | None) -> str:
-    """A model that is shown nothing takes a call that timed out for one that worked."""
+    """Return a tool's output. A blank failure shows its status, or the model assumes success."""
     return text if text.strip() or status == "success" else f"({status})"
 
 
@@ -51,7 +51,7 @@ def openai_messages(summary: str | None, messages: Sequence[Message]) -> list[di
 
 
 def anthropic_messages(summary: str | None, messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """Roles alternate, from the user's. System messages are not among them."""
+    """Convert to alternating roles, starting with the user's, and drop system messages."""
     chat: list[dict[str, Any]] = []
     if summary:
         chat.append({"role": "user", "content": [_text_block(summary_text(summary))]})
@@ -65,7 +65,7 @@ def anthropic_messages(summary: str | None, messages: Sequence[Message]) -> list
         if not chat or chat[-1]["role"] != role:
             chat.append({"role": role, "content": []})
         chat[-1]["content"] += _blocks(message, ids)
-    if chat and chat[-1]["role"] == "assistant":  # The API refuses white space at the very end.
+    if chat and chat[-1]["role"] == "assistant":  # The API rejects trailing white space.
         chat[-1]["content"][-1]["text"] = chat[-1]["content"][-1]["text"].rstrip()
     return chat
 
@@ -98,7 +98,7 @@ def _name(call: dict[str, Any]) -> str:
 
 
 def _arguments_object(arguments: dict[str, Any] | str) -> dict[str, Any]:
-    """Models do write arguments that are not a JSON object. Those are kept as text."""
+    """Parse a call's arguments. Models may write something other than an object: wrap that."""
     if not isinstance(arguments, str):
         return arguments
     try:
@@ -110,7 +110,7 @@ def _arguments_object(arguments: dict[str, Any] | str) -> dict[str, Any]:
 
 
 class _CallIds(dict[str, str]):
-    """From a stored id to one that the API accepts, and that no other call in the request has."""
+    """Maps each stored call id to one that the API accepts and that is unique in the request."""
 
     def __init__(self, length: int) -> None:
         self._length = length

@@ -1,4 +1,4 @@
-"""Tasks handed to other agents, each of which works in a session under its parent's."""
+"""Tasks delegated to other agents, each of which works in a child session."""
 
 import secrets
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ def delegation_row(session: str, details: object, common: Mapping[str, object]) 
 
 
 class Delegations:
-    """What a session has delegated: `session.delegations`."""
+    """The tasks that a session has delegated to other agents: `session.delegations`."""
 
     def __init__(self, shelf: SessionRecords) -> None:
         self._shelf = shelf
@@ -48,9 +48,10 @@ class Delegations:
         metadata: Mapping[str, Any] | None = None,
         defer: bool = False,
     ) -> Delegation:
-        """Start one, and create its `child` session, `name` under this one.
+        """Start a delegation and create its `child` session, called `name`, under this session.
 
-        `max_turns` is for your loop to keep to; None or 0 means no limit.
+        `from_tier` and `to_tier` label the two agents. `max_turns` is recorded for your own loop to
+        enforce; None or 0 means no limit.
         """
         name = f"delegation-{secrets.token_hex(4)}" if name is None else name
         given = {"task": task, "name": name, "from_tier": from_tier, "to_tier": to_tier}
@@ -72,17 +73,19 @@ class Delegations:
         return as_kind(Delegation, row)
 
     def complete(self, id: str, summary: str | None = None, *, defer: bool = False) -> Delegation:
-        """End it well. A delegation ends once; its summary is recallable."""
+        """Mark a running delegation as completed. Recall can find its `summary`."""
         return self._end(id, "completed", summary, defer)
 
     def fail(self, id: str, summary: str | None = None, *, defer: bool = False) -> Delegation:
+        """Mark a running delegation as failed. Recall can find its `summary`."""
         return self._end(id, "failed", summary, defer)
 
     def get(self, id: str, *, as_of: Moment | None = None) -> Delegation:
+        """Return the delegation with this id."""
         return as_kind(Delegation, self._shelf.at(as_of).get(id))
 
     def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[Delegation]:
-        """Oldest first. `status` is running, completed or failed."""
+        """Return the delegations, oldest first. `status` is running, completed or failed."""
         if status is not None:
             validation.choice(status, "status", DELEGATION_STATUSES)
         every = (as_kind(Delegation, row) for row in self._shelf.at(as_of).list())

@@ -1,4 +1,4 @@
-"""A session's scratchpad. A path is only a key within the session, so none can leave it."""
+"""A session's scratchpad. Paths are only record keys, so none can escape the session."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -23,23 +23,23 @@ from harkback.storage.tables.spaces import Space, wall_clock
 
 
 class FilesView:
-    """A scratchpad to read, as `session.files.as_of` returns it."""
+    """A read-only scratchpad, as returned by `session.files.as_of`."""
 
     def __init__(self, shelf: SessionRecords, recall: Callable[..., Hits]) -> None:
         self._shelf = shelf
         self._recall = recall
 
     def read(self, path: str) -> str:
-        """Exactly what was written."""
+        """Return a file's text, exactly as it was written."""
         return self.get(path).text
 
     def get(self, path: str) -> Record:
-        """The file as a record: with its date, and the id that `Store.history` takes."""
+        """Return a file as a record, which has its date and the id that `Store.history` takes."""
         with self._shelf.core.reading() as (tx, space):
             return typed_record(self._require(tx, space, path))
 
     def ls(self, folder: str | None = None) -> list[str]:
-        """Every path, or every path under `folder`, sorted."""
+        """Return the sorted paths of all files, or of those under `folder`."""
         only = (
             [] if folder in (None, "", "/") else [key_under(validation.file_path(folder, "folder"))]
         )
@@ -48,7 +48,7 @@ class FilesView:
             return sorted({path for (path,) in select_values(tx, "r.key", where)})
 
     def grep(self, query: str, *, k: int = 10, mode: str = "hybrid", rerank: bool = False) -> Hits:
-        """Recall among these files alone. A hit's `key` is its path."""
+        """Search this session's files with `Store.recall`. Each hit's `key` is its path."""
         session, as_of = self._shelf.session, validation.optional_time(self._shelf.as_of)
         return self._recall(
             query, k=k, mode=mode, rerank=rerank, session=session, kind="file", as_of=as_of
@@ -76,7 +76,7 @@ class Files(FilesView):
         metadata: Mapping[str, Any] | None = None,
         defer: bool = False,
     ) -> int:
-        """Create or replace a file, and return the change number. `at` dates its content."""
+        """Create or replace a file, and return the change counter. `at` dates its content."""
         path = validation.file_path(path)
         row = RecordRow(
             session=self._shelf.session,
@@ -98,7 +98,7 @@ class Files(FilesView):
         return writer.space.change
 
     def edit(self, path: str, old: str, new: str, *, defer: bool = False) -> int:
-        """Replace `old`, which must occur exactly once, and return the change number."""
+        """Replace `old`, which must occur exactly once, and return the change counter."""
         old, new = validation.text(old, "old", blank=True), validation.text(new, "new", blank=True)
         if not old:
             raise InvalidInputError(
@@ -119,7 +119,7 @@ class Files(FilesView):
         return forget(self._shelf.core, target, dry_run=dry_run)
 
     def as_of(self, moment: Moment) -> FilesView:
-        """The scratchpad as it was at this store time."""
+        """Return a read-only view of the scratchpad as it was at this store time."""
         validation.moment(moment, "as_of")
         return FilesView(self._shelf.at(moment), self._recall)
 

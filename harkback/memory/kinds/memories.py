@@ -1,4 +1,4 @@
-"""Memories: what an agent chose to keep, as opposed to what was said."""
+"""Memories: the facts, preferences and notes that an agent chose to save."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -52,13 +52,14 @@ class MemoryChanges(TypedDict, total=False):
 class Memories:
     """The memories of a space: `store.memories`. Add one with `store.remember`.
 
-    A memory is inactive from its `expires_at`. Recall and `list` pass over it; `get` finds it.
+    A memory is inactive after its `expires_at`: recall and `list` skip it, but `get` finds it.
     """
 
     def __init__(self, core: Core) -> None:
         self._core = core
 
     def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
+        """Return the memory with this id, active or not. It must be under `prefix`, if given."""
         scope = lookup.scope_of(prefix, as_of)
         with self._core.reading() as (tx, space):
             return to_record(lookup.require(tx, id, _current(space, scope), "memory"))
@@ -71,7 +72,7 @@ class Memories:
         defer: bool = False,
         **changes: Unpack[MemoryChanges],
     ) -> Record:
-        """Write its next version. A field that is left out is kept, and None clears one."""
+        """Write a new version of a memory. Omitted fields are kept, and None clears a field."""
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
         scope = lookup.scope_of(prefix)
         with self._core.writing(defer=defer) as writer:
@@ -80,7 +81,7 @@ class Memories:
             return to_record(writer.revise(old, analyse(new)))
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Record:
-        """It no longer holds: make it expire now. Unlike `forget`, this leaves its past visible."""
+        """Make a memory expire now. Unlike `forget`, this leaves its history visible."""
         scope = lookup.scope_of(prefix)
         with self._core.writing() as writer:
             now = writer.space.clock
@@ -91,13 +92,13 @@ class Memories:
             return to_record(writer.revise(old, analyse(ended)))
 
     def activate(self, id: str, *, prefix: OneOrMore = None) -> Record:
-        """Clear its expiry, so that it holds again."""
+        """Clear a memory's expiry, which makes it active again."""
         return self.update(id, prefix=prefix, expires_at=None)
 
     def find(
         self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
     ) -> list[Record]:
-        """Those whose title is like this, closest first, whatever the case, accents or typos."""
+        """Return memories with a similar title, closest first, ignoring case, accents and typos."""
         likeness, limit = (
             title_likeness(validation.label(title, "title")),
             validation.count(limit, "limit"),
@@ -111,9 +112,9 @@ class Memories:
         return [to_record(rows[version]) for version in best]
 
     def similar(self, id: str, *, prefix: OneOrMore = None) -> list[Record]:
-        """Its near-duplicates in every session under `prefix`, closest first.
+        """Return a memory's near-duplicates in all sessions under `prefix`, closest first.
 
-        `remember` names those of its own session. This reads each active memory in scope.
+        This reads every active memory in scope, whereas `remember` checks only one session.
         """
         scope = lookup.scope_of(prefix)
         with self._core.reading() as (tx, space):
@@ -130,9 +131,9 @@ class Memories:
         offset: int = 0,
         **selection: Unpack[Selection],
     ) -> list[Record]:
-        """A page of them, newest first. `status` is active, inactive or all.
+        """Return a page of memories, newest first, under the same filters as `recall`.
 
-        The other filters are those of `recall`.
+        `status` is active, inactive or all.
         """
         page = validation.page(limit, offset)
         with self._core.reading() as (tx, space):
@@ -162,11 +163,11 @@ def _write(
             row.at = old.at
         written = writer.revise(old, draft)
         return written, "unchanged" if written is old else "superseded"
-    # A new key must come to name something, even if another memory has the same text.
+    # A keyed memory is never deduplicated, because its key must end up naming a record.
     if row.key is None and (same := _with_same_text(writer, row)):
         if _end(row) <= _end(same):
             return same, "unchanged"
-        # Or what was just remembered would vanish sooner than the caller asked.
+        # Extend the duplicate's expiry, or it would expire sooner than the caller asked.
         return writer.revise(same, analyse(replace(same, expires_at=row.expires_at))), "superseded"
     writer.append([draft])
     return row, "added"
@@ -177,7 +178,7 @@ def _end(memory: RecordRow) -> float:
 
 
 def _with_same_text(writer: Writer, row: RecordRow) -> RecordRow | None:
-    """From another author "I like tea" is another fact, and so is "8080" under another title."""
+    """Find an active duplicate. The same text under another author or title is a different fact."""
     same = Sql(
         "r.kind = 'memory' AND r.checksum = ? AND r.text = ? AND r.author IS NOT DISTINCT FROM ?",
         (checksum(row.text), row.text, row.author),

@@ -1,4 +1,4 @@
-"""Append messages once only: by the caller's key, or by their ids in a transcript."""
+"""Append messages idempotently, by the caller's key or by their ids in a transcript."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from harkback.storage.tables.tombstones import Tombstones
 
 
 def append_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> list[RecordRow]:
-    """The stored row for each: its own, or that of the earlier write under its key."""
+    """Append the rows and return them. A row whose key exists is replaced by the stored one."""
     if not rows:
         return []
     drafts = [analyse(row) for row in rows]
@@ -36,7 +36,7 @@ def _first_with_key(
     where = all_of(in_session(writer.space, row.session, "message"), equals("key", row.key))
     versions = select_records(writer.tx, where, "r.valid_from")
     versions = versions or [in_this_call.setdefault(row.key, row)]
-    # Any version will do, since a tool's result may have been filled in since the first try.
+    # Match any version, since a tool's result may have been filled in since the first attempt.
     said = [(version.role, version.text, version.details) for version in versions]
     if (row.role, row.text, row.details) not in said:
         raise ConflictError(
@@ -69,7 +69,7 @@ def import_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> Im
 
 
 def _verdict(writer: Writer, tombstones: Tombstones, row: RecordRow) -> str:
-    """What was forgotten or erased stays out of every session, not only of its own."""
+    """Classify an imported row. Forgetting or erasing a message blocks it from every session."""
     if tombstones.has("source", row.source_id):
         return "erased"
     where = all_of(equals("space", writer.space.key), equals("source_id", row.source_id))

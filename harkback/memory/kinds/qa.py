@@ -1,4 +1,4 @@
-"""Questions with their answers and feedback, and the graph context that they build on."""
+"""Questions with their answers and feedback, and a session's knowledge-graph context."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from harkback.core.writer import analyse
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.storage.tables.records import RecordRow
 
-# A first hit of weight 0.5 falls to about the twelfth place.
+# Recall's weight for low-rated answers. At 0.5, the top hit falls to about twelfth place.
 _WEIGHT_OF_SCORE = {1: 0.5, 2: 0.75}
 _FEEDBACK_APPLIED = "feedback_weights_applied"
 _GRAPH_CONTEXT_KEY = "graph_context"
@@ -40,7 +40,9 @@ class QAHistory(Result):
 
     graph_context: str | None
     messages: list[dict[str, str]]
+    """The turns as chat messages, after a system message with any graph context."""
     text: str
+    """The same content as one block of text."""
 
 
 class QA:
@@ -61,7 +63,10 @@ class QA:
         defer: bool = False,
         **fields: Unpack[AnswerFields],
     ) -> Answer:
-        """Keep an answer, with the `context` and the graph's `node_ids` and `edge_ids` it used."""
+        """Store a question and its answer, optionally with what the answer was based on.
+
+        `context` is the text that it drew on; `node_ids` and `edge_ids` refer to your own graph.
+        """
         row = RecordRow(
             session=self._shelf.session,
             kind="qa",
@@ -72,22 +77,23 @@ class QA:
         return as_kind(Answer, row)
 
     def get(self, id: str, *, as_of: Moment | None = None) -> Answer:
+        """Return the question and answer with this id."""
         return as_kind(Answer, self._shelf.at(as_of).get(id))
 
     def update(self, id: str, **changes: Unpack[AnswerChanges]) -> Answer:
-        """A field that is left out is kept, and one given as None is cleared."""
+        """Write a new version of an answer. Omitted fields are kept, and None clears a field."""
         return self._revise(id, changes, {})
 
     def rate(self, id: str, score: int | None, feedback: str | None = None) -> Answer:
-        """Replace the feedback. The score is 1 to 5; at 1 or 2 the answer ranks lower in recall.
+        """Set an answer's `score` (1 to 5) and `feedback`. At 1 or 2 it ranks lower in recall.
 
-        The flag `feedback_weights_applied` turns false, for a pipeline to see that it has work.
-        None for both clears the feedback.
+        None for both clears them. The flag `feedback_weights_applied` is reset to false, so that
+        your own pipeline can find the ratings that it has yet to process.
         """
         return self._revise(id, {"score": score, "feedback": feedback}, {_FEEDBACK_APPLIED: False})
 
     def set_graph_context(self, text: str | None) -> None:
-        """Replace the snapshot of graph knowledge that leads `history`. None clears it."""
+        """Set the knowledge-graph text that `history` puts first. None clears it."""
         row = RecordRow(
             session=self._graph.session,
             kind=self._graph.kind,
@@ -102,12 +108,13 @@ class QA:
                 writer.revise(old, analyse(row))
 
     def graph_context(self, *, as_of: Moment | None = None) -> str | None:
+        """Return the text given to `set_graph_context`, or None."""
         return self.history(last=0, as_of=as_of).graph_context
 
     def history(
         self, *, last: int | None = 10, with_context: bool = False, as_of: Moment | None = None
     ) -> QAHistory:
-        """The last pairs. `with_context` adds what each answer was drawn from to the text."""
+        """Return the `last` pairs for a prompt. `with_context` adds their `context` to the text."""
         last = validation.optional_count(last, "last")
         with self._shelf.core.reading() as (tx, space):
             rows = self._shelf.at(as_of).rows(tx, space, last)
@@ -116,7 +123,7 @@ class QA:
         return _history(graph_context, [as_kind(Answer, row) for row in rows], with_context)
 
     def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Answer]:
-        """Oldest first."""
+        """Return the questions and answers, or only the `last` few, oldest first."""
         return [as_kind(Answer, row) for row in self._shelf.at(as_of).list(last)]
 
     def _revise(self, id: str, changes: Mapping[str, Any], flags: dict[str, bool]) -> Answer:
@@ -127,7 +134,7 @@ class QA:
 
 
 def _content(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Context and feedback stay out of the text: recall should find what was asked and said."""
+    """Build a row's fields. Only the question and the answer go into the searchable text."""
     details = checked_details("qa", given)
     text = validation.text(f"Q: {details['question']}\nA: {details['answer']}", "The pair")
     return {"text": text, "details": details, "weight": _WEIGHT_OF_SCORE.get(details["score"], 1.0)}

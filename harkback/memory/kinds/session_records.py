@@ -1,4 +1,4 @@
-"""One session's records of one kind: what each part of a session reads through."""
+"""Queries over one session's records of one kind, shared by the session's handles."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -29,7 +29,7 @@ class SessionRecords:
         return all_of(in_session(space, self.session, self.kind), current)
 
     def require(self, tx: Transaction, space: Space, id: object) -> RecordRow:
-        # Only the id may lead here: the session's index would be a scan of the session.
+        # Not `visible`: its condition would make the database scan the session, not look up the id.
         scope = Scope(session=self.session, as_of=self.as_of)
         where = all_of(scope.visible(space), equals("kind", self.kind))
         return lookup.require(tx, id, where, f"{self.kind} record")
@@ -41,7 +41,7 @@ class SessionRecords:
         return stream_records(tx, all_of(self.visible(space), *only), "r.position DESC")
 
     def rows(self, tx: Transaction, space: Space, last: int | None = None) -> list[RecordRow]:
-        """In the order written."""
+        """Return the `last` rows, or all of them, in the order written."""
         with closing(self.newest_first(tx, space)) as rows:
             return list(islice(rows, last))[::-1]
 

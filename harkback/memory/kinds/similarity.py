@@ -1,4 +1,4 @@
-"""Which memories say nearly the same, and which titles are nearly the same."""
+"""Near-duplicate detection for memories, and fuzzy matching of their titles."""
 
 import logging
 import re
@@ -22,10 +22,10 @@ from harkback.storage.tables.vectors import load_vectors
 _CANDIDATES = 8
 _MOST_NAMED = 5
 _COMPARED_CHARACTERS = 2000
-# Either will do: this share of their words in common, or this cosine between their vectors.
+# Two memories are near-duplicates if their word overlap (Jaccard) or their cosine reaches these.
 _SHARED_WORDS = 0.5
 _COSINE = 0.92
-# One slip in a word of four letters or more.
+# Allows one typo in a word of four letters or more.
 _TYPO_RATIO = 0.75
 
 _log = logging.getLogger("harkback")
@@ -34,7 +34,7 @@ _log = logging.getLogger("harkback")
 def near_duplicates(
     core: Core, recall: Callable[..., Hits], memory: RecordRow, *, by_meaning: bool
 ) -> list[Record]:
-    """Among the active memories of its session. Recall proposes, and the two measures decide."""
+    """Return the memory's near-duplicates in its own session, with recall finding candidates."""
     try:
         hits = recall(
             memory.text.strip()[:_COMPARED_CHARACTERS],
@@ -48,18 +48,18 @@ def near_duplicates(
             found = all_of(with_ids(space, [hit.id for hit in hits]), Scope().visible(space))
             return closest(tx, memory, select_records(tx, found))
     except HarkbackError as error:
-        # The memory is on disk, and an error would tell the caller that it is not.
+        # The memory is already committed, and raising would suggest that it is not.
         _log.warning("Saved, but not compared with other memories. %s", error)
         return []
 
 
 def closest(tx: Transaction, memory: RecordRow, candidates: list[RecordRow]) -> list[Record]:
-    """The near-duplicates among them, closest first."""
+    """Return the candidates that are near-duplicates of the memory, closest first."""
     others = [row for row in candidates if row.id != memory.id]
     vectors, ours = _first_vectors(tx, [memory, *others]), _words(memory)
 
     def closeness(other: RecordRow) -> float:
-        """0 at the threshold of either measure, and 1 for the same text."""
+        """Score 0 at the threshold of either measure, and 1 for identical text."""
         theirs, cosine = _words(other), 0.0
         shared = len(ours & theirs) / max(len(ours | theirs), 1)
         if memory.version in vectors and other.version in vectors:
@@ -76,7 +76,7 @@ def _words(memory: RecordRow) -> set[str]:
 
 
 def _first_vectors(tx: Transaction, rows: list[RecordRow]) -> dict[int, Any]:
-    """By version, for those whose first chunk is embedded."""
+    """Map each row's version to the vector of its first chunk, if that is embedded."""
     chunks = chunks_of(tx, [row.version for row in rows])
     first = {chunk.version: chunk.chunk for chunk in sorted(chunks, key=lambda c: -c.start)}
     vectors = dict(zip(*load_vectors(tx, list(first.values())), strict=True))
@@ -84,7 +84,7 @@ def _first_vectors(tx: Transaction, rows: list[RecordRow]) -> dict[int, Any]:
 
 
 def title_likeness(query: str) -> Callable[[str], float]:
-    """A score for titles: the same, then holding the query, then holding its words. Else 0."""
+    """Return a title scorer: 2 if equal, over 1 for a substring, up to 1 for similar words."""
     wanted = _folded(query) or query
     words = re.findall(r"\w+", wanted)
 

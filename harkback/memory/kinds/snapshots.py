@@ -1,4 +1,4 @@
-"""Snapshots and compaction. A snapshot holds ids and no copies, so erasure reaches into it."""
+"""Snapshots and compaction. A snapshot stores only message ids, so it never keeps erased text."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,24 +37,24 @@ class Snapshots:
     def save(
         self, messages: Iterable[Mapping[str, Any]] | None = None, *, defer: bool = False
     ) -> Snapshot:
-        """Note which messages the session holds now, and in which versions.
+        """Save a snapshot of the session's current messages, or of the given `messages`.
 
-        Or note your own list of `messages`, given as to `add_many`. Those that the session lacks
-        are appended to it, so that each is stored once, and can be recalled and erased.
+        `messages` are as for `add_many`. Any that the session lacks are appended to it, so that
+        each is stored once and can be recalled and erased.
         """
         own = None if messages is None else self._stored(messages, defer)
         with self._shelf.core.writing() as writer:
             return self._save(writer, self._held(writer) if own is None else own)
 
     def compact(self, summary: str, *, keep: int = 0, defer: bool = False) -> Snapshot:
-        """Snapshot the window, and put `summary` in place of all but its last `keep` messages.
+        """Replace all but the last `keep` messages of the window with `summary`, in a snapshot.
 
-        More are kept if that would split a tool exchange. The compacted messages stay in
-        `messages` and in recall, and forgetting the snapshot brings them back to the window.
+        More are kept rather than split a tool call from its result. Compacted messages remain in
+        `messages` and in recall. Forgetting the snapshot returns them to the window.
         """
         summary, keep = validation.text(summary, "summary"), validation.count(keep, "keep")
         with self._shelf.core.writing(defer=defer) as writer:
-            # Only since the last one, or a long session's snapshots would grow with its square.
+            # Only since the last compaction, or the snapshots' total size would be quadratic.
             _, compacted_to = last_compaction(self._messages, writer.tx, writer.space)
             held = self._held(writer, Sql("r.position > ?", (compacted_to,)))
             first_kept = _first_kept(self._messages, writer.tx, writer.space, keep)
@@ -62,14 +62,15 @@ class Snapshots:
             return self._save(writer, held, summary, compacted)
 
     def get(self, id: str) -> Snapshot:
+        """Return the snapshot with this id."""
         return as_kind(Snapshot, self._shelf.get(id))
 
     def read(self, id: str) -> list[Message]:
-        """Its messages as they were then, but for any that were forgotten or erased since."""
+        """Return a snapshot's messages as they were then, except any forgotten or erased since."""
         with self._shelf.core.reading() as (tx, space):
             snapshot = self._shelf.require(tx, space, id)
             ids = snapshot.details["message_ids"]
-            # If that version was erased for its age, the next one stands in for it.
+            # If that version has been erased as an old version, use the next one.
             then_or_later = Sql(
                 "r.forgotten_at IS NULL AND (r.valid_to IS NULL OR r.valid_to > ?)",
                 (snapshot.valid_from,),
@@ -80,7 +81,7 @@ class Snapshots:
         return [as_kind(Message, row) for row in rows if row.session == snapshot.session]
 
     def list(self, *, as_of: Moment | None = None) -> list[Snapshot]:
-        """Oldest first."""
+        """Return the session's snapshots, oldest first."""
         return [as_kind(Snapshot, row) for row in self._shelf.at(as_of).list()]
 
     def _save(
@@ -110,7 +111,7 @@ class Snapshots:
         )
 
     def _stored(self, messages: object, defer: bool) -> Sequence[_Noted]:
-        """Each as the session has it. Of several that say the same, the latest are meant."""
+        """Match messages to stored ones, preferring the latest duplicates, and append the rest."""
         given = message_rows(self._messages.session, messages, MESSAGE_FIELDS)
         times = Counter(map(_said, given))
         held = {said: deque[RecordRow](maxlen=count) for said, count in times.items()}
@@ -132,10 +133,10 @@ def _said(row: RecordRow) -> tuple[str | None, ...]:
 def last_compaction(
     messages: SessionRecords, tx: Transaction, space: Space
 ) -> tuple[str | None, int]:
-    """Its summary, and the position of the last message that is out of the window."""
+    """Return the latest summary and the last compacted message's position, or -1 if none."""
     snapshots, summary = replace(messages, kind="snapshot"), None
     with closing(snapshots.newest_first(tx, space, Sql("r.length > 0"))) as compactions:
-        for snapshot in compactions:  # Past those that took out nothing, or only what is erased.
+        for snapshot in compactions:  # Skip any with no compacted message left.
             summary = summary or snapshot.text
             for id in reversed(snapshot.details["message_ids"][: snapshot.details["compacted"]]):
                 where = all_of(equals("space", space.key), equals("id", id))
@@ -148,7 +149,7 @@ def _first_kept(messages: SessionRecords, tx: Transaction, space: Space, keep: i
     position, kept = validation.MAX_COUNT, 0
     with closing(messages.newest_first(tx, space)) as rows:
         for exchange in exchanges(rows):
-            # The newest message stays while it waits for a tool, or the result would have no call.
+            # Keep the newest message while it awaits a tool, or the result would have no call.
             if kept >= keep and (kept or exchange.answered == exchange.calls):
                 break
             position, kept = exchange.message.position, kept + 1 + len(exchange.results)

@@ -1,4 +1,4 @@
-"""Tool calls and their results. A call's status is kept in one place: its result message."""
+"""Tool calls and their results. A call's status is stored only on its result message."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -31,15 +31,16 @@ class ToolCall(Result):
     server: str | None
     requires_confirmation: bool
     status: str
-    """`pending` until it has a result."""
+    """`pending` until the call has a result or `set_status` is called."""
     output: str | None
     duration_ms: int | None
     message_id: str
+    """The id of the message that made the call. `result_id` is that of its result."""
     result_id: str | None
 
 
 class Exchange(NamedTuple):
-    """A message, and the results of the calls that it made, by their ids."""
+    """A message and the results of its tool calls, keyed by call id."""
 
     message: RecordRow
     results: dict[str, RecordRow]
@@ -50,7 +51,7 @@ class Exchange(NamedTuple):
 
     @property
     def answered(self) -> list[dict[str, Any]]:
-        """The calls that have ended, well or not."""
+        """The calls that have finished, successfully or not."""
         statuses = {id: result.details["status"] for id, result in self.results.items()}
         return [
             c for c in self.calls if statuses.get(c["id"], "pending") not in UNFINISHED_STATUSES
@@ -58,7 +59,7 @@ class Exchange(NamedTuple):
 
 
 def exchanges(newest_first: Iterable[RecordRow]) -> Iterator[Exchange]:
-    """Some models reuse ids, so a result belongs to the nearest call before it."""
+    """Pair each result with the nearest earlier call of its id, since some models reuse ids."""
     unclaimed: dict[str, RecordRow] = {}
     for row in newest_first:
         if row.role != "tool":
@@ -75,6 +76,7 @@ class Tools:
         self._messages = messages
 
     def get(self, id: str, *, as_of: Moment | None = None) -> ToolCall:
+        """Return the latest tool call with this id, together with its result."""
         with self._messages.core.reading() as (tx, space):
             exchange, call = _find(self._messages.at(as_of), tx, space, id)
         return _tool_call(exchange, call)
@@ -88,16 +90,16 @@ class Tools:
         duration_ms: int | None = None,
         defer: bool = False,
     ) -> ToolCall:
-        """Fill in the call's result, or replace it. `status` may also be error or timeout."""
+        """Record or replace a call's result. `status` may also be error or timeout."""
         fields = {"text": validation.text(output, "output", blank=True), "duration_ms": duration_ms}
         return self._record(id, status, fields, defer)
 
     def set_status(self, id: str, status: str) -> ToolCall:
-        """Mark it awaiting_confirmation, running, cancelled or denied, keeping any output."""
+        """Mark a call as awaiting_confirmation, running, cancelled or denied. Output is kept."""
         return self._record(id, status, {}, defer=False)
 
     def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[ToolCall]:
-        """In the order made."""
+        """Return the tool calls, or only those with this `status`, in the order made."""
         wanted = (
             TOOL_STATUSES
             if status is None

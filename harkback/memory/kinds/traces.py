@@ -25,7 +25,7 @@ class StepFields(TypedDict, total=False):
 
 
 class Traces:
-    """A session's trace: `session.traces`. Steps are only ever appended."""
+    """The append-only log of an agent's steps: `session.traces`."""
 
     def __init__(self, shelf: SessionRecords) -> None:
         self._shelf = shelf
@@ -40,10 +40,10 @@ class Traces:
         defer: bool = False,
         **fields: Unpack[StepFields],
     ) -> TraceStep:
-        """Append a step. `parameters` and `result` are any JSON values.
+        """Append a step that called `function`. `parameters` and `result` are any JSON values.
 
-        `status` is free text: by default `error` if there is an `error`, else `success`.
-        `feedback` is a summary of your own, by default a sentence that says how it ended.
+        `status` is free text: by default `error` if there is an `error`, else `success`. `feedback`
+        is your own summary, by default a sentence that says how the step ended.
         """
         if fields.get("status") is None:
             fields["status"] = "success" if fields.get("error") in (None, "") else "error"
@@ -62,15 +62,16 @@ class Traces:
         return as_kind(TraceStep, row)
 
     def get(self, id: str, *, as_of: Moment | None = None) -> TraceStep:
+        """Return the step with this id."""
         return as_kind(TraceStep, self._shelf.at(as_of).get(id))
 
     def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[TraceStep]:
-        """Oldest first."""
+        """Return the steps, or only the `last` few, oldest first."""
         return [as_kind(TraceStep, row) for row in self._shelf.at(as_of).list(last)]
 
 
 def _text(outcome: str, details: dict[str, Any]) -> str:
-    """What recall reads, gist first. The memory context is left out: it is stored already."""
+    """Build the searchable text, outcome first. `memory_context` is already stored elsewhere."""
     lines = dict.fromkeys([outcome, details["feedback"]])
     for name in ("error", "memory_query", "parameters", "result"):
         if words := " ".join(_words(details[name])):
@@ -79,7 +80,7 @@ def _text(outcome: str, details: dict[str, Any]) -> str:
 
 
 def _words(value: Any) -> Iterator[str]:
-    """Not JSON, whose escapes would glue an `n` to the first word of each line."""
+    """Flatten a value to words. JSON's newline escape would glue an `n` to the next word."""
     if isinstance(value, dict):
         for name, member in value.items():
             yield f"{name} ="

@@ -1,4 +1,4 @@
-"""The end of a conversation that fits a budget, in whole tool exchanges."""
+"""Select the newest messages that fit a budget, keeping tool calls with their results."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -20,10 +20,10 @@ _FRAME_TOKENS = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Window(Result):
-    """Messages to send to a model. Each tool call is followed at once by its result."""
+    """Messages to send to a model. Each tool call is directly followed by its result."""
 
     summary: str | None
-    """Of what was compacted, if the window reaches back that far."""
+    """The summary of compacted messages, if the window reaches back to them."""
     messages: list[Message]
     tokens: int
 
@@ -32,13 +32,13 @@ class Window(Result):
         """The text of the system messages, which Anthropic takes as its `system` argument."""
         return "\n\n".join(message.text for message in self.messages if message.role == "system")
 
-    # Not lists of dict, which a type checker would refuse for the SDKs' own TypedDicts.
+    # `list[Any]`, because type checkers reject plain dicts where the SDKs expect TypedDicts.
     def to_openai(self) -> list[Any]:
-        """The `messages` argument of Chat Completions."""
+        """Return the `messages` argument for OpenAI's Chat Completions API."""
         return chat_formats.openai_messages(self.summary, self.messages)
 
     def to_anthropic(self) -> list[Any]:
-        """The `messages` argument of the Messages API. Pass `system` beside it."""
+        """Return the `messages` argument for Anthropic's Messages API. Pass `system` with it."""
         return chat_formats.anthropic_messages(self.summary, self.messages)
 
 
@@ -98,7 +98,7 @@ def fit_window(newest_first: Iterable[RecordRow], summary: str | None, budget: B
 
 
 def _answered_part(exchange: Exchange) -> list[RecordRow]:
-    """The message without the calls that still wait, then the results of the others."""
+    """Return the message without its unfinished calls, followed by the other calls' results."""
     message, results = exchange
     calls = exchange.answered
     if not calls and not message.text.strip():

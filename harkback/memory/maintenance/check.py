@@ -1,4 +1,4 @@
-"""Verify a whole store: its pages, its records, and all that is derived from them."""
+"""Check a store's pages, records and indexes, and rebuild any derived data that is wrong."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -28,18 +28,22 @@ _FROM_BACKUP = "Restore it from a backup, or erase it."
 
 @dataclass(frozen=True, kw_only=True)
 class Problem(Result):
+    """One problem found by `Store.check`."""
+
     part: str
-    """database, records, chunks, keywords, vectors, counters, vector_index or erasure."""
+    """One of database, records, chunks, keywords, vectors, counters, vector_index or erasure."""
     message: str
     repairable: bool
-    """Whether what is wrong is derived, so that `check(repair=True)` can rebuild it."""
+    """True if only derived data is affected, which `check(repair=True)` can rebuild."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckReport(Result):
+    """The result of `Store.check`. `problems` are those that remain after any repair."""
+
     ok: bool
     versions: int
-    """How many were read, in every space."""
+    """The number of record versions that were read, across all spaces."""
     problems: list[Problem]
     repaired: list[Problem]
 
@@ -49,18 +53,18 @@ class Findings:
     problems: list[Problem]
     versions_read: int
     misindexed: dict[str, list[int]]
-    """By space, the versions whose chunks or filters do not follow from them."""
+    """For each space, the versions whose chunks or filter columns do not match their content."""
 
 
 def examine(database: Database) -> Findings:
-    with database.read():  # A closed store is an error, and not damage.
+    with database.read():  # Raise now if the store is closed, or that would count as damage.
         findings = Findings([], 0, {})
     for step in (_pages, _rows, _keywords, _vector_indexes):
-        # Each by itself, so that damage which stops one does not hide what the others find.
+        # One transaction each, so that damage which aborts one step does not hide other problems.
         try:
             with database.read() as tx:
                 findings.problems.extend(step(database, tx, findings))
-        except StoreBusyError:  # A server that has gone away says nothing about the store.
+        except StoreBusyError:  # An unreachable server does not mean that the store is damaged.
             raise
         except (StoreError, ValueError) as error:
             part = "keywords" if step is _keywords else "database"
@@ -104,10 +108,10 @@ def _rows(_: Database, tx: Transaction, findings: Findings) -> Iterator[Problem]
 def _readable(
     tx: Transaction, read: Callable[[Transaction, list[int]], dict[int, _T]], versions: list[int]
 ) -> dict[int, _T]:
-    """All at once, since a server is a round trip away, and else one by one to find the damage."""
+    """Read a batch in one query. If that fails, read one by one and omit the damaged versions."""
     try:
         return read(tx, versions)
-    except (ValueError, TypeError):  # A text is not UTF-8, or JSON is not JSON.
+    except (ValueError, TypeError):  # Invalid UTF-8 or JSON.
         singles = (_readable(tx, read, [each]) for each in versions) if len(versions) > 1 else ()
         return {version: value for single in singles for version, value in single.items()}
 
@@ -141,7 +145,7 @@ def _keywords(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
 def _vector_indexes(database: Database, tx: Transaction, _: Findings) -> Iterator[Problem]:
     for name in space_names(tx):
         if fault := _index_fault(database, tx, space := read_space(tx, name)):
-            with database.read() as now:  # An erasure may have just deleted it, as it should.
+            with database.read() as now:  # A concurrent erasure may have dropped the table.
                 if read_space(now, name).epoch == space.epoch:
                     yield _problem("vector_index", fault)
 

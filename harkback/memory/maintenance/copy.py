@@ -1,4 +1,4 @@
-"""Copy a whole store, as it is at one moment, between folders and PostgreSQL."""
+"""Copy or back up a consistent snapshot of a whole store, between folders and PostgreSQL."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ class Copied(Result):
     source: str
     target: str
     rows: dict[str, int]
-    """How many of each table were copied, and then compared."""
+    """The number of rows copied and verified, by table."""
 
 
 def copy_store(source: object, target: object, progress: Progress | None = None) -> Copied:
-    """`target` must hold no store yet. It gets a whole, verified one, or none."""
+    """Copy a store to `target`, which must not hold one. The copy is verified, and atomic."""
     origin, place = checked_location(source), checked_location(target)
     with closing(open_database(origin, None)) as database:
         rows = _copy(database, place, progress)

@@ -1,4 +1,4 @@
-"""Counting and tidying a store."""
+"""Store statistics, and the embedding, indexing and compaction behind optimize and reindex."""
 
 from harkback.core import state
 from harkback.core.embedding import Progress
@@ -45,7 +45,7 @@ def embed_every_space(core: Core, progress: Progress | None) -> None:
 def refresh_indexes(core: Core, always_large: bool) -> None:
     with core.reading() as (tx, space):
         has_table = read_index_state(tx, space).size > 0
-    # A store that fits the cache has no use for a vector table, nor for importing LanceDB.
+    # A space that fits the cache needs no vector table, which saves importing LanceDB.
     if space.chunks and (always_large or has_table or space.chunks > state.MAX_CACHED_CHUNKS):
         core.feeder.feed(verify=True)
     with core.database.write(space=core.space) as tx:

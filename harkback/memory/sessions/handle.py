@@ -1,4 +1,4 @@
-"""The sessions of a space: their details, their listing, and which of a chat's is active."""
+"""Sessions: the handle that lists sessions, edits their details and tracks the active ones."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -51,10 +51,10 @@ class Sessions:
         self._recall = recall
 
     def set(self, name: str, **details: Unpack[SessionDetails]) -> SessionInfo:
-        """Set its `title`, `model`, `source`, `project` or `metadata`, creating it if need be.
+        """Set a session's details, creating the session if necessary.
 
-        A detail that is left out is kept, and one given as None is cleared. Given a `chat_id`
-        that it did not have, it becomes that chat's active session.
+        They are `title`, `model`, `source`, `project`, `chat_id` and `metadata`. Omitted ones are
+        kept, and None clears one. A new `chat_id` makes this the active session of that chat.
         """
         name, changes = validation.session_name(name), checked_session_details(details)
         changes = self._redacted(changes)
@@ -63,20 +63,21 @@ class Sessions:
             return _revise(tx, space, name, changes)
 
     def get(self, name: str, *, as_of: Moment | None = None) -> SessionInfo:
+        """Return a session's details and counts. Raises NotFoundError if it does not exist."""
         scope = scope_of(as_of=as_of, session=validation.session_name(name))
         with self._core.reading() as (tx, space):
             return describe(tx, space, *require_session(tx, space, scope), scope.as_of)
 
     def rename(self, name: str, title: str) -> SessionInfo:
-        """Give it a new title. `move` changes its name."""
+        """Change a session's title. To change its name, use `move`."""
         return self._change(name, self._redacted({"title": validation.label(title, "title")}))
 
     def touch(self, name: str) -> SessionInfo:
-        """Mark it as updated now, which puts it first in `list`."""
+        """Mark a session as updated now, which puts it first in `list`."""
         return self._change(name, {})
 
     def move(self, name: str, to: str) -> SessionInfo:
-        """Give it a new name, and take the sessions under it along. Ids stay as they are."""
+        """Change a session's name, and move the sessions under it too. Record ids do not change."""
         name, to = validation.session_name(name), validation.session_name(to, "to")
         if covers(name, to):
             raise InvalidInputError(
@@ -99,7 +100,7 @@ class Sessions:
             return _revise(tx, space, to, {})
 
     def activate(self, name: str) -> SessionInfo:
-        """Make it the active session of its chat, in place of the one that was."""
+        """Make a session the only active session of its chat."""
         with self._core.changing() as (tx, space):
             scope = Scope(session=validation.session_name(name))
             if require_session(tx, space, scope)[1].chat_id is None:
@@ -111,7 +112,7 @@ class Sessions:
             return _revise(tx, space, name, {"activated_at": space.clock})
 
     def active(self, chat_id: str, *, as_of: Moment | None = None) -> SessionInfo | None:
-        """The chat's active session, or None if the chat has no session."""
+        """Return the chat's active session, or None if the chat has no session."""
         scope = scope_of(as_of=as_of)
         with self._core.reading() as (tx, space):
             name = table.active_session(tx, space, scope, validation.label(chat_id, "chat_id"))
@@ -121,13 +122,15 @@ class Sessions:
             return describe(tx, space, *found, scope.as_of)
 
     def search(self, query: str, *, k: int = 10, **options: Unpack[RecallOptions]) -> SessionHits:
-        """The `k` sessions that best match, each once and with its best hits.
+        """Return the `k` sessions that best match the query, each with its best hits.
 
-        Those whose title holds every word of the query come first. The options are `recall`'s.
+        Sessions whose title contains every query word come first. The options are those of
+        `recall`.
         """
         return search_sessions(self._core, self._recall, query, k, options)
 
     def count(self, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Counts:
+        """Count the sessions under `prefix`, and their messages and tokens."""
         scope = scope_of(prefix, as_of)
         with self._core.reading() as (tx, space):
             messages, tokens = table.count_messages(tx, space, scope)
@@ -135,12 +138,12 @@ class Sessions:
         return Counts(sessions=sessions, messages=messages, tokens=tokens)
 
     def delete(self, name: str, *, dry_run: bool = False) -> Receipt:
-        """Forget the session and all that it holds. The sessions under it stay."""
+        """Forget a session and all its records, but not the sessions under it."""
         self.get(name)
         return forgetting.forget(self._core, Target(session=name), dry_run=dry_run)
 
     def restore(self, name: str) -> Receipt:
-        """Undo its deletion."""
+        """Restore a deleted session, with the records that its deletion hid."""
         return forgetting.restore_session(self._core, validation.session_name(name))
 
     def list(
@@ -155,14 +158,14 @@ class Sessions:
         offset: int = 0,
         as_of: Moment | None = None,
     ) -> list[SessionInfo]:
-        """A page of them, those updated last first. `deleted` lists the deleted ones instead."""
+        """Return a page of sessions, last updated first. `deleted` lists deleted ones instead."""
         scope, page = scope_of(prefix, as_of), validation.page(limit, offset)
         if validation.flag(deleted, "deleted") and as_of is not None:
             raise InvalidInputError("A deleted session is hidden at every as_of. Give only one.")
         wanted = checked_session_details({"chat_id": chat_id, "source": source, "project": project})
         conditions = [equals(name, value) for name, value in wanted.items() if value is not None]
         with self._core.reading() as (tx, space):
-            if chat_id is not None and not deleted:  # Lets the chat's index lead.
+            if chat_id is not None and not deleted:  # Lets the query use the chat_id index.
                 conditions.append(table.in_chat(space, scope, chat_id, "s.session"))
             found = table.list_sessions(tx, space, scope, conditions, page, forgotten=deleted)
             return [describe(tx, space, *session, scope.as_of) for session in found]
@@ -182,7 +185,7 @@ def _revise(tx: Transaction, space: Space, name: str, changes: dict[str, Any]) -
     new: DetailsRow = replace(old, **changes)
     if new.chat_id != old.chat_id:
         new = replace(new, activated_at=None if new.chat_id is None else space.clock)
-    if repr(new) != repr(old):  # Not ==, by which 1 is True.
+    if repr(new) != repr(old):  # Not `!=` on the rows, which treats 1 and True as equal.
         table.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
     return describe(tx, space, session, new, None)
 

@@ -1,4 +1,4 @@
-"""A session as listings show it."""
+"""The result types that describe sessions."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,13 +28,13 @@ class SessionInfo(Result):
     project: str | None
     chat_id: str | None
     active: bool
-    """Whether it is the active session of its chat. False if it has no chat."""
+    """True if this is the active session of its chat. False if it has no chat."""
     metadata: dict[str, Any]
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None
     messages: int
-    """Of a deleted session, those that restoring it would bring back."""
+    """The number of messages. For a deleted session, how many a restore would bring back."""
     tokens: int
 
 

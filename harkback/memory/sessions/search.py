@@ -1,4 +1,4 @@
-"""Recall, gathered by session."""
+"""Session search: recall, with the hits grouped by session."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -21,13 +21,13 @@ _FIRST_DEPTH = 10
 class SessionHit(Result):
     session: SessionInfo
     snippet: str
-    """Of its best hit, or else its title."""
+    """The snippet of the session's best hit, or else its title."""
     hits: list[Hit]
-    """Its best three at most. Empty if only its title matched."""
+    """The session's best hits, at most three. Empty if only its title matched."""
 
 
 class SessionHits(list[SessionHit]):
-    """Sessions, best first, and `notes` on why the answer may be partial."""
+    """Matching sessions, best first. `notes` says why the list may be incomplete."""
 
     def __init__(self, sessions: Iterable[SessionHit] = (), notes: Iterable[str] = ()) -> None:
         super().__init__(sessions)
@@ -47,7 +47,7 @@ def search_sessions(
         titled = {
             name: title
             for name, title in session_titles(tx, space, request.scope).items()
-            # A title passes no filter on records, so under one it counts only beside a hit.
+            # Record filters cannot apply to a title, so with filters a session also needs a hit.
             if name in by_session or not request.filters.conditions()
             if terms and terms.issubset(index_terms(title))
         }
@@ -67,7 +67,7 @@ def search_sessions(
 def _hits_by_session(
     recall: Callable[..., Hits], query: str, k: int, options: RecallOptions
 ) -> tuple[dict[str, list[Hit]], list[str]]:
-    """One long session can fill the first hits, so go deeper until there are enough."""
+    """Group hits by session. Fetch more if a few long sessions fill the first batch."""
     depth = min(k * _FIRST_DEPTH, validation.MAX_K)
     while True:
         hits = recall(query, k=depth, **options)
