@@ -1,5 +1,9 @@
+"""Fixtures for every test, and the settings of a test run."""
+
+import gc
 import os
 import secrets
+import sys
 import tempfile
 from pathlib import Path
 
@@ -19,15 +23,46 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+RAM_DISK = Path("/dev/shm")
+
+
+def pytest_configure():
+    # Many container images forbid byte-code caches, so every child process would compile its
+    # imports again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # The tests kill processes and never the machine, so none of them needs fsync to reach a disk.
+    if "TMPDIR" not in os.environ and _can_hold_the_tests(RAM_DISK):
+        os.environ["TMPDIR"] = tempfile.tempdir = str(RAM_DISK)
+
+
+def _can_hold_the_tests(folder):
+    """Docker's default is too small, and does not let the tests run their scripts."""
+    if not os.access(folder, os.W_OK):
+        return False
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize > 4 << 30 and not disk.f_flag & os.ST_NOEXEC
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector from walking the imported SDKs, over and over."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
 
 @pytest.fixture(autouse=True)
-def _away_from_the_users_store(monkeypatch, tmp_path_factory):
+def _isolated_default_store(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("HARKBACK_STORE", raising=False)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data-home"))
 
 
 @pytest.fixture(autouse=True)
-def _nothing_leaves_the_machine(monkeypatch):
+def _no_tracing_or_api_keys(monkeypatch):
     monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -52,7 +87,7 @@ def database():
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    """A throwaway one. Tests crash it and not the machine, so it need not wait for the disk."""
+    """A temporary server. Tests crash it and not the machine, so it needs no fsync."""
     pytest.importorskip("psycopg")
     if not (binaries := postgres.find_binaries()):
         pytest.skip(postgres.MISSING)
@@ -66,14 +101,23 @@ def postgres_server():
             running.stop("immediate")
 
 
+@pytest.fixture(scope="session")
+def postgres_templates(postgres_server):
+    """Create the databases `with_pgvector` and `with_store`, which are quicker to copy."""
+    postgres_server.sql("CREATE DATABASE with_pgvector")
+    postgres.sql(postgres_server.url("with_pgvector"), "CREATE EXTENSION vector SCHEMA public")
+    postgres_server.sql("CREATE DATABASE with_store")
+    Store(postgres_server.url("with_store"), embedder=WordEmbedder()).close()
+
+
 @pytest.fixture
-def new_url(postgres_server):
-    """Each call gives the URL of another empty database."""
+def new_url(postgres_server, postgres_templates):
+    """A function that creates a database, by default an empty one, and returns its URL."""
     names = []
 
-    def create(options="STRATEGY file_copy"):
+    def create(options=""):
         names.append(f"test_{secrets.token_hex(6)}")
-        postgres_server.sql(f"CREATE DATABASE {names[-1]} {options}")
+        postgres_server.sql(f"CREATE DATABASE {names[-1]} {options} STRATEGY file_copy")
         return postgres_server.url(names[-1])
 
     yield create
@@ -88,8 +132,12 @@ def folder(tmp_path):
 
 @pytest.fixture
 def location(request, database, tmp_path):
-    """Where a store can be made: `folder`, or a URL."""
-    return tmp_path / "store" if database == "sqlite" else request.getfixturevalue("new_url")()
+    """The place for the test's store: the same path as `folder`, or a database's URL."""
+    if database == "sqlite":
+        return tmp_path / "store"
+    has_store = {"store", "any_store"}.intersection(request.fixturenames)
+    template = "with_store" if has_store else "with_pgvector"
+    return request.getfixturevalue("new_url")(f"TEMPLATE {template}")
 
 
 @pytest.fixture
@@ -106,7 +154,7 @@ def index(request):
 
 @pytest.fixture
 def any_store(location, index):
-    """The same on each index. The vector table holds only what was written before `optimize`."""
+    """A store on each index. The vector table holds only what was written before `optimize`."""
     with Store(location, embedder=WordEmbedder(), index=index) as opened:
         yield opened
 

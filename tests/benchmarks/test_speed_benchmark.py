@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import pytest
 from click.testing import CliRunner
 
 from eval.speed.__main__ import main
@@ -54,6 +55,7 @@ def write_data(folder):
     (folder / "locomo10.json").write_text(json.dumps([sample]))
 
 
+@pytest.mark.slow
 def test_a_tiny_run_is_reported_and_both_systems_find_a_planted_record(tmp_path):
     write_data(tmp_path)
     out, work = tmp_path / "out", tmp_path / "work"

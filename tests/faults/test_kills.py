@@ -18,6 +18,7 @@ from tests.support.faults.storm import JOBS, storm
 from tests.support.stores import erase
 
 
+@pytest.mark.slow
 def test_a_storm_of_kills_loses_and_leaks_nothing(tmp_path, index):
     counts = storm(tmp_path, index, seed=1)
     assert [counts[f"kills in {job}"] for job in JOBS] == [2] * len(JOBS)

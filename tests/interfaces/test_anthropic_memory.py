@@ -16,6 +16,8 @@ from harkback.interfaces.anthropic_memory import AsyncHarkbackMemoryTool, Harkba
 from tests.support import WordEmbedder, texts
 from tests.support.model_servers import serving
 
+pytestmark = pytest.mark.sqlite_only
+
 _runs = itertools.count()
 
 
@@ -167,6 +169,7 @@ def test_a_wrong_command_says_what_to_change_and_changes_nothing(store, given, s
     assert store.records() == before
 
 
+@pytest.mark.both_databases
 def test_deleting_forgets_and_a_rename_survives_export(store, tmp_path):
     tool, files = HarkbackMemoryTool(store, "alice"), store.session("alice").files
     store.session("alice").add("kept")

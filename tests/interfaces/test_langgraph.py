@@ -19,6 +19,8 @@ from harkback.interfaces.langgraph import HarkbackStore
 from harkback.interfaces.langgraph.names import Names, given_key, stored_key
 from tests.support import WordEmbedder, snapshot, texts, wait_until
 
+pytestmark = pytest.mark.sqlite_only
+
 LABELS = st.sampled_from(["a", "a", "b", "a/b", "a%2Fb", "A", " ", "\n", "/", "%", "é", "a0"])
 NAMESPACES = st.lists(LABELS, min_size=1, max_size=3).map(tuple)
 PREFIXES = st.lists(LABELS, max_size=1).map(tuple)
@@ -54,6 +56,7 @@ def keys(items):
 
 @settings(suppress_health_check=list(HealthCheck), max_examples=40)
 @given(data=st.data(), first=st.lists(PUTS, min_size=3, max_size=8))
+@pytest.mark.both_databases
 def test_each_operation_gives_what_the_in_memory_store_gives(store, data, first):
     ours, theirs = HarkbackStore(store, prefix=f"run/{next(_runs)}"), InMemoryStore()
     written = []

@@ -19,7 +19,7 @@ WITH_AWKWARD_MODEL = """
     import os, sys, time
     from concurrent.futures import ThreadPoolExecutor
     from harkback.interfaces.cli import main
-    from harkback.memory import embedder_choice
+    from harkback.core import embedder_choice
     from harkback.models import lazy
     from tests.support import WordEmbedder
 

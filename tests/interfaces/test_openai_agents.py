@@ -13,6 +13,8 @@ from harkback import AsyncStore, InvalidInputError, Store
 from harkback.interfaces.openai_agents import HarkbackSession
 from tests.support import WordEmbedder, snapshot, texts
 
+pytestmark = pytest.mark.sqlite_only
+
 QUIET = RunConfig(tracing_disabled=True)
 PHOTO = "data:image/png;base64," + base64.b64encode(random.Random(0).randbytes(2_000_000)).decode()
 LONG = "zyxmarker" + " " * 1_200_000
@@ -109,6 +111,7 @@ def test_every_item_comes_back_exactly_even_from_an_export(store, tmp_path):
     assert "Hmm, tides" not in texts(store.session("a").window().messages)
 
 
+@pytest.mark.both_databases
 def test_limits_and_pops_agree_with_the_sdks_own_session(store):
     async def exercise(session):
         seen = [await session.pop_item(), await session.add_items([])]

@@ -11,6 +11,8 @@ from harkback.interfaces.langgraph import HarkbackStore
 from harkback.interfaces.openai_agents import HarkbackSession
 from tests.support import WordEmbedder, texts
 
+pytestmark = pytest.mark.sqlite_only
+
 FACTS = {
     "cello": "Plays the cello",
     "Porto": "Moving to Porto",

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -243,8 +244,8 @@ class StoreAgainstModel(RuleBasedStateMachine):
 
 def test_the_store_agrees_with_the_model(database, request, monkeypatch):
     if database == "postgres":
-        new_url = staticmethod(request.getfixturevalue("new_url"))
-        monkeypatch.setattr(StoreAgainstModel, "new_url", new_url)
+        new_url = partial(request.getfixturevalue("new_url"), "TEMPLATE with_pgvector")
+        monkeypatch.setattr(StoreAgainstModel, "new_url", staticmethod(new_url))
     steps = dict.fromkeys(("edit", "forget", "restore", "erase", "old", "past"), 0)
     monkeypatch.setattr(StoreAgainstModel, "steps", steps)
     run_state_machine_as_test(

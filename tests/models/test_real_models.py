@@ -154,6 +154,7 @@ def test_a_model_in_a_folder_is_known_by_its_weights(folder, tmp_path, monkeypat
         assert (len(hits), hits.notes) == (1, [])
 
 
+@pytest.mark.slow
 def test_the_multilingual_model_recalls_across_languages(folder):
     said = {
         "What food must I avoid?": "Soy alérgica a los cacahuetes.",

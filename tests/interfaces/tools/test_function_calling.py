@@ -10,6 +10,8 @@ import pytest
 from harkback import InvalidInputError
 from harkback.interfaces.tools import MemoryTools
 
+pytestmark = pytest.mark.sqlite_only
+
 CALLS = [("remember", {"text": "Likes oolong"}), ("recall", {"query": "oolong"}), ("recall", {})]
 
 

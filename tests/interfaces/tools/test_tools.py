@@ -14,6 +14,8 @@ from harkback.core.tokens import estimate_tokens
 from harkback.interfaces.tools import MemoryTools
 from tests.support import WordEmbedder, texts
 
+pytestmark = pytest.mark.sqlite_only
+
 
 @pytest.fixture
 def tools(store):
@@ -53,6 +55,7 @@ def follow(tools, name, **arguments):
     return pages
 
 
+@pytest.mark.both_databases
 def test_a_memory_is_saved_recalled_corrected_and_forgotten(store, tools):
     (id,) = ids(ok(tools, "remember", text="We deploy on Tuesdays", type="fact"))
     day = store.get(id).at.date()

@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import shutil
+import sys
 from collections import Counter
 from contextlib import contextmanager
 
@@ -40,7 +41,8 @@ def require_found(store, number):
 
 @contextmanager
 def room_for(size):
-    """No file can be written past this size. It binds the whole process, so use a child."""
+    """Let no file be written past this size. The limit binds the whole process, so use a child."""
+    sys.dont_write_bytecode = True  # An import in the block would leave a truncated cache file.
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
