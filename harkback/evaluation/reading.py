@@ -11,12 +11,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harkback.errors import InvalidInputError
+from harkback.textio import encoding_of, json_lines
 
 # Not `str.splitlines`, which also breaks at characters that a JSON string may hold.
 _LINE_END = re.compile(r"\r*\n|\r")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Byte order marks left by joining files, and the end mark of old Windows tools.
-_PADDING = " \ufeff\x1a"
 
 
 @dataclass(frozen=True)
@@ -100,39 +99,34 @@ class Value:
 
 
 def read_json(path: Path) -> Value:
-    text = _read_text(path).strip(_PADDING)
-    return Value(_parse(text, path, 1, "Check that the file is whole and is JSON."), str(path))
+    try:
+        return Value(json_lines.parse(_read_text(path).strip(json_lines.PADDING)), str(path))
+    except json_lines.JsonError as error:
+        raise _not_json(path, error, "Check that the file is whole and is JSON.") from error
 
 
 def read_json_lines(path: Path) -> Iterator[Value]:
-    for number, line in read_lines(path):
-        raw = _parse(line, path, number, "Write one whole JSON object on each line.")
-        yield Value(raw, f"{path}, line {number}")
+    try:
+        for number, raw in json_lines.read(_LINE_END.split(_read_text(path))):
+            yield Value(raw, f"{path}, line {number}")
+    except json_lines.JsonError as error:
+        raise _not_json(path, error, "Write one whole JSON object on each line.") from error
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, numbered from 1."""
-    for number, line in enumerate(_LINE_END.split(_read_text(path)), 1):
-        if line := line.rstrip().strip(_PADDING):
-            yield number, line
+    """Yield the lines that are not blank, with their numbers from 1."""
+    lines = map(json_lines.unpadded, _LINE_END.split(_read_text(path)))
+    return ((number, line) for number, line in enumerate(lines, 1) if line)
 
 
-def _parse(text: str, path: Path, first_line: int, remedy: str) -> object:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise InvalidInputError(f"{path}, {place}: not JSON ({cause}). {remedy}") from error
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(
-            f"{path}, line {first_line}: a number is too long or the nesting too deep. {remedy}"
-        ) from error
+def _not_json(path: Path, error: json_lines.JsonError, remedy: str) -> InvalidInputError:
+    problem = f", column {error.column}: not JSON ({error})" if error.column else f": {error}"
+    return InvalidInputError(f"{path}, line {error.line}{problem}. {remedy}")
 
 
 def _read_text(path: Path) -> str:
     data = _read_bytes(path)
-    encoding = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte order mark.
+    encoding = encoding_of(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

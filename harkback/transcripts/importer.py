@@ -10,7 +10,7 @@ from harkback.memory.transfer.batching import Batches
 from harkback.memory.transfer.conversations import Part
 from harkback.memory.transfer.importing import checked_prefix, restore
 from harkback.memory.transfer.lines import read_header
-from harkback.memory.transfer.reading import JsonLines, opened
+from harkback.memory.transfer.reader import ExportReader, open_export
 from harkback.memory.transfer.sync import Notice, Run
 from harkback.transcripts import echoes
 from harkback.transcripts.formats import detection, notes
@@ -106,16 +106,13 @@ class Importer:
     def _restore(self, source: Source) -> None:
         self._batches.flush()
         file = None if source.is_packed else source.path
-        with seekable(source) as stream, opened(file or stream) as (_, text):
-            lines = JsonLines(text)
+        with seekable(source) as stream, open_export(file or stream) as lines:
             try:
                 if self._is_new:
                     _require_whole(lines)
-                    text.seek(0)
-                    lines = JsonLines(text)
                 counts = restore(self._core(), lines, self._run.prefix, self._run.dry_run)
             except (InvalidInputError, ConflictError) as error:
-                self._run.on_error(source.name, lines.number, f"{error} None of it was imported.")
+                self._run.on_error(source.name, lines.line, f"{error} None of it was imported.")
             else:
                 self._run.counts.update(counts, files=1)
 
@@ -135,7 +132,7 @@ class Importer:
             document.skip(None, _NOT_READ[kind])
 
 
-def _require_whole(export: JsonLines) -> None:
+def _require_whole(export: ExportReader) -> None:
     """Find the usual faults of an export without a store to try it on."""
     kind = None
     for number, line in enumerate(export):

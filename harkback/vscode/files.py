@@ -1,6 +1,5 @@
 """A session's file: all that can be read from it, and what keeps the editor from reading it."""
 
-import codecs
 import json
 import re
 from dataclasses import dataclass, field
@@ -55,7 +54,7 @@ def parse(data: bytes, suffix: str) -> SessionFile:
         file = _from_log(pieces, text)
     else:
         file = _from_flat(pieces)
-    if data.startswith(codecs.BOM_UTF8) or encoding_of(data) != "utf-8-sig":
+    if encoding_of(data) != "utf-8":
         file.faults.append(_misshapen("The file is not plain UTF-8."))
     if scanner.met_constant:
         file.faults.append(_misshapen("The file holds NaN or Infinity, which are not JSON."))

@@ -80,12 +80,14 @@ def test_no_column_is_lost(store, other, folder):
         str.encode,
         lambda text: ("\ufeff" + text.replace("\n", "\r\n\r\n")).encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.encode("utf-32"),
         lambda text: (text + text).encode().rstrip(),
         lambda text: "\n".join(
             json.dumps(json.loads(line), indent=2, ensure_ascii=False) for line in text.splitlines()
         ).encode(),
     ],
-    ids=["as written", "Notepad", "PowerShell", "twice over", "jq"],
+    ids=["as written", "Notepad", "PowerShell", "unmarked", "UTF-32", "twice over", "jq"],
 )
 def test_an_export_restores_to_the_same_export(store, sample, resave):
     store.import_(io.BytesIO(resave(sample)), defer=True)
@@ -134,6 +136,21 @@ def test_a_bad_export_is_refused_whole(store, sample, damage, complaint):
     with pytest.raises(InvalidInputError, match=complaint):
         load(store, damage([json.loads(line) for line in sample.splitlines()]))
     assert (len(export_lines(store)), store.stats().chunks) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (lambda text: text.encode().replace(b"sk-test", b"caf\xe9"), r"line \d\d: .*surrogate"),
+        (lambda text: text.encode("utf-16")[:-1], "ends inside a character"),
+        (lambda text: text.replace("\n", "\n\0\0\0\0", 1).encode(), "line 2: It is not JSON"),
+    ],
+    ids=["stray byte", "torn character", "zeroed"],
+)
+def test_an_export_with_damaged_bytes_is_refused_whole(store, sample, damage, complaint):
+    with pytest.raises(InvalidInputError, match=complaint):
+        store.import_(io.BytesIO(damage(sample)))
+    assert len(export_lines(store)) == 2
 
 
 def test_a_date_in_the_future_cannot_stop_a_used_spaces_clock(store, other):

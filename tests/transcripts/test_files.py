@@ -12,7 +12,8 @@ import pytest
 
 from harkback import InvalidInputError, import_transcripts
 from harkback.memory.transfer import batching
-from harkback.transcripts.reading import document, json_stream, sources
+from harkback.textio import json_stream
+from harkback.transcripts.reading import document, sources
 from harkback.transcripts.reading.times import stored_time
 from tests.support import snapshot, texts
 from tests.support.stores import exported

@@ -5,7 +5,6 @@ before. So connecting keeps a receipt, in the user's data folder, of how the two
 """
 
 import bisect
-import codecs
 import difflib
 import hashlib
 import json
@@ -19,7 +18,7 @@ from platformdirs import user_data_path
 
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.interfaces.connect.clients import ConfigFile, Launch
-from harkback.textio import encoding_of
+from harkback.textio import lossless_codec
 from harkback.vscode import disk
 
 
@@ -155,17 +154,9 @@ def _read(path: Path) -> bytes | None:
 
 
 def _text(data: bytes | None) -> str:
-    """It encodes back to the same bytes: a byte order mark stays, as do bytes that are no UTF-8."""
-    return (data or b"").decode(*_codec(data))
+    data = data or b""
+    return data.decode(*lossless_codec(data))
 
 
 def _bytes(text: str, like: bytes | None) -> bytes:
-    return text.encode(*_codec(like))
-
-
-def _codec(data: bytes | None) -> tuple[str, str]:
-    if (encoding := encoding_of(data or b"")) == "utf-8-sig":
-        return "utf-8", "surrogateescape"
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data and data.startswith(codecs.BOM_LE) else "-be"
-    return encoding, "surrogatepass"
+    return text.encode(*lossless_codec(like or b""))

@@ -14,7 +14,7 @@ from harkback.errors import ConflictError, InvalidInputError, ModelError
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.exporting import File
 from harkback.memory.transfer.lines import Line
-from harkback.memory.transfer.reading import JsonLines, opened
+from harkback.memory.transfer.reader import open_export
 from harkback.storage.selection import Scope, all_of, equals
 from harkback.storage.tables import sessions
 from harkback.storage.tables.audit import add_entry
@@ -37,12 +37,11 @@ def import_export(
     core: Core, file: File, prefix: str | None, *, dry_run: bool, defer: bool
 ) -> Imported:
     prefix, dry_run = checked_prefix(prefix), validation.flag(dry_run, "dry_run")
-    with opened(file) as (name, text):
-        source = JsonLines(text)
+    with open_export(file) as source:
         try:
             counts = restore(core, source, prefix, dry_run)
         except (InvalidInputError, ConflictError) as error:
-            place = f"{name}, line {source.number}"
+            place = f"{source.name}, line {source.line}"
             raise type(error)(f"{place}: {error} Nothing was imported.") from None
     if not (dry_run or defer):
         embed_imported(core)
@@ -53,7 +52,9 @@ def checked_prefix(prefix: object) -> str | None:
     return None if prefix is None else validation.prefixes(validation.label(prefix, "prefix"))[0]
 
 
-def restore(core: Core, source: JsonLines, prefix: str | None, dry_run: bool) -> dict[str, int]:
+def restore(
+    core: Core, source: Iterable[Line], prefix: str | None, dry_run: bool
+) -> dict[str, int]:
     """The counts of `Imported`. The vectors are left pending."""
     with suppress(DryRun), core.writing(defer=True) as writer:
         importer = _Importer(writer, prefix)

@@ -3,6 +3,7 @@
 import re
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_stream import parsed
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import (
     Json,
@@ -15,7 +16,6 @@ from harkback.transcripts.formats.fields import (
     string,
 )
 from harkback.transcripts.reading.document import Document
-from harkback.transcripts.reading.json_stream import parsed
 
 _NOISE = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # Lenticular brackets are also Chinese and Japanese punctuation, so only a dagger makes a citation.

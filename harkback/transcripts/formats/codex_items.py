@@ -3,9 +3,9 @@
 import re
 
 from harkback.memory.transfer.conversations import Turn
+from harkback.textio.json_stream import parsed
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import Json, first_of, obj, string
-from harkback.transcripts.reading.json_stream import parsed
 
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|turn_aborted"

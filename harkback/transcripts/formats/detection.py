@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.conversations import Part
 from harkback.textio import decode
+from harkback.textio.json_stream import Entry
 from harkback.transcripts.formats import (
     chatgpt,
     claude_ai,
@@ -18,7 +19,6 @@ from harkback.transcripts.formats import (
 )
 from harkback.transcripts.formats.fields import Json, obj
 from harkback.transcripts.reading.document import Document
-from harkback.transcripts.reading.json_stream import Entry
 
 Reader = Callable[[Document], Iterable[Part]]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_stream import parsed
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.codex_items import tool_turns
 from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, safe_id, string
 from harkback.transcripts.reading.document import Document
-from harkback.transcripts.reading.json_stream import parsed
 
 _LISTS = ("messages", "conversations", "conversation", "items", "input")
 _TIMES = ("timestamp", "created_at", "create_time", "createdAt", "created", "time", "date", "at")

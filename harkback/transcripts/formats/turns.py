@@ -7,8 +7,8 @@ from typing import Any
 from harkback.core import validation
 from harkback.memory.transfer.conversations import Turn
 from harkback.storage.tables.records import to_json
+from harkback.textio.json_stream import parsed
 from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, string
-from harkback.transcripts.reading.json_stream import parsed
 
 _TEXT_BLOCKS = ("", "text", "Text", "input_text", "output_text", "refusal", "knowledge")
 

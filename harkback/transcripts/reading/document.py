@@ -8,9 +8,9 @@ from itertools import islice
 
 from harkback.core import validation
 from harkback.memory.transfer.sync import Notice
-from harkback.textio import decoder
+from harkback.textio import decode_blocks
+from harkback.textio.json_stream import Entry, JsonStream
 from harkback.transcripts.projects import recorded_prefix
-from harkback.transcripts.reading.json_stream import Entry, JsonStream
 from harkback.transcripts.reading.sources import Source
 from harkback.transcripts.reading.times import stored_time
 
@@ -35,12 +35,14 @@ class Document:
         self._first_blank: int | None = None
 
     def text(self) -> Generator[str]:
-        """In blocks."""
-        decoding, self._bytes_read = decoder(self.source.head()), 0
+        """Yield the file's text in blocks."""
+        yield from decode_blocks(self._counted_blocks())
+
+    def _counted_blocks(self) -> Iterator[bytes]:
+        self._bytes_read = 0
         for block in self.source.blocks():
             self._bytes_read += len(block)
-            yield decoding.decode(block)
-        yield decoding.decode(b"", final=True)
+            yield block
 
     def entries(self) -> Iterator[Entry]:
         """Its JSON values. Each fault is reported once, however often they are read."""

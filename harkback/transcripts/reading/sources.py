@@ -18,6 +18,7 @@ from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.sync import Notice
 from harkback.storage.sqlite.folder import DATABASE
+from harkback.textio import copy_as_bytes
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -147,9 +148,7 @@ class Sources:
 
     def _of_stream(self, stream: IO[Any], name: str) -> Iterator[Source]:
         with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as copy:
-            while block := stream.read(_BLOCK):
-                is_text = isinstance(block, str)
-                copy.write(block.encode(errors="surrogatepass") if is_text else block)
+            copy_as_bytes(stream, copy)
 
             @contextmanager
             def from_the_start() -> Iterator[IO[bytes]]:

@@ -1,13 +1,12 @@
 """Commands that write: add and remember."""
 
-import codecs
 import sys
 from typing import Any, BinaryIO
 
 import click
 
+from harkback import Record
 from harkback.core import validation
-from harkback.core.results import Record
 from harkback.core.rows import memory_row, message_row
 from harkback.errors import InvalidInputError
 from harkback.interfaces.cli.options import (
@@ -20,6 +19,7 @@ from harkback.interfaces.cli.options import (
 )
 from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import gist
+from harkback.textio import encoding_of
 
 _MAX_INPUT_BYTES = 4 * (validation.MAX_TEXT_LENGTH + 1)
 _OUTCOMES = {
@@ -98,9 +98,9 @@ def standard_input() -> BinaryIO:
 
 
 def read_text(argument: str, *, exactly: bool = False) -> str:
-    """The argument, or for `-` standard input: UTF-8, or UTF-16 with a byte order mark.
+    """Return the argument, or the text of standard input if the argument is `-`.
 
-    To be written back `exactly`, it must be UTF-8, and keeps any such mark.
+    With `exactly`, the input must be UTF-8, and a byte order mark stays in the text.
     """
     if argument != "-":
         return argument
@@ -110,9 +110,12 @@ def read_text(argument: str, *, exactly: bool = False) -> str:
             f"Standard input is over the limit of {validation.MAX_TEXT_LENGTH:,} characters. "
             "Split it."
         )
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = encoding_of(data)
+    # Text may hold NULs, as from `find -print0`, so only a byte order mark makes it UTF-16 or -32.
+    if exactly or encoding.endswith(("-le", "-be")):
+        encoding = "utf-8"
     try:
-        return data.decode("utf-8" if exactly else "utf-16" if utf16 else "utf-8-sig")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         raise InvalidInputError(
             f"Standard input is not {error.encoding} at byte {error.start}. Convert it to UTF-8."
