@@ -1,32 +1,42 @@
-"""The messages on either side of one."""
+"""Queries that front ends need beyond the public API: pages, counts and the session tree."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from harkback.core import validation
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Result, Version
-from harkback.core.state import Core
 from harkback.memory import lookup
 from harkback.memory.kinds.session_records import SessionRecords
+from harkback.memory.store import Store, core_of
 from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of, covers
+from harkback.storage.migrations import format_version
+from harkback.storage.selection import Scope, Sql, all_of, covers, key_under
 from harkback.storage.tables import listing
-from harkback.storage.tables.records import page_of_records
-from harkback.storage.tables.sessions import count_messages, count_sessions, list_sessions
+from harkback.storage.tables.records import page_of_records, select_values
+from harkback.storage.tables.sessions import (
+    count_messages,
+    count_sessions,
+    list_sessions,
+    load_sessions,
+)
 from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import count_pending, read_embedder
 
 
 def with_neighbours(
-    core: Core, id: object, scope: Scope, reach: tuple[int, int]
+    store: Store, id: object, prefix: object, before: int, after: int
 ) -> tuple[list[Record], Record, list[Record]]:
-    """Those before it, the record, and those after, nearest first. Only a message has any."""
+    """Return the messages before a record, the record, and the messages after it.
+
+    Both lists are nearest first, and are empty unless the record is a message.
+    """
+    core, scope = core_of(store), lookup.scope_of(prefix)
     with core.reading() as (tx, space):
         row = lookup.require(tx, id, scope.visible(space), "record")
-        messages = SessionRecords(core, row.session, "message", scope.as_of).visible(space)
+        messages = SessionRecords(core, row.session, "message").visible(space)
 
         def side(comparison: str, order: str, count: int) -> list[Record]:
             where = all_of(messages, Sql(f"r.position {comparison} ?", (row.position,)))
@@ -35,7 +45,7 @@ def with_neighbours(
 
         if row.kind != "message":
             return [], typed_record(row), []
-        return side("<", "DESC", reach[0]), typed_record(row), side(">", "ASC", reach[1])
+        return side("<", "DESC", before), typed_record(row), side(">", "ASC", after)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,73 +64,78 @@ class Branch(Result):
     records: int
 
 
-class Stretch(NamedTuple):
-    """Some of a session's records of one kind, in the order written."""
-
-    records: list[Record]
-    offset: int
-    total: int
-
-
 def branches(
-    core: Core, scope: Scope, parent: str | None, page: tuple[int, int]
+    store: Store, parent: str | None, *, prefix: object, as_of: object, limit: int, offset: int
 ) -> tuple[list[Branch], int]:
-    """A page of the prefixes one segment below `parent`, by name, and how many there are.
+    """Return a page of the prefixes one segment below `parent`, sorted by name, and their total.
 
-    The tree holds only the sessions in `scope`, which must be at or under `parent`.
+    The tree holds only the sessions under `prefix`, which must be at or under `parent`.
     """
-    (limit, offset), start = page, 0 if parent is None else len(parent) + 1
-    with core.reading() as (tx, space):
-        held: dict[str, list[str]] = defaultdict(list)
+    scope, start = lookup.scope_of(prefix, as_of), 0 if parent is None else len(parent) + 1
+    with core_of(store).reading() as (tx, space):
+        sessions: dict[str, list[str]] = defaultdict(list)
         for name in listing.session_names(tx, space, scope):
             if name != parent:
-                held[_down_to_segment(name, start)].append(name)
-        names = sorted(held, key=lambda name: (name.casefold(), name))[offset : offset + limit]
-        return [_branch(tx, space, scope, name, held[name]) for name in names], len(held)
+                sessions[_through_next_segment(name, start)].append(name)
+        names = sorted(sessions, key=lambda name: (name.casefold(), name))[offset : offset + limit]
+        return [_branch(tx, space, scope, name, sessions[name]) for name in names], len(sessions)
 
 
-def _down_to_segment(name: str, start: int) -> str:
+def _through_next_segment(name: str, start: int) -> str:
     return name[:stop] if (stop := name.find("/", start)) >= 0 else name
 
 
-def _branch(tx: Transaction, space: Space, scope: Scope, name: str, held: list[str]) -> Branch:
+def _branch(tx: Transaction, space: Space, scope: Scope, name: str, sessions: list[str]) -> Branch:
     deeper = tuple(prefix for prefix in scope.prefixes if covers(name, prefix))
     kinds = listing.count_kinds(tx, space, replace(scope, prefixes=deeper or (name,)))
-    own = list_sessions(tx, space, replace(scope, session=name)) if name in held else []
+    own = list_sessions(tx, space, replace(scope, session=name)) if name in sessions else []
     return Branch(
         name=name,
         is_session=bool(own),
         title=own[0][1].title if own else None,
         updated_at=validation.from_stored_time(own[0][0].updated_at) if own else None,
-        children=len({_down_to_segment(each, len(name) + 1) for each in held} - {name}),
-        sessions=len(held),
+        children=len({_through_next_segment(each, len(name) + 1) for each in sessions} - {name}),
+        sessions=len(sessions),
         messages=kinds.get("message", 0),
         memories=kinds.get("memory", 0),
         records=sum(kinds.values()),
     )
 
 
-def stretch(
-    shelf: SessionRecords, limit: int, offset: int | None, around: str | None = None
-) -> Stretch:
-    """From `offset`; or with the record `around` in its middle; or, given neither, the last."""
-    with shelf.core.reading() as (tx, space):
-        visible = shelf.visible(space)
+def session_page(
+    store: Store,
+    session: str,
+    kind: str,
+    *,
+    as_of: object,
+    limit: int,
+    offset: int | None,
+    around: str | None,
+) -> tuple[list[Record], int, int]:
+    """Return a page of a session's records of one kind, the page's offset, and the total.
+
+    The page is centred on the record `around`, or else starts at `offset`. With neither, it is the
+    last page. Records are in the order written.
+    """
+    records = SessionRecords(core_of(store), session, kind, lookup.scope_of(as_of=as_of).as_of)
+    with records.core.reading() as (tx, space):
+        visible = records.visible(space)
         total = listing.count_records(tx, visible)
         if around is not None:
-            earlier = Sql("r.position < ?", (shelf.require(tx, space, around).position,))
+            earlier = Sql("r.position < ?", (records.require(tx, space, around).position,))
             offset = max(listing.count_records(tx, all_of(visible, earlier)) - limit // 2, 0)
         elif offset is None:
             offset = max(total - limit, 0)
         rows = page_of_records(tx, visible, "r.position", limit, offset)
-    return Stretch([typed_record(row) for row in rows], offset, total)
+    return [typed_record(row) for row in rows], offset, total
 
 
-def versions(
-    core: Core, id: object, scope: Scope, limit: int, offset: int | None
+def history_page(
+    store: Store, id: object, *, prefix: object, as_of: object, limit: int, offset: int | None
 ) -> tuple[list[Version], int, int]:
-    """A record's versions from `offset`, or else the last; where they start; how many it has."""
-    with core.reading() as (tx, space):
+    """Return a page of a record's versions (with no `offset`, the last), its offset and total."""
+    scope = lookup.scope_of(prefix, as_of)
+    with core_of(store).reading() as (tx, space):
         where = lookup.every_version(id, replace(scope, as_of=None), space)
         if not (total := listing.count_records(tx, where)):
             raise lookup.missing("record", id)
@@ -133,10 +148,10 @@ def versions(
     return [lookup.as_version(row) for row in rows], offset, total
 
 
-def counts_under(core: Core, prefix: str) -> dict[str, Any]:
-    """Those fields of `Stats` that say nothing of what is outside `prefix`."""
+def counts_under(store: Store, prefix: str) -> dict[str, Any]:
+    """Return the fields of `Stats` that reveal nothing about sessions outside `prefix`."""
     scope = lookup.scope_of(prefix)
-    with core.reading() as (tx, space):
+    with core_of(store).reading() as (tx, space):
         kinds, embedder = listing.count_kinds(tx, space, scope), read_embedder(tx)
         return {
             "sessions": count_sessions(tx, space, scope),
@@ -149,10 +164,29 @@ def counts_under(core: Core, prefix: str) -> dict[str, Any]:
             "embedder": embedder.name,
             "revision": embedder.revision,
             "dimensions": embedder.dimensions,
+            "format": format_version(),
         }
 
 
-def active_session(core: Core, scope: Scope, chat_id: object) -> str | None:
-    """The name of the chat's active session, among those in scope."""
-    with core.reading() as (tx, space):
+def active_session(store: Store, chat_id: object, *, prefix: object, as_of: object) -> str | None:
+    """Return the name of the chat's active session, considering only those under `prefix`."""
+    scope = lookup.scope_of(prefix, as_of)
+    with core_of(store).reading() as (tx, space):
         return listing.active_in_scope(tx, space, scope, validation.label(chat_id, "chat_id"))
+
+
+def sessions_with_memories(store: Store, prefix: object) -> list[str]:
+    """Return the names of the sessions under `prefix` that hold an active memory."""
+    scope = lookup.scope_of(prefix)
+    with core_of(store).reading() as (tx, space):
+        where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space))
+        keys = {key for (key,) in select_values(tx, "DISTINCT r.session", where)}
+        return [session.name for session in load_sessions(tx, keys)]
+
+
+def file_texts(store: Store, session: str, path: str) -> dict[str, str]:
+    """Return the text of each of a session's files at or under `path`. "" means every file."""
+    files = SessionRecords(core_of(store), session, "file")
+    with files.core.reading() as (tx, space):
+        where = all_of(files.visible(space), *([key_under(path)] if path else []))
+        return dict(select_values(tx, "r.key, r.text", where))

@@ -1,90 +1,71 @@
 """A scratchpad as a tree of files. Each change is one transaction, so no edit is lost."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
+from harkback import Store
 from harkback.core import validation
-from harkback.core.rows import common_fields
-from harkback.core.writer import Writer, analyse
 from harkback.errors import ConflictError, NotFoundError
-from harkback.memory.kinds.session_records import SessionRecords
-from harkback.memory.store import Store, core_of
-from harkback.storage.selection import all_of, key_under
-from harkback.storage.tables.records import RecordRow, select_records, select_values
-from harkback.storage.tables.spaces import wall_clock
+from harkback.memory import listing
+from harkback.memory.batch import Batch, batch, new_file
 
 ROOT = "/memories"
 
 
+@dataclass(frozen=True)
 class Scratchpad:
-    """Paths here are relative to the root, which is "". A folder exists while it holds a file."""
+    """A session's files, by their paths from the root, which is "". Folders are implicit."""
 
-    def __init__(self, store: Store, session: str) -> None:
-        self._core = core_of(store)
-        self._shelf = SessionRecords(self._core, session, "file")
-        self._files = store.session(session).files
+    store: Store
+    session: str
 
     def texts(self, path: str) -> dict[str, str]:
-        """The file at `path`, or those under it."""
-        with self._core.reading() as (tx, space):
-            where = all_of(self._shelf.visible(space), *([key_under(path)] if path else []))
-            texts: dict[str, str] = dict(select_values(tx, "r.key, r.text", where))
+        """Return the text of the file at `path`, or of each file under it, by path."""
+        texts = listing.file_texts(self.store, self.session, path)
         if path and not texts:
             raise _missing(path)
         return texts
 
     def create(self, path: str, text: str) -> None:
-        row = RecordRow(
-            session=self._shelf.session,
-            kind="file",
-            key=path,
-            title=path,
-            text=text,
-            details={"dated": False},
-            **common_fields({}),
-        )
-        draft = analyse(row)
-        with self._core.writing() as writer:
-            self._require_free(writer, path)
-            writer.claim_key(row)
-            writer.append([draft])
+        new = new_file(self.session, path, text)
+        with batch(self.store) as changes:
+            self._require_free(changes, path)
+            changes.claim_key(new)
+            changes.add([new])
 
     def change(self, path: str, edit: Callable[[str], str]) -> tuple[str, str]:
-        """The text before, and as it is now stored."""
-        with self._core.writing() as writer:
-            if (old := self._shelf.with_key(writer.tx, writer.space, path)) is None:
+        """Apply `edit` to a file. Return its old text, and its new text as stored."""
+        with batch(self.store) as changes:
+            if (old := changes.file(self.session, path)) is None:
                 raise _missing(path, "file")
             text = validation.text(edit(old.text), "The edited file", blank=True)
-            at = old.at if old.details["dated"] or text == old.text else wall_clock()
-            return old.text, writer.revise(old, analyse(replace(old, text=text, at=at))).text
+            at = old.at if old.details["dated"] or text == old.text else datetime.now(UTC)
+            return old.text, changes.update(old, text=text, at=at).text
 
     def move(self, path: str, to: str) -> None:
-        """Each file keeps its id and its history."""
-        with self._core.writing() as writer:
-            where = all_of(self._shelf.visible(writer.space), key_under(path))
-            if not (rows := select_records(writer.tx, where)):
+        """Move a file or a folder. Each file keeps its id and its history."""
+        with batch(self.store) as changes:
+            if not (files := changes.files_under(self.session, path)):
                 raise _missing(path)
-            self._require_free(writer, to)
+            self._require_free(changes, to)
             if to.startswith(f"{path}/"):
                 raise ConflictError(f"{ROOT}/{path} cannot go inside itself. Choose another path.")
-            for old in rows:
-                key = validation.file_path(to + str(old.key).removeprefix(path), "The new path")
-                new = replace(old, key=key, title=key)
-                writer.claim_key(new)
-                writer.revise(old, analyse(new))
+            for file in files:
+                key = validation.file_path(to + str(file.key).removeprefix(path), "The new path")
+                changes.update(file, key=key, title=key)
 
     def forget(self, path: str) -> None:
-        if not self._files.forget(path or None).records and path:
+        if not self.store.session(self.session).files.forget(path or None).records and path:
             raise _missing(path)
 
-    def _require_free(self, writer: Writer, path: str) -> None:
-        where = all_of(self._shelf.visible(writer.space), key_under(path))
-        if select_values(writer.tx, "r.key", where):
+    def _require_free(self, changes: Batch, path: str) -> None:
+        if changes.files_under(self.session, path):
             raise ConflictError(
                 f"{ROOT}/{path} already exists. Edit it, delete it first or choose another path."
             )
         while path := path.rpartition("/")[0]:
-            if self._shelf.with_key(writer.tx, writer.space, path):
+            if changes.file(self.session, path):
                 raise ConflictError(f"{ROOT}/{path} is a file, not a folder. Choose another path.")
 
 

@@ -6,12 +6,12 @@ from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
 from anthropic.types.beta import BetaCacheControlEphemeralParam
 
+from harkback import AsyncStore, Store
 from harkback.core import validation
 from harkback.errors import HarkbackError
 from harkback.interfaces.anthropic_memory import commands
 from harkback.interfaces.anthropic_memory.scratchpad import Scratchpad
-from harkback.memory.asynchronous.store import AsyncStore, worker_of
-from harkback.memory.store import Store
+from harkback.memory.asynchronous.store import worker_of
 
 _Command = Callable[[Scratchpad, object], str]
 

@@ -9,11 +9,10 @@ from typing import Any, Literal
 
 import click
 
+from harkback import Store
 from harkback.core import validation
-from harkback.core.location import checked_location, default_location
+from harkback.core.location import checked_location, default_location, store_exists
 from harkback.errors import InvalidInputError
-from harkback.memory.store import Store
-from harkback.storage.opening import store_exists
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]

@@ -5,14 +5,13 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from harkback.core.embedding import Progress
-from harkback.retrieval.results import Explanation, Hit
+from harkback import Explanation, Hit, Record
 
 # Control characters but tab and line feed, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,7 +54,7 @@ def print_hits(hits: Sequence[Hit]) -> None:
             print_hit(rank, hit)
         else:
             when = hit.at.isoformat(timespec="seconds")
-            cells = (hit.id, f"{hit.score:.4f}", when, hit.session, _speaker(hit), hit.snippet)
+            cells = (hit.id, f"{hit.score:.4f}", when, hit.session, speaker(hit), hit.snippet)
             click.echo("\t".join(map(one_line, cells)))
         if hit.explanation:
             print_explanation(hit.explanation)
@@ -72,7 +71,7 @@ def print_explanation(explanation: Explanation) -> None:
 
 
 def print_hit(rank: int, hit: Hit) -> None:
-    heading = click.style(f"{rank:>2}. {one_line(_speaker(hit))}", bold=True)
+    heading = click.style(f"{rank:>2}. {one_line(speaker(hit))}", bold=True)
     place = f"  {one_line(hit.session)}  {hit.at:%Y-%m-%d %H:%M} UTC  {hit.id}"
     click.echo(heading + click.style(place, dim=True))
     print_indented(hit.snippet)
@@ -85,12 +84,12 @@ def print_indented(text: str) -> None:
     )
 
 
-def _speaker(hit: Hit) -> str:
-    return hit.author or hit.role or hit.type or hit.kind
+def speaker(record: Record) -> str:
+    return record.author or record.role or record.type or record.kind
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Progress]:
+def progress_bar(label: str) -> Iterator[Callable[[int, int], object]]:
     """A bar on standard error, if that is a terminal and the job lasts."""
     from tqdm import tqdm
 

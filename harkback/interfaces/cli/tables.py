@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from harkback.core.results import Record, Result
+from harkback import Record
+from harkback.core.results import Result
 from harkback.interfaces.cli.options import together
-from harkback.interfaces.cli.render import at_terminal, one_line, print_fields, print_json
+from harkback.interfaces.cli.render import at_terminal, one_line, print_fields, print_json, speaker
 
 _SHORTEST_LAST_COLUMN = 30
 _PIPED_TEXT_LENGTH = 240
@@ -63,10 +64,6 @@ def print_result(result: Result, as_json: bool, *, leave_out: Sequence[str] = ()
         return
     fields = {name: value for name, value in result.to_dict().items() if name not in leave_out}
     print_fields({name: _field(value) for name, value in fields.items()})
-
-
-def speaker(record: Record) -> str:
-    return record.author or record.role or record.type or record.kind
 
 
 def gist(record: Record) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from importlib.util import find_spec
 
+from harkback import Store
 from harkback.errors import HarkbackError
 from harkback.interfaces.http.settings import Settings
-from harkback.memory.store import Store
 
 __all__ = ["Settings", "serve"]
 

@@ -4,10 +4,10 @@ import hmac
 from dataclasses import dataclass, replace
 
 from harkback.core import validation
+from harkback.core.validation import covers
 from harkback.interfaces.http.refusals import RefusedError
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.tokens import GRANTS, RIGHTS, Rights, Tokens
-from harkback.storage.selection import covers
 
 
 @dataclass(frozen=True, kw_only=True)

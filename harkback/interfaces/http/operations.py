@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
+from harkback import Session, Store
 from harkback.interfaces.http.access import Access
 from harkback.interfaces.http.arguments import Arguments, InSession
 from harkback.interfaces.http.tokens import Rights
-from harkback.memory.session import Session
-from harkback.memory.store import Store
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 

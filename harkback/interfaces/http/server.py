@@ -13,6 +13,7 @@ from typing import Self
 
 import uvicorn
 
+from harkback import Store
 from harkback.core import validation
 from harkback.errors import InvalidInputError, ModelError, StoreError
 from harkback.interfaces.http.access import Authenticator
@@ -23,12 +24,10 @@ from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.http.tokens import Tokens
 from harkback.interfaces.http.workers import Workers
-from harkback.memory.maintenance.embed_pending import catching_up
-from harkback.memory.store import Store, core_of
-from harkback.models.lazy import StillLoadingError
-from harkback.storage.database import WRITE_WAIT_SECONDS
+from harkback.memory.maintenance.embed_pending import catching_up, is_model_loading
 
-_DRAIN_SECONDS = WRITE_WAIT_SECONDS + 30
+# At shutdown, a write in flight may still wait 60 seconds for the store's lock, and then run.
+_DRAIN_SECONDS = 90
 # Longer than load balancers keep an idle connection, or they would reuse one as it closes.
 _KEEP_ALIVE_SECONDS = 75
 
@@ -94,10 +93,8 @@ class Server:
     def _require_ready(self) -> None:
         try:
             self._tokens.ever_made()
-            if not self._model_settled:
-                core_of(self._home).embedding.warm_up()
-        except StillLoadingError as error:
-            raise RefusedError(503, "The model is loading.", RETRY_SOON) from error
+            if not self._model_settled and is_model_loading(self._home):
+                raise RefusedError(503, "The model is loading.", RETRY_SOON)
         except ModelError:
             pass  # The log has it already, and keywords answer meanwhile, with a note.
         except StoreError as error:

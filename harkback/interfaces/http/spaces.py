@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from harkback.memory.store import Store
+from harkback import Store
 
 Opener = Callable[[str, ExitStack], Store]
 """Opens a space, and leaves on the stack all that must be closed with it."""

@@ -4,18 +4,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from langgraph.store.base import PutOp, get_text_at_path
 
+from harkback import Record
 from harkback.core import validation
-from harkback.core.results import Record
-from harkback.core.rows import memory_row
 from harkback.errors import InvalidInputError
-from harkback.indexes.text.searched_text import NOT_INDEXED
 from harkback.interfaces.langgraph.names import given_key, stored_key
-from harkback.storage.tables.records import RecordRow
+from harkback.memory.batch import NewRecord, new_memory
 
 # In the metadata, beside the value's own fields.
 FIELD = "langgraph"
@@ -27,11 +25,10 @@ _LONGEST_REST = 10_000
 _NOT_METADATA = (*_TEXT_FIELDS, FIELD, "role")
 _AGENTS_SDK_FIELD = "openai_agents"  # Ids, images and the like, which would end up in prompts.
 _LONGEST_TTL = 365_000 * 24 * 60
-_MINUTE = 60_000_000
 _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
 
 
-def to_row(session: str, op: PutOp, default_fields: Sequence[str] | None) -> RecordRow:
+def to_memory(session: str, op: PutOp, default_fields: Sequence[str] | None) -> NewRecord:
     value, key = validation.json_object(op.value, "value"), stored_key(op.key)
     fields = default_fields if op.index is None else op.index or ()
     fields = None if fields is None else validation.labels(fields, "index")
@@ -46,15 +43,17 @@ def to_row(session: str, op: PutOp, default_fields: Sequence[str] | None) -> Rec
             text, value[name] = value[name] + own["rest"], None
     # A key such as `favourite_food` says what the value is. An id says nothing.
     title = key if own["indexed"] and _WORDS.fullmatch(key) else None
-    given = {"text": text if own["indexed"] else NOT_INDEXED, "title": title, "key": key}
-    row = memory_row(session, {**given, "type": "note", "metadata": {**value, FIELD: own}})
-    row.expires_at = None if op.ttl is None else row.at + microseconds(op.ttl)
-    return row
+    now = datetime.now(UTC)
+    expires_at = None if op.ttl is None else now + timedelta(minutes=own["ttl"])
+    given = {"text": text if own["indexed"] else None, "title": title, "key": key, "type": "note"}
+    given |= {"at": now, "expires_at": expires_at, "metadata": {**value, FIELD: own}}
+    return new_memory(session, given)
 
 
-def keep_creation_time(old: RecordRow, new: RecordRow) -> None:
-    first = own_fields(old.metadata).get("created_at")
-    new.metadata[FIELD]["created_at"] = first or validation.from_stored_time(old.at).isoformat()
+def with_creation_time(metadata: dict[str, Any], old: Record) -> dict[str, Any]:
+    """Return an item's new metadata with the creation time of the version that it replaces."""
+    created_at = own_fields(old.metadata).get("created_at") or old.at.isoformat()
+    return {**metadata, FIELD: {**metadata[FIELD], "created_at": created_at}}
 
 
 def item_fields(record: Record) -> dict[str, Any]:
@@ -106,10 +105,6 @@ def checked_ttl(minutes: object, field: str) -> float | None:
     if not 0 < minutes <= _LONGEST_TTL:
         raise InvalidInputError(f"{field} must be a number of minutes above 0, or None.")
     return float(minutes)
-
-
-def microseconds(minutes: float) -> int:
-    return round(minutes * _MINUTE)
 
 
 def _text(value: dict[str, Any], fields: Sequence[str] | None) -> str:

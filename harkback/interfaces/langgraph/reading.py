@@ -6,17 +6,13 @@ from typing import Any
 
 from langgraph.store.base import ListNamespacesOp, SearchOp
 
+from harkback import Record, Store
 from harkback.core import validation
-from harkback.core.results import Record
 from harkback.errors import NotFoundError
 from harkback.interfaces.langgraph import items
 from harkback.interfaces.langgraph.filters import Test, value_test
 from harkback.interfaces.langgraph.names import Names, Namespace, meets
-from harkback.memory import lookup
-from harkback.memory.store import Store, core_of
-from harkback.storage.selection import all_of
-from harkback.storage.tables.records import select_values
-from harkback.storage.tables.sessions import load_sessions
+from harkback.memory import listing
 
 _log = logging.getLogger("harkback")
 
@@ -71,14 +67,8 @@ def _ranked(
 def namespaces(store: Store, names: Names, op: ListNamespacesOp) -> list[Namespace]:
     """Those that hold a memory, sorted."""
     limit, offset = validation.count(op.limit, "limit"), validation.count(op.offset, "offset")
-    depth, scope = (
-        validation.optional_count(op.max_depth, "max_depth"),
-        lookup.scope_of(names.scope(())),
-    )
-    with core_of(store).reading() as (tx, space):
-        where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space))
-        keys = {key for (key,) in select_values(tx, "DISTINCT r.session", where)}
-        held = [names.namespace(session.name) for session in load_sessions(tx, keys)]
+    depth = validation.optional_count(op.max_depth, "max_depth")
+    held = map(names.namespace, listing.sessions_with_memories(store, names.scope(())))
     conditions = op.match_conditions or ()
     found = {name[:depth] for name in held if name and all(meets(name, c) for c in conditions)}
     return sorted(found)[offset : offset + limit]

@@ -15,14 +15,12 @@ from langgraph.store.base import (
     TTLConfig,
 )
 
+from harkback import AsyncStore, Hit, Record, Store
 from harkback.core import validation
-from harkback.core.results import Record
 from harkback.errors import InvalidInputError
 from harkback.interfaces.langgraph import items, reading, writing
 from harkback.interfaces.langgraph.names import Names, RefusedNamespaceError, stored_key
-from harkback.memory.asynchronous.store import AsyncStore, worker_of
-from harkback.memory.store import Store, core_of
-from harkback.retrieval.results import Hit
+from harkback.memory.asynchronous.store import worker_of
 
 
 class HarkbackStore(BaseStore):
@@ -65,14 +63,14 @@ class HarkbackStore(BaseStore):
             if isinstance(op, PutOp)
         }
         puts = [
-            items.to_row(_required(session), op, self._fields)
+            items.to_memory(_required(session), op, self._fields)
             for (session, _), op in writes.items()
             if op.value is not None
         ]
         results = [self._read(store, op) for op in ops]
         deleted = (place for place, op in writes.items() if op.value is None)
         doomed = [found.id for place in deleted if (found := reading.find(store, *place, "all"))]
-        writing.put(core_of(store), puts)
+        writing.put(store, puts)
         if doomed:
             store.forget(doomed)
         return results
@@ -82,11 +80,11 @@ class HarkbackStore(BaseStore):
             record = reading.find(store, self._names.scope(op.namespace), stored_key(op.key))
             if record is None:
                 return None
-            writing.refresh(core_of(store), [record] if op.refresh_ttl else [])
+            writing.refresh(store, [record] if op.refresh_ttl else [])
             return Item(namespace=tuple(op.namespace), **items.item_fields(record))
         if isinstance(op, SearchOp):
             records = reading.search(store, self._names.scope(op.namespace_prefix), op)
-            writing.refresh(core_of(store), records if op.refresh_ttl else [])
+            writing.refresh(store, records if op.refresh_ttl else [])
             return [self._search_item(record) for record in records]
         if isinstance(op, ListNamespacesOp):
             return reading.namespaces(store, self._names, op)

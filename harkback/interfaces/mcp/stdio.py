@@ -12,10 +12,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
+from harkback import Store
 from harkback.interfaces.mcp.server import build_server
 from harkback.interfaces.tools.memory_tools import MemoryTools
 from harkback.memory.maintenance.embed_pending import catching_up
-from harkback.memory.store import Store
 
 _ANSWERING_SECONDS = 15.0
 _CLOSING_SECONDS = 1.0

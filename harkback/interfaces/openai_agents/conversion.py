@@ -7,12 +7,10 @@ text or as an attachment, is None there. All is in one record, and goes when tha
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harkback import Message
 from harkback.core import validation
-from harkback.core.kinds import Message
-from harkback.core.rows import message_row
 from harkback.errors import InvalidInputError
-from harkback.indexes.text.searched_text import NO_TEXT
-from harkback.storage.tables.records import RecordRow
+from harkback.memory.batch import NewRecord, new_message
 
 FIELD = "openai_agents"
 
@@ -27,7 +25,7 @@ _LARGEST_ITEM = 200_000_000
 _ROOM_FOR_STRINGS = validation.MAX_JSON_LENGTH // 2  # The other half of the metadata is for keys.
 
 
-def to_row(session: str, given: object) -> RecordRow:
+def to_message(session: str, given: object) -> NewRecord:
     if not isinstance(given, Mapping):
         raise InvalidInputError(f"An item is {validation.shown(given)}. Pass a dictionary.")
     item = validation.json_value(given, "An item", _LARGEST_ITEM)
@@ -38,13 +36,9 @@ def to_row(session: str, given: object) -> RecordRow:
     if len(pieces) == 1 and text == pieces[0][1]:
         kept["text"] = pieces[0][0]
         _put(item, pieces[0][0], None)
-    elif not text and message.keys() == {"role"}:
-        text = NO_TEXT
     attachments = _detach(kept)
-    row = message_row(session, {**message, "text": text, "metadata": {FIELD: kept}})
-    if attachments:
-        row.details["attachments"] = attachments
-    return row
+    fields = {**message, "text": text or None, "metadata": {FIELD: kept}}
+    return new_message(session, fields, attachments)
 
 
 def to_item(message: Message) -> Item:

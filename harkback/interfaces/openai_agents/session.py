@@ -10,12 +10,11 @@ from agents.memory import (
     resolve_session_limit,
 )
 
+from harkback import AsyncStore, Message, Session, Store
 from harkback.core import validation
-from harkback.core.kinds import Message
 from harkback.interfaces.openai_agents import conversion
-from harkback.memory.asynchronous.store import AsyncStore, worker_of
-from harkback.memory.session import Session
-from harkback.memory.store import Store, core_of
+from harkback.memory.asynchronous.store import worker_of
+from harkback.memory.batch import batch
 
 
 class HarkbackSession:
@@ -64,10 +63,10 @@ class HarkbackSession:
         return [conversion.to_item(each) for each in _newest(store.session(self._name), limit)]
 
     def _add(self, store: Store, items: object) -> None:
-        if rows := [
-            conversion.to_row(self._name, item) for item in validation.items(items, "items")
-        ]:
-            core_of(store).append(rows, defer=False)
+        new = [conversion.to_message(self._name, item) for item in validation.items(items, "items")]
+        if new:
+            with batch(store) as changes:
+                changes.add(new)
 
     def _pop(self, store: Store) -> conversion.Item | None:
         while newest := _newest(store.session(self._name), 1):

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from harkback import Store
 from harkback.core import validation
+from harkback.core.validation import covers
 from harkback.errors import InvalidInputError
-from harkback.memory.store import Store, core_of
-from harkback.retrieval.request import OneOrMore
-from harkback.storage.selection import covers
 
 # Below this, not even one heading and the lines around it are sure to fit.
 _FEWEST_TOKENS, _MOST_TOKENS = 500, 1_000_000
@@ -23,8 +22,9 @@ class Binding:
     max_tokens: int
 
     @classmethod
-    def checked(cls, store: Store, prefix: OneOrMore, session: object, max_tokens: object) -> Self:
-        core_of(store)
+    def checked(cls, store: object, prefix: object, session: object, max_tokens: object) -> Self:
+        if not isinstance(store, Store):
+            raise InvalidInputError(f"store is {validation.shown(store)}. Pass an open Store.")
         validation.prefixes(prefix)
         names = tuple(dict.fromkeys(_plain(name) for name in validation.labels(prefix, "prefix")))
         budget = validation.whole_number(max_tokens, "max_tokens", _FEWEST_TOKENS, _MOST_TOKENS)

@@ -1,17 +1,16 @@
 """The tools, bound to a part of one store, in the shapes that models' APIs take."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from harkback import Store
 from harkback.core import validation
 from harkback.errors import HarkbackError, InvalidInputError, NotFoundError
 from harkback.interfaces.tools import definitions, rendering
 from harkback.interfaces.tools.arguments import checked_arguments
 from harkback.interfaces.tools.binding import Binding
 from harkback.interfaces.tools.definitions import Tool
-from harkback.memory.store import Store
-from harkback.retrieval.request import OneOrMore
 
 DEFAULT_MAX_TOKENS = 2000
 
@@ -31,7 +30,7 @@ class MemoryTools:
         self,
         store: Store,
         *,
-        prefix: OneOrMore,
+        prefix: str | Sequence[str] | None,
         session: str | None = None,
         read_only: bool = False,
         max_tokens: int = DEFAULT_MAX_TOKENS,

@@ -4,17 +4,14 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from harkback import Hit, Record
 from harkback.core import validation
-from harkback.core.results import Record
 from harkback.errors import InvalidInputError
 from harkback.interfaces.tools import rendering
 from harkback.interfaces.tools.binding import Binding
 from harkback.interfaces.tools.rendering import Entry
-from harkback.memory import lookup
 from harkback.memory.listing import with_neighbours
-from harkback.memory.store import core_of
 from harkback.retrieval.context import render
-from harkback.retrieval.results import Hit
 
 HITS, MOST_HITS = 8, 50
 NEIGHBOURS, MOST_NEIGHBOURS = 2, 50
@@ -41,12 +38,9 @@ def recall(binding: Binding, query: Any, k: Any = HITS, prefix: Any = None, **fi
 def read(
     binding: Binding, id: Any, before: Any = NEIGHBOURS, after: Any = NEIGHBOURS, offset: Any = 0
 ) -> str:
-    reach = (
-        validation.whole_number(before, "before", 0, MOST_NEIGHBOURS),
-        validation.whole_number(after, "after", 0, MOST_NEIGHBOURS),
-    )
-    scope = lookup.scope_of(binding.prefixes)
-    earlier, record, later = with_neighbours(core_of(binding.store), id, scope, reach)
+    before = validation.whole_number(before, "before", 0, MOST_NEIGHBOURS)
+    after = validation.whole_number(after, "after", 0, MOST_NEIGHBOURS)
+    earlier, record, later = with_neighbours(binding.store, id, binding.prefixes, before, after)
     text = _full_text(record)
     start = checked_offset(offset, text)
 

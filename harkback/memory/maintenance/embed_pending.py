@@ -43,6 +43,15 @@ def catching_up(store: Store) -> Iterator[None]:
         thread.join()
 
 
+def is_model_loading(store: Store) -> bool:
+    """Return whether the embedder is still loading. Raises ModelError if it failed to load."""
+    try:
+        core_of(store).embedding.warm_up()
+    except StillLoadingError:
+        return True
+    return False
+
+
 def catch_up(core: Core, should_stop: Callable[[], bool]) -> bool:
     """Embed the space's pending vectors, unless another process is at it, as each editor has one.
 

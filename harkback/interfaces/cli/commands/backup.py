@@ -4,13 +4,13 @@ import sys
 
 import click
 
+from harkback import Store
 from harkback.errors import HarkbackError, ModelError
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_json, print_note, progress_bar
 from harkback.interfaces.connect.stores import store_name
 from harkback.interfaces.hooks import failures
-from harkback.memory.store import Store
 
 _FAILURES_SHOWN = 10
 

@@ -1,14 +1,14 @@
 """Commands that read records: get, history, list and messages."""
 
+import json
 from typing import Any
 
 import click
 
-from harkback.core.kinds import Message
-from harkback.core.rows import arguments_text
+from harkback import Message
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import Target, json_option, store_options
-from harkback.interfaces.cli.render import one_line, print_json, printable
+from harkback.interfaces.cli.render import one_line, print_json, printable, speaker
 from harkback.interfaces.cli.tables import (
     gist,
     page_options,
@@ -16,7 +16,6 @@ from harkback.interfaces.cli.tables import (
     print_result,
     print_results,
     print_table,
-    speaker,
 )
 
 
@@ -121,10 +120,16 @@ def _print_conversation(conversation: list[Message], as_json: bool) -> None:
         click.echo(
             f"{click.style(one_line(speaker(message)), bold=True)}  {click.style(place, dim=True)}"
         )
-        calls = [f"{c['id']}: {c['name']} {arguments_text(c)}" for c in message.tool_calls]
+        calls = [f"{c['id']}: {c['name']} {_as_text(c['arguments'])}" for c in message.tool_calls]
         # Indented, so that no stored line can pass for the heading of a message.
         for line in printable("\n".join([message.text, *calls]).strip("\n")).splitlines():
             click.echo(f"    {line}")
+
+
+def _as_text(arguments: object) -> str:
+    if isinstance(arguments, str):
+        return arguments
+    return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
 
 
 COMMANDS = (get, history, list_records, messages)

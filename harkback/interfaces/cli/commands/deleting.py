@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from harkback import ErasePlan, Receipt
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import Target, json_option, store_options, together
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
 from harkback.interfaces.cli.tables import given, page_options, print_results, print_table
-from harkback.memory.deleting.receipts import ErasePlan, Receipt
 
 EXIT_DELAYED = 3
 _SESSIONS_SHOWN = 20

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from harkback import Store
 from harkback.errors import ModelError
 from harkback.interfaces.cli.options import json_option
 from harkback.interfaces.cli.render import print_hit, print_json, print_note
-from harkback.memory.store import Store
 
 # In each session the person speaks first, and the assistant answers.
 _SESSIONS = {

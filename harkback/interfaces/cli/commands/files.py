@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from harkback import Store
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.commands.deleting import dry_run_option, print_receipt
 from harkback.interfaces.cli.commands.write import defer_option, read_text, session_option
@@ -18,7 +19,6 @@ from harkback.interfaces.cli.options import (
 from harkback.interfaces.cli.render import at_terminal, print_json, print_note, printable
 from harkback.interfaces.cli.tables import print_table
 from harkback.memory.kinds.files import FilesView
-from harkback.memory.store import Store
 
 _common = together(session_option, json_option, store_options)
 

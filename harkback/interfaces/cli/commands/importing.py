@@ -9,15 +9,14 @@ from pathlib import Path
 
 import click
 
+from harkback import ImportReport, Store
 from harkback.core import validation
 from harkback.interfaces.cli.commands.backup import embed_pending
 from harkback.interfaces.cli.commands.deleting import dry_run_option
 from harkback.interfaces.cli.commands.write import standard_input
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_fields, print_json, print_note
-from harkback.memory.store import Store
 from harkback.transcripts.importing import is_index_behind
-from harkback.transcripts.report import ImportReport
 
 _SKIPS_SHOWN = 10
 

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import click
 
+from harkback import Stats, Store
 from harkback.core.location import PROJECT_FOLDER, chosen_location
-from harkback.core.results import Stats
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import print_fields, print_json, progress_bar
-from harkback.memory.store import Store
 from harkback.models.cache import models_folder
 from harkback.models.loading import fetch_model
 from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec

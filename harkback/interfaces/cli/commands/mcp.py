@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from harkback import project_prefix
 from harkback.interfaces.cli.options import Target, store_options
 from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS, MemoryTools
-from harkback.transcripts.projects import is_in_repository, project_prefix
+from harkback.transcripts.projects import is_in_repository
 
 
 @click.command()

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from harkback import Store
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.options import (
     Target,
@@ -21,7 +22,6 @@ from harkback.interfaces.cli.render import (
     print_note,
     printable,
 )
-from harkback.memory.store import Store
 
 _k_option = click.option("-k", type=int, default=10, show_default=True, help="How many hits.")
 _search_options = together(

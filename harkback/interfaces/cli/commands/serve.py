@@ -11,7 +11,7 @@ from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_result, print_results, print_table
 from harkback.interfaces.http.settings import MEGABYTE, Settings
-from harkback.interfaces.http.tokens import RIGHTS, Rights, Tokens
+from harkback.interfaces.http.tokens import RIGHTS, Rights, Tokens, allowed_actions
 
 
 @click.command()
@@ -127,7 +127,8 @@ def create(
         print_json({**made.to_dict(), "token": secret})
         return
     click.echo(secret)
-    print_note(f"The token {made.id} may {made.summary}. Keep it now: it is not shown again.")
+    actions = allowed_actions(made)
+    print_note(f"The token {made.id} may {actions}. Keep it now: it is not shown again.")
 
 
 @token.command("list")
@@ -155,7 +156,8 @@ def revoke(target: Target, id: str, as_json: bool) -> None:
     if as_json:
         print_result(revoked, as_json)
     else:
-        click.echo(one_line(f"Revoked the token {revoked.id}, which could {revoked.summary}."))
+        actions = allowed_actions(revoked)
+        click.echo(one_line(f"Revoked the token {revoked.id}, which could {actions}."))
 
 
 COMMANDS: tuple[click.Command, ...] = (serve, token, *ui.COMMANDS)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harkback.core.results import Record
+from harkback import Record
 from harkback.interfaces.http.arguments import (
     Dated,
     Deferrable,

@@ -3,9 +3,11 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
+from harkback import AuditEntry, ErasePlan, Receipt
 from harkback.core import validation
+from harkback.core.validation import covers
 from harkback.errors import NotFoundError
 from harkback.interfaces.http.arguments import (
     Arguments,
@@ -20,10 +22,7 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.refusals import RefusedError
-from harkback.memory.deleting.erasing import _read_token
-from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt
-from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
-from harkback.storage.selection import covers
+from harkback.memory.deleting.requests import read_plan, require_target
 
 deleting = Group("deleting", "/v1")
 
@@ -114,8 +113,7 @@ def _aimed(call: Call, arguments: Target, verb: str) -> dict[str, Any]:
     """Judged before the token's prefix is added, which would aim an empty request at all of it."""
     given = arguments.given("id", "dry_run", "receipt", "old_versions")
     old_versions = isinstance(arguments, PlanErase) and arguments.old_versions
-    target = checked_target(arguments.id, cast(TargetOptions, given), old_versions=old_versions)
-    require_aim(target, verb)
+    require_target(verb, arguments.id, given, old_versions)
     return call.scoped(arguments)
 
 
@@ -132,8 +130,8 @@ def _require_own_receipt(call: Call, receipt: str) -> None:
 
 def _own(token: str, prefix: str) -> str:
     """A plan's token is not signed, so all that it says is the caller's claim."""
-    id, _, target = _read_token(token)
-    if not target.prefix or not all(covers(prefix, each) for each in target.prefix):
+    id, prefixes = read_plan(token)
+    if not prefixes or not all(covers(prefix, each) for each in prefixes):
         raise RefusedError(
             403, "This plan reaches outside the token's prefix. Plan with this token."
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harkback.core.results import Record
+from harkback import Receipt, Record
 from harkback.interfaces.http.arguments import (
     Deferrable,
     DryRun,
@@ -16,7 +16,6 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Recalled
-from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.kinds.files import FilesView
 
 files = Group("files")

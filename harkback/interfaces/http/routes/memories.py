@@ -5,8 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from harkback.core.kinds import Remembered
-from harkback.core.results import Record
+from harkback import Record, Remembered
 from harkback.interfaces.http.arguments import (
     MAX_PAGE,
     ById,

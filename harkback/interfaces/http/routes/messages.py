@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from harkback.core.results import Record
+from harkback import Record, ToolCall
 from harkback.interfaces.http.arguments import (
     Arguments,
     Deferrable,
@@ -22,7 +22,6 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.paging import ListInOrder, page_of
-from harkback.memory.kinds.tools import ToolCall
 
 messages, tools = Group("messages"), Group("tools")
 

@@ -2,13 +2,11 @@
 
 from pydantic import Field
 
-from harkback.core.results import Record
+from harkback import Record
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http.arguments import MAX_PAGE, SessionPaged, following
 from harkback.interfaces.http.operations import Call
 from harkback.memory import listing
-from harkback.memory.kinds.session_records import SessionRecords
-from harkback.memory.store import core_of
 
 
 class ListInOrder(SessionPaged):
@@ -26,9 +24,15 @@ def page_of(
     """The records, where they start, how many the session has, and where the next page starts."""
     if sum((arguments.offset > 0, arguments.last is not None, arguments.around is not None)) > 1:
         raise InvalidInputError("offset, last and around each say where to start. Give only one.")
-    shelf = SessionRecords(core_of(call.store), call.session(arguments).name, kind).at(
-        arguments.as_of
-    )
+    session = call.access.session(arguments.session)
     limit, start = (arguments.last, None) if arguments.last else (arguments.limit, arguments.offset)
-    records, offset, total = listing.stretch(shelf, limit, start, arguments.around)
+    records, offset, total = listing.session_page(
+        call.store,
+        session,
+        kind,
+        as_of=arguments.as_of,
+        limit=limit,
+        offset=start,
+        around=arguments.around,
+    )
     return records, offset, total, following(offset, limit, total)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harkback.core.results import Record
+from harkback import QAHistory, Record
 from harkback.interfaces.http.arguments import (
     Arguments,
     InSession,
@@ -17,7 +17,6 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.paging import ListInOrder, page_of
-from harkback.memory.kinds.qa import QAHistory
 
 qa = Group("qa")
 

@@ -1,6 +1,5 @@
 """Records of any kind, and the space as a whole."""
 
-import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ from typing import IO
 from pydantic import Field
 from starlette.responses import StreamingResponse
 
-from harkback.core.results import Record, Stats, Version
+from harkback import Record, Stats, Version
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
 from harkback.interfaces.http.arguments import (
@@ -24,16 +23,13 @@ from harkback.interfaces.http.arguments import (
     following,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.memory.listing import counts_under, versions
-from harkback.memory.lookup import scope_of
-from harkback.memory.store import core_of
-from harkback.memory.transfer.lines import tombstones_line
-from harkback.storage.migrations import format_version
+from harkback.memory import listing
 
 store = Group("records", "/v1")
 
 _SPOOLED_BYTES = 8 * 2**20
 _BLOCK_BYTES = 2**18
+_TOMBSTONES_LINE = b'{"kind": "tombstones"'
 
 
 class ListRecords(Selection, Paged):
@@ -101,9 +97,11 @@ def history(call: Call, arguments: ListVersions) -> History:
     """A page of a record's versions, oldest first."""
     if arguments.last and arguments.offset:
         raise InvalidInputError("offset and last each say where to start. Give only one.")
-    scope = scope_of(call.access.prefixes(arguments.prefix), arguments.as_of)
+    prefix = call.access.prefixes(arguments.prefix)
     limit, start = (arguments.last, None) if arguments.last else (arguments.limit, arguments.offset)
-    page, offset, total = versions(core_of(call.store), arguments.id, scope, limit, start)
+    page, offset, total = listing.history_page(
+        call.store, arguments.id, prefix=prefix, as_of=arguments.as_of, limit=limit, offset=start
+    )
     return History(page, offset, total, following(offset, limit, total))
 
 
@@ -124,8 +122,9 @@ def stats(call: Call, arguments: Nothing) -> Stats | PrefixStats:
     """Counts of what the token can see, and the store's embedder."""
     if (prefix := call.access.prefix) is None:
         return call.store.stats()
-    counts = counts_under(core_of(call.store), prefix)
-    return PrefixStats(space=call.access.space, prefix=prefix, format=format_version(), **counts)
+    return PrefixStats(
+        space=call.access.space, prefix=prefix, **listing.counts_under(call.store, prefix)
+    )
 
 
 @store.operation("read")
@@ -150,9 +149,9 @@ def export(call: Call, arguments: Under) -> JsonLines:
 
 def _blocks(file: IO[bytes], *, with_tombstones: bool) -> Iterator[bytes]:
     """Tombstones are the whole space's, and would tell how much others have erased."""
-    kind = json.dumps({"kind": tombstones_line("", [])["kind"]})
-    tombstones = kind.removesuffix("}").encode()
     with file:
         file.seek(0)
         while lines := file.readlines(_BLOCK_BYTES):
-            yield b"".join(x for x in lines if with_tombstones or not x.startswith(tombstones))
+            yield b"".join(
+                x for x in lines if with_tombstones or not x.startswith(_TOMBSTONES_LINE)
+            )

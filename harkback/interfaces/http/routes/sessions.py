@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from harkback import Counts, Receipt, SessionHit, SessionInfo
 from harkback.core import validation
 from harkback.interfaces.http.arguments import (
     Arguments,
@@ -16,12 +17,7 @@ from harkback.interfaces.http.arguments import (
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Search
 from harkback.memory import listing
-from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.listing import Branch
-from harkback.memory.lookup import scope_of
-from harkback.memory.sessions.info import Counts, SessionInfo
-from harkback.memory.sessions.search import SessionHit
-from harkback.memory.store import core_of
 
 sessions = Group("sessions")
 
@@ -117,10 +113,16 @@ def list_sessions(call: Call, arguments: ListSessions) -> SessionPage:
 @sessions.operation("read")
 def tree(call: Call, arguments: Tree) -> BranchPage:
     """A page of the prefixes one segment below this one, by name, with what each holds."""
-    scope = scope_of(call.access.prefixes(arguments.prefix), arguments.as_of)
+    prefix = call.access.prefixes(arguments.prefix)
     parent = next(iter(validation.prefixes(arguments.prefix)), None)
-    page = arguments.limit, arguments.offset
-    children, total = listing.branches(core_of(call.store), scope, parent, page)
+    children, total = listing.branches(
+        call.store,
+        parent,
+        prefix=prefix,
+        as_of=arguments.as_of,
+        limit=arguments.limit,
+        offset=arguments.offset,
+    )
     return BranchPage(children, total, arguments.next_offset(total))
 
 
@@ -206,8 +208,7 @@ def _name(call: Call, arguments: Named) -> str:
 
 
 def _active_name(call: Call, chat_id: str, as_of: str | None) -> str | None:
-    scope = scope_of(call.access.prefix, as_of)
-    return listing.active_session(core_of(call.store), scope, chat_id)
+    return listing.active_session(call.store, chat_id, prefix=call.access.prefix, as_of=as_of)
 
 
 def _as_seen(call: Call, info: SessionInfo, as_of: str | None = None) -> SessionInfo:

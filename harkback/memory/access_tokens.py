@@ -1,0 +1,102 @@
+"""The HTTP service's bearer tokens: create, list, revoke and recognise them."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, get_args
+
+from harkback.core import validation
+from harkback.core.results import Result
+from harkback.errors import InvalidInputError, NotFoundError
+from harkback.memory.store import Store, core_of
+from harkback.storage.tables import access_tokens as table
+from harkback.storage.tables.access_tokens import TokenRow
+from harkback.storage.tables.spaces import wall_clock
+
+Rights = Literal["read", "write", "erase", "metrics"]
+RIGHTS: tuple[Rights, ...] = get_args(Rights)
+
+_SECRET_PREFIX = "hb"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Token(Result):
+    """A token's details, without its secret."""
+
+    id: str
+    name: str | None
+    space: str
+    prefix: str | None
+    rights: Rights
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class Tokens:
+    """A store's tokens. Nothing is cached, so every server sees a change at its next request."""
+
+    def __init__(self, store: Store) -> None:
+        self._database = core_of(store).database
+        self._space = store.space
+
+    @staticmethod
+    def check(*, name: object, prefix: object, rights: object) -> None:
+        validation.optional_label(name, "name")
+        validation.prefixes(prefix)
+        if validation.choice(rights, "rights", RIGHTS) == "metrics" and prefix is not None:
+            raise InvalidInputError("A metrics token reads no session. Leave out the prefix.")
+
+    def create(
+        self, *, name: str | None = None, prefix: str | None = None, rights: Rights = "write"
+    ) -> tuple[Token, str]:
+        """Create a token for the Store's space. Return it with its secret, which is not stored."""
+        self.check(name=name, prefix=prefix, rights=rights)
+        prefix = None if prefix is None else validation.prefixes(prefix)[0]
+        row = TokenRow(secrets.token_hex(6), name, self._space, prefix, rights, wall_clock())
+        secret = f"{_SECRET_PREFIX}_{row.id}_{secrets.token_hex(32)}"
+        with self._database.write() as tx:
+            table.add_token(tx, row, _digest(secret))
+        return _token(row), secret
+
+    def revoke(self, id_or_secret: str) -> Token:
+        given = validation.label(id_or_secret, "id").strip()
+        id = given.split("_")[1] if given.startswith(f"{_SECRET_PREFIX}_") else given
+        with self._database.write() as tx:
+            row = table.revoke_token(tx, id, wall_clock())
+        if row is None:
+            raise NotFoundError(
+                f"There is no token {validation.shown(id)}. `harkback token list` shows their ids."
+            )
+        return _token(row)
+
+    def recognise(self, secret: str) -> Token | None:
+        with self._database.read() as tx:
+            row = table.find_live_token(tx, _digest(secret))
+        return None if row is None else _token(row)
+
+    def ever_made(self) -> bool:
+        """Return whether the store has ever had a token, including revoked ones."""
+        with self._database.read() as tx:
+            return table.has_had_tokens(tx)
+
+    def list(self) -> list[Token]:
+        with self._database.read() as tx:
+            return [_token(row) for row in table.list_tokens(tx)]
+
+
+def _digest(secret: str) -> str:
+    """Hash a secret. Its 256 random bits cannot be guessed, so it needs no salt or slow hash."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _token(row: TokenRow) -> Token:
+    return Token(
+        id=row.id,
+        name=row.name,
+        space=row.space_name,
+        prefix=row.prefix,
+        rights=validation.choice(row.rights, "A token's rights", RIGHTS),
+        created_at=validation.from_stored_time(row.created_at),
+        revoked_at=validation.optional_time(row.revoked_at),
+    )
