@@ -1,20 +1,41 @@
-"""The command as a real process, with the real default model."""
+"""The `harkback` command from its entry point, with the real default model."""
 
 import contextlib
 import json
+import logging
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
+from click.testing import CliRunner
 
 from harkback import Store
+from harkback.interfaces.cli import main
 from harkback.interfaces.cli.commands import recall
 from harkback.models.spec import DEFAULT_RERANKER
 from tests.support import snapshot
 
 
-def harkback(*arguments, status=0, stdin=b"", cwd=None, **environment):
+def harkback(*arguments, status=0, stdin=b"", cwd=".", **environment):
+    """Run the command in this process. Return its output, or its errors if it must fail."""
+    with (
+        CliRunner().isolation(stdin, environment) as (stdout, stderr, _),
+        contextlib.chdir(cwd),
+        mock.patch.object(sys, "argv", ["harkback", *map(str, arguments)]),
+        mock.patch.object(logging.getLogger("harkback"), "handlers", []),
+    ):
+        with pytest.raises(SystemExit) as ended:
+            main()
+        output, errors = stdout.getvalue().decode(), stderr.getvalue().decode()
+    assert ended.value.code == status, errors
+    assert "Traceback" not in errors
+    return errors if status else output
+
+
+def harkback_process(*arguments, status=0, stdin=b"", cwd=None, **environment):
+    """Like `harkback`, for tests of real streams and of settings that are read at start-up."""
     command = [sys.executable, "-m", "harkback", *map(str, arguments)]
     done = subprocess.run(
         command, input=stdin, capture_output=True, cwd=cwd, env=os.environ | environment
@@ -38,7 +59,7 @@ def filled(tmp_path_factory):
 
 
 def test_demo_shows_a_paraphrase_an_identifier_and_a_prefix(tmp_path):
-    results = json.loads(harkback("demo", "--json", cwd=tmp_path))
+    results = json.loads(harkback_process("demo", "--json", cwd=tmp_path))
     paraphrase, identifier, scoped = (result["hits"][0] for result in results)
     assert "allergic" in paraphrase["text"]
     assert "PAY-4417" in identifier["text"]
@@ -81,7 +102,7 @@ def test_write_optimize_reindex_and_stats(location):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_standard_input_is_read_however_it_was_saved(folder, encoding):
     text = "crème\r\nbrûlée\0\n"
-    added = harkback(
+    added = harkback_process(
         "add", "-", "--defer", "--json", "--store", folder, stdin=text.encode(encoding)
     )
     assert json.loads(added)["text"] == text
@@ -92,14 +113,16 @@ def test_recall_as_json_has_the_librarys_fields(filled):
     options = ["--prefix", "alice", "-k", 1, "--rerank", "--explain", "--json", "--store", filled]
     with Store(filled) as store:
         expected = store.recall(query, prefix="alice", k=1, rerank=True, explain=True).to_dict()
-    assert json.loads(harkback("recall", query, *options)) == expected
+    assert json.loads(harkback_process("recall", query, *options)) == expected
     assert list(expected) == ["hits", "notes"]
     assert expected["hits"][0]["at"] == "2024-03-02T00:00:00+00:00"
 
 
 def test_a_pipe_gets_one_plain_line_a_hit_in_any_locale(filled):
     options = ["--mode", "keyword", "--metadata", '{"n": 1}', "--store", filled]
-    (line,) = harkback("recall", "second", *options, PYTHONIOENCODING="latin-1").splitlines()
+    (line,) = harkback_process(
+        "recall", "second", *options, PYTHONIOENCODING="latin-1"
+    ).splitlines()
     assert line.split("\t")[3:] == [
         "alice/log",
         "user",
@@ -167,7 +190,8 @@ def test_bad_input_is_one_line_and_changes_nothing(filled, arguments, stdin, say
 )
 def test_a_refused_command_creates_no_store(folder, tmp_path, arguments):
     no_hub = {"HF_HUB_OFFLINE": "1", "HARKBACK_MODELS": str(tmp_path / "models")}
-    (line,) = harkback(*arguments, "--store", folder, status=1, **no_hub).splitlines()
+    run = harkback_process if "--embedder" in arguments else harkback
+    (line,) = run(*arguments, "--store", folder, status=1, **no_hub).splitlines()
     assert line.startswith("error: ")
     assert not folder.exists()
 
@@ -220,5 +244,5 @@ def test_a_filter_that_is_not_given_is_none(command):
 
 
 def test_reading_a_missing_store_does_not_create_it(folder):
-    assert "no store" in harkback("recall", "x", "--store", folder, status=1)
+    assert "no store" in harkback_process("recall", "x", "--store", folder, status=1)
     assert not folder.exists()
