@@ -1,4 +1,4 @@
-"""Latency against size as an SVG file, with both axes logarithmic."""
+"""Plot recall latency against store size, with both axes logarithmic."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ _TITLE = "Median recall time by store size, model time left out"
 
 
 def latency_plot(rows: Sequence[Row]) -> str | None:
-    """None if no row has a size to plot."""
+    """Return the plot as SVG text, or None if no row has a size to plot."""
     lines: dict[str, dict[int, float]] = defaultdict(dict)
     for row in rows:
         if row.plotted_size:

@@ -1,4 +1,4 @@
-"""The table, the JSON and the plot, with what a reader needs to judge them."""
+"""Write the results as a table, JSON and a plot, with the method and the machine."""
 
 import json
 import os
@@ -45,7 +45,7 @@ _METHOD = (
 
 
 def describe_machine() -> dict[str, Any]:
-    """Call it before the run, whose own load would count otherwise."""
+    """Describe the hardware and packages. Call this first, or the run adds to the load shown."""
     cpu = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
     installed = {
         package.name.lower().replace("_", "-"): package for package in metadata.distributions()
