@@ -125,11 +125,11 @@ class Session:
         replaced by their summary. Size is measured by `count_tokens`, or else each message's
         `tokens`.
         """
-        budget, shelf = Budget(last, max_tokens, count_tokens), self._messages.at(as_of)
+        budget, messages = Budget(last, max_tokens, count_tokens), self._messages.at(as_of)
         with self._core.reading() as (tx, space):
-            summary, compacted_to = last_compaction(shelf, tx, space)
+            summary, compacted_to = last_compaction(messages, tx, space)
             uncompacted = Sql("r.position > ?", (compacted_to,))
-            with closing(shelf.newest_first(tx, space, uncompacted)) as rows:
+            with closing(messages.newest_first(tx, space, uncompacted)) as rows:
                 return fit_window(rows, summary, budget)
 
     def __repr__(self) -> str:

@@ -21,29 +21,29 @@ from harkback.memory.session import Session
 from harkback.memory.sessions.handle import Sessions
 from harkback.memory.store import Store
 
-_Original = TypeVar("_Original", covariant=True)
+_Handle = TypeVar("_Original", covariant=True)
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 
-class Twin(Generic[_Original]):
+class Twin(Generic[_Handle]):
     """Looks up its sync handle at each call, because the store may not be open yet."""
 
-    def __init__(self, worker: Worker, find: Callable[[Store], _Original]) -> None:
+    def __init__(self, worker: Worker, find: Callable[[Store], _Handle]) -> None:
         self._worker = worker
         self._find = find
 
 
 def awaited(
-    method: Callable[Concatenate[_Original, _Parameters], _Result],
-) -> Callable[Concatenate[Twin[_Original], _Parameters], Coroutine[Any, Any, _Result]]:
+    method: Callable[Concatenate[_Handle, _Parameters], _Result],
+) -> Callable[Concatenate[Twin[_Handle], _Parameters], Coroutine[Any, Any, _Result]]:
     reports_progress = "progress" in inspect.signature(method).parameters
 
     @functools.wraps(method)
-    async def call(self: Twin[_Original], /, *arguments: Any, **options: Any) -> _Result:
+    async def call(self: Twin[_Handle], /, *arguments: Any, **options: Any) -> _Result:
         abandoned = threading.Event()
         if reports_progress:
-            options["progress"] = _until(abandoned, options.get("progress"))
+            options["progress"] = _cancellable(abandoned, options.get("progress"))
         return await self._worker.run(
             lambda store: method(self._find(store), *arguments, **options), abandoned
         )
@@ -51,7 +51,7 @@ def awaited(
     return call
 
 
-def _until(abandoned: threading.Event, progress: Progress | None) -> Progress:
+def _cancellable(abandoned: threading.Event, progress: Progress | None) -> Progress:
     """Wrap a progress callback so that a cancelled call stops after its current batch."""
 
     def report(done: int, total: int) -> None:

@@ -34,7 +34,7 @@ class Worker:
     def store(self) -> Store:
         """Return the store, opening it if necessary. This blocks: keep it off the event loop."""
         with self._opening:
-            _refuse_if(self._closed)
+            _raise_if(self._closed)
             if self.opened is None:
                 self.opened = self._open()
             return self.opened
@@ -56,7 +56,7 @@ class Worker:
                     raise RuntimeError("A callback raised StopIteration.") from error
                 raise
 
-        _refuse_if(self._closing)
+        _raise_if(self._closing)
         loop, context = asyncio.get_running_loop(), contextvars.copy_context()
         try:
             return await loop.run_in_executor(self._executor, context.run, work)
@@ -78,6 +78,6 @@ class Worker:
                 self.opened.close()
 
 
-def _refuse_if(closed: bool) -> None:
+def _raise_if(closed: bool) -> None:
     if closed:
         raise StoreError("This store is closed. Open a new AsyncStore.")

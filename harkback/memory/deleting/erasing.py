@@ -104,12 +104,12 @@ def _picks(tx: Transaction, space: Space, target: Target) -> Picks:
         return Picks(versions, [], old)
     if target.before is not None:
         # Also erase sessions that this leaves empty, since their names and titles are content.
-        going = Counter(version.session for version in versions)
+        erased = Counter(version.session for version in versions)
         sessions = [
             session
             for session in sessions
-            if (going[session.key] or session.updated_at < target.before)
-            and going[session.key] == deletion.count_versions(tx, space, session.key)
+            if (erased[session.key] or session.updated_at < target.before)
+            and erased[session.key] == deletion.count_versions(tx, space, session.key)
         ]
     return Picks(versions, sessions, pick_details(tx, space, sessions, lambda _: True))
 
@@ -125,11 +125,11 @@ def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
     deletion.delete_sessions(tx, space, [session.key for session in picks.sessions])
     # Merge now, so that a backup taken before scrubbing ends does not contain the terms.
     keyword_index(tx).merge_segments(tx)
-    _keep_out(tx, space, picks)
+    _add_tombstones(tx, space, picks)
     space.epoch += 1
 
 
-def _keep_out(tx: Transaction, space: Space, picks: Picks) -> None:
+def _add_tombstones(tx: Transaction, space: Space, picks: Picks) -> None:
     """Tombstone whatever has no version left, so that an import cannot bring it back."""
     left = deletion.existing_ids(tx, space, {version.id for version in picks.versions})
     gone = [version for version in picks.versions if version.id not in left]
@@ -145,8 +145,8 @@ def _digest(tx: Transaction, core: Core, target: Target, picks: Picks) -> str:
     ids = {s.key: s.id for s in load_sessions(tx, {key for key, _ in picks.details})}
     details = [[ids[key], valid_from] for key, valid_from in picks.details]
     sessions = [session.id for session in picks.sessions]
-    shown = json.dumps([core.space, target.old_versions, rows, sessions, details])
-    return hashlib.blake2b(shown.encode(), digest_size=12).hexdigest()
+    planned = json.dumps([core.space, target.old_versions, rows, sessions, details])
+    return hashlib.blake2b(planned.encode(), digest_size=12).hexdigest()
 
 
 def _token(id: str, digest: str, target: Target) -> str:

@@ -25,16 +25,15 @@ def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
             [session for session in sessions if session.forgotten_at is None],
             pick_details(tx, space, sessions, lambda details: details.forgotten_at is None),
         )
-        return _carry_out(tx, space, "forget", target.criteria, picks, dry_run)
+        return _apply(tx, space, "forget", target.criteria, picks, dry_run)
 
 
 def restore(core: Core, target: Target, receipt: str | None, *, dry_run: bool) -> Receipt:
     with core.reading() if validation.flag(dry_run, "dry_run") else core.changing() as (tx, space):
-        moment = None if receipt is None else _moment_of(tx, space, receipt)
+        moment = None if receipt is None else _time_of_forget(tx, space, receipt)
         criteria = target.criteria + (["receipt"] if receipt else [])
-        return _carry_out(
-            tx, space, "restore", criteria, _hidden(tx, space, target, moment), dry_run
-        )
+        picks = _forgotten_rows(tx, space, target, moment)
+        return _apply(tx, space, "restore", criteria, picks, dry_run)
 
 
 def restore_session(core: Core, name: str) -> Receipt:
@@ -46,11 +45,11 @@ def restore_session(core: Core, name: str) -> Receipt:
                 f"There is no deleted session {validation.shown(name)}. Check the name. If it has "
                 "been written to since, use restore with a session or a receipt."
             )
-        picks = _hidden(tx, space, Target(session=name), session.forgotten_at)
-        return _carry_out(tx, space, "restore", ["session"], picks, dry_run=False)
+        picks = _forgotten_rows(tx, space, Target(session=name), session.forgotten_at)
+        return _apply(tx, space, "restore", ["session"], picks, dry_run=False)
 
 
-def _moment_of(tx: Transaction, space: Space, receipt: str) -> int:
+def _time_of_forget(tx: Transaction, space: Space, receipt: str) -> int:
     entry = find_entry(tx, space, validation.label(receipt, "receipt"))
     if entry is None or entry.action != "forget":
         raise NotFoundError(
@@ -59,7 +58,7 @@ def _moment_of(tx: Transaction, space: Space, receipt: str) -> int:
     return entry.at
 
 
-def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -> Picks:
+def _forgotten_rows(tx: Transaction, space: Space, target: Target, moment: int | None) -> Picks:
     """Select the target's forgotten rows, or only those forgotten at `moment`."""
 
     def wanted(forgotten_at: int | None) -> bool:
@@ -76,7 +75,7 @@ def _hidden(tx: Transaction, space: Space, target: Target, moment: int | None) -
     return Picks(versions, sorted(sessions, key=lambda session: session.name), details)
 
 
-def _carry_out(
+def _apply(
     tx: Transaction, space: Space, action: str, criteria: list[str], picks: Picks, dry_run: bool
 ) -> Receipt:
     notes = _superseded_notes(picks) if action == "restore" else []

@@ -62,10 +62,10 @@ def scrub(database: Database, *, wait: bool) -> bool:
                 with database.locked("vectors", wait=wait):
                     remove_old_indexes(database)
                 database.rewrite()
-                _note(database, fresh, 1)
+                _save_progress(database, fresh, 1)
             if erasures and not database.drop_old_views(READER_WAIT_SECONDS if wait else 0):
                 return False
-            _note(database, list(erasures), 0)
+            _save_progress(database, list(erasures), 0)
             return True
     except (LockHeldError, TableInUseError):
         return False
@@ -90,6 +90,6 @@ def _unfinished(database: Database) -> dict[tuple[int, str], int]:
         return unfinished_erasures(tx)
 
 
-def _note(database: Database, erasures: list[tuple[int, str]], steps_left: int) -> None:
+def _save_progress(database: Database, erasures: list[tuple[int, str]], steps_left: int) -> None:
     with database.write() as tx:
         set_steps_left(tx, erasures, steps_left)

@@ -99,13 +99,8 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         if isinstance(value, list | tuple | set | frozenset | Mapping) and not value:
             raise InvalidInputError(f"{name} is empty. Give it a value, or leave it out.")
     scope = lookup.scope_of(options.get("prefix"), session=options.get("session"))
-    filters = checked_filters(
-        {
-            "kind": options.get("kind"),
-            "tags": options.get("tags"),
-            "metadata": options.get("metadata"),
-        }
-    )
+    kind, tags, metadata = options.get("kind"), options.get("tags"), options.get("metadata")
+    filters = checked_filters({"kind": kind, "tags": tags, "metadata": metadata})
     return Target(
         id=_ids(id),
         prefix=scope.prefixes,

@@ -33,8 +33,8 @@ def delegation_row(session: str, details: object, common: Mapping[str, object]) 
 class Delegations:
     """The tasks that a session has delegated to other agents: `session.delegations`."""
 
-    def __init__(self, shelf: SessionRecords) -> None:
-        self._shelf = shelf
+    def __init__(self, records: SessionRecords) -> None:
+        self._records = records
 
     def create(
         self,
@@ -56,12 +56,13 @@ class Delegations:
         name = f"delegation-{secrets.token_hex(4)}" if name is None else name
         given = {"task": task, "name": name, "from_tier": from_tier, "to_tier": to_tier}
         details = given | {"max_turns": max_turns, "status": "running"}
-        row = delegation_row(self._shelf.session, details, {"at": at, "metadata": metadata})
-        child = validation.session_name(f"{self._shelf.session}/{name}", "The child session's name")
+        parent = self._records.session
+        row = delegation_row(parent, details, {"at": at, "metadata": metadata})
+        child = validation.session_name(f"{parent}/{name}", "The child session's name")
         draft = analyse(row)
         # The title does not quote the task, or erasing the delegation would leave a copy.
         title = f"Delegated to {to_tier}"[: validation.MAX_NAME_LENGTH] if to_tier else "Delegated"
-        with self._shelf.core.writing(defer=defer) as writer:
+        with self._records.core.writing(defer=defer) as writer:
             tx, space = writer.tx, writer.space
             if find_session(tx, space, child):
                 raise ConflictError(
@@ -82,18 +83,18 @@ class Delegations:
 
     def get(self, id: str, *, as_of: Moment | None = None) -> Delegation:
         """Return the delegation with this id."""
-        return as_kind(Delegation, self._shelf.at(as_of).get(id))
+        return as_kind(Delegation, self._records.at(as_of).get(id))
 
     def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[Delegation]:
         """Return the delegations, oldest first. `status` is running, completed or failed."""
         if status is not None:
             validation.choice(status, "status", DELEGATION_STATUSES)
-        every = (as_kind(Delegation, row) for row in self._shelf.at(as_of).list())
+        every = (as_kind(Delegation, row) for row in self._records.at(as_of).list())
         return [delegation for delegation in every if status in (None, delegation.status)]
 
     def _end(self, id: str, status: str, summary: str | None, defer: bool) -> Delegation:
-        with self._shelf.core.writing(defer=defer) as writer:
-            old = self._shelf.require(writer.tx, writer.space, id)
+        with self._records.core.writing(defer=defer) as writer:
+            old = self._records.require(writer.tx, writer.space, id)
             if old.details["status"] != "running":
                 raise ConflictError(
                     f"The delegation {validation.shown(id)} has {old.details['status']} already. "

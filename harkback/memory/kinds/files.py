@@ -25,8 +25,8 @@ from harkback.storage.tables.spaces import Space, wall_clock
 class FilesView:
     """A read-only scratchpad, as returned by `session.files.as_of`."""
 
-    def __init__(self, shelf: SessionRecords, recall: Callable[..., Hits]) -> None:
-        self._shelf = shelf
+    def __init__(self, records: SessionRecords, recall: Callable[..., Hits]) -> None:
+        self._records = records
         self._recall = recall
 
     def read(self, path: str) -> str:
@@ -35,27 +35,26 @@ class FilesView:
 
     def get(self, path: str) -> Record:
         """Return a file as a record, which has its date and the id that `Store.history` takes."""
-        with self._shelf.core.reading() as (tx, space):
+        with self._records.core.reading() as (tx, space):
             return typed_record(self._require(tx, space, path))
 
     def ls(self, folder: str | None = None) -> list[str]:
         """Return the sorted paths of all files, or of those under `folder`."""
-        only = (
-            [] if folder in (None, "", "/") else [key_under(validation.file_path(folder, "folder"))]
-        )
-        with self._shelf.core.reading() as (tx, space):
-            where = all_of(self._shelf.visible(space), *only)
+        is_root = folder in (None, "", "/")
+        only = [] if is_root else [key_under(validation.file_path(folder, "folder"))]
+        with self._records.core.reading() as (tx, space):
+            where = all_of(self._records.visible(space), *only)
             return sorted({path for (path,) in select_values(tx, "r.key", where)})
 
     def grep(self, query: str, *, k: int = 10, mode: str = "hybrid", rerank: bool = False) -> Hits:
         """Search this session's files with `Store.recall`. Each hit's `key` is its path."""
-        session, as_of = self._shelf.session, validation.optional_time(self._shelf.as_of)
+        session, as_of = self._records.session, validation.optional_time(self._records.as_of)
         return self._recall(
             query, k=k, mode=mode, rerank=rerank, session=session, kind="file", as_of=as_of
         )
 
     def _require(self, tx: Transaction, space: Space, path: str) -> RecordRow:
-        row = self._shelf.with_key(tx, space, validation.file_path(path))
+        row = self._records.with_key(tx, space, validation.file_path(path))
         if row is None:
             raise NotFoundError(
                 f"This session has no file {validation.shown(path)}. `ls` lists those that it has."
@@ -79,7 +78,7 @@ class Files(FilesView):
         """Create or replace a file, and return the change counter. `at` dates its content."""
         path = validation.file_path(path)
         row = RecordRow(
-            session=self._shelf.session,
+            session=self._records.session,
             kind="file",
             key=path,
             title=path,
@@ -88,7 +87,7 @@ class Files(FilesView):
             **common_fields({"at": at, "tags": tags, "metadata": metadata}),
         )
         draft = analyse(row)
-        with self._shelf.core.writing(defer=defer) as writer:
+        with self._records.core.writing(defer=defer) as writer:
             if (old := writer.claim_key(row)) is None:
                 writer.append([draft])
             else:
@@ -104,7 +103,7 @@ class Files(FilesView):
             raise InvalidInputError(
                 "old is empty. Quote the text to replace, or write the file anew."
             )
-        with self._shelf.core.writing(defer=defer) as writer:
+        with self._records.core.writing(defer=defer) as writer:
             before = self._require(writer.tx, writer.space, path)
             _require_once(before, old)
             text = validation.text(before.text.replace(old, new), "The edited file", blank=True)
@@ -115,13 +114,13 @@ class Files(FilesView):
     def forget(self, path: str | None = None, *, dry_run: bool = False) -> Receipt:
         """Hide a file, a folder or, with no path, every file. `Store.restore` undoes it."""
         path = None if path is None else validation.file_path(path)
-        target = Target(session=self._shelf.session, kind=("file",), path=path)
-        return forget(self._shelf.core, target, dry_run=dry_run)
+        target = Target(session=self._records.session, kind=("file",), path=path)
+        return forget(self._records.core, target, dry_run=dry_run)
 
     def as_of(self, moment: Moment) -> FilesView:
         """Return a read-only view of the scratchpad as it was at this store time."""
         validation.moment(moment, "as_of")
-        return FilesView(self._shelf.at(moment), self._recall)
+        return FilesView(self._records.at(moment), self._recall)
 
 
 def _require_once(file: RecordRow, old: str) -> None:

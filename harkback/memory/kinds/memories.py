@@ -14,7 +14,7 @@ from harkback.core.validation import Moment
 from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import InvalidInputError
 from harkback.memory import lookup
-from harkback.memory.kinds.similarity import closest, near_duplicates, title_likeness
+from harkback.memory.kinds.similarity import closest, near_duplicates, title_scorer
 from harkback.retrieval.request import (
     OneOrMore,
     Selection,
@@ -99,14 +99,12 @@ class Memories:
         self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
     ) -> list[Record]:
         """Return memories with a similar title, closest first, ignoring case, accents and typos."""
-        likeness, limit = (
-            title_likeness(validation.label(title, "title")),
-            validation.count(limit, "limit"),
-        )
+        similarity = title_scorer(validation.label(title, "title"))
+        limit = validation.count(limit, "limit")
         with self._core.reading() as (tx, space):
             where = all_of(_selected(space, selection, status), Sql("r.title IS NOT NULL"))
             titles = select_values(tx, "r.title, r.version", where)
-            ranked = sorted(((likeness(text), version) for text, version in titles), reverse=True)
+            ranked = sorted(((similarity(text), version) for text, version in titles), reverse=True)
             best = [version for score, version in ranked[:limit] if score]
             rows = load_versions(tx, best, all_of())
         return [to_record(rows[version]) for version in best]
@@ -164,8 +162,8 @@ def _write(
         written = writer.revise(old, draft)
         return written, "unchanged" if written is old else "superseded"
     # A keyed memory is never deduplicated, because its key must end up naming a record.
-    if row.key is None and (same := _with_same_text(writer, row)):
-        if _end(row) <= _end(same):
+    if row.key is None and (same := _find_duplicate(writer, row)):
+        if _expiry(row) <= _expiry(same):
             return same, "unchanged"
         # Extend the duplicate's expiry, or it would expire sooner than the caller asked.
         return writer.revise(same, analyse(replace(same, expires_at=row.expires_at))), "superseded"
@@ -173,11 +171,11 @@ def _write(
     return row, "added"
 
 
-def _end(memory: RecordRow) -> float:
+def _expiry(memory: RecordRow) -> float:
     return math.inf if memory.expires_at is None else memory.expires_at
 
 
-def _with_same_text(writer: Writer, row: RecordRow) -> RecordRow | None:
+def _find_duplicate(writer: Writer, row: RecordRow) -> RecordRow | None:
     """Find an active duplicate. The same text under another author or title is a different fact."""
     same = Sql(
         "r.kind = 'memory' AND r.checksum = ? AND r.text = ? AND r.author IS NOT DISTINCT FROM ?",

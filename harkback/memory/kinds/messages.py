@@ -37,15 +37,15 @@ def _first_with_key(
     versions = select_records(writer.tx, where, "r.valid_from")
     versions = versions or [in_this_call.setdefault(row.key, row)]
     # Match any version, since a tool's result may have been filled in since the first attempt.
-    said = [(version.role, version.text, version.details) for version in versions]
-    if (row.role, row.text, row.details) not in said:
+    contents = [(version.role, version.text, version.details) for version in versions]
+    if (row.role, row.text, row.details) not in contents:
         raise ConflictError(
             f"The key {validation.shown(row.key)} already names another message in this session. "
             "Use a new key for a new message."
         )
     # A retry must not reveal what a forgotten message later became.
     if versions[-1].forgotten_at is not None:
-        return versions[said.index((row.role, row.text, row.details))]
+        return versions[contents.index((row.role, row.text, row.details))]
     return versions[-1]
 
 
@@ -60,15 +60,15 @@ def import_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> Im
         tombstones, new = Tombstones(writer.tx, writer.space), {}
         for draft in drafts:
             source_id = draft.row.source_id
-            verdict = "present" if source_id in new else _verdict(writer, tombstones, draft.row)
-            counts[verdict] += 1
-            if verdict == "added":
+            outcome = "present" if source_id in new else _outcome(writer, tombstones, draft.row)
+            counts[outcome] += 1
+            if outcome == "added":
                 new[source_id] = draft
         writer.append(list(new.values()))
     return Imported(**counts, updated=0)
 
 
-def _verdict(writer: Writer, tombstones: Tombstones, row: RecordRow) -> str:
+def _outcome(writer: Writer, tombstones: Tombstones, row: RecordRow) -> str:
     """Classify an imported row. Forgetting or erasing a message blocks it from every session."""
     if tombstones.has("source", row.source_id):
         return "erased"

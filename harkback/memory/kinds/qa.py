@@ -48,9 +48,9 @@ class QAHistory(Result):
 class QA:
     """A session's questions and answers: `session.qa`. Remove one with `Store.forget`."""
 
-    def __init__(self, shelf: SessionRecords) -> None:
-        self._shelf = shelf
-        self._graph = replace(shelf, kind="graph_context")
+    def __init__(self, records: SessionRecords) -> None:
+        self._records = records
+        self._graph = replace(records, kind="graph_context")
 
     def add(
         self,
@@ -68,17 +68,17 @@ class QA:
         `context` is the text that it drew on; `node_ids` and `edge_ids` refer to your own graph.
         """
         row = RecordRow(
-            session=self._shelf.session,
+            session=self._records.session,
             kind="qa",
             **_content({"question": question, "answer": answer, **fields}),
             **common_fields({"at": at, "tags": tags, "metadata": metadata}),
         )
-        self._shelf.core.append([row], defer=defer)
+        self._records.core.append([row], defer=defer)
         return as_kind(Answer, row)
 
     def get(self, id: str, *, as_of: Moment | None = None) -> Answer:
         """Return the question and answer with this id."""
-        return as_kind(Answer, self._shelf.at(as_of).get(id))
+        return as_kind(Answer, self._records.at(as_of).get(id))
 
     def update(self, id: str, **changes: Unpack[AnswerChanges]) -> Answer:
         """Write a new version of an answer. Omitted fields are kept, and None clears a field."""
@@ -116,19 +116,19 @@ class QA:
     ) -> QAHistory:
         """Return the `last` pairs for a prompt. `with_context` adds their `context` to the text."""
         last = validation.optional_count(last, "last")
-        with self._shelf.core.reading() as (tx, space):
-            rows = self._shelf.at(as_of).rows(tx, space, last)
+        with self._records.core.reading() as (tx, space):
+            rows = self._records.at(as_of).rows(tx, space, last)
             graph = self._graph.at(as_of).with_key(tx, space, _GRAPH_CONTEXT_KEY)
         graph_context = graph.text if graph and graph.text.strip() else None
         return _history(graph_context, [as_kind(Answer, row) for row in rows], with_context)
 
     def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Answer]:
         """Return the questions and answers, or only the `last` few, oldest first."""
-        return [as_kind(Answer, row) for row in self._shelf.at(as_of).list(last)]
+        return [as_kind(Answer, row) for row in self._records.at(as_of).list(last)]
 
     def _revise(self, id: str, changes: Mapping[str, Any], flags: dict[str, bool]) -> Answer:
-        with self._shelf.core.writing() as writer:
-            old = self._shelf.require(writer.tx, writer.space, id)
+        with self._records.core.writing() as writer:
+            old = self._records.require(writer.tx, writer.space, id)
             details = {**old.details, "flags": old.details["flags"] | flags, **changes}
             return as_kind(Answer, writer.revise(old, analyse(replace(old, **_content(details)))))
 

@@ -20,7 +20,7 @@ from harkback.storage.tables.records import RecordRow, select_records
 from harkback.storage.tables.vectors import load_vectors
 
 _CANDIDATES = 8
-_MOST_NAMED = 5
+_MAX_SIMILAR = 5
 _COMPARED_CHARACTERS = 2000
 # Two memories are near-duplicates if their word overlap (Jaccard) or their cosine reaches these.
 _SHARED_WORDS = 0.5
@@ -68,7 +68,7 @@ def closest(tx: Transaction, memory: RecordRow, candidates: list[RecordRow]) -> 
         return max(by_words, (cosine - _COSINE) / (1 - _COSINE))
 
     scored = sorted(((closeness(row), row) for row in others), key=lambda pair: -pair[0])
-    return [to_record(row) for score, row in scored[:_MOST_NAMED] if score >= 0]
+    return [to_record(row) for score, row in scored[:_MAX_SIMILAR] if score >= 0]
 
 
 def _words(memory: RecordRow) -> set[str]:
@@ -83,23 +83,23 @@ def _first_vectors(tx: Transaction, rows: list[RecordRow]) -> dict[int, Any]:
     return {version: vectors[chunk] for version, chunk in first.items() if chunk in vectors}
 
 
-def title_likeness(query: str) -> Callable[[str], float]:
+def title_scorer(query: str) -> Callable[[str], float]:
     """Return a title scorer: 2 if equal, over 1 for a substring, up to 1 for similar words."""
     wanted = _folded(query) or query
     words = re.findall(r"\w+", wanted)
 
-    def likeness(title: str) -> float:
+    def similarity(title: str) -> float:
         title = _folded(title) or title
         if wanted in title:
             return 1 + len(wanted) / len(title)
         theirs = re.findall(r"\w+", title)
-        best = [max((_word_likeness(word, other) for other in theirs), default=0) for word in words]
+        best = [max((_word_score(word, other) for other in theirs), default=0) for word in words]
         return sum(best) / len(best) if best and min(best) >= _TYPO_RATIO else 0
 
-    return likeness
+    return similarity
 
 
-def _word_likeness(word: str, other: str) -> float:
+def _word_score(word: str, other: str) -> float:
     if other.startswith(word):
         return 1
     matcher = SequenceMatcher(None, word, other)

@@ -21,7 +21,7 @@ from harkback.storage.tables.records import RecordRow, select_records, select_va
 from harkback.storage.tables.spaces import Space
 
 
-class _Noted(NamedTuple):
+class _MessageRef(NamedTuple):
     position: int
     id: str
     tokens: int
@@ -32,7 +32,7 @@ class Snapshots:
 
     def __init__(self, messages: SessionRecords) -> None:
         self._messages = messages
-        self._shelf = replace(messages, kind="snapshot")
+        self._snapshots = replace(messages, kind="snapshot")
 
     def save(
         self, messages: Iterable[Mapping[str, Any]] | None = None, *, defer: bool = False
@@ -42,9 +42,9 @@ class Snapshots:
         `messages` are as for `add_many`. Any that the session lacks are appended to it, so that
         each is stored once and can be recalled and erased.
         """
-        own = None if messages is None else self._stored(messages, defer)
-        with self._shelf.core.writing() as writer:
-            return self._save(writer, self._held(writer) if own is None else own)
+        own = None if messages is None else self._find_or_append(messages, defer)
+        with self._snapshots.core.writing() as writer:
+            return self._save(writer, self._references(writer) if own is None else own)
 
     def compact(self, summary: str, *, keep: int = 0, defer: bool = False) -> Snapshot:
         """Replace all but the last `keep` messages of the window with `summary`, in a snapshot.
@@ -53,22 +53,22 @@ class Snapshots:
         `messages` and in recall. Forgetting the snapshot returns them to the window.
         """
         summary, keep = validation.text(summary, "summary"), validation.count(keep, "keep")
-        with self._shelf.core.writing(defer=defer) as writer:
+        with self._snapshots.core.writing(defer=defer) as writer:
             # Only since the last compaction, or the snapshots' total size would be quadratic.
             _, compacted_to = last_compaction(self._messages, writer.tx, writer.space)
-            held = self._held(writer, Sql("r.position > ?", (compacted_to,)))
+            held = self._references(writer, Sql("r.position > ?", (compacted_to,)))
             first_kept = _first_kept(self._messages, writer.tx, writer.space, keep)
             compacted = sum(message.position < first_kept for message in held)
             return self._save(writer, held, summary, compacted)
 
     def get(self, id: str) -> Snapshot:
         """Return the snapshot with this id."""
-        return as_kind(Snapshot, self._shelf.get(id))
+        return as_kind(Snapshot, self._snapshots.get(id))
 
     def read(self, id: str) -> list[Message]:
         """Return a snapshot's messages as they were then, except any forgotten or erased since."""
-        with self._shelf.core.reading() as (tx, space):
-            snapshot = self._shelf.require(tx, space, id)
+        with self._snapshots.core.reading() as (tx, space):
+            snapshot = self._snapshots.require(tx, space, id)
             ids = snapshot.details["message_ids"]
             # If that version has been erased as an old version, use the next one.
             then_or_later = Sql(
@@ -82,20 +82,19 @@ class Snapshots:
 
     def list(self, *, as_of: Moment | None = None) -> list[Snapshot]:
         """Return the session's snapshots, oldest first."""
-        return [as_kind(Snapshot, row) for row in self._shelf.at(as_of).list()]
+        return [as_kind(Snapshot, row) for row in self._snapshots.at(as_of).list()]
 
     def _save(
-        self, writer: Writer, messages: Sequence[_Noted], summary: str = "", compacted: int = 0
+        self, writer: Writer, messages: Sequence[_MessageRef], summary: str = "", compacted: int = 0
     ) -> Snapshot:
+        tokens = min(sum(message.tokens for message in messages), validation.MAX_COUNT)
         details = {
             "message_ids": [message.id for message in messages],
             "compacted": compacted,
-            "message_tokens": min(
-                sum(message.tokens for message in messages), validation.MAX_COUNT
-            ),
+            "message_tokens": tokens,
         }
         row = RecordRow(
-            session=self._shelf.session,
+            session=self._snapshots.session,
             kind="snapshot",
             text=summary,
             details=checked_details("snapshot", details),
@@ -104,28 +103,27 @@ class Snapshots:
         writer.append([analyse(row)])
         return as_kind(Snapshot, row)
 
-    def _held(self, writer: Writer, *only: Sql) -> Sequence[_Noted]:
+    def _references(self, writer: Writer, *only: Sql) -> Sequence[_MessageRef]:
         where = all_of(self._messages.visible(writer.space), *only)
-        return sorted(
-            map(_Noted._make, select_values(writer.tx, "r.position, r.id, r.tokens", where))
-        )
+        rows = select_values(writer.tx, "r.position, r.id, r.tokens", where)
+        return sorted(map(_MessageRef._make, rows))
 
-    def _stored(self, messages: object, defer: bool) -> Sequence[_Noted]:
+    def _find_or_append(self, messages: object, defer: bool) -> Sequence[_MessageRef]:
         """Match messages to stored ones, preferring the latest duplicates, and append the rest."""
         given = message_rows(self._messages.session, messages, MESSAGE_FIELDS)
-        times = Counter(map(_said, given))
+        times = Counter(map(_content_key, given))
         held = {said: deque[RecordRow](maxlen=count) for said, count in times.items()}
         for row in self._messages.list():
-            if (same := held.get(_said(row))) is not None:
+            if (same := held.get(_content_key(row))) is not None:
                 same.append(row)
-        found = [same.popleft() if (same := held[_said(row)]) else None for row in given]
+        found = [same.popleft() if (same := held[_content_key(row)]) else None for row in given]
         lacking = [row for row, stored in zip(given, found, strict=True) if stored is None]
         added = iter(append_messages(self._messages.core, lacking, defer=defer))
         rows = [stored or next(added) for stored in found]
-        return [_Noted(row.position, row.id, row.tokens or 0) for row in rows]
+        return [_MessageRef(row.position, row.id, row.tokens or 0) for row in rows]
 
 
-def _said(row: RecordRow) -> tuple[str | None, ...]:
+def _content_key(row: RecordRow) -> tuple[str | None, ...]:
     calls = [call["id"] for call in row.details.get("tool_calls", ())]
     return (row.role, row.details.get("tool_call_id"), *calls, *message_texts(row))
 

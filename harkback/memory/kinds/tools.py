@@ -18,7 +18,7 @@ from harkback.storage.selection import Sql
 from harkback.storage.tables.records import RecordRow
 from harkback.storage.tables.spaces import Space
 
-_ABOUT_TOOLS = Sql("r.details <> '{}'")
+_CALLS_AND_RESULTS = Sql("r.details <> '{}'")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,13 +60,13 @@ class Exchange(NamedTuple):
 
 def exchanges(newest_first: Iterable[RecordRow]) -> Iterator[Exchange]:
     """Pair each result with the nearest earlier call of its id, since some models reuse ids."""
-    unclaimed: dict[str, RecordRow] = {}
+    unmatched: dict[str, RecordRow] = {}
     for row in newest_first:
         if row.role != "tool":
             ids = [call["id"] for call in row.details.get("tool_calls", ())]
-            yield Exchange(row, {id: unclaimed.pop(id) for id in ids if id in unclaimed})
+            yield Exchange(row, {id: unmatched.pop(id) for id in ids if id in unmatched})
         elif "tool_call_id" in row.details:
-            unclaimed.setdefault(row.details["tool_call_id"], row)
+            unmatched.setdefault(row.details["tool_call_id"], row)
 
 
 class Tools:
@@ -100,25 +100,17 @@ class Tools:
 
     def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[ToolCall]:
         """Return the tool calls, or only those with this `status`, in the order made."""
-        wanted = (
-            TOOL_STATUSES
-            if status is None
-            else [validation.choice(status, "status", TOOL_STATUSES)]
-        )
+        if status is not None:
+            validation.choice(status, "status", TOOL_STATUSES)
         with self._messages.core.reading() as (tx, space):
-            rows = [*self._messages.at(as_of).newest_first(tx, space, _ABOUT_TOOLS)]
+            rows = [*self._messages.at(as_of).newest_first(tx, space, _CALLS_AND_RESULTS)]
         made = [_tool_call(e, call) for e in reversed([*exchanges(rows)]) for call in e.calls]
-        return [call for call in made if call.status in wanted]
+        return [call for call in made if status in (None, call.status)]
 
     def _record(self, id: str, status: str, fields: dict[str, Any], defer: bool) -> ToolCall:
         status = validation.choice(status, "status", TOOL_STATUSES)
-        given = {
-            "role": "tool",
-            "tool_call_id": validation.label(id, "id"),
-            "status": status,
-            **fields,
-        }
-        draft = analyse(message_row(self._messages.session, given))
+        given = {"role": "tool", "tool_call_id": validation.label(id, "id"), "status": status}
+        draft = analyse(message_row(self._messages.session, given | fields))
         with self._messages.core.writing(defer=defer) as writer:
             exchange, call = _find(self._messages, writer.tx, writer.space, id)
             if (old := exchange.results.get(id)) is None:
@@ -136,7 +128,7 @@ def _find(
     messages: SessionRecords, tx: Transaction, space: Space, id: str
 ) -> tuple[Exchange, dict[str, Any]]:
     id = validation.label(id, "id")
-    with closing(messages.newest_first(tx, space, _ABOUT_TOOLS)) as rows:
+    with closing(messages.newest_first(tx, space, _CALLS_AND_RESULTS)) as rows:
         for exchange in exchanges(rows):
             for call in exchange.calls:
                 if call["id"] == id:

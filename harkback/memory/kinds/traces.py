@@ -27,8 +27,8 @@ class StepFields(TypedDict, total=False):
 class Traces:
     """The append-only log of an agent's steps: `session.traces`."""
 
-    def __init__(self, shelf: SessionRecords) -> None:
-        self._shelf = shelf
+    def __init__(self, records: SessionRecords) -> None:
+        self._records = records
 
     def add(
         self,
@@ -52,22 +52,22 @@ class Traces:
         outcome = f"{details['function']} {ending}."
         details["feedback"] = details["feedback"] or outcome
         row = RecordRow(
-            session=self._shelf.session,
+            session=self._records.session,
             kind="trace",
             text=validation.text(_text(outcome, details), "The step"),
             details=details,
             **common_fields({"at": at, "tags": tags, "metadata": metadata}),
         )
-        self._shelf.core.append([row], defer=defer)
+        self._records.core.append([row], defer=defer)
         return as_kind(TraceStep, row)
 
     def get(self, id: str, *, as_of: Moment | None = None) -> TraceStep:
         """Return the step with this id."""
-        return as_kind(TraceStep, self._shelf.at(as_of).get(id))
+        return as_kind(TraceStep, self._records.at(as_of).get(id))
 
     def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[TraceStep]:
         """Return the steps, or only the `last` few, oldest first."""
-        return [as_kind(TraceStep, row) for row in self._shelf.at(as_of).list(last)]
+        return [as_kind(TraceStep, row) for row in self._records.at(as_of).list(last)]
 
 
 def _text(outcome: str, details: dict[str, Any]) -> str:

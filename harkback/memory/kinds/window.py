@@ -86,9 +86,10 @@ def fit_window(newest_first: Iterable[RecordRow], summary: str | None, budget: B
     opening = budget.cost_of_text(chat_formats.summary_text(summary)) if summary else 0
     if not summary or not budget.allows(messages + 1, tokens + opening):
         summary, opener = None, budget.cost_of_text(chat_formats.OPENER)
-        while (opening := opener * _starts_with_assistant(kept)) and not budget.allows(
-            0, tokens + opening
-        ):
+        # A window that starts with the assistant needs OPENER: drop old messages until that fits.
+        while opening := opener * _starts_with_assistant(kept):
+            if budget.allows(0, tokens + opening):
+                break
             tokens -= kept.pop()[1]
     return Window(
         summary=summary,

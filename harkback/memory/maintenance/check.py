@@ -20,7 +20,7 @@ from harkback.storage.tables.audit import unfinished_erasures
 from harkback.storage.tables.chunks import chunks_of
 from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.records import RecordRow, checksum, load_versions
-from harkback.storage.tables.spaces import Space, next_change, read_space, space_names
+from harkback.storage.tables.spaces import next_change, read_space, space_names
 
 _T = TypeVar("_T")
 _FROM_BACKUP = "Restore it from a backup, or erase it."
@@ -49,17 +49,34 @@ class CheckReport(Result):
 
 
 @dataclass
-class Findings:
+class _Findings:
     problems: list[Problem]
     versions_read: int
     misindexed: dict[str, list[int]]
     """For each space, the versions whose chunks or filter columns do not match their content."""
 
 
-def examine(database: Database) -> Findings:
+def check(core: Core, *, repair: bool) -> CheckReport:
+    before = after = _examine(core.database)
+    # Writing to a database whose own pages are damaged could spread the damage.
+    unsafe = any(p.part == "database" and not p.repairable for p in before.problems)
+    if repair and not unsafe and (parts := {p.part for p in before.problems if p.repairable}):
+        if parts != {"erasure"}:
+            _rebuild(core.database, before)
+        scrub(core.database, wait=True)
+        after = _examine(core.database)
+    return CheckReport(
+        ok=not after.problems,
+        versions=after.versions_read,
+        problems=after.problems,
+        repaired=[p for p in before.problems if p.repairable and p not in after.problems],
+    )
+
+
+def _examine(database: Database) -> _Findings:
     with database.read():  # Raise now if the store is closed, or that would count as damage.
-        findings = Findings([], 0, {})
-    for step in (_pages, _rows, _keywords, _vector_indexes):
+        findings = _Findings([], 0, {})
+    for step in (_check_pages, _check_rows, _check_keywords, _check_vector_indexes):
         # One transaction each, so that damage which aborts one step does not hide other problems.
         try:
             with database.read() as tx:
@@ -67,31 +84,31 @@ def examine(database: Database) -> Findings:
         except StoreBusyError:  # An unreachable server does not mean that the store is damaged.
             raise
         except (StoreError, ValueError) as error:
-            part = "keywords" if step is _keywords else "database"
-            findings.problems.append(_problem(part, str(error), repairable=step is _keywords))
+            part = "keywords" if step is _check_keywords else "database"
+            findings.problems.append(_problem(part, str(error), repairable=part == "keywords"))
     findings.problems = list(dict.fromkeys(findings.problems))
     return findings
 
 
-def _pages(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
-    for fault in consistency.page_faults(tx):
-        derived = consistency.is_about_an_index(fault)
+def _check_pages(_: Database, tx: Transaction, __: _Findings) -> Iterator[Problem]:
+    for error in consistency.page_faults(tx):
+        derived = consistency.is_about_an_index(error)
         remedy = "" if derived else " Restore the store from a backup."
-        yield _problem("database", f"SQLite reports: {fault}.{remedy}", repairable=derived)
+        yield _problem("database", f"SQLite reports: {error}.{remedy}", repairable=derived)
 
 
-def _rows(_: Database, tx: Transaction, findings: Findings) -> Iterator[Problem]:
+def _check_rows(_: Database, tx: Transaction, findings: _Findings) -> Iterator[Problem]:
     for name in space_names(tx):
         space = read_space(tx, name)
         for batch in consistency.stored_versions(tx, space):
             findings.versions_read += len(batch)
             versions = [version for version, *_ in batch]
-            rows, chunks = _readable(tx, _records, versions), _readable(tx, _chunks, versions)
+            rows, chunks = _undamaged(tx, _records, versions), _undamaged(tx, _chunks, versions)
             for version, id, stored_checksum, *derived in batch:
                 row = rows.get(version)
                 if row is None or checksum(row.text) != stored_checksum:
                     yield _problem("records", f"The record {id} is damaged. {_FROM_BACKUP}", False)
-                elif version not in chunks or not _follows(row, chunks[version], *derived):
+                elif version not in chunks or not _is_indexed(row, chunks[version], *derived):
                     findings.misindexed.setdefault(name, []).append(version)
         if count := len(findings.misindexed.get(name, ())):
             yield _problem("chunks", f"Records that are not indexed as they read: {count:,}.")
@@ -105,14 +122,14 @@ def _rows(_: Database, tx: Transaction, findings: Findings) -> Iterator[Problem]
         yield _problem("erasure", f"Erasures whose bytes may remain on disk: {count:,}.")
 
 
-def _readable(
+def _undamaged(
     tx: Transaction, read: Callable[[Transaction, list[int]], dict[int, _T]], versions: list[int]
 ) -> dict[int, _T]:
     """Read a batch in one query. If that fails, read one by one and omit the damaged versions."""
     try:
         return read(tx, versions)
     except (ValueError, TypeError):  # Invalid UTF-8 or JSON.
-        singles = (_readable(tx, read, [each]) for each in versions) if len(versions) > 1 else ()
+        singles = (_undamaged(tx, read, [each]) for each in versions) if len(versions) > 1 else ()
         return {version: value for single in singles for version, value in single.items()}
 
 
@@ -129,7 +146,7 @@ def _chunks(tx: Transaction, versions: list[int]) -> dict[int, list[Row]]:
     return stored
 
 
-def _follows(row: RecordRow, chunks: list[Row], length: int, stored_facets: str) -> bool:
+def _is_indexed(row: RecordRow, chunks: list[Row], length: int, stored_facets: str) -> bool:
     return (
         Counter(chunks) == Counter(analyse(row).chunks)
         and length == len(row.text)
@@ -137,50 +154,28 @@ def _follows(row: RecordRow, chunks: list[Row], length: int, stored_facets: str)
     )
 
 
-def _keywords(_: Database, tx: Transaction, __: Findings) -> Iterator[Problem]:
+def _check_keywords(_: Database, tx: Transaction, __: _Findings) -> Iterator[Problem]:
     if not keyword_index(tx).matches_chunks(tx):
         yield _problem("keywords", "The keyword index does not match the records.")
 
 
-def _vector_indexes(database: Database, tx: Transaction, _: Findings) -> Iterator[Problem]:
+def _check_vector_indexes(database: Database, tx: Transaction, _: _Findings) -> Iterator[Problem]:
     for name in space_names(tx):
-        if fault := _index_fault(database, tx, space := read_space(tx, name)):
+        space = read_space(tx, name)
+        try:
+            if (state := read_index_state(tx, space)).size:
+                verify_table(tx, tables_of(database), space, state)
+        except VectorIndexError as error:
             with database.read() as now:  # A concurrent erasure may have dropped the table.
                 if read_space(now, name).epoch == space.epoch:
-                    yield _problem("vector_index", fault)
-
-
-def _index_fault(database: Database, tx: Transaction, space: Space) -> str | None:
-    try:
-        if (state := read_index_state(tx, space)).size:
-            verify_table(tx, tables_of(database), space, state)
-    except VectorIndexError as error:
-        return str(error)
-    return None
+                    yield _problem("vector_index", str(error))
 
 
 def _problem(part: str, message: str, repairable: bool = True) -> Problem:
     return Problem(part=part, message=message, repairable=repairable)
 
 
-def check(core: Core, *, repair: bool) -> CheckReport:
-    before = after = examine(core.database)
-    # Writing to a database whose own pages are damaged could spread the damage.
-    unsafe = any(p.part == "database" and not p.repairable for p in before.problems)
-    if repair and not unsafe and (parts := {p.part for p in before.problems if p.repairable}):
-        if parts != {"erasure"}:
-            _rebuild(core.database, before)
-        scrub(core.database, wait=True)
-        after = examine(core.database)
-    return CheckReport(
-        ok=not after.problems,
-        versions=after.versions_read,
-        problems=after.problems,
-        repaired=[p for p in before.problems if p.repairable and p not in after.problems],
-    )
-
-
-def _rebuild(database: Database, findings: Findings) -> None:
+def _rebuild(database: Database, findings: _Findings) -> None:
     with database.write() as tx:
         consistency.rebuild_sql_indexes(tx)
         keyword_index(tx).clear(tx)

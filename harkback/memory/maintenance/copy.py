@@ -29,17 +29,17 @@ class Copied(Result):
 
 def copy_store(source: object, target: object, progress: Progress | None = None) -> Copied:
     """Copy a store to `target`, which must not hold one. The copy is verified, and atomic."""
-    origin, place = checked_location(source), checked_location(target)
+    origin, destination = checked_location(source), checked_location(target)
     with closing(open_database(origin, None)) as database:
-        rows = _copy(database, place, progress)
+        rows = _copy(database, destination, progress)
     try:
-        with closing(open_database(place, None)) as copy:
-            _index(copy)
+        with closing(open_database(destination, None)) as copy:
+            _build_indexes(copy)
     except StoreError as error:
         raise StoreError(
             f"The copy is whole, but large scopes are slow until `harkback optimize`. {error}"
         ) from error
-    return Copied(source=shown_location(origin), target=shown_location(place), rows=rows)
+    return Copied(source=shown_location(origin), target=shown_location(destination), rows=rows)
 
 
 def back_up(database: Database, folder: object) -> Path:
@@ -53,7 +53,7 @@ def back_up(database: Database, folder: object) -> Path:
     return path
 
 
-def _copy(database: Database, place: Path | str, progress: Progress | None) -> dict[str, int]:
+def _copy(database: Database, destination: Path | str, progress: Progress | None) -> dict[str, int]:
     rows: dict[str, int] = {}
     done = 0
 
@@ -76,19 +76,19 @@ def _copy(database: Database, place: Path | str, progress: Progress | None) -> d
         target.run("UPDATE audit SET steps_left = 0")  # Erased bytes are not copied.
         keyword_index(target).rebuild(target)
 
-    if isinstance(database.location, Path) and isinstance(place, Path):
-        backup.require_outside(database.location, place)
-    if not store_exists(place):
-        open_database(place, fill).close()
+    if isinstance(database.location, Path) and isinstance(destination, Path):
+        backup.require_outside(database.location, destination)
+    if not store_exists(destination):
+        open_database(destination, fill).close()
     if not rows:
         raise InvalidInputError(
-            f"{shown_location(place)} holds a store already. Choose a new folder or database; "
-            "to merge two stores, use `harkback export` and `harkback import`."
+            f"{shown_location(destination)} holds a store already. Choose a new folder or "
+            "database; to merge two stores, use `harkback export` and `harkback import`."
         )
     return rows
 
 
-def _index(database: Database) -> None:
+def _build_indexes(database: Database) -> None:
     database.compact()
     with database.read() as tx:
         sizes = {name: read_space(tx, name).chunks for name in space_names(tx)}

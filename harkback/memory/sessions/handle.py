@@ -85,7 +85,7 @@ class Sessions:
             )
         with self._core.changing() as (tx, space):
             require_session(tx, space, Scope(session=name))
-            _refuse_delegated(tx, space, name)
+            _reject_delegated(tx, space, name)
             for session in table.all_sessions(tx, space, Scope((name,))):
                 moved = validation.session_name(
                     to + session.name.removeprefix(name), "The new name"
@@ -190,7 +190,7 @@ def _revise(tx: Transaction, space: Space, name: str, changes: dict[str, Any]) -
     return describe(tx, space, session, new, None)
 
 
-def _refuse_delegated(tx: Transaction, space: Space, name: str) -> None:
+def _reject_delegated(tx: Transaction, space: Space, name: str) -> None:
     parent, _, segment = name.rpartition("/")
     delegations = select_records(tx, in_session(space, parent, "delegation"))
     if any(row.details["name"] == segment for row in delegations):
