@@ -27,12 +27,12 @@ class Baseline:
         self._bm25 = BM25Okapi([text.lower().split() for text in texts])
         chunks = [passages(turn.text, turn.author) for turn in turns]
         self._first_chunks = np.cumsum([0, *map(len, chunks[:-1])])
-        self._vectors = _unit(embedder.embed_documents([text for c in chunks for text in c]))
+        self._vectors = _normalise(embedder.embed_documents([text for c in chunks for text in c]))
 
     def search(self, query: str, k: int) -> list[int]:
         """Return the positions of the best k turns, best first."""
         keyword = self._bm25.get_scores(query.lower().split())
-        cosines = self._vectors @ _unit(self._embedder.embed_query(query))
+        cosines = self._vectors @ _normalise(self._embedder.embed_query(query))
         vector = np.maximum.reduceat(cosines, self._first_chunks)
         fused = np.zeros(len(vector))
         by_keyword = _order(keyword)
@@ -45,7 +45,7 @@ def _order(scores: NDArray[Any]) -> NDArray[np.intp]:
     return np.argsort(-scores, kind="stable")
 
 
-def _unit(vectors: ArrayLike) -> NDArray[np.float32]:
+def _normalise(vectors: ArrayLike) -> NDArray[np.float32]:
     array = np.asarray(vectors, np.float32)
     lengths = np.linalg.norm(array, axis=-1, keepdims=True)
     return np.asarray(array / np.maximum(lengths, 1e-12), np.float32)

@@ -1,6 +1,6 @@
 """The common form of every data set: the sessions to store and the questions to ask."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -76,18 +76,3 @@ class Benchmark:
     @property
     def questions(self) -> list[Question]:
         return [question for scope in self.scopes for question in scope.questions]
-
-
-def binary(ids: Iterable[str]) -> dict[str, int]:
-    """Give every gold id the grade 1."""
-    return dict.fromkeys(ids, 1)
-
-
-def oldest_first(sessions: Iterable[Session]) -> list[Session]:
-    """Sort sessions by date, as a live store would receive them, and drop empty ones."""
-    return sorted((session for session in sessions if session.turns), key=lambda s: s.at)
-
-
-def counted(counts: Mapping[str, int]) -> list[str]:
-    """Return a note for each count that is not zero."""
-    return [f"{what}: {count:,}." for what, count in counts.items() if count]

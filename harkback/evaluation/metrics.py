@@ -76,6 +76,6 @@ def metrics_at(level: Level, k: int) -> list[Metric]:
     return [Metric(level, measure, cutoff) for measure in MEASURES for cutoff in cutoffs(k)]
 
 
-def usual(level: Level, measure: str, k: int) -> Metric:
+def reported(level: Level, measure: str, k: int) -> Metric:
     """Return the measure at the cutoff that the reports show."""
     return Metric(level, measure, k if level == "record" else min(k, _SESSION_CUTOFF))

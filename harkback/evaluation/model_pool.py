@@ -12,7 +12,7 @@ from harkback.models.protocols import Embedder, Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
 
 
-class _ReplayingEmbedder(CachedEmbedder):
+class _MemoisedEmbedder(CachedEmbedder):
     def __init__(self, embedder: Embedder, folder: Path) -> None:
         super().__init__(embedder, folder)
         self.recent: dict[str, ArrayLike] = {}
@@ -23,7 +23,7 @@ class _ReplayingEmbedder(CachedEmbedder):
         return self.recent[text]
 
 
-class _ReplayingReranker:
+class _MemoisedReranker:
     def __init__(self, reranker: Reranker) -> None:
         self._reranker = reranker
         self.recent: dict[tuple[str, ...], ArrayLike] = {}
@@ -42,19 +42,18 @@ class ModelPool:
 
     def __init__(self, systems: Sequence[System], cache: Path) -> None:
         embedders = {name: ModelSpec.parse(name) for name in map(embedder_name, systems)}
-        rerankers = {
-            reranker_name(s): ModelSpec.parse(reranker_name(s)) for s in systems if s.rerank
-        }
+        names = [reranker_name(system) for system in systems if system.rerank]
+        rerankers = {name: ModelSpec.parse(name) for name in names}
         self.rerankers = {
-            name: _ReplayingReranker(load_reranker(spec)) for name, spec in rerankers.items()
+            name: _MemoisedReranker(load_reranker(spec)) for name, spec in rerankers.items()
         }
         self.embedders = {
             # The two runtimes give slightly different vectors under one name and revision.
-            name: _ReplayingEmbedder(load_embedder(spec), cache / "torch" if spec.torch else cache)
+            name: _MemoisedEmbedder(load_embedder(spec), cache / "torch" if spec.torch else cache)
             for name, spec in embedders.items()
         }
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         """Clear the cached outputs. Call this before each timed search."""
         for embedder in self.embedders.values():
             embedder.recent.clear()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from harkback.evaluation.benchmark import LEVELS, Benchmark, Level, Question
-from harkback.evaluation.metrics import Metric, metrics_at, usual
+from harkback.evaluation.metrics import Metric, metrics_at, reported
 from harkback.evaluation.misses import Miss, worst_misses
 from harkback.evaluation.runner import Run
 from harkback.evaluation.systems import BASELINE
@@ -73,7 +73,7 @@ def available_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
 
 def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
     scored = _scored(benchmark.questions)
-    return [usual(level, measure, k) for level, measure in benchmark.headlines if level in scored]
+    return [reported(level, name, k) for level, name in benchmark.headlines if level in scored]
 
 
 def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) -> Results:

@@ -106,7 +106,7 @@ def _run_scope(
     for run in runs:
         if run.system.mode == BASELINE:
             search = _baseline_search(scope, records, embedder)
-            _ask_all(run, search, scope.questions, k, progress, models.forget)
+            _ask_all(run, search, scope.questions, k, progress, models.clear)
     if not (runs := [run for run in runs if run.system.mode != BASELINE]):
         return
     with (
@@ -116,7 +116,7 @@ def _run_scope(
         stored = dict(zip(_load(store, scope), records, strict=True))
         for run in runs:
             search = store_search(store, run.system, stored)
-            _ask_all(run, search, scope.questions, k, progress, models.forget)
+            _ask_all(run, search, scope.questions, k, progress, models.clear)
 
 
 def _load(store: Store, scope: Scope) -> list[str]:
@@ -128,7 +128,7 @@ def _load(store: Store, scope: Scope) -> list[str]:
             for turn in session.turns
         ]
         # Numbered, because a data set's own ids can leak the answer.
-        with _during(f"Cannot store {session.id!r}"):
+        with _error_context(f"Cannot store {session.id!r}"):
             added = store.session(f"s{number:07}").add_many(messages, defer=True)
         ids += [message.id for message in added]
     store.optimize()
@@ -148,18 +148,18 @@ def _ask_all(
     progress: Progress,
     before_each: Callable[[], None] = lambda: None,
 ) -> None:
-    with _during(f"{run.system.name} failed on question {questions[0].id!r}"):
+    with _error_context(f"{run.system.name} failed on question {questions[0].id!r}"):
         # Untimed, so that loading models and indexes is not charged to the first system.
         search(replace(questions[0], query="warm up"), 1)
     for question in questions:
         before_each()
-        with _during(f"{run.system.name} failed on question {question.id!r}"):
+        with _error_context(f"{run.system.name} failed on question {question.id!r}"):
             run.answers.append(ask(search, question, k))
         progress.advance()
 
 
 @contextmanager
-def _during(what: str) -> Iterator[None]:
+def _error_context(what: str) -> Iterator[None]:
     try:
         yield
     except HarkbackError as error:

@@ -42,14 +42,14 @@ def parse_system(text: str) -> System:
     settings = {name.strip(): value.strip() for name, _, value in pairs}
     unknown = (words - {*_MODES, "rerank", "plain"}) | (settings.keys() - {*_MODELS, *_types()})
     if unknown:
-        raise _refused(text, f"{min(unknown)!r} is not known. Use {', '.join(vocabulary())}")
+        raise _invalid(text, f"{min(unknown)!r} is not known. Use {', '.join(vocabulary())}")
     modes = [mode for mode in _MODES if mode in words] or ["hybrid"]
     if len(modes) > 1:
-        raise _refused(text, f"it has several modes. Give {modes[1]} a --system of its own")
+        raise _invalid(text, f"it has several modes. Give {modes[1]} a --system of its own")
     if modes == [BASELINE] and (len(words) > 1 or settings.keys() - {"embedder"}):
-        raise _refused(text, "the baseline is fixed. Give it no setting but embedder=NAME")
+        raise _invalid(text, "the baseline is fixed. Give it no setting but embedder=NAME")
     if blank := [name for name, value in settings.items() if not value]:
-        raise _refused(text, f"{blank[0]} has no value. Give one after the =")
+        raise _invalid(text, f"{blank[0]} has no value. Give one after the =")
 
     embedder, reranker = (settings.pop(name, None) for name in _MODELS)
     changes = {name: _setting(text, name, value) for name, value in settings.items()}
@@ -93,7 +93,7 @@ def _choices(name: str) -> dict[str, Any]:
 def _setting(text: str, name: str, value: str) -> Any:
     if choices := _choices(name):
         if value not in choices:
-            raise _refused(text, f"{name} cannot be {value!r}. Use {' or '.join(choices)}")
+            raise _invalid(text, f"{name} cannot be {value!r}. Use {' or '.join(choices)}")
         return choices[value]
     kind = _types()[name]
     try:
@@ -101,9 +101,9 @@ def _setting(text: str, name: str, value: str) -> Any:
     except ValueError:
         parsed = math.nan
     if isinstance(parsed, float) and not math.isfinite(parsed):
-        raise _refused(text, f"{name} cannot be {value!r}. Give a number")
+        raise _invalid(text, f"{name} cannot be {value!r}. Give a number")
     return parsed
 
 
-def _refused(text: str, why: str) -> InvalidInputError:
+def _invalid(text: str, why: str) -> InvalidInputError:
     return InvalidInputError(f"Cannot use the system {text!r}: {why}.")

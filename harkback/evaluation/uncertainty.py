@@ -3,8 +3,6 @@
 Questions are resampled as if independent. The seed is fixed, so reports are reproducible.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,8 +18,8 @@ def bootstrap_interval(table: Table) -> tuple[Table, Table]:
     Give it the differences between two systems for a paired interval.
     """
     rows = len(table)
-    means = []
-    for generator in _blocks():
+    generator, means = np.random.default_rng(0), []
+    for _ in range(RESAMPLES // _BLOCK):
         # Counting how often each row is drawn makes the means of all columns one product.
         drawn = generator.integers(rows, size=(_BLOCK, rows)) + rows * np.arange(_BLOCK)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
@@ -37,14 +35,8 @@ def randomisation_p(differences: Table) -> Table:
     """
     # Without this tolerance, rounding would decide whether an equal sum counts as extreme.
     observed = np.abs(differences.sum(axis=0)) - 1e-6
-    extreme = np.ones(differences.shape[1])
-    for generator in _blocks():
+    generator, extreme = np.random.default_rng(0), np.ones(differences.shape[1])
+    for _ in range(RESAMPLES // _BLOCK):
         signs = generator.choice([-1.0, 1.0], size=(_BLOCK, len(differences)))
         extreme += (np.abs(signs @ differences) >= observed).sum(axis=0)
     return extreme / (RESAMPLES + 1)
-
-
-def _blocks() -> Iterator[np.random.Generator]:
-    generator = np.random.default_rng(0)
-    for _ in range(RESAMPLES // _BLOCK):
-        yield generator

@@ -25,7 +25,7 @@ class CachedEmbedder:
         self._lock = threading.Lock()
         identity = _digest(f"{self.name}@{self.revision}").hex()
         self._path = folder / f"{identity}.sqlite"
-        with self._explained():
+        with self._translate_errors():
             folder.mkdir(parents=True, exist_ok=True)
             self._database = apsw.Connection(str(self._path))
             self._database.set_busy_timeout(60_000)
@@ -37,11 +37,11 @@ class CachedEmbedder:
     def embed_documents(self, texts: list[str]) -> NDArray[np.float32]:
         select = "SELECT vector FROM vectors WHERE text = ?"
         with self._lock:
-            with self._explained():
+            with self._translate_errors():
                 found = {t: self._database.execute(select, (_digest(t),)).get for t in texts}
             if missing := [text for text, vector in found.items() if vector is None]:
                 found.update(zip(missing, (v.tobytes() for v in self._embed(missing)), strict=True))
-                with self._explained(), self._database:
+                with self._translate_errors(), self._database:
                     self._database.executemany(
                         "INSERT OR IGNORE INTO vectors VALUES (?, ?)",
                         [(_digest(text), found[text]) for text in missing],
@@ -68,7 +68,7 @@ class CachedEmbedder:
         return vectors
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, apsw.Error) as error:

@@ -31,9 +31,9 @@ class PreparedModel:
     folder: Path
     manifest: Manifest
 
-    def state(self) -> str:
+    def fingerprint(self) -> str:
         """Fingerprint the files, so that a model loaded before a repair is not reused."""
-        return _state([self.folder / name for name in _FILES])
+        return _fingerprint([self.folder / name for name in _FILES])
 
 
 def models_folder() -> Path:
@@ -46,7 +46,7 @@ def models_folder() -> Path:
 
 def prepare(spec: ModelSpec, *, scorer: bool) -> PreparedModel:
     """Return the model ready to run, downloading and converting it on its first use."""
-    home = _home(spec, scorer)
+    home = _cache_folder(spec, scorer)
     pointer = _pointer(home, spec.revision)
     if not pointer.exists():
         from filelock import FileLock
@@ -60,20 +60,20 @@ def prepare(spec: ModelSpec, *, scorer: bool) -> PreparedModel:
 
 
 def is_prepared(spec: ModelSpec, *, scorer: bool) -> bool:
-    return _pointer(_home(spec, scorer), spec.revision).exists()
+    return _pointer(_cache_folder(spec, scorer), spec.revision).exists()
 
 
-def mend(spec: ModelSpec, *, scorer: bool) -> None:
+def repair(spec: ModelSpec, *, scorer: bool) -> None:
     """Rebuild a prepared model if it is damaged. Checksums are too slow to verify at each start."""
-    home = _home(spec, scorer)
+    home = _cache_folder(spec, scorer)
     pointer = _pointer(home, spec.revision)
     if not pointer.exists():
         return
     with suppress(DamagedModelError):
         manifest = _read_pointer(pointer)
         spec = replace(spec, revision=manifest.revision)  # A repair must not upgrade the model.
-        agreed = _read_pointer(_pointer(home, manifest.revision)) == manifest
-        if agreed and (not manifest.onnx or _is_intact(home / manifest.revision)):
+        consistent = _read_pointer(_pointer(home, manifest.revision)) == manifest
+        if consistent and (not manifest.onnx or _is_intact(home / manifest.revision)):
             return
     from filelock import FileLock
 
@@ -81,7 +81,7 @@ def mend(spec: ModelSpec, *, scorer: bool) -> None:
         _write_pointers(pointer, _build(spec, home, scorer))
 
 
-def _home(spec: ModelSpec, scorer: bool) -> Path:
+def _cache_folder(spec: ModelSpec, scorer: bool) -> Path:
     return models_folder() / _LAYOUT / ("rerankers" if scorer else "embedders") / _label(spec)
 
 
@@ -89,10 +89,10 @@ def _label(spec: ModelSpec) -> str:
     if not spec.is_folder:
         return spec.name.replace("/", "--")
     paths = sorted([*Path(spec.name).glob("*.*"), *Path(spec.name).glob("*/config.json")])
-    return f"folder--{hashlib.sha256(_state(paths).encode()).hexdigest()[:16]}"
+    return f"folder--{hashlib.sha256(_fingerprint(paths).encode()).hexdigest()[:16]}"
 
 
-def _state(paths: list[Path]) -> str:
+def _fingerprint(paths: list[Path]) -> str:
     """Fingerprint files by size and mtime, to notice a replaced model without reading it."""
     stats = [(str(path), path.stat() if path.exists() else None) for path in paths]
     return repr([(name, stat.st_size, stat.st_mtime_ns) if stat else name for name, stat in stats])

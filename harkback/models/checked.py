@@ -13,10 +13,8 @@ _HARMLESS_TEXT = "This is a test."
 
 
 def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
-    shape = (len(texts), embedder.dimensions)
-    return _unit(
-        _output(f"embedder {embedder.name}", lambda: embedder.embed_documents(texts), shape)
-    )
+    shape, label = (len(texts), embedder.dimensions), f"embedder {embedder.name}"
+    return _normalise(_output(label, lambda: embedder.embed_documents(texts), shape))
 
 
 def embed_those_accepted(
@@ -31,17 +29,17 @@ def embed_those_accepted(
     except ModelError:
         embed_documents(embedder, [_HARMLESS_TEXT])
     accepted, failures = [], {}
-    for place, text in enumerate(texts):
+    for position, text in enumerate(texts):
         try:
             accepted.append(embed_documents(embedder, [text]))
         except ModelError as error:
-            failures[place] = error
+            failures[position] = error
     return np.array(accepted, np.float32).reshape(-1, embedder.dimensions), failures
 
 
 def embed_query(embedder: Embedder, text: str) -> NDArray[np.float32]:
-    shape = (embedder.dimensions,)
-    return _unit(_output(f"embedder {embedder.name}", lambda: embedder.embed_query(text), shape))
+    shape, label = (embedder.dimensions,), f"embedder {embedder.name}"
+    return _normalise(_output(label, lambda: embedder.embed_query(text), shape))
 
 
 def score(reranker: Reranker, query: str, passages: Sequence[str]) -> NDArray[np.float64]:
@@ -66,7 +64,7 @@ def _output(
     return output
 
 
-def _unit(vectors: NDArray[np.float64]) -> NDArray[np.float32]:
+def _normalise(vectors: NDArray[np.float64]) -> NDArray[np.float32]:
     """Normalise vectors to unit length. A zero vector stays zero, and so matches nothing."""
     lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)

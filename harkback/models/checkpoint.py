@@ -61,7 +61,7 @@ def _usable_offline(spec: ModelSpec, scorer: bool) -> Path | None:
         needed += [TOKENIZER, WEIGHTS] if scorer else [TOKENIZER, WEIGHTS, _MODULES]
         if pooling := _modules(folder).get("Pooling"):
             needed.append(f"{pooling}/config.json")
-    return folder if all(hub.is_settled(spec, folder.name, file) for file in needed) else None
+    return folder if all(hub.is_known(spec, folder.name, file) for file in needed) else None
 
 
 def _digest(folder: Path) -> str:
@@ -115,7 +115,6 @@ def _pooling(folder: Path) -> str:
     chosen = [value for name, value in settings.items() if name == "pooling_mode"] or [
         name.split("_")[2] for name, value in settings.items() if value and "_mode_" in name
     ]
-    plain = settings.get("include_prompt", True) and not settings.get(
-        "pooling_mode_mean_sqrt_len_tokens"
-    )
+    scaled = settings.get("pooling_mode_mean_sqrt_len_tokens")
+    plain = settings.get("include_prompt", True) and not scaled
     return str(chosen[0]) if plain and chosen in (["mean"], ["cls"]) else ""

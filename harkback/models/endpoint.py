@@ -15,7 +15,7 @@ _FORM = (
     "such as openai:nomic-embed-text@http://localhost:11434/v1."
 )
 _NAME = re.compile(rf"{SCHEME}(?P<model>.+?)@(?P<url>https?://[^#]*)(#(?P<options>.*))?")
-_LONGEST_NAME = 1000
+_MAX_NAME_LENGTH = 1000
 _OPTIONS = ("dimensions", "query_prefix", "document_prefix")
 
 
@@ -39,9 +39,9 @@ class Endpoint:
             raise InvalidInputError("dimensions must be a whole number above 0, or be left out.")
         if not all(isinstance(p, str | None) for p in (self.query_prefix, self.document_prefix)):
             raise InvalidInputError("query_prefix and document_prefix must be strings.")
-        if len(self.name) > _LONGEST_NAME or not self.name.isprintable():
+        if len(self.name) > _MAX_NAME_LENGTH or not self.name.isprintable():
             raise InvalidInputError(
-                f"With its URL and prefixes, the model's name must be at most {_LONGEST_NAME:,} "
+                f"With its URL and prefixes, the model's name must be at most {_MAX_NAME_LENGTH:,} "
                 "printable characters. Shorten it."
             )
 

@@ -65,7 +65,7 @@ def cached(spec: ModelSpec, files: Sequence[str]) -> Path | None:
         return None
 
 
-def is_settled(spec: ModelSpec, revision: str, file: str) -> bool:
+def is_known(spec: ModelSpec, revision: str, file: str) -> bool:
     """Return True if the cache holds this file, or records that the model does not have it."""
     from huggingface_hub import try_to_load_from_cache
 

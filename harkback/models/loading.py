@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 
 from harkback.errors import InvalidInputError, ModelError
-from harkback.models.cache import DamagedModelError, PreparedModel, is_prepared, mend, prepare
+from harkback.models.cache import DamagedModelError, PreparedModel, is_prepared, prepare, repair
 from harkback.models.endpoint import Endpoint
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
@@ -18,16 +18,16 @@ def load_embedder(spec: ModelSpec) -> Embedder:
     """Load an embedder. Callers that name the same model share one object."""
     if spec.is_endpoint:
         return shared(spec, lambda: _new_endpoint_embedder(spec))
-    with _explained(spec, scorer=False):
+    with _translate_errors(spec, scorer=False):
         model = prepare(spec, scorer=False)
-        return shared((model.state(), spec.torch), lambda: _new_embedder(spec, model))
+        return shared((model.fingerprint(), spec.torch), lambda: _new_embedder(spec, model))
 
 
 def load_reranker(spec: ModelSpec) -> Reranker:
-    _refuse_endpoint(spec)
-    with _explained(spec, scorer=True):
+    _reject_endpoint(spec)
+    with _translate_errors(spec, scorer=True):
         model = prepare(spec, scorer=True)
-        return shared((model.state(), spec.torch), lambda: _new_reranker(spec, model))
+        return shared((model.fingerprint(), spec.torch), lambda: _new_reranker(spec, model))
 
 
 def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
@@ -35,9 +35,9 @@ def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
     if spec.is_endpoint and not scorer:
         _new_endpoint_embedder(spec)
         return ""
-    _refuse_endpoint(spec)
-    with _explained(spec, scorer=scorer):
-        mend(spec, scorer=scorer)
+    _reject_endpoint(spec)
+    with _translate_errors(spec, scorer=scorer):
+        repair(spec, scorer=scorer)
         model = prepare(spec, scorer=scorer)
         (_new_reranker if scorer else _new_embedder)(spec, model)
     return model.manifest.revision
@@ -72,7 +72,7 @@ def _new_endpoint_embedder(spec: ModelSpec) -> Embedder:
         raise ModelError(f"Cannot use the model {spec.name}. {error}") from error
 
 
-def _refuse_endpoint(spec: ModelSpec) -> None:
+def _reject_endpoint(spec: ModelSpec) -> None:
     if spec.is_endpoint:
         raise ModelError(f"{spec.name} can only embed. Name a cross-encoder as the reranker.")
 
@@ -103,7 +103,7 @@ def _fetch_command(spec: ModelSpec, *, scorer: bool) -> str:
 
 
 @contextmanager
-def _explained(spec: ModelSpec, *, scorer: bool) -> Iterator[None]:
+def _translate_errors(spec: ModelSpec, *, scorer: bool) -> Iterator[None]:
     fetch = _fetch_command(spec, scorer=scorer)
     try:
         yield

@@ -27,7 +27,7 @@ class OnnxEmbedder:
         self._bert = _Bert(model, model.manifest.max_tokens)
 
     def embed_documents(self, texts: list[str]) -> NDArray[np.float32]:
-        vectors = _on_every_core(self._embed, [self._document_prompt + text for text in texts])
+        vectors = _parallel_map(self._embed, [self._document_prompt + text for text in texts])
         return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
@@ -53,7 +53,7 @@ class OnnxReranker:
         def logit(passage: str) -> float:
             return float(self._bert.run(self._bert.tokenizer.encode(query, passage))[0])
 
-        return np.array(_on_every_core(logit, passages), np.float32)
+        return np.array(_parallel_map(logit, passages), np.float32)
 
 
 class _Bert:
@@ -87,7 +87,7 @@ class _Bert:
         return output
 
 
-def _on_every_core(work: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
+def _parallel_map(work: Callable[[str], _Result], texts: Sequence[str]) -> list[_Result]:
     workers = min(usable_cores(), len(texts))
     if workers <= 1:
         return [work(text) for text in texts]

@@ -130,7 +130,7 @@ class OpenAIEmbedder:
                 f"{url} cannot be reached. Check the URL, and start the server"
             ) from None
         except openai.APIStatusError as error:
-            raise self._refusal(error.status_code, error.body) from None
+            raise self._status_error(error.status_code, error.body) from None
 
     def _new_client(self) -> Any:
         import openai
@@ -151,7 +151,7 @@ class OpenAIEmbedder:
             max_retries=self._max_retries,
         )
 
-    def _refusal(self, status: int, body: object) -> ModelError:
+    def _status_error(self, status: int, body: object) -> ModelError:
         answered = f"{self._endpoint.url} answered {status}"
         if status in (401, 403):  # The reason is left out: servers put parts of the key in it.
             return ModelError(f"{answered}. Put a key that it accepts in ${KEY_VARIABLE}")

@@ -15,8 +15,8 @@ _lock = threading.Lock()
 def shared(key: Hashable, load: Callable[[], _Model]) -> _Model:
     """Return the model for `key`, loading it once. A slow load does not block other keys."""
     with _lock:
-        turn = _loading.setdefault(key, threading.Lock())
-    with turn:
+        key_lock = _loading.setdefault(key, threading.Lock())
+    with key_lock:
         model: _Model | None = _loaded.get(key)
         if model is None:
             model = _loaded[key] = load()

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harkback.errors import InvalidInputError
-from harkback.evaluation.benchmark import Benchmark, Question, Scope, Session, Turn, counted
-from harkback.evaluation.datasets.common import EVERYTHING, new_id
+from harkback.evaluation.benchmark import Benchmark, Question, Scope, Session, Turn
+from harkback.evaluation.datasets.common import EVERYTHING, counted, new_id
 from harkback.evaluation.reading import Value, read_json_lines, read_lines
 
 # Documents have no date. One date for all keeps the clock out of the ranking.

@@ -1,8 +1,8 @@
 """Parsing helpers that several data sets share."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable, Mapping
 
-from harkback.evaluation.benchmark import Turn
+from harkback.evaluation.benchmark import Session, Turn
 from harkback.evaluation.reading import Value
 
 _ROLES = ("user", "assistant", "system", "tool")
@@ -21,3 +21,13 @@ def new_id(value: Value, taken: Container[str]) -> str:
     if (id := value.label()) in taken:
         raise value.error(f"the id {id!r} is used twice. Give each its own.")
     return id
+
+
+def oldest_first(sessions: Iterable[Session]) -> list[Session]:
+    """Sort sessions by date, as a live store would receive them, and drop empty ones."""
+    return sorted((session for session in sessions if session.turns), key=lambda s: s.at)
+
+
+def counted(counts: Mapping[str, int]) -> list[str]:
+    """Return a note for each count that is not zero."""
+    return [f"{what}: {count:,}." for what, count in counts.items() if count]

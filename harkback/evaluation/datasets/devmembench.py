@@ -2,16 +2,8 @@
 
 from pathlib import Path
 
-from harkback.evaluation.benchmark import (
-    Benchmark,
-    Question,
-    Scope,
-    Session,
-    binary,
-    counted,
-    oldest_first,
-)
-from harkback.evaluation.datasets.common import EVERYTHING, chat_turn, new_id
+from harkback.evaluation.benchmark import Benchmark, Question, Scope, Session
+from harkback.evaluation.datasets.common import EVERYTHING, chat_turn, counted, new_id, oldest_first
 from harkback.evaluation.reading import read_json
 
 
@@ -23,7 +15,7 @@ def load_devmembench(folder: Path, part: slice = EVERYTHING) -> Benchmark:
     questions: dict[str, Question] = {}
     for entry in entries:
         id = new_id(entry["questionId"], questions)
-        gold = binary(item.label() for item in entry["haystackSessionIds"].items())
+        gold = {item.label(): 1 for item in entry["haystackSessionIds"].items()}
         if not gold.keys() <= known:
             raise entry["haystackSessionIds"].expected("ids from sessions.json")
         if gold:

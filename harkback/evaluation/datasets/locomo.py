@@ -5,18 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from harkback.evaluation.benchmark import (
-    Benchmark,
-    Headlines,
-    Question,
-    Scope,
-    Session,
-    Turn,
-    binary,
-    counted,
-    oldest_first,
-)
-from harkback.evaluation.datasets.common import EVERYTHING, new_id
+from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope, Session, Turn
+from harkback.evaluation.datasets.common import EVERYTHING, counted, new_id, oldest_first
 from harkback.evaluation.reading import Value, read_json
 
 _CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
@@ -78,6 +68,6 @@ def _questions(
             f"{name}:{number}",
             entry["question"].words(),
             _CATEGORIES[category],
-            {"record": binary(t for t, _ in gold), "session": binary(s for _, s in gold)},
+            {"record": {t: 1 for t, _ in gold}, "session": {s: 1 for _, s in gold}},
             {"now": sessions[-1].at},
         )

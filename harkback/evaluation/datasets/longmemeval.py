@@ -3,17 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from harkback.evaluation.benchmark import (
-    Benchmark,
-    Headlines,
-    Question,
-    Scope,
-    Session,
-    binary,
-    counted,
-    oldest_first,
-)
-from harkback.evaluation.datasets.common import EVERYTHING, chat_turn, new_id
+from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope, Session
+from harkback.evaluation.datasets.common import EVERYTHING, chat_turn, counted, new_id, oldest_first
 from harkback.evaluation.reading import Value, read_json
 
 _DATE = "%Y/%m/%d (%a) %H:%M"
@@ -40,7 +31,7 @@ def _scope(id: str, entry: Value) -> Scope:
         id,
         entry["question"].words(),
         entry["question_type"].label(),
-        {"record": binary(gold_turns), "session": binary(gold_sessions)},
+        {"record": dict.fromkeys(gold_turns, 1), "session": dict.fromkeys(gold_sessions, 1)},
         # Some evidence is dated after the question, so its date sets `now` but does not filter.
         {"now": entry["question_date"].time(_DATE)},
     )

@@ -9,7 +9,7 @@ from typing import Any
 from harkback import Ranking, Record, Store
 from harkback.errors import InvalidInputError, NotFoundError
 from harkback.evaluation.asking import MAX_K
-from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope, binary
+from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope
 from harkback.evaluation.datasets.common import EVERYTHING, new_id
 from harkback.evaluation.reading import Value, read_json_lines
 
@@ -60,7 +60,7 @@ def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchm
             id,
             query,
             category.label() if (category := entry.get("category")) else "other",
-            {"record": binary(record.id for record in records), "session": binary(sessions)},
+            {"record": {record.id: 1 for record in records}, "session": dict.fromkeys(sessions, 1)},
             arguments,
         )
     headlines: Headlines = (("record", "recall"), ("session", "recall"))
@@ -73,20 +73,20 @@ def _request(store: Store, entry: Value) -> tuple[str, dict[str, Any]]:
         raise entry.error(f"{unknown[0][:60]!r} is not a field. Use {', '.join(_FIELDS)}.")
     query = entry["query"].words()
     arguments = {name: read(v) for name, read in _ARGUMENTS.items() if (v := entry.get(name))}
-    with _placed(entry):  # Let the store validate the arguments.
+    with _with_position(entry):  # Let the store validate the arguments.
         store.recall(query, mode="keyword", k=1, **arguments)
     return query, arguments
 
 
 def _by_id(store: Store, value: Value) -> Record:
     id = value.label()
-    with _placed(value):
+    with _with_position(value):
         return store.get(id)
 
 
 def _by_quote(store: Store, value: Value, arguments: dict[str, Any]) -> Record:
     quote = _folded(value.words())
-    with _placed(value):
+    with _with_position(value):
         hits = store.recall(quote, mode="keyword", k=MAX_K, ranking=Ranking.plain(), **arguments)
     matches = [hit for hit in hits if quote in _folded(hit.text)]
     if not matches:
@@ -104,7 +104,7 @@ def _by_quote(store: Store, value: Value, arguments: dict[str, Any]) -> Record:
 
 def _session(store: Store, value: Value, query: str) -> str:
     name = value.words()
-    with _placed(value):
+    with _with_position(value):
         # Recall finds the sessions that hold only memories.
         exists = store.session(name).messages() or store.recall(query, session=name, k=1)
     if not exists:
@@ -130,7 +130,7 @@ def _folded(text: str) -> str:
 
 
 @contextmanager
-def _placed(value: Value) -> Iterator[None]:
+def _with_position(value: Value) -> Iterator[None]:
     """Add the value's position in the file to the store's error message."""
     try:
         yield

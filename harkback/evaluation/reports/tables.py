@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harkback.evaluation.benchmark import Level
-from harkback.evaluation.metrics import MEASURES, Metric, usual
+from harkback.evaluation.metrics import MEASURES, Metric, reported
 from harkback.evaluation.results import Results, SystemResults
 
 LEGEND = (
@@ -61,7 +61,7 @@ def _compared(system: SystemResults, metric: str) -> list[str]:
 
 def _level(results: Results, level: Level) -> Table:
     recalls = [Metric(level, "recall", cutoff) for cutoff in (min(5, results.k), results.k)]
-    others = [usual(level, measure, results.k) for measure in MEASURES]
+    others = [reported(level, measure, results.k) for measure in MEASURES]
     metrics = [str(metric) for metric in dict.fromkeys([*recalls, *others])]
     return Table(
         f"{level.capitalize()}s ({_questions(results.scored[level])})",
