@@ -36,7 +36,7 @@ def apply(plans: Sequence[Plan], command: str) -> list[Path]:
             raise StoreError(f"The backup failed, so nothing was changed: {error}") from error
         try:
             for plan in plans:
-                _carry_out(plan)
+                _apply_plan(plan)
         except (OSError, StoreError) as error:
             raise StoreError(
                 f"The change stopped part of the way, with every file whole: {error} Remove the "
@@ -45,7 +45,7 @@ def apply(plans: Sequence[Plan], command: str) -> list[Path]:
     return made
 
 
-def _carry_out(plan: Plan) -> None:
+def _apply_plan(plan: Plan) -> None:
     """Write one plan. Deletions come last, so an interruption leaves every chat on disk."""
     for path, content in plan.files.items():
         if content is not None:

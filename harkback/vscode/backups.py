@@ -19,11 +19,11 @@ _MANIFEST = "manifest.json"
 _FORMAT = 1
 _NAME = re.compile(r"\d{8}-\d{6}-\d{6}-([a-z]+)")
 # The other commands back up data that the user chose to remove, which must not be recovered.
-_WORTH_RECOVERING = ("backup", "compact", "repair")
+_RECOVERABLE_COMMANDS = ("backup", "compact", "repair")
 
 
 @dataclass(frozen=True)
-class Saved:
+class BackupPart:
     """One workspace's part of a backup. Paths are relative to the data folder."""
 
     id: str
@@ -67,12 +67,12 @@ def of_everything(plans: Sequence[Plan]) -> Path:
     return _write(data_folder, "backup", parts, [plan.workspace.database for plan in plans])
 
 
-def read(backup: Path) -> list[Saved]:
+def read(backup: Path) -> list[BackupPart]:
     try:
         manifest = json.loads((backup / _MANIFEST).read_bytes())
         if manifest["format"] != _FORMAT:
             raise ValueError("it has a format that this Harkback does not know")
-        return [_checked(Saved(**part)) for part in manifest["workspaces"]]
+        return [_checked(BackupPart(**part)) for part in manifest["workspaces"]]
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InvalidInputError(
             f"{backup} is not a usable backup ({error}). "
@@ -83,7 +83,7 @@ def read(backup: Path) -> list[Saved]:
 def copies_of(workspace: Workspace, session: str) -> list[Path]:
     """Return a session's files in earlier backups, Harkback's and other tools', newest first."""
     data_folder, folders = workspace.data_folder, []
-    ours = [path for path in existing(data_folder) if command_of(path) in _WORTH_RECOVERING]
+    ours = [path for path in existing(data_folder) if command_of(path) in _RECOVERABLE_COMMANDS]
     for folder in workspace.session_folders:
         folders += [backup / folder.relative_to(data_folder) for backup in ours]
         folders += sorted(folder.parent.glob(f"{folder.name}-backup-*"), reverse=True)
@@ -96,14 +96,14 @@ def is_plain_name(name: str) -> bool:
     return name not in ("", ".", "..") and not re.search(r"[/\\:\0\ud800-\udfff]|.{201}", name)
 
 
-def _saved(plan: Plan, paths: Iterable[Path], after: dict[str, str]) -> Saved:
+def _saved(plan: Plan, paths: Iterable[Path], after: dict[str, str]) -> BackupPart:
     names = {path: path.relative_to(plan.workspace.data_folder).as_posix() for path in paths}
     files = [name for path, name in names.items() if path in plan.stamps]
     absent = [name for path, name in names.items() if path not in plan.stamps]
-    return Saved(plan.workspace.id, files, absent, plan.stored, after)
+    return BackupPart(plan.workspace.id, files, absent, plan.stored, after)
 
 
-def _checked(part: Saved) -> Saved:
+def _checked(part: BackupPart) -> BackupPart:
     """Validate a manifest entry. It is untrusted, and may only refer to a workspace's chats."""
     if not is_plain_name(part.id):
         raise ValueError(f"{part.id!r} is not a workspace's id")
@@ -118,7 +118,7 @@ def _checked(part: Saved) -> Saved:
     return part
 
 
-def _is_same(backup: Path, data_folder: Path, parts: list[Saved]) -> bool:
+def _is_same(backup: Path, data_folder: Path, parts: list[BackupPart]) -> bool:
     try:
         names = [name for part in parts for name in part.files]
         same = filecmp.cmpfiles(backup, data_folder, names, shallow=False)[0]
@@ -127,7 +127,7 @@ def _is_same(backup: Path, data_folder: Path, parts: list[Saved]) -> bool:
         return False  # The last backup is unreadable, so make a new one.
 
 
-def _write(data_folder: Path, command: str, parts: list[Saved], databases: list[Path]) -> Path:
+def _write(data_folder: Path, command: str, parts: list[BackupPart], databases: list[Path]) -> Path:
     """Write a backup atomically, by building it under a temporary name."""
     root(data_folder).mkdir(mode=0o700, exist_ok=True)
     backup = root(data_folder) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{command}"

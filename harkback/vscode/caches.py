@@ -41,7 +41,7 @@ def row_id(row: Any) -> str | None:
     return local_id(row.get("resource")) if isinstance(row, dict) else None
 
 
-def follow(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Fault]:
+def sync(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Fault]:
     """Add cache rows for the `wanted` sessions, and remove all references to those `gone`."""
     entries = index.entries(plan)
     shown = {id: entry for id, entry in entries.items() if _is_shown(id, entry) and id not in gone}
@@ -53,10 +53,10 @@ def follow(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[F
     return [fault for fault in faults if fault]
 
 
-def mentioned(plan: Plan) -> set[str]:
+def referenced(plan: Plan) -> set[str]:
     """Return the ids of all local sessions that a cache or the memento refers to."""
     rows = [row for key in (MODEL_CACHE, STATE_CACHE) for row in sessions.objects(plan.value(key))]
-    return {id for id in [*map(row_id, rows), *_remembered(plan).values()] if id}
+    return {id for id in [*map(row_id, rows), *_last_open_ids(plan).values()] if id}
 
 
 def _rebuild_models(plan: Plan, wanted: dict[str, State], gone: Collection[str]) -> Fault | None:
@@ -86,7 +86,7 @@ def _clean_states(plan: Plan, gone: Collection[str]) -> Fault | None:
 
 
 def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str]) -> Fault | None:
-    dangling = [name for name, id in _remembered(plan).items() if id in gone]
+    dangling = [name for name, id in _last_open_ids(plan).items() if id in gone]
     if not dangling:
         return None
     memento = plan.value(MEMENTO)
@@ -104,7 +104,7 @@ def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str])
     return Fault("last-session", "The chat that the editor would reopen does not exist.", action)
 
 
-def _remembered(plan: Plan) -> dict[str, str | None]:
+def _last_open_ids(plan: Plan) -> dict[str, str | None]:
     memento = plan.value(MEMENTO)
     if not isinstance(memento, dict):
         return {}

@@ -25,7 +25,7 @@ def read_values(path: Path) -> dict[str, str]:
     """Return the chat values that are set, without changing any file, even SQLite's journals."""
     if not path.exists():
         return {}
-    with _explained(path, "read"), _untouched(path) as connection:
+    with _translate_errors(path, "read"), _open_read_only(path) as connection:
         if not connection.table_exists(None, "ItemTable"):
             return {}
         query = "SELECT key, CAST(value AS BLOB) FROM ItemTable WHERE key IN (?, ?, ?, ?)"
@@ -36,7 +36,7 @@ def read_values(path: Path) -> dict[str, str]:
 def write_values(path: Path, values: Mapping[str, str | None]) -> None:
     """Write the values in one transaction. None deletes a value."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _explained(path, "written"), closing(apsw.Connection(str(path))) as connection:
+    with _translate_errors(path, "written"), closing(apsw.Connection(str(path))) as connection:
         connection.set_busy_timeout(_WAIT_MILLISECONDS)
         with connection:
             connection.execute(_TABLE)
@@ -61,7 +61,7 @@ def with_journals(path: Path) -> list[Path]:
 
 
 @contextmanager
-def _untouched(path: Path) -> Iterator[apsw.Connection]:
+def _open_read_only(path: Path) -> Iterator[apsw.Connection]:
     files = with_journals(path)
     if len(files) == 1:
         flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
@@ -77,7 +77,7 @@ def _untouched(path: Path) -> Iterator[apsw.Connection]:
 
 
 @contextmanager
-def _explained(path: Path, verb: str) -> Iterator[None]:
+def _translate_errors(path: Path, verb: str) -> Iterator[None]:
     try:
         yield
     except (apsw.Error, OSError) as error:

@@ -54,16 +54,16 @@ def refuse_if_running(data_folder: Path) -> None:
 
 
 @contextmanager
-def closed(data_folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
+def closed(data_folder: Path, notify: Callable[[str], None]) -> Iterator[None]:
     """Ask a running editor to quit, never by force, and reopen its folders afterwards."""
     process = running(data_folder)
     if process is None:
         yield
         return
     try:
-        _refuse_to_close(process, data_folder)
+        _require_closable(process, data_folder)
         command, folders = _launcher(process), _folder_arguments(process)
-        tell(f"Asking the editor (process {process.pid}) to quit.")
+        notify(f"Asking the editor (process {process.pid}) to quit.")
         _ask_to_quit(process)
     except psutil.Error as error:
         raise ConflictError(f"The editor could not be closed ({error}). Quit it.") from error
@@ -78,12 +78,12 @@ def closed(data_folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
                 command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
             )
         except OSError as error:
-            tell(f"The editor could not be reopened, so start it yourself: {error}")
+            notify(f"The editor could not be reopened, so start it yourself: {error}")
         else:
-            tell("Reopened the editor.")
+            notify("Reopened the editor.")
 
 
-def _refuse_to_close(process: psutil.Process, data_folder: Path) -> None:
+def _require_closable(process: psutil.Process, data_folder: Path) -> None:
     if not (_has_editors_name(process) or _uses(process, data_folder)):
         raise ConflictError(
             f"Process {process.pid} ({process.name()}) holds {data_folder / 'code.lock'}, but is "

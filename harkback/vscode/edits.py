@@ -19,7 +19,7 @@ _SAFE_ID = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
 
 def plan_compact(workspace: Workspace, ids: Collection[str]) -> Plan:
     plan = Plan(workspace)
-    for path, file in _sound_files(plan, ids, only=LOG):
+    for path, file in _intact_files(plan, ids, only=LOG):
         if file.entries > 1:
             recovery.rewrite(plan, path, file.state)
             found = f"The log has {file.entries:,} entries in {plan.stamps[path][0]:,} bytes."
@@ -30,14 +30,14 @@ def plan_compact(workspace: Workspace, ids: Collection[str]) -> Plan:
 
 def plan_trim(workspace: Workspace, ids: Collection[str], keep: int) -> Plan:
     plan = Plan(workspace)
-    for path, file in _sound_files(plan, ids):
+    for path, file in _intact_files(plan, ids):
         state, requests = file.state, sessions.requests(file.state)
         if len(requests) > keep:
             title = sessions.title(state)
             state["requests"] = requests[-keep:]
             if sessions.title(state) != title:  # The title came from the first request.
                 state |= {"customTitle": title, "version": sessions.CURRENT_VERSION}
-                mending.identify(state, path.stem, plan.stamps[path][1] // 1_000_000)
+                mending.add_required(state, path.stem, plan.stamps[path][1] // 1_000_000)
             recovery.rewrite(plan, path, state)
             found = f"“{title}” has {len(requests):,} requests."
             action = f"Drop the first {len(requests) - keep:,}, and keep the last {keep:,}."
@@ -53,7 +53,7 @@ def plan_add(workspace: Workspace, source: Path) -> Plan:
             f"{source} holds no VS Code chat. Give a session's .json or .jsonl file, or an export."
         )
     id = state["sessionId"] = _id_for(state)
-    mending.identify(state, id, when)
+    mending.add_required(state, id, when)
     faults = file.faults + mending.mend(state, id, when)
     if present := plan.session_files.get(id):
         state = _same_chat(present, state)
@@ -76,13 +76,13 @@ def plan_remove(workspace: Workspace, id: str) -> Plan:
     plan.files = dict.fromkeys(plan.files_of(id))
     if id in (entries := index.entries(plan)):
         index.set_entries(plan, {key: entry for key, entry in entries.items() if key != id})
-    caches.follow(plan, (), gone=[id])
+    caches.sync(plan, (), gone=[id])
     action = f"Remove it from the index, and delete {some(len(plan.files), 'file')}."
     plan.report(id, Fault("remove", found, action))
     return plan
 
 
-def _sound_files(
+def _intact_files(
     plan: Plan, ids: Collection[str], only: str | None = None
 ) -> Iterator[tuple[Path, SessionFile]]:
     """Yield the files of these sessions, or of all, that can be rewritten without losing data."""
@@ -94,9 +94,8 @@ def _sound_files(
         except files.UnreadableError as error:
             found = str(error)
         else:
-            if not (
-                faults := file.faults or recovery.recover(plan, file, plan.copies_beside(path))
-            ):
+            faults = file.faults or recovery.recover(plan, file, plan.copies_beside(path))
+            if not faults:
                 yield path, file
                 continue
             found = faults[0].found
@@ -115,12 +114,12 @@ def _register(plan: Plan, id: str, entry: State) -> None:
     entries = index.entries(plan)
     entries[id] = index.entry_in(entries, id) | entry
     index.set_entries(plan, entries)
-    caches.follow(plan, [id], gone=())
+    caches.sync(plan, [id], gone=())
     if any(map(index.invalid_fields, entries.values())):
         plan.notes.append("The editor will not list it until `harkback vscode repair` has run.")
     elif id not in index.newest(entries):
         plan.notes.append(
-            f"The editor will drop it again: it lists the newest {index.MOST_ENTRIES}."
+            f"The editor will drop it again: it lists the newest {index.MAX_ENTRIES}."
         )
 
 

@@ -10,7 +10,7 @@ from harkback.vscode.plan import Plan
 
 PANEL = "panel"
 # The editor lists only this many local sessions, the newest. The others' files stay on disk.
-MOST_ENTRIES = 400
+MAX_ENTRIES = 400
 _REQUIRED = {"sessionId": (str,), "title": (str,), "lastMessageDate": (int, float)}
 
 
@@ -90,4 +90,4 @@ def entry_for(id: str, state: State, fallback_time: int) -> State:
 def newest(listed: dict[str, State]) -> set[str]:
     """Return the ids of the local sessions that the editor will keep in the index."""
     local = [id for id, entry in listed.items() if not is_external(id, entry)]
-    return set(sorted(local, key=lambda id: -listed[id]["lastMessageDate"])[:MOST_ENTRIES])
+    return set(sorted(local, key=lambda id: -listed[id]["lastMessageDate"])[:MAX_ENTRIES])

@@ -7,7 +7,7 @@ from harkback.errors import InvalidInputError
 
 INITIAL, SET, PUSH, DELETE = range(4)
 # JavaScript's arrays are sparse but Python's are not, so a damaged index could exhaust memory.
-_MOST_HOLES = 1000
+_MAX_HOLES = 1000
 
 State = dict[str, Any]
 
@@ -21,7 +21,7 @@ class LogError(InvalidInputError):
         self.cause = cause
 
 
-class _UnfitError(Exception):
+class _InvalidEntryError(Exception):
     pass
 
 
@@ -40,13 +40,13 @@ def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None =
             if _kind(entry) == INITIAL:
                 state, lost_at = _initial(entry), None
             elif state is None:
-                raise _UnfitError("no initial entry comes before it")
+                raise _InvalidEntryError("no initial entry comes before it")
             else:
                 if lost_at is not None:
-                    _hold_places(state, entry, lost_at)
+                    _insert_placeholders(state, entry, lost_at)
                 _apply(state, entry)
-        except _UnfitError as unfit:
-            error = LogError(position, str(unfit))
+        except _InvalidEntryError as invalid:
+            error = LogError(position, str(invalid))
             if on_error is None:
                 raise error from None
             on_error(error)
@@ -58,34 +58,34 @@ def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None =
 def _kind(entry: Any) -> int:
     kind = entry.get("kind") if isinstance(entry, dict) else None
     if type(kind) is not int or kind not in (INITIAL, SET, PUSH, DELETE):
-        raise _UnfitError("it is not an operation that the editor knows")
+        raise _InvalidEntryError("it is not an operation that the editor knows")
     return kind
 
 
 def _initial(entry: State) -> State:
     state = entry.get("v")
     if not isinstance(state, dict):
-        raise _UnfitError("its state is not an object")
+        raise _InvalidEntryError("its state is not an object")
     return state
 
 
-def _hold_places(state: State, entry: State, lost_at: int) -> None:
+def _insert_placeholders(state: State, entry: State, lost_at: int) -> None:
     match entry.get("k"), state.get("requests"):
-        case ["requests", int(index), *_], list(requests) if index - len(requests) < _MOST_HOLES:
+        case ["requests", int(index), *_], list(requests) if index - len(requests) < _MAX_HOLES:
             requests[lost_at:lost_at] = [{} for _ in range(index + 1 - len(requests))]
 
 
 def _apply(state: State, entry: State) -> None:
     path = entry.get("k")
     if not isinstance(path, list) or any(type(key) not in (str, int) for key in path):
-        raise _UnfitError("its path is not a list of keys")
+        raise _InvalidEntryError("its path is not a list of keys")
     if not path:
         return
     parent: Any = state
     for key in path[:-1]:
         parent = _child(parent, key)
         if not isinstance(parent, dict | list):
-            raise _UnfitError("its path leads through something that is not there")
+            raise _InvalidEntryError("its path leads through something that is not there")
     if entry["kind"] == PUSH:
         _put(parent, path[-1], _pushed(_child(parent, path[-1]) or [], entry))
     elif entry["kind"] == SET and "v" in entry:
@@ -107,7 +107,7 @@ def _put(parent: State | list[Any], key: str | int, value: Any) -> None:
         parent[str(key)] = value
         return
     if not isinstance(key, int) or key < 0:
-        raise _UnfitError("its path does not fit an array")
+        raise _InvalidEntryError("its path does not fit an array")
     _resize(parent, max(len(parent), key + 1))
     parent[key] = value
 
@@ -115,7 +115,7 @@ def _put(parent: State | list[Any], key: str | int, value: Any) -> None:
 def _pushed(array: Any, entry: State) -> list[Any]:
     items = entry.get("v") or []
     if not isinstance(array, list) or not isinstance(items, list):
-        raise _UnfitError("it appends something other than an array to an array")
+        raise _InvalidEntryError("it appends something other than an array to an array")
     if "i" in entry:
         _resize(array, entry["i"])
     array.extend(items)
@@ -123,7 +123,7 @@ def _pushed(array: Any, entry: State) -> list[Any]:
 
 
 def _resize(array: list[Any], length: Any) -> None:
-    if type(length) is not int or not 0 <= length <= len(array) + _MOST_HOLES:
-        raise _UnfitError("its index is far outside the array")
+    if type(length) is not int or not 0 <= length <= len(array) + _MAX_HOLES:
+        raise _InvalidEntryError("its index is far outside the array")
     del array[length:]
     array.extend([None] * (length - len(array)))

@@ -14,14 +14,14 @@ def mend(state: State, id: str, fallback_time: int) -> list[Fault]:
     """Repair the state and return its problems. `fallback_time` dates a session with no times."""
     faults = (
         _add_missing_fields(state, id, fallback_time),
-        _mend_requests(state),
+        _repair_requests(state),
         _migrate_input_state(state),
-        _settle_replies(state, fallback_time),
+        _cancel_pending_replies(state, fallback_time),
     )
     return [fault for fault in faults if fault]
 
 
-def identify(state: State, id: str, fallback_time: int) -> list[str]:
+def add_required(state: State, id: str, fallback_time: int) -> list[str]:
     """Add any missing fields that the editor requires, and return their names."""
     times = [request.get("timestamp") for request in sessions.requests(state)]
     defaults = {
@@ -41,15 +41,15 @@ def _add_missing_fields(state: State, id: str, fallback_time: int) -> Fault | No
     is_early_form = state.keys().isdisjoint({"version", "sessionId", "creationDate", "customTitle"})
     if is_early_form and sessions.missing_fields(state) == ["sessionId", "creationDate"]:
         return None  # Exports and the oldest sessions have neither, and the editor supplies both.
-    if added := identify(state, id, fallback_time):
+    if added := add_required(state, id, fallback_time):
         found = f"The session has no valid {', '.join(added)}."
         return Fault("missing-fields", found, "Add what is missing.")
     return None
 
 
-def _mend_requests(state: State) -> Fault | None:
+def _repair_requests(state: State) -> Fault | None:
     kept = [request for request in sessions.requests(state) if request]
-    broken = len(state["requests"]) - len(kept) + sum(map(_mend_request, kept))
+    broken = len(state["requests"]) - len(kept) + sum(map(_repair_request, kept))
     if not broken:
         return None
     state["requests"] = kept
@@ -57,8 +57,8 @@ def _mend_requests(state: State) -> Fault | None:
     return Fault("broken-requests", found, "Close the gaps, and mark each lost message.")
 
 
-def _mend_request(request: State) -> bool:
-    mended: State = {}
+def _repair_request(request: State) -> bool:
+    repaired: State = {}
     message, response = request.get("message"), request.get("response")
     match message:
         case str() | {"text": str(), "parts": list()}:
@@ -67,11 +67,11 @@ def _mend_request(request: State) -> bool:
             text = sessions.prompt(request) or sessions.LOST_MESSAGE
             others = message if isinstance(message, dict) else {}
             parts = sessions.objects(others.get("parts")) or [_text_part(text)]
-            mended["message"] = others | {"text": text, "parts": parts}
+            repaired["message"] = others | {"text": text, "parts": parts}
     if isinstance(response, list) and None in response:
-        mended["response"] = [part for part in response if part is not None]
-    request |= mended
-    return bool(mended)
+        repaired["response"] = [part for part in response if part is not None]
+    request |= repaired
+    return bool(repaired)
 
 
 def _text_part(text: str) -> State:
@@ -95,7 +95,7 @@ def _migrate_input_state(state: State) -> Fault | None:
     return Fault("old-input-state", found, "Move it into inputState.")
 
 
-def _settle_replies(state: State, fallback_time: int) -> Fault | None:
+def _cancel_pending_replies(state: State, fallback_time: int) -> Fault | None:
     unsettled = (sessions.PENDING, sessions.NEEDS_INPUT)
     stuck = [r for r in sessions.requests(state) if sessions.reply_state(r) in unsettled]
     if not stuck:

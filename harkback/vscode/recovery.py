@@ -56,15 +56,15 @@ def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[
     theirs = [r for r in theirs if sessions.prompt(r) and _id(r) not in withdrawn]
     matches = _match(own, theirs)
     merged, gained = list(own), 0
-    for their_place, place in matches.items():
-        if _is_gutted(own[place], theirs[their_place]):
-            merged[place] = own[place] | theirs[their_place]
+    for their_index, index in matches.items():
+        if _has_lost_content(own[index], theirs[their_index]):
+            merged[index] = own[index] | theirs[their_index]
             gained += 1
     # A copy that is no longer than the session is merely older: the user undid its other requests.
     if len(theirs) <= sum(bool(sessions.prompt(request)) for request in merged):
         return merged, gained
     matched = set(matches.values())
-    newer = [request for place, request in enumerate(merged) if place not in matched]
+    newer = [request for index, request in enumerate(merged) if index not in matched]
     older = [merged[matches[n]] if n in matches else theirs[n] for n in range(len(theirs))]
     return older + newer, gained + len(theirs) - len(matches)
 
@@ -72,15 +72,15 @@ def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[
 def _match(own: list[State], theirs: list[State]) -> dict[int, int]:
     """Map indexes in `theirs` to `own`, by id and then by content: old editors changed ids."""
     matches: dict[int, int] = {}
-    for key in (_id, _words_and_time):
+    for key in (_id, _text_and_time):
         taken = set(matches.values())
         free: dict[Any, list[int]] = {}
-        for place, request in enumerate(own):
-            if place not in taken and key(request):
-                free.setdefault(key(request), []).append(place)
-        for place, request in enumerate(theirs):
-            if place not in matches and (waiting := free.get(key(request))):
-                matches[place] = waiting.pop(0)
+        for index, request in enumerate(own):
+            if index not in taken and key(request):
+                free.setdefault(key(request), []).append(index)
+        for index, request in enumerate(theirs):
+            if index not in matches and (waiting := free.get(key(request))):
+                matches[index] = waiting.pop(0)
     # A placeholder for a request on a lost line can only be matched by its position.
     nameless = [n for n, r in enumerate(own) if not _id(r) and not sessions.prompt(r)]
     return matches | {n: n for n in nameless if n < len(theirs) and n not in matches}
@@ -90,10 +90,10 @@ def _id(request: State) -> str | None:
     return next(iter(sessions.request_ids([request])), None)
 
 
-def _words_and_time(request: State) -> tuple[str, int | None] | None:
+def _text_and_time(request: State) -> tuple[str, int | None] | None:
     text = sessions.prompt(request)
     return (text, sessions.first_time(request.get("timestamp"))) if text else None
 
 
-def _is_gutted(own: State, theirs: State) -> bool:
+def _has_lost_content(own: State, theirs: State) -> bool:
     return not sessions.prompt(own) or bool(sessions.reply(theirs) and not own.get("response"))

@@ -10,32 +10,33 @@ from harkback.vscode.locations import EMPTY_WINDOW, LOG, Workspace
 from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 
-_FOLLOW_THE_FILE = ("lastMessageDate", "isEmpty", "lastResponseState")
+_FIELDS_FROM_FILE = ("lastMessageDate", "isEmpty", "lastResponseState")
 
 
 def plan_repair(workspace: Workspace) -> Plan:
     plan = Plan(workspace)
     listed = index.entries(plan)
     local = {id: entry for id, entry in listed.items() if not index.is_external(id, entry)}
-    due: dict[str, State | None] = {}
+    expected: dict[str, State | None] = {}
     for id in sorted(plan.session_files.keys() | local.keys()):
         entry = index.entry_in(local, id)
         try:
             if id in plan.session_files:
-                due[id] = _repair_file(plan, plan.session_files[id], entry)
+                expected[id] = _repair_file(plan, plan.session_files[id], entry)
             elif recovered := _recover_missing(plan, id, entry):
-                due[id] = recovered
+                expected[id] = recovered
         except files.UnreadableError as error:
             advice = "Make it readable, restore a backup, or remove the session."
             plan.report(id, Fault("unreadable-file", str(error), advice, automatic=False))
-            due[id] = None
+            expected[id] = None
     if obstacle := index.obstacle(plan):
         plan.report(None, obstacle)
         return plan
-    _repair_index(plan, listed, due)
+    _repair_index(plan, listed, expected)
     # An empty window's own database refers to sessions that are stored elsewhere, so skip it.
-    if due or local or workspace.project or workspace.id == EMPTY_WINDOW:
-        plan.report(None, *caches.follow(plan, due, gone=caches.mentioned(plan) - due.keys()))
+    if expected or local or workspace.project or workspace.id == EMPTY_WINDOW:
+        gone = caches.referenced(plan) - expected.keys()
+        plan.report(None, *caches.sync(plan, expected, gone))
     return plan
 
 
@@ -76,7 +77,7 @@ def _convert_skeleton(plan: Plan, path: Path, entry: State, when: int) -> State:
     state: State = {"version": sessions.CURRENT_VERSION, "initialLocation": index.PANEL}
     _keep_title(state, entry)
     created = [timing.get("created") for timing in sessions.objects([entry.get("timing")])]
-    mending.identify(state, path.stem, sessions.first_time(*created) or when)
+    mending.add_required(state, path.stem, sessions.first_time(*created) or when)
     plan.files[path.with_name(f"{path.name}.corrupt")] = path
     plan.files[path] = None
     plan.files[_log_path(plan, path.stem)] = files.serialise(state, LOG)
@@ -112,7 +113,7 @@ def _log_path(plan: Plan, id: str) -> Path:
     return plan.workspace.session_folders[0] / f"{id}{LOG}"
 
 
-def _repair_index(plan: Plan, listed: dict[str, Any], due: dict[str, State | None]) -> None:
+def _repair_index(plan: Plan, listed: dict[str, Any], expected: dict[str, State | None]) -> None:
     """Repair the index. `expected` maps each session to its entry, or None if it is unreadable."""
     if not index.is_well_formed(plan):
         found = "The index cannot be read, so the editor lists no chats."
@@ -120,14 +121,14 @@ def _repair_index(plan: Plan, listed: dict[str, Any], due: dict[str, State | Non
     rewritten = {path.stem for path, content in plan.files.items() if isinstance(content, bytes)}
     kept: dict[str, State] = {}
     for id, entry in listed.items():
-        if id not in due and not index.is_external(id, entry):
+        if id not in expected and not index.is_external(id, entry):
             found = "The index lists a session that has no file."
             plan.report(id, Fault("stale-index-entry", found, "Drop the entry."))
             continue
-        kept[id] = _repair_entry(plan, id, entry, due.get(id))
-        if id in rewritten and (fresh := due[id]):
-            kept[id] |= {name: fresh[name] for name in _FOLLOW_THE_FILE}
-    orphans = {id: entry for id, entry in due.items() if entry and id not in kept}
+        kept[id] = _repair_entry(plan, id, entry, expected.get(id))
+        if id in rewritten and (fresh := expected[id]):
+            kept[id] |= {name: fresh[name] for name in _FIELDS_FROM_FILE}
+    orphans = {id: entry for id, entry in expected.items() if entry and id not in kept}
     room = index.newest(kept | orphans)
     for id in sorted(orphans.keys() & room):
         found = f"“{orphans[id]['title']}” is not in the index, so the editor does not list it."
@@ -135,23 +136,23 @@ def _repair_index(plan: Plan, listed: dict[str, Any], due: dict[str, State | Non
         kept[id] = orphans[id]
     if beyond := len(orphans.keys() - room):
         plan.notes.append(
-            f"The editor lists only the newest {index.MOST_ENTRIES} chats of a workspace, which "
+            f"The editor lists only the newest {index.MAX_ENTRIES} chats of a workspace, which "
             f"leaves out {some(beyond, 'session')} of {plan.workspace.id}."
         )
     index.set_entries(plan, kept)
 
 
-def _repair_entry(plan: Plan, id: str, entry: Any, due: State | None) -> State:
+def _repair_entry(plan: Plan, id: str, entry: Any, expected: State | None) -> State:
     if invalid := index.invalid_fields(entry):
         found = f"Its entry has no valid {', '.join(invalid)}, so the editor lists no chats at all."
         plan.report(id, Fault("invalid-index", found, "Complete the entry."))
-        fresh = due or index.entry_for(id, {}, 1) | {"isEmpty": False}
+        fresh = expected or index.entry_for(id, {}, 1) | {"isEmpty": False}
         fresh = fresh | {"isExternal": index.is_external(id, entry)}
         entry = entry | {n: fresh[n] for n in invalid} if isinstance(entry, dict) else fresh
-    if due and entry.get("isEmpty") and not due["isEmpty"]:
+    if expected and entry.get("isEmpty") and not expected["isEmpty"]:
         found = "The index calls the session empty, so the editor does not list it."
         plan.report(id, Fault("hidden-session", found, "Correct the entry."))
-        entry = entry | {name: due[name] for name in _FOLLOW_THE_FILE}
+        entry = entry | {name: expected[name] for name in _FIELDS_FROM_FILE}
         if entry["title"] == sessions.UNTITLED:
-            entry["title"] = due["title"]
+            entry["title"] = expected["title"]
     return dict(entry)

@@ -6,7 +6,7 @@ from typing import Any
 
 from harkback.errors import InvalidInputError
 from harkback.vscode import caches, database, files, index, sessions
-from harkback.vscode.backups import Saved
+from harkback.vscode.backups import BackupPart
 from harkback.vscode.faults import Fault, some
 from harkback.vscode.locations import FLAT, LOG, Workspace
 from harkback.vscode.plan import Plan
@@ -19,14 +19,14 @@ _NAMES = {
 }
 
 
-def plan_restore(data_folder: Path, backup: Path, saved: Saved) -> Plan:
+def plan_restore(data_folder: Path, backup: Path, saved: BackupPart) -> Plan:
     plan = Plan(Workspace(data_folder, saved.id))
     for name in saved.files:
         _restore_file(plan, data_folder / name, backup / name)
     for path in (data_folder / name for name in saved.absent):
         if path in plan.stamps:
             plan.files[path] = None
-            found = f"{path.name}, with {_extent(path)}, was not there at the time."
+            found = f"{path.name}, with {_request_count(path)}, was not there at the time."
             plan.report(_session(path), Fault("restore", found, "Delete it."))
     if obstacle := index.obstacle(plan):
         plan.report(None, obstacle)
@@ -47,9 +47,9 @@ def _restore_file(plan: Plan, path: Path, copy: Path) -> None:
     elif filecmp.cmp(path, copy, shallow=False):
         return
     else:
-        found = f"{path.name} has changed, and has {_extent(path)}."
+        found = f"{path.name} has changed, and has {_request_count(path)}."
     plan.files[path] = copy
-    action = f"Put back the copy, with {_extent(copy)}."
+    action = f"Put back the copy, with {_request_count(copy)}."
     plan.report(_session(path), Fault("restore", found, action))
 
 
@@ -101,7 +101,7 @@ def _session(path: Path) -> str | None:
     return path.stem if path.suffix in (LOG, FLAT) else None
 
 
-def _extent(path: Path) -> str:
+def _request_count(path: Path) -> str:
     try:
         return some(len(sessions.requests(files.read(path).state)), "request")
     except files.UnreadableError:

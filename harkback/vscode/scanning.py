@@ -17,7 +17,7 @@ _REQUEST = re.compile(r'\{\s*"requestId"\s*:')
 _MEMBER = re.compile(r'[{,\s]*"(\w+)"\s*:\s*')
 _BEFORE_ITEM = re.compile(r"[,\s]*")
 # Each break within a line costs a pass over the line, so without a limit the time is quadratic.
-_MOST_BREAKS = 1000
+_MAX_BREAKS = 1000
 
 
 class TooBrokenError(Exception):
@@ -43,14 +43,14 @@ class Scanner:
     def pieces(self, text: str) -> Iterator[Piece]:
         if not _ENTRY.match(text):
             with suppress(ValueError):
-                value, end = self._object(text, _past(_SPACE, text, 0))
+                value, end = self._object(text, _skip(_SPACE, text, 0))
                 if not text[end:].strip(" \t\r\n"):
                     yield Piece(value, True, 1, 1 + text.count("\n", 0, end))
                     return
         line = 1
         for block in _LINE_THAT_OPENS.split(text):
             end = 0
-            while (start := _past(_SPACE, block, end)) < len(block):
+            while (start := _skip(_SPACE, block, end)) < len(block):
                 first = line + block.count("\n", end, start)
                 value, whole, end = self._piece(block, start)
                 line = first + block.count("\n", start, end)
@@ -91,9 +91,9 @@ class Scanner:
         requests: list[Any] = []
         while True:
             try:
-                request, position = self._object(text, _past(_BEFORE_ITEM, text, position))
+                request, position = self._object(text, _skip(_BEFORE_ITEM, text, position))
             except ValueError:
-                following = self._resume(_REQUEST, text, _past(_BEFORE_ITEM, text, position))
+                following = self._resume(_REQUEST, text, _skip(_BEFORE_ITEM, text, position))
                 if following is None:
                     break
                 request, position = {}, following.start()
@@ -106,8 +106,8 @@ class Scanner:
     def _resume(self, pattern: re.Pattern[str], text: str, broken: int) -> re.Match[str] | None:
         following = pattern.search(text, broken + 1)
         self._breaks += following is not None
-        if self._breaks > _MOST_BREAKS:
-            raise TooBrokenError(f"is broken in more than {_MOST_BREAKS:,} places")
+        if self._breaks > _MAX_BREAKS:
+            raise TooBrokenError(f"is broken in more than {_MAX_BREAKS:,} places")
         return following
 
     def _constant(self, _: str) -> None:
@@ -122,6 +122,6 @@ def _number(digits: str) -> float | None:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
+def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position

@@ -93,7 +93,7 @@ def test_a_chat_that_the_index_calls_empty_is_shown_again(shop):
 
 
 def test_chats_past_the_editors_limit_are_noted_and_no_problem(shop, monkeypatch):
-    monkeypatch.setattr("harkback.vscode.index.MOST_ENTRIES", 2)
+    monkeypatch.setattr("harkback.vscode.index.MAX_ENTRIES", 2)
     for n in (1, 2, 3):
         shop.write(f"s{n}.jsonl", log(f"s{n}", [n]), listed=False)
     shop.repair()
