@@ -1,4 +1,4 @@
-"""Read users' files however they were saved, and say where a bad value is."""
+"""Read evaluation files, with errors that say where the bad value is."""
 
 import gzip
 import json
@@ -20,7 +20,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Value:
-    """A value from a file, with its place there. Each accessor checks the type it returns."""
+    """A value from a file, with its location. Each accessor checks the type it returns."""
 
     raw: object
     source: str
@@ -38,7 +38,7 @@ class Value:
         return self.error(f"expected {what}, not {found[:60]}{'...' * (len(found) > 60)}.")
 
     def fields(self) -> dict[str, "Value"]:
-        """The members of an object. Null counts as absent."""
+        """Return the members of an object. Null counts as absent."""
         if not isinstance(self.raw, dict):
             raise self.expected("an object in { }")
         return {
@@ -71,13 +71,13 @@ class Value:
         return self.raw
 
     def words(self) -> str:
-        """Text that is not blank."""
+        """Return text that is not blank."""
         if not self.text().strip():
             raise self.expected("some text")
         return self.text()
 
     def label(self) -> str:
-        """An id or a category, which tools write as text or as a whole number."""
+        """Return an id or a category, which tools write as text or as a whole number."""
         if type(self.raw) is int or (isinstance(self.raw, float) and self.raw.is_integer()):
             return str(int(self.raw))
         return self.words().strip()
@@ -88,7 +88,7 @@ class Value:
         return self.raw
 
     def time(self, layout: str | None = None) -> datetime:
-        """A time in ISO 8601 or in the `strptime` layout given. It is UTC unless it says."""
+        """Parse a time in ISO 8601 or the given `strptime` layout. The default zone is UTC."""
         text = self.text().strip()
         try:
             time = datetime.strptime(text, layout) if layout else datetime.fromisoformat(text)

@@ -1,4 +1,4 @@
-"""Where the tools on this machine keep their histories."""
+"""Find the transcripts of the tools on this machine."""
 
 import os
 from pathlib import Path
@@ -7,10 +7,13 @@ from harkback.vscode.locations import data_folders, workspaces
 
 
 def discover() -> dict[str, list[Path]]:
-    """Each tool's transcripts. Claude Code and Codex use the home folder on every system."""
+    """Return each tool's transcripts. Claude Code and Codex use the home folder on every OS."""
     home = Path.home()
-    claude = _chosen("CLAUDE_CONFIG_DIR") or [home / ".claude", home / ".config" / "claude"]
-    codex = _chosen("CODEX_HOME") or [home / ".codex"]
+    claude = _from_environment("CLAUDE_CONFIG_DIR") or [
+        home / ".claude",
+        home / ".config" / "claude",
+    ]
+    codex = _from_environment("CODEX_HOME") or [home / ".codex"]
     return {
         "Claude Code": _logs([folder / "projects" for folder in claude]),
         "Codex": _logs([f / name for f in codex for name in ("archived_sessions", "sessions")]),
@@ -23,12 +26,12 @@ def discover() -> dict[str, list[Path]]:
     }
 
 
-def _chosen(variable: str) -> list[Path]:
+def _from_environment(variable: str) -> list[Path]:
     return [Path(value).expanduser()] if (value := os.environ.get(variable)) else []
 
 
 def _logs(folders: list[Path]) -> list[Path]:
     patterns = ("*.jsonl", "*.jsonl.zst")
     found = [path for folder in folders for pattern in patterns for path in folder.rglob(pattern)]
-    # A session before its sub-agents, and a Codex thread before its forks.
+    # Import a session before its sub-agents, and a Codex thread before its forks.
     return sorted(found, key=lambda path: ("subagents" in path.parts, path.name))

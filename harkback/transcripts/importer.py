@@ -1,4 +1,4 @@
-"""One import: each file found is read by its format's reader, and written in batches."""
+"""Run one import: read each file with its format's reader, and write the turns in batches."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,24 +6,24 @@ from harkback.core import validation
 from harkback.core.state import Core
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory.store import Store, core_of
-from harkback.memory.transfer.batching import Batches
+from harkback.memory.transfer.batches import BatchWriter
 from harkback.memory.transfer.conversations import Part
 from harkback.memory.transfer.importing import checked_prefix, restore
 from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
-from harkback.memory.transfer.sync import Notice, Run
-from harkback.transcripts import echoes
+from harkback.memory.transfer.sync import ImportRun, OnRemark
+from harkback.transcripts import own_output
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import detection, notes
-from harkback.transcripts.reading.document import Document
-from harkback.transcripts.reading.sources import Source, Sources, checked_inputs, name_of, seekable
 from harkback.transcripts.report import ImportReport, Remark
+from harkback.transcripts.sources import Source, Sources, checked_inputs, name_of, seekable
 
 _COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")
-_FORMATS = (
+_ACCEPTED_FORMATS = (
     "Give a chat of Claude Code, Codex, VS Code, ChatGPT or Claude.ai, a list of messages, "
     "Markdown or a Harkback export."
 )
-_NOT_READ = {
+_WHY_NOT_READ = {
     "empty": "It is empty.",
     "binary": "It is not text, a ZIP, gzip or Zstandard.",
     "text": "It is neither JSON nor Markdown.",
@@ -42,35 +42,39 @@ class Importer:
         is_new: bool = False,
         progress: Callable[[int], object] = lambda _: None,
     ) -> None:
-        """`store` is first called when there is something to write, so one that `is_new` is
-        not created in vain. `progress` is called with how many more turns have been read.
+        """Prepare an import.
+
+        `store` is not called until there is something to write, so a failed import creates no
+        store when `is_new` is set. `progress` is called with each count of newly read turns.
         """
         self._core: Callable[[], Core] = lambda: core_of(store())
         self._is_new, self._progress = is_new, progress
         self._errors: list[Remark] = []
         self._skipped: list[Remark] = []
-        self._run = Run(
+        self._run = ImportRun(
             prefix=checked_prefix(prefix),
             redact=validation.flag(redact, "redact"),
             dry_run=validation.flag(dry_run, "dry_run"),
-            on_error=_adding_to(self._errors),
-            on_skip=_adding_to(self._skipped),
+            on_error=_collect_into(self._errors),
+            on_skip=_collect_into(self._skipped),
         )
-        self._batches = Batches(self._core, self._run)
+        self._writer = BatchWriter(self._core, self._run)
         self._sources = Sources(self._run.on_error, self._run.on_skip)
 
     def take(self, paths: object, *, found: Iterable[object] = ()) -> ImportReport:
-        """`found` are files that nobody named, so that one without a chat in it is no error."""
+        """Import `paths`, then the discovered files `found`, which may hold no chat at all."""
         for given in checked_inputs(paths):
             before = self._run.counts["files"], len(self._errors)
             for source in self._sources.under(given):
-                self._take(source, source.is_named)
+                self._import_file(source, source.is_named)
             if before == (self._run.counts["files"], len(self._errors)):
-                self._run.on_error(name_of(given), None, f"Nothing in it is a chat. {_FORMATS}")
+                self._run.on_error(
+                    name_of(given), None, f"Nothing in it is a chat. {_ACCEPTED_FORMATS}"
+                )
         for path in checked_inputs(list(found)):
             for source in self._sources.under(path):
-                self._take(source, False)
-        self._batches.flush()
+                self._import_file(source, False)
+        self._writer.flush()
         return ImportReport(
             **{name: self._run.counts[name] for name in _COUNTS},
             sessions=sorted(self._run.sessions),
@@ -78,7 +82,7 @@ class Importer:
             skipped=self._skipped,
         )
 
-    def _take(self, source: Source, is_named: bool) -> None:
+    def _import_file(self, source: Source, is_named: bool) -> None:
         document = Document(source, self._run.on_error, self._run.on_skip)
         with self._sources.reporting(source.name):
             kind = detection.content_kind(document)
@@ -89,51 +93,51 @@ class Importer:
             elif kind == "json" and (reader := detection.reader_of(document)):
                 self._write(document, reader(document))
             else:
-                self._refuse(document, kind, is_named)
-        self._batches.end_file()
+                self._report_unrecognised(document, kind, is_named)
+        self._writer.end_file()
 
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
         is_blank = True
-        for part in echoes.removed_from(parts):
-            self._batches.add(part)
+        for part in own_output.removed_from(parts):
+            self._writer.add(part)
             self._progress(len(part.turns))
             is_blank &= not part.turns
-        document.report_passed_over()
-        if is_blank and not document.faulty_lines:
-            document.skip(None, "Nothing was said in it.")
+        document.report_skipped()
+        if is_blank and not document.invalid_lines:
+            document.skip(None, "It holds no messages.")
 
     def _restore(self, source: Source) -> None:
-        self._batches.flush()
+        self._writer.flush()
         file = None if source.is_packed else source.path
         with seekable(source) as stream, open_export(file or stream) as lines:
             try:
                 if self._is_new:
-                    _require_whole(lines)
+                    _require_complete(lines)
                 counts = restore(self._core(), lines, self._run.prefix, self._run.dry_run)
             except (InvalidInputError, ConflictError) as error:
                 self._run.on_error(source.name, lines.line, f"{error} None of it was imported.")
             else:
                 self._run.counts.update(counts, files=1)
 
-    def _refuse(self, document: Document, kind: str, is_named: bool) -> None:
-        """A damaged chat must not pass for a file that is no chat."""
+    def _report_unrecognised(self, document: Document, kind: str, is_named: bool) -> None:
+        """Report a file that no reader recognises. Damaged JSON is an error, not a skip."""
         if kind == "json" and (is_named or document.source.suffix in detection.JSON_SUFFIXES):
             has_values = any(True for _ in document.first_entries(1, report=True))
-            if document.faulty_lines:
+            if document.invalid_lines:
                 return
-            if not has_values:  # As the export of an account without chats is.
+            if not has_values:  # For example, the export of an account without chats.
                 self._run.counts["files"] += is_named
                 document.skip(None, "It is an empty list.")
                 return
         if is_named:
-            document.error(None, f"{_NOT_READ[kind]} {_FORMATS}")
+            document.error(None, f"{_WHY_NOT_READ[kind]} {_ACCEPTED_FORMATS}")
         else:
-            document.skip(None, _NOT_READ[kind])
+            document.skip(None, _WHY_NOT_READ[kind])
 
 
-def _require_whole(export: ExportReader) -> None:
-    """Find the usual faults of an export without a store to try it on."""
+def _require_complete(export: ExportReader) -> None:
+    """Check an export's header and last line, before a store is created for it."""
     kind = None
     for number, line in enumerate(export):
         if number == 0:
@@ -143,5 +147,5 @@ def _require_whole(export: ExportReader) -> None:
         raise InvalidInputError("The export is cut off: no line of kind end ends it. Export again.")
 
 
-def _adding_to(remarks: list[Remark]) -> Notice:
+def _collect_into(remarks: list[Remark]) -> OnRemark:
     return lambda file, line, message: remarks.append(Remark(file=file, line=line, message=message))

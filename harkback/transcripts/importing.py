@@ -1,4 +1,4 @@
-"""Bring other tools' histories into a store."""
+"""The public function that imports transcripts."""
 
 import os
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ def import_transcripts(
 ) -> ImportReport:
     """Import files, folders, ZIPs or open files, in any format that `harkback import` reads.
 
-    Call it again whenever a transcript has grown: only what is new is written. A bad file or
-    line raises nothing, and is among the report's `errors`. `prefix` goes in front of each
+    Call it again whenever a transcript has grown: only new turns are written. A bad file or line
+    does not raise, and is listed in the report's `errors`. `prefix` goes in front of each
     session's name. With `defer`, the vectors are left for `Store.optimize`.
     """
-    # The readers are many, and most commands need none of them.
+    # Imported lazily, since most commands need none of the readers.
     from harkback.transcripts.importer import Importer
 
     core, defer = core_of(store), validation.flag(defer, "defer")
@@ -44,6 +44,6 @@ def import_transcripts(
 
 
 def is_index_behind(stats: Stats) -> bool:
-    """Whether recall would be slow until the vector index is fed. A small store has none."""
+    """Return whether a large store has enough unindexed vectors to slow recall down."""
     backlog = stats.vectors - stats.indexed_vectors
     return stats.chunks > state.MAX_CACHED_CHUNKS and backlog >= feeder.BACKLOG

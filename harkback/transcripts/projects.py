@@ -1,4 +1,4 @@
-"""A project's prefix. Sessions are named by it for ever, so its rules must never change."""
+"""Derive a project's prefix. Stored session names depend on these rules, so never change them."""
 
 import os
 import re
@@ -13,18 +13,19 @@ _AGENTS_WORKTREE = re.compile(r"/\.claude/worktrees/.*")
 
 
 def project_prefix(folder: str | os.PathLike[str] = ".") -> str:
-    """The prefix for a project's memory, such as `projects/app-5d41402a`.
+    """Return the prefix for a project's memory, such as `projects/app-5d41402a`.
 
-    A Git repository is known by its remote, or else by its place, so that its subfolders and
-    worktrees share a prefix and another of the same name does not. Any other folder is its own.
+    A Git repository is identified by its remote, or by its path if it has none. Its subfolders
+    and worktrees share the prefix, and another repository of the same name does not. Any other
+    folder is identified by its own path.
     """
     return recorded_prefix(str(validation.path(folder, "folder")))
 
 
 def recorded_prefix(folder: str, remote: str | None = None) -> str:
-    """Of a folder that a transcript names, which may be gone, or on another machine."""
+    """Return the prefix of a folder named in a transcript. The folder need not exist here."""
     place = folder
-    if os.path.isabs(folder) and not folder.startswith(("//", "\\\\")):  # A share may hang.
+    if os.path.isabs(folder) and not folder.startswith(("//", "\\\\")):  # Shares can hang.
         path = Path(os.path.realpath(folder))
         git = _git_folder(path) if os.path.isdir(path) or not remote else None
         if git:
@@ -39,7 +40,7 @@ def recorded_prefix(folder: str, remote: str | None = None) -> str:
 
 
 def readable_id(name: str, identity: str) -> str:
-    """One segment of a session's name, for people to recognise and for nothing else to share."""
+    """Return a segment for a session's name: a readable slug, and a digest to make it unique."""
     words = re.sub(r"[^\w.]+", "-", name.lower()).strip("-.")[:40]
     return f"{words}-{digest(identity, length=8)}".removeprefix("-")
 
@@ -49,12 +50,12 @@ def is_in_repository(folder: Path) -> bool:
 
 
 def project_folder(folder: Path) -> Path:
-    """The top of the worktree that holds `folder`, or else that folder."""
+    """Return the root of the worktree that holds `folder`, or `folder` if there is none."""
     return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), folder)
 
 
 def _git_folder(folder: Path) -> Path | None:
-    """The one that all worktrees share. Read directly: a hook cannot count on a `git` program."""
+    """Return the Git folder that all worktrees share, without `git`, which a hook may lack."""
     for parent in (folder, *folder.parents):
         if os.path.isdir(git := parent / ".git"):
             return git

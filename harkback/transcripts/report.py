@@ -7,7 +7,7 @@ from harkback.core.results import Imported, Result
 
 @dataclass(frozen=True, kw_only=True)
 class Remark(Result):
-    """About a file, or about one line of it. A member of an archive is `archive.zip/member`."""
+    """A message about a file or one of its lines. An archive's member is `archive.zip/member`."""
 
     file: str
     line: int | None
@@ -20,14 +20,14 @@ class Remark(Result):
 @dataclass(frozen=True, kw_only=True)
 class ImportReport(Imported):
     rewound: int
-    """It was here, and its conversation has since left it behind. It is now history."""
+    """How many stored records became history because their conversation was rewound or edited."""
     redacted: int
     """How many secrets were taken out of what was added or updated."""
     files: int
-    """How many were read in a known format."""
+    """How many files were read in a known format."""
     sessions: list[str]
-    """The names of those that a transcript added to or updated."""
+    """The names of the sessions that a transcript added to or updated."""
     errors: list[Remark]
     """What should have been imported and was not."""
     skipped: list[Remark]
-    """What was passed over by design, such as a picture in an archive or a half-written line."""
+    """What was skipped by design, such as a picture in an archive or a half-written line."""

@@ -1,4 +1,4 @@
-"""A session's file: all that can be read from it, and what keeps the editor from reading it."""
+"""Parse a session's file: recover what is readable, and list what stops VS Code reading it."""
 
 import json
 import re
@@ -17,8 +17,8 @@ from harkback.vscode.scanning import Piece, Scanner, TooBrokenError
 
 _LINE_OF_SPACES = re.compile(r"\n[ \t\r]+(?:\n|\Z)")
 _STRUCTURE = '{}[],:" \t\r\n\0'
-_SKELETON_SHARE = 0.8
-_LINES_NAMED = 5
+_SKELETON_THRESHOLD = 0.8
+_MAX_LINES_LISTED = 5
 
 
 class UnreadableError(InvalidInputError):
@@ -29,11 +29,11 @@ class UnreadableError(InvalidInputError):
 class SessionFile:
     state: State
     form: str  # LOG or FLAT, by content.
-    entries: int = 0  # The whole ones. A flat file is one.
+    entries: int = 0  # The number of complete entries. A flat file has one.
     faults: list[Fault] = field(default_factory=list)
-    # Ids of the requests that the log itself took back, which no copy should bring back.
+    # Ids of the requests that the log itself removed, which must not be restored from a copy.
     withdrawn: set[str] = field(default_factory=set)
-    is_skeleton: bool = False
+    is_skeleton: bool = False  # The file has lost its text, and is mostly JSON punctuation.
 
 
 def read(path: Path) -> SessionFile:
@@ -55,13 +55,13 @@ def parse(data: bytes, suffix: str) -> SessionFile:
     else:
         file = _from_flat(pieces)
     if encoding_of(data) != "utf-8":
-        file.faults.append(_misshapen("The file is not plain UTF-8."))
+        file.faults.append(_wrong_form("The file is not plain UTF-8."))
     if scanner.met_constant:
-        file.faults.append(_misshapen("The file holds NaN or Infinity, which are not JSON."))
+        file.faults.append(_wrong_form("The file holds NaN or Infinity, which are not JSON."))
     if suffix in (LOG, FLAT) and suffix != file.form:
-        file.faults.append(_misshapen(f"The file is named {suffix} but written as {file.form}."))
+        file.faults.append(_wrong_form(f"The file is named {suffix} but written as {file.form}."))
     if not sessions.has_text(file.state) and (file.faults or not sessions.is_valid(file.state)):
-        file.is_skeleton = sum(map(text.count, _STRUCTURE)) >= _SKELETON_SHARE * len(text)
+        file.is_skeleton = sum(map(text.count, _STRUCTURE)) >= _SKELETON_THRESHOLD * len(text)
     return file
 
 
@@ -72,7 +72,7 @@ def serialise(state: State, form: str) -> bytes:
 
 
 def as_json(value: Any) -> str:
-    """As JavaScript writes it: compact, with only lone surrogates escaped."""
+    """Serialise as JavaScript does: compactly, with only lone surrogates escaped."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-8", "backslashreplace").decode()
 
@@ -113,19 +113,19 @@ def _from_log(pieces: list[Piece], text: str) -> SessionFile:
         file.faults.append(Fault("concatenated-lines", found, "Split and replay them."))
     spread = any(piece.whole and piece.first_line != piece.last_line for piece in pieces)
     if spread or _LINE_OF_SPACES.search(text) or re.match(r"[ \t\r]+\n", text):
-        file.faults.append(_misshapen("The log does not have one entry on each line."))
+        file.faults.append(_wrong_form("The log does not have one entry on each line."))
     return file
 
 
 def _entries(pieces: list[Piece]) -> list[tuple[int, State | None]]:
-    """The entries to replay with their line numbers, and None wherever something was lost."""
+    """Return the entries to replay with their line numbers, and None for each lost entry."""
     entries: list[tuple[int, State | None]] = []
     for piece in pieces:
         entry, line = piece.value, piece.first_line
         is_initial = entry.get("kind") == INITIAL and isinstance(entry.get("v"), dict)
         if not entries and not is_initial:
             entries += [(line, {"kind": INITIAL, "v": {"requests": []}}), (line, None)]
-        # Before the end, the editor may have written a torn entry again, so it would count twice.
+        # Replay a torn entry only if it is last: VS Code may have written an earlier one again.
         adds_last_requests = piece is pieces[-1] and _adds_requests(entry)
         if piece.whole or not entries or adds_last_requests:
             entries.append((line, entry))
@@ -139,7 +139,7 @@ def _adds_requests(entry: State) -> bool:
 
 
 def _request_ids(entries: list[State | None]) -> set[str]:
-    """Those of every request that the log has held since its last initial entry."""
+    """Return the id of every request that the log has held since its last initial entry."""
     ids: set[str] = set()
     for entry in filter(None, entries):
         if entry.get("kind") == INITIAL and isinstance(entry.get("v"), dict):
@@ -149,11 +149,11 @@ def _request_ids(entries: list[State | None]) -> set[str]:
     return ids
 
 
-def _misshapen(found: str) -> Fault:
+def _wrong_form(found: str) -> Fault:
     return Fault("wrong-form", found, "Write it as the editor does.")
 
 
 def _lines(numbers: list[int]) -> str:
-    named = ", ".join(map(str, numbers[:_LINES_NAMED]))
-    more = len(numbers) - _LINES_NAMED
+    named = ", ".join(map(str, numbers[:_MAX_LINES_LISTED]))
+    more = len(numbers) - _MAX_LINES_LISTED
     return f"line{'s' * (len(numbers) > 1)} {named}" + (f" and {more:,} more" if more > 0 else "")

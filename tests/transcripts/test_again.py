@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from harkback import Store, import_transcripts
 from harkback.core import writer
 from harkback.core.redaction import Redactor
-from harkback.memory.transfer import batching
-from harkback.transcripts.reading import document
+from harkback.memory.transfer import batches
+from harkback.transcripts import document
 from harkback.vscode import mending
 from tests.support import WordEmbedder, texts
 from tests.support.stores import erase, exported, left_on_disk, reopen
@@ -148,7 +148,7 @@ def test_rolling_back_a_picture_leaves_the_exchange_before_it(store, load):
     assert said(store) == [("user", "Hello"), ("assistant", "Hi")]
 
 
-def test_a_mended_line_takes_its_place(store, load, tmp_path):
+def test_a_repaired_line_takes_its_place(store, load, tmp_path):
     log = ClaudeLog()
     log.exchange("one", "two")
     log.exchange("three", "four")
@@ -172,7 +172,7 @@ def test_a_session_keeps_the_name_and_title_that_it_was_given(store, load):
 
 
 def test_a_dry_run_counts_as_the_import_will_and_writes_nothing(store, tmp_path, monkeypatch):
-    monkeypatch.setattr(batching, "_BATCH_CHARACTERS", 0)
+    monkeypatch.setattr(batches, "_BATCH_CHARACTERS", 0)
     (chats := tmp_path / "chats").mkdir()
     for name in ("claude-code", "vscode", "vscode-log", "list"):
         (chats / name).write_text(jsonl(FORMATS[name]))
@@ -189,8 +189,8 @@ def test_after_any_rewinds_the_session_is_the_live_branch(steps, in_small_pieces
     paths = {log.exchange("q", "a"): ["q", "a"]}
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         if in_small_pieces:
-            patch.setattr(batching, "_BATCH_CHARACTERS", 0)
-            patch.setattr(document, "_KEPT_BYTES", 0)
+            patch.setattr(batches, "_BATCH_CHARACTERS", 0)
+            patch.setattr(document, "_MAX_CACHED_BYTES", 0)
         with reopen(folder) as store:
             for number, (choice, is_imported) in enumerate([*steps, (0, True)]):
                 parent = list(paths)[-1 - choice % len(paths)]

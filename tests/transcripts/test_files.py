@@ -11,10 +11,10 @@ import zipfile
 import pytest
 
 from harkback import InvalidInputError, import_transcripts
-from harkback.memory.transfer import batching
+from harkback.memory.transfer import batches
 from harkback.textio import json_stream
-from harkback.transcripts.reading import document, sources
-from harkback.transcripts.reading.times import stored_time
+from harkback.transcripts import document, sources
+from harkback.transcripts.times import stored_time
 from tests.support import snapshot, texts
 from tests.support.stores import exported
 from tests.support.transcripts import START, ClaudeLog, chatgpt, in_every_format, jsonl, node, said
@@ -95,15 +95,15 @@ def test_each_bad_line_is_reported_and_the_rest_are_read(store, load, tmp_path):
     assert [text for _, text in said(store)] == ["turn 0", "turn 1", "turn 2"]
 
 
-def test_what_is_passed_over_is_said(load):
+def test_what_is_skipped_is_reported(load):
     log = ClaudeLog()
     log.user(None)
     log.reply({"type": "thinking", "thinking": "Hm"})
     log.records += [{"type": "hologram"}] * 2
     assert [(remark.line, remark.message) for remark in load(log).skipped] == [
         (1, "It is a message with no content."),
-        (3, "Records of unknown types are passed over: hologram (2)."),
-        (None, "Nothing was said in it."),
+        (3, "Records of unknown types are skipped: hologram (2)."),
+        (None, "It holds no messages."),
     ]
 
 
@@ -122,7 +122,7 @@ def test_a_damaged_or_cut_export_gives_what_it_can(store, load):
 
 @pytest.mark.parametrize("broken", range(4))
 @pytest.mark.parametrize("damage", ["Q{}", '"Q{}', '"Q"{}"', '{{"Q{}"'])
-def test_a_fault_in_a_one_line_export_costs_one_conversation(
+def test_an_error_in_a_one_line_export_costs_one_conversation(
     store, load, monkeypatch, broken, damage
 ):
     monkeypatch.setattr(sources, "_BLOCK", 61)
@@ -211,8 +211,11 @@ def test_archives_past_a_limit_are_refused(load, monkeypatch):
     assert "over 1 files" in load(zipped({"a": "", "b": ""}), errors=1).errors[0].message
 
 
-def test_values_and_faults_past_a_limit_end_the_file(load, monkeypatch):
-    assert "given up" in load("x\n" * 5000, "a.jsonl", errors=1).errors[0].message
+def test_values_and_errors_past_a_limit_end_the_file(load, monkeypatch):
+    assert (
+        "1,000 of its lines are not JSON"
+        in load("x\n" * 5000, "a.jsonl", errors=1).errors[0].message
+    )
     monkeypatch.setattr(json_stream, "MAX_VALUE_CHARACTERS", 1000)
     assert "past the limit" in load(chats(1, "x" * 10**6), errors=1).errors[0].message
 
@@ -235,9 +238,9 @@ def long_log(count, text):
     ids=["export", "wrapped", "lines", "log"],
 )
 def test_a_large_file_is_never_held_whole(store, folder, tmp_path, monkeypatch, write):
-    monkeypatch.setattr(batching, "_BATCH_CHARACTERS", 20_000)
-    monkeypatch.setattr(document, "_KEPT_BYTES", 20_000)
-    monkeypatch.setattr(json_stream, "_UNWRAPPED_FROM", 20_000)
+    monkeypatch.setattr(batches, "_BATCH_CHARACTERS", 20_000)
+    monkeypatch.setattr(document, "_MAX_CACHED_BYTES", 20_000)
+    monkeypatch.setattr(json_stream, "_UNWRAP_THRESHOLD", 20_000)
     monkeypatch.setattr(sources, "_BLOCK", 10_000)
     (path := tmp_path / "large").write_text(write(300, "word" + " " * 8000))
     import_transcripts(store, io.StringIO(long_log(1, "Loads the readers.")), dry_run=True)

@@ -1,7 +1,8 @@
-"""Plan the change to a configuration file, and make it.
+"""Plan a change to a client's configuration file, and apply it.
 
-Taking Harkback's entries out cannot tell whether the file, or an empty list in it, was there
-before. So connecting keeps a receipt, in the user's data folder, of how the two would differ.
+Removing Harkback's entries does not always restore the original: the file, or an empty list in it,
+may not have existed before. So connecting saves a receipt of that difference in the user's data
+folder, and disconnecting applies it.
 """
 
 import bisect
@@ -25,11 +26,11 @@ from harkback.vscode import disk
 @dataclass(frozen=True)
 class _Receipt:
     digest: str
-    """Of the text without Harkback's entries. If that changes, the rest no longer applies."""
+    """A hash of the text without Harkback's entries. The receipt applies only while it matches."""
     start: int
     stop: int
     original: str | None
-    """What stood between `start` and `stop`, or None if there was no file."""
+    """The original text between `start` and `stop`, or None if there was no file."""
     had_folder: bool
 
 
@@ -38,9 +39,9 @@ class Change:
     path: Path
     before: bytes | None
     after: bytes | None
-    """This and `before` are None where there is no file."""
+    """The file's new content. Like `before`, it is None for a file that does not exist."""
     receipt: _Receipt | None
-    is_undoing: bool
+    is_disconnect: bool
 
     @property
     def action(self) -> str:
@@ -52,7 +53,7 @@ class Change:
     def diff(self) -> str:
         old, new = (_text(data).splitlines() for data in (self.before, self.after))
         name = str(self.path)
-        # With no lines around it, as those may hold other servers' keys.
+        # No context lines, since they may hold other servers' API keys.
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
     def make(self) -> None:
@@ -60,7 +61,7 @@ class Change:
             return
         if _read(self.path) != self.before:
             raise ConflictError(f"Another program has just changed {self.path}. Try again.")
-        if self.receipt and not self.is_undoing:
+        if self.receipt and not self.is_disconnect:
             disk.write(_receipt_file(self.path), json.dumps(asdict(self.receipt)).encode())
         if self.after is not None:
             disk.write(self.path, self.after)
@@ -68,23 +69,23 @@ class Change:
             self.path.resolve().unlink()
             if self.receipt and not self.receipt.had_folder and not os.listdir(self.path.parent):
                 self.path.parent.rmdir()
-        if self.is_undoing:
+        if self.is_disconnect:
             _receipt_file(self.path).unlink(missing_ok=True)
 
 
 def connecting(file: ConfigFile, launch: Launch) -> Change:
     before, receipt = _read(file.path), None
-    with _explained(file.path):
+    with _editing(file.path):
         old = _text(before)
         new = file.add(old, launch)
         if file.remove(old) == old:  # Otherwise the receipt of the first connection stands.
             receipt = _receipt(file.remove(new), None if before is None else old, file.path)
-        return _allowed(Change(file.path, before, _bytes(new, before), receipt, False))
+        return _require_writable(Change(file.path, before, _bytes(new, before), receipt, False))
 
 
 def disconnecting(file: ConfigFile) -> Change:
-    before, receipt = _read(file.path), _kept_receipt(file.path)
-    with _explained(file.path):
+    before, receipt = _read(file.path), _saved_receipt(file.path)
+    with _editing(file.path):
         new = file.remove(old := _text(before))
         after = before if new == old else _bytes(new, before)
         if new != old and receipt and receipt.digest == _digest(new):
@@ -93,21 +94,21 @@ def disconnecting(file: ConfigFile) -> Change:
                 after = _bytes(
                     new[: receipt.start] + receipt.original + new[receipt.stop :], before
                 )
-        return _allowed(Change(file.path, before, after, receipt, True))
+        return _require_writable(Change(file.path, before, after, receipt, True))
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _editing(path: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         raise InvalidInputError(
-            f"Cannot edit {path}: {error}. Nothing was changed. Put that right, and try again."
+            f"Cannot edit {path}: {error}. Nothing was changed. Fix that, and try again."
         ) from None
 
 
-def _allowed(change: Change) -> Change:
-    """Checked first, so that a client is not left with half of its files changed."""
+def _require_writable(change: Change) -> Change:
+    """Check permissions while planning, so that a client's files are not left half changed."""
     target = change.path.resolve()
     folder = next(parent for parent in target.parents if parent.exists())
     needed = [folder] if change.before is None else [folder, target]
@@ -119,19 +120,19 @@ def _allowed(change: Change) -> Change:
 def _receipt(undone: str, original: str | None, path: Path) -> _Receipt:
     if original is None:
         return _Receipt(_digest(undone), 0, 0, None, path.parent.exists())
-    start = _in_common(undone, original)
-    same_end = _in_common(undone[start:][::-1], original[start:][::-1])
+    start = _common_prefix_length(undone, original)
+    same_end = _common_prefix_length(undone[start:][::-1], original[start:][::-1])
     between = original[start : len(original) - same_end]
     return _Receipt(_digest(undone), start, len(undone) - same_end, between, True)
 
 
-def _in_common(first: str, second: str) -> int:
-    """How many characters, at their starts."""
+def _common_prefix_length(first: str, second: str) -> int:
+    """Return the length of the common prefix, by binary search."""
     places = range(min(len(first), len(second)))
     return bisect.bisect_left(places, True, key=lambda n: first[: n + 1] != second[: n + 1])
 
 
-def _kept_receipt(path: Path) -> _Receipt | None:
+def _saved_receipt(path: Path) -> _Receipt | None:
     with suppress(FileNotFoundError, ValueError, TypeError):
         return _Receipt(**json.loads(_receipt_file(path).read_bytes()))
     return None

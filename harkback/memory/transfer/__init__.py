@@ -1,1 +1,1 @@
-"""Export and import: a space as JSON Lines."""
+"""Export a space as JSON Lines, restore an export, and sync transcripts into sessions."""

@@ -1,4 +1,4 @@
-"""Another tool's conversation, as the reader of its format describes it."""
+"""The types in which a transcript's reader describes a conversation."""
 
 import hashlib
 from collections.abc import Set
@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 @dataclass(slots=True, kw_only=True)
 class Turn:
-    """One record to be: a message, a delegation, or the memory that a note becomes."""
+    """A record to import: a message, a delegation, or the memory made from a note."""
 
     id: str
-    """Unique among all of its tool's conversations. A rewind drops whole ids."""
+    """An id that is unique across the tool's conversations. A rewind drops all parts of an id."""
     part: str = ""
-    """Tells apart the records that are made of one id."""
+    """Distinguishes the turns that share an id."""
     kind: str = "message"
     role: str | None = None
     text: str = ""
     at: int | None = None
+    """Microseconds since 1970, as are the times of a `Conversation`."""
     author: str | None = None
     title: str | None = None
     tags: tuple[str, ...] = ()
@@ -34,19 +35,19 @@ class Conversation:
     model: str | None = None
     project: str | None = None
     prefix: str | None = None
-    """Its project's, if it has one."""
+    """The prefix of the conversation's project, if it has one."""
     parent: "Conversation | None" = None
-    """The conversation that delegated to it. Its session is then `name`, under that one's."""
+    """The conversation that delegated to this one, whose session then holds this one as `name`."""
     name: str | None = None
     began: int | None = None
     updated: int | None = None
-    """The latest time that its file shows, by which an outdated copy is known."""
+    """The latest time in the file, which reveals an outdated copy."""
     dropped: Set[str] = frozenset()
-    """The ids of turns that a rewind has left behind."""
+    """The ids of turns that a rewind has abandoned."""
     kept: Set[str] | None = None
-    """If the file is a snapshot, the id of every live turn: any other has been left behind."""
+    """The ids of all live turns, if the file is a snapshot. Any other stored turn is abandoned."""
     opening_id: str | None = None
-    """Set if its format has no ids: the id that it had before its first reply."""
+    """For a format without ids, the id that the conversation had before its first reply."""
 
     @property
     def chat_id(self) -> str:
@@ -55,7 +56,7 @@ class Conversation:
     def source_id(self, turn: Turn) -> str:
         return f"{self.source}:{turn.id}#{turn.part}".removesuffix("#")
 
-    def left_behind(self, source_id: str) -> bool:
+    def is_abandoned(self, source_id: str) -> bool:
         source, _, id = source_id.partition("#")[0].partition(":")
         is_missing = self.kept is not None and id not in self.kept
         return source == self.source and (is_missing or id in self.dropped)
@@ -69,6 +70,6 @@ class Part(NamedTuple):
 
 
 def digest(*texts: str, length: int = 16) -> str:
-    """For ids and names, which are kept for ever: this must never change."""
+    """Hash texts into an id. Stored ids and names depend on the result, so never change it."""
     data = "\0".join(texts).encode(errors="replace")
     return hashlib.blake2b(data, digest_size=16).hexdigest()[:length]

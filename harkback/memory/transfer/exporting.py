@@ -28,7 +28,7 @@ _DIGESTS_PER_LINE = 1000
 def export(core: Core, file: File, scope: Scope) -> int:
     records = 0
     with (
-        _opened(file) as stream,
+        _open_output(file) as stream,
         core.reading() as (tx, space),
         closing(_lines(tx, space, scope)) as every_line,
     ):
@@ -55,18 +55,18 @@ def _lines(tx: Transaction, space: Space, scope: Scope) -> Generator[Line]:
                     (space.key, row.id, row.valid_from),
                 )
                 yield lines.record_line([*select_records(tx, earlier, "r.valid_from"), row])
-    # An entry belongs to no session, and says what was done outside a prefix.
+    # Audit entries belong to no session, and would reveal what was done outside the prefix.
     if not scope.prefixes:
         yield from map(lines.audit_line, reversed(list_entries(tx, space, validation.MAX_COUNT, 0)))
-    # Last, or a turn erased from one session would keep its copy in another from coming in.
+    # Tombstones go last, or a turn erased from one session would block its copy in another.
     for salt, digests in Tombstones(tx, space).batches(_DIGESTS_PER_LINE):
         yield lines.tombstones_line(salt, [digest for (digest,) in digests])
     yield lines.END
 
 
 @contextmanager
-def _opened(file: File) -> Iterator[IO[Any]]:
-    """A path gets a new file that only its owner can read, and no file if the export fails."""
+def _open_output(file: File) -> Iterator[IO[Any]]:
+    """Open the output. A path is created for its owner only, and removed if the export fails."""
     if hasattr(file, "write"):
         yield file  # type: ignore[misc]
         return

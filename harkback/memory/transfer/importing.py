@@ -1,4 +1,4 @@
-"""Restore an export, all of it or none, into a space that may hold records already."""
+"""Restore an export in one transaction, into a space that may hold records already."""
 
 import logging
 import secrets
@@ -29,8 +29,8 @@ _CLOCK_TOLERANCE = 24 * 3600 * 10**6
 _log = logging.getLogger("harkback")
 
 
-class DryRun(Exception):  # noqa: N818
-    """Rolls the transaction back."""
+class DryRunRollback(Exception):  # noqa: N818
+    """Raised at the end of a dry run, to roll its transaction back."""
 
 
 def import_export(
@@ -55,17 +55,17 @@ def checked_prefix(prefix: object) -> str | None:
 def restore(
     core: Core, source: Iterable[Line], prefix: str | None, dry_run: bool
 ) -> dict[str, int]:
-    """The counts of `Imported`. The vectors are left pending."""
-    with suppress(DryRun), core.writing(defer=True) as writer:
-        importer = _Importer(writer, prefix)
-        importer.take_all(source)
+    """Restore an export's lines, leaving vectors pending. Return the counts of `Imported`."""
+    with suppress(DryRunRollback), core.writing(defer=True) as writer:
+        restorer = _Restorer(writer, prefix)
+        restorer.restore(source)
         if dry_run:
-            raise DryRun
-    return importer.counts
+            raise DryRunRollback
+    return restorer.counts
 
 
 def embed_imported(core: Core) -> None:
-    """The import has committed, so a failing model only leaves vectors pending."""
+    """Embed the pending vectors. The import has committed, so a model's failure is only logged."""
     try:
         core.embedding.embed_pending([core.space], None)
     except ModelError as error:
@@ -74,7 +74,7 @@ def embed_imported(core: Core) -> None:
         )
 
 
-class _Importer:
+class _Restorer:
     def __init__(self, writer: Writer, prefix: str | None) -> None:
         self.counts = dict.fromkeys(("added", "updated", "present", "forgotten", "erased"), 0)
         self._writer, self._tx, self._space = writer, writer.tx, writer.space
@@ -82,35 +82,35 @@ class _Importer:
         self._tombstones = Tombstones(self._tx, self._space)
         self._was_empty = not sessions.count_sessions(self._tx, self._space, Scope())
         self._latest_time = max(self._space.clock, wall_clock() + _CLOCK_TOLERANCE)
-        # A session waits for its first new record, so that one whose records are all kept out
-        # does not bring its name and title back.
-        self._waiting: tuple[SessionRow, list[DetailsRow]] | None = None
-        self._waiting_had_records = False
+        # A session is not written until its first new record, so that a session whose records
+        # were all erased does not get its name and title back.
+        self._pending_session: tuple[SessionRow, list[DetailsRow]] | None = None
+        self._pending_had_records = False
 
-    def take_all(self, source: Iterable[Line]) -> None:
-        started, inside = False, False
+    def restore(self, source: Iterable[Line]) -> None:
+        started, in_export = False, False
         for line in source:
-            if not inside:
+            if not in_export:
                 lines.read_header(line)
-                started = inside = True
+                started = in_export = True
                 continue
             kind = validation.choice(line.get("kind"), "kind", (*validation.KINDS, *_OTHER_LINES))
             if kind in validation.KINDS:
-                self.counts[self._take_record(lines.read_record(line))] += 1
+                self.counts[self._restore_record(lines.read_record(line))] += 1
                 continue
-            if self._waiting and not self._waiting_had_records:
-                self._take_session(*self._waiting)
-            self._waiting = None
+            if self._pending_session and not self._pending_had_records:
+                self._restore_session(*self._pending_session)
+            self._pending_session = None
             if kind == "header":
                 break
-            self._take_other(kind, line)
-            inside = kind != "end"
-        if inside or not started:
+            self._restore_other(kind, line)
+            in_export = kind != "end"
+        if in_export or not started:
             raise InvalidInputError(
                 "The export is empty or cut off: it has no line of kind end. Export it again."
             )
 
-    def _take_other(self, kind: str, line: Line) -> None:
+    def _restore_other(self, kind: str, line: Line) -> None:
         if kind == "audit":
             entry = lines.read_audit(line)
             self._advance_clock([entry.at])
@@ -119,15 +119,15 @@ class _Importer:
             self._tombstones.add_digests(*lines.read_tombstones(line))
         elif kind == "session":
             session, details = lines.read_session(line)
-            session = session._replace(name=self._placed(session.name))
+            session = session._replace(name=self._prefixed(session.name))
             if self._tombstones.has("session", session.id):
                 return
             if sessions.find_session(self._tx, self._space, session.name):
-                self._take_session(session, details)
+                self._restore_session(session, details)
             else:
-                self._waiting, self._waiting_had_records = (session, details), False
+                self._pending_session, self._pending_had_records = (session, details), False
 
-    def _take_session(self, theirs: SessionRow, details: Sequence[DetailsRow]) -> SessionRow:
+    def _restore_session(self, theirs: SessionRow, details: Sequence[DetailsRow]) -> SessionRow:
         times = [time for one in details for time in (one.valid_from, one.activated_at)]
         self._advance_clock([theirs.created_at, theirs.updated_at, theirs.forgotten_at, *times])
         ours = sessions.find_session(self._tx, self._space, theirs.name)
@@ -148,24 +148,24 @@ class _Importer:
                 sessions.add_details(self._tx, self._space, merged.key, version)
         return merged
 
-    def _take_record(self, versions: list[RecordRow]) -> str:
-        newest, self._waiting_had_records = versions[-1], True
+    def _restore_record(self, versions: list[RecordRow]) -> str:
+        newest, self._pending_had_records = versions[-1], True
         ours = first_record(
             self._tx, all_of(equals("space", self._space.key), equals("id", newest.id))
         )
         if ours is not None:
-            return self._catch_up(ours, versions)
+            return self._update(ours, versions)
         erased = self._tombstones.has
         if erased("record", newest.id) or erased("source", newest.source_id):
             return "erased"
-        name = self._placed(newest.session)
+        name = self._prefixed(newest.session)
         session = self._session_for(name, versions)
         position = max(newest.position, next_position(self._tx, self._space, session, newest.kind))
         self._insert(session, [replace(row, session=name, position=position) for row in versions])
         return "added"
 
-    def _catch_up(self, ours: RecordRow, theirs: list[RecordRow]) -> str:
-        """Only later versions come in, so neither an edit nor an erased past is undone."""
+    def _update(self, ours: RecordRow, theirs: list[RecordRow]) -> str:
+        """Add only the later versions, so that no edit is undone and no erased version returns."""
         if ours.kind != theirs[-1].kind:
             raise ConflictError(
                 f"The id {ours.id} is that of a {ours.kind} here. Use another space."
@@ -194,7 +194,7 @@ class _Importer:
         newest = versions[-1]
         self._advance_clock([newest.valid_from, newest.valid_to, newest.forgotten_at])
         if newest.valid_to is None and key_holder(self._tx, self._space, newest):
-            self._space.clock += 1  # Whichever gives the key up was current for some time.
+            self._space.clock += 1  # The version that loses the key needs a nonzero lifetime.
             if newest.forgotten_at is not None:
                 newest.valid_to = self._space.clock
             elif self._writer.claim_key(newest):
@@ -206,30 +206,30 @@ class _Importer:
         self._writer.wanting_vectors.clear()  # They are queued in SQL, and memory stays flat.
 
     def _session_for(self, name: str, versions: list[RecordRow]) -> int:
-        """The key of a session that is fit to hold this record."""
-        if self._waiting and self._waiting[0].name == name:
-            self._take_session(*self._waiting)
-            self._waiting = None
+        """Return the key of the record's session, creating or updating the session as needed."""
+        if self._pending_session and self._pending_session[0].name == name:
+            self._restore_session(*self._pending_session)
+            self._pending_session = None
         first, last = versions[0].valid_from, versions[-1].valid_from
         hidden = versions[-1].forgotten_at
         found = sessions.find_session(self._tx, self._space, name)
         ours = found or SessionRow(
             self._space.new_key(), name, secrets.token_hex(8), first, last, hidden
         )
-        fitted = ours._replace(
+        updated = ours._replace(
             created_at=min(ours.created_at, first),
             updated_at=max(ours.updated_at, last),
             forgotten_at=None if hidden is None else ours.forgotten_at,
         )
-        if fitted != found:
-            sessions.save_session(self._tx, self._space, fitted)
-        return fitted.key
+        if updated != found:
+            sessions.save_session(self._tx, self._space, updated)
+        return updated.key
 
-    def _placed(self, session: str) -> str:
+    def _prefixed(self, session: str) -> str:
         return validation.session_name(f"{self._prefix}/{session}") if self._prefix else session
 
     def _advance_clock(self, times: Iterable[int | None]) -> None:
-        """Store time never steps back, so one wrong date would hold this space in the future."""
+        """Advance store time. It never goes back, so a date far in the future is rejected."""
         latest = max(time for time in times if time is not None)
         if latest > self._latest_time and not self._was_empty:
             raise InvalidInputError(

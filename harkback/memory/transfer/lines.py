@@ -1,8 +1,8 @@
-"""The export format: each kind of line, written and read side by side.
+"""The export format, with the writer and the reader of each kind of line side by side.
 
 An export is a `header`, each `session` followed by its records, then `audit` and `tombstones`
-lines, and an `end` by which a cut-off file is known. A line holds the newest version, and the
-earlier ones under `history`. A change to any of this needs a new VERSION.
+lines, and an `end` line whose absence reveals a truncated file. A record's line holds its newest
+version, with the earlier ones under `history`. Any change to the format needs a new VERSION.
 """
 
 import itertools
@@ -29,16 +29,16 @@ _TIMES = {
     *("at", "expires_at", "valid_from", "valid_to"),
     *("forgotten_at", "activated_at", "created_at", "updated_at"),
 }
-_OF_RECORD = ("kind", "id", "session", "position", "source_id", "forgotten_at")
-_OF_VERSION = (
+_RECORD_FIELDS = ("kind", "id", "session", "position", "source_id", "forgotten_at")
+_VERSION_FIELDS = (
     *("role", "text", "author", "at", "type", "title", "key", "tags", "metadata", "details"),
     *("tokens", "weight", "expires_at", "valid_from", "valid_to"),
 )
-_OF_SESSION = ("id", "created_at", "updated_at", "forgotten_at")
-_TIMES_OF_DETAILS = ("valid_from", "valid_to", "forgotten_at", "activated_at")
-_OF_DETAILS = (*SessionDetails.__annotations__, *_TIMES_OF_DETAILS)
-_COUNTS_OF_AUDIT = ("records", "versions", "sessions")
-_OF_AUDIT = ("id", "action", "at", "criteria", *_COUNTS_OF_AUDIT)
+_SESSION_FIELDS = ("id", "created_at", "updated_at", "forgotten_at")
+_DETAILS_TIMES = ("valid_from", "valid_to", "forgotten_at", "activated_at")
+_DETAILS_FIELDS = (*SessionDetails.__annotations__, *_DETAILS_TIMES)
+_AUDIT_COUNTS = ("records", "versions", "sessions")
+_AUDIT_FIELDS = ("id", "action", "at", "criteria", *_AUDIT_COUNTS)
 _MAY_BE_BLANK = ("file", "snapshot", "graph_context")
 
 
@@ -57,13 +57,13 @@ def read_header(line: Line) -> None:
 
 def record_line(versions: Sequence[RecordRow]) -> Line:
     *earlier, newest = versions
-    history = [_written(row, _OF_VERSION) for row in earlier]
-    return {**_written(newest, (*_OF_RECORD, *_OF_VERSION)), "history": history}
+    history = [_serialised(row, _VERSION_FIELDS) for row in earlier]
+    return {**_serialised(newest, (*_RECORD_FIELDS, *_VERSION_FIELDS)), "history": history}
 
 
 def read_record(line: Line) -> list[RecordRow]:
-    """Its versions, oldest first."""
-    validation.known_fields(line, "A record", (*_OF_RECORD, *_OF_VERSION, "history"))
+    """Return the record's versions, oldest first."""
+    validation.known_fields(line, "A record", (*_RECORD_FIELDS, *_VERSION_FIELDS, "history"))
     shared = {
         "kind": line["kind"],
         "id": validation.label(line.get("id"), "id"),
@@ -72,7 +72,7 @@ def read_record(line: Line) -> list[RecordRow]:
         "source_id": validation.optional_label(line.get("source_id"), "source_id"),
         "forgotten_at": _time(line, "forgotten_at"),
     }
-    rows = [_version(shared, given) for given in [*_history(line, _OF_VERSION), line]]
+    rows = [_version(shared, given) for given in [*_history(line, _VERSION_FIELDS), line]]
     _require_order(rows)
     return rows
 
@@ -81,15 +81,15 @@ def session_line(session: SessionRow, versions: Sequence[DetailsRow]) -> Line:
     return {
         "kind": "session",
         "session": session.name,
-        **_written(session, _OF_SESSION),
-        "details": _written(versions[-1], _OF_DETAILS) if versions else None,
-        "history": [_written(details, _OF_DETAILS) for details in versions[:-1]],
+        **_serialised(session, _SESSION_FIELDS),
+        "details": _serialised(versions[-1], _DETAILS_FIELDS) if versions else None,
+        "history": [_serialised(details, _DETAILS_FIELDS) for details in versions[:-1]],
     }
 
 
 def read_session(line: Line) -> tuple[SessionRow, list[DetailsRow]]:
     validation.known_fields(
-        line, "A session", ("kind", "session", *_OF_SESSION, "details", "history")
+        line, "A session", ("kind", "session", *_SESSION_FIELDS, "details", "history")
     )
     session = SessionRow(
         key=0,
@@ -99,9 +99,9 @@ def read_session(line: Line) -> tuple[SessionRow, list[DetailsRow]]:
         updated_at=_required_time(line, "updated_at"),
         forgotten_at=_time(line, "forgotten_at"),
     )
-    given = _history(line, _OF_DETAILS)
+    given = _history(line, _DETAILS_FIELDS)
     if line.get("details") is not None:
-        given.append(validation.known_fields(line["details"], "details", _OF_DETAILS))
+        given.append(validation.known_fields(line["details"], "details", _DETAILS_FIELDS))
     versions = [
         DetailsRow(
             **checked_session_details(
@@ -119,17 +119,21 @@ def read_session(line: Line) -> tuple[SessionRow, list[DetailsRow]]:
 
 
 def audit_line(entry: AuditRow) -> Line:
-    return {"kind": "audit", **_written(entry, _OF_AUDIT), "criteria": entry.criteria.split()}
+    return {
+        "kind": "audit",
+        **_serialised(entry, _AUDIT_FIELDS),
+        "criteria": entry.criteria.split(),
+    }
 
 
 def read_audit(line: Line) -> AuditRow:
-    validation.known_fields(line, "An audit entry", ("kind", *_OF_AUDIT))
+    validation.known_fields(line, "An audit entry", ("kind", *_AUDIT_FIELDS))
     return AuditRow(
         validation.label(line.get("id"), "id"),
         validation.choice(line.get("action"), "action", ("forget", "restore", "erase")),
         _required_time(line, "at"),
         " ".join(validation.labels(line.get("criteria"), "criteria")),
-        *(validation.count(line.get(name), name) for name in _COUNTS_OF_AUDIT),
+        *(validation.count(line.get(name), name) for name in _AUDIT_COUNTS),
     )
 
 
@@ -199,7 +203,7 @@ def _require_order(versions: Sequence[RecordRow | DetailsRow]) -> None:
         )
 
 
-def _written(row: object, names: Sequence[str]) -> dict[str, Any]:
+def _serialised(row: object, names: Sequence[str]) -> dict[str, Any]:
     values = {name: getattr(row, name) for name in names}
     for name in _TIMES.intersection(names):
         if values[name] is not None:

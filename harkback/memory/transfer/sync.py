@@ -1,7 +1,7 @@
-"""Make a session say what a conversation's file says, changing as little as will do.
+"""Sync a session with a conversation's file, making as few changes as possible.
 
-A turn that a rewind leaves behind has its version closed, with none to follow. It is then
-history, which `as_of` shows, and it opens again if the conversation returns to its branch.
+When a rewind abandons a turn, its version is closed without a successor. The turn is then history,
+which `as_of` shows, and it is reopened if the conversation returns to that branch.
 """
 
 from collections import Counter
@@ -13,9 +13,9 @@ from harkback.core import validation
 from harkback.core.redaction import Redactor
 from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import InvalidInputError
-from harkback.memory.transfer.anonymous import settle_ids
+from harkback.memory.transfer.content_ids import assign_ids
 from harkback.memory.transfer.conversations import Conversation, Turn
-from harkback.memory.transfer.turn_rows import revised, says_the_same, turn_row
+from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
 from harkback.storage.selection import all_of, covers
 from harkback.storage.tables import sessions
 from harkback.storage.tables.imported import Copy, copies_of, open_turns, sessions_of_chat
@@ -23,38 +23,38 @@ from harkback.storage.tables.records import RecordRow, close_version, load_versi
 from harkback.storage.tables.sessions import DetailsRow
 from harkback.storage.tables.tombstones import Tombstones
 
-Notice = Callable[[str, int | None, str], None]
-"""Takes a file, a line and what there is to say about it."""
+OnRemark = Callable[[str, int | None, str], None]
+"""Called with a file's name, a line number and a message."""
 
 
 @dataclass(kw_only=True)
-class Run:
-    """What the conversations of one import share."""
+class ImportRun:
+    """The options and counts that all conversations of one import share."""
 
     prefix: str | None
     redact: bool
     dry_run: bool
-    on_error: Notice
-    on_skip: Notice
+    on_error: OnRemark
+    on_skip: OnRemark
     counts: Counter[str] = field(default_factory=Counter)
     sessions: set[str] = field(default_factory=set)
     previewed: set[int] = field(default_factory=set)
-    """Hashes of what a dry run would have added, since it leaves nothing to look up."""
+    """Hashes of the turns that a dry run would have added, since it stores none to look up."""
 
     def reaches(self, session: str) -> bool:
         return self.prefix is None or covers(self.prefix, session)
 
 
-class Mirror:
-    """One conversation's part in an import. It may span many transactions."""
+class ConversationSync:
+    """Syncs one conversation into its session, over any number of transactions."""
 
-    def __init__(self, run: Run, conversation: Conversation) -> None:
+    def __init__(self, run: ImportRun, conversation: Conversation) -> None:
         self.conversation = conversation
         self._run = run
-        self._begun_as: str | None = None
+        self._begun_id: str | None = None
         self._session = ""
         self._is_outdated = False
-        self._holds_hidden = False
+        self._has_deleted_turns = False
         self._last_position = -1
         self._last_time = conversation.updated if conversation.began is None else conversation.began
 
@@ -62,8 +62,8 @@ class Mirror:
         conversation = self.conversation
         writer.space.clock += 1  # So that a version from earlier in this transaction can be closed.
         if conversation.opening_id:
-            settle_ids(writer, conversation, turns, self._run.redact)
-        if self._begun_as != conversation.id:
+            assign_ids(writer, conversation, turns, self._run.redact)
+        if self._begun_id != conversation.id:
             self._begin(writer)
         by_id = {conversation.source_id(turn): turn for turn in turns}
         copies = copies_of(writer.tx, writer.space, by_id)
@@ -75,50 +75,51 @@ class Mirror:
             try:
                 if own:
                     self._append(writer, new)
-                    verdict = self._catch_up(writer, own, turn)
+                    outcome = self._update(writer, own, turn)
                 elif tombstones.has("source", source_id):
-                    verdict = "erased"
-                elif (verdict := self._judge(source_id, turn, copies[source_id])) == "added":
+                    outcome = "erased"
+                elif (outcome := self._classify_new(source_id, turn, copies[source_id])) == "added":
                     new.append(self._draft(replace(self._row(turn), source_id=source_id)))
             except InvalidInputError as error:
                 self._run.on_error(conversation.file, turn.line, f"A turn is left out: {error}")
                 continue
-            self._run.counts[verdict] += 1
-            self._holds_hidden |= verdict in ("forgotten", "erased")
+            self._run.counts[outcome] += 1
+            self._has_deleted_turns |= outcome in ("forgotten", "erased")
         self._append(writer, new)
-        self._describe(writer)
+        self._update_details(writer)
 
     def _begin(self, writer: Writer) -> None:
+        """Choose the session, and close the stored turns that the conversation has abandoned."""
         conversation = self.conversation
-        self._begun_as, self._last_position = conversation.id, -1
-        self._session = self._name(writer, conversation)
+        self._begun_id, self._last_position = conversation.id, -1
+        self._session = self._session_name(writer, conversation)
         stored = open_turns(writer.tx, writer.space, self._session)
         if conversation.updated is not None:
             self._is_outdated = any(at > conversation.updated for _, _, at in stored)
         if self._is_outdated:
-            remark = f"The store has a later state of {self._session}, which is kept."
-            self._run.on_skip(conversation.file, None, remark)
+            message = f"The store has a later state of {self._session}, which is kept."
+            self._run.on_skip(conversation.file, None, message)
             return
-        left = [conversation.left_behind(source_id) for _, source_id, _ in stored]
-        # A snapshot that lacks only its beginning has been trimmed, and takes nothing back.
-        start = left.index(False) if conversation.kept and not all(left) else 0
-        for (version, _, _), is_left in zip(stored[start:], left[start:], strict=True):
-            if is_left:
+        abandoned = [conversation.is_abandoned(source_id) for _, source_id, _ in stored]
+        # A snapshot that lacks only its beginning was trimmed, not rewound, so those turns stay.
+        start = abandoned.index(False) if conversation.kept and not all(abandoned) else 0
+        for (version, _, _), is_abandoned in zip(stored[start:], abandoned[start:], strict=True):
+            if is_abandoned:
                 close_version(writer.tx, writer.space, version, writer.space.clock)
                 self._run.counts["rewound"] += 1
 
-    def _name(self, writer: Writer, conversation: Conversation) -> str:
-        """A conversation stays in its session, though that be moved or its repository be gone."""
+    def _session_name(self, writer: Writer, conversation: Conversation) -> str:
+        """Return the session's name. A known conversation keeps its session, even a moved one."""
         if conversation.parent:
-            usual = f"{self._name(writer, conversation.parent)}/{conversation.name}"
+            usual = f"{self._session_name(writer, conversation.parent)}/{conversation.name}"
         else:
             parts = (self._run.prefix, conversation.prefix, conversation.source, conversation.id)
             usual = "/".join(filter(None, parts))
         known = sessions_of_chat(writer.tx, writer.space, conversation.chat_id)
         return usual if usual in known else next(filter(self._run.reaches, known), usual)
 
-    def _judge(self, source_id: str, turn: Turn, elsewhere: list[Copy]) -> str:
-        """Of a turn that this session lacks. A fork repeats the turns of the session it left."""
+    def _classify_new(self, source_id: str, turn: Turn, elsewhere: list[Copy]) -> str:
+        """Return the outcome for a turn that is new here. A fork repeats its parent's turns."""
         if any(copy.forgotten_at is not None for copy in elsewhere):
             return "forgotten"
         if self._is_outdated and self.conversation.kept is not None:
@@ -126,7 +127,7 @@ class Mirror:
         if not self.conversation.opening_id and any(
             copy.valid_to is None
             and self._run.reaches(copy.session)
-            and says_the_same(copy, turn, self._run.redact)
+            and has_same_content(copy, turn, self._run.redact)
             for copy in elsewhere
         ):
             return "present"
@@ -137,16 +138,17 @@ class Mirror:
                 self._run.previewed.add(mark)
         return "added"
 
-    def _catch_up(self, writer: Writer, versions: list[Copy], turn: Turn) -> str:
+    def _update(self, writer: Writer, versions: list[Copy], turn: Turn) -> str:
+        """Update a turn that this session already has, and return the outcome."""
         ours = versions[-1]
         if ours.forgotten_at is not None:
             return "forgotten"
         if self._is_outdated:
             return "present"
-        # A turn that came late, as from a mended line, sends those after it to the end.
+        # When a turn arrives late, as from a repaired line, the turns after it move to the end.
         is_misplaced = turn.kind == "message" and ours.position < self._last_position
-        if ours.valid_to is None and not is_misplaced and self._has_said(versions, turn):
-            self._passed(turn.kind, ours.position)
+        if ours.valid_to is None and not is_misplaced and self._is_stored(versions, turn):
+            self._note_position(turn.kind, ours.position)
             return "present"
         (old,) = load_versions(writer.tx, [ours.version], all_of()).values()
         counted = self._run.counts["redacted"]
@@ -154,7 +156,7 @@ class Mirror:
         if is_misplaced:
             session = sessions.touch_session(writer.tx, writer.space, self._session)
             new.position = next_position(writer.tx, writer.space, session, new.kind)
-        self._passed(new.kind, new.position)
+        self._note_position(new.kind, new.position)
         if new == old:
             self._run.counts["redacted"] = counted
             return "present"
@@ -162,12 +164,12 @@ class Mirror:
         self._run.sessions.add(self._session)
         return "updated"
 
-    def _has_said(self, versions: list[Copy], turn: Turn) -> bool:
-        """A correction made here stands until the file itself changes."""
+    def _is_stored(self, versions: list[Copy], turn: Turn) -> bool:
+        """Return whether the turn is stored. A corrected note counts until its file changes."""
         changed = self.conversation.updated
         is_corrected = changed is not None and changed < versions[-1].valid_from
         compared = versions if turn.kind == "memory" and is_corrected else versions[-1:]
-        return any(says_the_same(copy, turn, self._run.redact) for copy in compared)
+        return any(has_same_content(copy, turn, self._run.redact) for copy in compared)
 
     def _row(self, turn: Turn) -> RecordRow:
         redactor = Redactor()
@@ -179,20 +181,20 @@ class Mirror:
         return Draft(row, []) if self._run.dry_run else analyse(row)
 
     def _append(self, writer: Writer, drafts: list[Draft]) -> None:
-        """Write them, and empty the list."""
+        """Write the drafts, and empty the list."""
         for kind in dict.fromkeys(draft.row.kind for draft in drafts):
             of_kind = [draft for draft in drafts if draft.row.kind == kind]
             writer.append(of_kind)
-            self._passed(kind, of_kind[-1].row.position)
+            self._note_position(kind, of_kind[-1].row.position)
             self._run.sessions.add(self._session)
         drafts.clear()
 
-    def _passed(self, kind: str, position: int) -> None:
+    def _note_position(self, kind: str, position: int) -> None:
         if kind == "message":
             self._last_position = position
 
-    def _describe(self, writer: Writer) -> None:
-        """Only what the session has never had is set, so that a title given here stays."""
+    def _update_details(self, writer: Writer) -> None:
+        """Set the details that the session has never had, so that a user's own title stays."""
         tx, space, theirs = writer.tx, writer.space, self.conversation
         session = sessions.find_session(tx, space, self._session)
         if session is None or session.forgotten_at is not None or self._is_outdated:
@@ -200,7 +202,7 @@ class Mirror:
         history = sessions.details_history(tx, space, session.key)
         old = history[-1] if history and history[-1].forgotten_at is None else DetailsRow()
         # A title is content: it does not come back to a conversation that was deleted.
-        title = None if self._holds_hidden and old.title is None else theirs.title
+        title = None if self._has_deleted_turns and old.title is None else theirs.title
         given = {"title": title, "model": theirs.model, "project": theirs.project}
         changes: dict[str, Any] = {
             name: value[: validation.MAX_NAME_LENGTH]

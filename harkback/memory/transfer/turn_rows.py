@@ -1,4 +1,4 @@
-"""From a turn, as another tool wrote it, to a row that is redacted and checked."""
+"""Convert an imported turn to a validated, redacted row."""
 
 import json
 from dataclasses import replace
@@ -17,7 +17,7 @@ from harkback.storage.tables.records import RecordRow, checksum, to_json
 def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:
     session = validation.session_name(session)
     given = {"text": turn.text, "author": turn.author, "at": validation.optional_time(turn.at)}
-    if turn.kind == "delegation":  # Its text quotes its details, and no secret counts twice.
+    if turn.kind == "delegation":  # Redact only the details, from which the text is made.
         details = redactor.value(turn.details) if redactor else turn.details
         return delegation_row(session, details, given)
     if turn.kind == "memory":
@@ -32,8 +32,9 @@ def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:
     return row
 
 
-def says_the_same(copy: Copy, turn: Turn, redact: bool) -> bool:
-    """Most turns hold no secret, so that a second import need not look for any."""
+def has_same_content(copy: Copy, turn: Turn, redact: bool) -> bool:
+    """Return whether a stored copy matches a turn, as it is or after redaction."""
+    # Most turns hold no secret, so this first test spares a second import the search for one.
     if copy.checksum == checksum(turn.text) and copy.details == to_json(turn.details):
         return True
     try:
@@ -44,12 +45,12 @@ def says_the_same(copy: Copy, turn: Turn, redact: bool) -> bool:
 
 
 def revised(old: RecordRow, new: RecordRow) -> RecordRow:
-    """`old` with what the file now says. What was added to it here, such as tags, stays."""
+    """Return `old` updated from the file. What the user added to it, such as tags, stays."""
     if old.kind == "memory":
         tags = tuple(dict.fromkeys(old.tags + new.tags))
         return replace(old, text=new.text, title=new.title, tags=tags, at=new.at, valid_to=None)
     if old.kind == "delegation":
-        # The parent's file and the sub-agent's each know a part, and may come in either order.
+        # The details are split between the parent's file and the sub-agent's, read in any order.
         known = {name: value for name, value in old.details.items() if value is not None}
         if known["status"] == "running" or (new.details["summary"] and "summary" not in known):
             known["status"] = new.details["status"]
@@ -58,7 +59,7 @@ def revised(old: RecordRow, new: RecordRow) -> RecordRow:
 
 
 def _storable(call: dict[str, Any]) -> dict[str, Any]:
-    """Arguments that are nested too deep, or hold a NaN, are kept as JSON text."""
+    """Return the call, with its arguments as JSON text if they are too deep or hold a NaN."""
     try:
         validation.json_value(call["arguments"], "arguments", validation.MAX_TEXT_LENGTH)
     except InvalidInputError:

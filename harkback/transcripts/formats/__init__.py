@@ -1,1 +1,5 @@
-"""One reader for each tool's format. Each gives `Part`s: a conversation and its live turns."""
+"""One reader for each tool's format, listed in `detection`.
+
+A reader yields `Part`s: a conversation with its live turns, which are the turns that no rewind,
+edit or regeneration has abandoned.
+"""

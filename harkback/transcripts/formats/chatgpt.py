@@ -1,9 +1,11 @@
-"""A conversation of a ChatGPT export: a tree, in which edits and regenerations are siblings."""
+"""Read a conversation from a ChatGPT export: a tree whose edits and regenerations are siblings."""
 
 import re
+from collections.abc import Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
-from harkback.textio.json_stream import parsed
+from harkback.textio.json_stream import parse_embedded
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import (
     Json,
@@ -15,7 +17,6 @@ from harkback.transcripts.formats.fields import (
     safe_id,
     string,
 )
-from harkback.transcripts.reading.document import Document
 
 _NOISE = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # Lenticular brackets are also Chinese and Japanese punctuation, so only a dagger makes a citation.
@@ -29,7 +30,7 @@ def recognises(record: Json) -> bool:
     )
 
 
-def convert(document: Document, line: int, record: Json) -> Part:
+def read(document: Document, line: int, record: Json) -> Iterator[Part]:
     nodes = {id: obj(node) for id, node in record["mapping"].items()}
     times = {
         id: document.time(obj(node.get("message")).get("create_time"), line)
@@ -58,7 +59,7 @@ def convert(document: Document, line: int, record: Json) -> Part:
         updated=latest([*times.values(), began, document.time(record.get("update_time"), line)]),
         kept={f"{id}/{safe_id(node_id)}" for node_id in path} if made else None,
     )
-    return Part(conversation, made)
+    yield Part(conversation, made)
 
 
 def _leaf(record: Json, nodes: dict[str, Json], times: dict[str, int | None]) -> str | None:
@@ -82,11 +83,11 @@ def _turns(base: Turn, message: Json, id: str, call_id: str | None) -> list[Turn
         failed = content.get("content_type") == "system_error"
         return [turns.result(base, call_id or id, text, "error" if failed else "success")]
     if role == "assistant" and recipient != "all":
-        return turns.said(base, role, "", [turns.call(id, recipient, text)])
+        return turns.message(base, role, "", [turns.call(id, recipient, text)])
     if role == "assistant":
-        return turns.said(base, role, _without_citations(text))
+        return turns.message(base, role, _without_citations(text))
     is_typed = role == "user" and not metadata.get("is_user_system_message")
-    return turns.said(base, "user", text) if is_typed else []
+    return turns.message(base, "user", text) if is_typed else []
 
 
 def _text(content: Json) -> str:
@@ -100,10 +101,10 @@ def _text(content: Json) -> str:
 
 def _without_citations(text: str) -> str:
     text = _CITATION.sub("", text) if "†" in text else text
-    return _MARKER.sub(_shown, text) if "\ue200" in text or "\ue203" in text else text
+    return _MARKER.sub(_marker_text, text) if "\ue200" in text or "\ue203" in text else text
 
 
-def _shown(marker: re.Match[str]) -> str:
-    """A marked entity stands in a sentence for its name. Other markers are citations."""
-    entity = parsed(marker[2]) if marker[1] == "entity" else None
+def _marker_text(marker: re.Match[str]) -> str:
+    """Return the name for an entity's marker. Other markers are citations, and are dropped."""
+    entity = parse_embedded(marker[2]) if marker[1] == "entity" else None
     return string(entity[1]) if isinstance(entity, list) and len(entity) > 1 else ""

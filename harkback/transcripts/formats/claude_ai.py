@@ -1,9 +1,10 @@
-"""A conversation of a Claude.ai export."""
+"""Read a conversation from a Claude.ai export."""
 
 import re
 from collections.abc import Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import (
     Json,
@@ -15,7 +16,6 @@ from harkback.transcripts.formats.fields import (
     safe_id,
     string,
 )
-from harkback.transcripts.reading.document import Document
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _THINKING = re.compile(r"<antThinking>[^<]*(?:<(?!/?antThinking>)[^<]*)*</antThinking>\s*")
@@ -26,7 +26,7 @@ def recognises(record: Json) -> bool:
     return isinstance(record.get("chat_messages"), list)
 
 
-def convert(document: Document, line: int, record: Json) -> Part:
+def read(document: Document, line: int, record: Json) -> Iterator[Part]:
     messages = {
         safe_id(message.get("uuid")) or str(number): message
         for number, message in enumerate(objects(record["chat_messages"]))
@@ -34,7 +34,7 @@ def convert(document: Document, line: int, record: Json) -> Part:
     times = {id: document.time(one.get("created_at"), line) for id, one in messages.items()}
     began = document.time(record.get("created_at"), line)
     id = safe_id(first_of(record, "uuid", "id")) or digest(repr(record["chat_messages"][:1]))
-    path = _live(record, messages, times)
+    path = _live_branch(record, messages, times)
     made = [
         turn
         for one in path
@@ -51,10 +51,12 @@ def convert(document: Document, line: int, record: Json) -> Part:
         updated=latest([*times.values(), began]),
         kept={f"{id}/{one}" for one in path} if made else None,
     )
-    return Part(conversation, made)
+    yield Part(conversation, made)
 
 
-def _live(record: Json, messages: dict[str, Json], times: dict[str, int | None]) -> list[str]:
+def _live_branch(
+    record: Json, messages: dict[str, Json], times: dict[str, int | None]
+) -> list[str]:
     parents = {id: safe_id(one.get("parent_message_uuid")) for id, one in messages.items()}
     if not any(parent in messages for parent in parents.values()):
         return list(messages)
@@ -81,14 +83,14 @@ def _turns(document: Document, base: Turn, message: Json) -> Iterator[Turn]:
     has_thinking = any(block.get("type") == "thinking" for block in objects(message.get("content")))
     # The plain text repeats the blocks, thinking included.
     if not made and not has_thinking:
-        made = turns.said(base, role, string(message.get("text")).replace(_UNSUPPORTED, ""))
+        made = turns.message(base, role, string(message.get("text")).replace(_UNSUPPORTED, ""))
     for turn in made:
         if turn.role == "assistant":
             turn.text = _THINKING.sub("", turn.text).strip()
         if turn.text or turn.details:
             yield turn
-    # A pasted document is worth finding, but nobody typed it.
+    # A pasted document should be searchable, but the user did not type it, so its role is tool.
     for attachment in objects(message.get("attachments")):
         if content := string(attachment.get("extracted_content")).strip():
             name = string(attachment.get("file_name"))
-            yield from turns.said(base, "tool", f"{name}\n{content}".strip())
+            yield from turns.message(base, "tool", f"{name}\n{content}".strip())

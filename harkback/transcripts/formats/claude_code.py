@@ -1,17 +1,17 @@
-"""Claude Code's transcripts. One pass finds each thread's live records, and a second reads them."""
+"""Read Claude Code's transcripts in two passes: find each thread's live records, then read them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import claude_code_records as records
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.claude_code_tree import Shape, Tree
 from harkback.transcripts.formats.fields import Json, label, latest, obj, safe_id, string, turn_id
-from harkback.transcripts.reading.document import Document
 
 SOURCE = "claude-code"
-# By rank: what the person called it, what the model did, and a summary of it.
+# In order of preference: the user's title, the model's, and a summary.
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _BOOKKEEPING = {
     *("progress", "system", "attachment", "file-history-snapshot", "queue-operation"),
@@ -19,8 +19,8 @@ _BOOKKEEPING = {
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
     *("atis-latch", "tools-used"),
 }
-# Sub-agents that the program runs for itself.
-_HOUSEKEEPERS = ("agent-acompact", "agent-aprompt_suggestion")
+# Sub-agents that Claude Code runs for its own purposes.
+_INTERNAL_AGENTS = ("agent-acompact", "agent-aprompt_suggestion")
 
 
 def recognises(record: Json) -> bool:
@@ -33,7 +33,7 @@ def recognises(record: Json) -> bool:
 
 @dataclass
 class _Thread:
-    """A session's main line of talk, or one sub-agent's."""
+    """A session's main conversation, or one sub-agent's."""
 
     conversation: Conversation
     session_id: str
@@ -41,7 +41,7 @@ class _Thread:
     unread: set[str] = field(default_factory=set)
     task: Turn | None = None
     last: Turn | None = None
-    """Held back, since a reply goes on over several lines."""
+    """The latest turn, not yielded yet because a reply may continue on the next line."""
     last_reply_id: object = None
 
 
@@ -56,7 +56,7 @@ class _Reader:
         self._agent_inputs: dict[str, Json] = {}
 
     def parts(self) -> Iterator[Part]:
-        self._survey()
+        self._first_pass()
         for line, id, record, thread in self._records():
             if id in thread.unread:
                 thread.unread.remove(id)
@@ -71,7 +71,10 @@ class _Reader:
     def _records(
         self, titles: list[Json] | None = None
     ) -> Iterator[tuple[int, str, Json, _Thread]]:
-        """Those that are links in a chain. With `titles`, the others are looked at too."""
+        """Yield the records that belong to a thread, with their line, id and thread.
+
+        With `titles`, also collect the title records there, and count records of unknown types.
+        """
         session_id = ""
         agents: dict[str, str] = {}
         for number, (line, value, _) in enumerate(self._document.entries()):
@@ -103,7 +106,7 @@ class _Reader:
             self._threads[session_id, agent] = _Thread(conversation, session_id)
         return self._threads[session_id, agent]
 
-    def _survey(self) -> None:
+    def _first_pass(self) -> None:
         titles: list[Json] = []
         for line, id, record, thread in self._records(titles):
             shape, conversation = records.shape_of(record), thread.conversation
@@ -118,8 +121,8 @@ class _Reader:
                     one.project, one.prefix = folder, self._document.prefix_of(folder)
         for thread in self._threads.values():
             thread.unread = thread.tree.live()
-            left = thread.tree.nodes.keys() - thread.unread
-            thread.conversation.dropped = {turn_id(thread.conversation.id, id) for id in left}
+            abandoned = thread.tree.nodes.keys() - thread.unread
+            thread.conversation.dropped = {turn_id(thread.conversation.id, id) for id in abandoned}
             if not thread.conversation.parent:
                 thread.conversation.title = _title(titles, thread, len(self._threads) == 1)
             thread.tree = Tree()
@@ -129,7 +132,7 @@ class _Reader:
         at = self._document.time(record.get("timestamp"), line)
         base = Turn(id=turn_id(conversation.id, id), at=at, line=line)
         made = records.record_turns(base, record)
-        if not made and records.is_hollow(record):
+        if not made and records.lacks_content(record):
             self._document.skip(line, "It is a message with no content.")
         for turn in list(made):
             for call in turn.details.get("tool_calls", ()):
@@ -140,13 +143,13 @@ class _Reader:
                 made += records.delegated(base, thread.session_id, record, given)
         for turn in made:
             if conversation.parent and not thread.task:
-                _take_task(thread, turn)
+                _record_task(thread, turn)
                 if turn.role == "user" or not thread.task:
                     continue
             if conversation.parent and turn.role == "user":
-                turn.role = "system"  # The agent that it works for wrote it.
-            last, goes_on = thread.last, reply_id and reply_id == thread.last_reply_id
-            if last and goes_on and last.role == turn.role and turns.has_room_for(last, turn):
+                turn.role = "system"  # The parent agent wrote it, not a person.
+            last, continues = thread.last, reply_id and reply_id == thread.last_reply_id
+            if last and continues and last.role == turn.role and turns.can_merge(last, turn):
                 turns.merge(last, turn)
                 continue
             if last:
@@ -154,10 +157,10 @@ class _Reader:
             thread.last, thread.last_reply_id = turn, turn.role == "assistant" and reply_id
 
 
-def _take_task(thread: _Thread, first: Turn) -> None:
-    """A sub-agent's opening prompt is its task."""
+def _record_task(thread: _Thread, first: Turn) -> None:
+    """Record a sub-agent's first prompt as its task, or skip a sub-agent that is internal."""
     task = first.text if first.role == "user" else ""
-    if task == "Warmup" or string(thread.conversation.name).startswith(_HOUSEKEEPERS):
+    if task == "Warmup" or string(thread.conversation.name).startswith(_INTERNAL_AGENTS):
         thread.unread.clear()
     else:
         thread.task = Turn(id=thread.conversation.id, text=task, at=first.at, line=first.line)
@@ -170,17 +173,18 @@ def _delegation(thread: _Thread, task: Turn) -> Turn:
 
 
 def _parent(record: Json, shape: Shape) -> str | None:
+    """Return the parent's id, None for a root, or an empty string for the previous record."""
     if parent := safe_id(record.get("parentUuid") or record.get("logicalParentUuid")):
         return parent
-    goes_on = record.get("subtype") == "compact_boundary" or record.get("isCompactSummary")
+    continues = record.get("subtype") == "compact_boundary" or record.get("isCompactSummary")
     is_answer = shape == "result" or record.get("type") == "assistant"
-    return "" if goes_on or is_answer or "parentUuid" not in record else None
+    return "" if continues or is_answer or "parentUuid" not in record else None
 
 
 def _title(titles: list[Json], thread: _Thread, is_alone: bool) -> str | None:
-    """A file may hold summaries of other sessions, and of branches that were left."""
+    """Choose the thread's title, ignoring those of other sessions and of abandoned branches."""
 
-    def fits(record: Json) -> bool:
+    def applies(record: Json) -> bool:
         if "leafUuid" in record:
             return string(record["leafUuid"]) in thread.unread
         return (
@@ -191,6 +195,6 @@ def _title(titles: list[Json], thread: _Thread, is_alone: bool) -> str | None:
         label(record.get(field))
         for kind, field in _TITLES.items()
         for record in reversed(titles)
-        if record["type"] == kind and fits(record)
+        if record["type"] == kind and applies(record)
     )
     return next(filter(None, named), None)

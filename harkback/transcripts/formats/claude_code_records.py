@@ -1,4 +1,4 @@
-"""What one record of a Claude Code transcript says. Many of its user records are not a person."""
+"""Convert one record of a Claude Code transcript. Many user records were not typed by a person."""
 
 import re
 from dataclasses import replace
@@ -8,8 +8,8 @@ from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.claude_code_tree import Shape
 from harkback.transcripts.formats.fields import Json, label, obj, objects, safe_id, string
 
-_ADDED = r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook|session-start-hook)>"
-_LEADING = re.compile(rf"\s*{_ADDED}.*?</\1>\s*", re.DOTALL)
+_INJECTED = r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook|session-start-hook)>"
+_LEADING = re.compile(rf"\s*{_INJECTED}.*?</\1>\s*", re.DOTALL)
 _REMINDER, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 _NOTICE = re.compile(
     r"\s*(?:<(?:command-(?:name|message|args)|local-command-[a-z]+|bash-(?:input|stdout|stderr)"
@@ -33,10 +33,10 @@ def shape_of(record: Json) -> Shape:
         return "reply" if _is_reply(record) else "other"
     if any(block.get("type") == "tool_result" for block in objects(_content_of(record))):
         return "result"
-    return "prompt" if _typed(record, _content_of(record)) else "notice"
+    return "prompt" if _typed_text(record, _content_of(record)) else "notice"
 
 
-def is_hollow(record: Json) -> bool:
+def lacks_content(record: Json) -> bool:
     is_message = record.get("type") in ("user", "assistant")
     return is_message and not isinstance(_content_of(record), str | list)
 
@@ -48,11 +48,11 @@ def record_turns(base: Turn, record: Json) -> list[Turn]:
     if kind == "user":
         results = [turn for turn in turns.block_turns(base, "user", content) if turn.role == "tool"]
         for turn in results:
-            turn.text = _without_additions(turn.text)
-        return turns.numbered(results + turns.said(base, "user", _typed(record, content)))
+            turn.text = _without_injected(turn.text)
+        return turns.numbered(results + turns.message(base, "user", _typed_text(record, content)))
     queued = obj(record.get("attachment"))
     if queued.get("type") == "queued_command" and queued.get("commandMode") in (None, "prompt"):
-        return turns.said(base, "user", _typed(queued, queued.get("prompt")))
+        return turns.message(base, "user", _typed_text(queued, queued.get("prompt")))
     return []
 
 
@@ -61,7 +61,7 @@ def agent_name(agent_id: object) -> str:
 
 
 def delegated(base: Turn, session_id: str, record: Json, tool_input: Json) -> list[Turn]:
-    """The delegation that a tool's result reports, if it does."""
+    """Return the delegation that a tool's result reports, if any."""
     outcome = obj(record.get("toolUseResult"))
     if not safe_id(outcome.get("agentId")):
         return []
@@ -81,16 +81,16 @@ def _is_reply(record: Json) -> bool:
     return record.get("type") == "assistant" and not (is_notice or record.get("isApiErrorMessage"))
 
 
-def _typed(record: Json, content: object) -> str:
+def _typed_text(record: Json, content: object) -> str:
     origin = obj(record.get("origin")).get("kind")
     if origin not in (None, "human") or any(map(record.get, _NOT_TYPED)):
         return ""
-    texts = map(_without_additions, turns.text_blocks(content))
+    texts = map(_without_injected, turns.text_blocks(content))
     return "\n\n".join(text for text in texts if text and not _NOTICE.match(text))
 
 
-def _without_additions(text: str) -> str:
-    """Only at either end: in the middle, it is somebody writing about such a tag."""
+def _without_injected(text: str) -> str:
+    """Strip injected tags from both ends. A tag in the middle is someone writing about it."""
     start = 0
     while leading := _LEADING.match(text, start):
         start = leading.end()

@@ -1,4 +1,4 @@
-"""Which records of a Claude Code thread are live. A rewind leaves the others in the file."""
+"""Find the live records of a Claude Code thread. A rewind leaves abandoned ones in the file."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -9,9 +9,9 @@ Shape = Literal["prompt", "notice", "reply", "result", "other"]
 
 class Node(NamedTuple):
     parent: str | None
-    """None starts the thread afresh, and an empty string stands for the record before."""
+    """The parent's id. None marks a root, and an empty string means the previous record."""
     shape: Shape
-    place: int
+    index: int
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Tree:
         self.nodes.setdefault(id, Node(parent, shape, len(self.nodes)))
 
     def live(self) -> set[str]:
-        """The chain up from the last message, and what hangs off it without being a rewind."""
+        """Return the last message's ancestors, and the side branches that are not rewinds."""
         if not any(node.parent for node in self.nodes.values()):
             return set(self.nodes)
         live = self._chain()
@@ -36,9 +36,9 @@ class Tree:
 
     def _chain(self) -> set[str]:
         order = list(self.nodes)
-        # A notice may be written anywhere in the tree, and is no sign of where the talk goes on.
-        said = (id for id in reversed(order) if self.nodes[id].shape not in ("notice", "other"))
-        id = next(said, None)
+        # A notice may be written anywhere in the tree, so it does not show which branch is live.
+        messages = (id for id in reversed(order) if self.nodes[id].shape not in ("notice", "other"))
+        id = next(messages, None)
         chain: set[str] = set()
         while id is not None:
             chain.add(id)
@@ -46,6 +46,6 @@ class Tree:
             id = node.parent
             if id is not None and (id not in self.nodes or id in chain):
                 # The parent is on a damaged line, or in another file: go by the file's order.
-                earlier = (order[place] for place in range(node.place - 1, -1, -1))
+                earlier = (order[index] for index in range(node.index - 1, -1, -1))
                 id = next((one for one in earlier if one not in chain), None)
         return chain

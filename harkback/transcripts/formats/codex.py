@@ -1,4 +1,4 @@
-"""Codex's rollouts, which say most things twice: as an event, and as an item for the model."""
+"""Read Codex's logs ("rollouts"), which record most messages twice: as events and as items."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,20 +6,20 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.codex_items import tool_turns, typed_text
 from harkback.transcripts.formats.fields import Json, label, latest, obj, safe_id, string, turn_id
-from harkback.transcripts.reading.document import Document
 
 SOURCE = "codex"
 _RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _BOOKKEEPING = ("world_state", "ghost_snapshot", "token_usage_record", "state")
 _EVENTS = {"user_message": "user", "agent_message": "assistant"}
 _ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
-# Each role is read from the first of these that its thread has.
+# To avoid duplicates, each role is read from one channel: the first of these that the thread has.
 _CHANNELS = {"user": ("event", "completed", "item"), "assistant": ("item", "event", "completed")}
-# A fork writes out its parent's history within this long of its own header.
-_COPYING_TIME = 1_000_000
+# A fork copies its parent's history within this many microseconds of its own header.
+_COPY_WINDOW = 1_000_000
 
 
 def recognises(record: Json) -> bool:
@@ -48,7 +48,7 @@ class _Thread:
 
 def read(document: Document) -> Iterator[Part]:
     reader = _Reader(document)
-    reader.survey()
+    reader.first_pass()
     return reader.parts()
 
 
@@ -57,7 +57,7 @@ class _Reader:
         self._document = document
         self._threads: dict[str, _Thread] = {}
 
-    def survey(self) -> None:
+    def first_pass(self) -> None:
         for thread, record in self._records(count_unknown=True):
             conversation, payload = thread.conversation, record.payload
             conversation.updated = latest((conversation.updated, record.at))
@@ -69,7 +69,7 @@ class _Reader:
                 conversation.title = label(payload.get("thread_name"))
             thread.has_rollbacks |= payload.get("type") == "thread_rolled_back"
         if any(thread.has_rollbacks for thread in self._threads.values()):
-            for _ in self._turns():  # Walking them finds what the rollbacks drop.
+            for _ in self._turns():  # This fills in each conversation's `dropped`.
                 pass
 
     def parts(self) -> Iterator[Part]:
@@ -81,7 +81,7 @@ class _Reader:
             if conversation.parent and turn.role == "user":
                 if tasks.setdefault(conversation, turn) is turn:
                     continue
-                turn.role = "system"  # The agent that it works for wrote it.
+                turn.role = "system"  # The parent agent wrote it, not a person.
             last[conversation] = turn
             yield Part(conversation, [turn])
         for conversation in (thread.conversation for thread in self._threads.values()):
@@ -102,7 +102,7 @@ class _Reader:
         for thread, record in self._records():
             id = thread.conversation.id
             walk = exchanges.get(id) or exchanges.setdefault(id, _Exchanges(thread))
-            for turn in walk.take(record):
+            for turn in walk.turns_of(record):
                 yield thread.conversation, turn
 
     def _records(self, *, count_unknown: bool = False) -> Iterator[tuple[_Thread, _Record]]:
@@ -110,8 +110,8 @@ class _Reader:
         for line, value, _ in self._document.entries():
             record = self._unwrapped(line, obj(value))
             id = safe_id(record.payload.get("id")) if record.kind == "session_meta" else ""
-            # A fork's or a sub-agent's header is followed by those of its forebears.
-            if thread and id and id != thread.conversation.id and _is_forebear(thread, record):
+            # A fork's or a sub-agent's header is followed by those of its ancestors.
+            if thread and id and id != thread.conversation.id and _is_ancestor(thread, record):
                 thread.forked_from = thread.forked_from or id
             elif id or thread is None:
                 thread = self._thread(id or digest(repr(value)), record)
@@ -121,7 +121,7 @@ class _Reader:
                 self._document.unknown(line, record.kind or None)
 
     def _unwrapped(self, line: int, value: Json) -> _Record:
-        """The earliest rollouts have a bare header, and then bare items."""
+        """Normalise a value. The earliest rollouts have no envelope around headers and items."""
         kind, payload = string(value.get("type") or value.get("record_type")), value.get("payload")
         if _is_early_header(value):
             kind, payload = "session_meta", value
@@ -147,18 +147,18 @@ class _Reader:
 
 
 class _Exchanges:
-    """Gives a prompt and all that answers it one id, which is what a rollback counts."""
+    """Groups a prompt and its replies under one id, since a rollback counts such exchanges."""
 
     def __init__(self, thread: _Thread) -> None:
         self._thread = thread
-        self._is_machine_led = "subagent" in obj(thread.header.get("source"))
+        self._is_sub_agent = "subagent" in obj(thread.header.get("source"))
         self._prompts: Counter[str] = Counter()
         self._live: list[str] = []
         self._task, self._task_began = "", 0
         self._id = f"{thread.conversation.id}/0"
         self._parts: Counter[str | None] = Counter()
 
-    def take(self, record: _Record) -> list[Turn]:
+    def turns_of(self, record: _Record) -> list[Turn]:
         payload, conversation = record.payload, self._thread.conversation
         if payload.get("type") in ("task_started", "turn_started"):
             self._task = safe_id(payload.get("turn_id"))
@@ -169,9 +169,9 @@ class _Exchanges:
             if type(count) is int and count > 0:
                 conversation.dropped = {*conversation.dropped, *self._live[-count:]}
                 del self._live[-count:]
-        made = self._said(record)
+        made = self._convert(record)
         is_copied = self._is_copied(record)
-        if (made and made[0].role == "user") or _is_wordless_prompt(record):
+        if (made and made[0].role == "user") or _is_textless_prompt(record):
             self._open_exchange(is_copied)
         if is_copied and conversation.parent:
             return []
@@ -180,19 +180,20 @@ class _Exchanges:
             turn.id, turn.part = self._id, f"{turn.role}-{self._parts[turn.role]}"
             # A fork stamps what it copies with its own time.
             turn.at = (is_copied and self._task_began) or turn.at
-            if turn.role == "user" and self._is_machine_led and not conversation.parent:
+            if turn.role == "user" and self._is_sub_agent and not conversation.parent:
                 turn.role = "system"
         return made
 
-    def _said(self, record: _Record) -> list[Turn]:
+    def _convert(self, record: _Record) -> list[Turn]:
         base = Turn(id="", at=record.at, line=record.line)
         if message := _message(record):
             role, channel, text = message
-            return turns.said(base, role, text) if channel == self._thread.channel(role) else []
+            return turns.message(base, role, text) if channel == self._thread.channel(role) else []
         return tool_turns(base, record.payload) if record.kind == "response_item" else []
 
     def _open_exchange(self, is_copied: bool) -> None:
-        """A fork repeats the ids of tasks. Without those, it repeats its parent's numbering."""
+        # A copied exchange must get the id that it has in the parent: from its task's id if it
+        # has one, and otherwise from the parent's id and numbering.
         owner = self._thread.forked_from if is_copied else self._thread.conversation.id
         self._prompts[self._task] += 1
         self._id = f"{turn_id(owner, self._task)}.{self._prompts[self._task]}"
@@ -207,13 +208,13 @@ class _Exchanges:
         if not self._thread.forked_from or began is None or record.at is None:
             return False
         if self._task_began:
-            return self._task_began < began - _COPYING_TIME
+            return self._task_began < began - _COPY_WINDOW
         # A sub-agent is given its task at once, so for it the time alone proves nothing.
-        return record.at < began + _COPYING_TIME and not self._thread.conversation.parent
+        return record.at < began + _COPY_WINDOW and not self._thread.conversation.parent
 
 
 def _message(record: _Record) -> tuple[str, str, str] | None:
-    """Its role, its channel and its text, if it says anything."""
+    """Return the record's role, channel and text, or None if it is not a message with text."""
     payload, item = record.payload, obj(record.payload.get("item"))
     kind = string(payload.get("type"))
     if record.kind == "response_item" and kind == "message":
@@ -228,8 +229,8 @@ def _message(record: _Record) -> tuple[str, str, str] | None:
     return (role, channel, text) if text and role in _CHANNELS else None
 
 
-def _is_wordless_prompt(record: _Record) -> bool:
-    """A picture alone gives no message, and is still a turn that a rollback counts."""
+def _is_textless_prompt(record: _Record) -> bool:
+    """Return whether this is a prompt without text, such as a picture. Rollbacks count those."""
     payload = record.payload
     is_prompt = record.kind == "event_msg" and payload.get("type") == "user_message"
     return is_prompt and not string(payload.get("message")).strip()
@@ -239,10 +240,10 @@ def _is_early_header(record: Json) -> bool:
     return {"id", "timestamp"} <= record.keys() <= {"id", "timestamp", "instructions", "git", "cwd"}
 
 
-def _is_forebear(thread: _Thread, header: _Record) -> bool:
-    """Otherwise it is the next of several rollouts that were joined in one file."""
-    has_one = thread.header.get("forked_from_id") or thread.conversation.parent
+def _is_ancestor(thread: _Thread, header: _Record) -> bool:
+    """Return whether a header is an ancestor's, not that of the next rollout in a joined file."""
+    has_ancestor = thread.header.get("forked_from_id") or thread.conversation.parent
     is_own_child = header.payload.get("forked_from_id") == thread.conversation.id
     began = thread.conversation.began
-    is_soon = began is None or header.at is None or header.at < began + 10 * _COPYING_TIME
-    return bool(has_one) and not is_own_child and is_soon
+    is_soon = began is None or header.at is None or header.at < began + 10 * _COPY_WINDOW
+    return bool(has_ancestor) and not is_own_child and is_soon

@@ -1,9 +1,9 @@
-"""The items of OpenAI's Responses API, as Codex and other programs keep them."""
+"""Convert the items of OpenAI's Responses API, as Codex and other programs save them."""
 
 import re
 
 from harkback.memory.transfer.conversations import Turn
-from harkback.textio.json_stream import parsed
+from harkback.textio.json_stream import parse_embedded
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import Json, first_of, obj, string
 
@@ -18,7 +18,7 @@ _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)", re.
 
 
 def typed_text(content: object) -> str:
-    """Without the instructions and the editor's context that Codex sends as the user."""
+    """Return what the user typed, without the instructions and context that Codex injects."""
     text = "\n\n".join(text for text in turns.text_blocks(content) if not _INJECTED.match(text))
     if text.lstrip().startswith("#") and (request := _REQUEST.search(text)):
         return text[request.end() :].strip()
@@ -26,16 +26,18 @@ def typed_text(content: object) -> str:
 
 
 def tool_turns(base: Turn, item: Json) -> list[Turn]:
-    """A call or its output. Any other item gives none."""
+    """Return the turn for a tool call or its output, or nothing for any other item."""
     kind, id = string(item.get("type")), first_of(item, "call_id", "id")
     if kind.endswith("_call"):
-        name = _qualified(item) or kind.removesuffix("_call")
+        name = _qualified_name(item) or kind.removesuffix("_call")
         arguments = first_of(item, "arguments", "input", "action")
-        return turns.said(base, "assistant", "", [turns.call(id, name, arguments)])
+        return turns.message(base, "assistant", "", [turns.call(id, name, arguments)])
     if not kind.endswith("_output"):
         return []
     output = item.get("output")
-    wrapped = obj(parsed(string(output)) if string(output).startswith('{"output"') else output)
+    wrapped = obj(
+        parse_embedded(string(output)) if string(output).startswith('{"output"') else output
+    )
     code = obj(wrapped.get("metadata")).get("exit_code")
     output = next((wrapped[name] for name in ("output", "content") if name in wrapped), output)
     if exited := _EXIT_CODE.search(string(output)[:300]):
@@ -44,8 +46,8 @@ def tool_turns(base: Turn, item: Json) -> list[Turn]:
     return [turns.result(base, id, output, "error" if failed else "success")]
 
 
-def _qualified(call: Json) -> str:
-    """An MCP server's name may stand apart from its tool's, as `mcp__docs` or `mcp__docs__`."""
+def _qualified_name(call: Json) -> str:
+    """Return the tool's name, joined to its `namespace`, such as `mcp__docs` or `mcp__docs__`."""
     name, namespace = string(call.get("name")), string(call.get("namespace")).removesuffix("__")
-    is_apart = name and namespace and not name.startswith(f"{namespace}__")
-    return f"{namespace}__{name}" if is_apart else name
+    is_separate = name and namespace and not name.startswith(f"{namespace}__")
+    return f"{namespace}__{name}" if is_separate else name

@@ -1,9 +1,10 @@
-"""VS Code's chats: a session as one object, of any version or exported, or as a log of changes."""
+"""Read VS Code's chats: a session saved or exported as one object, or as a log of changes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.copilot_replies import reply_turns
 from harkback.transcripts.formats.fields import (
@@ -16,7 +17,6 @@ from harkback.transcripts.formats.fields import (
     safe_id,
     turn_id,
 )
-from harkback.transcripts.reading.document import Document
 from harkback.vscode import log
 from harkback.vscode.locations import project_of
 from harkback.vscode.sessions import prompt
@@ -37,15 +37,19 @@ def recognises_log(record: Json) -> bool:
     return type(kind) is int and (isinstance(record.get("k"), list) or "v" in record)
 
 
+def read(document: Document, line: int, session: Json) -> Iterator[Part]:
+    yield _convert(document, line, session)
+
+
 def read_log(document: Document) -> Iterator[Part]:
     lines: list[int] = []
-    ever: list[Json] = []
-    is_whole = True
+    all_requests: list[Json] = []
+    is_intact = True
 
     def entries() -> Iterator[Json | None]:
-        faults = 0
+        errors = 0
         for line, value, _ in document.entries():
-            if faults < (faults := len(document.faulty_lines)):
+            if errors < (errors := len(document.invalid_lines)):
                 lines.append(0)
                 yield None  # The replay keeps a place for the request that this may have added.
             entry = obj(value)
@@ -53,31 +57,33 @@ def read_log(document: Document) -> Iterator[Part]:
                 document.unknown(line, f"kind {entry['kind']}" if "kind" in entry else None)
                 continue
             added = entry.get("v") if entry.get("k") == ["requests"] else None
-            ever.extend(objects(added if entry["kind"] else obj(entry.get("v")).get("requests")))
+            all_requests.extend(
+                objects(added if entry["kind"] else obj(entry.get("v")).get("requests"))
+            )
             lines.append(line)
             yield entry
 
     def report(error: log.LogError) -> None:
-        nonlocal is_whole
-        is_whole = False
+        nonlocal is_intact
+        is_intact = False
         if line := lines[error.position]:
             document.error(line, f"It is left out: {error.cause}. Try `harkback vscode doctor`.")
 
     state = log.replay(entries(), report)
-    part = convert(document, None, state)
-    # A request that was undone is gone from the state, and shows that this file is no older.
-    times = [time for request in ever for time in _times(document, None, request)]
+    part = _convert(document, None, state)
+    # Undone requests are gone from the state, but their times still show how recent the file is.
+    times = [time for request in all_requests for time in _times(document, None, request)]
     part.conversation.updated = latest([part.conversation.updated, *times])
-    if not is_whole or document.faulty_lines:
+    if not is_intact or document.invalid_lines:
         part.conversation.kept = None
-    elif ever and not state.get("requests"):
+    elif all_requests and not state.get("requests"):
         part.conversation.kept = set()
     yield part
 
 
-def convert(document: Document, line: int | None, session: Json) -> Part:
+def _convert(document: Document, line: int | None, session: Json) -> Part:
     requests = objects(session.get("requests"))
-    id = safe_id(session.get("sessionId")) or _missing_id(document, requests)
+    id = safe_id(session.get("sessionId")) or _derived_id(document, requests)
     made: list[Turn] = []
     kept = set()
     for number, request in enumerate(requests):
@@ -85,7 +91,7 @@ def convert(document: Document, line: int | None, session: Json) -> Part:
         base = Turn(id=turn_id(id, request.get("requestId") or number), at=asked, line=line)
         kept.add(base.id)
         if not request.get("isHidden"):
-            made += turns.said(base, "user", _typed(request))
+            made += turns.message(base, "user", _typed_text(request))
             made += reply_turns(replace(base, at=answered or asked), request)
     if blank := sum(not prompt(request) for request in requests):
         document.skip(None, f"Requests that hold no text: {blank:,} of {len(requests):,}.")
@@ -102,13 +108,13 @@ def convert(document: Document, line: int | None, session: Json) -> Part:
         prefix=project and document.prefix_of(_folder(project)),
         began=began,
         updated=latest([began, ended, *(turn.at for turn in made)]),
-        kept=kept if kept and not any(map(_is_lost, requests)) else None,
+        kept=kept if kept and not any(map(_is_placeholder, requests)) else None,
     )
     return Part(conversation, made)
 
 
-def _missing_id(document: Document, requests: list[Json]) -> str:
-    """The editor takes it from the file's name. An export has only its first request to go by."""
+def _derived_id(document: Document, requests: list[Json]) -> str:
+    """Derive an id from the file's name, as VS Code does, or from an export's first request."""
     path = document.source.path
     if path and path.parent.name in ("chatSessions", "emptyWindowChatSessions"):
         return safe_id(path.name.partition(".")[0]) or digest(path.name)
@@ -121,15 +127,15 @@ def _times(document: Document, line: int | None, request: Json) -> tuple[int | N
     return document.time(request.get("timestamp"), line), document.time(completed, line)
 
 
-def _is_lost(request: Json) -> bool:
-    """It holds the place of one that a damaged line had, which the store may still have."""
+def _is_placeholder(request: Json) -> bool:
+    """Return whether this stands in for a request on a damaged line, which may be stored."""
     return not (request.get("requestId") or prompt(request))
 
 
-def _typed(request: Json) -> str:
-    """The editor itself sends a request when a button is pressed or a terminal has finished."""
-    is_sent_for_them = request.get("confirmation") or request.get("isSystemInitiated")
-    return "" if is_sent_for_them else prompt(request)
+def _typed_text(request: Json) -> str:
+    """Return what the user typed. VS Code also sends requests, for buttons and terminals."""
+    is_automatic = request.get("confirmation") or request.get("isSystemInitiated")
+    return "" if is_automatic else prompt(request)
 
 
 def _folder(project: str) -> str:

@@ -1,4 +1,4 @@
-"""The reply to one request of a VS Code chat: its prose, and the tools that it ran."""
+"""Convert the reply to one request of a VS Code chat: its text, and the tools that it ran."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +14,7 @@ _REFUSALS = {0: "denied", 5: "cancelled"}
 def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
     response = request.get("response")
     parts = response if isinstance(response, list) else [response]
-    # The editor saves a call again each time that it changes, in the first one's place or later.
+    # VS Code saves a call again whenever it changes. Use the last copy, at the first's position.
     shown = {string(p.get("toolCallId")) or id(p): p for p in objects(parts) if _is_tool(p)}
     sent = _sent_calls(request, len(shown))
     texts: list[str] = []
@@ -23,16 +23,16 @@ def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
         if not _is_tool(obj(part)):
             texts.append(_prose(part))
         elif tool := shown.pop(string(obj(part).get("toolCallId")) or id(part), None):
-            call, output = _exchange(tool, *sent[count])
-            saying = replace(base, part=f"reply-{count}")
-            yield from turns.said(saying, "assistant", _joined(texts), [call])
+            call, output = _call_and_output(tool, *sent[count])
+            reply = replace(base, part=f"reply-{count}")
+            yield from turns.message(reply, "assistant", _joined(texts), [call])
             outcome = replace(base, part=f"result-{count}")
             yield turns.result(outcome, call["id"], output, _status(tool))
             yield from _delegated(replace(base, part=f"agent-{count}"), tool)
             texts, count = [], count + 1
     rounds = objects(_metadata(request).get("toolCallRounds"))
     text = _joined(texts) or ("" if count else turns.text_of([r.get("response") for r in rounds]))
-    yield from turns.said(replace(base, part=f"reply-{count}"), "assistant", text)
+    yield from turns.message(replace(base, part=f"reply-{count}"), "assistant", text)
 
 
 def _is_tool(part: Json) -> bool:
@@ -44,7 +44,7 @@ def _metadata(request: Json) -> Json:
 
 
 def _sent_calls(request: Json, wanted: int) -> list[tuple[Json, object]]:
-    """Copilot's own record of each call and result. It has other ids, so only order joins them."""
+    """Return Copilot's own record of each call and result. Its ids differ, so match by order."""
     metadata = _metadata(request)
     results = obj(metadata.get("toolCallResults"))
     rounds = objects(metadata.get("toolCallRounds"))
@@ -54,7 +54,7 @@ def _sent_calls(request: Json, wanted: int) -> list[tuple[Json, object]]:
     return [(call, results.get(string(call.get("id")))) for call in calls]
 
 
-def _exchange(tool: Json, sent: Json, returned: object) -> tuple[Json, str]:
+def _call_and_output(tool: Json, sent: Json, returned: object) -> tuple[Json, str]:
     data, details = obj(tool.get("toolSpecificData")), obj(tool.get("resultDetails"))
     command = obj(data.get("commandLine")).get("original") or data.get("command")
     arguments = (
@@ -92,7 +92,7 @@ def _status(tool: Json) -> str:
 
 
 def _rendered(content: object) -> str:
-    """A result is strings, or the tree of the prompt that was made of it."""
+    """Return the text of a result, which is strings or the prompt tree rendered from them."""
     texts, pending = [], [content]
     while pending:
         if isinstance(item := pending.pop(), list):
@@ -123,5 +123,5 @@ def _markdown(value: object) -> str:
 
 
 def _joined(texts: list[str]) -> str:
-    """An edit is shown between fences, which are all that is left of it in the prose."""
+    """Join the texts, dropping the empty code fences that an edit leaves behind."""
     return "".join(texts).replace("\n```\n\n```\n", "\n").replace("\n````\n\n````\n", "\n").strip()

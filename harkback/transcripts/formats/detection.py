@@ -1,13 +1,15 @@
-"""Tell a file's format by its content, and read it with that format's reader."""
+"""Detect a file's format from its content, and choose the reader for it."""
 
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.conversations import Part
 from harkback.textio import decode
 from harkback.textio.json_stream import Entry
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import (
     chatgpt,
     claude_ai,
@@ -18,27 +20,45 @@ from harkback.transcripts.formats import (
     notes,
 )
 from harkback.transcripts.formats.fields import Json, obj
-from harkback.transcripts.reading.document import Document
 
 Reader = Callable[[Document], Iterable[Part]]
 
+
+class LogFormat(NamedTuple):
+    """A format that spreads a conversation over many JSON values. `read` gets the whole file."""
+
+    recognises: Callable[[Json], bool]
+    read: Reader
+
+
+class ChatFormat(NamedTuple):
+    """A format with one JSON value for each conversation. `read` gets a line and its value."""
+
+    recognises: Callable[[Json], bool]
+    read: Callable[[Document, int, Json], Iterable[Part]]
+
+
+# To support another tool, add a row. Logs are tried first, and otherwise the first match wins.
+FORMATS = (
+    LogFormat(codex.recognises, codex.read),
+    LogFormat(claude_code.recognises, claude_code.read),
+    LogFormat(copilot.recognises_log, copilot.read_log),
+    ChatFormat(chatgpt.recognises, chatgpt.read),
+    ChatFormat(claude_ai.recognises, claude_ai.read),
+    ChatFormat(copilot.recognises, copilot.read),
+    ChatFormat(message_lists.recognises, message_lists.read),
+)
+
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_VALUES_LOOKED_AT = 200
+_VALUES_SAMPLED = 200
 _JSON_START = re.compile(r"""\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[{\]]|$))""")
 _JSON_LINE = re.compile(r'^\{"', re.MULTILINE)
 _EXPORT_HINT = re.compile(r'"(?:format|session)"\s*:')
 _WRAPPERS = ("conversations", "chats", "sessions", "data", "items")
-# In a log the values of a file make up its conversations. In the others, each value is one.
-_LOGS: tuple[tuple[Callable[[Json], bool], Reader], ...] = (
-    (codex.recognises, codex.read),
-    (claude_code.recognises, claude_code.read),
-    (copilot.recognises_log, copilot.read_log),
-)
-_WHOLE = (chatgpt, claude_ai, copilot)
 
 
 def content_kind(document: Document) -> str:
-    """`json`, `note`, `empty`, `binary`, or `text` of any other sort."""
+    """Classify a file as `json`, `note`, `empty`, `binary`, or `text` for any other text."""
     source = document.source
     head = decode(source.head()).lstrip("\ufeff")
     if not head.strip() and not any(block.strip() for block in document.text()):
@@ -57,7 +77,7 @@ def content_kind(document: Document) -> str:
 
 
 def is_export(document: Document) -> bool:
-    """Whether it is Harkback's own, or a piece of one, which its importer will explain."""
+    """Return whether a file is a Harkback export, or a fragment for `restore` to reject."""
     if not _EXPORT_HINT.search(decode(document.source.head())):
         return False
     first = next((obj(entry.value) for entry in document.first_entries(1)), {})
@@ -65,48 +85,47 @@ def is_export(document: Document) -> bool:
 
 
 def reader_of(document: Document) -> Reader | None:
-    for entry in document.first_entries(_VALUES_LOOKED_AT):
-        for recognises, reader in _LOGS:
-            if recognises(obj(entry.value)):
-                return reader
+    for entry in document.first_entries(_VALUES_SAMPLED):
+        for format in FORMATS:
+            if isinstance(format, LogFormat) and format.recognises(obj(entry.value)):
+                return format.read
         for _, value, _ in _unwrapped([entry]):
-            if _is_conversation(obj(value)) or message_lists.is_message(obj(value)):
+            if _chat_format(obj(value)) or message_lists.is_message(obj(value)):
                 return _read_conversations
     return None
 
 
-def _is_conversation(record: Json) -> bool:
-    return any(format.recognises(record) for format in (*_WHOLE, message_lists))
+def _chat_format(record: Json) -> ChatFormat | None:
+    chats = (format for format in FORMATS if isinstance(format, ChatFormat))
+    return next((format for format in chats if format.recognises(record)), None)
 
 
 def _unwrapped(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Out of `{"conversations": [...]}`, and with a list in a list taken for messages."""
+    """Unwrap values such as `{"conversations": [...]}`. A nested list is a list of messages."""
     for line, value, array in entries:
         record = obj(value)
         inner = next((record[n] for n in _WRAPPERS if isinstance(record.get(n), list)), None)
-        is_wrapper = inner is not None and not _is_conversation(record)
+        is_wrapper = inner is not None and not _chat_format(record)
         for one in inner if inner is not None and is_wrapper else [value]:
             yield Entry(line, {"messages": one} if isinstance(one, list) else one, array)
 
 
 def _read_conversations(document: Document) -> Iterator[Part]:
-    def list_of(entry: Entry) -> tuple[int, str] | None:
-        """Loose messages in a row are one conversation."""
+    def group_of(entry: Entry) -> tuple[int, str] | None:
+        """Return the key that groups consecutive bare messages, or None for a whole chat."""
         record = obj(entry.value)
-        if _is_conversation(record):
+        if _chat_format(record):
             return None
         if message_lists.is_message(record):
-            current[:] = [(entry.array, message_lists.chat_of(record))]
+            current[:] = [(entry.array, message_lists.chat_id(record))]
         return current[0]
 
     current: list[tuple[int, str]] = [(0, "")]
-    for key, entries in itertools.groupby(_unwrapped(document.entries()), list_of):
+    for key, entries in itertools.groupby(_unwrapped(document.entries()), group_of):
         if key is not None:
             messages = ((line, obj(value)) for line, value, _ in entries)
-            yield from message_lists.of_messages(document, messages, {"id": key[1]}, 1)
+            yield from message_lists.read_messages(document, messages, {"id": key[1]}, 1)
             continue
         for line, record, _ in entries:
-            if format := next((one for one in _WHOLE if one.recognises(record)), None):
-                yield format.convert(document, line, record)
-            else:
-                yield from message_lists.of_record(document, line, record)
+            if format := _chat_format(record):
+                yield from format.read(document, line, record)

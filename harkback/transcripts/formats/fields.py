@@ -1,4 +1,4 @@
-"""Values from a transcript, which may be missing or of any type."""
+"""Accessors for a transcript's values, which may be missing or of any type."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -31,21 +31,21 @@ def first_of(record: Json, *names: str) -> Any:
 
 
 def label(value: object) -> str | None:
-    """On one line, and short enough for a title or a name."""
-    # Cut at a blank, since half of a secret would no longer be known for one.
+    """Return the value as one line, short enough for a title or a name."""
+    # Cut at a space, since redaction would not recognise half of a secret.
     text = _BLANKS.sub(" ", string(value)).strip()
     return (text if len(text) <= 900 else text[:900].rpartition(" ")[0]) or None
 
 
 def safe_id(value: object) -> str:
-    """Fit to be a segment of a session's name. Empty if there is no id."""
+    """Return an id that is safe in a session's name, or an empty string if there is none."""
     if type(value) not in (str, int) or value == "":
         return ""
     return text if _PLAIN_ID.fullmatch(text := str(value)) else digest(text)
 
 
 def turn_id(conversation_id: str, value: object) -> str:
-    """A UUID is the same turn in whichever file repeats it. Any other id is its file's own."""
+    """Return a turn's id. A UUID is unique as it is, and other ids get their conversation's."""
     id = safe_id(value)
     return id if _UUID.search(id) else f"{conversation_id}/{id}"
 
@@ -57,7 +57,7 @@ def latest(times: Iterable[int | None]) -> int | None:
 def branch(
     nodes: Mapping[str, _Node], leaf: str | None, parent_of: Callable[[str], str | None]
 ) -> list[str]:
-    """The ids from the root down to `leaf`. Links that go round in a circle end it."""
+    """Return the ids from the root down to `leaf`, stopping at a cycle."""
     path: dict[str, None] = {}
     while leaf is not None and leaf in nodes and leaf not in path:
         path[leaf] = None

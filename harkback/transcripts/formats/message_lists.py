@@ -1,14 +1,14 @@
-"""Lists of messages, as OpenAI's and Anthropic's APIs take them and as ShareGPT writes them."""
+"""Read lists of messages in the formats of OpenAI, Anthropic and ShareGPT."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
-from harkback.textio.json_stream import parsed
+from harkback.textio.json_stream import parse_embedded
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.codex_items import tool_turns
 from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, safe_id, string
-from harkback.transcripts.reading.document import Document
 
 _LISTS = ("messages", "conversations", "conversation", "items", "input")
 _TIMES = ("timestamp", "created_at", "create_time", "createdAt", "created", "time", "date", "at")
@@ -22,7 +22,7 @@ _ROLES = {
 }
 _BODIES = ("content", "value", "text", "parts", "tool_calls", "function_call")
 _OPENING_TURNS = 8
-_TURNS_IN_A_PART = 10
+_TURNS_PER_PART = 10
 
 
 def is_message(record: Json) -> bool:
@@ -34,18 +34,18 @@ def recognises(record: Json) -> bool:
     return _list_in(record) is not None
 
 
-def chat_of(message: Json) -> str:
-    """Loose messages may say which of a file's conversations they belong to."""
+def chat_id(message: Json) -> str:
+    """Return the id of the conversation that a bare message belongs to, if it names one."""
     return safe_id(first_of(message, *_IDS))
 
 
-def of_record(document: Document, line: int, record: Json) -> Iterator[Part]:
+def read(document: Document, line: int, record: Json) -> Iterator[Part]:
     messages = _list_in(record) or []
     system = [{"role": "system", "content": record["system"]}] if record.get("system") else []
-    return of_messages(document, ((line, one) for one in system + messages), record, line)
+    return read_messages(document, ((line, one) for one in system + messages), record, line)
 
 
-def of_messages(
+def read_messages(
     document: Document, messages: Iterable[tuple[int, Json]], about: Json, line: int
 ) -> Iterator[Part]:
     made = _Reader(document).turns(messages)
@@ -54,7 +54,7 @@ def of_messages(
         return
     roles = [turn.role for turn in opening]
     asked = roles.index("user") + 1 if "user" in roles else 1
-    # With the first reply, an opening is seldom shared, and is too long to be guessed.
+    # The id covers the first reply too, which makes it unlikely to collide and hard to guess.
     texts = [safe_id(first_of(about, "id", *_IDS)), *(turn.text for turn in opening[: asked + 1])]
     conversation = Conversation(
         source="messages",
@@ -66,8 +66,8 @@ def of_messages(
         began=document.time(first_of(about, *_TIMES), line) or opening[0].at,
     )
     rest = chain(opening, made)
-    while some := list(islice(rest, _TURNS_IN_A_PART)):
-        yield Part(conversation, some)
+    while batch := list(islice(rest, _TURNS_PER_PART)):
+        yield Part(conversation, batch)
 
 
 class _Reader:
@@ -79,13 +79,13 @@ class _Reader:
     def turns(self, messages: Iterable[tuple[int, Json]]) -> Iterator[Turn]:
         for line, message in messages:
             at = self._document.time(first_of(message, *_TIMES), line)
-            for turn in self._of_message(Turn(id="", at=at, line=line), message):
+            for turn in self._convert(Turn(id="", at=at, line=line), message):
                 turn.part, self._count = str(self._count), self._count + 1
                 if calls := turn.details.get("tool_calls"):
                     self._last_call = calls[-1]["id"]
                 yield turn
 
-    def _of_message(self, base: Turn, message: Json) -> list[Turn]:
+    def _convert(self, base: Turn, message: Json) -> list[Turn]:
         speaker, content = _speaker(message), first_of(message, "content", "value", "text", "parts")
         if type(content) in (int, float):  # As a spreadsheet or a data frame writes "42".
             content = str(content)
@@ -102,12 +102,12 @@ class _Reader:
             id = message.get("tool_call_id") or self._last_call
             return [turns.result(base, id, content)]
         if speaker.endswith("_call"):
-            given = obj(parsed(content) if isinstance(content, str) else content)
+            given = obj(parse_embedded(content) if isinstance(content, str) else content)
             calls = turns.openai_calls({"function_call": given or {"arguments": content}})
-            return turns.said(base, role, "", calls)
+            return turns.message(base, role, "", calls)
         base.author = label(message.get("name"))
         if role == "assistant" and (calls := turns.openai_calls(message)):
-            return turns.said(base, role, turns.text_of(content), calls)
+            return turns.message(base, role, turns.text_of(content), calls)
         if not (made := list(turns.block_turns(base, role, content or message.get("refusal")))):
             self._document.blank(base.line)
         return made

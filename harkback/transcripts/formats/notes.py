@@ -1,4 +1,4 @@
-"""A Markdown file becomes one memory of type note, in a session for its folder."""
+"""Read a Markdown file as one memory of type note, in a session named after its folder."""
 
 import re
 from contextlib import suppress
@@ -7,10 +7,10 @@ from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
 from harkback.textio import well_formed
+from harkback.transcripts.document import Document
 from harkback.transcripts.formats.fields import label
 from harkback.transcripts.projects import is_in_repository, readable_id
-from harkback.transcripts.reading.document import Document
-from harkback.transcripts.reading.times import stored_time
+from harkback.transcripts.times import stored_time
 
 SUFFIXES = (".md", ".markdown", ".mdx")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
@@ -29,7 +29,7 @@ def read(document: Document) -> Part:
     heading = _HEADING.match(text, front.end() if front else 0)
     title = _field(matter, "title") or (heading and heading[1].rstrip("# \t"))
     modified = at = validation.stored_time(source.modified, "time")
-    with suppress(ValueError):  # A template's placeholder, say. It is still in the text.
+    with suppress(ValueError):  # A bad date, such as a template's placeholder, stays in the text.
         at = stored_time(_field(matter, "date") or _field(matter, "created")) or at
     tags = [label(tag.strip("#'\" ")) for tag in re.split(r",|\n\s*- ", _field(matter, "tags"))]
     conversation = Conversation(source="notes", id="input", file=document.name)
@@ -57,6 +57,6 @@ def _whole_text(document: Document) -> str:
 
 
 def _field(front_matter: str, name: str) -> str:
-    """A plain value or list. The rest of YAML stays in the note's text, where it is found too."""
+    """Return a plain value or list. Other YAML is not parsed, but stays searchable as text."""
     found = re.search(rf"^{name}:(.*(?:\n[ \t]*- .*)*)", front_matter, re.MULTILINE)
     return found[1].strip(" \t[]'\"") if found else ""

@@ -1,4 +1,4 @@
-"""Turns from the shapes that the chat APIs share, and that every tool's files borrow."""
+"""Build turns from the message structures of the chat APIs, which most tools' files reuse."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,14 +7,14 @@ from typing import Any
 from harkback.core import validation
 from harkback.memory.transfer.conversations import Turn
 from harkback.storage.tables.records import to_json
-from harkback.textio.json_stream import parsed
+from harkback.textio.json_stream import parse_embedded
 from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, string
 
 _TEXT_BLOCKS = ("", "text", "Text", "input_text", "output_text", "refusal", "knowledge")
 
 
 def text_blocks(content: object) -> list[str]:
-    """Of a string or a list of blocks. Pictures and a model's thinking are not text."""
+    """Return the texts of a string or a list of blocks, without pictures and thinking."""
     texts = []
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict) and string(block.get("type")) in _TEXT_BLOCKS:
@@ -30,15 +30,15 @@ def text_of(content: object) -> str:
 
 
 def call(id: object, name: object, arguments: Any) -> Json:
-    if isinstance(arguments, str) and isinstance(inner := parsed(arguments), dict):
+    if isinstance(arguments, str) and isinstance(inner := parse_embedded(arguments), dict):
         arguments = inner
     elif not isinstance(arguments, str | dict):
         arguments = {} if arguments is None else to_json(arguments)
     return {"id": label(id) or "call", "name": label(name) or "tool", "arguments": arguments}
 
 
-def said(base: Turn, role: str, text: str, calls: list[Json] | None = None) -> list[Turn]:
-    """One message, or none if there is nothing in it."""
+def message(base: Turn, role: str, text: str, calls: list[Json] | None = None) -> list[Turn]:
+    """Return a list of one message, or an empty list if it has neither text nor calls."""
     if not (calls or text.strip()):
         return []
     details = {"tool_calls": _with_distinct_ids(calls)} if calls else {}
@@ -57,7 +57,7 @@ def delegation(base: Turn, name: str, task: str, status: str, **more: str | None
 
 
 def block_turns(base: Turn, role: str, content: object) -> Iterator[Turn]:
-    """Of Anthropic's blocks, where calls and results may stand between the texts of a message."""
+    """Yield the turns in Anthropic's content blocks, which interleave text, calls and results."""
     texts: list[str] = []
     calls: list[Json] = []
     waiting: list[str] = []
@@ -70,18 +70,18 @@ def block_turns(base: Turn, role: str, content: object) -> Iterator[Turn]:
             waiting.append(calls[-1]["id"])
         elif kind.endswith("tool_result"):
             if role == "assistant":
-                yield from said(base, role, "\n\n".join(texts), calls)
+                yield from message(base, role, "\n\n".join(texts), calls)
                 texts, calls = [], []
             id = block.get("tool_use_id") or (waiting.pop(0) if waiting else None)
             status = "error" if block.get("is_error") else "success"
             yield result(base, id, block.get("content"), status)
         else:
             texts += text_blocks([given])
-    yield from said(base, role, "\n\n".join(texts), calls)
+    yield from message(base, role, "\n\n".join(texts), calls)
 
 
-def openai_calls(message: Json) -> list[Json]:
-    given = objects(message.get("tool_calls")) or objects([message.get("function_call")])
+def openai_calls(record: Json) -> list[Json]:
+    given = objects(record.get("tool_calls")) or objects([record.get("function_call")])
     return [
         call(one.get("id") or named.get("name"), named.get("name"), arguments)
         for one in given
@@ -91,7 +91,7 @@ def openai_calls(message: Json) -> list[Json]:
 
 
 def numbered(turns: list[Turn]) -> list[Turn]:
-    """Those made of one record, each with its place among them as its `part`."""
+    """Number the turns that were made from one record, by setting each one's `part`."""
     for number, turn in enumerate(turns):
         turn.part = str(number or "")
     return turns
@@ -105,8 +105,8 @@ def _with_distinct_ids(calls: list[Json]) -> list[Json]:
     return calls
 
 
-def has_room_for(turn: Turn, more: Turn) -> bool:
-    """Whether one message could hold the calls of both."""
+def can_merge(turn: Turn, more: Turn) -> bool:
+    """Return whether one message could hold the tool calls of both turns."""
     ids = [one["id"] for each in (turn, more) for one in each.details.get("tool_calls", ())]
     return len(set(ids)) == len(ids) <= validation.MAX_LIST_LENGTH
 

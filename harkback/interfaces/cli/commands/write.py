@@ -58,7 +58,7 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
       harkback add "I'm allergic to peanuts." --session alice/trip --author Alice
     """
     text = read_text(text)
-    if not target.exists:  # A write that is refused must not create the store.
+    if not target.exists:  # Validate first, so that a rejected write creates no store.
         message_row(validation.session_name(session), {"text": text, **fields})
     with target.open() as store:
         _print_written(store.session(session).add(text, defer=defer, **fields), as_json)

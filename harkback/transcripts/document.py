@@ -1,4 +1,4 @@
-"""One file as the reader of a format sees it."""
+"""The interface through which a format's reader reads one file and reports its problems."""
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
@@ -7,25 +7,25 @@ from functools import lru_cache
 from itertools import islice
 
 from harkback.core import validation
-from harkback.memory.transfer.sync import Notice
+from harkback.memory.transfer.sync import OnRemark
 from harkback.textio import decode_blocks
 from harkback.textio.json_stream import Entry, JsonStream
 from harkback.transcripts.projects import recorded_prefix
-from harkback.transcripts.reading.sources import Source
-from harkback.transcripts.reading.times import stored_time
+from harkback.transcripts.sources import Source
+from harkback.transcripts.times import stored_time
 
-# Of a file up to this size, the values are kept for a reader's second pass.
-_KEPT_BYTES = 32_000_000
+# The values of a file up to this size are cached for a reader's second pass.
+_MAX_CACHED_BYTES = 32_000_000
 
 
 class Document:
-    def __init__(self, source: Source, on_error: Notice, on_skip: Notice) -> None:
+    def __init__(self, source: Source, on_error: OnRemark, on_skip: OnRemark) -> None:
         self.source = source
         self.name = source.name
-        self.faulty_lines: set[int] = set()
+        self.invalid_lines: set[int] = set()
         self.prefix_of: Callable[..., str] = lru_cache(recorded_prefix)
         self._on_error, self._on_skip = on_error, on_skip
-        self._kept: list[Entry] | None = None
+        self._cached: list[Entry] | None = None
         self._bytes_read = 0
         self._reported: set[tuple[int, str]] = set()
         self._unknown: Counter[str] = Counter()
@@ -45,27 +45,30 @@ class Document:
             yield block
 
     def entries(self) -> Iterator[Entry]:
-        """Its JSON values. Each fault is reported once, however often they are read."""
-        if self._kept is not None:
-            yield from self._kept
+        """Yield the file's JSON values. Each error is reported once, however many passes run."""
+        if self._cached is not None:
+            yield from self._cached
             return
-        kept = []
-        for entry in JsonStream(self.text(), self._fault):
-            kept.append(entry)
+        cached = []
+        for entry in JsonStream(self.text(), self._report_invalid):
+            cached.append(entry)
             if not self._is_small():
-                kept.clear()
+                cached.clear()
             yield entry
-        self._kept = kept if self._is_small() else None
+        self._cached = cached if self._is_small() else None
 
     def _is_small(self) -> bool:
-        return max(self.source.size, self._bytes_read) <= _KEPT_BYTES
+        return max(self.source.size, self._bytes_read) <= _MAX_CACHED_BYTES
 
     def first_entries(self, count: int, *, report: bool = False) -> Iterator[Entry]:
-        """To tell its format by. Faults are usually left for that format's reader to meet."""
+        """Yield the first values, to detect the format. Errors are ignored unless `report`."""
         with closing(self.text()) as blocks:
-            yield from islice(JsonStream(blocks, self._fault if report else lambda *_: None), count)
+            yield from islice(
+                JsonStream(blocks, self._report_invalid if report else lambda *_: None), count
+            )
 
     def time(self, value: object, line: int | None) -> int | None:
+        """Parse a time, or return None. Only the file's first invalid time is reported."""
         try:
             return stored_time(value)
         except ValueError as error:
@@ -85,26 +88,26 @@ class Document:
         self._on_skip(self.name, line, message)
 
     def unknown(self, line: int | None, record_type: object) -> None:
-        """Count a record of a type that its reader has never heard of."""
+        """Count a record whose type the reader does not know."""
         self._first_unknown = self._first_unknown or line
         self._unknown[record_type[:40] if isinstance(record_type, str) else "untyped"] += 1
 
     def blank(self, line: int | None) -> None:
-        """Count a message in which its reader found no text."""
+        """Count a message in which the reader found no text."""
         self._first_blank, self._blank = self._first_blank or line, self._blank + 1
 
-    def report_passed_over(self) -> None:
+    def report_skipped(self) -> None:
         if self._blank:
             self.skip(self._first_blank, f"Messages that hold no text: {self._blank:,}.")
         if self._unknown:
             counts = ", ".join(f"{name} ({n:,})" for name, n in self._unknown.most_common(5))
-            self.skip(self._first_unknown, f"Records of unknown types are passed over: {counts}.")
+            self.skip(self._first_unknown, f"Records of unknown types are skipped: {counts}.")
 
-    def _fault(self, line: int, message: str, is_half_written: bool) -> None:
+    def _report_invalid(self, line: int, message: str, is_half_written: bool) -> None:
         if (line, message) not in self._reported:
             self._reported.add((line, message))
             if is_half_written:
                 self.skip(line, message)
             else:
-                self.faulty_lines.add(line)
+                self.invalid_lines.add(line)
                 self.error(line, message)

@@ -1,4 +1,4 @@
-"""Every file in what was given: through folders, archives and compression, within limits."""
+"""Find the files to import in folders, archives, compressed files and streams."""
 
 import gzip
 import lzma
@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory.transfer.sync import Notice
+from harkback.memory.transfer.sync import OnRemark
 from harkback.storage.sqlite.folder import DATABASE
 from harkback.textio import copy_as_bytes
 
@@ -28,16 +28,16 @@ else:
 MAX_ARCHIVE_DEPTH = 3
 MAX_MEMBERS = 100_000
 MAX_EXPANSION = 500
-"""Times the packed size. Chats pack about tenfold, and the same byte over and over 1,000-fold."""
+"""The highest compression ratio allowed. Chats compress about 10-fold, one repeated byte 1,000."""
 EXPANSION_ALLOWED = 50_000_000
-"""Bytes that anything may unpack to, whatever the ratio."""
+"""The unpacked size in bytes up to which any ratio is allowed."""
 
 READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 _BLOCK = 1 << 18
-_HELD_IN_MEMORY = 64_000_000
-# `harkback vscode` keeps outdated and removed chats in the last.
-_PASSED_OVER = {".git", ".venv", "node_modules", "__MACOSX", "__pycache__", "harkback-backups"}
+_MAX_SPOOLED_BYTES = 64_000_000
+# harkback-backups is where `harkback vscode` keeps outdated and removed chats.
+_SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__MACOSX", "__pycache__", "harkback-backups"}
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
@@ -48,16 +48,16 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """One file, which can be read any number of times until the next is asked for."""
+    """One file, which can be read any number of times until the next source is requested."""
 
     name: str
     open: Opener
     size: int
-    """As it is stored, which is packed if `is_packed`."""
+    """The size in bytes, before unpacking if `is_packed`."""
     is_named: bool
-    """It was asked for by itself, and not come upon in a folder or an archive."""
+    """Whether the user named this file, rather than a folder or an archive that holds it."""
     path: Path | None = None
-    """Where it would be, were every archive a folder. A stream has none."""
+    """The path, treating each archive as a folder. A stream has none."""
     modified: datetime | None = None
     is_packed: bool = False
     depth: int = 0
@@ -71,7 +71,7 @@ class Source:
             done = 0
             while block := stream.read(_BLOCK):
                 if self.is_packed:
-                    _require_plausible(done := done + len(block), self.size)
+                    _check_expansion(done := done + len(block), self.size)
                 yield block
 
     def head(self) -> bytes:
@@ -80,24 +80,24 @@ class Source:
 
 
 class Sources:
-    def __init__(self, on_error: Notice, on_skip: Notice) -> None:
+    def __init__(self, on_error: OnRemark, on_skip: OnRemark) -> None:
         self._on_error, self._on_skip = on_error, on_skip
 
     def under(self, given: Path | IO[Any]) -> Iterator[Source]:
         with self.reporting(name_of(given)):
             if not isinstance(given, Path):
-                yield from self._of_stream(given, name_of(given))
+                yield from self._from_stream(given, name_of(given))
             elif given.is_dir():
-                yield from self._of_folder(given)
+                yield from self._from_folder(given)
             elif given.is_file():
-                yield from self._of_file(given, is_named=True)
+                yield from self._from_file(given, is_named=True)
             else:
                 with given.open("rb") as pipe:
-                    yield from self._of_stream(pipe, str(given))
+                    yield from self._from_stream(pipe, str(given))
 
     @contextmanager
     def reporting(self, name: str) -> Iterator[None]:
-        """A file that cannot be read is reported, and the import goes on."""
+        """Report an error in reading the file `name`, and let the import continue."""
         try:
             yield
         except InvalidInputError as error:
@@ -108,7 +108,7 @@ class Sources:
             else:
                 self._on_error(name, None, f"It is damaged or cut off ({error}). Get it again.")
 
-    def _of_folder(self, top: Path) -> Iterator[Source]:
+    def _from_folder(self, top: Path) -> Iterator[Source]:
         def unreadable(error: OSError) -> None:
             self._on_error(error.filename, None, f"Cannot list it: {error.strerror}.")
 
@@ -118,7 +118,7 @@ class Sources:
                 folders.clear()
                 continue
             for name in sorted(folders):
-                if name in _PASSED_OVER or os.path.islink(os.path.join(parent, name)):
+                if name in _SKIPPED_FOLDERS or os.path.islink(os.path.join(parent, name)):
                     remark = "Such a folder is read only when it is named."
                     self._on_skip(os.path.join(parent, name), None, remark)
                     folders.remove(name)
@@ -126,11 +126,11 @@ class Sources:
             for path in (Path(parent, name) for name in sorted(files)):
                 with self.reporting(str(path)):
                     if path.is_file():
-                        yield from self._of_file(path, is_named=False)
+                        yield from self._from_file(path, is_named=False)
                     else:
                         self._on_skip(str(path), None, "It is not an ordinary file.")
 
-    def _of_file(self, path: Path, *, is_named: bool) -> Iterator[Source]:
+    def _from_file(self, path: Path, *, is_named: bool) -> Iterator[Source]:
         # Closing a database's file would drop every lock that this process holds on it.
         if path.resolve().name.startswith(DATABASE):
             raise InvalidInputError("It is part of a Harkback store. Import its export instead.")
@@ -146,8 +146,8 @@ class Sources:
             )
         )
 
-    def _of_stream(self, stream: IO[Any], name: str) -> Iterator[Source]:
-        with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as copy:
+    def _from_stream(self, stream: IO[Any], name: str) -> Iterator[Source]:
+        with tempfile.SpooledTemporaryFile(_MAX_SPOOLED_BYTES) as copy:
             copy_as_bytes(stream, copy)
 
             @contextmanager
@@ -180,15 +180,15 @@ class Sources:
             yield from self._unpacked(inner)
         else:
             with seekable(source) as stream, _archive(stream) as archive:
-                yield from self._of_archive(source, archive)
+                yield from self._from_archive(source, archive)
 
-    def _of_archive(self, outer: Source, archive: zipfile.ZipFile) -> Iterator[Source]:
+    def _from_archive(self, outer: Source, archive: zipfile.ZipFile) -> Iterator[Source]:
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         if len(members) > MAX_MEMBERS:
             raise InvalidInputError(f"It holds over {MAX_MEMBERS:,} files. Unpack it first.")
-        _require_plausible(sum(member.file_size for member in members), outer.size)
+        _check_expansion(sum(member.file_size for member in members), outer.size)
         for member in members:
-            _require_plausible(member.file_size, member.compress_size)
+            _check_expansion(member.file_size, member.compress_size)
         for member in sorted(members, key=lambda m: (m.filename.count("/"), m.filename)):
             name = f"{outer.name}/{member.filename}"
             with self.reporting(name):
@@ -214,7 +214,7 @@ def checked_inputs(given: Any) -> list[Path | IO[Any]]:
     return [one if hasattr(one, "read") else validation.path(one, "paths") for one in several]
 
 
-def _require_plausible(unpacked: int, packed: int) -> None:
+def _check_expansion(unpacked: int, packed: int) -> None:
     if unpacked > max(EXPANSION_ALLOWED, MAX_EXPANSION * packed):
         raise InvalidInputError(
             f"It unpacks to more than {MAX_EXPANSION} times its size, which is past the limit. "
@@ -224,7 +224,7 @@ def _require_plausible(unpacked: int, packed: int) -> None:
 
 @contextmanager
 def seekable(source: Source) -> Iterator[IO[bytes]]:
-    """Seeking back in a packed file unpacks it again from its start."""
+    """Open a source, copying it first if it is packed: seeking back would unpack it again."""
     if not source.is_packed:
         with source.open() as stream:
             yield stream

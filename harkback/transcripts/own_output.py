@@ -1,7 +1,7 @@
-"""Leave out of a transcript what Harkback itself put there.
+"""Remove Harkback's own tool calls and context blocks from a transcript.
 
-Otherwise each recall would store its hits once more, out of the reach of a later correction or
-forget, and a `remember` would be kept both as a memory and as a tool call.
+Otherwise each recall would store its hits again, where a later correction or forget would miss
+them, and a `remember` would be stored both as a memory and as a tool call.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
 from harkback.retrieval.context.render import CLOSING, OPENING
 
-# As Claude Code, its plugins, Codex and VS Code name the tools of a server called harkback.
+# The prefixes that Claude Code, its plugins, Codex and VS Code give to Harkback's MCP tools.
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_\w+_)?harkback__|mcp_harkback_|harkback(?:__|\.)")
 
 
@@ -21,7 +21,10 @@ def removed_from(parts: Iterable[Part]) -> Iterator[Part]:
 
 
 def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversation, str]]) -> bool:
-    """False if nothing is left of it. `awaited` holds our calls that have no result yet."""
+    """Remove Harkback's output from a turn, and return whether anything is left.
+
+    `awaited` holds the calls of Harkback's tools whose results have not been seen yet.
+    """
     if turn.kind != "message":
         return True
     if (answered := (conversation, turn.details.get("tool_call_id", ""))) in awaited:
@@ -29,7 +32,7 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
         return False
     calls, text = turn.details.get("tool_calls", ()), _without_blocks(turn.text)
     own = {call["id"] for call in calls if _OWN_TOOL.match(call["name"])}
-    # Where a format has no ids, another tool's call may take that of one which went unanswered.
+    # In a format without ids, another tool's call may reuse the id of an unanswered call.
     awaited -= {(conversation, call["id"]) for call in calls}
     awaited |= {(conversation, id) for id in own}
     if not own and text == turn.text:
@@ -42,7 +45,7 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
 
 
 def _without_blocks(text: str) -> str:
-    """Those of `Store.context`, which cannot hold their own tags."""
+    """Remove the blocks that `Store.context` made. A block never contains its own tags."""
     kept, start = [], 0
     while (opening := text.find(OPENING, start)) >= 0:
         if (closing := text.find(CLOSING, opening)) < 0:

@@ -1,18 +1,19 @@
-"""Recognise a conversation whose format has no ids, whatever its file is now called.
+"""Identify conversations by their content, for formats that have no ids.
 
-Its id is a digest of its opening, and a turn's id is that and its place. Where it parts from a
-stored conversation with the same opening, it takes a new id, and so a session of its own.
+A conversation's id is a digest of its first exchange, and a turn's is that plus its position. If
+it diverges from a stored conversation that starts the same way, it gets a new id and so a new
+session.
 """
 
 from harkback.core.writer import Writer
 from harkback.memory.transfer.conversations import Conversation, Turn, digest
-from harkback.memory.transfer.turn_rows import says_the_same
+from harkback.memory.transfer.turn_rows import has_same_content
 from harkback.storage.tables.imported import copies_of
 from harkback.storage.tables.tombstones import Tombstones
 
 
-def settle_ids(writer: Writer, conversation: Conversation, turns: list[Turn], redact: bool) -> None:
-    """Fill in the turns' ids, and change the conversation's if it has to. A `part` is a place."""
+def assign_ids(writer: Writer, conversation: Conversation, turns: list[Turn], redact: bool) -> None:
+    """Set each turn's id, and change the conversation's where it diverges from the store."""
     tombstones = Tombstones(writer.tx, writer.space)
 
     def was_imported(turn: Turn, id: str) -> bool:
@@ -36,4 +37,4 @@ def _contradicts(writer: Writer, conversation: Conversation, turn: Turn, redact:
     turn.id = conversation.id
     source_id = conversation.source_id(turn)
     copies = copies_of(writer.tx, writer.space, [source_id])[source_id]
-    return bool(copies) and not any(says_the_same(copy, turn, redact) for copy in copies)
+    return bool(copies) and not any(has_same_content(copy, turn, redact) for copy in copies)
