@@ -27,6 +27,8 @@ from tests.support.transcripts import (
     vscode,
 )
 
+pytestmark = pytest.mark.sqlite_only
+
 FORMATS = in_every_format("Where is the narwhal?", "Under the ice.")
 
 
@@ -99,6 +101,7 @@ def test_a_rewind_makes_history_and_an_older_copy_undoes_nothing(store, load):
     assert store.audit() == []
 
 
+@pytest.mark.both_databases
 def test_going_back_to_a_branch_brings_back_the_same_records(store, load, tmp_path):
     tree = {"q": node("user", "Q", "root", 0), "a": node("assistant", "A", "q", 1)}
     load(chatgpt(tree, "a"))

@@ -8,6 +8,8 @@ from harkback import Store, import_transcripts, project_prefix
 from tests.support import WordEmbedder, texts
 from tests.support.transcripts import ClaudeLog, Rollout, iso, jsonl, moment, said, uid
 
+pytestmark = pytest.mark.sqlite_only
+
 
 def test_only_what_a_person_typed_is_the_users(store, load):
     log = ClaudeLog()

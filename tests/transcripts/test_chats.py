@@ -20,6 +20,8 @@ from tests.support.transcripts import (
     vscode,
 )
 
+pytestmark = pytest.mark.sqlite_only
+
 TREE = {
     "new": node("assistant", "Porto【3†source】 \ue200cite\ue202turn0\ue201or 【Faro】", "out", 9),
     "old": node("assistant", "Madrid", "q", 2),

@@ -11,6 +11,7 @@ import zipfile
 import pytest
 
 from harkback import InvalidInputError, import_transcripts
+from harkback.core import rows
 from harkback.memory.transfer import batches
 from harkback.textio import json_stream
 from harkback.transcripts import document, sources
@@ -19,6 +20,8 @@ from tests.support import snapshot, texts
 from tests.support.stores import exported
 from tests.support.transcripts import START, ClaudeLog, chatgpt, in_every_format, jsonl, node, said
 from tests.transcripts.test_chats import LISTS, TREE
+
+pytestmark = pytest.mark.sqlite_only
 
 QUESTION = "Café\u2028or 茶 \U0001f375?"
 FORMATS = in_every_format(QUESTION, "Half \ud83d a pair")
@@ -242,6 +245,7 @@ def test_a_large_file_is_never_held_whole(store, folder, tmp_path, monkeypatch, 
     monkeypatch.setattr(document, "_MAX_CACHED_BYTES", 20_000)
     monkeypatch.setattr(json_stream, "_UNWRAP_THRESHOLD", 20_000)
     monkeypatch.setattr(sources, "_BLOCK", 10_000)
+    monkeypatch.setattr(rows, "estimate_tokens", len)  # Otherwise most of this test's time.
     (path := tmp_path / "large").write_text(write(300, "word" + " " * 8000))
     import_transcripts(store, io.StringIO(long_log(1, "Loads the readers.")), dry_run=True)
     tracemalloc.start()
@@ -254,6 +258,7 @@ def test_a_large_file_is_never_held_whole(store, folder, tmp_path, monkeypatch, 
     assert peak < path.stat().st_size / 3
 
 
+@pytest.mark.both_databases  # PostgreSQL cannot store a NUL as it is, nor index a long name.
 def test_no_value_in_any_field_stops_an_import(store):
     junk = [None, True, -1, 1e300, float("nan"), "", "\0/../#", "x" * 2000, [], [[]], {}, [{}]]
     files = [*FORMATS.values(), [chatgpt(TREE, "new")], *([one] for one in LISTS.values())]

@@ -3,9 +3,13 @@
 import shutil
 import subprocess
 
+import pytest
+
 from harkback import project_prefix
 from harkback.transcripts.projects import recorded_prefix
 from tests.support.transcripts import ClaudeLog
+
+pytestmark = pytest.mark.sqlite_only
 
 
 def git(folder, *arguments):

@@ -10,6 +10,8 @@ from tests.support import WordEmbedder
 from tests.support.stores import call, exported, fill, left_on_disk
 from tests.support.transcripts import ClaudeLog, in_every_format, jsonl
 
+pytestmark = pytest.mark.sqlite_only
+
 CORE = "Zq7Wv3Kx9Tb5Rm2N"
 BODY = CORE * 3
 KEY = f"sk-ant-api03-{BODY}"
