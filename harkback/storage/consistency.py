@@ -1,4 +1,4 @@
-"""What must hold between the tables, as queries, and how to make the derived ones hold again."""
+"""Queries that find inconsistencies between tables, and that repair the derived data."""
 
 import json
 import re
@@ -13,8 +13,8 @@ from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import read_embedder, unpack
 
 _BATCH = 2000
-_VERSIONS_AT_ONCE = 100  # Their texts are then read together.
-_MOST_PAGE_FAULTS = 20
+_VERSION_BATCH = 100  # Small, because the caller loads the texts of a whole batch at once.
+_MAX_INTEGRITY_ERRORS = 20
 _ABOUT_AN_INDEX = re.compile(r"(from|in) index |fts5", re.IGNORECASE)
 
 _BROKEN_RECORDS = {
@@ -32,10 +32,10 @@ _BROKEN_RECORDS = {
         "GROUP BY space, session, kind, key HAVING count(*) > 1"
     ),
 }
-_WITHOUT_RECORD = "NOT EXISTS (SELECT 1 FROM records r WHERE r.version = stray.version)"
-_WITHOUT_CHUNK = "NOT EXISTS (SELECT 1 FROM chunks c WHERE c.chunk = stray.chunk)"
-# In an order in which deleting them leaves none.
-_STRAY = (
+_WITHOUT_RECORD = "NOT EXISTS (SELECT 1 FROM records r WHERE r.version = orphan.version)"
+_WITHOUT_CHUNK = "NOT EXISTS (SELECT 1 FROM chunks c WHERE c.chunk = orphan.chunk)"
+# Chunks come first, because deleting a chunk orphans its vector.
+_ORPHANS = (
     ("chunks", "chunks", "Chunks without a record", _WITHOUT_RECORD),
     ("vectors", "vectors", "Vectors without a chunk", _WITHOUT_CHUNK),
     ("vectors", "pending_vectors", "Pending vectors without a chunk", _WITHOUT_CHUNK),
@@ -43,24 +43,28 @@ _STRAY = (
 
 
 def page_faults(tx: Transaction) -> list[str]:
-    if tx.dialect == "postgres":  # The server's pages are for its own tools, such as pg_amcheck.
+    """Return the errors that SQLite's own integrity check reports."""
+    if tx.dialect == "postgres":  # Left to the server's own tools, such as pg_amcheck.
         return []
-    faults = tx.column(f"PRAGMA integrity_check({_MOST_PAGE_FAULTS})")
-    return [" ".join(fault.split()) for fault in faults if fault != "ok"]
+    errors = tx.column(f"PRAGMA integrity_check({_MAX_INTEGRITY_ERRORS})")
+    return [" ".join(error.split()) for error in errors if error != "ok"]
 
 
-def is_about_an_index(fault: str) -> bool:
-    return bool(_ABOUT_AN_INDEX.search(fault))
+def is_about_an_index(error: str) -> bool:
+    return bool(_ABOUT_AN_INDEX.search(error))
 
 
 def stored_versions(tx: Transaction, space: Space) -> Iterator[list[Row]]:
-    """In batches, the key, id, checksum, length and facets of each."""
+    """Yield batches of (version, id, checksum, length, facets) for the space's records."""
     select = "SELECT version, id, checksum, length, facets FROM records WHERE space = ?"
-    yield from tx.batches(_VERSIONS_AT_ONCE, select, space.key)
+    yield from tx.batches(_VERSION_BATCH, select, space.key)
 
 
 def vector_states(tx: Transaction, chunks: Sequence[int]) -> dict[int, bool | None]:
-    """Whether each has or awaits a vector. None if its vector is unsound, or it does both."""
+    """Map each chunk to whether it has a vector or a pending one.
+
+    The value is None if the vector is corrupt, or if the chunk has both.
+    """
     size = 4 * (read_embedder(tx).dimensions or 0)
     rows = tx.rows(
         "SELECT k.value, (SELECT vector FROM vectors v WHERE v.chunk = k.value), "
@@ -68,12 +72,15 @@ def vector_states(tx: Transaction, chunks: Sequence[int]) -> dict[int, bool | No
         key_list(chunks),
     )
     return {
-        chunk: bool(pending) if blob is None else (not pending and _is_sound(blob, size)) or None
+        chunk: bool(pending)
+        if blob is None
+        else (not pending and _is_valid_vector(blob, size)) or None
         for chunk, blob, pending in rows
     }
 
 
 def broken_records(tx: Transaction) -> dict[str, int]:
+    """Count the rows that break each invariant of records and sessions. These need a backup."""
     counts = {
         what: tx.value(f"SELECT count(*) FROM ({select}) AS broken")
         for what, select in _BROKEN_RECORDS.items()
@@ -87,29 +94,33 @@ def broken_records(tx: Transaction) -> dict[str, int]:
 
 
 def stray_rows(tx: Transaction) -> Iterator[tuple[str, str, int]]:
-    for part, table, what, condition in _STRAY:
-        if count := tx.value(f"SELECT count(*) FROM {table} AS stray WHERE {condition}"):
+    """Yield (part of the store, description, count) for each kind of orphaned row."""
+    for part, table, what, condition in _ORPHANS:
+        if count := tx.value(f"SELECT count(*) FROM {table} AS orphan WHERE {condition}"):
             yield part, what, count
 
 
 def counters_are_wrong(tx: Transaction, space: Space) -> bool:
     key, change, clock = _highest(tx, space)
     behind = key >= space.next_key or change > space.change or clock > space.clock
-    return behind or _counted(tx, space) != (space.chunks, space.terms)
+    return behind or _count_chunks_and_terms(tx, space) != (space.chunks, space.terms)
 
 
 def rebuild_sql_indexes(tx: Transaction) -> None:
-    if tx.dialect == "sqlite":  # Only there does `page_faults` find fault with them.
+    if tx.dialect == "sqlite":  # Only SQLite's indexes are checked.
         tx.run("REINDEX")
 
 
 def drop_stray_rows(tx: Transaction) -> None:
-    for _, table, _, condition in _STRAY:
-        tx.run(f"DELETE FROM {table} AS stray WHERE {condition}")
+    for _, table, _, condition in _ORPHANS:
+        tx.run(f"DELETE FROM {table} AS orphan WHERE {condition}")
 
 
 def clear_derived(tx: Transaction, row: RecordRow) -> None:
-    """Without reading the chunks, which may be the damage."""
+    """Delete a version's chunks and vectors, and recompute its length and facets.
+
+    The chunks are not read, because they may be what is corrupt.
+    """
     for table in ("vectors", "pending_vectors", "chunks"):
         tx.run(
             f"DELETE FROM {table} WHERE chunk IN (SELECT chunk FROM chunks WHERE version = ?)",
@@ -122,16 +133,18 @@ def clear_derived(tx: Transaction, row: RecordRow) -> None:
 
 
 def catch_up_counters(tx: Transaction, space: Space) -> None:
+    """Advance the space's counters past every value that is in use."""
     key, change, clock = _highest(tx, space)
     space.next_key = max(space.next_key, key + 1)
     space.change, space.clock = max(space.change, change + 1), max(space.clock, clock + 1)
 
 
 def recount(tx: Transaction, space: Space) -> None:
-    space.chunks, space.terms = _counted(tx, space)
+    """Recompute the space's totals of chunks and terms."""
+    space.chunks, space.terms = _count_chunks_and_terms(tx, space)
 
 
-def _counted(tx: Transaction, space: Space) -> Row:
+def _count_chunks_and_terms(tx: Transaction, space: Space) -> Row:
     spaces_in_terms = "length(terms) - length(replace(terms, ' ', ''))"
     ((chunks, terms),) = tx.rows(
         f"SELECT count(*), coalesce(sum(CASE WHEN terms = '' THEN 0 ELSE {spaces_in_terms} + 1 "
@@ -142,7 +155,7 @@ def _counted(tx: Transaction, space: Space) -> Row:
 
 
 def _highest(tx: Transaction, space: Space) -> tuple[int, int, int]:
-    """The highest key, change and store time in use."""
+    """Return the highest key, change number and store time in use."""
 
     def highest(*columns: str) -> int:
         selects = (
@@ -165,8 +178,8 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _is_sound(blob: bytes, size: int) -> bool:
-    """Of unit length, or zero."""
+def _is_valid_vector(blob: bytes, size: int) -> bool:
+    """Return whether the vector has the right size, and a length of one or zero."""
     if len(blob) != size:
         return False
     with np.errstate(all="ignore"):

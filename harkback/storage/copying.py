@@ -1,4 +1,4 @@
-"""Copy every table that is not derived from one database to another, and compare the two."""
+"""Copy a store's tables from one database to another, and verify the copy."""
 
 import itertools
 from collections.abc import Callable, Generator
@@ -7,7 +7,7 @@ from contextlib import closing
 from harkback.storage.database import Row, Transaction
 
 _BATCH = 1000
-# Each table's key, and then its other columns.
+# Each table's key columns, and its other columns. Indexes are not copied, but rebuilt.
 TABLES = {
     "embedder": ("generation", "name revision dimensions loadable"),
     "spaces": ("space", "name change epoch moves clock next_key chunks terms"),
@@ -46,7 +46,7 @@ def copy_tables(source: Transaction, target: Transaction, advance: Callable[[int
 def differing_table(
     source: Transaction, target: Transaction, advance: Callable[[int], None]
 ) -> str | None:
-    """Every value of every row is read back."""
+    """Compare every value of every row, and return the first table that differs, if any."""
     for table in TABLES:
         with closing(_batches(source, table)) as ours, closing(_batches(target, table)) as theirs:
             for rows, copied in itertools.zip_longest(ours, theirs):

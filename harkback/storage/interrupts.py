@@ -1,8 +1,9 @@
 """Context managers that clean up even if Ctrl-C lands on the first instruction of `__exit__`.
 
-Python then skips the exit, and the generator is closed only once nothing refers to it. With
-`contextlib`'s, the traceback does, and a prompt keeps the last traceback: a write would stay
-open, and shut every other writer out. Here the `with` statement alone owns the generator.
+Python then skips the exit, and closes the generator only once nothing refers to it. With
+`contextlib.contextmanager` the traceback refers to it, and an interactive prompt keeps the last
+traceback, so a write transaction would stay open and block every other writer. Here, only the
+`with` statement owns the generator.
 """
 
 import weakref
@@ -25,7 +26,7 @@ class _OwnedByStatement:
     @property
     def __exit__(self) -> Callable[..., Any]:
         borrowed = weakref.proxy(self.gen)
-        # A partial has no frame, so what it holds is in no traceback.
+        # A partial has no frame, so no traceback can keep the generator alive through it.
         leave = partial(contextmanager(lambda: borrowed)().__exit__)
         vars(leave)["owned"] = self.gen
         return leave
@@ -34,7 +35,7 @@ class _OwnedByStatement:
 def interruptible(
     function: Callable[_Arguments, Iterator[_Value]],
 ) -> Callable[_Arguments, AbstractContextManager[_Value]]:
-    """In place of `contextmanager`, for a `with` statement. An ExitStack cannot take one."""
+    """Use in place of `contextmanager`. The result works in a `with`, but not in an ExitStack."""
 
     @wraps(function)
     def manager(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Any:

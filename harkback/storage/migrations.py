@@ -1,10 +1,10 @@
 """The schema, as numbered migrations. A released migration is never edited: append another.
 
-Times are microseconds since 1970, UTC. The keys `session`, `version` and `chunk` come from
-their space's own range (see `spaces.py`), so each carries its space in its high bits.
+Times are microseconds since 1970, UTC. The keys `session`, `version` and `chunk` come from their
+space's own range (see `tables/spaces.py`), so each carries its space in its high bits.
 
-A script is in SQLite's spelling, which PostgreSQL's dialect translates. What cannot be shared
-comes last, under a line that names its database.
+Scripts are written in SQLite's dialect, and translated for PostgreSQL. Statements for only one
+database come last, under a line such as `-- Only for sqlite:`.
 """
 
 import re
@@ -230,7 +230,7 @@ def format_version() -> int:
 
 
 def migrate(tx: Transaction) -> None:
-    """Apply the missing migrations. The write lock makes a second process find none."""
+    """Apply the missing migrations. The write lock keeps two processes from both doing so."""
     done = tx.stored_format()
     for number, script in enumerate(MIGRATIONS[done:], done + 1):
         shared, *rest = _ONLY_FOR.split(script)
@@ -247,7 +247,7 @@ def require_readable(location: Path | str, found: int) -> None:
 
 
 def upgrade(database: Database, found: int) -> None:
-    """From the format `found`, if that is an older one. A failure closes the database."""
+    """Migrate from the format `found`, if it is an older one. On failure, close the database."""
     if found == format_version():
         return
     try:

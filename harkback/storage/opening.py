@@ -1,4 +1,4 @@
-"""Open a store wherever it is: a `Path` is a folder, and a `str` a PostgreSQL URL."""
+"""Choose a store's backend from its location: a `Path` is a folder, a `str` a PostgreSQL URL."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +11,11 @@ from harkback.storage.sqlite.folder import DATABASE, open_folder
 def open_database(
     location: Path | str, initialise: Callable[[Transaction], None] | None
 ) -> Database:
-    """A missing store is created only if `initialise` is given: whole, or not at all."""
+    """Open the store. If it is missing and `initialise` is given, create it atomically."""
     if isinstance(location, Path):
         return open_folder(location, initialise)
     _require_driver()
-    from harkback.storage.postgres.opening import open_url
+    from harkback.storage.postgres.bootstrap import open_url
 
     return open_url(location, initialise)
 
@@ -24,7 +24,7 @@ def store_exists(location: Path | str) -> bool:
     if isinstance(location, Path):
         return (location / DATABASE).exists()
     _require_driver()
-    from harkback.storage.postgres.opening import holds_store
+    from harkback.storage.postgres.bootstrap import holds_store
 
     return holds_store(location)
 

@@ -20,7 +20,7 @@ Integers = NDArray[np.integer[Any]]
 
 @dataclass(frozen=True)
 class Statistics:
-    """What BM25 needs to know of a corpus, for one query's terms."""
+    """The corpus statistics that BM25 needs. `frequencies` counts documents per query term."""
 
     documents: int
     mean_length: float
@@ -28,13 +28,13 @@ class Statistics:
 
     @cached_property
     def idf(self) -> Floats:
-        """Lucene's form, which stays positive in a corpus of one or two documents."""
+        """Lucene's IDF, which stays positive even in a corpus of one or two documents."""
         return np.log1p((self.documents - self.frequencies + 0.5) / (self.frequencies + 0.5))
 
 
 @dataclass(frozen=True)
 class Matches:
-    """For each query term in each document that has it: which term, where, and how often."""
+    """Parallel arrays, with an entry for each query term in each document that contains it."""
 
     terms: Integers
     documents: Integers
@@ -82,27 +82,27 @@ class Postings:
 
 
 def term_weights(matches: Matches, lengths: Integers, statistics: Statistics) -> Floats:
-    """What each match adds to its document's score."""
+    """Return what each match adds to its document's score."""
     saturated = saturation(matches.counts, lengths[matches.documents], statistics.mean_length)
     return statistics.idf[matches.terms] * saturated
 
 
 def saturation(counts: Integers, lengths: Integers, mean_length: float) -> Floats:
-    """The worth of a term that occurs so often in a document of such a length."""
+    """Return BM25's term-frequency factor, for these counts in documents of these lengths."""
     damping = K1 * (1 - B) + lengths * (K1 * B / max(mean_length, 1e-9))
-    worth: Floats = counts * (K1 + 1) / (counts + damping)
-    return worth
+    factor: Floats = counts * (K1 + 1) / (counts + damping)
+    return factor
 
 
 def scores(matches: Matches, weights: Floats, documents: int) -> Floats:
-    """Each document's score; zero where no term matches."""
+    """Return each document's score, which is zero if no term matches."""
     return np.bincount(matches.documents, weights, documents).astype(np.float64, copy=False)
 
 
 def deviation(statistics: Statistics) -> float:
-    """The standard deviation of scores over the corpus, were its terms independent.
+    """Estimate the standard deviation of scores over the corpus, assuming independent terms.
 
-    It needs only the statistics. A sample would miss the rare terms that matter most.
+    This needs only the statistics. Sampling would miss the rare terms, which matter most.
     """
     share = statistics.frequencies / (statistics.documents + 1)
     return float(np.sqrt(share * (1 - share) @ statistics.idf**2)) or 1.0

@@ -20,7 +20,7 @@ def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> N
 
 
 def unindex_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    """This only marks their terms as deleted. `merge_segments` drops them."""
+    """Mark the chunks' terms as deleted. They stay on disk until `merge_segments`."""
     tx.run_many(
         "INSERT INTO keywords (keywords, rowid, terms) VALUES ('delete', ?, ?)",
         [(chunk.chunk, _in_space(space, chunk.terms)) for chunk in chunks],
@@ -42,7 +42,6 @@ def rebuild(tx: Transaction) -> None:
 
 
 def matches_chunks(tx: Transaction) -> bool:
-    """Whether the index holds every space's chunks and no others, each term as often as they do."""
     expected: Counter[str] = Counter()
     chunks = 0
     for batch in tx.batches(_BATCH, "SELECT space, terms FROM chunks WHERE terms != ''"):

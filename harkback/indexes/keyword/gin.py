@@ -1,4 +1,4 @@
-"""The keyword index on PostgreSQL: a GIN index on `chunks`, which the server keeps up itself."""
+"""The keyword index on PostgreSQL: a GIN index on `chunks`, which the server maintains."""
 
 from collections.abc import Sequence
 
@@ -10,14 +10,14 @@ from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column, integer_columns
 from harkback.storage.tables.spaces import Space
 
-# As the migration makes it. Every search reads the pending list, so it is kept short.
+# The same index as in the migration. Every search reads the pending list, so it is kept short.
 _CREATE = """
 SET LOCAL maintenance_work_mem = '256MB';
 CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
     WITH (gin_pending_list_limit = 512);
 ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0
 """
-# GIN holds no counts. Splitting a chunk is slow, and needless if the term's letters come once.
+# GIN stores no term counts. Splitting `terms` is slow, so skip it if the substring occurs once.
 _COUNT = (
     "CASE WHEN octet_length(terms) - octet_length(replace(terms, ?, '')) = ? THEN 1 "
     "ELSE cardinality(array_positions(string_to_array(terms, ' '), ?)) END"
@@ -25,15 +25,15 @@ _COUNT = (
 
 
 def index_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    """Inserting them did."""
+    """Do nothing: inserting a chunk indexes it."""
 
 
 def unindex_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    """Deleting them does."""
+    """Do nothing: deleting a chunk removes it from the index."""
 
 
 def merge_segments(tx: Transaction) -> None:
-    """Vacuuming does."""
+    """Do nothing: VACUUM compacts the index."""
 
 
 def clear(tx: Transaction) -> None:

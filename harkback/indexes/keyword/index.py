@@ -1,4 +1,4 @@
-"""The on-disk keyword index, written with the record itself: FTS5 or GIN, over analysed terms."""
+"""The interface of the on-disk keyword index, which is written in the record's transaction."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -15,18 +15,20 @@ class KeywordIndex(Protocol):
 
     def unindex_chunks(self, tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None: ...
 
-    def merge_segments(self, tx: Transaction) -> None: ...
+    def merge_segments(self, tx: Transaction) -> None:
+        """Compact the index, dropping the terms of deleted chunks."""
 
     def clear(self, tx: Transaction) -> None:
-        """This works on a damaged index too. Call `rebuild` in the same transaction."""
+        """Empty the index, even a damaged one. Call `rebuild` in the same transaction."""
 
     def rebuild(self, tx: Transaction) -> None:
-        """Index every space's chunks afresh."""
+        """Rebuild the index from the chunks of every space."""
 
-    def matches_chunks(self, tx: Transaction) -> bool: ...
+    def matches_chunks(self, tx: Transaction) -> bool:
+        """Return whether the index is consistent with the chunks of every space."""
 
     def occurrences(self, tx: Transaction, space: Space, term: str) -> Column:
-        """The chunks that hold a term, each as often as it does."""
+        """Return the keys of the chunks that contain a term, once for each occurrence."""
 
 
 def keyword_index(tx: Transaction) -> KeywordIndex:

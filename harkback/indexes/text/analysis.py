@@ -1,4 +1,4 @@
-"""Text to terms, for prose, code and scripts without spaces. A query is never syntax.
+"""Turn prose, code and scripts without spaces into search terms. Queries have no operators.
 
 Terms are stored, so a change to what `index_terms` returns needs a migration.
 """
@@ -15,8 +15,8 @@ import Stemmer
 from harkback.indexes.text.english import IRREGULAR_FORMS, STOP_WORDS
 
 _MAX_TERM_LENGTH = 80
-_LONGEST_REMEMBERED = 32
-_MOST_REMEMBERED = 100_000
+_MAX_CACHED_WORD_LENGTH = 32
+_MAX_CACHED_WORDS = 100_000
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 _LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
@@ -27,7 +27,7 @@ _TOKEN = regex.compile(
     rf"|(?P<path>{_NAME}(?:(?:::|[./:\\@]){_NAME})*)",
     regex.VERSION1,
 )
-# Most words are these, and need none of the rules below.
+# The fast path: most words match this, and need none of the rules below.
 _PLAIN_WORD = re.compile(r"[(\"*]*([A-Za-z][a-z]*)[.,!?:;)\"*]*")
 _COLOUR_CODE = re.compile(r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[0-9;]*[A-Za-z]")
 _ESCAPED_BREAK = re.compile(r"\\[nrt]")
@@ -53,43 +53,43 @@ _stemmer_lock = threading.Lock()
 
 
 def index_terms(text: str) -> list[str]:
-    """Every term of `text`, in order, repeats included."""
+    """Return every term of `text`, in order, including duplicates."""
     return list(itertools.chain.from_iterable(terms_by_word(text.split())))
 
 
 def terms_by_word(words: Iterable[str]) -> Iterator[tuple[str, ...]]:
-    """The terms of each run of text without white space."""
+    """Yield the terms of each word, where a word is any text without white space."""
     return map(_INDEXED.__getitem__, words)
 
 
 def query_terms(text: str) -> list[str]:
-    """The distinct terms to search for. Stop words count only when there is nothing else."""
+    """Return the distinct terms to search for, without stop words unless there are no others."""
     terms = [term for word in text.split() for term in _QUERIED[word]]
     return list(dict.fromkeys(terms or index_terms(text)))
 
 
 def identifiers(text: str) -> list[tuple[str, ...]]:
-    """The terms of each word that looks like a code or a name from a program."""
+    """Return the terms of each word that looks like a code or a name from a program."""
     words = text.split() if _IDENTIFIER.search(text) else ()
     return [_QUERIED[word] for word in words if _IDENTIFIER.search(word)]
 
 
-class _Remembered(dict[str, tuple[str, ...]]):
-    """Each short word's terms. A plain look-up is several times quicker than `lru_cache`."""
+class _TermCache(dict[str, tuple[str, ...]]):
+    """A cache of short words' terms. A dict look-up is several times quicker than `lru_cache`."""
 
     def __init__(self, *, query: bool) -> None:
         self._query = query
 
     def __missing__(self, word: str) -> tuple[str, ...]:
         terms = _terms(word, self._query)
-        if len(word) <= _LONGEST_REMEMBERED:
-            if len(self) >= _MOST_REMEMBERED:
+        if len(word) <= _MAX_CACHED_WORD_LENGTH:
+            if len(self) >= _MAX_CACHED_WORDS:
                 self.clear()
             self[word] = terms
         return terms
 
 
-_INDEXED, _QUERIED = _Remembered(query=False), _Remembered(query=True)
+_INDEXED, _QUERIED = _TermCache(query=False), _TermCache(query=True)
 
 
 def _terms(word: str, query: bool) -> tuple[str, ...]:
@@ -98,16 +98,16 @@ def _terms(word: str, query: bool) -> tuple[str, ...]:
         return () if query and word in STOP_WORDS else (_stem(word)[:_MAX_TERM_LENGTH],)
     word = _COLOUR_CODE.sub(" ", word)
     if _ESCAPED_BREAK.search(word):
-        # Text from JSON or a log, or else a Windows path, so it is read both ways.
+        # This may be an escape in JSON or a log, or part of a Windows path, so index both readings.
         both = (
-            *_unbroken_terms(word, query),
-            *_unbroken_terms(_ESCAPED_BREAK.sub(" ", word), query),
+            *_token_terms(word, query),
+            *_token_terms(_ESCAPED_BREAK.sub(" ", word), query),
         )
         return tuple(dict.fromkeys(both))
-    return _unbroken_terms(word, query)
+    return _token_terms(word, query)
 
 
-def _unbroken_terms(word: str, query: bool) -> tuple[str, ...]:
+def _token_terms(word: str, query: bool) -> tuple[str, ...]:
     if not word.isascii():
         word = _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word))
         word = unicodedata.normalize("NFC", word)
@@ -123,7 +123,7 @@ def _unbroken_terms(word: str, query: bool) -> tuple[str, ...]:
 
 
 def _character_pairs(run: str, query: bool) -> list[str]:
-    """Overlapping pairs stand in for words; a Han character is often a word by itself."""
+    """Return character bigrams in place of words, and Han characters, often words themselves."""
     pairs = [first + second for first, second in itertools.pairwise(run)]
     if query and len(pairs) == 1:
         return pairs
@@ -132,7 +132,7 @@ def _character_pairs(run: str, query: bool) -> list[str]:
 
 
 def _path_terms(path: str, query: bool) -> Iterator[str]:
-    """`src/a.py` gives its names, each linked pair (`src/a`, `a.py`) and the whole."""
+    """Yield a path's names, each adjacent pair and the whole: `src/a.py` has `src/a`, `a.py`."""
     pieces = _PATH_SEPARATOR.split(path)
     for name in pieces[::2]:
         yield from _name_terms(name, query)
@@ -143,7 +143,7 @@ def _path_terms(path: str, query: bool) -> Iterator[str]:
 
 
 def _name_terms(name: str, query: bool) -> Iterator[str]:
-    """`parseHttpHeader` and `parse_http_header` give the same words and the same joined form."""
+    """Yield a name's words and their joined form, the same for `parseHttp` and `parse_http`."""
     words = _WORD_BOUNDARY.split(name)
     for word in words:
         # "US" and "IT" are not "us" and "it".

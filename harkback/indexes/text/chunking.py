@@ -34,7 +34,7 @@ def chunk_spans(text: str) -> list[tuple[int, int]]:
 
 
 def _even_size(remaining: int) -> int:
-    """Share the rest evenly, since a tiny last chunk would match almost anything."""
+    """Return a size that splits the rest evenly, as a tiny last chunk matches almost anything."""
     pieces = math.ceil(remaining / (CHUNK_BYTES - OVERLAP_BYTES))
     return min(CHUNK_BYTES, remaining // pieces + 2 * OVERLAP_BYTES)
 
@@ -52,7 +52,7 @@ def _cut(window: str) -> int:
 
 
 def _overlap(chunk: str) -> int:
-    """How many of the chunk's last characters the next chunk repeats."""
+    """Return how many of the chunk's last characters the next chunk repeats."""
     tail = chunk.encode()[-OVERLAP_BYTES:].decode(errors="ignore")
     for pattern in _BREAKS[1:]:
         if (match := pattern.search(tail)) and match.end() < len(tail):

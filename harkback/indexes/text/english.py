@@ -20,8 +20,8 @@ STOP_WORDS = frozenset(
     )
 )
 
-# Forms that a stemmer cannot reach. Questions ask "what did she buy?" of "I bought".
-# Those that are also common words of their own (left, rose, bit, ground) are not here.
+# Inflections that the stemmer misses, so that "what did she buy?" finds "I bought".
+# Forms that are also common words in their own right (left, rose, bit, ground) are left out.
 IRREGULAR_FORMS = {
     form: base
     for base, *forms in (

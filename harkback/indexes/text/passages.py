@@ -1,10 +1,10 @@
-"""What the models read of a record: each chunk, with who said it or what it is called."""
+"""Passages, the input of embedders and rerankers: a chunk with its record's title and author."""
 
 from harkback.indexes.text.chunking import chunk_spans
 
 
 def passage(chunk: str, author: str | None = None, title: str | None = None) -> str:
-    # People say "I", and questions use their names.
+    # The author is included because people write "I", while questions use their names.
     heading = (f"{title}\n" if title else "") + (f"{author}: " if author else "")
     return heading + chunk.strip()
 

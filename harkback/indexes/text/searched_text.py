@@ -1,4 +1,4 @@
-"""What a record's chunks are offsets into: its text, and then the tool calls that it makes."""
+"""The text of a record that is chunked and searched: its own, followed by its tool calls."""
 
 import json
 from collections.abc import Iterator
@@ -6,13 +6,16 @@ from contextlib import suppress
 
 from harkback.storage.tables.records import RecordRow
 
-# The texts of records that must have one, and have nothing to say. They are not indexed, since
-# the vector of so empty a text is near every query.
+# Placeholders for records that need a text but have none. They are not indexed, since the vector
+# of such an empty text is near every query.
 NO_TEXT, NOT_INDEXED = PLACEHOLDERS = "(no text)", "(not indexed)"
 
 
 def searched_text(row: RecordRow) -> str:
-    """Arguments are not shown as JSON, whose escapes would join a line's first word to an n."""
+    """Return the record's text, and a line for each tool call with its name and arguments.
+
+    Arguments are plain values. In JSON, an escaped line break would glue an "n" to the next word.
+    """
     calls = row.details.get("tool_calls", ())
     lines = (" ".join([call["name"], *_values(call["arguments"])]) for call in calls)
     return "\n".join([row.text, *lines])

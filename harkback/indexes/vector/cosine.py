@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 
 def cosines(vectors: NDArray[np.float32], query: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Of unit vectors. Unlike `@`, it wakes no BLAS threads, which stall on a busy machine."""
+    """Return the cosine of each unit vector with the query."""
+    # Not `@`, which wakes BLAS threads that stall on a busy machine.
     products: NDArray[np.float32] = np.vecdot(vectors, query)
     return products

@@ -1,4 +1,4 @@
-"""Bring a space's vector table up to date with SQL, in batches and under a lock."""
+"""Feed a space's vector table: copy new vectors to it from SQL, in batches and under a lock."""
 
 import logging
 import re
@@ -23,7 +23,7 @@ TRAIN_FROM = 5_000
 _RETRAIN_GROWTH = 4
 # Recall scans the vectors that the table lacks, in memory, until there are this many.
 BACKLOG = 5_000
-# A command that ends sooner than this never pays for LanceDB's import or a feed.
+# A process that ends sooner than this never imports LanceDB or feeds in the background.
 LONG_LIVED_SECONDS = 5.0
 
 # LanceDB passes on the system's errors as text only.
@@ -39,15 +39,15 @@ class VectorFeeder:
         self._database = database
         self._space = space
         self._tables = tables_of(database)
-        self._next_look = time.monotonic() + LONG_LIVED_SECONDS
+        self._next_check = time.monotonic() + LONG_LIVED_SECONDS
         self._thread: threading.Thread | None = None
         self._thread_lock = threading.Lock()
         self._closing = threading.Event()
 
     def feed(self, *, verify: bool, wait: bool = True) -> None:
-        """Add what the table lacks, rebuilding it if it is damaged.
+        """Add the vectors that the table lacks, rebuilding it if it is damaged.
 
-        Unless it is to `wait`, it does nothing while another process feeds.
+        If `wait` is false and another process is feeding, do nothing.
         """
         try:
             with suppress(LockHeldError), self._database.locked("vectors", wait=wait):
@@ -57,7 +57,7 @@ class VectorFeeder:
                 try:
                     self._feed(space, state, verify)
                 except VectorIndexError as error:
-                    if _CANNOT_WRITE.search(str(error.__cause__)):  # A rebuild would only lose it.
+                    if _CANNOT_WRITE.search(str(error.__cause__)):  # A rebuild would fail too.
                         raise OSError(error.__cause__) from error
                     _log.warning("%s Rebuilding it now.", error)
                     self._feed(space, IndexState(space.epoch, state.serial), verify=False)
@@ -68,14 +68,14 @@ class VectorFeeder:
             ) from error
 
     def feed_in_background(self, *, damaged: bool) -> None:
-        """Called after a large space is used. Starts a feed if one is worthwhile."""
+        """Feed the table in a thread if it is far behind. Call this after using a large space."""
         with self._thread_lock:
             if self._database.read_only:
                 return
             busy = self._closing.is_set() or (self._thread and self._thread.is_alive())
-            if busy or time.monotonic() < self._next_look:
+            if busy or time.monotonic() < self._next_check:
                 return
-            self._next_look = time.monotonic() + LONG_LIVED_SECONDS
+            self._next_check = time.monotonic() + LONG_LIVED_SECONDS
             self._thread = threading.Thread(
                 target=self._feed_if_behind, args=(damaged,), name="harkback-index"
             )
@@ -116,7 +116,8 @@ class VectorFeeder:
             chunks, changes, blobs = zip(*rows, strict=True)
             vectors = unpack(blobs)
             table = table or self._tables.create(table_name(space), vectors.shape[1])
-            # A crash between these two repeats rows, which is harmless: they are candidates.
+            # A crash between these two lines duplicates rows. That is harmless, since the table
+            # only proposes candidates.
             table.add(chunks, vectors)
             state = self._save(space, replace(state, watermark=max(changes), size=table.size()))
         if table is None or self._closing.is_set():
@@ -134,12 +135,12 @@ class VectorFeeder:
             if name == table_name(space):
                 self._tables.drop(name)
             elif name.startswith(f"{space.key}-"):
-                # An older one is not in the way, and an erasure stays open until it has gone.
+                # An older epoch's table can wait. An erasure stays unfinished until it is dropped.
                 with suppress(TableInUseError):
                     self._tables.drop(name)
 
     def _next_batch(self, space: Space, after: int) -> list[Row]:
-        """Whole changes only, since the watermark cannot stand inside one."""
+        """Return the next vectors, in whole changes, since the watermark is a change number."""
         with self._database.read() as tx:
             if read_space(tx, self._space).epoch != space.epoch:
                 return []

@@ -1,4 +1,4 @@
-"""The reading side of one space's vector table."""
+"""Search and verify one space's vector table."""
 
 import threading
 
@@ -34,7 +34,7 @@ def table_name(space: Space) -> str:
 
 class VectorIndex:
     def __init__(self, database: Database, *, always: bool) -> None:
-        """With `always`, it serves scopes of any size."""
+        """With `always`, the index is used for scopes of any size."""
         self.always = always
         self._tables = tables_of(database)
         self._opened: tuple[IndexState, VectorTable] | None = None
@@ -42,9 +42,13 @@ class VectorIndex:
         self._lock = threading.Lock()
 
     def is_worth_using(self, chunks: int) -> bool:
-        """False while scans have cost less than the import, which a short command thus avoids."""
+        """Count a scan of `chunks`, and return whether to use the index instead.
+
+        The answer is no until scans have cost as much as importing LanceDB, so that a short command
+        avoids the import.
+        """
         self._scanned += chunks
-        return self.always or self._tables.is_at_hand or self._scanned > _SCAN_INSTEAD_OF_IMPORT
+        return self.always or self._tables.is_loaded or self._scanned > _SCAN_INSTEAD_OF_IMPORT
 
     def nearest(
         self,
@@ -54,7 +58,7 @@ class VectorIndex:
         count: int,
         thorough: bool,
     ) -> NDArray[np.int64]:
-        """Chunks, nearest first. Raises VectorIndexError if the table is damaged."""
+        """Return chunk keys, nearest first. Raises VectorIndexError if the table is damaged."""
         if not state.size:
             return np.empty(0, np.int64)
         with self._lock:
@@ -70,22 +74,25 @@ class VectorIndex:
 def open_table(tables: VectorTables, space: Space, state: IndexState) -> VectorTable:
     table = tables.open(table_name(space))
     if table.size() < state.size:
-        raise _lost_rows(tables, space)
+        raise _lost_rows_error(tables, space)
     return table
 
 
 def verify_table(tx: Transaction, tables: VectorTables, space: Space, state: IndexState) -> None:
-    """Raises VectorIndexError unless it is readable and has every vector up to its watermark."""
+    """Raise VectorIndexError unless the table is readable and complete up to its watermark."""
     table = open_table(tables, space, state)
     table.verify()
-    due = np.setdiff1d(embedded_since(tx, space, 0), embedded_since(tx, space, state.watermark))
+    expected = np.setdiff1d(
+        embedded_since(tx, space, 0), embedded_since(tx, space, state.watermark)
+    )
     # Zero vectors are left out on purpose.
-    if any(vectors.any() for _, vectors in stream_vectors(tx, np.setdiff1d(due, table.chunks()))):
-        raise _lost_rows(tables, space)
+    missing = np.setdiff1d(expected, table.chunks())
+    if any(vectors.any() for _, vectors in stream_vectors(tx, missing)):
+        raise _lost_rows_error(tables, space)
 
 
-def _lost_rows(tables: VectorTables, space: Space) -> VectorIndexError:
-    place = tables.place(table_name(space))
+def _lost_rows_error(tables: VectorTables, space: Space) -> VectorIndexError:
+    location = tables.location(table_name(space))
     return VectorIndexError(
-        f"The vector index in {place} has lost rows. `harkback optimize` rebuilds it."
+        f"The vector index in {location} has lost rows. `harkback optimize` rebuilds it."
     )

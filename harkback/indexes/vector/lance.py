@@ -1,4 +1,4 @@
-"""One LanceDB table of vectors and opaque keys. The only module that imports LanceDB."""
+"""Vector tables in LanceDB, for stores on SQLite. This is the only module that imports it."""
 
 import math
 import os
@@ -25,16 +25,16 @@ _KEEP_OLD_VERSIONS = timedelta(minutes=5)
 
 
 class LanceTables:
-    """In the store's folder."""
+    """The tables in the store's `vectors` folder."""
 
     def __init__(self, store_folder: Path) -> None:
         self._folder = store_folder / "vectors"
 
     @property
-    def is_at_hand(self) -> bool:
+    def is_loaded(self) -> bool:
         return "lancedb" in sys.modules
 
-    def place(self, name: str) -> str:
+    def location(self, name: str) -> str:
         return str(self._folder / name)
 
     def names(self) -> list[str]:
@@ -52,10 +52,10 @@ class LanceTables:
 
 class LanceTable:
     def __init__(self, folder: Path, *, create_with_dimensions: int | None = None) -> None:
-        """It stays at the version that it opened, but for its own writes."""
+        """Open or create the table. It sees its own later writes, but nobody else's."""
         self._folder = folder
         self._keys: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
-        with self._explained():
+        with self._translated_errors():
             if create_with_dimensions is None and not folder.is_dir():
                 raise FileNotFoundError("it is missing")
             # Its warnings, such as an empty partition, are nothing that a user can act on.
@@ -70,51 +70,50 @@ class LanceTable:
             )
 
     def size(self) -> int:
-        with self._explained():
+        with self._translated_errors():
             return int(self._table.count_rows())
 
     def add(self, chunks: Sequence[int], vectors: NDArray[np.float32]) -> None:
         import pyarrow
 
-        # By distance a zero vector would be fairly near everything, and it is near nothing.
+        # A zero vector should match nothing, but by L2 distance it is fairly near everything.
         kept = vectors.any(axis=1)
         padded = _padded(vectors[kept])
         column = pyarrow.FixedSizeListArray.from_arrays(padded.ravel(), padded.shape[1])
         rows = pyarrow.table([np.array(chunks)[kept], column], schema=_schema(padded.shape[1]))
-        with self._explained():
+        with self._translated_errors():
             self._table.add(rows)
 
     def train(self, size: int) -> None:
         from lancedb.index import IvfRq
 
         config = IvfRq("l2", _partitions(size), num_bits=_BITS, max_iterations=15, sample_rate=64)
-        with self._explained():
+        with self._translated_errors():
             self._table.create_index("vector", config=config)
 
     def compact(self) -> None:
         """Merge small files, and bring rows added since training into the index."""
-        with self._explained():
+        with self._translated_errors():
             self._table.optimize(
                 cleanup_older_than=_KEEP_OLD_VERSIONS,
                 compaction_options={"target_rows_per_fragment": ROWS_PER_FILE},
             )
 
     def verify(self) -> None:
-        """Read every vector and partition, raising if any is damaged."""
-        with self._explained():
+        with self._translated_errors():
             probe = np.ones(self._table.schema.field("vector").type.list_size, np.float32)
             self._table.search(probe).bypass_vector_index().limit(1).to_arrow()
             self._table.search(probe).nprobes(_partitions(self.size())).limit(1).to_arrow()
 
     def chunks(self) -> NDArray[np.int64]:
-        with self._explained():
+        with self._translated_errors():
             return self._read_keys()[1]
 
     def nearest(
         self, query: NDArray[np.float32], limit: int, *, thorough: bool
     ) -> NDArray[np.int64]:
-        """Chunks, nearest first. Vectors have unit length, so distance ranks as cosine does."""
-        with self._explained():
+        """Return chunk keys, nearest first. For unit vectors, L2 ranks as cosine does."""
+        with self._translated_errors():
             row_ids, chunks = self._keys = self._keys or self._read_keys()
             search = self._table.search(_padded(query), vector_column_name="vector").limit(limit)
             if thorough:
@@ -124,13 +123,13 @@ class LanceTable:
             return nearest
 
     def _read_keys(self) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
-        """Each row id's chunk. With these in memory, a search reads nothing but its index."""
+        """Return sorted row ids and their chunk keys, so that a search need read only the index."""
         rows = self._table.search().select(["chunk"]).with_row_id(True).limit(None).to_arrow()
         order = np.argsort(row_ids := np.asarray(rows["_rowid"]))
         return row_ids[order], np.asarray(rows["chunk"])[order]
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translated_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # LanceDB raises assorted built-in errors.
@@ -146,7 +145,7 @@ def _partitions(size: int) -> int:
 
 
 def _padded(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """RaBitQ needs a multiple of eight dimensions, and zeros change no distance."""
+    """Pad with zeros, which change no distance, to the multiple of eight that RaBitQ needs."""
     if missing := -vectors.shape[-1] % 8:
         return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, missing)])
     return vectors

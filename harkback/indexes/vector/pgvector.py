@@ -1,4 +1,4 @@
-"""A space's vector index inside PostgreSQL: a table of half-precision copies, under IVFFlat.
+"""Vector tables in PostgreSQL: half-precision copies of the vectors, with an IVFFlat index.
 
 HNSW would take hours to build for a million vectors on a small server, and IVFFlat takes minutes.
 """
@@ -15,7 +15,7 @@ from psycopg.errors import LockNotAvailable
 from harkback.errors import StoreError
 from harkback.indexes.vector.tables import TableInUseError, VectorIndexError
 from harkback.storage.postgres.database import PostgresDatabase
-from harkback.storage.postgres.failures import is_damage
+from harkback.storage.postgres.errors import is_corruption
 from harkback.storage.postgres.transaction import PostgresTransaction
 from harkback.storage.selection import Sql
 from harkback.storage.tables.ranking import integer_columns
@@ -24,8 +24,9 @@ _PREFIX = "vector_index_"
 _THOROUGH_EFFORT = 8
 _MAX_LISTS = 2000
 _MAX_INDEXED_DIMENSIONS = 4000  # pgvector's limit. Wider vectors are scanned.
-_SAMPLES_PER_LIST = 50  # As pgvector draws them.
-# The root of the number of lists, as pgvector advises. Under 16 miss too much of a small table.
+_SAMPLES_PER_LIST = 50  # The size of pgvector's own training sample.
+# Probe the square root of the number of lists, as pgvector advises, but at least 16: fewer miss
+# too much of a small table.
 _SET_PROBES = f"""
 SELECT set_config('ivfflat.iterative_scan', 'relaxed_order', true), set_config(
     'ivfflat.probes',
@@ -33,23 +34,24 @@ SELECT set_config('ivfflat.iterative_scan', 'relaxed_order', true), set_config(
     true
 ) FROM pg_class WHERE oid = to_regclass(?)
 """
-# The server takes a second to move autovacuum aside. Searches queue behind an index's drop.
+# Dropping a table must outwait the second that the server takes to cancel autovacuum. Dropping an
+# index must give up soon, since searches queue behind it.
 _TABLE_DROP_WAIT, _INDEX_DROP_WAIT = "2s", "200ms"
 _OWNER = "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'vectors'::regclass"
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
 class PgvectorTables:
-    is_at_hand = True
+    is_loaded = True
 
     def __init__(self, database: PostgresDatabase) -> None:
         self._database = database
 
-    def place(self, name: str) -> str:
+    def location(self, name: str) -> str:
         return f"the table {_table(name)}"
 
     def names(self) -> list[str]:
-        with self._database.aside() as tx:
+        with self._database.side_transaction() as tx:
             tables = tx.column(
                 "SELECT tablename::text FROM pg_tables "
                 "WHERE schemaname = current_schema() AND tablename ~ ?",
@@ -61,8 +63,8 @@ class PgvectorTables:
         return PgvectorTable(self._database, _table(name))
 
     def create(self, name: str, dimensions: int) -> "PgvectorTable":
-        """It goes to the store's owner, who could not read what a superuser's command made."""
-        with self._database.aside() as tx:
+        """Create a table and give it to the store's owner, in case a superuser is running this."""
+        with self._database.side_transaction() as tx:
             tx.run(
                 f"CREATE TABLE {_table(name)} "
                 f"(chunk bigint NOT NULL, vector halfvec({dimensions:d}) NOT NULL);"
@@ -72,7 +74,7 @@ class PgvectorTables:
         return self.open(name)
 
     def drop(self, name: str) -> None:
-        with self._database.aside() as tx:
+        with self._database.side_transaction() as tx:
             _drop(tx, "TABLE", _table(name), _TABLE_DROP_WAIT)
 
 
@@ -83,23 +85,23 @@ class PgvectorTable:
         self._index = f"{table}_lists"
 
     def size(self) -> int:
-        with self._using() as tx:
+        with self._transaction() as tx:
             return int(tx.value(f"SELECT count(*) FROM {self._table}"))
 
     def chunks(self) -> NDArray[np.int64]:
-        with self._using() as tx:
+        with self._transaction() as tx:
             return integer_columns(tx, ["chunk"], Sql(self._table))[0]
 
     def add(self, chunks: Sequence[int], vectors: NDArray[np.float32]) -> None:
         kept = vectors.any(axis=1)
         rows = _copy_rows(np.array(chunks)[kept], vectors[kept])
-        with self._using() as tx:
+        with self._transaction() as tx:
             tx.load_binary(self._table, _COPY_HEADER + rows + _COPY_TRAILER)
 
     def train(self, size: int) -> None:
-        """Searches use the old index until the new one is whole. `compact` drops it."""
+        """Build a new index. Searches use the old one meanwhile, and `compact` drops it."""
         lists, index = min(math.isqrt(size), _MAX_LISTS), self._index
-        with self._using() as tx:
+        with self._transaction() as tx:
             dimensions = tx.value(f"SELECT vector_dims(vector) FROM {self._table} LIMIT 1")
             if dimensions > _MAX_INDEXED_DIMENSIONS:
                 return
@@ -114,8 +116,8 @@ class PgvectorTable:
             )
 
     def compact(self) -> None:
-        """Drop earlier indexes. One that is in use does no harm, and goes the next time."""
-        with suppress(TableInUseError), self._using() as tx:
+        """Drop the old indexes. One that is still in use is harmless, and is left for next time."""
+        with suppress(TableInUseError), self._transaction() as tx:
             for index in tx.column(
                 "SELECT indexname::text FROM pg_indexes "
                 "WHERE schemaname = current_schema() AND indexname ~ ?",
@@ -124,7 +126,7 @@ class PgvectorTable:
                 _drop(tx, "INDEX", index, _INDEX_DROP_WAIT)
 
     def verify(self) -> None:
-        with self._using() as tx:
+        with self._transaction() as tx:
             tx.run(f"SELECT sum(l2_norm(vector)) FROM {self._table}")
             if dimensions := tx.value(f"SELECT vector_dims(vector) FROM {self._table} LIMIT 1"):
                 self._search(tx, np.ones(dimensions, np.float32), 1, effort=_MAX_LISTS)
@@ -132,13 +134,13 @@ class PgvectorTable:
     def nearest(
         self, query: NDArray[np.float32], limit: int, *, thorough: bool
     ) -> NDArray[np.int64]:
-        with self._using() as tx:
+        with self._transaction() as tx:
             return self._search(tx, query, limit, _THOROUGH_EFFORT if thorough else 1)
 
     def _search(
         self, tx: PostgresTransaction, query: NDArray[np.float32], limit: int, effort: int
     ) -> NDArray[np.int64]:
-        """The scan goes on to further lists until it has `limit`, so it needs sorting again."""
+        """Return the nearest chunks. An iterative scan is only roughly ordered, so sort again."""
         tx.run(_SET_PROBES, effort, self._table)
         found = tx.value(
             "SELECT string_agg(int8send(chunk), '' ORDER BY distance, chunk) FROM ("
@@ -149,12 +151,12 @@ class PgvectorTable:
         return np.frombuffer(found or b"", ">i8").astype(np.int64)
 
     @contextmanager
-    def _using(self) -> Iterator[PostgresTransaction]:
+    def _transaction(self) -> Iterator[PostgresTransaction]:
         try:
-            with self._database.aside() as tx:
+            with self._database.side_transaction() as tx:
                 yield tx
         except StoreError as error:
-            if not is_damage(error.__cause__):
+            if not is_corruption(error.__cause__):
                 raise
             raise VectorIndexError(
                 f"The vector index in the table {self._table} is missing or damaged. "
@@ -176,7 +178,7 @@ def _drop(tx: PostgresTransaction, kind: str, name: str, wait: str) -> None:
 
 
 def _copy_rows(chunks: NDArray[np.int64], vectors: NDArray[np.float32]) -> bytes:
-    """In the binary format of COPY: a count of fields, and then each one's length and bytes."""
+    """Encode rows in COPY's binary format: a field count, then each field's length and bytes."""
     dimensions = vectors.shape[1]
     layout = [
         *(("fields", ">i2"), ("chunk_bytes", ">i4"), ("chunk", ">i8"), ("vector_bytes", ">i4")),

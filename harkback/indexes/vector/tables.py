@@ -1,4 +1,4 @@
-"""What recall asks of a vector index: LanceDB beside SQLite, or pgvector inside PostgreSQL."""
+"""The interface of a vector index: LanceDB beside SQLite, or pgvector inside PostgreSQL."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -25,9 +25,10 @@ class VectorTable(Protocol):
     def chunks(self) -> NDArray[np.int64]: ...
 
     def add(self, chunks: Sequence[int], vectors: NDArray[np.float32]) -> None:
-        """Zero vectors are left out."""
+        """Add the vectors, except for zero vectors."""
 
-    def train(self, size: int) -> None: ...
+    def train(self, size: int) -> None:
+        """Build the approximate index for a table of `size` rows."""
 
     def compact(self) -> None: ...
 
@@ -37,16 +38,18 @@ class VectorTable(Protocol):
     def nearest(
         self, query: NDArray[np.float32], limit: int, *, thorough: bool
     ) -> NDArray[np.int64]:
-        """Chunks, nearest first."""
+        """Return chunk keys, nearest first. A `thorough` search reads more partitions."""
 
 
 class VectorTables(Protocol):
-    @property
-    def is_at_hand(self) -> bool:
-        """Whether the first search costs no slow import."""
+    """A store's vector tables, by name."""
 
-    def place(self, name: str) -> str:
-        """Where a table is, for messages."""
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the library is ready, so that the first search needs no slow import."""
+
+    def location(self, name: str) -> str:
+        """Describe where a table is, for error messages."""
 
     def names(self) -> list[str]: ...
 
@@ -55,4 +58,4 @@ class VectorTables(Protocol):
     def create(self, name: str, dimensions: int) -> VectorTable: ...
 
     def drop(self, name: str) -> None:
-        """Raises TableInUseError."""
+        """Delete a table. Raises TableInUseError if a reader holds it."""

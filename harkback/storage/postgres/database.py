@@ -1,7 +1,7 @@
 """Transactions on PostgreSQL, for any number of threads, processes and machines.
 
-A writer holds its space's advisory lock until it has committed. So the space's changes commit
-in the order of their numbers, and no reader can pass one that is still to come.
+A writer holds its space's advisory lock until it has committed. A space's changes therefore commit
+in the order of their numbers, and a reader never skips one that commits late.
 """
 
 import os
@@ -15,11 +15,11 @@ import psycopg
 from harkback.errors import StoreError
 from harkback.storage.database import CLOSED, Database, LockHeldError, Transaction
 from harkback.storage.interrupts import interruptible
-from harkback.storage.postgres import failures
+from harkback.storage.postgres.errors import statement_error
 from harkback.storage.postgres.pool import Pool
 from harkback.storage.postgres.transaction import Connection, PostgresTransaction, lock_key
 
-# Each statement sees all that committed before it, and so all that the lock was waiting for.
+# READ COMMITTED, so that after waiting for the lock a writer sees what its holder committed.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _WHOLE_STORE = lock_key("store")
 _VACUUMED = "spaces, sessions, session_details, records, chunks, vectors, pending_vectors"
@@ -28,12 +28,12 @@ _MAY_VACUUM = (
     "FROM pg_class c, pg_database "
     "WHERE c.oid = 'records'::regclass AND datname = current_database()"
 )
-_OLDER_VIEWS = (
+_OLDER_SNAPSHOTS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND pid <> pg_backend_pid() AND usesysid IS NOT NULL "
     "AND greatest(age(backend_xmin), age(backend_xid)) > age(CAST(CAST(? AS xid8) AS xid))"
 )
-_DROP_VIEW = "SELECT 1"  # A statement with parameters keeps its view until the next one.
+_RELEASE_SNAPSHOT = "SELECT 1"  # A parameterised statement holds its snapshot until the next.
 
 
 class PostgresDatabase(Database):
@@ -45,11 +45,11 @@ class PostgresDatabase(Database):
     )
 
     def __init__(self, url: str) -> None:
-        self._pool = Pool.join(url)
+        self._pool = Pool.acquire(url)
         self.location = self._pool.location
         self._is_closed = False
         self._closing = threading.Lock()
-        self._start_writing_afresh()
+        self._reset_write_state()
         try:
             self.read_only = self._is_read_only()
         except BaseException:
@@ -59,12 +59,12 @@ class PostgresDatabase(Database):
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self._pool.turn(), self._transaction(begin) as tx:
+        with self._pool.slot(), self._transaction(begin) as tx:
             yield tx
 
     @interruptible
     def write(self, *, space: str | None = None, derived: bool = False) -> Iterator[Transaction]:
-        """What is derived waits for the disk too: readers outlive the server's crash."""
+        """Open a write. `derived` ones are durable too, as a reader's cache outlives a crash."""
         self.require_writable()
         if space is None:
             locks = f"pg_advisory_xact_lock({_WHOLE_STORE})"
@@ -72,11 +72,11 @@ class PostgresDatabase(Database):
             own = lock_key(f"space {space}")
             locks = f"pg_advisory_xact_lock_shared({_WHOLE_STORE}), pg_advisory_xact_lock({own})"
         if self._process != os.getpid():
-            self._start_writing_afresh()
+            self._reset_write_state()
         # Threads queue here, where they hold no connection.
-        with self._write_lock, self._pool.turn(writes=True):
-            # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped,
-            # and a prompt keeps the last one. Only this thread can have left a write like that.
+        with self._write_lock, self._pool.slot(writes=True):
+            # Ctrl-C can make a `with` skip its exit (see `interrupts.py`). We hold the lock, so a
+            # write that is still open was left by this thread, and can be rolled back.
             if self._writing is not None:
                 self._writing.abandon()
             with self._transaction(f"{_BEGIN}; SELECT {locks}", writes=True) as tx:
@@ -87,21 +87,21 @@ class PostgresDatabase(Database):
                     if self._writing is tx:
                         self._writing = None
 
-    def aside(self) -> AbstractContextManager[PostgresTransaction]:
-        """For work on behalf of a thread that may be in a transaction: it waits for no turn."""
+    def side_transaction(self) -> AbstractContextManager[PostgresTransaction]:
+        """Open a transaction without waiting for a pool slot, which the caller may hold."""
         return self._transaction(_BEGIN)
 
-    def _holding(self, name: str, wait: bool) -> Generator[None]:
+    def _hold_lock(self, name: str, wait: bool) -> Generator[None]:
         self.require_writable()
-        patient = f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = 0"
-        with self._transaction(patient) as tx:
-            # Polled, since a statement that waits keeps a view, which would delay an erasure.
+        begin = f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = 0"
+        with self._transaction(begin) as tx:
+            # Poll, since a blocked statement holds a snapshot, which would delay an erasure.
             while not tx.value("SELECT pg_try_advisory_xact_lock(?)", lock_key(name)):
-                tx.run(_DROP_VIEW)
+                tx.run(_RELEASE_SNAPSHOT)
                 if not wait:
                     raise LockHeldError
                 time.sleep(0.05)
-            tx.run(_DROP_VIEW)
+            tx.run(_RELEASE_SNAPSHOT)
             yield
 
     def require_writable(self) -> None:
@@ -116,14 +116,14 @@ class PostgresDatabase(Database):
         self._vacuum("ANALYZE")
 
     def rewrite(self) -> None:
-        """VACUUM FULL would shut every reader out meanwhile, so it is left to the administrator."""
+        """Do nothing: VACUUM FULL blocks every reader, so it is left to the administrator."""
 
     def drop_old_views(self, wait_seconds: float) -> bool:
         deadline = time.monotonic() + wait_seconds
         with self._connection("") as connection:
             outside = PostgresTransaction(connection)
             now = outside.value("SELECT CAST(pg_snapshot_xmax(pg_current_snapshot()) AS text)")
-            while outside.value(_OLDER_VIEWS, now):
+            while outside.value(_OLDER_SNAPSHOTS, now):
                 if time.monotonic() >= deadline:
                     return False
                 time.sleep(0.02)
@@ -133,15 +133,15 @@ class PostgresDatabase(Database):
     def close(self) -> None:
         if self._closing.acquire(blocking=False):
             self._is_closed = True
-            self._pool.leave()
+            self._pool.release()
 
     def _is_read_only(self) -> bool:
-        with self.aside() as tx:
+        with self.side_transaction() as tx:
             return bool(tx.value("SELECT current_setting('transaction_read_only') = 'on'"))
 
     def _vacuum(self, options: str) -> None:
         with self._connection("") as connection:
-            # For anyone else, the server skips each table with no more than a warning.
+            # Check first: without the privilege, VACUUM skips each table with only a warning.
             if not PostgresTransaction(connection).value(_MAY_VACUUM):
                 raise StoreError(
                     f"This role may not vacuum {self.location}. "
@@ -150,7 +150,7 @@ class PostgresDatabase(Database):
             # Truncating a table's empty end would lock its readers out.
             connection.execute(f"VACUUM ({options}, TRUNCATE false) {_VACUUMED}".encode())
 
-    def _start_writing_afresh(self) -> None:
+    def _reset_write_state(self) -> None:
         self._process = os.getpid()
         self._write_lock = threading.RLock()
         self._writing = None
@@ -164,10 +164,10 @@ class PostgresDatabase(Database):
             finally:
                 tx.end()
             try:
-                # A read commits too, as a rollback would cost the driver its prepared statements.
+                # Reads commit too, since the driver discards its prepared statements on rollback.
                 outcome = connection.execute("COMMIT", prepare=False).statusmessage
             except psycopg.Error as error:
-                raise failures.while_working(error, self.location, committing=writes) from error
+                raise statement_error(error, self.location, committing=writes) from error
             if outcome != "COMMIT":
                 raise StoreError(f"A statement failed in {self.location}. Nothing was changed.")
 
@@ -179,4 +179,4 @@ class PostgresDatabase(Database):
             with self._pool.connection(begin) as connection:
                 yield connection
         except psycopg.Error as error:
-            raise failures.while_working(error, self.location, committing=False) from error
+            raise statement_error(error, self.location, committing=False) from error

@@ -1,7 +1,8 @@
-"""One process's connections to one database, which all of its Stores share.
+"""A process's connections to one database, which all of its Stores share.
 
-psycopg's own pool hides why it cannot connect behind a timeout, and its threads do not survive
-a fork.
+`psycopg_pool` is not used because it connects in background threads. While the server is down, a
+caller waits out a timeout instead of getting the cause at once, and after a restart it backs off
+for seconds between dead connections.
 """
 
 import os
@@ -16,15 +17,15 @@ from psycopg.pq import TransactionStatus
 
 from harkback.errors import InvalidInputError, StoreBusyError
 from harkback.storage import database
-from harkback.storage.postgres import failures
+from harkback.storage.postgres.errors import connection_error
 from harkback.storage.postgres.transaction import SCHEMA, Connection, adapt
 from harkback.storage.postgres.urls import UNREADABLE, without_secrets
 
 MAX_THREADS = 8
-# A writer may wait long for its lock, and must leave room for readers meanwhile.
+# Fewer than MAX_THREADS, so that writers who wait for a lock leave room for readers.
 MAX_WRITERS = 6
 _MAX_IDLE = 12
-# A dead server is noticed within a minute. The URL may say otherwise.
+# These detect a dead server within a minute. The URL can override them.
 _DEFAULTS = {
     "application_name": "harkback",
     "connect_timeout": "10",
@@ -42,12 +43,12 @@ SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off';
 -- A dead client must not keep its space locked.
 SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
--- Statements are written as loops over indexes. Left to itself, the planner takes a space that
--- is newer than its statistics for empty, and then reads all of it for every row.
+-- Our queries are written as nested loops over indexes. Otherwise the planner assumes that a space
+-- newer than its statistics is empty, and scans all of it for every row.
 SET plan_cache_mode = force_generic_plan; SET random_page_cost = 1.1; SET work_mem = '32MB';
 SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 SET enable_material = off;
--- Starting a compiler or workers takes longer than a recall.
+-- Starting the JIT compiler or parallel workers takes longer than a recall.
 SET jit = off; SET max_parallel_workers_per_gather = 0;
 """
 
@@ -60,28 +61,31 @@ class Pool:
             self._options = _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
         except (psycopg.Error, UnicodeError):
             self._options = {}
-        if not self._options:  # Out here, so that not even its context quotes the URL.
+        if not self._options:  # Outside `except`, or the chained error would quote the URL.
             raise InvalidInputError(UNREADABLE)
         self._users = 0
-        self._start_empty()
+        self._reset()
 
     @staticmethod
-    def join(url: str) -> "Pool":
+    def acquire(url: str) -> "Pool":
+        """Return the URL's shared pool. Pair each call with a `release`."""
         with _pools_lock:
             pool = _POOLS[url] = _POOLS.get(url) or Pool(url)
             pool._users += 1
             return pool
 
-    def leave(self) -> None:
+    def release(self) -> None:
         with _pools_lock:
             self._users -= 1
             if not self._users:
                 del _POOLS[self._url]
-                self._close_idle()
+                with self._changed:
+                    while self._idle:
+                        self._idle.pop().close()
 
     @contextmanager
-    def turn(self, *, writes: bool = False) -> Iterator[None]:
-        """Few threads work at once, as a server has few connections. One that has begun goes on."""
+    def slot(self, *, writes: bool = False) -> Iterator[None]:
+        """Wait for one of MAX_THREADS slots, as a server has few connections. Re-entrant."""
         thread, working, writers = threading.get_ident(), self._working, self._writers
 
         def has_room() -> bool:
@@ -109,14 +113,14 @@ class Pool:
 
     @contextmanager
     def connection(self, begin: str) -> Iterator[Connection]:
-        """One that has run `begin`. Whatever it has not committed is rolled back afterwards."""
-        connection = self._begun(begin.encode())
+        """Lend a connection that has run `begin`, and roll back what is left uncommitted."""
+        connection = self._check_out(begin.encode())
         try:
             yield connection
         finally:
-            self._give_back(connection)
+            self._check_in(connection)
 
-    def _begun(self, begin: bytes) -> Connection:
+    def _check_out(self, begin: bytes) -> Connection:
         while True:
             with self._changed:
                 idle = self._idle.pop() if self._idle else None
@@ -125,9 +129,9 @@ class Pool:
                 connection.execute(begin, prepare=False)
                 return connection
             except BaseException as error:
-                # One that sat through a restart is dead, which is no reason to fail.
+                # An idle connection dies when the server restarts, so try the next one.
                 was_dead = idle and connection.broken and isinstance(error, psycopg.Error)
-                self._give_back(connection)
+                self._check_in(connection)
                 if not was_dead:
                     raise
 
@@ -136,7 +140,7 @@ class Pool:
             connection = Connection.connect(autocommit=True, **self._options)  # type: ignore[arg-type]
         except psycopg.Error as error:
             # The driver's frames hold the password, and some tools print a traceback's variables.
-            raise failures.while_connecting(error, self.location) from None
+            raise connection_error(error, self.location) from None
         try:
             adapt(connection.adapters)
             wait = f"SET lock_timeout = '{database.WRITE_WAIT_SECONDS}s'"
@@ -146,7 +150,7 @@ class Pool:
             raise
         return connection
 
-    def _give_back(self, connection: Connection) -> None:
+    def _check_in(self, connection: Connection) -> None:
         try:
             status = connection.info.transaction_status
             if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
@@ -161,12 +165,7 @@ class Pool:
                 else:
                     connection.close()
 
-    def _close_idle(self) -> None:
-        with self._changed:
-            while self._idle:
-                self._idle.pop().close()
-
-    def _start_empty(self) -> None:
+    def _reset(self) -> None:
         self._idle: list[Connection] = []
         self._working: Counter[int] = Counter()
         self._writers: set[int] = set()
@@ -184,7 +183,7 @@ def _in_forked_child() -> None:
     _pools_lock = threading.Lock()
     for pool in _POOLS.values():
         _INHERITED.extend(pool._idle)
-        pool._start_empty()
+        pool._reset()
 
 
 if hasattr(os, "register_at_fork"):

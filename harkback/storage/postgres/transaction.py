@@ -1,4 +1,4 @@
-"""The dialect: SQLite's spelling of a statement, and any Python string, made fit for PostgreSQL."""
+"""Run SQL that is written in SQLite's dialect on PostgreSQL, translating statements and values."""
 
 import functools
 import hashlib
@@ -19,7 +19,7 @@ SCHEMA = "harkback"
 
 _INTEGERS = "CAST(translate(?, '[]', '{}') AS bigint[])"
 _TEXTS = "ARRAY(SELECT json_array_elements_text(CAST(? AS json)))"
-_SPELLINGS = {
+_TRANSLATIONS = {
     f"IN (SELECT k.value FROM {KEYS})": f"= ANY ({_INTEGERS})",
     f"IN (SELECT k.value FROM {TEXT_KEYS})": f"= ANY ({_TEXTS})",
     KEYS: f"unnest({_INTEGERS}) AS k (value)",
@@ -35,18 +35,18 @@ _TYPES = {
 }
 _TYPE = re.compile(rf"\b({'|'.join(_TYPES)})\b")
 _LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|--.*|\?")
-# Rows to fetch at a time, when they are wanted one by one. Most such readers stop early.
-_FIRST_FETCH, _LAST_FETCH = 16, 256
-_MOST_PER_PLAN = 5000
+# A cursor fetches few rows at first and more each time, since most callers stop early.
+_FIRST_FETCH, _MAX_FETCH = 16, 256
+_MAX_PLAN_AGE = 5000  # In statements.
 
 
 class Connection(psycopg.Connection[Row]):
     _statements = _planned_at = 0
 
     def note_statements(self, count: int) -> None:
-        """Now and then it plans afresh, as its tables may have outgrown their plans."""
+        """Count statements, and discard cached plans at intervals, as the tables may grow."""
         self._statements += count
-        if self._statements - self._planned_at > min(self._planned_at + 200, _MOST_PER_PLAN):
+        if self._statements - self._planned_at > min(self._planned_at + 200, _MAX_PLAN_AGE):
             self._planned_at = self._statements
             self.execute("DISCARD PLANS", prepare=False)
 
@@ -62,22 +62,22 @@ class PostgresTransaction(Transaction):
         self._cursor_numbers = itertools.count()
 
     def run(self, sql: str, *parameters: Any) -> None:
-        """Without parameters, it may be several statements."""
+        """Run one statement, or several if there are no parameters."""
         if parameters:
-            self._cursor.execute(_translated(sql), _bound(parameters))
+            self._cursor.execute(_translate(sql), _adapted(parameters))
         else:
             self._cursor.execute(sql.encode(), prepare=False)
 
     def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         self._connection.note_statements(len(rows))
         if len(rows) > 1:
-            self._cursor.executemany(_translated(sql), map(_bound, rows))
+            self._cursor.executemany(_translate(sql), map(_adapted, rows))
         elif rows:
             self.run(sql, *rows[0])
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         self._connection.note_statements(1)
-        return self._cursor.execute(_translated(sql), _bound(parameters), binary=True).fetchall()
+        return self._cursor.execute(_translate(sql), _adapted(parameters), binary=True).fetchall()
 
     def batches(self, size: int, sql: str, *parameters: Any) -> Generator[list[Row]]:
         name, count = f"batches_{next(self._cursor_numbers)}", _FIRST_FETCH
@@ -91,23 +91,23 @@ class PostgresTransaction(Transaction):
                     yield rows[start : start + size]
                 if len(rows) < wanted:
                     return
-                count = min(4 * count, _LAST_FETCH)
+                count = min(4 * count, _MAX_FETCH)
         finally:
-            is_sound = self._connection.info.transaction_status == TransactionStatus.INTRANS
-            if is_sound and not self._cursor.closed:
+            is_usable = self._connection.info.transaction_status == TransactionStatus.INTRANS
+            if is_usable and not self._cursor.closed:
                 self.run(f"CLOSE {name}")
 
     def load(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         with self._cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN".encode()) as copy:
             for row in rows:
-                copy.write_row(_bound(row))
+                copy.write_row(_adapted(row))
 
     def load_binary(self, table: str, data: bytes) -> None:
         with self._cursor.copy(f"COPY {table} FROM STDIN (FORMAT binary)".encode()) as copy:
             copy.write(data)
 
     def lineage(self) -> object:
-        """A dump is restored into new files, and may leave every connection open."""
+        """Return the server's start time, and a table's file number, which a restore changes."""
         return self.rows(
             "SELECT date_part('epoch', pg_postmaster_start_time()), "
             "pg_relation_filenode(to_regclass('spaces'))"
@@ -117,12 +117,11 @@ class PostgresTransaction(Transaction):
         self.run(f"SELECT pg_advisory_xact_lock({lock_key(purpose)})")
 
     def stored_format(self) -> int:
-        """0 if there is no store."""
-        # Not to_regclass, whose cache can miss what committed while this waited for its lock.
+        # Not to_regclass, whose cache can miss a table created while we waited for the lock.
         exists = self.value(
             "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'store_format'", SCHEMA
         )
-        # With its schema's name, or a role that may not enter it would find the table missing.
+        # Qualified, so that a role without access is told so, and not that the table is missing.
         return int(self.value(f"SELECT format FROM {SCHEMA}.store_format")) if exists else 0
 
     def migrate(self, script: str, to_format: int) -> None:
@@ -133,24 +132,24 @@ class PostgresTransaction(Transaction):
         self._connection.close()
 
     def end(self) -> None:
-        """Its connection is about to serve others, so a generator left open must not reach it."""
+        """Close the cursor, so that a leftover generator cannot use a connection given back."""
         self._cursor.close()
 
 
 def lock_key(name: str) -> int:
-    """Advisory locks are named by numbers, which other programs in the database share."""
+    """Hash a name to an advisory lock's number, which other programs are unlikely to use."""
     digest = hashlib.blake2b(f"harkback {name}".encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> 1
 
 
 def adapt(adapters: AdaptersMap) -> None:
-    adapters.register_dumper(int, Int8BinaryDumper)  # Or each size of number gets its own plan.
+    adapters.register_dumper(int, Int8BinaryDumper)  # One type for all ints, and so one plan.
     adapters.register_loader("text", _TextLoader)
 
 
 @functools.lru_cache(1024)
-def _translated(sql: str) -> bytes:
-    for ours, theirs in _SPELLINGS.items():
+def _translate(sql: str) -> bytes:
+    for ours, theirs in _TRANSLATIONS.items():
         sql = sql.replace(ours, theirs)
     numbers = itertools.count(1)
     return _LITERAL_OR_PLACEHOLDER.sub(
@@ -158,8 +157,8 @@ def _translated(sql: str) -> bytes:
     ).encode()
 
 
-def _bound(values: Sequence[Any]) -> list[Any]:
-    """PostgreSQL's text cannot hold NUL, so it is escaped, in a way that keeps strings' order."""
+def _adapted(values: Sequence[Any]) -> list[Any]:
+    """Convert parameters. PostgreSQL's text cannot hold NUL, so escape it, keeping sort order."""
     return [
         value.replace("\1", "\1\2").replace("\0", "\1\1")
         if isinstance(value, str)

@@ -1,4 +1,4 @@
-"""Keep a URL's password out of everything that is shown."""
+"""Validate a PostgreSQL URL, and remove its password before it is shown."""
 
 import re
 from urllib.parse import unquote
@@ -11,7 +11,7 @@ UNREADABLE = (
     "and percent-encode any @ : / ? & % or space within a part: @ is %40."
 )
 
-# With an @ anywhere else, part of a password could pass for a host or a database, and be shown.
+# Only one @ is allowed, or part of a password could be mistaken for a host or database and shown.
 _URL = re.compile(
     r"(?P<scheme>\w+://)(?:(?P<user>[^:@/?]*)(?::[^@/?]*)?@)?"
     r"(?P<place>(?:(?:\[[^]@]*\]|[^:@/?,]*)(?::\d*)?,?)(?:(?<=,)[^@/?]*)?(?:/[^@?]*)?)"
@@ -28,7 +28,7 @@ def checked_url(url: str) -> str:
 
 
 def without_secrets(url: str) -> str:
-    """Only what says which database it is."""
+    """Return only the parts of the URL that identify the database."""
     if not (parts := _URL.fullmatch(url)):
         return f"{SCHEMES[0]}…"
     options = (parts["options"] or "").split("&")

@@ -1,4 +1,4 @@
-"""Copy a store into a new folder, as it is at one moment."""
+"""Back up a consistent snapshot of a store into a new folder."""
 
 import shutil
 import tempfile
@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from harkback.errors import InvalidInputError, StoreError
-from harkback.storage.sqlite.database import SqliteDatabase, connect, explained
-from harkback.storage.sqlite.files import sync_folder
+from harkback.storage.sqlite.connection import sync_folder
+from harkback.storage.sqlite.database import SqliteDatabase, connect, translated_errors
 from harkback.storage.sqlite.folder import DATABASE, keep_out_of_git
 
 
 def back_up(database: SqliteDatabase, folder: Path) -> None:
-    """The copy is built aside and renamed, so that a folder holds a whole store or none."""
+    """Build the copy in a staging folder and rename it, so that no partial backup is left."""
     require_outside(database.path.parent, folder)
     require_empty(folder)
     try:
@@ -51,7 +51,8 @@ def _unwritable(folder: Path, error: OSError) -> StoreError:
 def _copy(database: SqliteDatabase, path: Path) -> None:
     path.touch(mode=0o600)
     database.copy_to(path)
-    with explained(path), closing(connect(path)) as copy:
-        # LanceDB is left behind, as it is derived. And erased bytes are not copied.
+    with translated_errors(path), closing(connect(path)) as copy:
+        # The vector index is not copied, since it can be rebuilt. Nor are erased bytes, so every
+        # erasure is complete in the copy.
         copy.execute("DELETE FROM vector_indexes; UPDATE audit SET steps_left = 0").fetchall()
         copy.execute("PRAGMA journal_mode = WAL").fetchall()

@@ -22,10 +22,16 @@ from harkback.storage.database import (
     Transaction,
 )
 from harkback.storage.interrupts import interruptible
-from harkback.storage.sqlite.files import Connection, Identity, is_read_only, look_at, once_settled
+from harkback.storage.sqlite.connection import (
+    Connection,
+    Identity,
+    is_read_only,
+    stat_file,
+    with_retries,
+)
 
 _IDLE_CONNECTIONS = 8
-# A long statement lets Python hear Ctrl-C after this many of SQLite's instructions.
+# During a long statement, Python can handle Ctrl-C after this many of SQLite's instructions.
 _STEPS_BETWEEN_SIGNALS = 1_000_000
 _FORKED = (
     "This process was forked while another thread was using the store. "
@@ -51,10 +57,6 @@ class SqliteTransaction(Transaction):
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         return self._connection.execute(sql, parameters).fetchall()
 
-    def column(self, sql: str, *parameters: Any) -> list[Any]:
-        # Not from the cursor, which Ctrl-C could leave open, and so stop every later commit.
-        return [row[0] for row in self.rows(sql, *parameters)]
-
     def batches(self, size: int, sql: str, *parameters: Any) -> Generator[list[Row]]:
         cursor = self._connection.execute(sql, parameters)
         try:
@@ -64,7 +66,7 @@ class SqliteTransaction(Transaction):
             cursor.close(force=True)
 
     def exclude_others(self, purpose: str) -> None:
-        """SQLite has one writer at a time."""
+        """Do nothing, since SQLite has only one writer at a time."""
 
     def stored_format(self) -> int:
         return int(self.value("PRAGMA user_version"))
@@ -75,20 +77,20 @@ class SqliteTransaction(Transaction):
 
 
 class SqliteDatabase(Database):
-    """A pool of connections. Each transaction borrows one, so threads never share it."""
+    """A pool of connections. Each transaction borrows one, so no two threads share one."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.location = path.parent
         self.read_only = is_read_only(path)
         self._name = str(path)
-        self._identity, _ = look_at(self._name)
+        self._identity, _ = stat_file(self._name)
         if self._identity in _INHERITED_IN_USE:
             raise StoreError(_FORKED)
-        self._known_whole_at = math.inf
+        self._verified_size = math.inf
         self._idle: list[Connection] = []
         self._borrowed = 0
-        self._refusal: str | None = None
+        self._error: str | None = None  # Once set, every call fails with this message.
         self._pool_lock = threading.Lock()
         # Threads queue here, which is fairer and quicker than polling SQLite's lock.
         self._write_lock = threading.RLock()
@@ -102,18 +104,18 @@ class SqliteDatabase(Database):
             try:
                 yield SqliteTransaction(connection)
             finally:
-                connection.require_undisturbed()
+                connection.require_unchanged()
 
     @interruptible
     def write(self, *, space: str | None = None, derived: bool = False) -> Iterator[Transaction]:
         with self._writer("NORMAL" if derived else "FULL") as connection:
             # IMMEDIATE, since a transaction that has read cannot wait for the write lock.
-            _when_free(connection, "BEGIN IMMEDIATE")
+            _execute_when_free(connection, "BEGIN IMMEDIATE")
             yield SqliteTransaction(connection)
             connection.execute("COMMIT")
             self._require_in_place(connection)
 
-    def _holding(self, name: str, wait: bool) -> Generator[None]:
+    def _hold_lock(self, name: str, wait: bool) -> Generator[None]:
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.path.with_name(f"{name}.lock"), blocking=wait)
@@ -123,7 +125,7 @@ class SqliteDatabase(Database):
         except Timeout:
             raise LockHeldError from None
         finally:
-            lock.release(force=True)  # Ctrl-C may have cut the first release short.
+            lock.release(force=True)  # Ctrl-C may have interrupted the first release.
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -133,22 +135,22 @@ class SqliteDatabase(Database):
             )
 
     def compact(self) -> None:
-        """Give free pages back, and empty the log unless a reader still needs it."""
+        """Release free pages, and truncate the log unless a reader still needs it."""
         with self._writer() as connection:
-            _when_free(connection, "PRAGMA incremental_vacuum")
+            _execute_when_free(connection, "PRAGMA incremental_vacuum")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def rewrite(self) -> None:
-        """Build every page afresh. Zeroing a deleted row can miss a copy left when it moved."""
+        """Rebuild every page, as `secure_delete` misses the copy that a moved row leaves."""
         with self._writer() as connection:
             connection.execute("PRAGMA temp_store = FILE")  # The copy may not fit in memory.
             try:
-                _when_free(connection, "VACUUM")
+                _execute_when_free(connection, "VACUUM")
             finally:
                 connection.execute("PRAGMA temp_store = MEMORY")
 
     def drop_old_views(self, wait_seconds: float) -> bool:
-        """Empty the log. Writers go between tries."""
+        """Truncate the log, letting other writers in between attempts."""
         deadline = time.monotonic() + wait_seconds
         while True:
             with self._writer() as connection:
@@ -162,22 +164,22 @@ class SqliteDatabase(Database):
             time.sleep(0.02)
 
     def copy_to(self, path: Path) -> None:
-        """Write one consistent view to a new file, without holding up writers."""
+        """Write a consistent snapshot to a new file, without blocking writers."""
         with self._connection() as connection:
             connection.execute("VACUUM INTO ?", (str(path),))
-            connection.require_undisturbed()
+            connection.require_unchanged()
 
     def close(self) -> None:
         with self._pool_lock:
-            self._refusal = CLOSED
+            self._error = CLOSED
             self._close_idle()
 
     @contextmanager
     def _writer(self, synchronous: str = "FULL") -> Iterator[Connection]:
         self.require_writable()
         with self._write_lock, self._connection() as connection:
-            # Ctrl-C at the very edge of a `with` skips its exit until the traceback is dropped,
-            # and a prompt keeps the last one. Only this thread can have left a write like that.
+            # Ctrl-C can make a `with` skip its exit (see `interrupts.py`). We hold the lock, so a
+            # write that is still open was left by this thread, and can be rolled back.
             if self._writing is not None:
                 self._writing.close(force=True)
             try:
@@ -191,36 +193,39 @@ class SqliteDatabase(Database):
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         with self._pool_lock:
-            if self._refusal:
-                raise StoreError(self._refusal)
+            if self._error:
+                raise StoreError(self._error)
             self._borrowed += 1
             connection = self._idle.pop() if self._idle else None
         try:
-            with explained(self.path):
+            with translated_errors(self.path):
                 size = self._require_in_place(connection)
                 if connection and connection.is_outdated():
                     connection.close()
                     connection = None
-                connection = connection or once_settled(self._connect)
-                # Compacting shrinks the file too, so a smaller one is only a reason to look.
-                if size < self._known_whole_at and connection.is_cut_short():
+                connection = connection or with_retries(self._connect)
+                # Compacting shrinks the file too, so a smaller size alone does not prove damage.
+                if size < self._verified_size and connection.is_truncated():
                     raise apsw.CorruptError("it has been cut short")
-                self._known_whole_at = size
+                self._verified_size = size
                 try:
                     yield connection
                 finally:
                     if not connection.is_closed and connection.in_transaction:
                         connection.execute("ROLLBACK")
         finally:
-            self._give_back(connection)
+            self._check_in(connection)
 
     def _connect(self) -> Connection:
         return connect(self.path, read_only=self.read_only)
 
     def _require_in_place(self, connection: Connection | None) -> int:
-        """SQLite goes on using a file that has lost its name. Returns the file's size."""
+        """Return the file's size, or raise if it or its log was deleted, moved or replaced.
+
+        SQLite would not notice, and would go on writing to the unlinked file.
+        """
         try:
-            identity, size = look_at(self._name)
+            identity, size = stat_file(self._name)
             moved = identity != self._identity
             if not moved and not (connection and connection.has_lost_log()):
                 return size
@@ -228,18 +233,18 @@ class SqliteDatabase(Database):
             raise StoreError(
                 f"Cannot use {self.path}: {error.strerror}. Check its folder's permissions."
             ) from error
-        self._refusal = (
+        self._error = (
             f"{self.path}{'' if moved else '-wal'} was deleted, moved or replaced while the store "
             "was open, so this call failed. Close this Store, and open a new one."
         )
-        raise StoreError(self._refusal)
+        raise StoreError(self._error)
 
-    def _give_back(self, connection: Connection | None) -> None:
+    def _check_in(self, connection: Connection | None) -> None:
         with self._pool_lock:
             self._borrowed -= 1
             if connection is None or connection.is_closed:
                 return
-            if self._refusal or connection.in_transaction or len(self._idle) >= _IDLE_CONNECTIONS:
+            if self._error or connection.in_transaction or len(self._idle) >= _IDLE_CONNECTIONS:
                 connection.close(force=True)
             else:
                 self._idle.append(connection)
@@ -249,14 +254,14 @@ class SqliteDatabase(Database):
             self._idle.pop().close()
 
     def _before_fork(self) -> None:
-        # A child inherits SQLite's belief that it holds file locks, but not the locks.
+        # A child would inherit SQLite's record of its file locks, but not the locks themselves.
         with self._pool_lock:
             self._close_idle()
 
     def _in_forked_child(self) -> None:
         self._pool_lock, self._write_lock = threading.Lock(), threading.RLock()
         if self._borrowed or self._idle:
-            self._refusal = _FORKED
+            self._error = _FORKED
             _INHERITED_IN_USE.add(self._identity)
 
 
@@ -271,15 +276,15 @@ def connect(path: Path, *, read_only: bool = False) -> Connection:
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; "
             "PRAGMA journal_size_limit = 16000000; PRAGMA temp_store = MEMORY"
         ).fetchall()
-        connection.hold_log()
+        connection.pin_log()
     except BaseException:
         connection.close(force=True)
         raise
     return connection
 
 
-def _when_free(connection: apsw.Connection, sql: str) -> None:
-    """Wait for the write lock in short steps, so that Ctrl-C is heard."""
+def _execute_when_free(connection: apsw.Connection, sql: str) -> None:
+    """Retry the statement until the write lock is free, in short waits that Ctrl-C can end."""
     deadline = time.monotonic() + WRITE_WAIT_SECONDS
     connection.set_busy_timeout(50)
     try:
@@ -296,8 +301,8 @@ def _when_free(connection: apsw.Connection, sql: str) -> None:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Translate the driver's errors."""
+def translated_errors(path: Path) -> Iterator[None]:
+    """Translate the driver's errors into StoreErrors."""
     try:
         yield
     except apsw.BusyError as error:
@@ -320,7 +325,8 @@ def explained(path: Path) -> Iterator[None]:
 
 
 _OPEN: weakref.WeakSet[SqliteDatabase] = weakref.WeakSet()
-# SQLite tracks locks by file, so even a new connection to one of these would take none.
+# Files that were in use when this process was forked. SQLite tracks locks per file and process,
+# so even a new connection to one of these would wrongly assume that it holds the lock.
 _INHERITED_IN_USE: set[Identity | None] = set()
 
 

@@ -1,4 +1,4 @@
-"""Open a store's folder, create it, or refuse it untouched."""
+"""Open or create the store in a folder. A folder that holds anything else is left untouched."""
 
 import os
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import apsw
 from harkback.errors import StoreError
 from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction
 from harkback.storage.migrations import migrate, require_readable, upgrade
-from harkback.storage.sqlite.database import SqliteDatabase, SqliteTransaction, explained
-from harkback.storage.sqlite.files import Connection, is_read_only, once_settled, sync_folder
+from harkback.storage.sqlite.connection import Connection, is_read_only, sync_folder, with_retries
+from harkback.storage.sqlite.database import SqliteDatabase, SqliteTransaction, translated_errors
 
 DATABASE = "harkback.db"
 _APPLICATION_ID = int.from_bytes(b"Hark")
@@ -31,8 +31,8 @@ def open_folder(folder: Path, initialise: Callable[[Transaction], None] | None) 
                 )
             _create(folder, initialise)
         database = SqliteDatabase(path)
-        with explained(path):
-            found = once_settled(lambda: _stored_format(path))
+        with translated_errors(path):
+            found = with_retries(lambda: _stored_format(path))
     except OSError as error:
         raise StoreError(
             f"Cannot use {folder} as a store: {error.strerror}. Choose a folder that you can write."
@@ -42,7 +42,7 @@ def open_folder(folder: Path, initialise: Callable[[Transaction], None] | None) 
 
 
 def keep_out_of_git(folder: Path) -> None:
-    """Of every new store, as a repository may come later. Its owner's own `.gitignore` stays."""
+    """Add a `.gitignore` unless there is one, even outside a repository: one may come later."""
     with suppress(FileExistsError), open(folder / ".gitignore", "x", encoding="utf-8") as file:
         file.write("# A Harkback store.\n*\n")
 
@@ -62,12 +62,12 @@ def _holds_store(folder: Path) -> bool:
 
 
 def _create(folder: Path, initialise: Callable[[Transaction], None]) -> None:
-    """Build the database aside and rename it, so that an empty one always means damage."""
+    """Build the database under another name and rename it, so an empty one is always damage."""
     from filelock import FileLock
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     staging = folder / f"{_STAGING}.db"
-    with FileLock(folder / f"{_STAGING}.lock"), explained(folder):
+    with FileLock(folder / f"{_STAGING}.lock"), translated_errors(folder):
         if (folder / DATABASE).exists():
             return
         for leftover in folder.glob(f"{staging.name}*"):
@@ -96,7 +96,7 @@ def _build(path: Path, initialise: Callable[[Transaction], None]) -> None:
 def _stored_format(path: Path) -> int:
     has_log = path.with_name(f"{DATABASE}-wal").exists()
     with closing(Connection(path, read_only=is_read_only(path))) as connection:
-        # Closing would otherwise fold the log into a database that may not be ours to change.
+        # Closing would otherwise checkpoint the log into a database that may not be ours.
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(has_log))
         connection.set_busy_timeout(WRITE_WAIT_SECONDS * 1000)
         application, found = connection.pragma("application_id"), connection.pragma("user_version")

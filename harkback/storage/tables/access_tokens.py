@@ -1,4 +1,4 @@
-"""The bearer tokens of the HTTP service. A revoked one keeps its row."""
+"""The bearer tokens of the HTTP service. A revoked token keeps its row."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ def find_live_token(tx: Transaction, digest: str) -> TokenRow | None:
 
 
 def list_tokens(tx: Transaction) -> list[TokenRow]:
-    """Oldest first."""
+    """Return all tokens, oldest first."""
     rows = tx.rows(f"SELECT {_COLUMNS} FROM access_tokens ORDER BY created_at, id")
     return [TokenRow(*row) for row in rows]
 
@@ -42,7 +42,7 @@ def has_had_tokens(tx: Transaction) -> bool:
 
 
 def revoke_token(tx: Transaction, id: str, at: int) -> TokenRow | None:
-    """One that is revoked already keeps its time."""
+    """Revoke a token and return it. One that is already revoked keeps its `revoked_at`."""
     tx.run("UPDATE access_tokens SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL", at, id)
     rows = tx.rows(f"SELECT {_COLUMNS} FROM access_tokens WHERE id = ?", id)
     return TokenRow(*rows[0]) if rows else None

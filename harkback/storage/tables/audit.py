@@ -1,4 +1,4 @@
-"""The log of forgets, restores and erasures. It also says which erasures are unfinished."""
+"""The audit log of forgets, restores and erasures, which also tracks unfinished erasures."""
 
 from typing import NamedTuple
 
@@ -34,13 +34,13 @@ def find_entry(tx: Transaction, space: Space, id: str) -> AuditRow | None:
 
 
 def list_entries(tx: Transaction, space: Space, limit: int, offset: int) -> list[AuditRow]:
-    """Newest first."""
+    """Return a page of entries, newest first."""
     select = f"SELECT {_COLUMNS} FROM audit WHERE space = ? ORDER BY at DESC, id LIMIT ? OFFSET ?"
     return [AuditRow(*row) for row in tx.rows(select, space.key, limit, offset)]
 
 
 def unfinished_erasures(tx: Transaction) -> dict[tuple[int, str], int]:
-    """The steps left of each, by its space's key and its id. The files are every space's."""
+    """Map (space key, erasure id) to the steps left, for all spaces, since they share files."""
     rows = tx.rows("SELECT space, id, steps_left FROM audit WHERE steps_left > 0")
     return {(space, id): steps_left for space, id, steps_left in rows}
 

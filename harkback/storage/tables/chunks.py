@@ -1,4 +1,4 @@
-"""The chunks of records, and the queue of those that still want a vector."""
+"""The chunks of records: the units that are indexed and embedded."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,8 +7,7 @@ from harkback.storage.database import KEYS, Transaction, key_list
 from harkback.storage.selection import Sql
 from harkback.storage.tables.spaces import Space
 
-# Continues a FROM in which `{}` names a chunk, and starts its WHERE, reaching `records r`.
-_TO_RECORD = "CROSS JOIN chunks c CROSS JOIN records r WHERE c.chunk = {} AND r.version = c.version"
+_SELECT = f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c"
 
 
 class ChunkRow(NamedTuple):
@@ -20,7 +19,11 @@ class ChunkRow(NamedTuple):
 
 
 def joined_to_record(chunk_column: str) -> str:
-    return _TO_RECORD.format(chunk_column)
+    """Return SQL that joins a column of chunk keys to `records r`. It ends inside the WHERE."""
+    return (
+        "CROSS JOIN chunks c CROSS JOIN records r "
+        f"WHERE c.chunk = {chunk_column} AND r.version = c.version"
+    )
 
 
 def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
@@ -35,27 +38,18 @@ def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> 
 
 
 def load_chunks(tx: Transaction, keys: Sequence[int]) -> list[ChunkRow]:
-    """In the order asked for."""
-    rows = tx.rows(
-        f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
-        "WHERE c.chunk = k.value",
-        key_list(keys),
-    )
-    found = {row[0]: row for row in rows}
+    """Return the chunks that exist, in the order of `keys`."""
+    found = {row[0]: row for row in tx.rows(f"{_SELECT} WHERE c.chunk = k.value", key_list(keys))}
     return [ChunkRow(*found[key]) for key in keys if key in found]
 
 
 def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
-    rows = tx.rows(
-        f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c "
-        "WHERE c.version = k.value ORDER BY c.chunk",
-        key_list(versions),
-    )
+    rows = tx.rows(f"{_SELECT} WHERE c.version = k.value ORDER BY c.chunk", key_list(versions))
     return [ChunkRow(*row) for row in rows]
 
 
 def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    """Their vectors go too. The caller takes them out of the keyword index."""
+    """Delete chunks and their vectors. The caller removes them from the keyword index."""
     keys = key_list(chunk.chunk for chunk in chunks)
     for table in ("chunks", "vectors", "pending_vectors"):
         tx.run(f"DELETE FROM {table} WHERE chunk IN (SELECT k.value FROM {KEYS})", keys)
@@ -64,7 +58,7 @@ def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> 
 
 
 def count_chunks(tx: Transaction, where: Sql, limit: int) -> int:
-    """Counts no further than `limit`."""
+    """Count the chunks of the matching records, stopping at `limit`."""
     return int(
         tx.value(
             "SELECT count(*) FROM (SELECT 1 FROM records r CROSS JOIN chunks c "

@@ -1,4 +1,4 @@
-"""Hide, unhide and delete rows. What to pick is decided in `memory/deleting`."""
+"""Mark rows as forgotten or restored, and delete them. `memory/deleting` chooses the rows."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from harkback.storage.tables.spaces import Space
 
 
 class Picked(NamedTuple):
-    """A version, without its content."""
+    """A record's version, without its content."""
 
     version: int
     id: str
@@ -22,7 +22,7 @@ class Picked(NamedTuple):
 
 
 def versions_of_records(tx: Transaction, where: Sql) -> list[Picked]:
-    """Every version of each record, of which `where` must pass one version at most."""
+    """Return all versions of the matching records. `where` may match only one per record."""
     rows = tx.rows(
         f"SELECT {', '.join(f'v.{name}' for name in Picked._fields)} "
         "FROM records r CROSS JOIN records v "
@@ -63,7 +63,7 @@ def mark_sessions(
 def mark_details(
     tx: Transaction, space: Space, details: Sequence[tuple[int, int]], forgotten_at: int | None
 ) -> None:
-    """Each of `details` is a session and the start of one of its versions."""
+    """Set `forgotten_at` on versions of session details, given as (session, valid_from)."""
     tx.run_many(
         "UPDATE session_details SET forgotten_at = ? "
         "WHERE space = ? AND session = ? AND valid_from = ?",

@@ -1,4 +1,4 @@
-"""What a space holds already of another tool's conversations."""
+"""Queries for what a space has already imported from other tools' transcripts."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ class Copy(NamedTuple):
 
 
 def copies_of(tx: Transaction, space: Space, source_ids: Iterable[str]) -> dict[str, list[Copy]]:
-    """The versions under each source id, in any session, oldest first."""
+    """Map each source id to its imported versions, in any session, oldest first."""
     rows = tx.rows(
         "SELECT r.source_id, r.version, s.name, r.position, r.checksum, r.details, r.valid_from, "
         f"r.valid_to, r.forgotten_at FROM {TEXT_KEYS} CROSS JOIN records r CROSS JOIN sessions s "
@@ -38,7 +38,7 @@ def copies_of(tx: Transaction, space: Space, source_ids: Iterable[str]) -> dict[
 
 
 def open_turns(tx: Transaction, space: Space, session: str) -> list[Row]:
-    """The version, source id and time of each imported message that no rewind has ended."""
+    """Return (version, source id, time) for each imported message that was not rewound."""
     where = in_session(space, session, "message")
     return tx.rows(
         f"SELECT r.version, r.source_id, r.at FROM records r WHERE {where.text} "
@@ -48,7 +48,7 @@ def open_turns(tx: Transaction, space: Space, session: str) -> list[Row]:
 
 
 def sessions_of_chat(tx: Transaction, space: Space, chat_id: str) -> list[str]:
-    """The names of those that have ever been in the chat, forgotten or not, oldest first."""
+    """Return the names of all sessions ever in the chat, even forgotten ones, oldest first."""
     return tx.column(
         "SELECT s.name FROM session_details r CROSS JOIN sessions s "
         "WHERE r.space = ? AND r.chat_id = ? AND s.session = r.session ORDER BY s.session",

@@ -1,4 +1,4 @@
-"""How far a space's vector table has been fed. SQL keeps this, so it cannot outrun the data."""
+"""How up to date a space's vector index is. This is kept in SQL so it never outruns the data."""
 
 from dataclasses import astuple, dataclass
 

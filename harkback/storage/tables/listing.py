@@ -1,4 +1,4 @@
-"""Names and counts for browsing a store, read from its indexes alone."""
+"""Names and counts for browsing a store. These queries read only SQL indexes."""
 
 from harkback.storage.database import Transaction
 from harkback.storage.selection import Scope, Sql, all_of, equals
@@ -6,7 +6,7 @@ from harkback.storage.tables.spaces import Space
 
 
 def session_names(tx: Transaction, space: Space, scope: Scope) -> list[str]:
-    """Of those that existed at `as_of`, and are not deleted."""
+    """Return the names of the sessions that existed at `as_of` and are not forgotten."""
     conditions = [Sql("s.space = ? AND s.forgotten_at IS NULL", (space.key,))]
     if (sessions := scope.sessions(space)) is not None:
         conditions.append(Sql(f"s.session IN ({sessions.text})", sessions.parameters))
@@ -27,7 +27,7 @@ def count_kinds(tx: Transaction, space: Space, scope: Scope) -> dict[str, int]:
 
 
 def active_in_scope(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> str | None:
-    """The session that would be the chat's active one if the scope were all that there is."""
+    """Return the chat's most recently activated session among those in the scope."""
     where = all_of(scope.names(space), equals("chat_id", chat_id), scope.current())
     name: str | None = tx.value(
         "SELECT s.name FROM session_details r CROSS JOIN sessions s "

@@ -70,6 +70,7 @@ def insert_records(tx: Transaction, space: Space, session: int, rows: Sequence[R
 
 
 def close_version(tx: Transaction, space: Space, version: int, at: int) -> None:
+    """Mark a version as no longer current from the store time `at`."""
     tx.run(
         "UPDATE records SET valid_to = ?, change = ? WHERE space = ? AND version = ?",
         *(at, space.change, space.key, version),
@@ -89,7 +90,7 @@ def select_records(tx: Transaction, where: Sql, order: str = "r.version") -> lis
 
 
 def stream_records(tx: Transaction, where: Sql, order: str) -> Generator[RecordRow]:
-    """The same, read only as far as the caller goes. Close it before the transaction ends."""
+    """Yield the matching records lazily. Close the generator before the transaction ends."""
     with closing(tx.batches(1, _select(where, order), *where.parameters)) as batches:
         for (row,) in batches:
             yield _record(row)
@@ -103,7 +104,7 @@ def first_record(tx: Transaction, where: Sql, order: str = "r.valid_from DESC") 
 def page_of_records(
     tx: Transaction, where: Sql, order: str, limit: int, offset: int
 ) -> list[RecordRow]:
-    """Keys are sorted first, so that only the page's own texts are read."""
+    """Return one page of records. Keys are sorted first, so only that page's texts are read."""
     versions = tx.column(
         f"SELECT r.version FROM records r WHERE {where.text} ORDER BY {order} LIMIT ? OFFSET ?",
         *(*where.parameters, limit, offset),

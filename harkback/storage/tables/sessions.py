@@ -23,7 +23,7 @@ class SessionRow(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class DetailsRow:
-    """One version. Its table has the columns that `Scope.current` reads, so it too is `r`."""
+    """One version of a session's details. Queries alias its table `r`, to use `Scope.current`."""
 
     valid_from: int = 0
     valid_to: int | None = None
@@ -40,7 +40,7 @@ class DetailsRow:
 _SESSION = "s.session, s.name, s.id, s.created_at, s.updated_at, s.forgotten_at"
 _DETAIL_NAMES = [column.name for column in fields(DetailsRow)]
 _DETAILS = ", ".join(f"r.{name}" for name in _DETAIL_NAMES)
-_ITS_DETAILS = "r.space = s.space AND r.session = s.session"
+_DETAILS_JOIN = "r.space = s.space AND r.session = s.session"
 
 
 def touch_session(tx: Transaction, space: Space, name: str) -> int:
@@ -68,7 +68,7 @@ def save_session(tx: Transaction, space: Space, row: SessionRow) -> None:
 
 
 def all_sessions(tx: Transaction, space: Space, scope: Scope) -> list[SessionRow]:
-    """By name, forgotten ones included."""
+    """Return the sessions in scope, including forgotten ones, sorted by name."""
     where = _in_scope(space, scope)
     rows = tx.rows(f"SELECT {_SESSION} FROM sessions s WHERE {where.text}", *where.parameters)
     return sorted((SessionRow(*row) for row in rows), key=lambda session: session.name)
@@ -116,13 +116,16 @@ def list_sessions(
     *,
     forgotten: bool = False,
 ) -> list[tuple[SessionRow, DetailsRow]]:
-    """Those updated last come first. `conditions` are on their details."""
+    """Return sessions with their details, most recently updated first.
+
+    `conditions` apply to the details, and `page` is (limit, offset).
+    """
     joined = Sql("r.valid_to IS NULL") if forgotten else scope.current()
     state = Sql("s.forgotten_at IS NOT NULL") if forgotten else _existing(scope)
     where, updated = all_of(_in_scope(space, scope), state, *conditions), _updated_at(scope)
     rows = tx.rows(
         f"SELECT {_SESSION.replace('s.updated_at', f'{updated.text} AS updated')}, {_DETAILS} "
-        f"FROM sessions s LEFT JOIN session_details r ON {_ITS_DETAILS} AND {joined.text} "
+        f"FROM sessions s LEFT JOIN session_details r ON {_DETAILS_JOIN} AND {joined.text} "
         f"WHERE {where.text} ORDER BY updated DESC, s.session DESC LIMIT ? OFFSET ?",
         *(*updated.parameters, *joined.parameters, *where.parameters, *page),
     )
@@ -131,7 +134,7 @@ def list_sessions(
 
 
 def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
-    """Whether the session that `column` names belongs to the chat."""
+    """Return the condition that the session key in `column` belongs to the chat."""
     where = _of_chat(space, scope, chat_id)
     return Sql(
         f"{column} IN (SELECT r.session FROM session_details r WHERE {where.text})",
@@ -140,10 +143,13 @@ def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
 
 
 def active_session(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> str | None:
-    """Being active is derived, so no crash, deletion or import can leave a chat with two."""
+    """Return the chat's most recently activated session.
+
+    No flag is stored, so no crash, deletion or import can leave a chat with two active sessions.
+    """
     where = _of_chat(space, scope, chat_id)
     name: str | None = tx.value(
-        f"SELECT s.name FROM session_details r CROSS JOIN sessions s WHERE {_ITS_DETAILS} "
+        f"SELECT s.name FROM session_details r CROSS JOIN sessions s WHERE {_DETAILS_JOIN} "
         f"AND {where.text} ORDER BY r.activated_at DESC NULLS LAST, r.session DESC LIMIT 1",
         *where.parameters,
     )
@@ -151,12 +157,12 @@ def active_session(tx: Transaction, space: Space, scope: Scope, chat_id: str) ->
 
 
 def session_titles(tx: Transaction, space: Space, scope: Scope) -> dict[str, str]:
-    """By the session's name, those updated last first."""
+    """Map session names to titles, most recently updated first."""
     where = all_of(_in_scope(space, scope), scope.current(), Sql("r.title IS NOT NULL"))
     return dict(
         tx.rows(
             f"SELECT s.name, r.title FROM sessions s CROSS JOIN session_details r "
-            f"WHERE {_ITS_DETAILS} AND {where.text} ORDER BY s.updated_at DESC, s.session DESC",
+            f"WHERE {_DETAILS_JOIN} AND {where.text} ORDER BY s.updated_at DESC, s.session DESC",
             *where.parameters,
         )
     )
@@ -170,7 +176,10 @@ def count_sessions(tx: Transaction, space: Space, scope: Scope) -> int:
 def count_messages(
     tx: Transaction, space: Space, scope: Scope, forgotten_at: int | None = None
 ) -> tuple[int, int]:
-    """How many there are, or were forgotten at that moment, and the sum of their tokens."""
+    """Return the number of messages and their total tokens.
+
+    With `forgotten_at`, count the messages forgotten at that moment instead of the current ones.
+    """
     hidden = Sql("r.forgotten_at = ? AND r.valid_to IS NULL", (forgotten_at,))
     state = scope.current() if forgotten_at is None else hidden
     where = all_of(scope.of_kinds(space, ["message"]), state)
@@ -196,7 +205,7 @@ def _of_chat(space: Space, scope: Scope, chat_id: str) -> Sql:
 
 
 def _updated_at(scope: Scope) -> Sql:
-    """As of a past moment, it is the last write before then that left a version."""
+    """Return SQL for a session's update time. With `as_of`, that is its last version by then."""
     if scope.as_of is None:
         return Sql("s.updated_at")
     return Sql(

@@ -1,4 +1,4 @@
-"""A space's counters: its keys, its change number and its clock."""
+"""A space's counters: its next key, its change counter and its clock."""
 
 import time
 from collections.abc import Iterator
@@ -53,13 +53,17 @@ def space_names(tx: Transaction) -> list[str]:
 def changing(
     database: Database, name: str, *, derived: bool = False
 ) -> Iterator[tuple[Transaction, Space]]:
-    """A write transaction that is the space's next change, at the next moment of store time."""
+    """Open a write transaction as the space's next change."""
     with database.write(space=name, derived=derived) as tx, next_change(tx, name) as space:
         yield tx, space
 
 
 @contextmanager
 def next_change(tx: Transaction, name: str) -> Iterator[Space]:
+    """Advance the space's change counter and clock, and save its row when the block ends.
+
+    A space that does not exist yet is created.
+    """
     space = read_space(tx, name)
     if not space.key:
         tx.exclude_others("new space")

@@ -1,4 +1,4 @@
-"""Salted digests of erased ids. They stop an import, and say nothing of what was erased."""
+"""Salted digests of erased ids, which block a re-import without revealing what was erased."""
 
 import hashlib
 import secrets
@@ -12,7 +12,7 @@ IdOf = Literal["record", "session", "source"]
 
 
 class Tombstones:
-    """One space's, within one transaction."""
+    """One space's tombstones, valid within one transaction."""
 
     def __init__(self, tx: Transaction, space: Space) -> None:
         self._tx, self._space = tx, space
@@ -40,7 +40,7 @@ class Tombstones:
         )
 
     def batches(self, size: int) -> Generator[tuple[str, list[Row]]]:
-        """Each salt with its digests, `size` at a time."""
+        """Yield each salt with its digests, `size` at a time."""
         select = "SELECT digest FROM tombstones WHERE space = ? AND salt = ? ORDER BY digest"
         for salt in self._salts:
             for batch in self._tx.batches(size, select, self._space.key, salt):

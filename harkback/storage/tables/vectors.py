@@ -1,4 +1,4 @@
-"""Vectors in SQL, the queue of pending ones, and the embedder that they all come from."""
+"""The stored vectors, the queue of pending vectors, and the embedder that produces them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -35,7 +35,7 @@ def read_embedder(tx: Transaction) -> EmbedderRow:
 
 
 def write_embedder(tx: Transaction, embedder: EmbedderRow) -> None:
-    # In place, since writers of two spaces may both fill in its dimensions.
+    # Update in place, since the writers of two spaces may both fill in the dimensions.
     columns, values = "name, revision, dimensions, loadable, generation", astuple(embedder)
     if not tx.rows(f"UPDATE embedder SET ({columns}) = (?, ?, ?, ?, ?) RETURNING name", *values):
         tx.run(f"INSERT INTO embedder ({columns}) VALUES (?, ?, ?, ?, ?)", *values)
@@ -52,7 +52,7 @@ def discard_all_vectors(tx: Transaction) -> None:
 
 
 def queue_vectors(tx: Transaction, space: Space, chunks: Sequence[tuple[int, int]]) -> None:
-    """Queue (chunk, at) pairs."""
+    """Queue chunks for embedding, given as (chunk key, its record's time)."""
     tx.run_many(
         "INSERT INTO pending_vectors (space, chunk, at) VALUES (?, ?, ?)",
         [(space.key, *chunk) for chunk in chunks],
@@ -87,7 +87,10 @@ def count_vectors(tx: Transaction, space: Space, after: int = 0) -> int:
 def save_vectors(
     tx: Transaction, space: Space, chunks: Sequence[int], vectors: NDArray[np.float32]
 ) -> int:
-    """Save those still pending, as another process may have embedded or erased some."""
+    """Save the vectors of the chunks that are still pending, and return how many that is.
+
+    Another process may have embedded or erased some of the chunks meanwhile.
+    """
     take = f"DELETE FROM pending_vectors WHERE chunk IN (SELECT k.value FROM {KEYS})"
     waiting = set(tx.column(f"{take} RETURNING chunk", key_list(chunks)))
     tx.run_many(
@@ -102,7 +105,7 @@ def save_vectors(
 
 
 def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDArray[np.float32]]:
-    """The chunks that have a vector, in any order, and those vectors."""
+    """Return the chunks that have a vector, in any order, and their vectors."""
     batches = list(stream_vectors(tx, np.fromiter(chunks, np.int64)))
     if not batches:
         return [], np.empty((0, 0), np.float32)
@@ -113,7 +116,7 @@ def load_vectors(tx: Transaction, chunks: Iterable[int]) -> tuple[list[int], NDA
 def stream_vectors(
     tx: Transaction, chunks: NDArray[np.int64]
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
-    """The same in batches. Each is read as one row, as every row costs a turn at the GIL."""
+    """Yield (chunks, vectors) in batches. A batch is one SQL row, as each row retakes the GIL."""
     joined = f"{tx.JOINED_INTEGERS.format('v.chunk')}, {tx.JOINED_BYTES.format('v.vector')}"
     for start in range(0, len(chunks), _STREAM_BATCH):
         ((keys, packed),) = tx.rows(

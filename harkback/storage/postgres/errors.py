@@ -1,4 +1,4 @@
-"""Translate the driver's errors. The server's details can quote rows, so they are left out."""
+"""Translate the driver's errors into ours, without the server's details, which can quote rows."""
 
 import psycopg
 from psycopg import errors
@@ -7,23 +7,23 @@ from harkback.errors import HarkbackError, InvalidInputError, StoreBusyError, St
 
 # By SQLSTATE: the connection failed, or the server is stopping, starting or out of connections.
 _UNAVAILABLE = ("08", "57P", "53300", "25P03")
-# A lock was held too long, or the server ended this transaction for another's sake.
+# A lock timed out, the transaction lost a conflict with another, or the statement was cancelled.
 _CONTENDED = ("55P03", "40", "57014")
-# libpq gives no SQLSTATE for a refused login, only the server's words.
-_REFUSALS = (
+# libpq gives no SQLSTATE for a rejected login, so the server's message is searched for these.
+_LOGIN_ERRORS = (
     *("authentication", "password", "does not exist", "pg_hba.conf", "permission denied"),
     *("not permitted", "invalid", "certificate", "SSL was required", "configuration parameter"),
 )
 
 
-def is_damage(error: BaseException | None) -> bool:
+def is_corruption(error: BaseException | None) -> bool:
     kinds = (errors.UndefinedTable, errors.UndefinedColumn, errors.UndefinedFile)
     return isinstance(error, (*kinds, errors.DataCorrupted, errors.IndexCorrupted))
 
 
-def while_connecting(error: psycopg.Error, location: str) -> StoreError:
+def connection_error(error: psycopg.Error, location: str) -> StoreError:
     reason = _reason(error)
-    if isinstance(error, psycopg.ProgrammingError) or any(words in reason for words in _REFUSALS):
+    if isinstance(error, psycopg.ProgrammingError) or any(text in reason for text in _LOGIN_ERRORS):
         return StoreError(
             f"Cannot connect to {location}: {reason}. "
             "Check the URL's user, password, database and options."
@@ -34,7 +34,7 @@ def while_connecting(error: psycopg.Error, location: str) -> StoreError:
     )
 
 
-def while_working(error: psycopg.Error, location: str, *, committing: bool) -> HarkbackError:
+def statement_error(error: psycopg.Error, location: str, *, committing: bool) -> HarkbackError:
     state, reason = error.sqlstate or "", _reason(error)
     if state.startswith(_UNAVAILABLE) or (
         not state and isinstance(error, psycopg.OperationalError)
@@ -54,7 +54,7 @@ def while_working(error: psycopg.Error, location: str, *, committing: bool) -> H
             "A name, key, author or id is too long for PostgreSQL to index. Keep each under "
             "2,600 bytes as UTF-8. Nothing was changed."
         )
-    if is_damage(error):
+    if is_corruption(error):
         return StoreError(f"{location} is damaged ({reason}). Restore it from a backup.")
     if isinstance(error, errors.DiskFull):
         remedy = "Free some space on the server."

@@ -1,4 +1,4 @@
-"""Open the store in a database, create it, or refuse it untouched."""
+"""Open or create the store in a database. An unsuitable database is left untouched."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -41,10 +41,10 @@ def open_url(url: str, initialise: Callable[[Transaction], None] | None) -> Post
 
 
 def _create(database: PostgresDatabase, initialise: Callable[[Transaction], None]) -> int:
-    """In one transaction, whose lock makes a second process find it done. Returns the format."""
+    """Create the store atomically, unless another process just has, and return its format."""
     with database.write() as tx:
         if not tx.stored_format():
-            _require_fit(tx, database.location)
+            _require_suitable(tx, database.location)
             _install_pgvector(tx, database.location)
             _create_schema(tx, database.location)
             migrate(tx)
@@ -52,7 +52,7 @@ def _create(database: PostgresDatabase, initialise: Callable[[Transaction], None
         return tx.stored_format()
 
 
-def _require_fit(tx: Transaction, location: str) -> None:
+def _require_suitable(tx: Transaction, location: str) -> None:
     ((version, encoding),) = tx.rows(
         "SELECT current_setting('server_version_num'), current_setting('server_encoding')"
     )
@@ -65,7 +65,7 @@ def _require_fit(tx: Transaction, location: str) -> None:
         )
     if table := tx.value("SELECT tablename::text FROM pg_tables WHERE schemaname = ?", SCHEMA):
         raise StoreError(
-            f"{location} is not a Harkback store: its schema {SCHEMA} holds another's table, "
+            f"{location} is not a Harkback store: its schema {SCHEMA} holds an unrelated table, "
             f"{table!r}. Choose another database."
         )
 
@@ -93,8 +93,8 @@ def _install_pgvector(tx: Transaction, location: str) -> None:
 
 
 def _create_schema(tx: Transaction, location: str) -> None:
-    may_fill = "SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = ?"
-    if (is_allowed := tx.value(may_fill, SCHEMA)) is None:
+    may_create_in = "SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = ?"
+    if (is_allowed := tx.value(may_create_in, SCHEMA)) is None:
         is_allowed = tx.value("SELECT has_database_privilege(current_database(), 'CREATE')")
         if is_allowed:
             tx.run(f"CREATE SCHEMA {SCHEMA}")

@@ -1,4 +1,4 @@
-"""Open the database's files, read-only if need be, and notice when they are no longer there."""
+"""An SQLite connection that works in a read-only folder, and notices when its files change."""
 
 import os
 import time
@@ -11,24 +11,24 @@ import apsw
 from harkback.errors import StoreBusyError, StoreError
 
 Identity = tuple[int, int]
-"""What tells a file from another that has taken its name."""
+"""A file's device and inode, which tell it from another file that has taken its name."""
 
 # SQLite never writes the page at this offset, where its locks are.
 _LOCK_PAGE_OFFSET = 2**30
-_SETTLING_SECONDS = 2.0
+_RETRY_SECONDS = 2.0
 
 _Result = TypeVar("_Result")
 
 
 def is_read_only(path: Path) -> bool:
-    """SQLite writes its log beside the database, so the folder counts too."""
+    """Return whether the database, or the folder where SQLite puts its log, is unwritable."""
     effective = os.access in os.supports_effective_ids
     places = (path, path.resolve().parent)
     return path.exists() and not all(os.access(p, os.W_OK, effective_ids=effective) for p in places)
 
 
-def look_at(path: str) -> tuple[Identity | None, int]:
-    """A file's identity and size, or None and 0 if there is no such file."""
+def stat_file(path: str) -> tuple[Identity | None, int]:
+    """Return a file's identity and size, or None and 0 if there is no such file."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -37,7 +37,7 @@ def look_at(path: str) -> tuple[Identity | None, int]:
 
 
 def sync_folder(folder: Path) -> None:
-    """So that a rename in it outlasts a power cut."""
+    """Fsync a folder, so that a rename in it survives a power cut."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -46,9 +46,9 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def once_settled(read: Callable[[], _Result]) -> _Result:
-    """A reader who cannot write must wait while another process makes or removes the log."""
-    deadline = time.monotonic() + _SETTLING_SECONDS
+def with_retries(read: Callable[[], _Result]) -> _Result:
+    """Retry `read`, which fails on a read-only store while a writer creates or removes the log."""
+    deadline = time.monotonic() + _RETRY_SECONDS
     while True:
         try:
             return read()
@@ -65,10 +65,10 @@ class Connection(apsw.Connection):
         self._log_identity: Identity | None = None
         self._read_only = read_only
         self.is_closed = False
-        # SQLite's readers share their locks through files beside the database. Where there are
-        # none and none can be made, it is read with no lock, and watched for a writer instead.
-        self._unlocked_at = self._version() if read_only and not self._has_shared_files() else None
-        if self._unlocked_at:
+        # SQLite's readers lock through the -wal and -shm files. If those are missing and cannot be
+        # created, read without a lock, and detect a writer by the file's size and mtime instead.
+        self._unlocked_stat = self._stat() if read_only and not self._has_shared_files() else None
+        if self._unlocked_stat:
             super().__init__(
                 f"{Path(self._path).as_uri()}?immutable=1",
                 flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI,
@@ -84,40 +84,41 @@ class Connection(apsw.Connection):
     def begin_reading(self) -> None:
         self.execute("BEGIN")
         if self._read_only:
-            once_settled(lambda: self.pragma("user_version"))
+            with_retries(lambda: self.pragma("user_version"))
 
-    def hold_log(self) -> None:
-        """After its first read, a connection keeps SQLite itself from removing the log."""
+    def pin_log(self) -> None:
+        """Read once, which stops SQLite from removing the log, and note the log's identity."""
         self.pragma("user_version")
-        self._log_identity = None if self._unlocked_at else look_at(self._log)[0]
+        self._log_identity = None if self._unlocked_stat else stat_file(self._log)[0]
 
     def has_lost_log(self) -> bool:
-        return self._log_identity is not None and look_at(self._log)[0] != self._log_identity
+        return self._log_identity is not None and stat_file(self._log)[0] != self._log_identity
 
-    def is_cut_short(self) -> bool:
-        """The file and its log together are too small for their pages.
+    def is_truncated(self) -> bool:
+        """Return whether the file and its log together are too small to hold all the pages.
 
-        SQLite would read zeros, or answer from its cache and go on taking writes.
+        SQLite would not notice: it would read zeros, or answer from its cache and accept writes.
         """
-        with self:  # While a transaction reads, no checkpoint can shrink what it needs.
-            pages, page = once_settled(lambda: self.pragma("page_count")), self.pragma("page_size")
+        with self:  # A read transaction keeps checkpoints from shrinking the files meanwhile.
+            pages, page = with_retries(lambda: self.pragma("page_count")), self.pragma("page_size")
             needed = pages * page
-            held = look_at(self._path)[1] + look_at(self._log)[1]
+            held = stat_file(self._path)[1] + stat_file(self._log)[1]
         return bool(held < needed - (page if needed > _LOCK_PAGE_OFFSET else 0))
 
     def is_outdated(self) -> bool:
-        """It reads with no lock, and someone who may write has opened the store since."""
-        return self._unlocked_at is not None and (
-            self._version() != self._unlocked_at or self._has_shared_files()
+        """Return whether this connection has no lock, and a writer has since opened the store."""
+        return self._unlocked_stat is not None and (
+            self._stat() != self._unlocked_stat or self._has_shared_files()
         )
 
-    def require_undisturbed(self) -> None:
-        if self._unlocked_at and self._version() != self._unlocked_at:
+    def require_unchanged(self) -> None:
+        """Raise if this connection has no lock, and the file has changed since it was opened."""
+        if self._unlocked_stat and self._stat() != self._unlocked_stat:
             raise StoreBusyError(
                 f"{self._path} is read-only here, and was written during this call. Try again."
             )
 
-    def _version(self) -> tuple[int, int]:
+    def _stat(self) -> tuple[int, int]:
         status = os.stat(self._path)
         return status.st_size, status.st_mtime_ns
 
@@ -125,7 +126,7 @@ class Connection(apsw.Connection):
         if not os.path.exists(self._log):
             return False
         shared = os.path.exists(f"{self._path}-shm")
-        if not shared and look_at(self._log)[1]:
+        if not shared and stat_file(self._log)[1]:
             raise StoreError(
                 f"{self._path} is read-only, and its latest writes are in a log that cannot be "
                 "read like that. Open it once with permission to write, or copy its folder."
