@@ -21,7 +21,7 @@ from harkback.memory.session import Session
 from harkback.memory.sessions.handle import Sessions
 from harkback.memory.store import Store
 
-_Handle = TypeVar("_Original", covariant=True)
+_Handle = TypeVar("_Handle", covariant=True)
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
