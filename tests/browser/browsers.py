@@ -3,7 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# The headless shell comes first, since a full browser builds a window for every test.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser")
+CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
 PATIENCE_MS = 60_000
 _FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
