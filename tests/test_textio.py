@@ -28,7 +28,8 @@ CASES = [
     ("half \ud83d".encode("utf-16", "surrogatepass"), "half \ufffd"),
     ("half \ud83d a pair".encode(errors="surrogatepass"), "half \ufffd a pair"),
     (b"ab\0cd\0", "ab\0cd\0"),
-    (b"\0" * 512 + MIXED.encode(), "\0" * 512 + MIXED),
+    (b".\0./notes.md\0", ".\0./notes.md\0"),
+    *((b"\0" * count + MIXED.encode(), "\0" * count + MIXED) for count in (1, 2, 3, 512)),
 ]
 
 
@@ -39,7 +40,7 @@ def blocks(data, size):
 @pytest.mark.parametrize(("data", "text"), CASES, ids=range(len(CASES)))
 def test_a_file_decodes_the_same_whole_and_cut_anywhere(data, text):
     assert decode(data) == text
-    for size in range(4, 30):
+    for size in range(8, 30):
         assert "".join(decode_blocks(blocks(data, size))) == text, size
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
+_ASCII_START = re.compile("[\x01-\x7f]{2}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ENCODED_SURROGATES = re.compile(rb"(?:\xed[\xa0-\xbf][\x80-\xbf])+")
 _LENIENT = "harkback-lenient"
@@ -15,8 +16,13 @@ _BLOCK = 1 << 18
 
 def encoding_of(head: bytes) -> str:
     """Return the codec for data that starts with `head`. The codec drops a byte order mark."""
-    # A crash can zero the start of a UTF-8 log, which would then pass for UTF-32.
-    return "utf-8" if head.startswith(b"\0\0\0\0") else json.detect_encoding(head)
+    encoding = json.detect_encoding(head)
+    # Without a mark, `json` goes by the zero bytes in ASCII characters. UTF-8 can start with zeros
+    # too, as a log does after a crash, so its guess holds only if the text does start in ASCII.
+    is_guess = encoding.endswith(("-le", "-be"))
+    if is_guess and not _ASCII_START.match(head[:8].decode(encoding, "replace")):
+        return "utf-8"
+    return encoding
 
 
 def decode(data: bytes) -> str:
@@ -25,7 +31,7 @@ def decode(data: bytes) -> str:
 
 
 def decode_blocks(blocks: Iterator[bytes]) -> Iterator[str]:
-    """Decode a stream as `decode` does a file. The first block needs four bytes or more."""
+    """Decode a stream as `decode` does a file. The first block needs eight bytes or more."""
     head = next(blocks, b"")
     return codecs.iterdecode(chain([head], blocks), encoding_of(head), _LENIENT)
 

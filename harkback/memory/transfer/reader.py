@@ -31,7 +31,7 @@ def open_export(file: File) -> Iterator["ExportReader"]:
                 copy_as_bytes(stream, data)
             data.seek(0)
             # Invalid bytes become lone surrogates, which validation rejects with a line number.
-            codec = lossless_codec(data.read(4))
+            codec = lossless_codec(data.read(8))
         except (OSError, UnicodeError) as error:
             raise InvalidInputError(f"Cannot read the export: {error}. Check its path.") from error
         yield ExportReader(name, stack.enter_context(io.TextIOWrapper(data, *codec)))
