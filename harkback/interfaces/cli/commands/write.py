@@ -7,7 +7,6 @@ import click
 
 from harkback import Record
 from harkback.core import validation
-from harkback.core.rows import memory_row, message_row
 from harkback.errors import InvalidInputError
 from harkback.interfaces.cli.options import (
     Target,
@@ -19,6 +18,7 @@ from harkback.interfaces.cli.options import (
 )
 from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import gist
+from harkback.memory.batch import new_memory, new_message
 from harkback.textio import encoding_of
 
 _MAX_INPUT_BYTES = 4 * (validation.MAX_TEXT_LENGTH + 1)
@@ -59,7 +59,7 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
     """
     text = read_text(text)
     if not target.exists:  # Validate first, so that a rejected write creates no store.
-        message_row(validation.session_name(session), {"text": text, **fields})
+        new_message(validation.session_name(session), {"text": text, **fields})
     with target.open() as store:
         _print_written(store.session(session).add(text, defer=defer, **fields), as_json)
 
@@ -80,7 +80,7 @@ def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
     """
     text = read_text(text)
     if not target.exists:
-        memory_row(fields["session"], {"text": text, **fields})
+        new_memory(fields["session"], {"text": text, **fields})
     with target.open() as store:
         memory = store.remember(text, **fields)
     _print_written(memory, as_json)
