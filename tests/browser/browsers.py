@@ -6,7 +6,7 @@ from contextlib import contextmanager
 # The headless shell comes first, since a full browser builds a window for every test.
 _NAMES = ("chromium-headless-shell", "chromium", "chromium-browser")
 CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 _FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server"),
@@ -17,7 +17,7 @@ _FLAGS = (
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
         try:
@@ -29,7 +29,7 @@ def chromium():
 def new_context(browser, **options):
     usual = {"viewport": {"width": 1280, "height": 800}, "locale": "en-GB", "timezone_id": "UTC"}
     context = browser.new_context(**usual | options)
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(TIMEOUT_MS)
     return context
 
 

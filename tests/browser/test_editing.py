@@ -50,7 +50,7 @@ def test_typing_outlives_a_refusal_and_a_look_elsewhere(visitor, library):
     replace_text(visitor, "   ")
     visitor.choose("button", "Save")
     expect(visitor.role("alert")).to_contain_text("text is blank")
-    visitor.excuse("422")
+    visitor.accept_errors("422")
     editor = visitor.role("textbox", name="Text")
     visitor.tab_to(editor, "Shift+Tab")
     replace_text(visitor, "half a thought")
@@ -122,7 +122,7 @@ def test_a_moment_is_chosen_in_the_readers_time_zone(browser, service, library):
         expect(visitor.role("region", name="As of")).to_contain_text(f"{local:%H:%M:%S}")
         visitor.open(session="alice", as_of=f"{stored_at - timedelta(days=1):%Y-%m-%d}")
         expect(visitor.role("heading", level=2)).to_have_text("No messages at that time")
-        visitor.excuse("404")
+        visitor.accept_errors("404")
 
 
 def test_many_versions_come_in_pages(visitor, library):
@@ -150,7 +150,7 @@ def test_news_of_a_change_stays_with_its_page_and_a_failure_until_dismissed(visi
     visitor.open(view="files")
     visitor.choose("button", "Dismiss")
     expect(visitor.role("status", include_hidden=True)).to_be_empty()
-    visitor.excuse("404")
+    visitor.accept_errors("404")
 
 
 def test_only_a_page_of_versions_is_loaded_even_for_an_early_moment(visitor, library):

@@ -118,14 +118,14 @@ def test_a_failure_is_shown_and_can_be_retried(visitor, library):
     visitor.open(as_of="whenever")
     expect(visitor.role("alert")).to_contain_text("as_of")
     visitor.choose("link", "Back to now")
-    visitor.excuse("422|404")
+    visitor.accept_errors("422|404")
 
     visitor.page.route("**/v1/recall", lambda route: route.abort(), times=1)
     visitor.recall("peanuts")
     expect(visitor.role("alert")).to_contain_text("The server does not answer")
     visitor.choose("button", "Try again")
     assert visitor.texts == ["peanuts"]
-    visitor.excuse("ERR_FAILED")
+    visitor.accept_errors("ERR_FAILED")
 
 
 def test_the_page_waits_out_a_rate_limit(browser, folder):
@@ -136,4 +136,4 @@ def test_the_page_waits_out_a_rate_limit(browser, folder):
         visitor.open(session="alice")
         assert visitor.texts == ["peanuts"]
         expect(visitor.role("treeitem", name="alice")).to_be_visible()
-        visitor.excuse("429")
+        visitor.accept_errors("429")

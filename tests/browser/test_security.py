@@ -44,7 +44,7 @@ def test_it_asks_for_a_token_and_again_once_that_is_revoked(stranger, service, l
     expect(stranger.page.get_by_label("Token")).to_be_visible()
     assert stranger.page.evaluate("sessionStorage.length") == 0
     assert "private" not in stranger.page.content()
-    stranger.excuse("401|403")
+    stranger.accept_errors("401|403")
 
 
 def test_a_launch_secret_leaves_the_address_and_serves_other_tabs(visitor, library):
@@ -74,7 +74,7 @@ def test_a_reader_under_a_prefix_is_offered_only_what_it_may_do(stranger, servic
     assert stranger.errors == []
     stranger.open(session="acme/bob")
     expect(stranger.role("alert")).to_contain_text("outside this token's prefix")
-    stranger.excuse("403")
+    stranger.accept_errors("403")
 
 
 def test_markup_in_every_stored_field_stays_text(visitor, library):
@@ -137,4 +137,4 @@ def test_the_browser_itself_refuses_markup_and_inline_script(visitor):
             visitor.page.evaluate(attempt)
     visitor.find("#app").evaluate("node => node.setAttribute('style', 'display: none')")
     expect(visitor.find("#app")).to_be_visible()
-    visitor.excuse("CSP|Trusted|Content Security Policy")
+    visitor.accept_errors("CSP|Trusted|Content Security Policy")

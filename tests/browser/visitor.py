@@ -24,13 +24,13 @@ class Visitor:
         self.errors, self.requests = [], []
         self.context = new_context(browser, **options)
         self.context.add_init_script(_REPORT_VIOLATIONS)
-        self.context.on("console", self._hear)
+        self.context.on("console", self._on_console)
         self.context.on("weberror", lambda failure: self.errors.append(str(failure.error)))
         self.context.on("request", lambda request: self.requests.append(request.url))
         self.page = self.context.new_page()
         self.role, self.find = self.page.get_by_role, self.page.locator
 
-    def _hear(self, message):
+    def _on_console(self, message):
         if message.type in ("error", "warning"):
             self.errors.append(message.text)
 
@@ -44,8 +44,8 @@ class Visitor:
             assert [url for url in self.requests if not url.startswith(f"{self.url}/")] == []
             assert [url for url in self.requests if "?" in url] == []
 
-    def excuse(self, pattern):
-        """The browser logs each refused request as an error. These were meant."""
+    def accept_errors(self, pattern):
+        """Accept the matching errors. The browser logs one for each refused request."""
         assert any(re.search(pattern, error) for error in self.errors)
         self.errors[:] = [error for error in self.errors if not re.search(pattern, error)]
 
@@ -77,7 +77,7 @@ class Visitor:
         self.page.keyboard.insert_text(text)
 
     def tab_to(self, target, key="Tab"):
-        """It must be reachable by that key alone, and show that it has the focus."""
+        """Move the focus to `target` with that key alone, and check that the focus is visible."""
         handle = target.element_handle()
         for _ in range(_MOST_TAB_STOPS):
             if handle.evaluate("node => node === document.activeElement"):

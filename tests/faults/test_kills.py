@@ -59,7 +59,7 @@ def test_a_write_that_ctrl_c_left_open_is_undone_by_the_next(folder):
 
 
 def interrupt_the_exit_in(caller):
-    """As Ctrl-C does, if it is heard just as a `with` block of that function ends."""
+    """Simulate a Ctrl-C that arrives just as a `with` block of the function `caller` ends."""
 
     def trace(frame, event, _):
         if (frame.f_code.co_name, frame.f_back.f_code.co_name) == ("__exit__", caller):

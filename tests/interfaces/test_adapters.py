@@ -1,4 +1,4 @@
-"""What one way in writes, the others recall."""
+"""The framework adapters together: what one writes, the others recall."""
 
 import asyncio
 import sys

@@ -46,7 +46,7 @@ _runs = itertools.count()
 
 
 def plain(item):
-    """As text, since Python holds that 1, 1.0 and True are equal."""
+    """Return a result as text, since Python holds that 1, 1.0 and True are equal."""
     return item and (item.namespace, item.key, json.dumps(item.value, sort_keys=True))
 
 

@@ -44,7 +44,7 @@ WITH_AWKWARD_MODEL = """
 """
 
 
-class Wire:
+class RpcClient:
     def __init__(self, process):
         self.process, self.requests = process, 0
 
@@ -63,8 +63,8 @@ class Wire:
     def call(self, name, **arguments):
         return self.ask("tools/call", name=name, arguments=arguments)["content"][0]["text"]
 
-    def hang_up(self):
-        """What it still prints."""
+    def close(self):
+        """Close the server's input, and return the rest of its output."""
         rest, _ = self.process.communicate(timeout=60)
         assert self.process.returncode == 0
         return rest
@@ -88,10 +88,10 @@ def served(folder, *options, cwd=ROOT):
         env={**os.environ, "GO": str(folder.parent / "go"), "PYTHONPATH": str(ROOT)},
     )
     try:
-        wire, client = Wire(process), {"name": "test", "version": "1"}
-        wire.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        rpc, client = RpcClient(process), {"name": "test", "version": "1"}
+        rpc.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
-        yield wire
+        yield rpc
     finally:
         process.kill()
         process.wait()
@@ -128,30 +128,30 @@ def test_the_sdks_client_under_a_locale_without_utf8(folder, mode):
 
 
 def test_a_slow_and_noisy_model_holds_nothing_up_and_vectors_follow(folder):
-    with served(folder, "--prefix", "alice") as wire, Store(folder) as store:
-        assert wire.call("remember", text="Likes oolong").startswith("Remembered")
-        found = wire.call("recall", query="oolong")
+    with served(folder, "--prefix", "alice") as rpc, Store(folder) as store:
+        assert rpc.call("remember", text="Likes oolong").startswith("Remembered")
+        found = rpc.call("recall", query="oolong")
         assert "> Likes oolong" in found
         assert "keywords only. The embedding model is still loading" in found
         assert store.stats().pending_vectors == 1
 
         (folder.parent / "go").touch()
         wait_until(lambda: store.stats().pending_vectors == 0)
-        found = wire.call("recall", query="drink")
+        found = rpc.call("recall", query="drink")
         assert "> Likes oolong" in found
         assert "Note" not in found
 
         store.session("alice").add("left by another process", defer=True)
         wait_until(lambda: store.stats().pending_vectors == 0)
-        assert wire.hang_up() == b""
+        assert rpc.close() == b""
 
 
 def test_it_answers_what_was_asked_and_ends_with_its_input_even_during_a_download(folder):
-    with served(folder, "--prefix", "alice") as wire:
-        wire.process.stdin.write(b"not json \xff\n\n")
+    with served(folder, "--prefix", "alice") as rpc:
+        rpc.process.stdin.write(b"not json \xff\n\n")
         for number in range(5):
-            wire.send("tools/call", name="remember", arguments={"text": f"fact {number}"})
-        replies = [json.loads(line) for line in wire.hang_up().splitlines()]
+            rpc.send("tools/call", name="remember", arguments={"text": f"fact {number}"})
+        replies = [json.loads(line) for line in rpc.close().splitlines()]
     assert sorted(reply["id"] for reply in replies if "result" in reply) == [2, 3, 4, 5, 6]
     with Store(folder) as store:
         assert len(store.memories.list(prefix="alice")) == 5
@@ -161,14 +161,14 @@ def test_without_a_prefix_it_reads_the_space_and_writes_to_the_project(folder, t
     (tmp_path / "app/.git").mkdir(parents=True)
     with Store(folder) as store:
         store.session("elsewhere").add("oolong elsewhere", defer=True)
-    with served(folder, cwd=tmp_path / "app") as wire:
-        assert project_prefix(tmp_path / "app") in wire.call("remember", text="oolong here")
-        assert "oolong elsewhere" in wire.call("recall", query="oolong")
-    with served(folder, "--project", "--read-only", cwd=tmp_path / "app") as wire:
-        found = wire.call("recall", query="oolong")
+    with served(folder, cwd=tmp_path / "app") as rpc:
+        assert project_prefix(tmp_path / "app") in rpc.call("remember", text="oolong here")
+        assert "oolong elsewhere" in rpc.call("recall", query="oolong")
+    with served(folder, "--project", "--read-only", cwd=tmp_path / "app") as rpc:
+        found = rpc.call("recall", query="oolong")
         assert "oolong here" in found
         assert "elsewhere" not in found
-        assert "remember" not in [tool["name"] for tool in wire.ask("tools/list")["tools"]]
+        assert "remember" not in [tool["name"] for tool in rpc.ask("tools/list")["tools"]]
 
 
 def test_a_store_that_cannot_be_opened_is_one_line_on_standard_error(folder):

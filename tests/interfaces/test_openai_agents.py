@@ -58,7 +58,7 @@ def weather(city: str) -> str:
 
 
 async def converse(session, streamed):
-    """What the model was shown at each step of two runs."""
+    """Return what the model was shown at each step of two runs."""
     calls = [function_call("weather", {"city": city}, call_id=city) for city in ("Oslo", "Bergen")]
     model = ScriptedModel(
         [calls, [assistant_message("Take an umbrella.")], [assistant_message("Yes.")]]

@@ -25,7 +25,7 @@ WORDS = WordEmbedder(dimensions=32, synonyms={"food": "peanuts"})
 
 
 def vectors(body):
-    """In reverse, since only `index` says which text a vector is for."""
+    """Answer in reverse order, since only `index` says which text a vector is for."""
     data = [
         {"index": index, "embedding": WORDS.embed_query(text)[: body.get("dimensions")].tolist()}
         for index, text in enumerate(body["input"])

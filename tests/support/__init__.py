@@ -1,4 +1,4 @@
-"""Tiny deterministic models, for tests in which ranking quality does not matter."""
+"""Helpers that many tests share: tiny deterministic models, child processes and polling."""
 
 import functools
 import re
@@ -45,7 +45,7 @@ def texts(records):
 
 
 class TableEmbedder:
-    """Gives each text the vector that the test chose for it."""
+    """An embedder that gives each text the vector that the test chose for it."""
 
     name = "test/table"
 
@@ -62,7 +62,7 @@ class TableEmbedder:
 
 
 class FavouringReranker:
-    """Prefers the passages that end with `ending`, and keeps what it was shown."""
+    """A reranker that prefers passages that end with `ending`, and records its inputs."""
 
     def __init__(self, ending):
         self.ending = ending
@@ -74,7 +74,7 @@ class FavouringReranker:
 
 
 def snapshot(folder):
-    """Every file under a folder, with its bytes."""
+    """Return the bytes of every file under a folder, by path."""
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 

@@ -1,4 +1,4 @@
-"""A JSON server on loopback, which answers as a test tells it to."""
+"""A fake model endpoint: a JSON server on loopback, whose replies the test chooses."""
 
 import json
 import threading
@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 @contextmanager
 def serving(answer):
-    """`answer(body)` gives a status and a reply. Yields the server's `url` and its `requests`."""
+    """Serve the status and reply of `answer(body)`. Yield the server's `url` and `requests`."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):

@@ -26,7 +26,7 @@ def find_binaries() -> Path | None:
 
 
 class Server:
-    """Its data is made in `folder` if there is none, and is left there."""
+    """A server whose data is in `folder`. The data is created if missing, and never removed."""
 
     def __init__(self, binaries: Path, folder: Path, settings: Mapping[str, str]) -> None:
         self.folder = folder
@@ -50,14 +50,14 @@ class Server:
         self._run("pg_ctl", "start", "-w", "-t", "600", "-l", "server.log", "-o", self._options)
 
     def stop(self, mode: str = "fast") -> None:
-        """The mode `immediate` is a crash: the next start recovers from the log."""
+        """Stop the server. The mode `immediate` is a crash, which the next start recovers from."""
         self._run("pg_ctl", "stop", "-w", "-t", "600", "-m", mode)
 
     def url(self, database: str, user: str = "postgres") -> str:
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
     def sql(self, statement: str) -> list[tuple[Any, ...]]:
-        """As the superuser, outside any store's database."""
+        """Run a statement as the superuser, outside any store's database."""
         return sql(self.url("postgres"), statement)
 
     def _run(self, program: str, *arguments: str) -> None:
@@ -76,7 +76,7 @@ class Server:
 
 
 def sql(url: str, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
-    """Reach past Harkback. Its tables need no schema's name."""
+    """Run a statement directly, with Harkback's schema on the search path."""
     import psycopg
 
     with psycopg.connect(url, autocommit=True, options="-c search_path=harkback,public") as link:

@@ -1,3 +1,5 @@
+"""Git projects, a temporary home folder and Claude Code chats, for the hooks and `connect`."""
+
 import json
 import os
 import subprocess
@@ -29,7 +31,7 @@ def repository(folder):
 
 
 def command(*arguments):
-    """In this process. Harkback's errors are raised."""
+    """Run a `harkback` command in this process, letting its errors propagate."""
     return CliRunner().invoke(harkback, list(map(str, arguments)), catch_exceptions=False)
 
 
@@ -39,7 +41,7 @@ def environment():
 
 
 def hook(event, *arguments):
-    """As a process, which must exit with 0 whatever it is given."""
+    """Run `harkback hook` as a process, which must exit with 0 whatever its input."""
     given = event if isinstance(event, bytes) else json.dumps(event).encode()
     line = [sys.executable, "-m", "harkback", "hook", *map(str, arguments)]
     return finished(line, given)
@@ -75,7 +77,7 @@ class Chat:
         return {"hook_event_name": name, **self._common, **where, **fields}
 
     def send(self, name, **fields):
-        """What the hook adds. It must have nothing to complain of."""
+        """Return the context that the hook injects. The hook must print no error."""
         done = hook(self.event(name, **fields), "claude-code", "--store", self._store, *PATIENT)
         assert done.stderr == b""
         return context_in(done)
@@ -83,7 +85,7 @@ class Chat:
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Nothing here may reach the configuration of whoever runs the tests."""
+    """A temporary home folder, which protects the configuration of whoever runs the tests."""
     monkeypatch.setenv("HARKBACK_MODELS", str(models_folder()))
     monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
     (home := tmp_path / "home").mkdir()

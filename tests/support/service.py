@@ -1,4 +1,4 @@
-"""Real servers on loopback: in this process with the tiny embedder, or as the command."""
+"""Harkback's HTTP server on loopback, in a thread or as `harkback serve`, and a client."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ from tests.support import ROOT, WordEmbedder
 
 
 class Client(httpx2.Client):
-    """`client("messages/add", ...)` gives the JSON of an operation that must end in `status`."""
+    """A client whose call, `client("messages/add", ...)`, checks the status and returns JSON."""
 
     def __init__(self, url, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -29,6 +29,8 @@ class Client(httpx2.Client):
 
 
 class Service:
+    """A store with a tiny embedder, which `running` serves from a thread."""
+
     def __init__(self, location, embedder=WordEmbedder):
         self.location = location
         self.embedder = embedder
@@ -62,7 +64,7 @@ class Service:
 
 @contextmanager
 def command_serving(location, log, *options):
-    """Gives the process and its URL. Its standard error goes to the file `log`."""
+    """Run `harkback serve`, and yield the process and its URL. Standard error goes to `log`."""
     command = [sys.executable, "-m", "harkback", "serve", "--store", str(location), "--port", "0"]
     with (
         log.open("w") as errors,

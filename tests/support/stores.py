@@ -1,4 +1,4 @@
-"""What the tests of keeping share."""
+"""Helpers that fill a store, export it, and inspect its files and tables directly."""
 
 import io
 import json
@@ -38,7 +38,7 @@ def erase(store, **target):
 
 
 def left_on_disk(location, *needles):
-    """Those of these strings or bytes that any file of a folder holds, or any row of a database."""
+    """Return the needles (strings or bytes) found in a store's files, or in a database's rows."""
     if isinstance(location, str):
         everything = _every_value(location)
     else:
@@ -48,7 +48,7 @@ def left_on_disk(location, *needles):
 
 
 def _every_value(url):
-    """With the samples that the planner keeps."""
+    """Return every value in the database, including the query planner's samples."""
     tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'harkback'")
     rows = [row for (table,) in tables for row in sql(url, f"TABLE {table}")]
     rows += sql(url, "SELECT CAST(s AS text) FROM pg_stats s WHERE schemaname = 'harkback'")
@@ -56,7 +56,7 @@ def _every_value(url):
 
 
 def sql(location, statement, *parameters):
-    """Reach past the API, to look at a store or to damage it."""
+    """Run a statement directly, to inspect a store or to damage it."""
     if isinstance(location, str):
         return postgres.sql(location, statement.replace("?", "%s"), *parameters)
     with closing(apsw.Connection(str(location / "harkback.db"))) as connection:
@@ -65,6 +65,7 @@ def sql(location, statement, *parameters):
 
 @contextmanager
 def long_read(folder):
+    """Hold a read transaction open, which stops the write-ahead log from being reset."""
     with closing(apsw.Connection(str(folder / "harkback.db"))) as connection:
         connection.execute("BEGIN; SELECT count(*) FROM records").fetchall()
         yield
@@ -75,7 +76,7 @@ def call(id, name="search", **arguments):
 
 
 def fill(store, name="alice/trip", word="lisbon"):
-    """One session with every kind of record, some in several versions, each holding `word`."""
+    """Fill a session with every kind of record, some in several versions, all holding `word`."""
     chat = store.session(name)
     store.sessions.set(name, title=f"Draft {word}", chat_id=f"chat-{word}", model="m-1")
     store.sessions.set(name, title=f"Trip to {word}", project=f"/{word}", metadata={word: 1})

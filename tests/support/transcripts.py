@@ -1,4 +1,4 @@
-"""Small transcripts in each tool's shape."""
+"""Builders of small transcripts, in the format of each supported tool."""
 
 import json
 import uuid
@@ -24,14 +24,14 @@ def jsonl(records):
 
 
 def said(store, session=None):
-    """The role and text of each message, of the one session that has any or of that named."""
+    """Return each message's role and text. By default, only one session may have messages."""
     if session is None:
         (session,) = {record.session for record in store.records(kind="message", limit=None)}
     return [(message.role, message.text) for message in store.session(session).messages()]
 
 
 class ClaudeLog:
-    """Each record follows the one before it, unless it is told to come `after` another."""
+    """A Claude Code transcript. A record's parent is the previous record, or else `after`."""
 
     def __init__(self, session="s1", **common):
         self.common = {"sessionId": session, "isSidechain": False, **common}
@@ -70,6 +70,8 @@ class ClaudeLog:
 
 
 class Rollout:
+    """A Codex transcript."""
+
     def __init__(self, thread="t1", second=0, **header):
         self.records, self.second = [], second
         self.add("session_meta", id=thread, **header)
@@ -84,7 +86,7 @@ class Rollout:
         self.add("response_item", type="message", role=role, content=content)
 
     def exchange(self, question, answer, *, began=None):
-        """With `began`, it is a copy of an earlier one, written in no time."""
+        """Add an exchange. With `began`, it is a copy of an earlier one, and takes no time."""
         self.second += 10 if began is None else 0
         started_at = int(moment(self.second if began is None else began).timestamp())
         self.add("event_msg", type="task_started", turn_id=uid(question), started_at=started_at)
@@ -146,7 +148,7 @@ def vscode(*requests, **fields):
 
 
 def in_every_format(question, answer):
-    """By format, the values of a file that holds this one exchange."""
+    """Return, for each format, the JSON values of a file that holds this one exchange."""
     claude, codex = ClaudeLog(), Rollout(second=-10)
     claude.exchange(question, answer)
     codex.exchange(question, answer)

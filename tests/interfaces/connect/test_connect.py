@@ -66,7 +66,7 @@ def commands_in(path):
 
 
 def send(project, event):
-    """To the command that was installed, through a shell."""
+    """Send an event to the installed hook, through a shell."""
     (line,) = commands_in(project / SETTINGS)[event["hook_event_name"]]
     return context_in(finished(line, json.dumps(event).encode(), shell=True))
 

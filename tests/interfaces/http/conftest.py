@@ -11,7 +11,7 @@ _NUMBERS = itertools.count()
     scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
 )
 def new_location(request, tmp_path_factory):
-    """Each call gives a place for another store, which lasts as long as the test run."""
+    """A function that returns a location for a new store, which lasts for the test run."""
     if request.param == "sqlite":
         return lambda: tmp_path_factory.mktemp("service") / "store"
     postgres = request.getfixturevalue("postgres_server")
@@ -45,6 +45,6 @@ def api(service, space):
 
 @pytest.fixture
 def library(service, space):
-    """The same space, without the server."""
+    """The test's space, opened directly and not through the server."""
     with service.open(space) as store:
         yield store

@@ -4,7 +4,7 @@ SHARED_CHAT = "chat-of-both"
 
 
 def populate(store, user, marker):
-    """Returns the names and ids by which a request could aim at them."""
+    """Write a user's records, and return the ids by which a request could name them."""
     chat = store.session(f"{user}/trip")
     store.sessions.set(chat.name, title=f"Peanuts {marker}", chat_id=f"{user}/chat", source="app")
     store.sessions.set(f"{user}/group", chat_id=SHARED_CHAT)
@@ -32,7 +32,7 @@ def populate(store, user, marker):
 
 
 def examples(ids, plan_token):
-    """For the user `alice`, by path."""
+    """Return a valid request for each route, by path, for the user `alice`."""
     trip, named, query = {"session": "alice/trip"}, {"name": "alice/trip"}, {"query": "peanuts"}
     memory, file = {"id": ids["memory"]}, {**trip, "path": "plan.md"}
 

@@ -25,15 +25,15 @@ FRESH = re.compile(r'\b[0-9a-f]{12,24}\b|\d{4}-\d\d-\d\dT[\d:.]+|(?<="change": )
 
 
 @pytest.fixture(scope="module")
-def lonely(new_location):
+def control(new_location):
     """The server whose store has no stranger."""
     with Service(new_location()).running(open_spaces=4) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
-def alices(tmp_path_factory):
-    """Her export, and its ids."""
+def alice_records(tmp_path_factory):
+    """The ids of alice's records, and their export."""
     with Service(tmp_path_factory.mktemp("alice") / "store").open() as store:
         return populate(store, "alice", "hers"), exported(store)
 
@@ -55,7 +55,7 @@ def strangers_state(store):
 
 
 def aimed_at_stranger(operation, own, theirs, plan_tokens):
-    """The route's own example, with each argument that can point somewhere turned on them."""
+    """Yield the route's example request, with each argument in turn aimed at the stranger."""
     sessions = [f"{STRANGER}/trip", f"{STRANGER}/old"]
     pointers = {
         **dict.fromkeys(("session", "name", "to"), sessions),
@@ -80,13 +80,13 @@ def aimed_at_stranger(operation, own, theirs, plan_tokens):
 @pytest.mark.parametrize("path", OPERATIONS)
 @pytest.mark.parametrize("bound_to", ["prefix", pytest.param("space", marks=pytest.mark.slow)])
 def test_a_route_answers_as_if_the_stranger_did_not_exist(
-    service, lonely, alices, document, space, path, bound_to
+    service, control, alice_records, document, space, path, bound_to
 ):
-    (ids, export), prefix = alices, "alice" if bound_to == "prefix" else None
+    (ids, export), prefix = alice_records, "alice" if bound_to == "prefix" else None
     with ExitStack() as stack:
-        stores = [stack.enter_context(each.open(space)) for each in (service, lonely)]
+        stores = [stack.enter_context(each.open(space)) for each in (service, control)]
         clients = []
-        for each, store in zip((service, lonely), stores, strict=True):
+        for each, store in zip((service, control), stores, strict=True):
             store.import_(io.StringIO(export))
             clients.append(each.client(Tokens(store).create(prefix=prefix, rights="erase")[1]))
             stack.callback(clients[-1].close)
@@ -122,7 +122,7 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
 
 
 def test_a_change_number_counts_no_strangers_writes(service, space):
-    """The comparison above masks it."""
+    """The comparison above masks change numbers."""
     with service.open(f"{space}-stranger") as elsewhere:
         theirs = [elsewhere.session(STRANGER).files.write("plan.md", str(n)) for n in range(10)]
     file = {"session": "alice", "path": "plan.md"}
@@ -133,15 +133,15 @@ def test_a_change_number_counts_no_strangers_writes(service, space):
 
 
 def test_a_plans_digest_does_not_depend_on_how_much_others_have_written(
-    service, lonely, alices, space
+    service, control, alice_records, space
 ):
-    """The comparison above masks it, as it looks like an id."""
+    """The comparison above masks the digest, which looks like an id."""
     with service.open(space) as crowded:
         populate(crowded, STRANGER, SECRET)
     digests = set()
-    for each in (service, lonely):
+    for each in (service, control):
         with each.open(space) as store:
-            store.import_(io.StringIO(alices[1]))
+            store.import_(io.StringIO(alice_records[1]))
         plan = each.client(each.token(space, prefix="alice", rights="erase"))(
             "plan_erase", everything=True
         )

@@ -11,7 +11,7 @@ from tests.interfaces.http.examples import populate
 
 
 def converse(service, token, *calls, mode="auto"):
-    """The names of the tools, and each call's result."""
+    """Return the names of the tools, and each call's result."""
 
     async def run():
         headers = {"Authorization": f"Bearer {token}"}

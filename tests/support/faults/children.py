@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from harkback import Store
 from tests.support import WordEmbedder
 
-PATIENCE_SECONDS = 300
-"""Only a hang takes this long."""
+TIMEOUT_SECONDS = 300
+"""A timeout that only a hung process reaches."""
 
 
 def open_store(folder, index, **options):
@@ -20,7 +20,7 @@ def open_store(folder, index, **options):
 
 
 class Child:
-    """Runs a function in a process of its own, whose heavy imports are done already."""
+    """A function running in its own process, whose heavy imports are done already."""
 
     def __init__(self, function, *arguments, start_method="forkserver"):
         # A preloaded LanceDB reads this before Harkback can set it.
@@ -33,9 +33,9 @@ class Child:
         sender.close()
 
     def result(self):
-        """What the function returned. What it raised is raised here, with its traceback."""
+        """Return the function's result. If it raised, fail with its traceback."""
         try:
-            assert self._outcome.poll(PATIENCE_SECONDS), "the child hangs"
+            assert self._outcome.poll(TIMEOUT_SECONDS), "the child hangs"
             failure, value = self._outcome.recv()
         except EOFError:
             self.process.join()
@@ -54,7 +54,7 @@ class Child:
 
 
 class KilledError(Exception):
-    """The child ended without a word. The argument is its exit code."""
+    """The child ended without a result. The argument is its exit code."""
 
 
 def in_child(function, *arguments):
@@ -63,7 +63,7 @@ def in_child(function, *arguments):
 
 @contextmanager
 def supervised():
-    """A dictionary for children, of whom none outlives the block."""
+    """Yield a dictionary for children, and kill them all at the end of the block."""
     children = {}
     try:
         yield children
@@ -73,7 +73,7 @@ def supervised():
 
 
 class _Warnings(logging.Handler):
-    """Faults bring warnings, which are not shown. But none may be of a wait for a lock."""
+    """Hide the warnings that faults cause, but fail on any about waiting for a lock."""
 
     def emit(self, record):
         assert not re.search("is locked|has held", record.getMessage()), record.getMessage()

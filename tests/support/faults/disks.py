@@ -30,7 +30,7 @@ def fill(folder, index, notes=NOTES):
 
 
 def require_found(store, number):
-    """In every mode. Returns the notes that came with the answers."""
+    """Assert that every mode recalls a record, and return the notes of those recalls."""
     notes = []
     for mode in MODES:
         hits = store.recall(f"note{number}", mode=mode, k=1)
@@ -52,7 +52,7 @@ def room_for(size):
 
 
 def full_disk(place, index, seed):
-    """Every job meets the end of the disk. It then works, or fails whole and says why."""
+    """Run every job on a full disk. Each must succeed, or fail atomically and say why."""
     rng, folder, counts = random.Random(seed), place / "store", Counter()
     with room_for(rng.randrange(100_000)), pytest.raises(StoreError, match="space"):
         open_store(folder, index)
@@ -95,7 +95,7 @@ def full_disk(place, index, seed):
 
 
 def truncated_database(place, index, seed, cuts=6):
-    """Whether it is cut while open or closed, an answer is right or there is an error."""
+    """Truncate the database. Both an open store and a reopened one must report the damage."""
     rng, counts = random.Random(seed), Counter()
     fill(place / "whole", index)
     size = (place / "whole" / "harkback.db").stat().st_size
@@ -116,7 +116,7 @@ def truncated_database(place, index, seed, cuts=6):
 
 
 def truncated_index(place, index, seed, records=NOTES):
-    """Each of LanceDB's files is cut in turn. Answers stay right, and `optimize` mends it."""
+    """Truncate each LanceDB file in turn. Recall must stay right, and `optimize` repair it."""
     rng, whole, counts = random.Random(seed), place / "whole", Counter()
     fill(whole, "lancedb", records)
     files = [path.relative_to(whole) for path in (whole / "vectors").rglob("*") if path.is_file()]
@@ -136,7 +136,7 @@ def truncated_index(place, index, seed, records=NOTES):
 
 
 def obey_permissions():
-    """Root gives up its power to ignore them. It stays root, so Python stays readable."""
+    """Drop root's power to ignore file permissions. Staying root keeps Python readable."""
     if os.geteuid() == 0:
         libc = ctypes.CDLL(None)
         header, sets = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()

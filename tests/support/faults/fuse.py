@@ -10,9 +10,9 @@ _MEAN_DELAY_SECONDS = 0.01
 
 
 class Fuse:
-    """Burns down by SQL statement, so it must be made before the store is opened.
+    """Send a signal after a random number of SQL statements. Create it before opening the store.
 
-    Half the time it goes off a moment later, inside a commit, a model or LanceDB.
+    Half the time the signal is delayed a moment, to land inside a commit, a model or LanceDB.
     """
 
     def __init__(self, rng, signal_number):
@@ -38,7 +38,7 @@ class Fuse:
 
     @contextmanager
     def lit(self, job, statements=None):
-        """It goes off in the block: if the job is shorter than last time, at its very end."""
+        """Send the signal during the block, or at its end if the job is shorter than measured."""
         self._goes_off_at = self._statements + self._rng.randint(
             1, statements or self._lengths[job]
         )

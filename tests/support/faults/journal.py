@@ -1,4 +1,4 @@
-"""What each writer tried and was told, kept outside the store and safe from `kill -9`."""
+"""A log of attempted and acknowledged writes, kept outside the store and safe from `kill -9`."""
 
 import json
 from collections import defaultdict
@@ -27,7 +27,7 @@ class Batch:
 
     @property
     def is_kept(self):
-        """Its write was acknowledged, and nobody has tried to remove it."""
+        """True if the write was acknowledged, and nobody has tried to remove the batch."""
         return "write done" in self.events and not self.events & {"forget tried", "erase tried"}
 
     @property
@@ -48,7 +48,7 @@ class Journal:
             file.write(f"{json.dumps([batch.space, batch.session, event])}\n".encode())
 
     def batches(self):
-        """By session, with every event so far."""
+        """Return the batches by session, with every event so far."""
         with self._path.open("rb") as file:
             file.seek(self._read_to)
             lines = [line for line in file if line.endswith(b"\n")]

@@ -11,7 +11,7 @@ from harkback.indexes.vector import feeder
 from harkback.storage import migrations
 from tests.support import texts
 from tests.support.faults.children import (
-    PATIENCE_SECONDS,
+    TIMEOUT_SECONDS,
     Child,
     KilledError,
     in_child,
@@ -43,14 +43,14 @@ class Scene:
         return self.place / "store"
 
     @property
-    def stop_sign(self):
+    def stop_file(self):
         return self.place / "stop"
 
     def journal(self):
         return Journal(self.place / "journal")
 
     def open(self, space):
-        """As the next release would, whose format is one higher."""
+        """Open the store as a release with one more migration would."""
         if _NEXT_MIGRATION not in migrations.MIGRATIONS:
             migrations.MIGRATIONS.append(_NEXT_MIGRATION)
         feeder.TRAIN_FROM = _TRAIN_FROM
@@ -58,43 +58,44 @@ class Scene:
 
 
 def storm(place, index, seed, kills=10, records=50):
-    """Returns counts of what happened. Each space starts with `records` records."""
+    """Run the storm, and return counts of events. Each space starts with `records` records."""
     scene, rng, counts = Scene(place, index), random.Random(seed), Counter()
     in_child(_fill, scene, records)
     for _ in range(3):
         assert _was_killed(Child(_die_migrating, scene, rng.random()))
         counts["kills in migration"] += 1
-    fates = [JOBS[number % len(JOBS)] for number in range(kills)]
-    rng.shuffle(fates)
+    fatal_jobs = [JOBS[number % len(JOBS)] for number in range(kills)]
+    rng.shuffle(fatal_jobs)
     with supervised() as children:
         for space in SPACES:
             children[space] = Child(_recall, scene, space, rng.random())
-        doomed, deadline = {}, time.monotonic() + PATIENCE_SECONDS
-        while fates or doomed:
-            for name in sorted(WRITERS.keys() - doomed.keys())[: len(fates)]:
-                doomed[name] = fates.pop()
-                children[name] = Child(_write, scene, name, len(fates), doomed[name], rng.random())
+        doomed, deadline = {}, time.monotonic() + TIMEOUT_SECONDS
+        while fatal_jobs or doomed:
+            for name in sorted(WRITERS.keys() - doomed.keys())[: len(fatal_jobs)]:
+                doomed[name] = fatal_jobs.pop()
+                children[name] = Child(
+                    _write, scene, name, len(fatal_jobs), doomed[name], rng.random()
+                )
             time.sleep(0.005)
             assert time.monotonic() < deadline, f"these writers hang: {doomed}"
             for name in [name for name in doomed if children[name].has_ended()]:
                 assert _was_killed(children[name])
                 counts[f"kills in {doomed.pop(name)}"] += 1
-                deadline = time.monotonic() + PATIENCE_SECONDS
-                if (
-                    rng.random() < 0.15
-                ):  # Seldom, since a warm cache is the more likely to be wrong.
+                deadline = time.monotonic() + TIMEOUT_SECONDS
+                # Seldom, since a warm cache is the more likely to be wrong.
+                if rng.random() < 0.15:
                     children[space := WRITERS[name]].kill()
                     assert _was_killed(children[space])
                     children[space] = Child(_recall, scene, space, rng.random())
                     counts["kills in recall"] += 1
-        scene.stop_sign.touch()
+        scene.stop_file.touch()
         for space in SPACES:
             counts += children[space].result()
     return counts + in_child(_audit, scene, records)
 
 
 def _was_killed(child):
-    """By one of the storm's signals, and not by a crash."""
+    """Return whether the child ended by one of the storm's signals, and not by a crash."""
     try:
         child.result()
     except KilledError as death:
@@ -116,8 +117,8 @@ def _die_migrating(scene, seed):
         scene.open(SPACES[0])
 
 
-def _write(scene, name, life, fate, seed):
-    """Do each job once, then die in the middle of the job `fate`."""
+def _write(scene, name, life, fatal_job, seed):
+    """Do each job once, then die in the middle of the job `fatal_job`."""
     rng, journal = random.Random(seed), scene.journal()
     fuse = Fuse(rng, signal.SIGKILL)
     store = scene.open(WRITERS[name])
@@ -145,7 +146,7 @@ def _write(scene, name, life, fate, seed):
         ),
         "erase": lambda batch: attempt("erase", batch, lambda: erase(store, prefix=batch.session)),
     }
-    for job in [*rng.sample(JOBS, len(JOBS)), fate]:
+    for job in [*rng.sample(JOBS, len(JOBS)), fatal_job]:
         batch = write(defer=rng.random() < 0.5)
         with fuse.lit(job) if fuse.has_measured(job) else fuse.measuring(job):
             jobs[job](batch)
@@ -154,7 +155,7 @@ def _write(scene, name, life, fate, seed):
 def _recall(scene, space, seed):
     rng, journal, counts = random.Random(seed), scene.journal(), Counter()
     with scene.open(space) as store:
-        while counts["recalls"] < 20 or not scene.stop_sign.exists():
+        while counts["recalls"] < 20 or not scene.stop_file.exists():
             if batches := list(journal.batches().values()):
                 # Mostly the latest, whose writers are still at work.
                 batch = rng.choice(batches[-12:] if rng.random() < 0.8 else batches)

@@ -18,7 +18,7 @@ def ui(folder, *options, **environment):
 
 
 def fake_browser(tmp_path):
-    """It writes down the address that it is given."""
+    """Return a script that logs the address that it is given, and the path of its log."""
     script = tmp_path / "browser"
     script.write_text(f'#!/bin/sh\necho "$1" > "{script}.tmp"; mv "{script}.tmp" "{script}.log"\n')
     script.chmod(0o700)
