@@ -1,4 +1,4 @@
-"""What the tests of PostgreSQL share."""
+"""Helpers that hold PostgreSQL's locks and snapshots from outside Harkback."""
 
 from contextlib import contextmanager
 
@@ -21,7 +21,7 @@ def connected(url):
 
 @contextmanager
 def commits_held(url, text):
-    """Until the block ends, a transaction that wrote this text stops inside its COMMIT."""
+    """Block the COMMIT of any transaction that wrote this text, until the `with` ends."""
     with connected(url) as gate:
         gate.execute(
             "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS "
@@ -35,7 +35,7 @@ def commits_held(url, text):
 
 @contextmanager
 def dumping(url):
-    """Hold every table, and a view of it, as pg_dump does for as long as it runs."""
+    """Hold a snapshot and a lock on every table, as pg_dump does while it runs."""
     tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'harkback'")
     with connected(url) as dump:
         dump.execute(
@@ -46,6 +46,6 @@ def dumping(url):
 
 
 def waiting_for_locks(url, count):
-    """Wait until that many connections do, and return their process ids."""
+    """Wait until `count` connections are waiting for a lock, and return their process ids."""
     wait_until(lambda: len(sql(url, _WAITING)) == count)
     return [pid for (pid,) in sql(url, _WAITING)]

@@ -109,7 +109,7 @@ def test_creation_and_migration_started_three_times_at_once_happen_once(url):
     formats = []
     for later in ("no", "yes"):
         holder = PostgresDatabase(url)
-        with holder.write():  # So that each has found work to do before any can begin it.
+        with holder.write():  # Lets every process find the work undone before any can do it.
             processes = [python(MIGRATING, url, name, later) for name in "abc"]
             waiting_for_locks(url, 3)
         holder.close()

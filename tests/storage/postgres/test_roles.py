@@ -11,7 +11,7 @@ pytestmark = pytest.mark.postgres
 
 @pytest.fixture
 def role(url):
-    """A new one, which has no rights. Its name needs quotes."""
+    """The name of a new role with no privileges. The name needs quoting."""
     name = f"Role-{url.rpartition('/')[2]}"
     sql(url, f'CREATE ROLE "{name}" LOGIN')
     return name
