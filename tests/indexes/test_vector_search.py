@@ -18,7 +18,8 @@ def clustered(count, seed):
 
 def nearest(vectors, query, among, k=10):
     cosines = vectors @ query / np.linalg.norm(vectors, axis=1)
-    return [f"d{n}" for n in np.argsort(-cosines) if n in among][:k]
+    # Python's integers, since `in` scans a whole range for one of NumPy's.
+    return [f"d{n}" for n in np.argsort(-cosines).tolist() if n in among][:k]
 
 
 def filled(location, index, vectors, queries, optimised):

@@ -224,7 +224,7 @@ def test_erasures_at_once_do_not_delay_each_other(url):
 
 
 def test_a_held_space_gives_a_retryable_error_and_can_still_be_read(url, monkeypatch):
-    monkeypatch.setattr(database, "WRITE_WAIT_SECONDS", 1)
+    monkeypatch.setattr(database, "WRITE_WAIT_SECONDS", 0.2)
     with reopen(url) as store, reopen(url) as other:
         store.session("s").add("before")
         with other._core.changing():

@@ -53,12 +53,13 @@ def test_a_reader_delays_erasure_and_it_says_so(url, monkeypatch):
         assert store.audit()[0].complete
 
 
-def test_a_dump_delays_erasure_but_not_the_new_vector_index(url):
+def test_a_dump_delays_erasure_but_not_the_new_vector_index(url, monkeypatch):
     with reopen(url, index="lancedb") as store:
         store.session("s").add("quokka")
         store.session("t").add("kettle")
         store.optimize()
-        with dumping(url):
+        with dumping(url), monkeypatch.context() as patch:
+            patch.setattr("harkback.indexes.vector.pgvector._TABLE_DROP_WAIT", "50ms")
             entry = erase(store, prefix="s")
             assert (entry.complete, entry.notes[0]) == (False, scrubbing.DELAYED)
             assert store.stats().indexed_vectors == 1

@@ -23,7 +23,7 @@ def test_a_truncated_database_is_an_error_and_not_an_empty_answer(store, folder)
 
 
 def test_a_held_store_gives_a_retryable_error_and_can_still_be_read(store, folder, monkeypatch):
-    monkeypatch.setattr(database, "WRITE_WAIT_SECONDS", 1)
+    monkeypatch.setattr(database, "WRITE_WAIT_SECONDS", 0)
     chat = store.session("s")
     chat.add("before")
     with closing(apsw.Connection(str(folder / "harkback.db"))) as other:
