@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from harkback.errors import InvalidInputError
-from harkback.textio.decoding import well_formed
+from harkback.textio import well_formed
 
 MAX_VALUE_CHARACTERS = 256_000_000
 MAX_DEPTH = 200

@@ -9,11 +9,11 @@ from harkback.vscode.locations import data_folders, workspaces
 def discover() -> dict[str, list[Path]]:
     """Return each tool's transcripts. Claude Code and Codex use the home folder on every OS."""
     home = Path.home()
-    claude = _from_environment("CLAUDE_CONFIG_DIR") or [
+    claude = _env_path("CLAUDE_CONFIG_DIR") or [
         home / ".claude",
         home / ".config" / "claude",
     ]
-    codex = _from_environment("CODEX_HOME") or [home / ".codex"]
+    codex = _env_path("CODEX_HOME") or [home / ".codex"]
     return {
         "Claude Code": _logs([folder / "projects" for folder in claude]),
         "Codex": _logs([f / name for f in codex for name in ("archived_sessions", "sessions")]),
@@ -26,7 +26,7 @@ def discover() -> dict[str, list[Path]]:
     }
 
 
-def _from_environment(variable: str) -> list[Path]:
+def _env_path(variable: str) -> list[Path]:
     return [Path(value).expanduser()] if (value := os.environ.get(variable)) else []
 
 

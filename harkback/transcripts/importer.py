@@ -19,7 +19,7 @@ from harkback.transcripts.report import ImportReport, Remark
 from harkback.transcripts.sources import Source, Sources, checked_inputs, name_of, seekable
 
 _COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")
-_ACCEPTED_FORMATS = (
+_ADVICE = (
     "Give a chat of Claude Code, Codex, VS Code, ChatGPT or Claude.ai, a list of messages, "
     "Markdown or a Harkback export."
 )
@@ -68,9 +68,7 @@ class Importer:
             for source in self._sources.under(given):
                 self._import_file(source, source.is_named)
             if before == (self._run.counts["files"], len(self._errors)):
-                self._run.on_error(
-                    name_of(given), None, f"Nothing in it is a chat. {_ACCEPTED_FORMATS}"
-                )
+                self._run.on_error(name_of(given), None, f"Nothing in it is a chat. {_ADVICE}")
         for path in checked_inputs(list(found)):
             for source in self._sources.under(path):
                 self._import_file(source, False)
@@ -131,7 +129,7 @@ class Importer:
                 document.skip(None, "It is an empty list.")
                 return
         if is_named:
-            document.error(None, f"{_WHY_NOT_READ[kind]} {_ACCEPTED_FORMATS}")
+            document.error(None, f"{_WHY_NOT_READ[kind]} {_ADVICE}")
         else:
             document.skip(None, _WHY_NOT_READ[kind])
 

@@ -11,7 +11,7 @@ class Node(NamedTuple):
     parent: str | None
     """The parent's id. None marks a root, and an empty string means the previous record."""
     shape: Shape
-    index: int
+    position: int
 
 
 @dataclass
@@ -46,6 +46,6 @@ class Tree:
             id = node.parent
             if id is not None and (id not in self.nodes or id in chain):
                 # The parent is on a damaged line, or in another file: go by the file's order.
-                earlier = (order[index] for index in range(node.index - 1, -1, -1))
+                earlier = (order[position] for position in range(node.position - 1, -1, -1))
                 id = next((one for one in earlier if one not in chain), None)
         return chain

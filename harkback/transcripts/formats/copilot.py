@@ -43,7 +43,7 @@ def read(document: Document, line: int, session: Json) -> Iterator[Part]:
 
 def read_log(document: Document) -> Iterator[Part]:
     lines: list[int] = []
-    all_requests: list[Json] = []
+    seen: list[Json] = []
     is_intact = True
 
     def entries() -> Iterator[Json | None]:
@@ -57,9 +57,7 @@ def read_log(document: Document) -> Iterator[Part]:
                 document.unknown(line, f"kind {entry['kind']}" if "kind" in entry else None)
                 continue
             added = entry.get("v") if entry.get("k") == ["requests"] else None
-            all_requests.extend(
-                objects(added if entry["kind"] else obj(entry.get("v")).get("requests"))
-            )
+            seen.extend(objects(added if entry["kind"] else obj(entry.get("v")).get("requests")))
             lines.append(line)
             yield entry
 
@@ -72,11 +70,11 @@ def read_log(document: Document) -> Iterator[Part]:
     state = log.replay(entries(), report)
     part = _convert(document, None, state)
     # Undone requests are gone from the state, but their times still show how recent the file is.
-    times = [time for request in all_requests for time in _times(document, None, request)]
+    times = [time for request in seen for time in _times(document, None, request)]
     part.conversation.updated = latest([part.conversation.updated, *times])
     if not is_intact or document.invalid_lines:
         part.conversation.kept = None
-    elif all_requests and not state.get("requests"):
+    elif seen and not state.get("requests"):
         part.conversation.kept = set()
     yield part
 
