@@ -11,14 +11,12 @@ from harkback.errors import HarkbackError
 from harkback.interfaces.cli.options import target_options
 from harkback.interfaces.cli.render import one_line, print_note
 
-# Each holds `COMMANDS`, or else the one command named here. The commonest come first.
-_MODULES = {
-    **dict.fromkeys(("recall", "write", "mcp", "browse", "maintenance", "deleting", "backup")),
-    **{name: name for name in ("sessions", "memories", "files", "qa", "demo")},
-    "importing": "import_",
-    **dict.fromkeys(("connect", "serve", "copy")),
-    **{name: name for name in ("vscode", "evaluate")},
-}
+# The modules in `commands/`, most used first. Each lists its commands in `COMMANDS`.
+_MODULES = (
+    *("recall", "write", "mcp", "browse", "maintenance", "deleting", "backup", "sessions"),
+    *("memories", "files", "qa", "demo", "importing", "connect", "serve", "ui", "copy"),
+    *("vscode", "evaluate"),
+)
 
 
 class _LazyGroup(click.Group):
@@ -33,11 +31,10 @@ class _LazyGroup(click.Group):
         return super().list_commands(ctx)
 
     def _load(self, until: str | None) -> None:
-        for name, single in _MODULES.items():
+        for name in _MODULES:
             if until in self.commands:
                 return
-            module = importlib.import_module(f"{__package__}.commands.{name}")
-            for command in [getattr(module, single)] if single else module.COMMANDS:
+            for command in importlib.import_module(f"{__package__}.commands.{name}").COMMANDS:
                 self.add_command(command)
 
 

@@ -85,3 +85,6 @@ def _load(store: Store) -> None:
         store.session(name).add_many(messages, defer=True)
     with suppress(ModelError):  # The recalls' notes say why there is no model.
         store.optimize()
+
+
+COMMANDS = (demo,)

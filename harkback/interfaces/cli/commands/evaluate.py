@@ -229,3 +229,6 @@ def _report(
     else:
         click.echo("\n".join(map(printable, text_report(results).split("\n"))))
     enforce(thresholds, results)
+
+
+COMMANDS = (evaluate,)

@@ -126,3 +126,6 @@ def _view(store: Store, session: str, as_of: str | None) -> FilesView:
 
 def _print_change(change: int, as_json: bool) -> None:
     print_json({"change": change} if as_json else change)
+
+
+COMMANDS = (files,)

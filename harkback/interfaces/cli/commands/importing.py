@@ -109,3 +109,6 @@ def _print(report: ImportReport, as_json: bool) -> None:
     if len(report.skipped) > _SKIPS_SHOWN:
         print_note(f"And {len(report.skipped) - _SKIPS_SHOWN:,} more, which --json lists.")
     print_fields({name: len(v) if isinstance(v, list) else v for name, v in vars(report).items()})
+
+
+COMMANDS = (import_,)

@@ -105,3 +105,6 @@ def activate(target: Target, id: str, as_json: bool) -> None:
     """Make an expired or deactivated memory hold again."""
     with target.open(create=False) as store:
         print_result(store.memories.activate(id), as_json)
+
+
+COMMANDS = (memories,)

@@ -43,3 +43,6 @@ def rate(target: Target, id: str, score: int, feedback: str | None, as_json: boo
     """Give the answer ID a SCORE from 1 to 5. At 1 or 2 it ranks lower in recall."""
     with target.open(create=False) as store:
         print_result(store.session(store.get(id).session).qa.rate(id, score, feedback), as_json)
+
+
+COMMANDS = (qa,)

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from harkback.interfaces import http
-from harkback.interfaces.cli.commands import ui
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_result, print_results, print_table
@@ -160,4 +159,4 @@ def revoke(target: Target, id: str, as_json: bool) -> None:
         click.echo(one_line(f"Revoked the token {revoked.id}, which could {actions}."))
 
 
-COMMANDS: tuple[click.Command, ...] = (serve, token, *ui.COMMANDS)
+COMMANDS = (serve, token)

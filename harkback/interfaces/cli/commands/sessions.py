@@ -170,3 +170,6 @@ def restore(target: Target, name: str, as_json: bool) -> None:
     """Undo a session's deletion."""
     with target.open(create=False) as store:
         print_receipt(target, store.sessions.restore(name), as_json)
+
+
+COMMANDS = (sessions,)

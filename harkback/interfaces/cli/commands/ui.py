@@ -54,4 +54,4 @@ def _open_in_browser(address: str) -> None:
         print_note("No browser could be started. Open that address in one.")
 
 
-COMMANDS: tuple[click.Command, ...] = (ui,)
+COMMANDS = (ui,)

@@ -19,3 +19,5 @@ def vscode() -> None:
 
 for command in (*looking.COMMANDS, *changing.COMMANDS):
     vscode.add_command(command)
+
+COMMANDS = (vscode,)
