@@ -1,1 +1,1 @@
-"""Front ends. Each one parses, calls the Store and renders."""
+"""The front ends. Each parses a request, calls the Store and formats the result."""

@@ -1,4 +1,4 @@
-"""Say which extra an adapter needs, when its framework is not installed."""
+"""The error that names the extra to install when an adapter's framework is missing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from harkback.errors import HarkbackError
 
 
 class MissingExtraError(HarkbackError, ImportError):
-    """Also an ImportError, for programs that try an adapter and do without it."""
+    """An extra is not installed. Programs can also catch this as an ImportError."""
 
 
 @contextmanager

@@ -75,7 +75,7 @@ class Tokens:
             row = table.find_live_token(tx, _digest(secret))
         return None if row is None else _token(row)
 
-    def ever_made(self) -> bool:
+    def any_created(self) -> bool:
         """Return whether the store has ever had a token, including revoked ones."""
         with self._database.read() as tx:
             return table.has_had_tokens(tx)

@@ -15,11 +15,12 @@ from harkback.storage.tables.spaces import Space
 
 
 def scope_of(prefix: Any = None, as_of: Any = None, session: Any = None) -> Scope:
+    """Validate a caller's `prefix`, `as_of` and `session`, and return them as a Scope."""
     return checked_scope({"prefix": prefix, "as_of": as_of, "session": session})
 
 
 def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:
-    """A record outside `where` gets the same error as one that never existed."""
+    """Return the record with this id. One outside `where` gets the same error as an unknown id."""
     row = first_record(tx, all_of(equals("id", validation.label(id, "id")), where))
     if row is None:
         raise missing(what, id)
@@ -82,7 +83,7 @@ def listing(
 
 
 def matching(space: Space, scope: Scope, filters: Filters) -> Sql:
-    """Versions in these sessions that pass the filters, whether current or not."""
+    """Return the condition for versions in scope that pass the filters, current or not."""
     among = (
         scope.of_kinds(space, filters.kind) if filters.kind else scope.contains(space, leads=True)
     )

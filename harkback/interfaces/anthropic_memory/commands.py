@@ -1,4 +1,4 @@
-"""The memory tool's commands. Results are worded as Claude is trained to expect."""
+"""The memory tool's commands. Their results use the wording that Claude is trained to expect."""
 
 from collections import Counter
 from typing import Any
@@ -9,7 +9,7 @@ from harkback.interfaces.anthropic_memory.scratchpad import ROOT, Scratchpad
 
 _LEVELS_LISTED = 2
 _LINES_AROUND = 2
-_PLACES_NAMED = 20
+_MAX_OCCURRENCES_LISTED = 20
 
 
 def view(pad: Scratchpad, command: object) -> str:
@@ -75,7 +75,7 @@ def clear(pad: Scratchpad, command: object) -> str:
 
 
 def _text(command: object, field: str) -> str:
-    """The SDK passes on whatever the model wrote, unchecked."""
+    """Return a text field of the command, validated: the SDK passes on whatever the model wrote."""
     return validation.text(getattr(command, field, None), field, blank=True)
 
 
@@ -105,11 +105,11 @@ def _numbered(lines: list[str], first: int, last: int) -> str:
 
 
 def _require_once(text: str, old: str, file: str) -> None:
-    places = [text.find(old)]
+    offsets = [text.find(old)]
     # Not `count`, which misses occurrences that overlap.
-    while places[-1] >= 0 and len(places) <= _PLACES_NAMED:
-        places.append(text.find(old, places[-1] + 1))
-    if len(lines := [text.count("\n", 0, place) + 1 for place in places if place >= 0]) == 1:
+    while offsets[-1] >= 0 and len(offsets) <= _MAX_OCCURRENCES_LISTED:
+        offsets.append(text.find(old, offsets[-1] + 1))
+    if len(lines := [text.count("\n", 0, offset) + 1 for offset in offsets if offset >= 0]) == 1:
         return
     problem = (
         f"occurs more than once in {file}, on lines {', '.join(map(str, lines))}. Quote more"
@@ -120,7 +120,7 @@ def _require_once(text: str, old: str, file: str) -> None:
 
 
 def _listing(given: str, folder: str, texts: dict[str, str]) -> list[str]:
-    """A folder's size is that of all its files."""
+    """Return the lines that list a folder. A folder's size is the total of its files."""
     sizes: Counter[str] = Counter()
     start, total = f"{folder}/" if folder else "", 0
     for path, text in texts.items():

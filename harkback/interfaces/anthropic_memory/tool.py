@@ -1,4 +1,4 @@
-"""The memory tool for the SDK's two tool runners."""
+"""Anthropic's memory tool, for the SDK's sync and async tool runners."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,11 @@ _Command = Callable[[Scratchpad, object], str]
 
 
 class HarkbackMemoryTool(BetaAbstractMemoryTool):
-    """Pass it in `tool_runner(tools=)`. Its `/memories` is the scratchpad of `session`."""
+    """Anthropic's memory tool, backed by a session's scratchpad.
+
+    Pass it in `tool_runner(tools=[...])`. The model's `/memories` folder is the scratchpad of
+    `session`. The tool does not close the store.
+    """
 
     def __init__(
         self,
@@ -51,12 +55,12 @@ class HarkbackMemoryTool(BetaAbstractMemoryTool):
         """Forget every file. The model cannot call this."""
         return self._run(commands.clear, None)
 
-    def _run(self, act: _Command, command: object) -> str:
-        return _run(self._worker.store(), self._session, act, command)
+    def _run(self, handler: _Command, command: object) -> str:
+        return _run(self._worker.store(), self._session, handler, command)
 
 
 class AsyncHarkbackMemoryTool(BetaAsyncAbstractMemoryTool):
-    """The same, for `AsyncAnthropic`."""
+    """The asynchronous version of `HarkbackMemoryTool`, for `AsyncAnthropic`."""
 
     def __init__(
         self,
@@ -90,12 +94,12 @@ class AsyncHarkbackMemoryTool(BetaAsyncAbstractMemoryTool):
         """Forget every file. The model cannot call this."""
         return await self._run(commands.clear, None)
 
-    async def _run(self, act: _Command, command: object) -> str:
-        return await self._worker.run(lambda store: _run(store, self._session, act, command))
+    async def _run(self, handler: _Command, command: object) -> str:
+        return await self._worker.run(lambda store: _run(store, self._session, handler, command))
 
 
-def _run(store: Store, session: str, act: _Command, command: object) -> str:
+def _run(store: Store, session: str, handler: _Command, command: object) -> str:
     try:
-        return act(Scratchpad(store, session), command)
+        return handler(Scratchpad(store, session), command)
     except HarkbackError as error:  # The runner shows a ToolError to the model, and goes on.
         raise ToolError(str(error)) from error

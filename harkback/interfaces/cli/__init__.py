@@ -9,7 +9,8 @@ _OPTIONS_WITH_VALUES = ("--store", "--space", "--index")
 
 def main() -> None:
     if _is_hook(arguments := sys.argv[1:]):
-        # It has no time to import the other commands, and must not exit as they do on an error.
+        # A hook skips click: importing the commands is too slow, and their error exit codes would
+        # disturb the client.
         from harkback.interfaces.hooks.command import run_hook
 
         run_hook(arguments)

@@ -1,4 +1,4 @@
-"""Gather the commands, and turn Harkback's errors into one line each."""
+"""The root command. It loads subcommands lazily, and prints each error as one line."""
 
 import importlib
 import io
@@ -13,14 +13,14 @@ from harkback.interfaces.cli.render import one_line, print_note
 
 # The modules in `commands/`, most used first. Each lists its commands in `COMMANDS`.
 _MODULES = (
-    *("recall", "write", "mcp", "browse", "maintenance", "deleting", "backup", "sessions"),
-    *("memories", "files", "qa", "demo", "importing", "connect", "serve", "ui", "copy"),
+    *("recall", "write", "mcp", "browse", "maintenance", "delete", "backup", "sessions"),
+    *("memories", "files", "qa", "demo", "import_", "connect", "serve", "ui", "copy"),
     *("vscode", "evaluate"),
 )
 
 
 class _LazyGroup(click.Group):
-    """It imports modules only until it has the command that was asked for."""
+    """A group that imports command modules only until it finds the requested command."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         self._load(until=cmd_name)
@@ -51,7 +51,7 @@ def harkback(**_: object) -> None:
     """
 
 
-class _AsNotes(logging.Handler):
+class _NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print_note(record.getMessage())
 
@@ -60,7 +60,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # For locales that lack a character.
-    logging.getLogger("harkback").addHandler(_AsNotes())
+    logging.getLogger("harkback").addHandler(_NoteHandler())
     try:
         harkback(prog_name="harkback")
     except (HarkbackError, OSError) as error:

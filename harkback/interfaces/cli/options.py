@@ -19,6 +19,7 @@ Decorator = Callable[[Command], Command]
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Combine several decorators into one."""
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 
@@ -50,7 +51,7 @@ class Target:
 
     @property
     def location(self) -> Path | str:
-        """A URL comes with its password: print only its `shown_location`."""
+        """The folder or URL. A URL includes its password, so print only `shown_location`."""
         return default_location() if self.store is None else checked_location(self.store)
 
     @property
@@ -78,7 +79,7 @@ target_options = together(
 
 
 def store_options(command: Command) -> Command:
-    """Pass a `target`. Its options may also stand before the command's name."""
+    """Add the store options, passed as `target`. They may also precede the command's name."""
 
     @functools.wraps(command)
     def with_target(**arguments: Any) -> None:

@@ -1,4 +1,4 @@
-"""Output: laid out for a terminal, plain for a pipe. Stored text never controls either."""
+"""Output, formatted for a terminal and plain for a pipe, with control characters escaped."""
 
 import json
 import re
@@ -13,7 +13,7 @@ import click
 
 from harkback import Explanation, Hit, Record
 
-# Control characters but tab and line feed, and the marks that reorder text on screen.
+# Control characters other than tab and line feed, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _RAW_NAMES = {"keyword": "BM25", "vector": "cosine"}
 
@@ -90,7 +90,7 @@ def speaker(record: Record) -> str:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], object]]:
-    """A bar on standard error, if that is a terminal and the job lasts."""
+    """Yield a progress callback. A slow job shows a bar, if standard error is a terminal."""
     from tqdm import tqdm
 
     with tqdm(desc=label, unit=" chunks", disable=None, delay=0.5, leave=False) as bar:

@@ -13,7 +13,7 @@ from harkback.core.results import Result
 from harkback.interfaces.cli.options import together
 from harkback.interfaces.cli.render import at_terminal, one_line, print_fields, print_json, speaker
 
-_SHORTEST_LAST_COLUMN = 30
+_MIN_LAST_COLUMN_WIDTH = 30
 _PIPED_TEXT_LENGTH = 240
 
 page_options = together(
@@ -23,12 +23,12 @@ page_options = together(
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that were on the command line. An empty value was, and is the core's to refuse."""
+    """Return the options that were given, including empty strings, which the Store rejects."""
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned under a heading at a terminal. In a pipe, tab-separated and bare."""
+    """Print aligned columns at a terminal, or tab-separated rows without a heading in a pipe."""
     cells = [[_cell(value) for value in row] for row in rows]
     if not at_terminal():
         for row in cells:
@@ -39,7 +39,7 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         return
     widths = [max(map(len, column)) for column in zip(heading, *cells, strict=True)][:-1]
     room = max(
-        shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), _SHORTEST_LAST_COLUMN
+        shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), _MIN_LAST_COLUMN_WIDTH
     )
     for number, (*first, last) in enumerate([heading, *cells]):
         line = "  ".join([*map(str.ljust, first, widths), _shortened(last, room)])
@@ -74,7 +74,7 @@ def gist(record: Record) -> str:
 
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
-        # In full in a pipe, where it may be on its way to --as-of.
+        # A pipe gets the full time, which may be passed to --as-of.
         return f"{value:%Y-%m-%d %H:%M:%S}" if at_terminal() else value.isoformat()
     return "" if value is None else one_line(str(value))
 

@@ -1,1 +1,1 @@
-"""Edit the configuration of agents' clients, and undo the edit."""
+"""Add Harkback to the configuration of an agent's client, or remove it."""

@@ -14,8 +14,8 @@ from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.hooks.claude_code import HOOKS
 
 SERVER = "harkback"
-# The client's own limit only matters if Python itself is slow to start.
-_SPARE_SECONDS = 5
+# Added to a hook's deadline to give the client's timeout, in case Python is slow to start.
+_TIMEOUT_MARGIN_SECONDS = 5
 _OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])harkback(?:\.exe)?['"]? hook claude-code(?:\s|$)""")
 
 
@@ -27,7 +27,7 @@ class Launch:
     options: Sequence[str]
     environment: Mapping[str, str]
     finds_project: bool
-    """The server takes its project from the folder that it runs in, as hooks always do."""
+    """Whether the server takes its project from its working directory, as hooks always do."""
     patience: int
 
     def server(self, old: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,16 +57,16 @@ class ConfigFile(NamedTuple):
 
 
 def config_files(client: str, project: Path | None) -> list[ConfigFile]:
-    """Those of one project, or without one, those that hold for all of the user's."""
+    """Return a client's configuration files for a project, or the user-wide ones for None."""
     home = Path.home()
     if client == "claude-code":
-        chosen = _chosen("CLAUDE_CONFIG_DIR")
+        chosen = _env_path("CLAUDE_CONFIG_DIR")
         servers = project / ".mcp.json" if project else (chosen or home) / ".claude.json"
         settings = (chosen or home / ".claude") / "settings.json"
         settings = project / ".claude" / "settings.local.json" if project else settings
         return [_json_file(servers, "mcpServers"), ConfigFile(settings, _add_hooks, _remove_hooks)]
     if client == "codex":
-        folder = project / ".codex" if project else _chosen("CODEX_HOME") or home / ".codex"
+        folder = project / ".codex" if project else _env_path("CODEX_HOME") or home / ".codex"
         return [ConfigFile(folder / "config.toml", _add_toml_server, _remove_toml_server)]
     if project is None:
         raise InvalidInputError(
@@ -78,12 +78,12 @@ def config_files(client: str, project: Path | None) -> list[ConfigFile]:
 
 
 def has_hooks(project: Path | None) -> bool:
-    """Whether Claude Code has them for this project, or without one, for the user."""
+    """Return whether Claude Code has Harkback's hooks for a project, or user-wide for None."""
     settings = config_files("claude-code", project)[-1].path
     return os.path.isfile(settings) and b" hook claude-code" in settings.read_bytes()
 
 
-def _chosen(variable: str) -> Path | None:
+def _env_path(variable: str) -> Path | None:
     return Path(value).expanduser().absolute() if (value := os.environ.get(variable)) else None
 
 
@@ -94,7 +94,7 @@ def _json_file(path: Path, key: str) -> ConfigFile:
         fields = {"type": "stdio", **launch.server(old)}
         if not old:
             document.set((key, SERVER), fields)
-        for name, value in fields.items():  # One by one, so that what somebody added stays.
+        for name, value in fields.items():  # One by one, to keep fields that the user added.
             document.set((key, SERVER, name), value)
         return document.text
 
@@ -121,7 +121,7 @@ def _remove_toml_server(text: str) -> str:
 def _add_hooks(text: str, launch: Launch) -> str:
     document = Document(text)
     for event, hook in HOOKS.items():
-        timeout = round(hook.seconds) * launch.patience + _SPARE_SECONDS
+        timeout = round(hook.seconds) * launch.patience + _TIMEOUT_MARGIN_SECONDS
         handler = {"type": "command", "command": launch.hook, "timeout": timeout}
         handler |= {"async": True} if hook.in_background else {}
         groups = document.get(("hooks", event), list)

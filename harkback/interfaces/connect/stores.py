@@ -1,4 +1,4 @@
-"""A store as a client's configuration and the hooks' log name it."""
+"""How a store is named in a client's configuration and in the hooks' log."""
 
 import os
 import re
@@ -16,12 +16,12 @@ def locate(given: str | None) -> Path | str:
 
 
 def store_name(location: Path | str) -> str:
-    """What the log knows it by, from any folder."""
+    """Return the store's name in the log, which is the same from any working directory."""
     return os.path.realpath(location) if isinstance(location, Path) else shown_location(location)
 
 
 def store_argument(location: Path | str) -> str:
-    """All that it takes to open the store, but for secrets."""
+    """Return the `--store` value that opens the store, without any secrets."""
     address = store_name(location)
     if isinstance(location, Path):
         return address
@@ -31,7 +31,7 @@ def store_argument(location: Path | str) -> str:
 
 
 def is_inside(location: Path | str, project: Path) -> bool:
-    """The home folder holds the user's own store, and is no project."""
+    """Return whether the store is inside the project. The home folder is not a project."""
     if not isinstance(location, Path) or project.resolve() == Path.home().resolve():
         return False
     return location.resolve().is_relative_to(project.resolve())

@@ -1,4 +1,4 @@
-"""Add a server to Codex's TOML, or take it out, and keep every other line as it is."""
+"""Add or remove a server in Codex's TOML, leaving every other line unchanged."""
 
 import re
 import tomllib
@@ -22,7 +22,7 @@ def entry(text: str, name: str) -> dict[str, Any]:
 
 
 def with_server(text: str, name: str, fields: Mapping[str, Any]) -> str:
-    """Its other fields, which somebody added, stay."""
+    """Return the text with the server's `fields` set, keeping any that the user added."""
     if (old := entry(text, name)) == {**old, **fields}:
         return text
     line_end = "\r\n" if "\r\n" in text else "\n"
@@ -38,7 +38,7 @@ def with_server(text: str, name: str, fields: Mapping[str, Any]) -> str:
         if text.count("\r\n") == text.count("\n") > 0:
             new = re.sub(r"\r?\n", line_end, new)
     else:
-        # At the end, since tomlkit would put it between another table and that one's comment.
+        # Append as text, because tomlkit would put it between another table and its comment.
         lines = [f"{key} = {_item(value).as_string()}" for key, value in fields.items()]
         apart = line_end if text.strip(_BOM) else ""
         new = text + apart + line_end.join([f"[{_SERVERS}.{name}]", *lines, ""])
@@ -53,7 +53,7 @@ def without_server(text: str, name: str) -> str:
         del document[_SERVERS][name]
         new = tomlkit.dumps(document)
     else:
-        # By lines, since tomlkit would take the comments that follow the table with it.
+        # Remove line by line, because tomlkit would also remove the comments after the table.
         kept: list[str] = []
         for statement, path in _statements(text.removeprefix(_BOM)):
             if path[:2] != [_SERVERS, name]:
@@ -65,7 +65,7 @@ def without_server(text: str, name: str) -> str:
 
 
 def _statements(text: str) -> Iterator[tuple[str, list[str]]]:
-    """Each header, pair, comment or blank line, with the start of the key that it sets."""
+    """Yield each header, pair, comment or blank line, with the start of the key path it sets."""
     table: list[str] = []
     statement = ""
     for line in re.findall(r"[^\n]*\n|[^\n]+", text):
@@ -103,6 +103,8 @@ def _data(text: str) -> dict[str, Any]:
 
 
 def _checked(old: str, new: str, name: str, expected: dict[str, Any]) -> str:
+    """Return `new`, after checking that the edit changed this server and nothing else."""
+
     def rest(text: str) -> str:
         data = _data(text)
         others = {key: value for key, value in data.pop(_SERVERS, {}).items() if key != name}

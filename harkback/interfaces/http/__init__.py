@@ -13,10 +13,10 @@ __all__ = ["Settings", "serve"]
 def serve(
     open_store: Callable[[str], Store], settings: Settings, on_listening: Callable[[str], object]
 ) -> None:
-    """Answer requests until SIGTERM or Ctrl-C, then finish those in flight and return.
+    """Serve until SIGTERM or Ctrl-C, then finish the requests in flight and return.
 
-    `open_store` opens the store in the space that it is given. `on_listening` gets the server's
-    URL, with no final slash, once connections are accepted. Requests wait until it returns.
+    `open_store` opens the store in a given space. `on_listening` is called with the server's URL,
+    without a final slash, once connections are accepted. Requests wait until it returns.
     """
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
         raise HarkbackError("Serving needs the `server` extra: in a clone, pip install '.[server]'")

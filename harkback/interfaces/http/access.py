@@ -1,4 +1,4 @@
-"""Who is calling, and what their token binds them to."""
+"""Authentication and authorisation: who is calling, and what their token allows."""
 
 import hmac
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from harkback.interfaces.http.tokens import GRANTS, RIGHTS, Rights, Tokens
 class Access:
     """What a request may do."""
 
-    # Every refusal here depends on the request alone, never on the store.
+    # These checks use only the request, so that a rejection reveals nothing about the store.
 
     token_id: str | None
     """Null unless the caller has a stored token."""
@@ -31,14 +31,14 @@ class Access:
             )
 
     def session(self, name: object, field: str = "session") -> str:
-        """The name, if it is within the binding."""
+        """Return the session name if it is under the token's prefix, or reject the request."""
         name = validation.session_name(name, field)
         if self.prefix is not None and not covers(self.prefix, name):
             raise self._outside(field, name)
         return name
 
     def prefixes(self, asked: object) -> tuple[str, ...] | None:
-        """What is both asked for and within the binding. None is the whole space."""
+        """Return the requested prefixes, narrowed to the token's. None means the whole space."""
         wanted = validation.prefixes(asked)
         if self.prefix is None:
             return wanted or None
@@ -50,7 +50,11 @@ class Access:
         return wanted
 
     def require_own_chat(self, chat_id: str | None) -> None:
-        """Chats span a space, and a session that takes one over displaces its active session."""
+        """Reject a chat id that is outside the token's prefix.
+
+        Chat ids are shared across a space, and a session that joins a chat displaces its active
+        session.
+        """
         if self.prefix is not None and chat_id is not None and not covers(self.prefix, chat_id):
             raise self._outside("chat_id", chat_id)
 
@@ -67,20 +71,20 @@ class Authenticator:
         self._tokens = tokens
         self._launch_token = settings.launch_token
         self._owner = Access(token_id=None, space=settings.space, prefix=None, rights=RIGHTS)
-        self._may_do_without = local and settings.launch_token is None
+        self._allows_anonymous = local and settings.launch_token is None
 
     def access(self, authorization: str | None, *, forwarded: bool) -> Access:
-        """This reads the store, so it blocks."""
+        """Return what the Authorization header allows. This blocks while it reads the store."""
         if authorization is None:
             # Revoked tokens count, or revoking the last one would let everybody in.
-            if self._may_do_without and not forwarded and not self._tokens.ever_made():
+            if self._allows_anonymous and not forwarded and not self._tokens.any_created():
                 return self._owner
             raise _unauthorized("This request needs the header `Authorization: Bearer TOKEN`.")
         scheme, _, secret = authorization.partition(" ")
         if scheme.lower() == "bearer" and (secret := secret.strip()):
             launch_token = self._launch_token
             if launch_token and hmac.compare_digest(secret.encode(), launch_token.encode()):
-                # It travels in an address, so it may do nothing that cannot be undone.
+                # This token appears in a URL, so it may not do anything irreversible.
                 return replace(self._owner, rights=GRANTS["write"])
             if token := self._tokens.recognise(secret):
                 rights = GRANTS[token.rights]

@@ -1,4 +1,4 @@
-"""Put the routes, MCP, the probes and the inspector together behind the gate."""
+"""Assemble the FastAPI app: the routes, MCP, the probes and the inspector, behind the gate."""
 
 import json
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from harkback.interfaces.http.access import Access, Authenticator
-from harkback.interfaces.http.gate import Gate, Lock, access_of
+from harkback.interfaces.http.gate import Gate, RoutePolicy, access_of
 from harkback.interfaces.http.guards import Hosts
 from harkback.interfaces.http.inspector import add_inspector
 from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
 from harkback.interfaces.http.openapi import describe, request_model, route_description
 from harkback.interfaces.http.operations import Call, Operation
-from harkback.interfaces.http.refusals import answer_to
+from harkback.interfaces.http.refusals import error_response
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
@@ -41,29 +41,29 @@ def build_app(
         lifespan=mcp.running,
         title="Harkback",
         version=version("harkback"),
-        # Those pages load their scripts from the network.
+        # FastAPI's documentation pages load their scripts from the network.
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), _refuse),
+        exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), _handle_error),
     )
     app.router.routes.append(Route("/mcp", mcp))
     metrics = Metrics(lambda: len(spaces))
-    locks = {"/mcp": Lock("POST", "read"), "/metrics": Lock("GET", "metrics")}
+    policies = {"/mcp": RoutePolicy("POST", "read"), "/metrics": RoutePolicy("GET", "metrics")}
     for group in GROUPS:
         for operation in group.operations:
             endpoint = _endpoint(operation, spaces, workers)
             described = route_description(operation, group.tag)
             app.add_api_route(operation.path, endpoint, methods=["POST"], **described)
-            locks[operation.path] = Lock("POST", operation.right)
+            policies[operation.path] = RoutePolicy("POST", operation.right)
     _add_probes(app, metrics, require_ready)
     add_inspector(app)
-    describe(app, locks)
+    describe(app, policies)
     app.add_middleware(
         Gate,
-        locks=locks,
-        unlocked=(*_PROBES, "/openapi.json", "/"),
+        policies=policies,
+        public_paths=(*_PROBES, "/openapi.json", "/"),
         settings=settings,
         hosts=hosts,
         authenticator=authenticator,
@@ -74,28 +74,28 @@ def build_app(
 
 
 def _endpoint(operation: Operation, spaces: Spaces, workers: Workers) -> Callable[..., Any]:
-    def carry_out(access: Access, arguments: object) -> Response:
+    def handle(access: Access, arguments: object) -> Response:
         with spaces.using(access.space) as store:
             result = operation.handler(Call(store, access), arguments)
         if isinstance(result, Response):
             return result
-        return Response(json.dumps(result, default=_plain), media_type="application/json")
+        return Response(json.dumps(result, default=_to_json), media_type="application/json")
 
     async def endpoint(request: Request, arguments: object) -> Response:
         access = access_of(request.scope)
-        return await workers.run(operation.right, lambda: carry_out(access, arguments))
+        return await workers.run(operation.right, lambda: handle(access, arguments))
 
     endpoint.__annotations__["arguments"] = request_model(operation)
     return endpoint
 
 
-def _plain(value: object) -> object:
-    """What `to_dict` gives, with the walking left to the encoder, which is far quicker."""
+def _to_json(value: object) -> object:
+    """Convert one value as `to_dict` would. Letting the JSON encoder recurse is far faster."""
     return value.isoformat() if isinstance(value, datetime) else vars(value)
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
-    return answer_to(error)
+async def _handle_error(_: Request, error: Exception) -> Response:
+    return error_response(error)
 
 
 def _add_probes(app: FastAPI, metrics: Metrics, require_ready: Callable[[], None]) -> None:

@@ -1,8 +1,9 @@
-"""An executor that keeps as many threads busy as there are cores, and no more.
+"""An executor that runs about as many tasks at once as there are cores.
 
-More would fight over the interpreter's lock and get less done. So each task has a turn, and a
-thread that ends one takes the next task itself, which is cheaper than waking another. A task that
-outlasts its turn is slow or waiting, and goes on without one while a spare thread steps in.
+More threads would contend for the GIL and get less done. A running task therefore holds one of a
+fixed number of turns (time slices). A thread that finishes a task takes the next one itself, which
+is cheaper than waking another thread. A task that outlasts its turn is slow or blocked, so it
+continues without a turn, and a spare thread starts the next task.
 """
 
 import threading
@@ -17,14 +18,14 @@ _Result = TypeVar("_Result")
 
 class _Task(NamedTuple):
     work: Callable[[], Any]
-    outcome: Future[Any]
+    future: Future[Any]
 
     def run(self) -> None:
-        if self.outcome.set_running_or_notify_cancel():
+        if self.future.set_running_or_notify_cancel():
             try:
-                self.outcome.set_result(self.work())
+                self.future.set_result(self.work())
             except BaseException as error:
-                self.outcome.set_exception(error)
+                self.future.set_exception(error)
 
 
 class CoreLimitedExecutor:
@@ -35,7 +36,7 @@ class CoreLimitedExecutor:
         self._turn_ends: dict[int, float] = {}
         self._is_closed = False
         self._changed = threading.Condition()
-        self._standing_by = threading.Lock()  # One idle thread watches the clock for them all.
+        self._standby = threading.Lock()  # Only one idle thread waits on the timer.
         self._threads = [
             threading.Thread(target=self._serve, name="harkback-work", daemon=True)
             for _ in range(threads)
@@ -47,16 +48,16 @@ class CoreLimitedExecutor:
         task = _Task(work, Future())
         with self._changed:
             self._tasks.append(task)
-            if len(self._tasks) == 1:  # Otherwise the one that stands by has a time to wake.
+            if len(self._tasks) == 1:  # Otherwise the standby thread already has a timeout.
                 self._changed.notify()
-        return task.outcome
+        return task.future
 
     def close(self) -> None:
-        """Waits for the tasks that have begun, and cancels the rest."""
+        """Wait for the running tasks, and cancel the queued ones."""
         with self._changed:
             self._is_closed = True
             while self._tasks:
-                self._tasks.pop().outcome.cancel()
+                self._tasks.pop().future.cancel()
             self._changed.notify()
         for thread in self._threads:
             thread.join()
@@ -64,14 +65,14 @@ class CoreLimitedExecutor:
     def _serve(self) -> None:
         while task := self._next_task():
             task.run()
-            del task  # Or an idle thread would keep its last answer in memory.
+            del task  # Otherwise an idle thread would keep its last result in memory.
 
     def _next_task(self) -> _Task | None:
         with self._changed:
             self._turn_ends.pop(threading.get_ident(), None)
             if self._seconds_to_wait() == 0:
                 return self._take_turn()
-        with self._standing_by, self._changed:
+        with self._standby, self._changed:
             while (seconds := self._seconds_to_wait()) != 0:
                 if self._is_closed:
                     return None
@@ -79,7 +80,7 @@ class CoreLimitedExecutor:
             return self._take_turn()
 
     def _seconds_to_wait(self) -> float | None:
-        """Until a task can begin. None if there is no task."""
+        """Return the time until the next task can start, or None if no task is queued."""
         if not self._tasks:
             return None
         now = time.monotonic()

@@ -1,4 +1,4 @@
-"""What every request passes: the guards, its token, and then the log and the metrics."""
+"""The middleware that guards, authenticates, logs and measures every request."""
 
 import logging
 import time
@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from harkback.interfaces.http.access import Access, Authenticator
 from harkback.interfaces.http.guards import Hosts, RateLimit, read_body
 from harkback.interfaces.http.metrics import Metrics
-from harkback.interfaces.http.refusals import RefusedError, answer_to
+from harkback.interfaces.http.refusals import RefusedError, error_response
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.tokens import Rights
 from harkback.interfaces.http.workers import Workers
@@ -34,15 +34,15 @@ _HEADERS = {
 _log = logging.getLogger("harkback.http")
 
 
-class Lock(NamedTuple):
-    """What a route that needs a token asks of a request."""
+class RoutePolicy(NamedTuple):
+    """The method and the right that a protected route requires."""
 
     method: str
     right: Rights
 
 
 def access_of(scope: Scope) -> Access:
-    """Raises KeyError on a route that has no lock, so that it cannot reach a store."""
+    """Return the request's access. A public route gets a KeyError, so it cannot reach a store."""
     access: Access = scope[_ACCESS]
     return access
 
@@ -52,8 +52,8 @@ class Gate:
         self,
         app: ASGIApp,
         *,
-        locks: Mapping[str, Lock],
-        unlocked: Collection[str],
+        policies: Mapping[str, RoutePolicy],
+        public_paths: Collection[str],
         settings: Settings,
         hosts: Hosts,
         authenticator: Authenticator,
@@ -61,8 +61,8 @@ class Gate:
         metrics: Metrics,
     ) -> None:
         self._app = app
-        self._locks = locks
-        self._known = {*locks, *unlocked}
+        self._policies = policies
+        self._known = {*policies, *public_paths}
         self._settings = settings
         self._hosts = hosts
         self._authenticator = authenticator
@@ -76,7 +76,7 @@ class Gate:
             return
         started, status = time.perf_counter(), _CLIENT_LEFT
 
-        async def answer(message: Message) -> None:
+        async def respond(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
@@ -86,27 +86,27 @@ class Gate:
 
         self._metrics.in_flight.inc()
         try:
-            await self._app(scope, await self._admit(Request(scope, receive)), answer)
+            await self._app(scope, await self._admit(Request(scope, receive)), respond)
         except ClientDisconnect:
-            pass  # Nobody is left to answer. The log shows it as 499.
+            pass  # There is nobody to respond to. The log shows status 499.
         except Exception as error:
-            response = answer_to(error)
-            if status == _CLIENT_LEFT:  # Otherwise the server cuts the unfinished answer off.
-                await response(scope, receive, answer)
+            response = error_response(error)
+            if status == _CLIENT_LEFT:  # If the response has begun, the server aborts it.
+                await response(scope, receive, respond)
         finally:
             self._metrics.in_flight.dec()
-            self._note(scope, status, time.perf_counter() - started)
+            self._record(scope, status, time.perf_counter() - started)
 
     async def _admit(self, request: Request) -> Receive:
-        """Returns the way to receive the body, which is read only once the caller is known."""
+        """Check the request, and return a `receive` for its body, read after authentication."""
         headers, path = request.headers, request.scope["path"]
         self._hosts.check(headers)
-        if (lock := self._locks.get(path)) is None:
+        if (policy := self._policies.get(path)) is None:
             if path.startswith("/v1/"):
                 raise RefusedError(404, "There is no such route. /openapi.json lists them.")
             return request.receive
-        if request.method != lock.method:
-            raise RefusedError(405, f"Use {lock.method} for {path}.", {"Allow": lock.method})
+        if request.method != policy.method:
+            raise RefusedError(405, f"Use {policy.method} for {path}.", {"Allow": policy.method})
         identify = partial(
             self._authenticator.access,
             headers.get("authorization"),
@@ -115,8 +115,8 @@ class Gate:
         access = await self._workers.look_up(identify)
         request.scope[_ACCESS] = access
         self._rate.take(access.token_id)
-        access.require(lock.right)
-        # Passed over, `?dry_run=true` would forget for real.
+        access.require(policy.right)
+        # If the query string were ignored, `?dry_run=true` would really forget.
         if request.scope["query_string"] and path.startswith("/v1/"):
             raise RefusedError(400, "Arguments go in the JSON body. Take them out of the URL.")
         body = await read_body(request, self._settings.max_body_bytes)
@@ -128,8 +128,8 @@ class Gate:
             raise RefusedError(415, "Send JSON, with the header `Content-Type: application/json`.")
         return _replaying(body, request.receive)
 
-    def _note(self, scope: Scope, status: int, seconds: float) -> None:
-        # Any other path is the client's own text, as a query string is.
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # An unknown path is text from the client, so it stays out of the log and the metrics.
         route = scope["path"] if scope["path"] in self._known else "other"
         self._metrics.count(route, status, seconds)
         if self._settings.access_log:

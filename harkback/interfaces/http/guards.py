@@ -1,4 +1,4 @@
-"""Checks on a request that need no store: where it comes from, how large it is, and how often."""
+"""Checks on a request that need no store: its origin, its size and its rate."""
 
 import asyncio
 import ipaddress
@@ -19,7 +19,7 @@ _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::
 
 
 class Hosts:
-    """A page from another site names that site: in Origin or, after DNS rebinding, in Host."""
+    """Rejects requests from other sites' pages, by Origin or, after DNS rebinding, by Host."""
 
     def __init__(self, own_name: str, allowed: Iterable[str], *, loopback: bool) -> None:
         self._own_names = {"localhost", own_name.lower()}
@@ -36,7 +36,7 @@ class Hosts:
             )
         if origin is not None:
             authority = origin.lower().partition("://")[2]
-            # A proxy may rewrite Host, and leaves Origin as the browser knows the server.
+            # A proxy may rewrite Host, while Origin keeps the name that the browser used.
             if authority != host and _name_in(authority) not in self._allowed:
                 raise RefusedError(403, "Pages from other origins may not call this server.")
 
@@ -47,7 +47,7 @@ class Hosts:
             address = ipaddress.ip_address(name)
         except ValueError:
             return False
-        return address.is_loopback or not self._loopback  # Nobody can rebind an address.
+        return address.is_loopback or not self._loopback  # An IP address cannot be rebound.
 
 
 def _name_in(authority: str) -> str:
@@ -64,7 +64,7 @@ def _allowed_name(given: str) -> str:
 
 
 class RateLimit:
-    """A token bucket for each caller, which holds one second's requests. Not thread-safe."""
+    """A token bucket for each caller, with room for one second of requests. Not thread-safe."""
 
     def __init__(self, per_second: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._rate = per_second
@@ -88,7 +88,7 @@ class RateLimit:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    """Counted as it comes, since a chunked body declares no length."""
+    """Read the body, up to `limit`. Bytes are counted, as a chunked body declares no length."""
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise _too_large(limit)

@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 def add_inspector(app: FastAPI) -> None:
-    """Each file is a route of its own, so no request's path ever reaches the disk."""
+    """Add a route for each static file, so that no path from a request is used to read the disk."""
     for file in resources.files(__package__).joinpath("static").iterdir():
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
             path = "/" if file.name == "index.html" else f"/static/{file.name}"

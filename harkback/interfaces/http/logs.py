@@ -1,4 +1,4 @@
-"""The server's log, which never holds what a client sent or a store keeps."""
+"""The server's log, which never includes text from a client or from a store."""
 
 import logging
 import traceback
@@ -10,7 +10,7 @@ from harkback.models.quoting_error import QuotingError
 
 
 def without_message(error: BaseException) -> str:
-    """An unforeseen error's message may quote anything, so only its type and path are told."""
+    """Describe an error by its type and stack only, because its message could quote anything."""
     frames = traceback.extract_tb(error.__traceback__)
     places = "".join(f"\n  {frame.filename}:{frame.lineno} in {frame.name}" for frame in frames)
     return f"Unexpected {type(error).__qualname__}, raised through:{places}"
@@ -27,7 +27,7 @@ class _Formatter(logging.Formatter):
         package = record.name.partition(".")[0]
         if package == "harkback":
             message = _without_quotes(record)
-        elif package == "uvicorn":  # Its own words are fixed, and what varies is in `args`.
+        elif package == "uvicorn":  # Its templates are safe. Client text is in `args`.
             message = f"{record.name}: {str(record.msg).strip()}"
         else:  # Other libraries quote the requests that they refuse.
             message = f"{record.name} logged this from {record.filename}:{record.lineno}"
@@ -38,7 +38,7 @@ class _Formatter(logging.Formatter):
 
 @contextmanager
 def logging_to_stderr() -> Iterator[None]:
-    """Take over the process's logging for as long as it serves."""
+    """Send all of the process's logging to standard error for the duration of the block."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     root, ours = logging.getLogger(), logging.getLogger("harkback")

@@ -10,7 +10,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import create_model
 
 from harkback.interfaces.http.arguments import Arguments
-from harkback.interfaces.http.gate import Lock
+from harkback.interfaces.http.gate import RoutePolicy
 from harkback.interfaces.http.operations import Operation
 from harkback.interfaces.http.refusals import STATUSES, Failure
 
@@ -28,20 +28,20 @@ def _id(operation: Operation) -> str:
 
 @functools.cache
 def request_model(operation: Operation) -> type[Arguments]:
-    """Named after its route. Generated clients use that name, so routes must not share one."""
+    """Return a request model named after its route, since generated clients use that name."""
     name = f"{_id(operation).title().replace('_', '')}Request"
     return create_model(name, __base__=operation.arguments, __doc__=operation.arguments.__doc__)
 
 
 def route_description(operation: Operation, tag: str) -> dict[str, Any]:
-    """Arguments for `add_api_route`."""
+    """Return the arguments of `add_api_route` that document an operation."""
     summary, _, details = (inspect.getdoc(operation.handler) or "").partition("\n\n")
     described = {
         "operation_id": _id(operation),
         "tags": [tag],
         "summary": summary,
         "description": f"{details}\n\nIt needs the `{operation.right}` right.".strip(),
-        # This one puts the shape of failures among the schemas, in place of FastAPI's own.
+        # This replaces FastAPI's own error schema with ours.
         "responses": {422: {"model": Failure}},
         "response_model": operation.result,
     }
@@ -50,22 +50,22 @@ def route_description(operation: Operation, tag: str) -> dict[str, Any]:
     return described
 
 
-def describe(app: FastAPI, locks: Mapping[str, Lock]) -> None:
-    """Have the document show what the gate adds to each route."""
+def describe(app: FastAPI, policies: Mapping[str, RoutePolicy]) -> None:
+    """Add the gate's security scheme and error responses to the app's OpenAPI document."""
 
     def document() -> dict[str, Any]:
         if app.openapi_schema is None:
             schema = get_openapi(
                 title=app.title, version=app.version, description=_INTRODUCTION, routes=app.routes
             )
-            _add_gate(schema, locks)
+            _add_gate(schema, policies)
             app.openapi_schema = schema
         return app.openapi_schema
 
     app.openapi = document  # type: ignore[method-assign]
 
 
-def _add_gate(schema: dict[str, Any], locks: Mapping[str, Lock]) -> None:
+def _add_gate(schema: dict[str, Any], policies: Mapping[str, RoutePolicy]) -> None:
     failure = {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}}
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     schema["components"]["responses"] = {
@@ -73,8 +73,8 @@ def _add_gate(schema: dict[str, Any], locks: Mapping[str, Lock]) -> None:
     }
     for path, methods in schema["paths"].items():
         for operation in methods.values():
-            if path in locks:
+            if path in policies:
                 operation["security"] = [{"token": []}]
-            for status in STATUSES if path in locks else (403, 421, 503):
+            for status in STATUSES if path in policies else (403, 421, 503):
                 reference = f"#/components/responses/{STATUSES[status][0]}"
                 operation["responses"][str(status)] = {"$ref": reference}

@@ -1,4 +1,4 @@
-"""The route table: each operation with its path, the right that it needs, and its shapes."""
+"""The route table: each operation's path, required right, arguments and result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Call:
-    """One request's way to the store. It is open in the token's space, but knows no prefix."""
+    """One request's store and access. The store is in the token's space, but ignores its prefix."""
 
     store: Store
     access: Access
@@ -23,7 +23,7 @@ class Call:
         return self.store.session(self.access.session(arguments.session))
 
     def scoped(self, arguments: Arguments, *leave_out: str) -> dict[str, Any]:
-        """The arguments, with `prefix` and `session` held to the token's binding."""
+        """Return the arguments, with `prefix` and `session` confined to the token's prefix."""
         given = arguments.given(*leave_out)
         if given.get("session") is not None:
             self.access.session(given["session"])
@@ -40,7 +40,7 @@ class Operation:
 
 
 class Group:
-    """The operations under one path. Each takes its name, and its shapes, from its function."""
+    """The operations under one path. A handler's name and annotations define its route."""
 
     def __init__(self, tag: str, path: str | None = None) -> None:
         self.tag = tag

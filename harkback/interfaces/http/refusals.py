@@ -1,4 +1,4 @@
-"""Every failure as an HTTP answer of one shape."""
+"""Convert every error to an HTTP response, in one JSON format."""
 
 import json
 import logging
@@ -36,10 +36,10 @@ STATUSES = {
     503: ("unavailable", "The store is busy or out of reach. Retry-After says how long to wait."),
 }
 RETRY_SOON = {"Retry-After": "1"}
-_CALLERS_FAULTS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
-_FAULTS_NAMED = 5
-# Where pydantic speaks of Python and not of JSON.
-_PLAINER = {
+_CLIENT_ERRORS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
+_MAX_PROBLEMS_LISTED = 5
+# Replacements for pydantic's messages that use Python's terms rather than JSON's.
+_JSON_WORDING = {
     "extra_forbidden": "There is no such argument",
     **dict.fromkeys(("dict_type", "model_attributes_type"), "Input should be a JSON object"),
 }
@@ -65,7 +65,7 @@ class RefusedError(Exception):
         self.headers = headers
 
 
-def answer_to(error: Exception) -> Response:
+def error_response(error: Exception) -> Response:
     refusal = error if isinstance(error, RefusedError) else as_refusal(error)
     code, _ = STATUSES.get(refusal.status, STATUSES[400])
     body = json.dumps({"error": {"code": code, "message": str(refusal)}})
@@ -73,14 +73,14 @@ def answer_to(error: Exception) -> Response:
 
 
 def as_refusal(error: Exception) -> RefusedError:
-    for kind, status in _CALLERS_FAULTS.items():
+    for kind, status in _CLIENT_ERRORS.items():
         if isinstance(error, kind):
             return RefusedError(status, str(error))
     if isinstance(error, RequestValidationError):
         return _invalid(error)
     if isinstance(error, HTTPException):
         return RefusedError(error.status_code, f"{error.detail}.", error.headers)
-    # The rest name the store's location and the like, which is for the operator alone.
+    # Other errors may name the store's location, which only the operator should see.
     _log.error("%s", error if isinstance(error, HarkbackError) else without_message(error))
     if isinstance(error, StoreBusyError):
         message = (
@@ -92,18 +92,18 @@ def as_refusal(error: Exception) -> RefusedError:
 
 
 def _invalid(error: RequestValidationError) -> RefusedError:
-    faults: dict[tuple[str, ...], str] = {}
-    for fault in error.errors():
-        if fault["type"] == "json_invalid":
-            where = f"{fault['ctx']['error']}, at character {fault['loc'][-1]}"
+    problems: dict[tuple[str, ...], str] = {}
+    for problem in error.errors():
+        if problem["type"] == "json_invalid":
+            where = f"{problem['ctx']['error']}, at character {problem['loc'][-1]}"
             return RefusedError(400, f"The body is not JSON: {where}.")
-        # A union adds the name of each of its members to the place.
-        steps = tuple(str(s) for s in fault["loc"][1:] if s != "str" and "[" not in str(s))
-        if steps:  # Given a list with a bad item, it is no fault that it is not a string.
-            faults.pop(steps[:-1], None)
-        faults.setdefault(steps, _PLAINER.get(fault["type"], fault["msg"]))
+        # For a union, pydantic adds each member's name to the error's location.
+        steps = tuple(str(s) for s in problem["loc"][1:] if s != "str" and "[" not in str(s))
+        if steps:  # For a list with a bad item, do not also report that it is not a string.
+            problems.pop(steps[:-1], None)
+        problems.setdefault(steps, _JSON_WORDING.get(problem["type"], problem["msg"]))
     named = [
         f"{validation.shown('.'.join(steps)) if steps else 'The body'}: {what}."
-        for steps, what in faults.items()
-    ][:_FAULTS_NAMED]
+        for steps, what in problems.items()
+    ][:_MAX_PROBLEMS_LISTED]
     return RefusedError(422, " ".join([*named, "See /openapi.json."]))

@@ -1,4 +1,4 @@
-"""A server's life: listen, answer, finish what is in flight, and close."""
+"""The server's life cycle: listen, serve, drain and close."""
 
 import ipaddress
 import logging
@@ -35,7 +35,7 @@ _log = logging.getLogger("harkback.http")
 
 
 class Server:
-    """Building one opens the store and takes the port. Close it once `run` has returned."""
+    """An HTTP server. Creating one opens the store and binds the port. Close it after `run`."""
 
     def __init__(self, open_store: Callable[[str], Store], settings: Settings) -> None:
         self._open_store = open_store
@@ -47,7 +47,7 @@ class Server:
             hosts = Hosts(settings.host, settings.allowed_hosts, loopback=loopback)
             spaces = Spaces(self._open_space, settings.open_spaces)
             stack.callback(spaces.close)
-            # This one stays open, as the way to the tokens.
+            # This space stays open, because the tokens are read through it.
             self._home = stack.enter_context(spaces.using(settings.space))
             self._tokens = Tokens(self._home)
             local = loopback and not settings.allowed_hosts
@@ -69,7 +69,7 @@ class Server:
                 access_log=False,  # It would show query strings.
                 server_header=False,
                 proxy_headers=False,
-                http="h11",  # The other, httptools, takes headers of any size.
+                http="h11",  # httptools, the alternative, accepts headers of any size.
                 ws="none",
                 lifespan="on",
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
@@ -82,7 +82,7 @@ class Server:
         self._uvicorn.run([self._socket])
 
     def stop(self) -> None:
-        """Have `run` return, as SIGTERM does. Any thread may call this."""
+        """Make `run` return, as SIGTERM does. Any thread may call this."""
         self._uvicorn.should_exit = True
 
     def _open_space(self, space: str, stack: ExitStack) -> Store:
@@ -92,11 +92,11 @@ class Server:
 
     def _require_ready(self) -> None:
         try:
-            self._tokens.ever_made()
+            self._tokens.any_created()
             if not self._model_settled and is_model_loading(self._home):
                 raise RefusedError(503, "The model is loading.", RETRY_SOON)
         except ModelError:
-            pass  # The log has it already, and keywords answer meanwhile, with a note.
+            pass  # It is already logged, and recall falls back to keywords.
         except StoreError as error:
             _log.error("%s", error)
             raise RefusedError(503, "The store cannot be read.", RETRY_SOON) from error
@@ -117,12 +117,15 @@ class _Uvicorn(uvicorn.Server):
         self.on_started()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Unlike uvicorn's, this does not raise the signal again before the stores are closed."""
+        """Begin the shutdown. uvicorn's own handler re-raises the signal before stores close."""
         self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
 
 def _bound_socket(host: str, port: int) -> socket.socket:
-    """Not listening yet. It has its protocol's number, without which asyncio leaves Nagle on."""
+    """Return a bound socket that is not listening yet.
+
+    It is created with its protocol number, without which asyncio leaves Nagle's algorithm on.
+    """
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(
             validation.label(host, "host"), port, type=socket.SOCK_STREAM

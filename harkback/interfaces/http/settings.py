@@ -1,4 +1,4 @@
-"""How a server is set up."""
+"""The server's settings."""
 
 from dataclasses import dataclass, field
 
@@ -9,9 +9,9 @@ MEGABYTE = 1_000_000
 class Settings:
     host: str = "127.0.0.1"
     port: int = 8765
-    """0 takes any free one."""
+    """The port to listen on, or 0 for any free port."""
     space: str = "default"
-    """That of a request without a token, and of `launch_token`."""
+    """The space for requests that have no token, or that use `launch_token`."""
     allowed_hosts: tuple[str, ...] = ()
     max_body_bytes: int = 16 * MEGABYTE
     rate_limit: int = 1000
@@ -21,6 +21,6 @@ class Settings:
     launch_token: str | None = field(default=None, repr=False)
     """A secret that may read and write in `space`, known to this server alone and never stored.
 
-    It lets in whoever started the server, even if the store has tokens. When it is set, no
-    request does without a token.
+    It lets in whoever started the server, even if the store has tokens. When it is set, every
+    request needs a token.
     """

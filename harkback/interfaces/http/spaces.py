@@ -1,4 +1,4 @@
-"""One Store for each space in use, up to a number."""
+"""A least-recently-used cache of open Stores, one for each space."""
 
 import threading
 from collections import OrderedDict
@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from harkback import Store
 
 Opener = Callable[[str, ExitStack], Store]
-"""Opens a space, and leaves on the stack all that must be closed with it."""
+"""A function that opens a space, and pushes its clean-up onto the stack."""
 
 
 @dataclass
-class _Held:
+class _Entry:
     store: Store | None = None
     users: int = 0
     opening: threading.Lock = field(default_factory=threading.Lock)
@@ -21,41 +21,41 @@ class _Held:
 
 
 class Spaces:
-    """Past the limit, the space used longest ago is closed. One in use never is."""
+    """The open spaces. Over the limit, the least recently used idle space is closed."""
 
     def __init__(self, open_space: Opener, limit: int) -> None:
         self._open_space = open_space
         self._limit = limit
-        self._held: OrderedDict[str, _Held] = OrderedDict()
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._entries)
 
     @contextmanager
     def using(self, space: str) -> Iterator[Store]:
         with self._lock:
-            held = self._held.get(space) or self._held.setdefault(space, _Held())
-            self._held.move_to_end(space)
-            held.users += 1
+            entry = self._entries.get(space) or self._entries.setdefault(space, _Entry())
+            self._entries.move_to_end(space)
+            entry.users += 1
         try:
-            with held.opening:  # Not under the lock of all, as opening may wait for the store.
-                if held.store is None:
-                    held.store = self._open_space(space, held.closing)
-            yield held.store
+            with entry.opening:  # Its own lock, because opening may wait for the store.
+                if entry.store is None:
+                    entry.store = self._open_space(space, entry.closing)
+            yield entry.store
         finally:
             with self._lock:
-                held.users -= 1
-            self._close_beyond(self._limit)
+                entry.users -= 1
+            self._evict_beyond(self._limit)
 
     def close(self) -> None:
-        self._close_beyond(0)
+        self._evict_beyond(0)
 
-    def _close_beyond(self, limit: int) -> None:
+    def _evict_beyond(self, limit: int) -> None:
         with self._lock:
-            if (excess := len(self._held) - limit) <= 0:
+            if (excess := len(self._entries) - limit) <= 0:
                 return
-            idle = [space for space, held in self._held.items() if not held.users][:excess]
-            going = [self._held.pop(space) for space in idle]
-        for held in going:
-            held.closing.close()
+            idle = [space for space, entry in self._entries.items() if not entry.users][:excess]
+            evicted = [self._entries.pop(space) for space in idle]
+        for entry in evicted:
+            entry.closing.close()

@@ -11,8 +11,9 @@ from harkback.models.cores import usable_cores
 _Result = TypeVar("_Result")
 
 _TURN_SECONDS = 0.025
-_FEWEST_THREADS = 8
-# Each has its own share, so that writers who wait for the store's lock hold up nobody else.
+_MIN_THREADS = 8
+# Each kind of job has its own share of the threads, so that writers waiting for the store's lock do
+# not block other jobs.
 _JOBS = ("read", "write", "erase")
 
 
@@ -20,7 +21,7 @@ class Workers:
     def __init__(self, *, store_is_remote: bool) -> None:
         self._store_is_remote = store_is_remote
         cores = usable_cores()
-        share = max(cores, _FEWEST_THREADS)
+        share = max(cores, _MIN_THREADS)
         self._shares = {job: asyncio.Semaphore(share) for job in _JOBS}
         self._for_jobs = CoreLimitedExecutor(
             threads=share * len(_JOBS), turns=cores, turn_seconds=_TURN_SECONDS
@@ -32,12 +33,12 @@ class Workers:
             return await asyncio.wrap_future(self._for_jobs.submit(work))
 
     async def look_up(self, work: Callable[[], _Result]) -> _Result:
-        """Read one row. In a folder that waits for no writer, and costs less than a thread does."""
+        """Run a one-row read. With SQLite it runs inline, as it never waits for a writer."""
         if self._store_is_remote:
             return await asyncio.wrap_future(self._for_lookups.submit(work))
         return work()
 
     def close(self) -> None:
-        """Waits for the work in hand."""
+        """Wait for the running work, and stop the threads."""
         self._for_lookups.shutdown(cancel_futures=True)
         self._for_jobs.close()

@@ -7,27 +7,30 @@ from typing import Any
 from harkback.core import validation
 from harkback.errors import InvalidInputError
 
-Test = Callable[[Any], bool]
+Predicate = Callable[[Any], bool]
 
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
-def value_test(filter: Mapping[str, Any]) -> Test:
-    """A dictionary matches on the fields that it names, and a missing field counts as None."""
-    tests = {name: _test(wanted) for name, wanted in filter.items()}
+def value_predicate(filter: Mapping[str, Any]) -> Predicate:
+    """Return a function that tests an item's value against a filter.
+
+    Only the fields that the filter names are compared, and a missing field counts as None.
+    """
+    tests = {name: _predicate(wanted) for name, wanted in filter.items()}
     return lambda value: (
         isinstance(value, dict) and all(test(value.get(name)) for name, test in tests.items())
     )
 
 
-def _test(wanted: Any) -> Test:
+def _predicate(wanted: Any) -> Predicate:
     if isinstance(wanted, Mapping):
         if not any(str(name).startswith("$") for name in wanted):
-            return value_test(wanted)
+            return value_predicate(wanted)
         comparisons = [_comparison(name, operand) for name, operand in wanted.items()]
         return lambda value: all(test(value) for test in comparisons)
     if isinstance(wanted, list | tuple):
-        tests = [_test(member) for member in wanted]
+        tests = [_predicate(member) for member in wanted]
         return lambda value: (
             isinstance(value, list)
             and len(value) == len(tests)
@@ -36,7 +39,7 @@ def _test(wanted: Any) -> Test:
     return lambda value: bool(value == wanted)
 
 
-def _comparison(name: str, operand: Any) -> Test:
+def _comparison(name: str, operand: Any) -> Predicate:
     name = validation.choice(name, "A filter's operator", ("$eq", "$ne", *_ORDERINGS))
     operand = validation.json_value(operand, "filter")
     if name not in _ORDERINGS:
@@ -48,7 +51,7 @@ def _comparison(name: str, operand: Any) -> Test:
     is_ordered = _ORDERINGS[name]
 
     def test(value: Any) -> bool:
-        """As numbers where both read as such, else as text, which suits ISO dates."""
+        """Compare as numbers if both can be, and otherwise as text, which suits ISO dates."""
         try:
             return bool(is_ordered(float(value), float(operand)))
         except (TypeError, ValueError):

@@ -1,4 +1,7 @@
-"""An item as a memory: its value is the metadata, and its indexed fields are the text."""
+"""Convert between LangGraph's items and memories.
+
+An item's value becomes the memory's metadata, and its indexed fields become the text.
+"""
 
 import json
 import re
@@ -15,16 +18,17 @@ from harkback.errors import InvalidInputError
 from harkback.interfaces.langgraph.names import given_key, stored_key
 from harkback.memory.batch import NewRecord, new_memory
 
-# In the metadata, beside the value's own fields.
+# The metadata key for the adapter's own fields, stored beside those of the value.
 FIELD = "langgraph"
 
-# One of these is kept only in the text, so that a correction made elsewhere shows in the item.
-# The other indexed fields follow it there, and are noted so that they can be taken off again.
+# The first of these fields is stored only as the memory's text, so that an edit made through
+# another front end shows in the item. The other indexed fields are appended to the text, and
+# recorded as "rest" so that they can be removed on reading.
 _TEXT_FIELDS = ("text", "content", "data", "memory")
-_LONGEST_REST = 10_000
+_MAX_REST = 10_000
 _NOT_METADATA = (*_TEXT_FIELDS, FIELD, "role")
 _AGENTS_SDK_FIELD = "openai_agents"  # Ids, images and the like, which would end up in prompts.
-_LONGEST_TTL = 365_000 * 24 * 60
+_MAX_TTL_MINUTES = 365_000 * 24 * 60
 _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
 
 
@@ -38,7 +42,7 @@ def to_memory(session: str, op: PutOp, default_fields: Sequence[str] | None) -> 
         own["shadowed"] = value[FIELD]
     if name := next((n for n in _TEXT_FIELDS if isinstance(value.get(n), str) and value[n]), None):
         rest = _text(value | {name: None}, fields)
-        if own["indexed"] and value[name].strip() and rest != text and len(rest) <= _LONGEST_REST:
+        if own["indexed"] and value[name].strip() and rest != text and len(rest) <= _MAX_REST:
             own["text_field"], own["rest"] = name, rest and f"\n{rest}"
             text, value[name] = value[name] + own["rest"], None
     # A key such as `favourite_food` says what the value is. An id says nothing.
@@ -57,7 +61,10 @@ def with_creation_time(metadata: dict[str, Any], old: Record) -> dict[str, Any]:
 
 
 def item_fields(record: Record) -> dict[str, Any]:
-    """All but the namespace. A record that was written in another way has its text as `text`."""
+    """Return the arguments of an Item, except its namespace.
+
+    A record that this adapter did not write has its text in the value's `text` field.
+    """
     own = own_fields(record.metadata)
     return {
         "key": key_of(record),
@@ -87,12 +94,16 @@ def value_of(record: Record) -> dict[str, Any]:
 
 
 def own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the adapter's own fields, or {} for a record that it did not write."""
     own = metadata.get(FIELD)
     return own if isinstance(own, dict) and "indexed" in own else {}
 
 
 def metadata_filter(filter: Mapping[str, Any]) -> dict[str, str]:
-    """The part that SQL can apply. Only for strings do both sides mean the same by equality."""
+    """Return the part of a filter that SQL can apply: equality on strings.
+
+    For other types, LangGraph and the store disagree about what is equal.
+    """
     wanted = {name: text for name, text in filter.items() if isinstance(text, str)}
     return {name: text for name, text in wanted.items() if name not in _NOT_METADATA}
 
@@ -102,7 +113,7 @@ def checked_ttl(minutes: object, field: str) -> float | None:
         return None
     if isinstance(minutes, bool) or not isinstance(minutes, int | float):
         minutes = -1
-    if not 0 < minutes <= _LONGEST_TTL:
+    if not 0 < minutes <= _MAX_TTL_MINUTES:
         raise InvalidInputError(f"{field} must be a number of minutes above 0, or None.")
     return float(minutes)
 
@@ -115,7 +126,7 @@ def _text(value: dict[str, Any], fields: Sequence[str] | None) -> str:
 
 
 def _parsed(text: str, value: dict[str, Any]) -> object:
-    """LangGraph gives a list or a dictionary as JSON, whose escapes would spoil its words."""
+    """Parse a list or dictionary that LangGraph gave as JSON, whose escapes would break words."""
     if text.startswith(("[", "{")) and text not in value.values():
         with suppress(ValueError, RecursionError):
             return json.loads(text)

@@ -18,16 +18,18 @@ from langgraph.store.base import (
 from harkback import AsyncStore, Hit, Record, Store
 from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.interfaces.langgraph import items, reading, writing
-from harkback.interfaces.langgraph.names import Names, RefusedNamespaceError, stored_key
+from harkback.interfaces.langgraph import items, reads, writes
+from harkback.interfaces.langgraph.names import Names, NamespaceError, stored_key
 from harkback.memory.asynchronous.store import worker_of
 
 
 class HarkbackStore(BaseStore):
-    """Pass it as `graph.compile(store=)`. A namespace is a session, and an item a memory in it.
+    """A LangGraph store that keeps each namespace as a session, and each item as a memory.
 
-    `fields` are the paths in a value that are indexed unless `put` names others; by default, all
-    of it is. `ttl` takes `default_ttl` and `refresh_on_read`. An expired item is hidden at once.
+    Pass it as `graph.compile(store=...)`. Its sessions are under `prefix`, if one is given.
+    `fields` lists the paths in a value that are indexed, unless `put` names others. By default the
+    whole value is indexed. `ttl` takes `default_ttl` and `refresh_on_read`. An expired item is
+    hidden at once.
     """
 
     supports_ttl = True
@@ -49,7 +51,7 @@ class HarkbackStore(BaseStore):
         self.ttl_config = ttl
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """As in LangGraph's own stores, reads come before writes, and a key's last write wins."""
+        """Run the operations. As in LangGraph's stores, reads go first and the last put wins."""
         return self._batch(self._worker.store(), list(ops))
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -57,37 +59,37 @@ class HarkbackStore(BaseStore):
         return await self._worker.run(lambda store: self._batch(store, given))
 
     def _batch(self, store: Store, ops: list[Op]) -> list[Result]:
-        writes = {
+        last_puts = {
             (self._names.scope(op.namespace), stored_key(op.key)): op
             for op in ops
             if isinstance(op, PutOp)
         }
         puts = [
             items.to_memory(_required(session), op, self._fields)
-            for (session, _), op in writes.items()
+            for (session, _), op in last_puts.items()
             if op.value is not None
         ]
         results = [self._read(store, op) for op in ops]
-        deleted = (place for place, op in writes.items() if op.value is None)
-        doomed = [found.id for place in deleted if (found := reading.find(store, *place, "all"))]
-        writing.put(store, puts)
-        if doomed:
-            store.forget(doomed)
+        deleted = (place for place, op in last_puts.items() if op.value is None)
+        ids = [found.id for place in deleted if (found := reads.find(store, *place, "all"))]
+        writes.put(store, puts)
+        if ids:
+            store.forget(ids)
         return results
 
     def _read(self, store: Store, op: Op) -> Result:
         if isinstance(op, GetOp):
-            record = reading.find(store, self._names.scope(op.namespace), stored_key(op.key))
+            record = reads.find(store, self._names.scope(op.namespace), stored_key(op.key))
             if record is None:
                 return None
-            writing.refresh(store, [record] if op.refresh_ttl else [])
+            writes.refresh(store, [record] if op.refresh_ttl else [])
             return Item(namespace=tuple(op.namespace), **items.item_fields(record))
         if isinstance(op, SearchOp):
-            records = reading.search(store, self._names.scope(op.namespace_prefix), op)
-            writing.refresh(store, records if op.refresh_ttl else [])
+            records = reads.search(store, self._names.scope(op.namespace_prefix), op)
+            writes.refresh(store, records if op.refresh_ttl else [])
             return [self._search_item(record) for record in records]
         if isinstance(op, ListNamespacesOp):
-            return reading.namespaces(store, self._names, op)
+            return reads.namespaces(store, self._names, op)
         if isinstance(op, PutOp):
             return None
         raise InvalidInputError(f"An operation is {validation.shown(op)}. Pass one of LangGraph's.")
@@ -102,5 +104,5 @@ class HarkbackStore(BaseStore):
 
 def _required(session: str | None) -> str:
     if session is None:
-        raise RefusedNamespaceError("The namespace is empty. Give it at least one label.")
+        raise NamespaceError("The namespace is empty. Give it at least one label.")
     return session

@@ -18,7 +18,7 @@ Context = ServerRequestContext[Any, Any]
 def build_server(
     tools_for: Callable[[Context], MemoryTools], instructions: str | None = None
 ) -> Server[Any]:
-    """`tools_for` gives a request's own tools. It runs on a worker thread, and so may block."""
+    """Build the server. `tools_for` returns a request's tools, and may block its worker thread."""
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         tools = await anyio.to_thread.run_sync(tools_for, context)

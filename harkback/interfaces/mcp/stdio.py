@@ -1,4 +1,4 @@
-"""Serve one client on standard input and output, and end when its input does."""
+"""Serve one MCP client over standard input and output, until its input ends."""
 
 import os
 import sys
@@ -17,26 +17,29 @@ from harkback.interfaces.mcp.server import build_server
 from harkback.interfaces.tools.memory_tools import MemoryTools
 from harkback.memory.maintenance.embed_pending import catching_up
 
-_ANSWERING_SECONDS = 15.0
-_CLOSING_SECONDS = 1.0
+_DRAIN_SECONDS = 15.0
+_CLOSE_TIMEOUT_SECONDS = 1.0
 
 
 def serve(store: Store, tools: MemoryTools) -> NoReturn:
-    """Closes the store, and ends the process."""
+    """Serve until the input ends, then close the store and exit the process."""
     wire = _take_standard_output()
     server = build_server(lambda _: tools, tools.instructions)
     with ExitStack() as opened:
         opened.enter_context(store)
         opened.enter_context(catching_up(store))
         try:
-            anyio.run(_converse, server, wire)
+            anyio.run(_run_server, server, wire)
         except* BrokenPipeError:
             pass  # The client has gone without closing our input first.
         _exit_after(opened.pop_all())
 
 
-async def _converse(server: Server[Any], wire: TextIO) -> None:
-    """The SDK drops the calls in hand when its input ends, so it hears of that only after them."""
+async def _run_server(server: Server[Any], wire: TextIO) -> None:
+    """Run the server, holding back the end of input until every request has been answered.
+
+    The SDK would otherwise drop the calls in flight.
+    """
     to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
     replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
     unanswered: set[object] = set()
@@ -52,7 +55,7 @@ async def _converse(server: Server[Any], wire: TextIO) -> None:
                     ):
                         unanswered.discard(id)
                 await to_server.send(item)
-            with anyio.move_on_after(_ANSWERING_SECONDS):
+            with anyio.move_on_after(_DRAIN_SECONDS):
                 while unanswered:
                     await anyio.sleep(0.01)
 
@@ -72,7 +75,10 @@ async def _converse(server: Server[Any], wire: TextIO) -> None:
 
 
 def _take_standard_output() -> TextIO:
-    """Whatever else prints goes to standard error. The SDK does this only while it serves."""
+    """Reserve standard output for the protocol, and send all other output to standard error.
+
+    The SDK does this too, but only while it serves.
+    """
     wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
@@ -80,9 +86,12 @@ def _take_standard_output() -> TextIO:
 
 
 def _exit_after(opened: ExitStack) -> NoReturn:
-    """A download or an index build may have minutes to go. Each resumes at the next start."""
+    """Close what is open, with a timeout, and exit.
+
+    A download or an index build could take minutes to finish, and resumes at the next start.
+    """
     closing = threading.Thread(target=opened.close, name="harkback-close")
     closing.start()
-    closing.join(_CLOSING_SECONDS)
+    closing.join(_CLOSE_TIMEOUT_SECONDS)
     sys.stderr.flush()
     os._exit(0)

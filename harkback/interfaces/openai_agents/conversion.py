@@ -1,7 +1,8 @@
-"""A Responses item as a message that reads well, and from which the same item comes back.
+"""Convert between Responses API items and messages, without loss.
 
-The message's metadata holds the item. A string that is kept in another of its fields, as its
-text or as an attachment, is None there. All is in one record, and goes when that is erased.
+The message's text is the item's readable content, and its metadata holds the item itself. A string
+that is stored as the text or as an attachment is replaced by None in the metadata. Everything is in
+one record, so erasing the message erases the whole item.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,21 +16,21 @@ from harkback.memory.batch import NewRecord, new_message
 FIELD = "openai_agents"
 
 Item = dict[str, Any]
-_Place = list[str | int]
+_Path = list[str | int]
 
 _ROLES = {"user": "user", "assistant": "assistant", "system": "system", "developer": "system"}
-# Not ids, signatures, encrypted reasoning or the base64 of images, audio and files.
+# The fields worth searching: not ids, signatures, encrypted reasoning or base64 data.
 _READABLE = {"content", "text", "refusal", "transcript", "output", "arguments", "input", "query"}
 _READABLE |= {"queries", "code", "logs", "command", "commands", "stdout", "stderr", "diff", "error"}
-_LARGEST_ITEM = 200_000_000
-_ROOM_FOR_STRINGS = validation.MAX_JSON_LENGTH // 2  # The other half of the metadata is for keys.
+_MAX_ITEM_LENGTH = 200_000_000
+_MAX_STRINGS_LENGTH = validation.MAX_JSON_LENGTH // 2  # Leaves half of the metadata for keys.
 
 
 def to_message(session: str, given: object) -> NewRecord:
     if not isinstance(given, Mapping):
         raise InvalidInputError(f"An item is {validation.shown(given)}. Pass a dictionary.")
-    item = validation.json_value(given, "An item", _LARGEST_ITEM)
-    message = _as_turn(item)
+    item = validation.json_value(given, "An item", _MAX_ITEM_LENGTH)
+    message = _role_and_tool_fields(item)
     kept: dict[str, Any] = {"item": item}
     pieces = [] if "tool_calls" in message else [*_readable(item)]
     text = "\n".join(piece for _, piece in pieces)[: validation.MAX_TEXT_LENGTH]
@@ -42,30 +43,33 @@ def to_message(session: str, given: object) -> NewRecord:
 
 
 def to_item(message: Message) -> Item:
-    """A message that was written in another way becomes a plain turn."""
-    if not (kept := _kept(message)):
+    """Return a message's item. A message that this adapter did not write becomes a plain turn."""
+    if not (kept := _stored_item(message)):
         return {"role": message.role, "content": message.text}
     item: Item = kept["item"]
     if "text" in kept:
         _put(item, kept["text"], message.text)
     attachments = message.details.get("attachments", ())
     # A copy that was made with `add` has the metadata alone.
-    for place, text in zip(kept.get("attached", ()), attachments, strict=False):
-        _put(item, place, text)
+    for path, text in zip(kept.get("attached", ()), attachments, strict=False):
+        _put(item, path, text)
     return item
 
 
 def is_item(message: Message) -> bool:
-    """Others' tool calls and results are left out: they lack fields that the API may want."""
-    return bool(_kept(message) or (message.role != "tool" and message.text.strip()))
+    """Return whether a message can be given to the SDK as an item.
+
+    Tool calls and results from other writers cannot: they lack fields that the API may require.
+    """
+    return bool(_stored_item(message) or (message.role != "tool" and message.text.strip()))
 
 
-def _kept(message: Message) -> dict[str, Any]:
+def _stored_item(message: Message) -> dict[str, Any]:
     kept = message.metadata.get(FIELD)
     return kept if isinstance(kept, dict) and isinstance(kept.get("item"), dict) else {}
 
 
-def _as_turn(item: Item) -> dict[str, Any]:
+def _role_and_tool_fields(item: Item) -> dict[str, Any]:
     kind, role = item.get("type", "message"), item.get("role")
     if kind == "message" and isinstance(role, str) and role in _ROLES:
         return {"role": _ROLES[role]}
@@ -76,7 +80,8 @@ def _as_turn(item: Item) -> dict[str, Any]:
             "role": "assistant",
             "tool_calls": [{"id": id, "name": name, "arguments": arguments}],
         }
-    # Reasoning and hosted tools' work pass as results without a call, which no window includes.
+    # Reasoning and hosted tools' items are stored as tool results with no call, so that
+    # `Session.window` leaves them out.
     return {"role": "tool", "tool_call_id": id}
 
 
@@ -87,35 +92,35 @@ def _label(value: object) -> str | None:
         return None  # The item itself still has it.
 
 
-def _readable(item: Item) -> Iterator[tuple[_Place, str]]:
-    for place, text in _strings(item, []):
-        if [step for step in place if isinstance(step, str)][-1] in _READABLE and text.strip():
-            yield place, text
+def _readable(item: Item) -> Iterator[tuple[_Path, str]]:
+    for path, text in _strings(item, []):
+        if [step for step in path if isinstance(step, str)][-1] in _READABLE and text.strip():
+            yield path, text
 
 
-def _strings(value: object, place: _Place) -> Iterator[tuple[_Place, str]]:
+def _strings(value: object, path: _Path) -> Iterator[tuple[_Path, str]]:
     if isinstance(value, str):
-        yield place, value
+        yield path, value
     elif isinstance(value, dict | list):
         for step, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(member, [*place, step])
+            yield from _strings(member, [*path, step])
 
 
-def _put(item: Any, place: _Place, value: str | None) -> None:
-    for step in place[:-1]:
+def _put(item: Any, path: _Path, value: str | None) -> None:
+    for step in path[:-1]:
         item = item[step]
-    item[place[-1]] = value
+    item[path[-1]] = value
 
 
 def _detach(kept: dict[str, Any]) -> list[str]:
-    """Take out the longest strings until the rest fits in metadata. A photograph seldom does."""
+    """Remove and return the longest strings, such as images, until the item fits in metadata."""
     attachments: list[str] = []
     strings = sorted(_strings(kept["item"], []), key=lambda each: len(each[1]))
     size = sum(len(text) for _, text in strings)
-    while size > _ROOM_FOR_STRINGS:
-        place, text = strings.pop()
-        kept.setdefault("attached", []).append(place)
-        _put(kept["item"], place, None)
+    while size > _MAX_STRINGS_LENGTH:
+        path, text = strings.pop()
+        kept.setdefault("attached", []).append(path)
+        _put(kept["item"], path, None)
         attachments.append(text)
         size -= len(text)
     return attachments

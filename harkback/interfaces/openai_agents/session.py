@@ -18,9 +18,10 @@ from harkback.memory.batch import batch
 
 
 class HarkbackSession:
-    """Pass it as `Runner.run(..., session=)`. Its items are the messages of `prefix/session_id`.
+    """An OpenAI Agents SDK session whose items are the messages of `prefix/session_id`.
 
-    A cancelled write is waited for, as in the SDK's own sessions, so that items stay in order.
+    Pass it as `Runner.run(..., session=...)`. As in the SDK's own sessions, a write still finishes
+    if its task is cancelled, so that items stay in order.
     """
 
     def __init__(
@@ -40,14 +41,14 @@ class HarkbackSession:
         )
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        """The newest `limit` items, oldest first, each as it was added."""
+        """Return the newest `limit` items, oldest first, exactly as they were added."""
         limit = resolve_session_limit(limit, self.session_settings)
         return cast(
             list[TResponseInputItem], await self._worker.run(lambda store: self._get(store, limit))
         )
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        """Append all of these or none."""
+        """Append the items in one transaction."""
         await await_session_mutation(self._worker.run(lambda store: self._add(store, items)))
 
     async def pop_item(self) -> TResponseInputItem | None:
@@ -70,7 +71,7 @@ class HarkbackSession:
 
     def _pop(self, store: Store) -> conversion.Item | None:
         while newest := _newest(store.session(self._name), 1):
-            if store.forget(newest[0].id).records:  # Or else another caller has popped it.
+            if store.forget(newest[0].id).records:  # Zero if another caller popped it.
                 return conversion.to_item(newest[0])
         return None
 
@@ -82,7 +83,7 @@ class HarkbackSession:
 
 
 def _newest(chat: Session, limit: int | None) -> list[Message]:
-    """The last messages that are items."""
+    """Return the last `limit` messages that are items."""
     if limit is not None and limit <= 0:
         return []
     last = limit

@@ -1,4 +1,4 @@
-"""From what a model sent to a tool's arguments. Harmless slips pass, and others are named."""
+"""Validate the arguments of a model's tool call, correcting harmless mistakes of type."""
 
 import json
 import re
@@ -21,7 +21,7 @@ def checked_arguments(tool: Tool, sent: object) -> dict[str, Any]:
             f"{tool.name} needs {missing[0]}. {tool.required[missing[0]]['description']}"
         )
     return {
-        name: _as_meant(name, value, tool.arguments[name])
+        name: _coerced(name, value, tool.arguments[name])
         for name, value in given.items()
         # Some models fill in every argument, with null or "" for those that they do not want.
         if name in tool.required or value not in (None, "")
@@ -37,7 +37,7 @@ def _parsed(text: str) -> object:
         ) from None
 
 
-def _as_meant(name: str, value: object, schema: Schema) -> object:
+def _coerced(name: str, value: object, schema: Schema) -> object:
     if schema["type"] == "string":
         text = validation.text(value, name, blank=True)
         return text.strip().strip("[]") if name == "id" else text

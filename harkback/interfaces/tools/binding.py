@@ -1,4 +1,4 @@
-"""What a set of tools may reach. Every name that a model gives passes through here."""
+"""The part of a store that a set of tools may access. Every name from a model is checked here."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,16 +8,16 @@ from harkback.core import validation
 from harkback.core.validation import covers
 from harkback.errors import InvalidInputError
 
-# Below this, not even one heading and the lines around it are sure to fit.
-_FEWEST_TOKENS, _MOST_TOKENS = 500, 1_000_000
+# With fewer tokens, one heading and the lines around it might not fit.
+_MIN_TOKENS, _MAX_TOKENS = 500, 1_000_000
 
 
 @dataclass(frozen=True)
 class Binding:
     store: Store
     prefixes: tuple[str, ...] | None
-    """In the order given. None is the whole space."""
-    home: str
+    """The prefixes in the order given, or None for the whole space."""
+    default_session: str
     """The session that holds the scratchpad, and new memories unless another is named."""
     max_tokens: int
 
@@ -26,24 +26,25 @@ class Binding:
         if not isinstance(store, Store):
             raise InvalidInputError(f"store is {validation.shown(store)}. Pass an open Store.")
         validation.prefixes(prefix)
-        names = tuple(dict.fromkeys(_plain(name) for name in validation.labels(prefix, "prefix")))
-        budget = validation.whole_number(max_tokens, "max_tokens", _FEWEST_TOKENS, _MOST_TOKENS)
+        names = tuple(dict.fromkeys(_prefix(name) for name in validation.labels(prefix, "prefix")))
+        budget = validation.whole_number(max_tokens, "max_tokens", _MIN_TOKENS, _MAX_TOKENS)
         binding = cls(store, names or None, names[0] if names else "default", budget)
         return cls(store, binding.prefixes, binding.session(session), budget)
 
     def session(self, given: object) -> str:
+        """Return the session to write to. Raises InvalidInputError if it is not allowed."""
         if given is None:
-            return self.home
+            return self.default_session
         name = validation.session_name(given)
         if not self._covers(name):
             raise self._outside("session", name)
         return name
 
     def narrowed(self, given: object) -> tuple[str, ...] | None:
-        """The part of `given` that is within reach."""
+        """Return the intersection of the prefix `given` with the allowed prefixes."""
         if given is None:
             return self.prefixes
-        name = _plain(validation.label(given, "prefix"))
+        name = _prefix(validation.label(given, "prefix"))
         if self._covers(name):
             return (name,)
         if inside := tuple(ours for ours in self.prefixes or () if covers(name, ours)):
@@ -60,5 +61,5 @@ class Binding:
         )
 
 
-def _plain(prefix: str) -> str:
+def _prefix(prefix: str) -> str:
     return validation.prefixes(prefix)[0]

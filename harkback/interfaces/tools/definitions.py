@@ -1,11 +1,11 @@
-"""Each tool's name, description and arguments: all that a model has to go on."""
+"""The tools' names, descriptions and argument schemas, as a model sees them."""
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harkback.interfaces.tools import reading, scratchpad, writing
+from harkback.interfaces.tools import reads, scratchpad, writes
 from harkback.interfaces.tools.binding import Binding
 
 Schema = dict[str, Any]
@@ -20,7 +20,7 @@ class Tool:
     optional: Mapping[str, Schema]
     effect: Literal["reads", "adds", "changes"] = "reads"
     not_found: str = ""
-    """The error for an id or path that names nothing, in terms of the other tools."""
+    """The error message for an unknown id or path. It names the tools that find a valid one."""
 
     @property
     def arguments(self) -> dict[str, Schema]:
@@ -44,8 +44,8 @@ def _number(description: str, lowest: int = 0, **more: Any) -> Schema:
 
 
 def _neighbours(side: str) -> Schema:
-    description = f"How many {side} messages to show. Default {reading.NEIGHBOURS}."
-    return _number(description, maximum=reading.MOST_NEIGHBOURS)
+    description = f"How many {side} messages to show. Default {reads.DEFAULT_NEIGHBOURS}."
+    return _number(description, maximum=reads.MAX_NEIGHBOURS)
 
 
 _ID = _text("The id, as shown in square brackets.")
@@ -71,10 +71,10 @@ TOOLS = (
         "preferences. It matches meaning and exact words, such as names, paths and error codes. "
         "Returns the closest records, best first, with ids and dates. They may be unrelated, and "
         "where they disagree the newer usually holds.",
-        run=reading.recall,
+        run=reads.recall,
         required={"query": _text('A question or a few words. "Last week" or "in May" work too.')},
         optional={
-            "k": _number(f"How many. Default {reading.HITS}.", 1, maximum=reading.MOST_HITS),
+            "k": _number(f"How many. Default {reads.DEFAULT_HITS}.", 1, maximum=reads.MAX_HITS),
             "kind": _text("Only this kind of record.", enum=["memory", "message", "file"]),
             "prefix": _PREFIX,
             "since": _text("Only from this day on: YYYY-MM-DD."),
@@ -85,7 +85,7 @@ TOOLS = (
         name="read",
         description="Read one record from long-term memory in full, with the conversation around "
         "it. Use it when a hit from recall is cut short, or is unclear by itself.",
-        run=reading.read,
+        run=reads.read,
         required={"id": _ID},
         optional={
             "before": _neighbours("earlier"),
@@ -99,7 +99,7 @@ TOOLS = (
         description="Save one thing that will matter in later conversations: a fact, preference, "
         "decision or task. To correct something that is saved already, use update_memory. "
         "Never save passwords or keys.",
-        run=writing.remember,
+        run=writes.remember,
         required={"text": _text("A statement that is clear without this conversation.")},
         optional={
             "type": _TYPE,
@@ -113,7 +113,7 @@ TOOLS = (
     Tool(
         name="update_memory",
         description="Correct a saved memory that is wrong or out of date. It keeps its id.",
-        run=writing.update_memory,
+        run=writes.update_memory,
         required={"id": _ID, "text": _text("The whole new statement.")},
         optional={"type": _TYPE, "title": _TITLE},
         effect="changes",
@@ -124,7 +124,7 @@ TOOLS = (
         name="forget",
         description="Hide one memory, message or scratchpad file, so that it is never recalled. "
         "Use it when the user asks, or for a duplicate. It is not erased: the user can restore it.",
-        run=writing.forget,
+        run=writes.forget,
         required={"id": _ID},
         optional={},
         effect="changes",
@@ -133,7 +133,7 @@ TOOLS = (
     Tool(
         name="list_memories",
         description="List the saved memories, newest first. To search, use recall.",
-        run=reading.list_memories,
+        run=reads.list_memories,
         required={},
         optional={"type": _TYPE, "prefix": _PREFIX, "offset": _OFFSET},
     ),
@@ -141,7 +141,7 @@ TOOLS = (
         name="list_sessions",
         description="List past conversations, latest first. To see how one ended, pass the id of "
         "its last message to read. To search in one, pass its name to recall as the prefix.",
-        run=reading.list_sessions,
+        run=reads.list_sessions,
         required={},
         optional={"prefix": _PREFIX, "offset": _OFFSET},
     ),
@@ -187,15 +187,15 @@ def instructions(binding: Binding, *, read_only: bool) -> str:
     ]
     if not read_only:
         lines.append("Call remember when you learn a lasting fact, preference or decision.")
-        lines.append(placement(binding))
+        lines.append(session_advice(binding))
     return " ".join(lines)
 
 
-def placement(binding: Binding) -> str:
-    """Which sessions `remember` may name."""
-    others = [name for name in binding.prefixes or () if name != binding.home]
+def session_advice(binding: Binding) -> str:
+    """Return the sentences that tell a model which sessions `remember` may write to."""
+    others = [name for name in binding.prefixes or () if name != binding.default_session]
     personal = [name for name in others if name.partition("/")[0] == "personal"]
-    lines = [f'Memories go to the session "{binding.home}".']
+    lines = [f'Memories go to the session "{binding.default_session}".']
     if personal:
         lines.append(f'Keep what holds for the user in every project in session "{personal[0]}".')
     if rest := [f'"{name}"' for name in others if name not in personal[:1]]:

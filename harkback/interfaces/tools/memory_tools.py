@@ -1,4 +1,4 @@
-"""The tools, bound to a part of one store, in the shapes that models' APIs take."""
+"""MemoryTools: the tools for one part of a store, in the formats of OpenAI and Anthropic."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +17,14 @@ DEFAULT_MAX_TOKENS = 2000
 
 @dataclass(frozen=True)
 class ToolResult:
-    """What to show the model. An error's text tells it what to change."""
+    """A tool's output, to show to the model. If `is_error`, the text says what to correct."""
 
     text: str
     is_error: bool = False
 
 
 class MemoryTools:
-    """Memory tools for a model. No argument that it passes reaches outside `prefix`."""
+    """Tools with which a model searches and edits memory, confined to the sessions in `prefix`."""
 
     def __init__(
         self,
@@ -35,15 +35,15 @@ class MemoryTools:
         read_only: bool = False,
         max_tokens: int = DEFAULT_MAX_TOKENS,
     ) -> None:
-        """`prefix` is one name, several, or None for the whole space.
+        """Bind the tools to `prefix`: one name, several, or None for the whole space.
 
-        Memories and the scratchpad go to `session`, by default the first prefix. With `read_only`
-        there is no tool that changes anything. No result is longer than `max_tokens`.
+        New memories and the scratchpad go to `session`, which defaults to the first prefix. With
+        `read_only`, the tools that write are left out. No result is longer than `max_tokens`.
         """
         self._binding = Binding.checked(store, prefix, session, max_tokens)
         self._read_only = validation.flag(read_only, "read_only")
         self._tools = {
-            tool.name: self._placed(tool)
+            tool.name: self._with_session_advice(tool)
             for tool in definitions.TOOLS
             if tool.effect == "reads" or not read_only
         }
@@ -54,7 +54,7 @@ class MemoryTools:
         return definitions.instructions(self._binding, read_only=self._read_only)
 
     def to_openai(self, api: Literal["chat", "responses"] = "chat") -> list[Any]:
-        """The `tools` argument of Chat Completions, or of the Responses API."""
+        """Return the `tools` argument for OpenAI's Chat Completions API or Responses API."""
         functions = [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema()}
             for tool in self._tools.values()
@@ -65,14 +65,14 @@ class MemoryTools:
         return [{"type": "function", **function, "strict": False} for function in functions]
 
     def to_anthropic(self) -> list[Any]:
-        """The `tools` argument of the Messages API."""
+        """Return the `tools` argument for Anthropic's Messages API."""
         return [
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema()}
             for tool in self._tools.values()
         ]
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
-        """Run a tool on a dictionary or a JSON text. A failure is returned, not raised."""
+        """Run a tool, with arguments as a dictionary or JSON. Errors are returned, not raised."""
         try:
             text, failed = self._run(name, arguments), False
         except HarkbackError as error:
@@ -80,17 +80,18 @@ class MemoryTools:
         return ToolResult(rendering.within(text, self._binding.max_tokens), failed)
 
     def dispatch(self, call: Any) -> Any:
-        """Run a call as either SDK returns it, or its dictionary, and give the reply to send back.
+        """Run a tool call from OpenAI's or Anthropic's SDK, and return the reply to send back.
 
-        That is a tool message for Chat Completions, a `function_call_output` item for the
-        Responses API, and a `tool_result` block for Anthropic.
+        `call` is the SDK's object or its dictionary. The reply is a tool message for Chat
+        Completions, a `function_call_output` item for the Responses API, and a `tool_result` block
+        for Anthropic.
         """
         match call.model_dump() if hasattr(call, "model_dump") else call:
             case {"id": id, "function": {"name": name, "arguments": arguments}}:
-                text = _marked(self.call(name, arguments))
+                text = _openai_text(self.call(name, arguments))
                 return {"role": "tool", "tool_call_id": id, "content": text}
             case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
-                text = _marked(self.call(name, arguments))
+                text = _openai_text(self.call(name, arguments))
                 return {"type": "function_call_output", "call_id": id, "output": text}
             case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
                 result = self.call(name, arguments)
@@ -102,7 +103,7 @@ class MemoryTools:
         )
 
     def __contains__(self, name: object) -> bool:
-        """Whether a tool is one of these, for an agent that has others too."""
+        """Return whether `name` is one of these tools, for an agent that has others too."""
         return isinstance(name, str) and name in self._tools
 
     def _run(self, name: str, arguments: object) -> str:
@@ -117,22 +118,22 @@ class MemoryTools:
         except NotFoundError as error:
             raise NotFoundError(tool.not_found or str(error)) from error
 
-    def _placed(self, tool: Tool) -> Tool:
-        """Not every client shows the model a server's instructions."""
+    def _with_session_advice(self, tool: Tool) -> Tool:
+        """Describe the allowed sessions in the schema, as some clients hide the instructions."""
         if "session" not in tool.optional:
             return tool
         schema = tool.optional["session"]
-        description = f"{schema['description']} {definitions.placement(self._binding)}"
+        description = f"{schema['description']} {definitions.session_advice(self._binding)}"
         return replace(
             tool, optional={**tool.optional, "session": {**schema, "description": description}}
         )
 
 
 def offered(tools: MemoryTools) -> list[Tool]:
-    """For the MCP server, which tells its client more of a tool than the public shapes hold."""
+    """Return the tools' definitions, for the MCP server, which also reports their effects."""
     return list(tools._tools.values())
 
 
-def _marked(result: ToolResult) -> str:
-    """OpenAI's replies have no field that marks a failure."""
+def _openai_text(result: ToolResult) -> str:
+    """Return the text, marked if it is an error. OpenAI's replies have no field for that."""
     return f"Error: {result.text}" if result.is_error else result.text

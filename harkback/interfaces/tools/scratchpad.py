@@ -1,9 +1,9 @@
-"""What the scratchpad's tools do. It is that of the binding's own session."""
+"""The tools that read and write the scratchpad of the binding's default session."""
 
 from typing import Any
 
 from harkback.core import validation
-from harkback.interfaces.tools import reading, rendering
+from harkback.interfaces.tools import reads, rendering
 from harkback.interfaces.tools.binding import Binding
 from harkback.retrieval.context import render
 
@@ -11,10 +11,11 @@ from harkback.retrieval.context import render
 def read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
     if path in (None, "/", "."):
         return _listing(binding, offset)
-    file = binding.store.session(binding.home).files.get(path)
-    start, size = reading.checked_offset(offset, file.text), len(file.text)
+    file = binding.store.session(binding.default_session).files.get(path)
+    start, size = reads.checked_offset(offset, file.text), len(file.text)
 
-    # Not quoted, since an edit must repeat it exactly. So all that we say comes before it.
+    # The text is not quoted, because an edit must repeat it exactly. Our own remarks therefore all
+    # come before it.
     def part(length: int) -> str:
         stop = min(start + length, size)
         extent = f", characters {start} to {stop} of {size}" if stop - start < size else ""
@@ -26,18 +27,18 @@ def read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
 
 
 def write(binding: Binding, path: Any, text: Any) -> str:
-    binding.store.session(binding.home).files.write(path, text)
+    binding.store.session(binding.default_session).files.write(path, text)
     return f"Wrote {render.name(path)}: {len(text):,} characters."
 
 
 def edit(binding: Binding, path: Any, old: Any, new: Any) -> str:
-    binding.store.session(binding.home).files.edit(path, old, new)
+    binding.store.session(binding.default_session).files.edit(path, old, new)
     return f"Edited {render.name(path)}."
 
 
 def _listing(binding: Binding, offset: Any) -> str:
     files = binding.store.records(
-        session=binding.home, kind="file", limit=reading.PAGE + 1, offset=offset
+        session=binding.default_session, kind="file", limit=reads.PAGE_SIZE + 1, offset=offset
     )
     entries = [
         rendering.Entry(
@@ -47,4 +48,4 @@ def _listing(binding: Binding, offset: Any) -> str:
         )
         for file in files
     ]
-    return reading.page(entries, offset, binding, "files in the scratchpad")
+    return reads.page(entries, offset, binding, "files in the scratchpad")

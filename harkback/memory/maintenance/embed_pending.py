@@ -1,4 +1,4 @@
-"""Embed what others left pending: beside a server's requests, or for a while after a hook."""
+"""Embed pending vectors: in a server's background thread, or for a limited time after a hook."""
 
 import logging
 import threading
@@ -13,10 +13,10 @@ from harkback.storage.database import LockHeldError
 from harkback.storage.tables.vectors import count_pending
 
 LOOK_SECONDS = 1.0
-# After each failure the pause doubles, so that a text that cannot be embedded costs little.
-_LONGEST_PAUSE_SECONDS = 600.0
+# The backoff doubles after each failure, so that a text that cannot be embedded costs little.
+_MAX_BACKOFF_SECONDS = 600.0
 # On PostgreSQL a lock holds one of the process's few connections, and a server has many spaces.
-_SPACES_AT_ONCE = threading.Semaphore(2)
+_CONCURRENT_SPACES = threading.Semaphore(2)
 
 _log = logging.getLogger("harkback")
 
@@ -27,10 +27,10 @@ class _StoppedError(Exception):
 
 @contextmanager
 def catching_up(store: Store) -> Iterator[None]:
-    """Embed the space's pending vectors in the background, whichever process left them.
+    """Embed the space's pending vectors in a background thread, whichever process left them.
 
-    From here on, the Store's calls treat a model that is slow to load as missing, and say so.
-    Leaving the block waits for the batch in hand.
+    From then on, the Store's calls do not wait long for the model to load: they go without it, and
+    say so. Leaving the block waits for the current batch.
     """
     core, stop = core_of(store), threading.Event()
     core.embedding.load_in_background()
@@ -53,9 +53,9 @@ def is_model_loading(store: Store) -> bool:
 
 
 def catch_up(core: Core, should_stop: Callable[[], bool]) -> bool:
-    """Embed the space's pending vectors, unless another process is at it, as each editor has one.
+    """Embed the space's pending vectors, unless another process is already doing so.
 
-    It asks `should_stop` after each batch. False if the model rejected every text.
+    `should_stop` is called after each batch. Returns False if the model rejected every text.
     """
 
     def between_batches(done: int, total: int) -> None:
@@ -65,7 +65,8 @@ def catch_up(core: Core, should_stop: Callable[[], bool]) -> bool:
     with core.reading() as (tx, space):
         if core.database.read_only or not count_pending(tx, space):
             return True
-    # By its key, since a lock's file outlives the erasure of a space, and must not name it.
+    # Name the lock by the space's key: the lock file outlives an erased space, so it must not hold
+    # the space's name.
     lock = core.database.locked(f"embedding-{space.key}", wait=False)
     with suppress(LockHeldError, _StoppedError), lock:
         return core.embedding.embed_pending([core.space], between_batches)
@@ -77,22 +78,22 @@ def _run(core: Core, stop: threading.Event) -> None:
     while not stop.wait(pause):
         try:
             core.embedding.warm_up()
-            went_well = _catch_up_if_free(core, stop)
+            succeeded = _catch_up_if_free(core, stop)
         except StillLoadingError:
-            went_well = True
+            succeeded = True
         except (HarkbackError, OSError) as error:
-            went_well = False
+            succeeded = False
             if str(error) != last_error:
                 last_error = str(error)
                 _log.warning("New records are found by keyword only. %s", error)
-        longer = min(2 * max(pause, LOOK_SECONDS), _LONGEST_PAUSE_SECONDS)
-        pause = LOOK_SECONDS if went_well else longer
+        backoff = min(2 * max(pause, LOOK_SECONDS), _MAX_BACKOFF_SECONDS)
+        pause = LOOK_SECONDS if succeeded else backoff
 
 
 def _catch_up_if_free(core: Core, stop: threading.Event) -> bool:
-    if not _SPACES_AT_ONCE.acquire(blocking=False):
+    if not _CONCURRENT_SPACES.acquire(blocking=False):
         return True
     try:
         return catch_up(core, stop.is_set)
     finally:
-        _SPACES_AT_ONCE.release()
+        _CONCURRENT_SPACES.release()

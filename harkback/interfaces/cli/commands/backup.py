@@ -57,7 +57,7 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
     """
     failed = failures.recent(store_name(target.location))
     if not as_json:
-        _print_failures(failed)  # First, since they may be of a store that cannot be opened.
+        _print_failures(failed)  # Print these first, in case the store cannot be opened.
     try:
         store = target.open(create=False)
     except HarkbackError:

@@ -44,7 +44,7 @@ def history(target: Target, id: str, as_json: bool) -> None:
     if as_json:
         print_results("versions", versions)
     else:
-        # In full, since it is what --as-of takes.
+        # Print the full time, so that it can be passed to --as-of.
         rows = [(v.valid_from.isoformat(), v.valid_to, gist(v.record)) for v in versions]
         print_table(("from", "to", "text"), rows)
 

@@ -1,4 +1,4 @@
-"""Moving a store."""
+"""`harkback copy`."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`harkback eval`. Every command line imports this, so the evaluation code is imported late."""
+"""`harkback eval`. The evaluation code is imported lazily, to keep `--help` fast."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -91,7 +91,7 @@ def _plan_options(unit: str, default_systems: Sequence[str]) -> Decorator:
 
 
 def _benchmark_options(unit: str) -> Decorator:
-    """The options of the subcommands that build their own stores."""
+    """Add the options of the subcommands that build their own stores."""
     plan = _plan_options(unit, (*_STORE_SYSTEMS, "baseline"))
     index = click.option(
         "--index",
@@ -214,7 +214,7 @@ def _report(
     from harkback.evaluation.results import summarise
     from harkback.evaluation.thresholds import enforce, parse_threshold
 
-    # A run can take hours, so whatever can be refused is refused before it.
+    # A run can take hours, so validate everything before it starts.
     thresholds = [parse_threshold(text, benchmark, plan.k) for text in plan.fail_under]
     if plan.out:
         prepare_folder(plan.out)

@@ -7,7 +7,7 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.commands.deleting import dry_run_option, print_receipt
+from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.commands.write import defer_option, read_text, session_option
 from harkback.interfaces.cli.options import (
     Target,

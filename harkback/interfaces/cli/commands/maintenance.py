@@ -1,4 +1,4 @@
-"""Commands that look after a store and its models."""
+"""Commands that maintain a store and its models: init, stats, optimize, reindex and models."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ def init(target: Target, folder: str | None, embedder: str | None, as_json: bool
     chosen = (folder, target.store, chosen_location(), PROJECT_FOLDER)
     target = replace(target, store=next(name for name in chosen if name is not None))
     if embedder is not None and not target.exists:
-        # A store keeps to its embedder, so a misspelt one must be found out first.
+        # A store remembers its embedder, so catch a misspelt name before creating it.
         fetch_model(ModelSpec.parse(embedder), scorer=False)
     with target.open(embedder=embedder) as store:
         _print_stats(store, store.stats(), as_json)

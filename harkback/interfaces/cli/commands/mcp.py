@@ -1,4 +1,4 @@
-"""The command that an agent's client starts: mcp."""
+"""`harkback mcp`, which an agent's client starts."""
 
 import os
 from pathlib import Path

@@ -109,7 +109,7 @@ def why(target: Target, query: str, id: str, as_json: bool, **options: Any) -> N
 
 
 def _open(target: Target, options: dict[str, Any]) -> Store:
-    """Take the reranker out of a search's options. To name one is to ask for reranking."""
+    """Open the store, popping `reranker` from `options`. Naming a reranker implies --rerank."""
     reranker = options.pop("reranker")
     options["rerank"] |= reranker is not None
     return target.open(create=False, reranker=reranker)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.commands.deleting import dry_run_option, print_receipt
+from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,

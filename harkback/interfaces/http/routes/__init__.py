@@ -1,8 +1,8 @@
-"""The operations under /v1. Each one holds its arguments to the token's binding, then calls."""
+"""The operations under /v1. Each confines its arguments to the token, then calls the Store."""
 
 from harkback.interfaces.http.routes import (
     agent_records,
-    deleting,
+    delete,
     files,
     memories,
     messages,
@@ -15,7 +15,7 @@ from harkback.interfaces.http.routes import (
 GROUPS = (
     recalling.recalling,
     records.store,
-    deleting.deleting,
+    delete.deleting,
     sessions.sessions,
     *(messages.messages, messages.tools),
     *(memories.remembering, memories.memories),

@@ -17,7 +17,7 @@ from harkback.interfaces.http.arguments import (
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.messages import MessagePage, NewMessages
-from harkback.interfaces.http.routes.paging import ListInOrder, page_of
+from harkback.interfaces.http.routes.pagination import ListInOrder, page_of
 
 traces, delegations, snapshots = Group("traces"), Group("delegations"), Group("snapshots")
 

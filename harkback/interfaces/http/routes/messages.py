@@ -21,7 +21,7 @@ from harkback.interfaces.http.arguments import (
     SessionPaged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.paging import ListInOrder, page_of
+from harkback.interfaces.http.routes.pagination import ListInOrder, page_of
 
 messages, tools = Group("messages"), Group("tools")
 
@@ -44,7 +44,7 @@ class NewMessage(Arguments):
     duration_ms: int | None = None
 
 
-# They are written in one transaction, for which every other writer waits.
+# The limit keeps the transaction short, since every other writer waits for it.
 NewMessages = Annotated[ListOf[NewMessage], Field(max_length=10_000)]
 
 

@@ -16,7 +16,7 @@ from harkback.interfaces.http.arguments import (
     Tagged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.paging import ListInOrder, page_of
+from harkback.interfaces.http.routes.pagination import ListInOrder, page_of
 
 qa = Group("qa")
 

@@ -139,7 +139,7 @@ def export(call: Call, arguments: Under) -> JsonLines:
 
     History and forgotten records are included, and vectors are not.
     """
-    # Written out first: a slow client must not hold a transaction open, which delays erasure.
+    # Export to a file first. A slow client would hold a transaction open, which delays erasure.
     with ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.SpooledTemporaryFile(_SPOOLED_BYTES))
         call.store.export(file, **call.scoped(arguments))
@@ -148,7 +148,11 @@ def export(call: Call, arguments: Under) -> JsonLines:
 
 
 def _blocks(file: IO[bytes], *, with_tombstones: bool) -> Iterator[bytes]:
-    """Tombstones are the whole space's, and would tell how much others have erased."""
+    """Yield the export in blocks, and close the file.
+
+    Tombstones cover the whole space, so they would tell a token with a prefix how much others have
+    erased.
+    """
     with file:
         file.seek(0)
         while lines := file.readlines(_BLOCK_BYTES):

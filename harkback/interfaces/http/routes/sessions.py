@@ -107,7 +107,9 @@ class FoundSessions:
 def list_sessions(call: Call, arguments: ListSessions) -> SessionPage:
     """A page of sessions, those updated last first."""
     found, next_offset = arguments.fetch(call.store.sessions.list, call.scoped(arguments))
-    return SessionPage([_as_seen(call, info, arguments.as_of) for info in found], next_offset)
+    return SessionPage(
+        [_as_seen_by_token(call, info, arguments.as_of) for info in found], next_offset
+    )
 
 
 @sessions.operation("read")
@@ -130,7 +132,7 @@ def tree(call: Call, arguments: Tree) -> BranchPage:
 def get(call: Call, arguments: GetSession) -> SessionInfo:
     """A session's details and counts."""
     info = call.store.sessions.get(_name(call, arguments), as_of=arguments.as_of)
-    return _as_seen(call, info, arguments.as_of)
+    return _as_seen_by_token(call, info, arguments.as_of)
 
 
 @sessions.operation("read")
@@ -143,7 +145,9 @@ def count(call: Call, arguments: CountSessions) -> Counts:
 def search(call: Call, arguments: SearchSessions) -> FoundSessions:
     """The sessions that best match a query, each with its best hits."""
     found = call.store.sessions.search(**call.scoped(arguments))
-    seen = [replace(hit, session=_as_seen(call, hit.session, arguments.as_of)) for hit in found]
+    seen = [
+        replace(hit, session=_as_seen_by_token(call, hit.session, arguments.as_of)) for hit in found
+    ]
     return FoundSessions(seen, found.notes)
 
 
@@ -161,26 +165,28 @@ def set_details(call: Call, arguments: SetSession) -> SessionInfo:
     """Set a session's details, creating it if need be."""
     name = _name(call, arguments)
     call.access.require_own_chat(arguments.chat_id)
-    return _as_seen(call, call.store.sessions.set(name, **arguments.given("name")))
+    return _as_seen_by_token(call, call.store.sessions.set(name, **arguments.given("name")))
 
 
 @sessions.operation("write")
 def rename(call: Call, arguments: RenameSession) -> SessionInfo:
     """Give a session a new title."""
-    return _as_seen(call, call.store.sessions.rename(_name(call, arguments), arguments.title))
+    return _as_seen_by_token(
+        call, call.store.sessions.rename(_name(call, arguments), arguments.title)
+    )
 
 
 @sessions.operation("write")
 def touch(call: Call, arguments: Named) -> SessionInfo:
     """Mark a session as updated now."""
-    return _as_seen(call, call.store.sessions.touch(_name(call, arguments)))
+    return _as_seen_by_token(call, call.store.sessions.touch(_name(call, arguments)))
 
 
 @sessions.operation("write")
 def move(call: Call, arguments: MoveSession) -> SessionInfo:
     """Give a session a new name, and take the sessions under it along."""
     name, to = _name(call, arguments), call.access.session(arguments.to, "to")
-    return _as_seen(call, call.store.sessions.move(name, to))
+    return _as_seen_by_token(call, call.store.sessions.move(name, to))
 
 
 @sessions.operation("write")
@@ -188,7 +194,7 @@ def activate(call: Call, arguments: Named) -> SessionInfo:
     """Make a session the active one of its chat."""
     name = _name(call, arguments)
     call.access.require_own_chat(call.store.sessions.get(name).chat_id)
-    return _as_seen(call, call.store.sessions.activate(name))
+    return _as_seen_by_token(call, call.store.sessions.activate(name))
 
 
 @sessions.operation("write")
@@ -211,8 +217,8 @@ def _active_name(call: Call, chat_id: str, as_of: str | None) -> str | None:
     return listing.active_session(call.store, chat_id, prefix=call.access.prefix, as_of=as_of)
 
 
-def _as_seen(call: Call, info: SessionInfo, as_of: str | None = None) -> SessionInfo:
-    """That a session is not its chat's active one could betray another, outside the prefix."""
+def _as_seen_by_token(call: Call, info: SessionInfo, as_of: str | None = None) -> SessionInfo:
+    """Recompute `active` within the token's prefix, so that it reveals no session outside it."""
     if call.access.prefix is None or info.chat_id is None:
         return info
     return replace(info, active=_active_name(call, info.chat_id, as_of) == info.name)

@@ -1,11 +1,11 @@
-"""`harkback vscode`: look into VS Code's chat storage, and mend it.
+"""`harkback vscode`: inspect and repair VS Code's chat storage.
 
-Each command imports what it needs when it runs, so that other commands start no slower.
+Each command imports what it needs when it runs, to keep `--help` fast.
 """
 
 import click
 
-from harkback.interfaces.cli.commands.vscode import changing, looking
+from harkback.interfaces.cli.commands.vscode import looking, write
 
 
 @click.group()
@@ -17,7 +17,7 @@ def vscode() -> None:
     """
 
 
-for command in (*looking.COMMANDS, *changing.COMMANDS):
+for command in (*looking.COMMANDS, *write.COMMANDS):
     vscode.add_command(command)
 
 COMMANDS = (vscode,)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from harkback.vscode.locations import Workspace
     from harkback.vscode.plan import Plan
 
-place_options = together(
+location_options = together(
     click.option(
         "--workspace",
         "-w",
@@ -34,7 +34,7 @@ place_options = together(
 )
 
 
-def chosen(data_dir: str | None, workspace: str | None) -> "list[Workspace]":
+def selected_workspaces(data_dir: str | None, workspace: str | None) -> "list[Workspace]":
     from harkback.vscode import catalog
 
     return catalog.workspaces(catalog.data_folders(data_dir), workspace)
@@ -50,7 +50,7 @@ def print_heading(workspace: "Workspace") -> None:
 
 
 def print_steps(plans: "Sequence[Plan]", *, err: bool = False) -> None:
-    """Under their workspaces at a terminal. In a pipe, or on standard error, one to a line."""
+    """Print the steps: grouped by workspace at a terminal, otherwise one to a line."""
     for plan in plans:
         if err or not at_terminal():
             for step in plan.steps:
@@ -72,8 +72,8 @@ def print_notes(plans: "Sequence[Plan]") -> None:
         print_note(note)
 
 
-def conclude(sentence: str) -> None:
-    """In a pipe it goes to standard error, so that standard output is only rows."""
+def print_summary(sentence: str) -> None:
+    """Print a closing sentence. In a pipe it goes to standard error, apart from the rows."""
     click.echo(one_line(sentence), err=not at_terminal())
 
 

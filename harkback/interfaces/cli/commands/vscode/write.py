@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harkback.errors import NotFoundError
-from harkback.interfaces.cli.commands.deleting import dry_run_option
-from harkback.interfaces.cli.commands.vscode.shared import chosen, place_options
+from harkback.interfaces.cli.commands.delete import dry_run_option
+from harkback.interfaces.cli.commands.vscode.shared import location_options, selected_workspaces
 from harkback.interfaces.cli.options import Command, together
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_table
@@ -23,20 +23,22 @@ _change_options = together(
     click.option(
         "--close-editor", is_flag=True, help="Ask a running editor to quit, and reopen it after."
     ),
-    place_options,
+    location_options,
 )
 _sessions_argument = click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 
 
 def _change(planner: "Callable[..., list[Plan]]") -> Command:
-    """Make a command of a function that gives plans."""
+    """Turn a function that returns plans into a command that confirms and applies them."""
 
     @functools.wraps(planner)
     def command(yes: bool, dry_run: bool, close_editor: bool, as_json: bool, **rest: Any) -> None:
-        from harkback.interfaces.cli.commands.vscode.confirming import carry_out
+        from harkback.interfaces.cli.commands.vscode.confirm import confirm_and_apply
 
         make = functools.partial(planner, **rest)
-        carry_out(make, yes=yes, dry_run=dry_run, close_editor=close_editor, as_json=as_json)
+        confirm_and_apply(
+            make, yes=yes, dry_run=dry_run, close_editor=close_editor, as_json=as_json
+        )
 
     return _change_options(command)
 
@@ -47,7 +49,7 @@ def repair(workspace: str | None, data_dir: str | None) -> "list[Plan]":
     """Mend what `doctor` finds. Exits with 1 if a problem is left."""
     from harkback.vscode.repair import plan_repair
 
-    return [plan_repair(one) for one in chosen(data_dir, workspace)]
+    return [plan_repair(one) for one in selected_workspaces(data_dir, workspace)]
 
 
 @click.command()
@@ -57,8 +59,8 @@ def compact(sessions: list[str], workspace: str | None, data_dir: str | None) ->
     """Shrink logs and keep every request. With no SESSION, all of them."""
     from harkback.vscode import catalog, edits
 
-    among = catalog.holding(chosen(data_dir, workspace), sessions)
-    return [edits.plan_compact(one, sessions) for one in among]
+    workspaces = catalog.holding(selected_workspaces(data_dir, workspace), sessions)
+    return [edits.plan_compact(one, sessions) for one in workspaces]
 
 
 @click.command()
@@ -73,8 +75,8 @@ def trim(
     """Keep only the last N requests. With no SESSION, of every chat."""
     from harkback.vscode import catalog, edits
 
-    among = catalog.holding(chosen(data_dir, workspace), sessions)
-    return [edits.plan_trim(one, sessions, keep) for one in among]
+    workspaces = catalog.holding(selected_workspaces(data_dir, workspace), sessions)
+    return [edits.plan_trim(one, sessions, keep) for one in workspaces]
 
 
 @click.command()
@@ -90,7 +92,11 @@ def add(file: str, workspace: str | None, data_dir: str | None) -> "list[Plan]":
 
     if workspace is None:
         raise click.UsageError("Say where it goes: --workspace FOLDER, ID or empty-window.")
-    return [edits.plan_add(catalog.only(chosen(data_dir, workspace), workspace), Path(file))]
+    return [
+        edits.plan_add(
+            catalog.only(selected_workspaces(data_dir, workspace), workspace), Path(file)
+        )
+    ]
 
 
 @click.command()
@@ -100,28 +106,28 @@ def remove(session: str, workspace: str | None, data_dir: str | None) -> "list[P
     """Take a chat out of the editor. The backup keeps it."""
     from harkback.vscode import catalog, edits
 
-    among = catalog.holding(chosen(data_dir, workspace), [session])
-    return [edits.plan_remove(catalog.only(among, f"Session {session}"), session)]
+    workspaces = catalog.holding(selected_workspaces(data_dir, workspace), [session])
+    return [edits.plan_remove(catalog.only(workspaces, f"Session {session}"), session)]
 
 
 @click.command()
 @click.option("--list", "listing", is_flag=True, help="List the backups instead, newest first.")
-@place_options
+@location_options
 def backup(listing: bool, workspace: str | None, data_dir: str | None, as_json: bool) -> None:
     """Copy the chats and their index. They go to harkback-backups in the editor's data folder."""
     from harkback.vscode import applying, backups
     from harkback.vscode.plan import Plan
 
-    among = chosen(data_dir, workspace)
+    workspaces = selected_workspaces(data_dir, workspace)
     if listing:
-        folders = {one.data_folder for one in among}
+        folders = {one.data_folder for one in workspaces}
         found = [path for folder in folders for path in backups.existing(folder)]
         if workspace is not None:
-            ids = {one.id for one in among}
+            ids = {one.id for one in workspaces}
             found = [path for path in found if any(part.id in ids for part in backups.read(path))]
         found.sort(key=lambda path: path.name, reverse=True)
     else:
-        plans = [plan for plan in map(Plan, among) if plan.stamps]
+        plans = [plan for plan in map(Plan, workspaces) if plan.stamps]
         if not plans:
             raise NotFoundError("There are no chats to back up. Check --data-dir and --workspace.")
         found = [backups.of_everything(same) for same in applying.by_data_folder(plans).values()]

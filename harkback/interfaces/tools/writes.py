@@ -1,4 +1,4 @@
-"""What the tools that change memories do. None of them can erase."""
+"""The tools that add, update and forget memories. None of them can erase."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -25,7 +25,7 @@ def remember(binding: Binding, text: Any, session: Any = None, **fields: Any) ->
 
 
 def update_memory(binding: Binding, id: Any, text: Any, **changes: Any) -> str:
-    # `update` also takes an expired memory, whose new text would never be recalled.
+    # Reject an expired memory: `update` accepts one, but its new text would never be recalled.
     binding.store.get(id, prefix=binding.prefixes)
     # Dated now, since recall prefers the newer of two statements.
     memory = binding.store.memories.update(

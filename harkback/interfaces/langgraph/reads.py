@@ -10,15 +10,15 @@ from harkback import Record, Store
 from harkback.core import validation
 from harkback.errors import NotFoundError
 from harkback.interfaces.langgraph import items
-from harkback.interfaces.langgraph.filters import Test, value_test
-from harkback.interfaces.langgraph.names import Names, Namespace, meets
+from harkback.interfaces.langgraph.filters import Predicate, value_predicate
+from harkback.interfaces.langgraph.names import Names, Namespace, matches
 from harkback.memory import listing
 
 _log = logging.getLogger("harkback")
 
 
 def find(store: Store, session: str | None, key: str, status: str = "active") -> Record | None:
-    """The memory with this key, or else the record with this id, as a search may have given it."""
+    """Return the memory with this key, or else the record with this id, which a search may give."""
     if session is None:
         return None
     if found := store.memories.list(key=key, session=session, status=status, limit=1):
@@ -31,10 +31,10 @@ def find(store: Store, session: str | None, key: str, status: str = "active") ->
 
 
 def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
-    """Hits, best first, and then the memories that the query did not rank, newest first."""
+    """Return a page of the hits, best first, followed by the unranked memories, newest first."""
     limit, offset = validation.count(op.limit, "limit"), validation.count(op.offset, "offset")
     filter = validation.json_object(op.filter, "filter")
-    passes, end = value_test(filter), offset + limit
+    passes, end = value_predicate(filter), offset + limit
     selection: dict[str, Any] = {"prefix": prefix, "metadata": items.metadata_filter(filter)}
     query = "" if op.query is None else validation.text(op.query, "query", blank=True).strip()
     ranked = _ranked(store, query, selection, passes, end) if query and limit else []
@@ -50,7 +50,7 @@ def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
 
 
 def _ranked(
-    store: Store, query: str, selection: dict[str, Any], passes: Test, wanted: int
+    store: Store, query: str, selection: dict[str, Any], passes: Predicate, wanted: int
 ) -> list[Record]:
     k = min(wanted, validation.MAX_K)
     while True:
@@ -65,10 +65,12 @@ def _ranked(
 
 
 def namespaces(store: Store, names: Names, op: ListNamespacesOp) -> list[Namespace]:
-    """Those that hold a memory, sorted."""
+    """Return a sorted page of the namespaces that hold a memory."""
     limit, offset = validation.count(op.limit, "limit"), validation.count(op.offset, "offset")
     depth = validation.optional_count(op.max_depth, "max_depth")
-    held = map(names.namespace, listing.sessions_with_memories(store, names.scope(())))
+    existing = map(names.namespace, listing.sessions_with_memories(store, names.scope(())))
     conditions = op.match_conditions or ()
-    found = {name[:depth] for name in held if name and all(meets(name, c) for c in conditions)}
+    found = {
+        name[:depth] for name in existing if name and all(matches(name, c) for c in conditions)
+    }
     return sorted(found)[offset : offset + limit]

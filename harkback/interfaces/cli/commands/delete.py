@@ -1,4 +1,4 @@
-"""Commands that delete: forget, restore, erase, and the audit of them."""
+"""Commands that delete: forget, restore, erase and audit."""
 
 import shlex
 import sys
@@ -17,7 +17,7 @@ _SESSIONS_SHOWN = 20
 _VERBS = {"forget": ("Forgot", "Would forget"), "restore": ("Restored", "Would restore")}
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what it would do, and stop.")
-_aim = together(
+_selection_options = together(
     click.argument("id", nargs=-1),
     filters.scope_options,
     click.option("--before", metavar="TIME", help="Only what happened before this date or time."),
@@ -29,7 +29,7 @@ _aim = together(
 
 
 @click.command()
-@_aim
+@_selection_options
 @dry_run_option
 @json_option
 @store_options
@@ -46,7 +46,7 @@ def forget(target: Target, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@_aim
+@_selection_options
 @click.option("--receipt", metavar="ID", help="Only what this forget hid.")
 @dry_run_option
 @json_option
@@ -58,7 +58,7 @@ def restore(target: Target, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@_aim
+@_selection_options
 @click.option("--old-versions", is_flag=True, help="Only versions that later ones replaced.")
 @click.option("--token", help="Carry out the plan that printed this token.")
 @json_option
@@ -84,8 +84,8 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
     if as_json:
         print_json(entry.to_dict())
     else:
-        counts = (_some(entry.versions, "version"), _some(entry.records, "record"))
-        click.echo(f"Erased {' of '.join(counts)}, and {_some(entry.sessions, 'session')}.")
+        counts = (_counted(entry.versions, "version"), _counted(entry.records, "record"))
+        click.echo(f"Erased {' of '.join(counts)}, and {_counted(entry.sessions, 'session')}.")
         for note in entry.notes:
             print_note(note)
     if not entry.complete:
@@ -128,14 +128,14 @@ def _print_plan(target: Target, plan: ErasePlan, as_json: bool) -> None:
     elif not plan.sessions:
         click.echo("Nothing matches, so there is nothing to erase.")
     else:
-        click.echo(f"Would erase {_some(plan.versions, 'version')} of {_records(plan)}.")
+        click.echo(f"Would erase {_counted(plan.versions, 'version')} of {_records(plan)}.")
         _print_sessions(plan)
         command = f"{_command(target)} erase --token {plan.token}"
         click.echo(f"This cannot be undone. To go ahead: {command}")
 
 
 def _command(target: Target) -> str:
-    """The start of a command that reaches the same store and space."""
+    """Return the start of a command line for the same store and space."""
     words = ["harkback"]
     if target.store is not None:  # A URL may hold a password.
         words += ["--store", "URL" if "://" in target.store else target.store]
@@ -146,7 +146,7 @@ def _command(target: Target) -> str:
 
 def _records(affected: Receipt | ErasePlan) -> str:
     kinds = ", ".join(f"{kind} {count:,}" for kind, count in affected.kinds.items())
-    return _some(affected.records, "record") + (f" ({kinds})" if kinds else "")
+    return _counted(affected.records, "record") + (f" ({kinds})" if kinds else "")
 
 
 def _print_sessions(affected: Receipt | ErasePlan) -> None:
@@ -157,7 +157,7 @@ def _print_sessions(affected: Receipt | ErasePlan) -> None:
         click.echo(f"  and {more:,} more; --json lists them all")
 
 
-def _some(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -1,4 +1,4 @@
-"""The import command."""
+"""`harkback import`."""
 
 import functools
 import sys
@@ -12,7 +12,7 @@ import click
 from harkback import ImportReport, Store
 from harkback.core import validation
 from harkback.interfaces.cli.commands.backup import embed_pending
-from harkback.interfaces.cli.commands.deleting import dry_run_option
+from harkback.interfaces.cli.commands.delete import dry_run_option
 from harkback.interfaces.cli.commands.write import standard_input
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_fields, print_json, print_note
@@ -65,7 +65,7 @@ def import_(
             target = replace(target, store=stack.enter_context(tempfile.TemporaryDirectory()))
         store = functools.cache(lambda: stack.enter_context(target.open()))
         if target.exists:
-            store()  # One that cannot be opened is better known before the reading.
+            store()  # If the store cannot be opened, fail before reading anything.
         try:
             with tqdm(desc="Reading", unit=" turns", disable=None, delay=0.5, leave=False) as bar:
                 options = {"redact": not no_redact, "dry_run": dry_run, "is_new": not target.exists}

@@ -21,7 +21,7 @@ class ListInOrder(SessionPaged):
 def page_of(
     call: Call, arguments: ListInOrder, kind: str
 ) -> tuple[list[Record], int, int, int | None]:
-    """The records, where they start, how many the session has, and where the next page starts."""
+    """Return a page of records, its offset, the session's total and the next page's offset."""
     if sum((arguments.offset > 0, arguments.last is not None, arguments.around is not None)) > 1:
         raise InvalidInputError("offset, last and around each say where to start. Give only one.")
     session = call.access.session(arguments.session)

@@ -1,4 +1,4 @@
-"""The course of every change: show the plan, ask, see that the editor is closed, and apply."""
+"""The steps of every change: show the plan, confirm, make sure the editor is closed, apply."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from harkback.vscode import applying, editor
 from harkback.vscode.plan import Plan, Step
 
 
-def carry_out(
+def confirm_and_apply(
     make_plans: Callable[[], list[Plan]],
     *,
     yes: bool,
@@ -22,7 +22,7 @@ def carry_out(
     close_editor: bool,
     as_json: bool,
 ) -> None:
-    """Exits with 1 if anything is left for the user to do."""
+    """Show the plans, ask, and apply them. Exit with 1 if any step is left to the user."""
 
     def present(plans: Sequence[Plan]) -> None:
         if not as_json or not (yes or dry_run):
@@ -32,7 +32,7 @@ def carry_out(
     plans = make_plans()
     present(plans)
     folders = applying.by_data_folder([plan for plan in plans if plan.changes_anything])
-    made: list[Path] = []
+    backups: list[Path] = []
     if folders and not dry_run:
         for folder in () if close_editor else folders:
             editor.refuse_if_running(folder)
@@ -41,14 +41,14 @@ def carry_out(
         with ExitStack() as stack:
             for folder in to_close:
                 stack.enter_context(editor.closed(folder, print_note))
-            if to_close:  # It saves as it quits.
+            if to_close:  # The editor saves as it quits, so plan again.
                 agreed, plans = _steps(plans), make_plans()
                 if _steps(plans) != agreed:
                     print_note("The editor saved as it quit, which changed the plan.")
                     present(plans)
                     _confirm("Go ahead with this one?", yes or not _steps(plans))
-            made = applying.apply(plans, click.get_current_context().command.name or "")
-    _report(_steps(plans), made, dry_run=dry_run, as_json=as_json)
+            backups = applying.apply(plans, click.get_current_context().command.name or "")
+    _report(_steps(plans), backups, dry_run=dry_run, as_json=as_json)
 
 
 def _steps(plans: Sequence[Plan]) -> list[Step]:
@@ -66,20 +66,20 @@ def _confirm(question: str, yes: bool) -> None:
         raise InvalidInputError("Nothing was changed. To go ahead, answer y or add --yes.")
 
 
-def _report(steps: list[Step], made: list[Path], *, dry_run: bool, as_json: bool) -> None:
+def _report(steps: list[Step], backups: list[Path], *, dry_run: bool, as_json: bool) -> None:
     left = sum(not step.automatic for step in steps)
     if as_json:
         plain = [step.to_dict() for step in steps]
-        print_json({"steps": plain, "applied": bool(made), "backups": list(map(str, made))})
-    elif made:
+        print_json({"steps": plain, "applied": bool(backups), "backups": list(map(str, backups))})
+    elif backups:
         named = click.get_current_context().params["data_dir"] is not None
-        for backup in made:
+        for backup in backups:
             where = f" --data-dir {shared.quoted(backup.parent.parent)}" if named else ""
-            shared.conclude(f"Done. To undo it: harkback vscode restore {backup.name}{where}")
+            shared.print_summary(f"Done. To undo it: harkback vscode restore {backup.name}{where}")
     elif dry_run and len(steps) > left:
-        shared.conclude("This was a dry run. Nothing was changed.")
+        shared.print_summary("This was a dry run. Nothing was changed.")
     else:
-        shared.conclude("Nothing to change.")
+        shared.print_summary("Nothing to change.")
     if left:
         print_note(f"Left for you to do: {left:,}.")
         sys.exit(1)

@@ -71,14 +71,14 @@ class AuditPage:
 @deleting.operation("write")
 def forget(call: Call, arguments: Forget) -> Receipt:
     """Hide records from every read until they are restored."""
-    return call.store.forget(**_aimed(call, arguments, "forget"))
+    return call.store.forget(**_scoped_target(call, arguments, "forget"))
 
 
 @deleting.operation("write")
 def restore(call: Call, arguments: Restore) -> Receipt:
     """Bring back what a target covers, or what one forget hid."""
     if arguments.receipt is None:
-        return call.store.restore(**_aimed(call, arguments, "restore"))
+        return call.store.restore(**_scoped_target(call, arguments, "restore"))
     given = call.scoped(arguments)
     if call.access.prefix is not None:
         _require_own_receipt(call, arguments.receipt)
@@ -88,14 +88,16 @@ def restore(call: Call, arguments: Restore) -> Receipt:
 @deleting.operation("erase")
 def plan_erase(call: Call, arguments: PlanErase) -> ErasePlan:
     """Show what `erase` would remove, forgotten or not."""
-    return call.store.plan_erase(**_aimed(call, arguments, "erase"))
+    return call.store.plan_erase(**_scoped_target(call, arguments, "erase"))
 
 
 @deleting.operation("erase")
 def erase(call: Call, arguments: Erase) -> AuditEntry:
     """Remove what a plan showed from the store. This cannot be undone."""
     prefix = call.access.prefix
-    return call.store.erase(arguments.token if prefix is None else _own(arguments.token, prefix))
+    return call.store.erase(
+        arguments.token if prefix is None else _confined_plan(arguments.token, prefix)
+    )
 
 
 @deleting.operation("read")
@@ -109,8 +111,11 @@ def audit(call: Call, arguments: Paged) -> AuditPage:
     return AuditPage(*arguments.fetch(call.store.audit, {}))
 
 
-def _aimed(call: Call, arguments: Target, verb: str) -> dict[str, Any]:
-    """Judged before the token's prefix is added, which would aim an empty request at all of it."""
+def _scoped_target(call: Call, arguments: Target, verb: str) -> dict[str, Any]:
+    """Validate the target, then confine it to the token's prefix.
+
+    In the other order, an empty request would target everything under the prefix.
+    """
     given = arguments.given("id", "dry_run", "receipt", "old_versions")
     old_versions = isinstance(arguments, PlanErase) and arguments.old_versions
     require_target(verb, arguments.id, given, old_versions)
@@ -118,7 +123,7 @@ def _aimed(call: Call, arguments: Target, verb: str) -> dict[str, Any]:
 
 
 def _require_own_receipt(call: Call, receipt: str) -> None:
-    """Another prefix's receipt must look like one that does not exist."""
+    """Reject another prefix's receipt with the same error as a receipt that does not exist."""
     with suppress(NotFoundError):
         if call.store.restore(receipt=receipt, prefix=call.access.prefix, dry_run=True).sessions:
             return
@@ -128,13 +133,17 @@ def _require_own_receipt(call: Call, receipt: str) -> None:
     )
 
 
-def _own(token: str, prefix: str) -> str:
-    """A plan's token is not signed, so all that it says is the caller's claim."""
+def _confined_plan(token: str, prefix: str) -> str:
+    """Check that a plan is within `prefix`, and return the token to erase with.
+
+    A plan's token is not signed, so the caller may have written any of it.
+    """
     id, prefixes = read_plan(token)
     if not prefixes or not all(covers(prefix, each) for each in prefixes):
         raise RefusedError(
             403, "This plan reaches outside the token's prefix. Plan with this token."
         )
-    # The id names the audit entry, and one of the caller's choosing could probe for others'.
+    # The id becomes that of the audit entry. A caller who could choose it could probe for other
+    # callers' entries.
     own_id = hashlib.blake2b(f"{prefix}\n{id}".encode(), digest_size=8).hexdigest()
     return f"{own_id}.{token.partition('.')[2]}"
