@@ -1,9 +1,8 @@
 // One record in a listing.
 
 import { element } from "./dom.js";
-import { briefTime, isBlank, json, microseconds } from "./format.js";
-import { currentPlace, go, linkToHome, linkWith } from "./place.js";
-import { clipped } from "./text.js";
+import { briefTime, clipped, isBlank, json, microseconds } from "./format.js";
+import { currentRoute, go, linkInSession, linkWith } from "./route.js";
 
 const PROSE_CHARACTERS = 1200;
 const CODE_CHARACTERS = 400;
@@ -19,7 +18,7 @@ export const KIND_NAMES = {
   graph_context: "Graph context",
 };
 
-/** A forgotten record cannot be opened, so it has a `control` in place of its links. */
+/** Build a record's card. A forgotten record cannot be opened, so `control` replaces its links. */
 export function card(record, { body = content(record), footer, control, withSession } = {}) {
   const [details, hasLinks] = [linkWith({ record: record.id }), control === undefined];
   const open = (event) => {
@@ -27,7 +26,7 @@ export function card(record, { body = content(record), footer, control, withSess
     if (hasLinks && !isBusy) go(details);
   };
   const links = [
-    withSession && element("a", { href: linkToHome(record) }, "In session"),
+    withSession && element("a", { href: linkInSession(record) }, "In session"),
     element("a", { href: details, "data-key": `record:${record.id}` }, "Details"),
   ];
   return element(
@@ -65,11 +64,11 @@ export function badges(record) {
   ];
 }
 
-/** Without what is only the store's own bookkeeping. */
+/** A record's details, without the store's internal fields. */
 export const detailsOf = ({ details: { dated, ...shown } }) => shown;
 
 export function isInactive({ expires_at }) {
-  const moment = currentPlace().as_of ?? new Date().toISOString();
+  const moment = currentRoute().as_of ?? new Date().toISOString();
   return expires_at !== null && microseconds(expires_at) <= microseconds(moment);
 }
 

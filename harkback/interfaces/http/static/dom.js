@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-/** `element("a.button", { href, onclick }, "Open")`. Null and false leave a part out. */
+/** `element("a.button", { href, onclick }, "Open")`. Null and false values are skipped. */
 export function element(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);

@@ -1,9 +1,9 @@
 // The form that writes a memory's next version.
 
-import { notify, notifyFailure, write } from "./changes.js";
+import { notify, notifyFailure, write } from "./actions.js";
 import { element, onSubmit } from "./dom.js";
 
-const drafts = new Map(); // By the memory's id, so that looking elsewhere loses no typing.
+const drafts = new Map(); // Keyed by memory id, so that navigating away loses no edits.
 
 const READERS = {
   title: (value) => value.trim() || null,
@@ -23,7 +23,7 @@ addEventListener("beforeunload", (event) => {
 export const draftOf = (id) => drafts.get(id)?.form;
 export const dropDrafts = () => drafts.clear();
 
-/** It sends "closed" when it is cancelled. After a save, the whole page loads again. */
+/** Build the edit form. Cancelling it fires "closed", and saving it reloads the page. */
 export function startEditing(memory) {
   const { id, title, type, tags, text } = memory;
   const inputs = {
@@ -38,7 +38,7 @@ export function startEditing(memory) {
     input.dataset.key = name;
     initial[name] = input.value;
   }
-  // Only these are sent, so what an agent has changed in other fields meanwhile is kept.
+  // Send only the changed fields, to keep an agent's concurrent changes to the others.
   const changes = () =>
     Object.fromEntries(
       Object.entries(inputs)

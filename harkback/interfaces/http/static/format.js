@@ -1,4 +1,4 @@
-// Numbers and times, as the reader's locale and time zone write them.
+// Display numbers and times in the user's locale, and stored text clipped, highlighted or diffed.
 
 import { element } from "./dom.js";
 
@@ -19,7 +19,7 @@ function time(moment, format) {
   return element("time", { datetime: moment, title: moment }, shown);
 }
 
-/** Versions can be one microsecond apart, and a Date holds only milliseconds. */
+/** Parse a time to microseconds. Versions can be that close, and a Date has only milliseconds. */
 export function microseconds(moment) {
   const fraction = /\.(\d+)/.exec(moment)?.[1] ?? "";
   return Date.parse(moment) * 1000 + Number(fraction.padEnd(6, "0").slice(3, 6));
@@ -30,3 +30,69 @@ export const json = (value) => (typeof value === "string" ? value : JSON.stringi
 export const isBlank = (value) =>
   value === null || value === undefined || value === "" ||
   (typeof value === "object" && Object.keys(value).length === 0);
+
+const MORE_CHARACTERS = 50_000;
+const DIFFERENCE_CHARACTERS = 1000;
+const CONTEXT_CHARACTERS = 120;
+const WORD_OR_CHARACTER = /[\p{L}\p{M}\p{N}]{1,40}|./gsu;
+
+/** Show the start of a text, with a button for more. A record can hold millions of characters. */
+export function clipped(text, length, { code = false } = {}) {
+  const body = element(code ? "div.text.code" : "div.text", { tabindex: -1 });
+  const more = element("button.link", { type: "button", onclick: () => extend(MORE_CHARACTERS) });
+  let shown = 0;
+
+  function extend(by) {
+    const stop = text.length - shown <= by * 1.2 ? text.length : boundary(text, shown + by);
+    body.append(text.slice(shown, stop));
+    shown = stop;
+    body.classList.toggle("cut", shown < text.length);
+    more.textContent = `Show more (${number(text.length - shown)} characters left)`;
+    if (shown === text.length && document.activeElement === more) body.focus();
+    more.hidden = shown === text.length;
+  }
+
+  extend(length);
+  return element("div", null, body, !more.hidden && more);
+}
+
+/** Mark the `spans` in a text. They count code points, not UTF-16 units as strings do. */
+export function highlighted(text, spans) {
+  const points = Array.from(text);
+  const part = (start, stop) => points.slice(start, stop).join("");
+  const parts = spans.map(([start, stop], index) => [
+    part(spans[index - 1]?.[1] ?? 0, start),
+    element("mark", null, part(start, stop)),
+  ]);
+  return element("div.text", null, parts, part(spans.at(-1)?.[1] ?? 0));
+}
+
+/** Show a diff of the words from the first change to the last, with some context. */
+export function difference(before, after) {
+  const [old, fresh] = [before, after].map((text) => text.match(WORD_OR_CHARACTER) ?? []);
+  const shortest = Math.min(old.length, fresh.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && old[head] === fresh[head]) head++;
+  while (head + tail < shortest && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const changed = (tag, words) => {
+    const text = words.slice(head, words.length - tail).join("");
+    return text && element(tag, null, opening(text, DIFFERENCE_CHARACTERS));
+  };
+  return element(
+    "div.text",
+    null,
+    ending(fresh.slice(0, head).join(""), CONTEXT_CHARACTERS),
+    changed("del", old),
+    changed("ins", fresh),
+    opening(fresh.slice(fresh.length - tail).join(""), CONTEXT_CHARACTERS),
+  );
+}
+
+const opening = (text, length) =>
+  text.length <= length ? text : `${text.slice(0, boundary(text, length))}…`;
+
+const ending = (text, length) =>
+  text.length <= length ? text : `…${text.slice(boundary(text, text.length - length))}`;
+
+/** The nearest offset that does not halve a surrogate pair. */
+const boundary = (text, offset) => (text.codePointAt(offset - 1) > 0xffff ? offset + 1 : offset);

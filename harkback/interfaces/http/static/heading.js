@@ -1,14 +1,13 @@
-// What stands above a listing: the way to this session or prefix, its facts, and its views.
+// The controls above a listing: breadcrumbs, summary, tabs and the as-of picker.
 
-import { call, Refusal } from "./api.js";
-import { element } from "./dom.js";
-import { briefTime, count, isBlank, json } from "./format.js";
+import { call, ApiError } from "./api.js";
+import { byId, element, fill, onSubmit } from "./dom.js";
+import { briefTime, clipped, count, exactTime, isBlank, json } from "./format.js";
 import { viewOf, viewsOf } from "./listings.js";
-import { linkTo } from "./place.js";
-import { clipped } from "./text.js";
+import { currentRoute, go, linkTo, linkWith } from "./route.js";
 
-export function crumbs(place) {
-  const segments = (place.session ?? place.prefix)?.split("/") ?? [];
+export function crumbs(route) {
+  const segments = (route.session ?? route.prefix)?.split("/") ?? [];
   const steps = segments.map((segment, depth) => {
     const label = element("bdi", null, segment);
     if (depth === segments.length - 1) return element("span", { "aria-current": "page" }, label);
@@ -19,20 +18,20 @@ export function crumbs(place) {
   return [element("a", { href: linkTo({}) }, "All sessions"), steps];
 }
 
-export function tabs(place) {
-  const { session, prefix } = place;
-  return viewsOf(place).map((view) => {
-    const current = view === viewOf(place) && "page";
+export function tabs(route) {
+  const { session, prefix } = route;
+  return viewsOf(route).map((view) => {
+    const current = view === viewOf(route) && "page";
     const href = linkTo({ session, prefix, view });
     const label = view[0].toUpperCase() + view.slice(1);
     return element("a", { href, "aria-current": current, "data-key": view }, label);
   });
 }
 
-export async function summary(place, signal) {
-  const name = (place.session ?? place.prefix)?.split("/").at(-1) ?? "All sessions";
-  const { title, facts, metadata } = await factsOf(place, signal).catch((error) => {
-    if (!(error instanceof Refusal)) throw error;
+export async function summary(route, signal) {
+  const name = (route.session ?? route.prefix)?.split("/").at(-1) ?? "All sessions";
+  const { title, facts, metadata } = await factsOf(route, signal).catch((error) => {
+    if (!(error instanceof ApiError)) throw error;
     return { facts: [error.message] };
   });
   return [
@@ -58,4 +57,29 @@ async function factsOf({ session, prefix, as_of }, signal) {
   const updated = ["updated ", briefTime(info.updated_at)];
   const chat = info.chat_id && `${info.active ? "active in" : "of the"} chat ${info.chat_id}`;
   return { ...info, facts: [...sizes(info), updated, info.model, info.source, info.project, chat] };
+}
+
+// An offset or an `around` id is valid only for one `as_of`, so changing that drops them.
+const linkAt = (as_of) => linkWith({ as_of, offset: undefined, around: undefined });
+
+export function setUpAsOf() {
+  const form = byId("moment");
+  form.addEventListener("beforetoggle", ({ newState }) => {
+    if (newState !== "open") return;
+    const date = new Date(Date.parse(currentRoute().as_of) || Date.now());
+    const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+    form.elements.moment.value = local.toISOString().slice(0, 19);
+  });
+  onSubmit(form, ({ moment }) => {
+    form.hidePopover();
+    // Use the end of that second, so that a version is visible at the time displayed for it.
+    go(linkAt(new Date(moment.value).toISOString().replace(".000Z", ".999999Z")));
+  });
+}
+
+export function showAsOf({ as_of }) {
+  if (!as_of && byId("past").contains(document.activeElement)) byId("choose-moment").focus();
+  byId("past").hidden = !as_of;
+  byId("present").href = linkAt(undefined);
+  fill(byId("past-moment"), as_of && exactTime(as_of));
 }

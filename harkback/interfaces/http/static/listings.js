@@ -1,13 +1,12 @@
-// The views of a session or a prefix, each a page of one listing.
+// The views of a session or a prefix. Each is a listing, with a pagination bar.
 
+import { restoreButton } from "./actions.js";
 import { call } from "./api.js";
 import { card } from "./cards.js";
-import { restoreButton } from "./changes.js";
-import { element } from "./dom.js";
-import { briefTime, count } from "./format.js";
-import { linkToPage, PAGE, pager } from "./pager.js";
+import { announce, element, onSubmit } from "./dom.js";
+import { briefTime, count, number } from "./format.js";
 import { emptyState } from "./pane.js";
-import { linkTo } from "./place.js";
+import { go, linkTo, linkWith } from "./route.js";
 
 const ACTIVITY = ["qa", "trace", "delegation", "snapshot", "graph_context"];
 const code = (text) => element("code", null, text);
@@ -17,15 +16,15 @@ export function viewsOf({ session, as_of }) {
   return as_of ? views : [...views, "forgotten"]; // A forgotten record is hidden at every moment.
 }
 
-export const viewOf = (place) =>
-  viewsOf(place).includes(place.view) ? place.view : viewsOf(place)[0];
+export const viewOf = (route) =>
+  viewsOf(route).includes(route.view) ? route.view : viewsOf(route)[0];
 
-export async function listing(place, canWrite, signal) {
-  const { session, as_of, offset = 0 } = place;
-  const scope = session ? { session } : { prefix: place.prefix };
+export async function listing(route, canWrite, signal) {
+  const { session, as_of, offset = 0 } = route;
+  const scope = session ? { session } : { prefix: route.prefix };
   const list = (operation, fields) =>
     call(operation, { ...scope, as_of, offset, limit: PAGE, ...fields }, signal);
-  const { page, items, empty } = await VIEWS[viewOf(place)](list, place, canWrite);
+  const { page, items, empty } = await VIEWS[viewOf(route)](list, route, canWrite);
   if (items.length) {
     const { next_offset: next, total } = page;
     const start = page.offset ?? offset;
@@ -52,30 +51,30 @@ const VIEWS = {
     return { page, items: page.sessions.map(sessionRow), empty: ["No sessions", ...advice] };
   },
 
-  async conversation(list, place) {
-    const page = await list("messages/list", place.around && { around: place.around, offset: 0 });
-    const { session } = place;
+  async conversation(list, route) {
+    const page = await list("messages/list", route.around && { around: route.around, offset: 0 });
+    const { session } = route;
     const memories = element("a", { href: linkTo({ session, view: "memories" }) }, "memories");
     const empty = ["No messages", "The session may still hold ", memories, " or files."];
-    return { page, items: cards(page.messages, place), empty };
+    return { page, items: cards(page.messages, route), empty };
   },
 
-  async memories(list, place) {
+  async memories(list, route) {
     const page = await list("memories/list", { status: "all" });
     const empty = ["No memories", "An agent keeps one with ", code("remember"), "."];
-    return { page, items: cards(page.memories, place), empty };
+    return { page, items: cards(page.memories, route), empty };
   },
 
-  async files(list, place) {
+  async files(list, route) {
     const page = await list("records", { kind: "file" });
     const empty = ["No files", "What an agent writes to its scratchpad appears here."];
-    return { page, items: cards(page.records, place), empty };
+    return { page, items: cards(page.records, route), empty };
   },
 
-  async activity(list, place) {
+  async activity(list, route) {
     const page = await list("records", { kind: ACTIVITY });
     const empty = ["No activity", "Answers, trace steps, delegations and snapshots appear here."];
-    return { page, items: cards(page.records, place), empty };
+    return { page, items: cards(page.records, route), empty };
   },
 
   async forgotten(list, { session }, canWrite) {
@@ -102,4 +101,47 @@ function sessionRow({ name, title, messages, updated_at }) {
       briefTime(updated_at),
     ),
   );
+}
+
+const PAGE = 50;
+
+const linkToPage = (offset) => linkWith({ offset, around: undefined, record: undefined });
+
+/** Build the pagination bar. `total` is null if the listing only knows whether more follows. */
+function pager({ offset, shown, next, total = null }) {
+  if (offset === 0 && next === null) return null;
+  const range = `${number(offset + 1)}–${number(offset + shown)}`;
+  const position = total === null ? range : `${range} of ${number(total)}`;
+  announce(position);
+  return element(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    element("span.position", null, position),
+    total > 4 * PAGE && jump(total),
+    step("First", offset > 0 ? 0 : null),
+    step("Previous", offset > 0 ? Math.max(offset - PAGE, 0) : null),
+    step("Next", next),
+    total !== null && step("Last", next === null ? null : Math.max(total - PAGE, next)),
+  );
+}
+
+// A disabled button stays focusable, so that reaching the last page does not lose the focus.
+function step(label, offset) {
+  const onclick = () => offset === null || go(linkToPage(offset));
+  const attributes = { "data-key": label, "aria-disabled": offset === null && "true", onclick };
+  return element("button.quiet", attributes, label);
+}
+
+function jump(total) {
+  const input = element("input", {
+    name: "number",
+    type: "number",
+    min: 1,
+    max: total,
+    required: true,
+    placeholder: "Go to no.",
+    "aria-label": "Go to message number",
+    "data-key": "jump",
+  });
+  return onSubmit(element("form", null, input), () => go(linkToPage(input.valueAsNumber - 1)));
 }

@@ -1,14 +1,13 @@
-// Bring each part of the page in line with the address.
+// Update each part of the page to match the route.
 
-import { clearNotice } from "./changes.js";
+import { clearNotice } from "./actions.js";
 import { byId, fill, redraw, withKey } from "./dom.js";
-import { crumbs, summary, tabs } from "./heading.js";
+import { crumbs, showAsOf, summary, tabs } from "./heading.js";
 import { listing } from "./listings.js";
-import { showMoment } from "./moment.js";
 import { Pane } from "./pane.js";
-import { currentPlace, fragment, linkTo, linkWith } from "./place.js";
 import { focusSearch, isRecall, results, showOptions } from "./recall.js";
 import { recordPanel } from "./record.js";
+import { currentRoute, fragment, linkTo, linkWith } from "./route.js";
 import { Tree } from "./tree.js";
 
 const tree = new Tree(byId("tree"));
@@ -31,7 +30,7 @@ export function open(granted) {
   if (prefix) tree.reveal(`${prefix}/`);
 }
 
-/** Nothing that one token loaded may be left for the next to see. */
+/** Hide and empty the page, so that the next token sees nothing that this one loaded. */
 export function close() {
   [access, last] = [null, {}];
   byId("app").hidden = true;
@@ -41,73 +40,73 @@ export function close() {
 
 export function refresh() {
   if (!isOpen()) return;
-  for (const pane of panes) pane.expire();
-  last.as_of = currentPlace().as_of;
+  for (const pane of panes) pane.invalidate();
+  last.as_of = currentRoute().as_of;
   tree.reload();
   show();
 }
 
 export function show() {
   if (!isOpen()) return;
-  const [place, before] = [currentPlace(), last];
-  const canWrite = access.rights.includes("write") && !place.as_of;
+  const [route, before] = [currentRoute(), last];
+  const canWrite = access.rights.includes("write") && !route.as_of;
   const hadFocus = byId("main").contains(document.activeElement);
-  last = place;
-  const subject = place.q ?? place.session ?? place.prefix;
+  last = route;
+  const subject = route.q ?? route.session ?? route.prefix;
   document.title = subject ? `${subject} · Harkback` : "Harkback";
   byId("home").href = linkTo({});
-  if (place.as_of !== before.as_of) tree.reload();
-  tree.reveal(place.session ?? place.prefix);
-  showMoment(place);
-  showOptions(place);
-  showHeading(place);
-  showRecord(place, before, canWrite);
-  showContent(place, before, canWrite);
-  if (place.view === "recall" && before.view !== "recall" && !place.q) focusSearch();
+  if (route.as_of !== before.as_of) tree.reload();
+  tree.reveal(route.session ?? route.prefix);
+  showAsOf(route);
+  showOptions(route);
+  showHeading(route);
+  showRecord(route, before, canWrite);
+  showContent(route, before, canWrite);
+  if (route.view === "recall" && before.view !== "recall" && !route.q) focusSearch();
   else if (hadFocus && isFocusLost()) byId("content").focus();
 }
 
 const isFocusLost = () =>
   document.activeElement === document.body || document.activeElement.closest("[hidden]");
 
-function showHeading(place) {
-  const { session, prefix, as_of } = place;
-  [byId("browsing").hidden, byId("recalling").hidden] = [isRecall(place), !isRecall(place)];
-  if (isRecall(place)) return summaryPane.clear();
-  fill(byId("crumbs"), crumbs(place));
+function showHeading(route) {
+  const { session, prefix, as_of } = route;
+  [byId("browsing").hidden, byId("recalling").hidden] = [isRecall(route), !isRecall(route)];
+  if (isRecall(route)) return summaryPane.clear();
+  fill(byId("crumbs"), crumbs(route));
   byId("recall-here").href = linkTo({ view: "recall", prefix: session ?? prefix });
-  redraw(byId("tabs"), tabs(place));
-  summaryPane.show(fragment({ session, prefix, as_of }), (signal) => summary(place, signal));
+  redraw(byId("tabs"), tabs(route));
+  summaryPane.show(fragment({ session, prefix, as_of }), (signal) => summary(route, signal));
 }
 
-async function showContent(place, before, canWrite) {
+async function showContent(route, before, canWrite) {
   const load = (signal) =>
-    isRecall(place) ? results(place, signal) : listing(place, canWrite, signal);
+    isRecall(route) ? results(route, signal) : listing(route, canWrite, signal);
   // With more hits, the list only grows, so it stays where it was scrolled to.
-  const [key, scrollKey] = [{}, { k: undefined }].map((unheeded) =>
-    fragment({ ...place, record: undefined, ...unheeded }),
+  const [key, scrollKey] = [{}, { k: undefined }].map((ignored) =>
+    fragment({ ...route, record: undefined, ...ignored }),
   );
   markOpenRecord();
   const cards = () => byId("content").querySelectorAll(".card");
   const [wasOnMore, had] = [document.activeElement.dataset.key === "more", cards().length];
   if (!(await contentPane.show(key, load, scrollKey))) return;
   markOpenRecord();
-  if (wasOnMore && place.k > (before.k ?? 0)) cards()[had]?.focus();
-  const sought = cardOf(place.around);
+  if (wasOnMore && route.k > (before.k ?? 0)) cards()[had]?.focus();
+  const sought = cardOf(route.around);
   sought?.classList.add("sought");
-  if (!sought || place.around === before.around) return;
+  if (!sought || route.around === before.around) return;
   sought.scrollIntoView({ block: "center" });
-  if (!currentPlace().record) sought.focus({ preventScroll: true });
+  if (!currentRoute().record) sought.focus({ preventScroll: true });
 }
 
-function showRecord(place, before, canWrite) {
-  const { record } = place;
+function showRecord(route, before, canWrite) {
+  const { record } = route;
   const hadFocus = byId("record").contains(document.activeElement);
   byId("record").hidden = !record;
   byId("close-record").href = linkWith({ record: undefined });
   if (record !== before.record) recordPane.clear();
   if (record) {
-    recordPane.show(fragment(place), (signal) => recordPanel(place, canWrite, signal));
+    recordPane.show(fragment(route), (signal) => recordPanel(route, canWrite, signal));
     if (record !== before.record) byId("record").focus();
   } else if (hadFocus) {
     (withKey(byId("content"), `record:${before.record}`) ?? byId("content")).focus();
@@ -118,5 +117,5 @@ const cardOf = (id) => id && byId("content").querySelector(`[data-id="${CSS.esca
 
 function markOpenRecord() {
   byId("content").querySelector(".open")?.classList.remove("open");
-  cardOf(currentPlace().record)?.classList.add("open");
+  cardOf(currentRoute().record)?.classList.add("open");
 }

@@ -1,6 +1,6 @@
 // A part of the page that is loaded from the server. Only its latest request may fill it.
 
-import { Refusal } from "./api.js";
+import { ApiError } from "./api.js";
 import { announce, element, fill, redraw } from "./dom.js";
 
 export class Pane {
@@ -38,8 +38,8 @@ export class Pane {
     return true;
   }
 
-  /** Have the next `show` load again, whatever its key. */
-  expire() {
+  /** Make the next `show` load again, whatever its key. */
+  invalidate() {
     this.#wanted = null;
   }
 
@@ -51,9 +51,9 @@ export class Pane {
   }
 
   #failure(error, key, load) {
-    if (!(error instanceof Refusal)) reportError(error);
+    if (!(error instanceof ApiError)) reportError(error);
     const retry = () => {
-      this.expire();
+      this.invalidate();
       this.show(key, load);
     };
     const title = error.status === 404 ? "Not found" : "This could not be loaded";

@@ -1,13 +1,11 @@
-// Recall: the search box, its options, and the hits.
+// Recall: the search box, its options, the hits and the explanation of their scores.
 
 import { call } from "./api.js";
 import { card } from "./cards.js";
 import { announce, byId, element, onSubmit } from "./dom.js";
-import { explanation } from "./explanation.js";
-import { count } from "./format.js";
+import { count, highlighted } from "./format.js";
 import { emptyState } from "./pane.js";
-import { currentPlace, go, linkTo, linkWith } from "./place.js";
-import { highlighted } from "./text.js";
+import { currentRoute, go, linkTo, linkWith } from "./route.js";
 
 const MORE_HITS = 20;
 const MOST_HITS = 1000;
@@ -16,15 +14,15 @@ const WHOLE_TEXT_CHARACTERS = 600;
 const [search, options] = [byId("search"), byId("options")];
 let shownQuery = null;
 
-export const isRecall = (place) => place.view === "recall" || place.q !== undefined;
+export const isRecall = (route) => route.view === "recall" || route.q !== undefined;
 
 export const focusSearch = () => {
   search.elements.q.focus();
   search.elements.q.select();
 };
 
-/** `again` repeats the recall that is already in the address. */
-export function wireRecall(again) {
+/** Set up the search forms. `again` repeats the recall that is already in the route. */
+export function setUpRecall(again) {
   const submit = () => {
     const { mode, prefix, kind } = options.elements;
     const q = search.elements.q.value.trim();
@@ -42,9 +40,9 @@ export function wireRecall(again) {
   onSubmit(options, submit).addEventListener("change", submit);
 }
 
-/** Away from a recall the options are out of sight, so they must narrow nothing. */
-export function showOptions(place) {
-  const { q = "", mode = "hybrid", prefix = "", kind = "" } = isRecall(place) ? place : {};
+/** Fill in the options. Outside a recall they are hidden, so they are reset to filter nothing. */
+export function showOptions(route) {
+  const { q = "", mode = "hybrid", prefix = "", kind = "" } = isRecall(route) ? route : {};
   const query = JSON.stringify([q, mode, prefix, kind]);
   if (query === shownQuery) return; // Leave alone what is being typed.
   shownQuery = query;
@@ -71,7 +69,7 @@ export async function results({ q, mode, prefix, kind, as_of, k = MORE_HITS }, s
 }
 
 function hitCard(hit) {
-  // A snippet is cut from all that is searched, so it also shows a match in a title or a call.
+  // A snippet covers all searched text, so it can show a match in a title or a tool call.
   const showsMatch = hit.matches.length > 0 || hit.snippet_matches.length === 0;
   const body =
     hit.text && hit.text.length <= WHOLE_TEXT_CHARACTERS && showsMatch
@@ -81,7 +79,43 @@ function hitCard(hit) {
 }
 
 function nothingFound() {
-  const { q, mode, prefix, kind } = currentPlace();
+  const { q, mode, prefix, kind } = currentRoute();
   const widest = element("a", { href: linkTo({ q }) }, "Search everything, in hybrid mode");
   return emptyState("Nothing found", mode || prefix || kind ? widest : "Try other words.");
 }
+
+const RAW_NAMES = { keyword: "BM25", vector: "cosine" };
+
+const signed = (value, digits) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(digits)}`;
+const terms = (sizes, digits) =>
+  Object.entries(sizes).map(([name, size]) => `${name} ${signed(size, digits)}`);
+const row = (tag, cells) => element("tr", null, cells.map((cell) => element(tag, null, cell)));
+
+function explanation({ score, explanation: { legs, fused, adjustments } }) {
+  const ranks = Object.entries(legs).map(([name, { rank }]) =>
+    rank === null ? `${name} unranked` : `${name} #${rank}`,
+  );
+  const brief = [...ranks, ...Object.keys(adjustments), `score ${score.toFixed(4)}`];
+  const sum = [`Fused ranks ${fused.toFixed(4)}`, ...terms(adjustments, 4)].join(", ");
+  return element(
+    "details.explanation",
+    null,
+    element("summary", null, brief.join(" · ")),
+    element(
+      "table",
+      null,
+      element("thead", null, row("th", ["Leg", "Rank", "Raw", "Match", "Boosts"])),
+      element("tbody", null, Object.entries(legs).map(legRow)),
+    ),
+    element("p", null, `${sum}. A leg ranks by its match, in standard deviations, plus boosts.`),
+  );
+}
+
+const legRow = ([name, { rank, raw, match, boosts }]) =>
+  row("td", [
+    name,
+    rank ?? "none",
+    raw === null ? "no vector" : `${RAW_NAMES[name]} ${raw.toFixed(3)}`,
+    match.toFixed(2),
+    terms(boosts, 2).join(", ") || "none",
+  ]);

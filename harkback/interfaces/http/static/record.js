@@ -1,14 +1,12 @@
-// The panel that shows one record: its text, what can be done to it, its fields and versions.
+// The panel that shows one record: its text, actions, fields and versions.
 
+import { actionButton, activityButton, forgetButton } from "./actions.js";
 import { call } from "./api.js";
 import { badges, content, detailsOf, isInactive, KIND_NAMES, nameOf } from "./cards.js";
-import { activityButton, forgetButton } from "./changes.js";
 import { element, fill, withKey } from "./dom.js";
 import { draftOf, startEditing } from "./editor.js";
-import { count, exactTime, isBlank, json, microseconds } from "./format.js";
-import { linkToHome } from "./place.js";
-import { clipped } from "./text.js";
-import { latestVersions, versionList } from "./versions.js";
+import { clipped, count, difference, exactTime, isBlank, json, microseconds } from "./format.js";
+import { linkInSession, linkWith } from "./route.js";
 
 const LONGER = 5;
 
@@ -67,7 +65,7 @@ function fields(record, isLive) {
     isBlank(value) ? null : clipped(json(value), 300, { code: typeof value === "object" });
   const rows = [
     ["kind", KIND_NAMES[record.kind] ?? record.kind],
-    ["session", isLive ? element("a", { href: linkToHome(record) }, session) : session],
+    ["session", isLive ? element("a", { href: linkInSession(record) }, session) : session],
     ["happened", exactTime(record.at)],
     ["expires", record.expires_at && exactTime(record.expires_at)],
     ...["author", "role", "key", "tokens", "metadata"].map((name) => [name, stored(record[name])]),
@@ -76,4 +74,94 @@ function fields(record, isLive) {
   ];
   const pair = ([name, value]) => value && [element("dt", null, name), element("dd", null, value)];
   return element("dl", null, rows.map(pair));
+}
+
+const PAGE = 20;
+const FIRST_CHARACTERS = 300;
+const COMPARED = ["title", "type", "tags", "author", "metadata"];
+
+// Each page has one version more than it shows, to compare its oldest with.
+const latestVersions = (id, signal) => call("history", { id, last: PAGE + 1 }, signal);
+
+function versionList(id, latest, shown) {
+  const list = element("ol.versions", { "aria-label": "Versions" });
+  let left = 0;
+  const more = actionButton("button", "Older", "older", async () => {
+    const offset = Math.max(left - PAGE - 1, 0);
+    const items = extend(await call("history", { id, offset, limit: left - offset }));
+    items[0]?.querySelector("a").focus();
+  });
+
+  function extend({ versions, offset, total }) {
+    const first = Math.max(versions.length - PAGE, 0);
+    const items = versions.slice(first).map((version, index) => {
+      const [{ record }, previous] = [version, versions[first + index - 1]?.record];
+      // A single version is already shown in full above the list.
+      const body = previous ? changes(previous, record) : total > 1 && original(record);
+      return item(version, offset + first + index + 1, shown, body);
+    });
+    list.append(...items.reverse());
+    left = offset + first;
+    more.hidden = left === 0;
+    return items;
+  }
+
+  extend(latest);
+  return [list, more];
+}
+
+function item(version, number, shown, body) {
+  const { valid_from } = version;
+  const link = {
+    href: linkWith({ as_of: valid_from, offset: undefined, around: undefined }),
+    title: "Show the store as of this version",
+    "data-key": `version:${number}`,
+  };
+  return element(
+    "li",
+    { "aria-current": valid_from === shown?.valid_from && "true" },
+    element(
+      "div.byline",
+      null,
+      element("span.name", null, `Version ${number}`),
+      element("a", link, exactTime(valid_from)),
+    ),
+    body,
+  );
+}
+
+const original = ({ text, title, key }) => [
+  clipped(text, FIRST_CHARACTERS),
+  title !== null && title !== key && field("title", clipped(title, FIRST_CHARACTERS)),
+];
+
+const field = (name, value) =>
+  element("div.field-change", null, element("span", null, name), value);
+
+function changes(before, after) {
+  const [old, fresh] = [before, after].map((record) => ({
+    ...detailsOf(record),
+    ...Object.fromEntries(COMPARED.map((name) => [name, record[name]])),
+  }));
+  const changed = Object.keys({ ...old, ...fresh })
+    .map((name) => [name.replaceAll("_", " "), plain(old[name]), plain(fresh[name])])
+    .filter(([, was, is]) => was !== is);
+  return [
+    before.text !== after.text && difference(before.text, after.text),
+    changed.map(([name, was, is]) => field(name, difference(was, is))),
+    // A file without an explicit date is dated by its write, which the version's time shows.
+    after.details.dated !== false && timeChange("happened", before.at, after.at),
+    timeChange("expires", before.expires_at, after.expires_at),
+  ];
+}
+
+function timeChange(name, was, is) {
+  const part = (tag, moment) => moment && element(tag, null, exactTime(moment));
+  return was !== is && field(name, element("div", null, part("del", was), " ", part("ins", is)));
+}
+
+function plain(value) {
+  if (isBlank(value)) return "";
+  if (Array.isArray(value)) return value.map(plain).join(", ");
+  return typeof value === "string" ? value : JSON.stringify(value);
 }

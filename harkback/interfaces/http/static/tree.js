@@ -1,10 +1,9 @@
-// The session tree, loaded a level and a page at a time, with the keys of an ARIA tree.
+// The session tree. It loads one level and one page at a time, and has an ARIA tree's keys.
 
 import { call } from "./api.js";
-import { branchRow, moreRow, ownRow, rowOf } from "./branches.js";
 import { arrange, element, withKey } from "./dom.js";
-import { number } from "./format.js";
-import { currentPlace, go, linkTo } from "./place.js";
+import { count, number } from "./format.js";
+import { currentRoute, go, linkTo } from "./route.js";
 
 const PAGE = 100;
 const LARGEST_PAGE = 1000;
@@ -16,7 +15,7 @@ export class Tree {
   #open = new Set([TOP]);
   #requests = new AbortController();
   #rows = [];
-  #items = new Map(); // By all that went into each, so that only the changed ones are made again.
+  #items = new Map(); // Keyed by each row's state, so that only changed rows are rebuilt.
   #revealed = null;
   #isSeeking = false;
 
@@ -42,7 +41,7 @@ export class Tree {
     this.#node.replaceChildren();
   }
 
-  /** Open the levels above `name`, and mark the current place. */
+  /** Open the levels above `name`, and mark the current route. */
   reveal(name = TOP) {
     const segments = name === this.#revealed ? [] : name.split("/");
     this.#revealed = name;
@@ -69,11 +68,11 @@ export class Tree {
     this.#levels.set(parent, Object.assign(level, { loading: true, problem: null }));
     this.#draw();
     const limit = Math.min(Math.max(atLeast, PAGE), LARGEST_PAGE);
-    const fields = { prefix: parent || undefined, as_of: currentPlace().as_of, limit, offset };
+    const fields = { prefix: parent || undefined, as_of: currentRoute().as_of, limit, offset };
     let outcome;
     try {
       const page = await call("sessions/tree", fields, signal);
-      // A session made between two pages moves the rest along, and would show one twice.
+      // A session created between two requests shifts the pages, so remove duplicates.
       const all = [...(offset ? level.children : []), ...page.children];
       const children = [...new Map(all.map((child) => [child.name, child])).values()];
       outcome = { children, total: page.total, next: page.next_offset };
@@ -104,15 +103,15 @@ export class Tree {
   }
 
   #draw() {
-    const place = currentPlace();
+    const route = currentRoute();
     const root = { key: "all", label: "All sessions", depth: 1, to: {} };
     this.#rows = [root, ...this.#rowsUnder(TOP, 1)];
-    const current = rowOf(this.#rows, place);
+    const current = rowOf(this.#rows, route);
     const focused = this.#node.contains(document.activeElement) && document.activeElement;
     const stop = this.#rows.find(({ key }) => key === focused.dataset?.key) ?? current ?? root;
     const items = this.#rows.map((row) => {
       const state = [row, row === current, this.#open.has(row.opens)];
-      const key = JSON.stringify([...state, place.as_of]);
+      const key = JSON.stringify([...state, route.as_of]);
       return [key, this.#items.get(key) ?? this.#item(...state)];
     });
     this.#items = new Map(items);
@@ -199,4 +198,37 @@ export class Tree {
     item.tabIndex = 0;
     return item;
   }
+}
+
+function branchRow({ name, title, children, sessions, messages, memories, records }) {
+  const row = { key: `branch:${name}`, label: title ?? name.split("/").at(-1), records };
+  const held = count(records, "record");
+  if (children) {
+    const hint = `${name}: ${held} in ${count(sessions, "session")}`;
+    return { ...row, hint, opens: name, to: { prefix: name } };
+  }
+  const view = !messages && memories ? "memories" : undefined;
+  return { ...row, hint: `${name}: ${held}`, to: { session: name, view } };
+}
+
+/** The row for a session that is also a prefix. The branch's own row links to the prefix. */
+const ownRow = ({ name }) => ({
+  key: `own:${name}`,
+  label: "This session",
+  hint: name,
+  to: { session: name },
+});
+
+function moreRow({ children, total, loading, problem }) {
+  if (loading) return { label: "Loading…" };
+  if (problem) return { label: "Not loaded. Try again", hint: problem };
+  return { label: `Show more (${number(total - children.length)} left)` };
+}
+
+/** Find a route's row or, if that is collapsed or not loaded yet, its nearest ancestor. */
+function rowOf(rows, { session, prefix }) {
+  const name = session ?? prefix;
+  const named = rows.filter(({ to }) => to && (to.session ?? to.prefix) === name);
+  const exact = session ? named.at(-1) : named[0];
+  return exact ?? rows.findLast(({ opens }) => opens && name.startsWith(`${opens}/`));
 }

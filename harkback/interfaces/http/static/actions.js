@@ -1,28 +1,28 @@
-// Writes to the store, and the notice that says what became of each.
+// Actions that write to the store, and the notices that report their results.
 
 import { call } from "./api.js";
 import { byId, element, fill } from "./dom.js";
-import { currentPlace, fragment } from "./place.js";
+import { currentRoute, fragment } from "./route.js";
 
-/** When it succeeds the window hears "changed", and loads the page again. */
+/** Call a write operation. On success, fire "changed" on the window, which reloads the page. */
 export async function write(operation, fields) {
-  // A control of the present stays on the screen until the past has loaded.
-  if (currentPlace().as_of) throw new Error("The past is read-only. Go back to now first.");
+  // After switching to the past, the old buttons stay on screen until it has loaded.
+  if (currentRoute().as_of) throw new Error("The past is read-only. Go back to now first.");
   const answer = await call(operation, fields);
-  if (operation === "forget") leave(fields.id);
+  if (operation === "forget") removeFromRoute(fields.id);
   dispatchEvent(new Event("changed"));
   return answer;
 }
 
-/** Take a record that is gone out of the address, and stay on the same page of its listing. */
-function leave(id) {
-  const place = currentPlace();
-  if (place.record === id) place.record = undefined;
-  if (place.around) {
-    place.around = undefined;
-    place.offset = (byId("content").querySelector("ol")?.start ?? 1) - 1;
+/** Remove a forgotten record from the route, and stay on the same page of the listing. */
+function removeFromRoute(id) {
+  const route = currentRoute();
+  if (route.record === id) route.record = undefined;
+  if (route.around) {
+    route.around = undefined;
+    route.offset = (byId("content").querySelector("ol")?.start ?? 1) - 1;
   }
-  history.replaceState(null, "", fragment(place));
+  history.replaceState(null, "", fragment(route));
 }
 
 export function notify(text, ...buttons) {
@@ -35,14 +35,14 @@ export function clearNotice() {
   fill(byId("notice"));
 }
 
-/** News of a change would seem to be about the next page too. A failure waits to be dismissed. */
-export function retireNotice() {
+/** Clear the notice on navigation, unless it is an error, which stays until it is dismissed. */
+export function clearSuccessNotice() {
   if (!byId("notice").querySelector(".problem")) clearNotice();
 }
 
 export const notifyFailure = (text) => notify(element("span.problem", null, text));
 
-/** It acts once at a time, and reports its failure. */
+/** Build a button that is disabled while its action runs, and reports any failure. */
 export function actionButton(selector, label, key, act) {
   const button = element(selector, { "data-key": key }, label);
   button.addEventListener("click", async () => {
