@@ -97,7 +97,7 @@ def doctor(workspace: str | None, data_dir: str | None, as_json: bool) -> None:
         shared.print_steps(plans)
         repairable = sum(step.automatic for step in problems)
         count = some(len(problems), "problem") if problems else "No problems"
-        advice = f" `harkback vscode repair` mends {repairable:,}." if repairable else ""
+        advice = f" `harkback vscode repair` fixes {repairable:,}." if repairable else ""
         shared.print_summary(f"{count} in {some(checked, 'session')}.{advice}")
     shared.print_notes(plans)
     if any(map(editor.running, {plan.workspace.data_folder for plan in plans if plan.steps})):
