@@ -80,7 +80,7 @@ class Batch:
     def claim_key(self, new: NewRecord) -> Record | None:
         """Return the record that has the key of `new`. If it is forgotten, free the key instead."""
         holder = self._writer.claim_key(new._draft.row)
-        return holder and self._track(holder)
+        return None if holder is None else self._track(holder)
 
     def add(self, records: Sequence[NewRecord]) -> None:
         """Append records of one session and kind. Call `claim_key` first for any with a key."""

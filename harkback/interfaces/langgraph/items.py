@@ -50,8 +50,8 @@ def to_memory(session: str, op: PutOp, default_fields: Sequence[str] | None) -> 
     now = datetime.now(UTC)
     expires_at = None if op.ttl is None else now + timedelta(minutes=own["ttl"])
     given = {"text": text if own["indexed"] else None, "title": title, "key": key, "type": "note"}
-    given |= {"at": now, "expires_at": expires_at, "metadata": {**value, FIELD: own}}
-    return new_memory(session, given)
+    times = {"at": now, "expires_at": expires_at}
+    return new_memory(session, {**given, **times, "metadata": {**value, FIELD: own}})
 
 
 def with_creation_time(metadata: dict[str, Any], old: Record) -> dict[str, Any]:
