@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from harkback.core import validation
 from harkback.storage.tables.records import RecordRow
 
 # Tool arguments are often JSON inside JSON, where a line feed is still a backslash and an n.
@@ -257,3 +258,14 @@ def _without(secrets: set[str], value: Any) -> Any:
         return copies.sub(_FIELD_MARKER, part) if isinstance(part, str) else part
 
     return cleaned(value)
+
+
+def redacted_details(details: dict[str, Any]) -> dict[str, Any]:
+    """A session's. Its `chat_id` is a name to look it up by, and stays."""
+    redactor = Redactor()
+    cleaned = {name: redactor.value(value) for name, value in details.items() if name != "chat_id"}
+    # A marker can be longer than the secret that it replaces.
+    return details | {
+        name: value[: validation.MAX_NAME_LENGTH] if isinstance(value, str) else value
+        for name, value in cleaned.items()
+    }

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any
 
-from harkback.core import validation
 from harkback.core.embedding import Embedding
 from harkback.core.redaction import Redactor
 from harkback.core.writer import Writer, analyse
@@ -25,6 +23,8 @@ class Core:
     space: str
     embedding: Embedding
     feeder: VectorFeeder
+    redact: bool
+    """Whether secrets are removed from every record that is written."""
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Transaction, Space]]:
@@ -38,7 +38,7 @@ class Core:
     def writing(self, *, defer: bool = False) -> Iterator[Writer]:
         """One change. Its vectors are made once it has committed, unless they are deferred."""
         with self.changing() as (tx, space):
-            writer = Writer(tx, space)
+            writer = Writer(tx, space, Redactor() if self.redact else None)
             yield writer
         if not defer:
             self.embedding.embed_written(self.space, writer.wanting_vectors)
@@ -50,22 +50,3 @@ class Core:
         drafts = [analyse(row) for row in rows]
         with self.writing(defer=defer) as writer:
             writer.append(drafts)
-
-
-class RedactingCore(Core):
-    @interruptible
-    def writing(self, *, defer: bool = False) -> Iterator[Writer]:
-        with super().writing(defer=defer) as writer:
-            writer.redactor = Redactor()
-            yield writer
-
-
-def redacted_details(details: dict[str, Any]) -> dict[str, Any]:
-    """A session's. Its `chat_id` is a name to look it up by, and stays."""
-    redactor = Redactor()
-    cleaned = {name: redactor.value(value) for name, value in details.items() if name != "chat_id"}
-    # A marker can be longer than the secret that it replaces.
-    return details | {
-        name: value[: validation.MAX_NAME_LENGTH] if isinstance(value, str) else value
-        for name, value in cleaned.items()
-    }

@@ -72,11 +72,11 @@ def analyse(row: RecordRow) -> Draft:
 class Writer:
     """The writes of one transaction. Each fills in its drafts' rows."""
 
-    def __init__(self, tx: Transaction, space: Space) -> None:
+    def __init__(self, tx: Transaction, space: Space, redactor: Redactor | None = None) -> None:
         self.tx = tx
         self.space = space
         self.wanting_vectors: list[Waiting] = []
-        self.redactor: Redactor | None = None
+        self.redactor = redactor
 
     def redact(self, draft: Draft) -> None:
         """If this store redacts. Call it before comparing a draft with what is stored."""

@@ -13,7 +13,7 @@ from harkback.core.kinds import Remembered
 from harkback.core.location import checked_location
 from harkback.core.redaction import Redactor
 from harkback.core.results import Imported, Record, Stats, Version
-from harkback.core.state import Core, RedactingCore
+from harkback.core.state import Core
 from harkback.core.validation import Moment
 from harkback.errors import InvalidInputError, ModelError
 from harkback.indexes.vector.feeder import VectorFeeder
@@ -65,7 +65,7 @@ class Store:
         """
         place, space = checked_location(location), validation.label(space, "space")
         self._always_large = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
-        core_type = RedactingCore if validation.flag(redact, "redact") else Core
+        redact = validation.flag(redact, "redact")
         given = None if embedder is None else EmbedderChoice(embedder)
         reranking = reranker_choice(reranker)
 
@@ -75,7 +75,7 @@ class Store:
         database = open_database(place, initialise if create else None)
         try:
             feeder = VectorFeeder(database, space)
-            self._core = core_type(database, space, Embedding(database, given), feeder)
+            self._core = Core(database, space, Embedding(database, given), feeder, redact)
             self._scrubber = Scrubber(database)
             self._scrubber.resume_unfinished()
         except BaseException:
@@ -119,7 +119,7 @@ class Store:
         session has already adds nothing. The result's `outcome` says which happened, and its
         `similar` names near-duplicates to merge.
         """
-        if isinstance(self._core, RedactingCore):  # Before it is compared with others.
+        if self._core.redact:  # Before it is compared with others.
             text = Redactor().text(validation.text(text))
         given = {"text": text, "type": type, "title": title, "key": key, "author": author, "at": at}
         rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata}

@@ -6,7 +6,6 @@ from typing import IO, Any
 
 from harkback.core import state, validation
 from harkback.core.results import Stats
-from harkback.core.state import RedactingCore
 from harkback.indexes.vector import feeder
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.importing import embed_imported
@@ -34,7 +33,7 @@ def import_transcripts(
     from harkback.transcripts.importer import Importer
 
     core, defer = core_of(store), validation.flag(defer, "defer")
-    redact = validation.flag(redact, "redact") or isinstance(core, RedactingCore)
+    redact = validation.flag(redact, "redact") or core.redact
     report = Importer(lambda: store, prefix=prefix, redact=redact, dry_run=dry_run).take(paths)
     if not (dry_run or defer):
         embed_imported(core)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 from harkback.core import validation
-from harkback.core.state import Core, RedactingCore, redacted_details
+from harkback.core.redaction import redacted_details
+from harkback.core.state import Core
 from harkback.core.validation import Moment
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory.deleting import forgetting
@@ -171,7 +172,7 @@ class Sessions:
             return [describe(tx, space, *session, scope.as_of) for session in found]
 
     def _redacted(self, details: dict[str, Any]) -> dict[str, Any]:
-        return redacted_details(details) if isinstance(self._core, RedactingCore) else details
+        return redacted_details(details) if self._core.redact else details
 
     def _change(self, name: str, changes: dict[str, Any]) -> SessionInfo:
         with self._core.changing() as (tx, space):

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from harkback.core import validation
+from harkback.core.redaction import redacted_details
 from harkback.core.results import Imported
-from harkback.core.state import Core, redacted_details
+from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError
 from harkback.memory.transfer import lines
