@@ -1,4 +1,4 @@
-"""The fields that only one kind of record has. Writers and the importer check them here alike."""
+"""Validators for the fields that only one kind of record has. `kinds.py` says which go where."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,44 +6,33 @@ from typing import Any
 from harkback.core import validation
 from harkback.errors import InvalidInputError
 
-UNFINISHED_STATUSES = ("pending", "awaiting_confirmation", "running")
-TOOL_STATUSES = (*UNFINISHED_STATUSES, "success", "error", "timeout", "cancelled", "denied")
-DELEGATION_STATUSES = ("running", "completed", "failed")
-
 Check = Callable[[Any, str], Any]
 
 _CALL_FIELDS = ("id", "name", "arguments", "server", "requires_confirmation")
 
 
-def checked_details(kind: str, given: object) -> dict[str, Any]:
-    """Every field of the kind, with defaults. Messages are many, and keep only those set."""
-    rules = _FIELDS[kind]
-    known = validation.known_fields(
-        {} if given is None else given, f"A record of kind {kind}", rules
-    )
-    details = {name: check(known.get(name), name) for name, check in rules.items()}
-    if kind == "message":
-        return {name: value for name, value in details.items() if value not in (None, [])}
-    return details
-
-
-def _optional(check: Check, default: Callable[[], Any] = lambda: None) -> Check:
+def optional(check: Check, default: Callable[[], Any] = lambda: None) -> Check:
+    """Wrap a validator so that None gives the default."""
     return lambda value, field: default() if value is None else check(value, field)
 
 
-def _any_text(value: object, field: str) -> str:
+def any_text(value: object, field: str) -> str:
     return validation.text(value, field, blank=True)
 
 
-def _ids(value: object, field: str) -> list[str]:
+def one_of(allowed: tuple[str, ...]) -> Check:
+    return lambda value, field: validation.choice(value, field, allowed)
+
+
+def ids(value: object, field: str) -> list[str]:
     return [validation.label(item, field) for item in validation.items(value, field)]
 
 
-def _texts(value: object, field: str) -> list[str]:
-    return [_any_text(item, field) for item in validation.items(value, field)]
+def texts(value: object, field: str) -> list[str]:
+    return [any_text(item, field) for item in validation.items(value, field)]
 
 
-def _flags(value: object, field: str) -> dict[str, bool]:
+def flags(value: object, field: str) -> dict[str, bool]:
     given = validation.json_object(value, field)
     return {
         name: validation.flag(on, f"{field}[{validation.shown(name)}]")
@@ -51,14 +40,14 @@ def _flags(value: object, field: str) -> dict[str, bool]:
     }
 
 
-def _segment(value: object, field: str) -> str:
+def segment(value: object, field: str) -> str:
     name = validation.session_name(value, field)
     if "/" in name:
         raise InvalidInputError(f"{field} {validation.shown(name)} has a slash. Give one segment.")
     return name
 
 
-def _tool_calls(value: object, field: str) -> list[dict[str, Any]]:
+def tool_calls(value: object, field: str) -> list[dict[str, Any]]:
     calls = [
         _tool_call(call) for call in validation.items(value, field, validation.MAX_LIST_LENGTH)
     ]
@@ -67,8 +56,8 @@ def _tool_calls(value: object, field: str) -> list[dict[str, Any]]:
     return calls
 
 
-def _in_our_form(call: Any) -> object:
-    """From a provider's form, whose other fields vary with its version and are left behind."""
+def _from_provider_format(call: Any) -> object:
+    """Convert an OpenAI or Anthropic tool call, dropping fields that vary with the API's version."""
     if hasattr(call, "model_dump") and not isinstance(call, type):  # An SDK's own object.
         call = call.model_dump()
     if not isinstance(call, Mapping):
@@ -85,7 +74,7 @@ def _in_our_form(call: Any) -> object:
 
 
 def _tool_call(given: object) -> dict[str, Any]:
-    fields = validation.known_fields(_in_our_form(given), "A tool call", _CALL_FIELDS)
+    fields = validation.known_fields(_from_provider_format(given), "A tool call", _CALL_FIELDS)
     arguments = {} if fields.get("arguments") is None else fields["arguments"]
     if not isinstance(arguments, str | Mapping):
         raise InvalidInputError(
@@ -100,52 +89,3 @@ def _tool_call(given: object) -> dict[str, Any]:
         if fields.get(name) is not None:
             call[name] = check(fields[name], name)
     return call
-
-
-_FIELDS: dict[str, dict[str, Check]] = {
-    "message": {
-        "tool_calls": _optional(_tool_calls),
-        "tool_call_id": validation.optional_label,
-        "status": _optional(lambda value, field: validation.choice(value, field, TOOL_STATUSES)),
-        "duration_ms": validation.optional_count,
-        # What an adapter must give back and metadata has no room for. It is never indexed.
-        "attachments": _optional(_texts),
-    },
-    "memory": {},
-    "file": {"dated": _optional(validation.flag, bool)},
-    "qa": {
-        "question": validation.text,
-        "answer": _any_text,
-        "context": _optional(_any_text),
-        "feedback": _optional(_any_text),
-        "score": _optional(lambda value, field: validation.whole_number(value, field, 1, 5)),
-        "node_ids": _optional(_ids, list),
-        "edge_ids": _optional(_ids, list),
-        "flags": _flags,
-    },
-    "trace": {
-        "function": validation.label,
-        "status": validation.label,
-        "memory_query": _optional(_any_text, str),
-        "memory_context": _optional(_any_text, str),
-        "parameters": _optional(validation.json_value, dict),
-        "result": validation.json_value,
-        "error": _optional(_any_text, str),
-        "feedback": _optional(_any_text, str),
-    },
-    "delegation": {
-        "task": validation.text,
-        "name": _segment,
-        "from_tier": validation.optional_label,
-        "to_tier": validation.optional_label,
-        "max_turns": lambda value, field: validation.optional_count(value, field) or None,
-        "status": lambda value, field: validation.choice(value, field, DELEGATION_STATUSES),
-        "summary": _optional(_any_text),
-    },
-    "snapshot": {
-        "message_ids": _ids,
-        "compacted": validation.count,
-        "message_tokens": validation.count,
-    },
-    "graph_context": {},
-}

@@ -1,11 +1,28 @@
-"""Each kind of record, with its own fields as attributes."""
+"""The kinds of record: a class for each, and `KINDS`, the table of their rules."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
+from harkback.core import validation
+from harkback.core.details import (
+    Check,
+    any_text,
+    flags,
+    ids,
+    one_of,
+    optional,
+    segment,
+    texts,
+    tool_calls,
+)
 from harkback.core.results import Record, record_fields
 from harkback.storage.tables.records import RecordRow
+
+UNFINISHED_STATUSES = ("pending", "awaiting_confirmation", "running")
+TOOL_STATUSES = (*UNFINISHED_STATUSES, "success", "error", "timeout", "cancelled", "denied")
+DELEGATION_STATUSES = ("running", "completed", "failed")
 
 _Value = TypeVar("_Value")
 Kind = TypeVar("Kind", bound=Record)
@@ -98,13 +115,92 @@ class Snapshot(Record):
     """How many of them, from the first, it took out of the window."""
 
 
-_CLASSES: dict[str, type[Record]] = {
-    "message": Message,
-    "qa": Answer,
-    "trace": TraceStep,
-    "delegation": Delegation,
-    "snapshot": Snapshot,
+@dataclass(frozen=True)
+class KindSpec:
+    """The rules for one kind of record."""
+
+    cls: type[Record] = Record
+    details: Mapping[str, Check] = field(default_factory=dict)
+    """A validator for each field that only this kind has."""
+    indexing: Literal["all", "bulk", "none"] = "all"
+    """Bulk text is indexed by keyword, but only its first chunk is embedded."""
+    may_be_blank: bool = False
+    sparse: bool = False
+    """Store only the details that are set, to save space where records are many."""
+
+
+KINDS = {
+    "message": KindSpec(
+        Message,
+        {
+            "tool_calls": optional(tool_calls),
+            "tool_call_id": validation.optional_label,
+            "status": optional(one_of(TOOL_STATUSES)),
+            "duration_ms": validation.optional_count,
+            # What an adapter must give back and metadata has no room for. It is never indexed.
+            "attachments": optional(texts),
+        },
+        sparse=True,
+    ),
+    "memory": KindSpec(),
+    "file": KindSpec(details={"dated": optional(validation.flag, bool)}, may_be_blank=True),
+    "qa": KindSpec(
+        Answer,
+        {
+            "question": validation.text,
+            "answer": any_text,
+            "context": optional(any_text),
+            "feedback": optional(any_text),
+            "score": optional(lambda value, name: validation.whole_number(value, name, 1, 5)),
+            "node_ids": optional(ids, list),
+            "edge_ids": optional(ids, list),
+            "flags": flags,
+        },
+    ),
+    "trace": KindSpec(
+        TraceStep,
+        {
+            "function": validation.label,
+            "status": validation.label,
+            "memory_query": optional(any_text, str),
+            "memory_context": optional(any_text, str),
+            "parameters": optional(validation.json_value, dict),
+            "result": validation.json_value,
+            "error": optional(any_text, str),
+            "feedback": optional(any_text, str),
+        },
+        indexing="bulk",
+    ),
+    "delegation": KindSpec(
+        Delegation,
+        {
+            "task": validation.text,
+            "name": segment,
+            "from_tier": validation.optional_label,
+            "to_tier": validation.optional_label,
+            "max_turns": lambda value, name: validation.optional_count(value, name) or None,
+            "status": one_of(DELEGATION_STATUSES),
+            "summary": optional(any_text),
+        },
+    ),
+    "snapshot": KindSpec(
+        Snapshot,
+        {"message_ids": ids, "compacted": validation.count, "message_tokens": validation.count},
+        may_be_blank=True,
+    ),
+    # A graph context is derived from stored records, so in recall it would only repeat them.
+    "graph_context": KindSpec(indexing="none", may_be_blank=True),
 }
+
+
+def checked_details(kind: str, given: object) -> dict[str, Any]:
+    """Validate a record's details, filling in defaults. Writes and imports both call this."""
+    spec, what = KINDS[kind], f"A record of kind {kind}"
+    known = validation.known_fields({} if given is None else given, what, spec.details)
+    details = {name: check(known.get(name), name) for name, check in spec.details.items()}
+    if spec.sparse:
+        return {name: value for name, value in details.items() if value not in (None, [])}
+    return details
 
 
 def as_kind(kind: type[Kind], row: RecordRow) -> Kind:
@@ -112,4 +208,4 @@ def as_kind(kind: type[Kind], row: RecordRow) -> Kind:
 
 
 def typed_record(row: RecordRow) -> Record:
-    return as_kind(_CLASSES.get(row.kind, Record), row)
+    return as_kind(KINDS[row.kind].cls, row)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from harkback.core import validation
-from harkback.core.details import checked_details
+from harkback.core.kinds import checked_details
 from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError
 from harkback.storage.tables.records import RecordRow, to_json

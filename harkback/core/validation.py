@@ -21,7 +21,6 @@ MAX_JSON_LENGTH = 1_000_000
 MAX_COUNT = 1_000_000_000
 
 ROLES = ("user", "assistant", "system", "tool")
-KINDS = ("message", "memory", "file", "qa", "trace", "delegation", "snapshot", "graph_context")
 
 Moment = datetime | date | str
 """A datetime, a date or ISO 8601 text. Without a time zone it is read as UTC."""
@@ -131,7 +130,7 @@ def covers(prefix: str, session: str) -> bool:
     return session == prefix or session.startswith(f"{prefix}/")
 
 
-def choice(value: object, field: str, allowed: tuple[_Choice, ...]) -> _Choice:
+def choice(value: object, field: str, allowed: Collection[_Choice]) -> _Choice:
     for option in allowed:
         if isinstance(value, str) and value == option:
             return option

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from harkback.core.embedding import Waiting
+from harkback.core.kinds import KINDS
 from harkback.core.redaction import Redactor
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.text.analysis import index_terms
@@ -48,10 +49,9 @@ class Draft:
 
 def analyse(row: RecordRow) -> Draft:
     chunks: list[AnalysedChunk] = []
-    # A graph context is derived from what is stored, and would only echo it in recall.
-    if row.kind == "graph_context":
+    if (indexing := KINDS[row.kind].indexing) == "none":
         return Draft(row, chunks)
-    is_bulk = row.role == "tool" or row.kind == "trace"
+    is_bulk = row.role == "tool" or indexing == "bulk"
     # In a coding agent's transcript, tool output is most of the text.
     embedded = 0 if row.source_id else _EMBEDDED_TOOL_CHUNKS
     is_blank = not row.text.strip() or (row.text in PLACEHOLDERS and not (row.title or row.tags))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.core import validation
+from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment
 from harkback.errors import InvalidInputError
 from harkback.indexes.text.analysis import query_terms
@@ -148,7 +149,7 @@ def checked_filters(selection: Selection) -> Filters:
     chat_id = validation.optional_label(selection.get("chat_id"), "chat_id")
     filters = Filters(
         chat=None if chat_id is None else (chat_id, checked_scope(selection).as_of),
-        kind=tuple(validation.choice(kind, "kind", validation.KINDS) for kind in any_of("kind")),
+        kind=tuple(validation.choice(kind, "kind", KINDS) for kind in any_of("kind")),
         role=tuple(validation.choice(role, "role", validation.ROLES) for role in any_of("role")),
         author=any_of("author"),
         type=tuple(name.lower() for name in any_of("type")),

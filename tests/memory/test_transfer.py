@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harkback import ConflictError, InvalidInputError, Store
-from harkback.core.validation import KINDS
+from harkback.core.kinds import KINDS
 from tests.support import WordEmbedder, python, texts
 from tests.support.stores import erase, export_lines, exported, fill, left_on_disk, reopen, sql
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from harkback.core import validation
+from harkback.core.kinds import KINDS
 from harkback.interfaces.cli.options import Decorator, metadata_option, together
 
 
@@ -23,7 +24,7 @@ prefix_option = _repeatable("--prefix", "-p", help="Only this session and those 
 scope_options = together(
     prefix_option, click.option("--session", "-s", help="Only this exact session.")
 )
-kind_option = _repeatable("--kind", type=click.Choice(validation.KINDS), help="Only this kind.")
+kind_option = _repeatable("--kind", type=click.Choice(KINDS), help="Only this kind.")
 role_option = _repeatable("--role", type=click.Choice(validation.ROLES), help="Only this role.")
 label_options = together(
     _repeatable("--tag", "tags", help="Only records with this tag."),

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from harkback.core import validation
+from harkback.core.kinds import KINDS
 
 MAX_PAGE = 1000
 _MOST_FIELDS = 100
@@ -32,7 +33,7 @@ Moment = Annotated[
     ),
 ]
 OneOrMore = str | ListOf[str] | None
-Kind = Annotated[str, Field(json_schema_extra={"enum": list(validation.KINDS)})]
+Kind = Annotated[str, Field(json_schema_extra={"enum": list(KINDS)})]
 Role = Annotated[str, Field(json_schema_extra={"enum": list(validation.ROLES)})]
 Mode = Literal["hybrid", "keyword", "vector"]
 Object = dict[str, Any]

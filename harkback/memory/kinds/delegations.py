@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from harkback.core import validation
-from harkback.core.details import DELEGATION_STATUSES, checked_details
-from harkback.core.kinds import Delegation, as_kind
+from harkback.core.kinds import DELEGATION_STATUSES, Delegation, as_kind, checked_details
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
 from harkback.core import validation
-from harkback.core.details import checked_details
-from harkback.core.kinds import Answer, as_kind
+from harkback.core.kinds import Answer, as_kind, checked_details
 from harkback.core.results import Result
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment

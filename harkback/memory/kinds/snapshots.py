@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harkback.core import validation
-from harkback.core.details import checked_details
-from harkback.core.kinds import Message, Snapshot, as_kind
+from harkback.core.kinds import Message, Snapshot, as_kind, checked_details
 from harkback.core.rows import MESSAGE_FIELDS, common_fields, message_rows, message_texts
 from harkback.core.validation import Moment
 from harkback.core.writer import Writer, analyse

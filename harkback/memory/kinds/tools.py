@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from harkback.core import validation
-from harkback.core.details import TOOL_STATUSES, UNFINISHED_STATUSES
+from harkback.core.kinds import TOOL_STATUSES, UNFINISHED_STATUSES
 from harkback.core.results import Result
 from harkback.core.rows import message_row
 from harkback.core.validation import Moment

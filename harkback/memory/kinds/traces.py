@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from harkback.core import validation
-from harkback.core.details import checked_details
-from harkback.core.kinds import TraceStep, as_kind
+from harkback.core.kinds import TraceStep, as_kind, checked_details
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.memory.kinds.session_records import SessionRecords

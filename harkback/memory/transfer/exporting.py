@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import IO, Any
 
 from harkback.core import validation
+from harkback.core.kinds import KINDS
 from harkback.core.state import Core
 from harkback.errors import InvalidInputError, StoreError
 from harkback.memory.transfer import lines
@@ -38,7 +39,7 @@ def export(core: Core, file: File, scope: Scope) -> int:
             # ASCII, so that no locale, terminal or line splitter can change it.
             text = json.dumps(line) + "\n"
             stream.write(text.encode() if binary else text)
-            records += line["kind"] in validation.KINDS
+            records += line["kind"] in KINDS
     return records
 
 

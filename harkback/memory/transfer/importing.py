@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from harkback.core import validation
+from harkback.core.kinds import KINDS
 from harkback.core.redaction import redacted_details
 from harkback.core.results import Imported
 from harkback.core.state import Core
@@ -95,8 +96,8 @@ class _Restorer:
                 lines.read_header(line)
                 started = in_export = True
                 continue
-            kind = validation.choice(line.get("kind"), "kind", (*validation.KINDS, *_OTHER_LINES))
-            if kind in validation.KINDS:
+            kind = validation.choice(line.get("kind"), "kind", (*KINDS, *_OTHER_LINES))
+            if kind in KINDS:
                 self.counts[self._restore_record(lines.read_record(line))] += 1
                 continue
             if self._pending_session and not self._pending_had_records:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harkback.core import validation
-from harkback.core.details import checked_details
+from harkback.core.kinds import KINDS, checked_details
 from harkback.core.rows import common_fields, estimated_tokens, message_details
 from harkback.errors import InvalidInputError
 from harkback.memory.sessions.handle import SessionDetails, checked_session_details
@@ -167,7 +167,7 @@ def _version(shared: dict[str, Any], given: Line) -> RecordRow:
         if name not in own and given.get(name) is not None:
             raise InvalidInputError(f"A record of kind {kind} has no {name}. Set it to null.")
     check_key = validation.file_path if kind == "file" else validation.optional_label
-    blank = kind in _MAY_BE_BLANK or (kind == "message" and bool(own["details"]))
+    blank = KINDS[kind].may_be_blank or (kind == "message" and bool(own["details"]))
     row = RecordRow(
         text=validation.text(given.get("text"), blank=blank),
         title=validation.optional_label(given.get("title"), "title"),
