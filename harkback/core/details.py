@@ -57,7 +57,7 @@ def tool_calls(value: object, field: str) -> list[dict[str, Any]]:
 
 
 def _from_provider_format(call: Any) -> object:
-    """Convert an OpenAI or Anthropic tool call, dropping fields that vary with the API's version."""
+    """Convert an OpenAI or Anthropic tool call, dropping fields that vary by API version."""
     if hasattr(call, "model_dump") and not isinstance(call, type):  # An SDK's own object.
         call = call.model_dump()
     if not isinstance(call, Mapping):

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +21,8 @@ MAX_JSON_LENGTH = 1_000_000
 MAX_COUNT = 1_000_000_000
 
 ROLES = ("user", "assistant", "system", "tool")
+
+OneOrMore = str | Sequence[str] | None
 
 Moment = datetime | date | str
 """A datetime, a date or ISO 8601 text. Without a time zone it is read as UTC."""
@@ -189,6 +191,12 @@ def known_fields(value: object, what: str, known: Collection[str]) -> Mapping[st
             f"{what} has no field {shown(unknown[0])}. Use: {', '.join(known) or 'none'}."
         )
     return value
+
+
+def require_known(arguments: Mapping[str, object], known: Collection[str]) -> None:
+    """Reject unknown keyword arguments, so that a misspelt filter cannot widen a search."""
+    if unknown := [name for name in arguments if name not in known]:
+        raise InvalidInputError(f"There is no argument {unknown[0]!r}. Use: {', '.join(known)}.")
 
 
 def duration(value: object, field: str) -> int:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from harkback.core import validation
+from harkback.core.filters import checked_scope
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Result, Version
 from harkback.memory import lookup
@@ -33,7 +34,7 @@ def with_neighbours(
 
     Both lists are nearest first, and are empty unless the record is a message.
     """
-    core, scope = core_of(store), lookup.scope_of(prefix)
+    core, scope = core_of(store), checked_scope(prefix)
     with core.reading() as (tx, space):
         row = lookup.require(tx, id, scope.visible(space), "record")
         messages = SessionRecords(core, row.session, "message").visible(space)
@@ -71,7 +72,7 @@ def branches(
 
     The tree holds only the sessions under `prefix`, which must be at or under `parent`.
     """
-    scope, start = lookup.scope_of(prefix, as_of), 0 if parent is None else len(parent) + 1
+    scope, start = checked_scope(prefix, as_of), 0 if parent is None else len(parent) + 1
     with core_of(store).reading() as (tx, space):
         sessions: dict[str, list[str]] = defaultdict(list)
         for name in listing.session_names(tx, space, scope):
@@ -117,7 +118,7 @@ def session_page(
     The page is centred on the record `around`, or else starts at `offset`. With neither, it is the
     last page. Records are in the order written.
     """
-    records = SessionRecords(core_of(store), session, kind, lookup.scope_of(as_of=as_of).as_of)
+    records = SessionRecords(core_of(store), session, kind, checked_scope(as_of=as_of).as_of)
     with records.core.reading() as (tx, space):
         visible = records.visible(space)
         total = listing.count_records(tx, visible)
@@ -134,7 +135,7 @@ def history_page(
     store: Store, id: object, *, prefix: object, as_of: object, limit: int, offset: int | None
 ) -> tuple[list[Version], int, int]:
     """Return a page of a record's versions (with no `offset`, the last), its offset and total."""
-    scope = lookup.scope_of(prefix, as_of)
+    scope = checked_scope(prefix, as_of)
     with core_of(store).reading() as (tx, space):
         where = lookup.every_version(id, replace(scope, as_of=None), space)
         if not (total := listing.count_records(tx, where)):
@@ -150,7 +151,7 @@ def history_page(
 
 def counts_under(store: Store, prefix: str) -> dict[str, Any]:
     """Return the fields of `Stats` that reveal nothing about sessions outside `prefix`."""
-    scope = lookup.scope_of(prefix)
+    scope = checked_scope(prefix)
     with core_of(store).reading() as (tx, space):
         kinds, embedder = listing.count_kinds(tx, space, scope), read_embedder(tx)
         return {
@@ -170,14 +171,14 @@ def counts_under(store: Store, prefix: str) -> dict[str, Any]:
 
 def active_session(store: Store, chat_id: object, *, prefix: object, as_of: object) -> str | None:
     """Return the name of the chat's active session, considering only those under `prefix`."""
-    scope = lookup.scope_of(prefix, as_of)
+    scope = checked_scope(prefix, as_of)
     with core_of(store).reading() as (tx, space):
         return listing.active_in_scope(tx, space, scope, validation.label(chat_id, "chat_id"))
 
 
 def sessions_with_memories(store: Store, prefix: object) -> list[str]:
     """Return the names of the sessions under `prefix` that hold an active memory."""
-    scope = lookup.scope_of(prefix)
+    scope = checked_scope(prefix)
     with core_of(store).reading() as (tx, space):
         where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space))
         keys = {key for (key,) in select_values(tx, "DISTINCT r.session", where)}

@@ -1,22 +1,15 @@
 """Read records by id or by filter, now or as they were."""
 
-from typing import Any
-
 from harkback.core import validation
+from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Version
 from harkback.core.state import Core
 from harkback.errors import InvalidInputError, NotFoundError
-from harkback.retrieval.request import Selection, checked_filters, checked_scope, require_known
 from harkback.storage.database import Transaction
-from harkback.storage.selection import NEWEST, NEWEST_FIRST, Filters, Scope, Sql, all_of, equals
+from harkback.storage.selection import NEWEST, NEWEST_FIRST, Scope, Sql, all_of, equals
 from harkback.storage.tables.records import RecordRow, first_record, page_of_records, select_records
 from harkback.storage.tables.spaces import Space
-
-
-def scope_of(prefix: Any = None, as_of: Any = None, session: Any = None) -> Scope:
-    """Validate a caller's `prefix`, `as_of` and `session`, and return them as a Scope."""
-    return checked_scope({"prefix": prefix, "as_of": as_of, "session": session})
 
 
 def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:
@@ -69,8 +62,7 @@ def as_version(row: RecordRow) -> Version:
 def listing(
     core: Core, selection: Selection, page: tuple[int, int], forgotten: bool
 ) -> list[Record]:
-    require_known(selection, Selection.__annotations__)
-    scope, filters = checked_scope(selection), checked_filters(selection)
+    scope, filters = checked_selection(selection)
     if validation.flag(forgotten, "forgotten") and scope.as_of is not None:
         raise InvalidInputError("A forgotten record is hidden at every as_of. Give only one.")
     with core.reading() as (tx, space):
@@ -84,7 +76,6 @@ def listing(
 
 def matching(space: Space, scope: Scope, filters: Filters) -> Sql:
     """Return the condition for versions in scope that pass the filters, current or not."""
-    among = (
-        scope.of_kinds(space, filters.kind) if filters.kind else scope.contains(space, leads=True)
-    )
+    kinds = filters.values.get("kind")
+    among = scope.of_kinds(space, kinds) if kinds else scope.contains(space, leads=True)
     return all_of(among, *filters.conditions().values())

@@ -9,12 +9,13 @@ from typing import Any, Literal, Self, Unpack
 from harkback.core import validation
 from harkback.core.embedder_choice import EmbedderArgument, EmbedderChoice
 from harkback.core.embedding import Embedding, Progress
+from harkback.core.filters import Selection, checked_scope
 from harkback.core.kinds import Remembered
 from harkback.core.location import checked_location
 from harkback.core.redaction import Redactor
 from harkback.core.results import Imported, Record, Stats, Version
 from harkback.core.state import Core
-from harkback.core.validation import Moment
+from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import InvalidInputError, ModelError
 from harkback.indexes.vector.feeder import VectorFeeder
 from harkback.memory import lookup
@@ -35,7 +36,7 @@ from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.context.build import Context, build_context
 from harkback.retrieval.diagnosis import Diagnosis, diagnose
 from harkback.retrieval.pipeline import Recaller, reranker_choice
-from harkback.retrieval.request import OneOrMore, RecallOptions, Selection, recall_request
+from harkback.retrieval.request import RecallOptions, recall_request
 from harkback.retrieval.results import Hits
 from harkback.storage.database import Transaction
 from harkback.storage.opening import open_database
@@ -127,11 +128,11 @@ class Store:
 
     def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
         """The record with this id. Raises NotFoundError unless there is one, under `prefix`."""
-        return lookup.get(self._core, id, lookup.scope_of(prefix, as_of))
+        return lookup.get(self._core, id, checked_scope(prefix, as_of))
 
     def history(self, id: str, *, prefix: OneOrMore = None) -> list[Version]:
         """A record's versions, oldest first."""
-        return lookup.history(self._core, id, lookup.scope_of(prefix))
+        return lookup.history(self._core, id, checked_scope(prefix))
 
     def records(
         self,
@@ -259,7 +260,7 @@ class Store:
 
         History and forgotten records are included, and vectors are not.
         """
-        return export(self._core, file, lookup.scope_of(prefix))
+        return export(self._core, file, checked_scope(prefix))
 
     def import_(
         self, file: File, *, prefix: str | None = None, dry_run: bool = False, defer: bool = False

@@ -21,6 +21,10 @@ def all_of(*conditions: Sql) -> Sql:
     return _joined(" AND ", conditions) if conditions else Sql("TRUE")
 
 
+def any_of(*conditions: Sql) -> Sql:
+    return _joined(" OR ", conditions)
+
+
 def _joined(operator: str, parts: Iterable[Sql], template: str = "({})") -> Sql:
     pieces = list(parts)
     return Sql(
@@ -68,7 +72,7 @@ class Scope:
         if self.session is not None:
             conditions.append(Sql("s.name = ?", (self.session,)))
         if self.prefixes:
-            conditions.append(_joined(" OR ", (_under("s.name", p) for p in self.prefixes)))
+            conditions.append(any_of(*(_under("s.name", p) for p in self.prefixes)))
         return all_of(*conditions)
 
     def of_kinds(self, space: Space, kinds: Sequence[str]) -> Sql:
@@ -107,45 +111,7 @@ class Scope:
         return all_of(self.contains(space, leads=leads), self.alive(space))
 
 
-@dataclass(frozen=True)
-class Filters:
-    """A record must pass every filter that is set, by having any one of its values."""
-
-    kind: tuple[str, ...] = ()
-    role: tuple[str, ...] = ()
-    author: tuple[str, ...] = ()
-    type: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    since: int | None = None
-    until: int | None = None
-    metadata: Mapping[str, Any] | None = None
-    chat: tuple[str, int | None] | None = None
-    """A chat's id, and the `as_of` at which its sessions are meant."""
-
-    def conditions(self) -> dict[str, Sql]:
-        """The condition of each filter that is set, by its name."""
-        conditions = {
-            column: Sql(f"r.{column} IN ({placeholders(len(values))})", values)
-            for column in ("kind", "role", "author", "type")
-            if (values := getattr(self, column))
-        }
-        if self.since is not None:
-            conditions["since"] = Sql("r.at >= ?", (self.since,))
-        if self.until is not None:
-            conditions["until"] = Sql("r.at <= ?", (self.until,))
-        if self.tags:
-            conditions["tags"] = _joined(" OR ", map(_has_facet, self.tags))
-        if self.metadata:
-            conditions["metadata"] = all_of(*map(_has_facet, self.metadata.items()))
-        if self.chat:
-            details = all_of(equals("chat_id", self.chat[0]), Scope(as_of=self.chat[1]).current())
-            conditions["chat_id"] = Sql(
-                f"r.session IN (SELECT r.session FROM session_details r WHERE {details.text})",
-                details.parameters,
-            )
-        return conditions
-
-
+NEWEST_FIRST = "r.at DESC, r.version DESC"
 # A record's last version. It is closed only if another record has taken its key.
 NEWEST = Sql(
     "r.valid_to IS NULL OR NOT EXISTS (SELECT 1 FROM records n "
@@ -155,6 +121,17 @@ NEWEST = Sql(
 
 def equals(column: str, value: object) -> Sql:
     return Sql(f"r.{column} = ?", (value,))
+
+
+def is_in(column: str, values: tuple[object, ...]) -> Sql:
+    return Sql(f"r.{column} IN ({placeholders(len(values))})", values)
+
+
+def of_chat(chat_id: str, as_of: int | None) -> Sql:
+    """Match the records of the sessions that belonged to a chat at `as_of`."""
+    details = all_of(equals("chat_id", chat_id), Scope(as_of=as_of).current())
+    select = f"SELECT r.session FROM session_details r WHERE {details.text}"
+    return Sql(f"r.session IN ({select})", details.parameters)
 
 
 def with_ids(space: Space, ids: Iterable[str]) -> Sql:
@@ -193,7 +170,7 @@ def facets(tags: Iterable[str], metadata: Mapping[str, Any]) -> str:
     return " ".join(map(_digest, [*tags, *metadata.items()]))
 
 
-def _has_facet(facet: object) -> Sql:
+def has_facet(facet: object) -> Sql:
     return Sql("r.facets LIKE ?", (f"%{_digest(facet)}%",))
 
 
@@ -209,6 +186,3 @@ def _whole_numbers(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_whole_numbers(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-NEWEST_FIRST = "r.at DESC, r.version DESC"

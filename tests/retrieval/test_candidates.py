@@ -5,9 +5,9 @@ from filelock import FileLock
 
 from harkback import Store
 from harkback.core import state
+from harkback.core.filters import Filters
 from harkback.indexes.vector import feeder
 from harkback.retrieval.candidates.indexed import LargeScope
-from harkback.storage.selection import Filters
 from harkback.storage.tables import ranking
 from harkback.storage.tables.index_state import read_index_state
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
@@ -58,7 +58,7 @@ def test_a_forgotten_author_is_no_cue(any_store):
 
 def test_a_filter_of_alternatives_judges_only_the_versions_asked_about(store):
     store.session("s").add_many({"text": "x", "tags": "a"} for _ in range(3))
-    condition = Filters(tags=("a", "b")).conditions()["tags"]
+    condition = Filters({"tags": ("a", "b")}).conditions()["tags"]
     with store._core.reading() as (tx, _):
         versions = ranking.passing_versions(tx, condition)
         assert ranking.passing_versions(tx, condition, versions[:1]).tolist() == [versions[0]]

@@ -1,11 +1,10 @@
-"""The options that choose records, for every command that searches or lists them."""
+"""The options that select records, for every command that searches or lists them."""
 
 from typing import Any
 
 import click
 
-from harkback.core import validation
-from harkback.core.kinds import KINDS
+from harkback.core.filters import FILTERS, listed_filters
 from harkback.interfaces.cli.options import Decorator, metadata_option, together
 
 
@@ -14,29 +13,38 @@ def _or_none(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 
 
 def _repeatable(*names: str, help: str, **settings: Any) -> Decorator:
-    """None when it is not given: an empty list of values would be refused."""
+    """Build an option whose value is None when absent, since an empty list is an error."""
     return click.option(
         *names, multiple=True, callback=_or_none, help=f"{help} Repeatable.", **settings
     )
+
+
+def _filter_option(name: str) -> Decorator:
+    spec, flag = FILTERS[name], "--tag" if name == "tags" else f"--{name.replace('_', '-')}"
+    match spec.takes:
+        case "labels":
+            choices = click.Choice(list(spec.choices)) if spec.choices else None
+            return _repeatable(flag, name, type=choices, help=spec.help)
+        case "object":
+            return metadata_option(spec.help)
+        case _:
+            metavar = "TIME" if spec.takes == "time" else None
+            return click.option(flag, metavar=metavar, help=spec.help)
 
 
 prefix_option = _repeatable("--prefix", "-p", help="Only this session and those under it.")
 scope_options = together(
     prefix_option, click.option("--session", "-s", help="Only this exact session.")
 )
-kind_option = _repeatable("--kind", type=click.Choice(KINDS), help="Only this kind.")
-role_option = _repeatable("--role", type=click.Choice(validation.ROLES), help="Only this role.")
-label_options = together(
-    _repeatable("--tag", "tags", help="Only records with this tag."),
-    metadata_option("Only records with this metadata."),
-)
+kind_option, role_option = _filter_option("kind"), _filter_option("role")
+label_options = together(_filter_option("tags"), _filter_option("metadata"))
+# Every filter but kind and role, which only some commands take. The times go last, by --as-of.
 filter_options = together(
-    click.option("--chat-id", help="Only the sessions of this chat."),
-    _repeatable("--author", help="Only this author's."),
-    _repeatable("--type", help="Only memories of this type."),
-    label_options,
-    click.option("--since", metavar="TIME", help="Only from this ISO 8601 date or time on."),
-    click.option("--until", metavar="TIME", help="Only up to and including this date or time."),
+    *(
+        _filter_option(name)
+        for name in sorted(listed_filters(), key=lambda name: FILTERS[name].takes == "time")
+        if name not in ("kind", "role")
+    )
 )
 as_of_option = click.option("--as-of", metavar="TIME", help="The store as it was then.")
 mode_option = click.option(

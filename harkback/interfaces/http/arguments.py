@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from pydantic_core import PydanticCustomError
 
 from harkback.core import validation
+from harkback.core.filters import FilterSpec, listed_filters
 from harkback.core.kinds import KINDS
 
 MAX_PAGE = 1000
 _MOST_FIELDS = 100
 
 _Item = TypeVar("_Item")
+_Model = TypeVar("_Model", bound=BaseModel)
 
 # Bodies are checked on the event loop, where an error for each of a million items would take
 # gigabytes and hold up every other request.
@@ -142,17 +144,26 @@ class SessionPaged(InSession, Past, Paged):
     pass
 
 
+def with_fields(**fields: Any) -> Callable[[type[_Model]], type[_Model]]:
+    """Return a class decorator that adds generated fields to a model."""
+    return lambda model: create_model(
+        model.__name__, __base__=model, __doc__=model.__doc__, **fields
+    )
+
+
+def _filter_field(spec: FilterSpec) -> tuple[Any, Any]:
+    if spec.takes == "object":
+        exactly = "Each of these keys must have exactly this value."
+        return Object | None, Field(None, description=exactly)
+    label: Any = str
+    if spec.choices:
+        label = Annotated[str, Field(json_schema_extra={"enum": list(spec.choices)})]
+    types = {"label": label, "labels": label | ListOf[label], "time": Moment}
+    return types[spec.takes] | None, None
+
+
+@with_fields(**{name: _filter_field(spec) for name, spec in listed_filters().items()})
 class Selection(Under, Past):
     """Each filter applies before ranking, and a list means any of its values."""
 
     session: Name | None = None
-    chat_id: str | None = None
-    kind: Kind | ListOf[Kind] | None = None
-    role: Role | ListOf[Role] | None = None
-    author: OneOrMore = None
-    type: OneOrMore = None
-    tags: OneOrMore = None
-    since: Moment | None = None
-    until: Moment | None = None
-    metadata: Object | None = None
-    """Each of these keys must have exactly this value."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from harkback.core import validation
-from harkback.core.validation import Duration, Moment
+from harkback.core.filters import Filters, Selection, checked_selection
+from harkback.core.validation import Duration, Moment, OneOrMore, require_known
 from harkback.errors import InvalidInputError, NotFoundError
 from harkback.memory import lookup
-from harkback.retrieval.request import OneOrMore, checked_filters, require_known
 from harkback.storage.database import Transaction
-from harkback.storage.selection import NEWEST, Filters, Scope, Sql, all_of, key_under, with_ids
+from harkback.storage.selection import NEWEST, Scope, Sql, all_of, key_under, with_ids
 from harkback.storage.tables.deletion import Picked, versions_of_records
 from harkback.storage.tables.sessions import DetailsRow, SessionRow, details_history
 from harkback.storage.tables.spaces import Space, wall_clock
@@ -63,7 +63,7 @@ class Target:
 
     def versions(self, tx: Transaction, space: Space) -> list[Picked]:
         """Return every version of each record whose newest version matches."""
-        filters = Filters(kind=self.kind, tags=self.tags, metadata=self.metadata)
+        filters = Filters({"kind": self.kind, "tags": self.tags, "metadata": self.metadata})
         if self.id:
             among = [with_ids(space, self.id), self.scope.contains(space)]
             among += filters.conditions().values()
@@ -98,17 +98,15 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         # An accidentally empty value must not widen the target by dropping a condition.
         if isinstance(value, list | tuple | set | frozenset | Mapping) and not value:
             raise InvalidInputError(f"{name} is empty. Give it a value, or leave it out.")
-    scope = lookup.scope_of(options.get("prefix"), session=options.get("session"))
-    kind, tags, metadata = options.get("kind"), options.get("tags"), options.get("metadata")
-    filters = checked_filters({"kind": kind, "tags": tags, "metadata": metadata})
+    scope, filters = checked_selection(cast(Selection, options), TargetOptions.__annotations__)
     return Target(
         id=_ids(id),
         prefix=scope.prefixes,
         session=scope.session,
         before=_cutoff(options),
-        kind=filters.kind,
-        tags=filters.tags,
-        metadata=dict(filters.metadata or {}),
+        kind=filters.values.get("kind", ()),
+        tags=filters.values.get("tags", ()),
+        metadata=filters.values.get("metadata", {}),
         everything=validation.flag(options.get("everything", False), "everything"),
         old_versions=validation.flag(old_versions, "old_versions"),
     )

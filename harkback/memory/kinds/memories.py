@@ -6,22 +6,16 @@ from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack
 
 from harkback.core import validation
+from harkback.core.filters import Selection, checked_scope, checked_selection
 from harkback.core.kinds import Remembered
 from harkback.core.results import Record, record_fields, to_record
 from harkback.core.rows import memory_row
 from harkback.core.state import Core
-from harkback.core.validation import Moment
+from harkback.core.validation import Moment, OneOrMore
 from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import InvalidInputError
 from harkback.memory import lookup
 from harkback.memory.kinds.similarity import closest, near_duplicates, title_scorer
-from harkback.retrieval.request import (
-    OneOrMore,
-    Selection,
-    checked_filters,
-    checked_scope,
-    require_known,
-)
 from harkback.retrieval.results import Hits
 from harkback.storage.selection import NEWEST_FIRST, Scope, Sql, all_of, equals, in_session
 from harkback.storage.tables.records import (
@@ -60,7 +54,7 @@ class Memories:
 
     def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
         """Return the memory with this id, active or not. It must be under `prefix`, if given."""
-        scope = lookup.scope_of(prefix, as_of)
+        scope = checked_scope(prefix, as_of)
         with self._core.reading() as (tx, space):
             return to_record(lookup.require(tx, id, _current(space, scope), "memory"))
 
@@ -74,7 +68,7 @@ class Memories:
     ) -> Record:
         """Write a new version of a memory. Omitted fields are kept, and None clears a field."""
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
-        scope = lookup.scope_of(prefix)
+        scope = checked_scope(prefix)
         with self._core.writing(defer=defer) as writer:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             new = memory_row(old.session, {**record_fields(old), **changes})
@@ -82,7 +76,7 @@ class Memories:
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Record:
         """Make a memory expire now. Unlike `forget`, this leaves its history visible."""
-        scope = lookup.scope_of(prefix)
+        scope = checked_scope(prefix)
         with self._core.writing() as writer:
             now = writer.space.clock
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
@@ -114,7 +108,7 @@ class Memories:
 
         This reads every active memory in scope, whereas `remember` checks only one session.
         """
-        scope = lookup.scope_of(prefix)
+        scope = checked_scope(prefix)
         with self._core.reading() as (tx, space):
             memory = lookup.require(tx, id, _current(space, scope), "memory")
             others = select_records(tx, _selected(space, {"prefix": prefix}, "active"))
@@ -194,12 +188,14 @@ def _current(space: Space, scope: Scope) -> Sql:
 
 
 def _selected(space: Space, selection: Selection, status: str) -> Sql:
-    require_known(selection, Selection.__annotations__)
-    scope, filters = checked_scope(selection), checked_filters(selection)
-    if set(filters.kind) - {"memory"}:
+    scope, filters = checked_selection(selection)
+    if set(filters.values.get("kind", ())) - {"memory"}:
         raise InvalidInputError("These are all of kind memory. List other kinds with `records`.")
     where = all_of(
-        lookup.matching(space, scope, replace(filters, kind=("memory",))), scope.current()
+        lookup.matching(
+            space, scope, replace(filters, values={**filters.values, "kind": ("memory",)})
+        ),
+        scope.current(),
     )
     match validation.choice(status, "status", _STATUSES):
         case "active":

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from harkback.core import validation
+from harkback.core.filters import checked_scope
 from harkback.core.state import Core
 from harkback.memory import lookup
 from harkback.storage.database import Transaction
@@ -22,7 +23,7 @@ class SessionRecords:
     as_of: int | None = None
 
     def at(self, as_of: object) -> "SessionRecords":
-        return replace(self, as_of=lookup.scope_of(as_of=as_of).as_of)
+        return replace(self, as_of=checked_scope(as_of=as_of).as_of)
 
     def visible(self, space: Space) -> Sql:
         current = Scope(as_of=self.as_of).current()

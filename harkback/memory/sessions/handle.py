@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 from harkback.core import validation
+from harkback.core.filters import checked_scope
 from harkback.core.redaction import redacted_details
 from harkback.core.state import Core
-from harkback.core.validation import Moment
+from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory.deleting import forgetting
 from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.deleting.targets import Target
-from harkback.memory.lookup import scope_of
 from harkback.memory.sessions.info import Counts, SessionInfo, describe, require_session
 from harkback.memory.sessions.search import SessionHits, search_sessions
-from harkback.retrieval.request import OneOrMore, RecallOptions
+from harkback.retrieval.request import RecallOptions
 from harkback.retrieval.results import Hits
 from harkback.storage.database import Transaction
 from harkback.storage.selection import Scope, covers, equals, in_session
@@ -65,7 +65,7 @@ class Sessions:
 
     def get(self, name: str, *, as_of: Moment | None = None) -> SessionInfo:
         """Return a session's details and counts. Raises NotFoundError if it does not exist."""
-        scope = scope_of(as_of=as_of, session=validation.session_name(name))
+        scope = checked_scope(as_of=as_of, session=validation.session_name(name))
         with self._core.reading() as (tx, space):
             return describe(tx, space, *require_session(tx, space, scope), scope.as_of)
 
@@ -114,7 +114,7 @@ class Sessions:
 
     def active(self, chat_id: str, *, as_of: Moment | None = None) -> SessionInfo | None:
         """Return the chat's active session, or None if the chat has no session."""
-        scope = scope_of(as_of=as_of)
+        scope = checked_scope(as_of=as_of)
         with self._core.reading() as (tx, space):
             name = table.active_session(tx, space, scope, validation.label(chat_id, "chat_id"))
             if name is None:
@@ -132,7 +132,7 @@ class Sessions:
 
     def count(self, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Counts:
         """Count the sessions under `prefix`, and their messages and tokens."""
-        scope = scope_of(prefix, as_of)
+        scope = checked_scope(prefix, as_of)
         with self._core.reading() as (tx, space):
             messages, tokens = table.count_messages(tx, space, scope)
             sessions = table.count_sessions(tx, space, scope)
@@ -160,7 +160,7 @@ class Sessions:
         as_of: Moment | None = None,
     ) -> list[SessionInfo]:
         """Return a page of sessions, last updated first. `deleted` lists deleted ones instead."""
-        scope, page = scope_of(prefix, as_of), validation.page(limit, offset)
+        scope, page = checked_scope(prefix, as_of), validation.page(limit, offset)
         if validation.flag(deleted, "deleted") and as_of is not None:
             raise InvalidInputError("A deleted session is hidden at every as_of. Give only one.")
         wanted = checked_session_details({"chat_id": chat_id, "source": source, "project": project})

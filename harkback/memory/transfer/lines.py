@@ -39,7 +39,6 @@ _DETAILS_TIMES = ("valid_from", "valid_to", "forgotten_at", "activated_at")
 _DETAILS_FIELDS = (*SessionDetails.__annotations__, *_DETAILS_TIMES)
 _AUDIT_COUNTS = ("records", "versions", "sessions")
 _AUDIT_FIELDS = ("id", "action", "at", "criteria", *_AUDIT_COUNTS)
-_MAY_BE_BLANK = ("file", "snapshot", "graph_context")
 
 
 def read_header(line: Line) -> None:

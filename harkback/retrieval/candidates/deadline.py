@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from harkback.core.filters import Filters
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Floats, Integers, Postings, Statistics
 from harkback.indexes.keyword.index import keyword_index
@@ -22,7 +23,7 @@ from harkback.retrieval.query.identifiers import groups
 from harkback.retrieval.ranking import exact
 from harkback.retrieval.request import Request
 from harkback.storage.database import KEYS, Transaction, key_list
-from harkback.storage.selection import Filters, Sql, all_of
+from harkback.storage.selection import Sql, all_of
 from harkback.storage.tables.chunks import count_chunks, joined_to_record
 from harkback.storage.tables.ranking import neighbouring_versions
 from harkback.storage.tables.records import select_versions
@@ -113,7 +114,7 @@ class Shortlist:
         found = self._newest(request.scope.of_kinds(space, ["memory"]), _MEMORIES)
         for period in read_cues(request, (), bool).periods[:_MAX_PERIODS]:
             since, until = span(period)
-            during = Filters(since=since, until=until).conditions().values()
+            during = Filters({"since": since, "until": until}).conditions().values()
             found += self._newest(
                 all_of(request.scope.contains(space, leads=True), *during), _PER_PERIOD
             )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harkback.indexes.keyword.bm25 import Statistics
-from harkback.retrieval.candidates.filters import FilterMasks
+from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.candidates.source import Candidates
 from harkback.retrieval.pool import Pool
 from harkback.retrieval.query.cues import read_cues

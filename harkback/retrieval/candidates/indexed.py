@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
+from harkback.core.filters import Filters
 from harkback.indexes.keyword.bm25 import Statistics
 from harkback.indexes.vector.index import VectorIndex
 from harkback.indexes.vector.tables import VectorIndexError
 from harkback.retrieval.candidates.chunk_table import Catalogue
-from harkback.retrieval.candidates.filters import FilterMasks
+from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.candidates.keyword import KeywordSearch, PostingCache
 from harkback.retrieval.candidates.source import Candidates
 from harkback.retrieval.candidates.vector import RecentVectors, Sample, VectorSearch
@@ -20,7 +21,7 @@ from harkback.retrieval.query.identifiers import groups
 from harkback.retrieval.ranking import exact
 from harkback.retrieval.request import Request
 from harkback.storage.database import Transaction
-from harkback.storage.selection import Filters, Scope, Sql
+from harkback.storage.selection import Scope, Sql
 from harkback.storage.tables.chunks import load_chunks
 from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.ranking import embedded_since, neighbouring_versions
@@ -69,7 +70,7 @@ class LargeScope:
         eligible = self._passing(tx, request.filters, visible)
 
         def has_records(author: str) -> bool:
-            return bool(self._passing(tx, Filters(author=(author,)), visible).any())
+            return bool(self._passing(tx, Filters({"author": (author,)}), visible).any())
 
         cues = read_cues(request, catalogue.authors, has_records)
         cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
@@ -147,12 +148,12 @@ class LargeScope:
 def _as_filters(cues: Cues) -> list[Filters]:
     """Each cue as far as it reaches, and where they are strongest together."""
     authors = tuple(cues.authors)
-    filters = [Filters(author=authors)] if authors else []
+    filters = [Filters({"author": authors})] if authors else []
     for period in cues.periods[:_MAX_CUED_PERIODS]:
         (start, stop), (since, until) = span(period), reach(period)
         filters += [
-            Filters(author=authors, since=start, until=stop),
-            Filters(since=since, until=until),
+            Filters({"author": authors, "since": start, "until": stop}),
+            Filters({"since": since, "until": until}),
         ]
     return filters
 

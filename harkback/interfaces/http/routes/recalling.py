@@ -1,10 +1,18 @@
 """Recall, context and why."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, fields
+from typing import Any
 
-from harkback.interfaces.http.arguments import Arguments, HitCount, Mode, Moment, Query, Selection
+from harkback.interfaces.http.arguments import (
+    Arguments,
+    HitCount,
+    Mode,
+    Moment,
+    Query,
+    Selection,
+    with_fields,
+)
 from harkback.interfaces.http.operations import Call, Group
 from harkback.retrieval.diagnosis import Diagnosis
 from harkback.retrieval.request import Ranking
@@ -14,15 +22,9 @@ from harkback.retrieval.snippets import Span, matches
 recalling = Group("recall", "/v1")
 
 
+@with_fields(**{switch.name: (switch.type, switch.default) for switch in fields(Ranking)})
 class RankingSwitches(Arguments):
-    neighbours: bool = True
-    sessions: bool = True
-    roles: bool = True
-    authors: bool = True
-    dates: bool = True
-    exact: bool = True
-    repeats: bool = True
-    fusion: Literal["rrf", "weighted"] = "rrf"
+    pass
 
 
 class Search(Selection):

@@ -1,0 +1,160 @@
+"""The arguments that select records, and `FILTERS`, the one table of filters.
+
+The command line's options and the HTTP service's fields are generated from that table.
+"""
+
+import operator
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, TypedDict
+
+from harkback.core import validation
+from harkback.core.kinds import KINDS
+from harkback.core.validation import Moment, OneOrMore
+from harkback.errors import InvalidInputError
+from harkback.storage.selection import Scope, Sql, all_of, any_of, has_facet, is_in, of_chat
+
+
+class Selection(TypedDict, total=False):
+    """A call's scope and filters. They apply before ranking; a list means any of its values."""
+
+    prefix: OneOrMore
+    session: str | None
+    chat_id: str | None
+    kind: OneOrMore
+    role: OneOrMore
+    author: OneOrMore
+    type: OneOrMore
+    tags: OneOrMore
+    since: Moment | None
+    until: Moment | None
+    metadata: Mapping[str, Any] | None
+    as_of: Moment | None
+
+
+@dataclass(frozen=True)
+class FilterSpec:
+    takes: Literal["label", "labels", "time", "object"]
+    """The type of the argument, from which each front end chooses how to parse it."""
+    validate: Callable[[Any, str], Any]
+    """Given the argument and its name, returns the value to filter by."""
+    sql: Callable[[Any, int | None], Sql]
+    """Given that value and the call's `as_of`, returns a condition on `records r`."""
+    help: str
+    choices: Collection[str] = ()
+    cacheable: bool = True
+    """Whether a version that passes once always will, so that recall may cache the result."""
+    compare_time: Callable[[Any, int], Any] | None = None
+    """The same test on an array of `at` times, which recall has in memory."""
+
+
+def _labels(given: object, name: str) -> tuple[str, ...]:
+    # An empty list of whose records may be seen must not come to mean everyone's.
+    if not (values := validation.labels(given, name)):
+        raise InvalidInputError(f"{name} is an empty list. Leave it out to allow any.")
+    return values
+
+
+def _metadata(given: object, name: str) -> dict[str, Any]:
+    if len(metadata := validation.json_object(given, name)) > validation.MAX_LIST_LENGTH:
+        raise InvalidInputError(
+            f"{name} has too many keys. Filter on {validation.MAX_LIST_LENGTH} at most."
+        )
+    return metadata
+
+
+def _on_column(
+    column: str, help: str, choices: Collection[str] = (), fold: Callable[[str], str] = str
+) -> FilterSpec:
+    """Build a filter that passes records whose `column` has one of the given values."""
+
+    def validate(given: object, name: str) -> tuple[str, ...]:
+        values = tuple(map(fold, _labels(given, name)))
+        return tuple(validation.choice(v, name, choices) for v in values) if choices else values
+
+    return FilterSpec("labels", validate, lambda values, _: is_in(column, values), help, choices)
+
+
+# Cheapest first: SQL tests them in this order, and `why` names the first that fails.
+FILTERS = {
+    "kind": _on_column("kind", "Only this kind.", KINDS),
+    "role": _on_column("role", "Only this role.", validation.ROLES),
+    "author": _on_column("author", "Only this author's."),
+    "type": _on_column("type", "Only memories of this type.", fold=str.lower),
+    "since": FilterSpec(
+        "time",
+        validation.stored_time,
+        lambda time, _: Sql("r.at >= ?", (time,)),
+        "Only from this ISO 8601 date or time on.",
+        compare_time=operator.ge,
+    ),
+    "until": FilterSpec(
+        "time",
+        partial(validation.stored_time, end_of_day=True),
+        lambda time, _: Sql("r.at <= ?", (time,)),
+        "Only up to and including this date or time.",
+        compare_time=operator.le,
+    ),
+    "tags": FilterSpec(
+        "labels",
+        _labels,
+        lambda tags, _: any_of(*map(has_facet, tags)),
+        "Only records with this tag.",
+    ),
+    "metadata": FilterSpec(
+        "object",
+        _metadata,
+        lambda metadata, _: all_of(*map(has_facet, metadata.items())),
+        "Only records with this metadata.",
+    ),
+    # Not cacheable, since a session can move to another chat.
+    "chat_id": FilterSpec(
+        "label", validation.label, of_chat, "Only the sessions of this chat.", cacheable=False
+    ),
+}
+
+
+def listed_filters() -> dict[str, FilterSpec]:
+    """Return the filters in the order in which the manual lists them."""
+    return {name: FILTERS[name] for name in Selection.__annotations__ if name in FILTERS}
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Validated filter values, by name. A record must pass all of them."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    as_of: int | None = None
+
+    def conditions(self) -> dict[str, Sql]:
+        """Return the SQL of each filter that is set, by its name."""
+        return {
+            name: spec.sql(self.values[name], self.as_of)
+            for name, spec in FILTERS.items()
+            if self.values.get(name) not in (None, (), {})
+        }
+
+
+def checked_selection(
+    arguments: Selection, known: Collection[str] = Selection.__annotations__
+) -> tuple[Scope, Filters]:
+    """Validate a call's scope and filters. `known` names all the arguments that it may have."""
+    validation.require_known(arguments, known)
+    scope = checked_scope(*map(arguments.get, ("prefix", "as_of", "session")))
+    values = {
+        name: FILTERS[name].validate(given, name)
+        for name, given in arguments.items()
+        if given is not None and name in FILTERS
+    }
+    if "since" in values and "until" in values and values["since"] > values["until"]:
+        raise InvalidInputError("since is after until, so nothing could match. Swap them.")
+    return scope, Filters(values, scope.as_of)
+
+
+def checked_scope(prefix: object = None, as_of: object = None, session: object = None) -> Scope:
+    return Scope(
+        validation.prefixes(prefix),
+        None if session is None else validation.session_name(session),
+        validation.stored_time(as_of, "as_of", end_of_day=True),
+    )
