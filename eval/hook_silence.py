@@ -26,7 +26,7 @@ from harkback.evaluation.vector_cache import CachedEmbedder
 from harkback.memory.store import core_of
 from harkback.models.loading import load_embedder
 from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
-from harkback.retrieval.context.prompt_hook import MESSAGE_BAR, reminder
+from harkback.retrieval.context.prompt_hook import MESSAGE_THRESHOLD, prompt_context
 
 # Written by a model for this measurement.
 EVERYDAY = [
@@ -60,7 +60,9 @@ Asked = tuple[str, Question]
 
 def ask(store: Store, prefix: str, prompt: str, bar: float) -> str:
     until = time.monotonic() + 60
-    found = reminder(core_of(store), prompt, [prefix], "", until=until, message_bar=bar)
+    found = prompt_context(
+        core_of(store), prompt, [prefix], "", deadline=until, message_threshold=bar
+    )
     if found.model_failure:
         raise found.model_failure
     return found.context
@@ -86,7 +88,7 @@ def report(
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.option("--message-bar", "bars", multiple=True, default=[MESSAGE_BAR], type=float)
+@click.option("--message-bar", "bars", multiple=True, default=[MESSAGE_THRESHOLD], type=float)
 def main(data: Path, bars: Sequence[float]) -> None:
     (coding,) = load_devmembench(data / "devmembench").scopes
     chats = load_locomo(data / "locomo10.json")

@@ -1,6 +1,7 @@
 """Give chunks their vectors, outside any transaction, so that a failing model loses nothing."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +16,9 @@ from harkback.errors import HarkbackError, ModelError
 from harkback.indexes.text.passages import passage
 from harkback.models import checked
 from harkback.models.lazy import BackgroundLoader
+from harkback.models.loading import require_prepared
 from harkback.models.protocols import Embedder
+from harkback.models.spec import ModelSpec
 from harkback.storage.database import Database
 from harkback.storage.selection import all_of
 from harkback.storage.tables import vectors
@@ -35,29 +38,10 @@ _QUERY_CHARACTERS = 2000
 _log = logging.getLogger("harkback")
 
 
-# Texts about nothing in particular. Unrelated texts have a cosine near 0.75 with one embedder and
-# near 0.05 with another; measured from the centre of these, it is low with any.
-SMALL_TALK = [
-    "Thanks, that sounds good to me.",
-    "I will look into it and get back to you.",
-    "There are several ways to think about this.",
-    "We talked about it for a while yesterday.",
-    "The train to the coast leaves at half past nine.",
-    "Copper is a good conductor of heat.",
-    "My neighbour painted her fence green.",
-    "The function returns an empty list on failure.",
-    "What happened next?",
-    "Where did they go?",
-    "Which one did we use?",
-    "What do I like?",
-]
-
-
-class Centres(NamedTuple):
-    """The mean vectors of `SMALL_TALK`, embedded as queries and as documents."""
-
-    queries: NDArray[np.float32]
-    documents: NDArray[np.float32]
+class QueryVector(NamedTuple):
+    vector: NDArray[np.float32]
+    generation: int
+    """Counts changes of the store's embedder. Only vectors of one generation are comparable."""
 
 
 class Waiting(NamedTuple):
@@ -100,12 +84,11 @@ class Embedding:
         self._given = given
         self._remembered: tuple[int, EmbedderChoice] | None = None
         self._lock = threading.Lock()
-        self._centres: tuple[int, Centres] | None = None
         self._for_queries: tuple[Embedder, EmbedderRow] | None = None
         self._last_warning = ""
         self._loader: BackgroundLoader[Embedder] | None = None
         if given:
-            stored = self._stored()
+            stored = self.stored()
             given.pin(stored)
             given.require(stored)
 
@@ -114,27 +97,29 @@ class Embedding:
         self._loader = self._loader or BackgroundLoader()
 
     def warm_up(self) -> None:
-        self._current()
+        self.current()
 
-    def embed_query(self, query: str) -> tuple[NDArray[np.float32], int]:
+    def prepared_model(self) -> ModelSpec | None:
+        """Return the store's model, or None if it cannot be loaded by name.
+
+        Raises ModelError if it would have to be downloaded first.
+        """
+        stored = self.stored()
+        if not stored.loadable or (os.path.isabs(stored.name) and not os.path.isdir(stored.name)):
+            return None
+        spec = ModelSpec.parse(stored.name)
+        spec = spec if spec.is_folder else replace(spec, revision=stored.revision)
+        require_prepared(spec)
+        return spec
+
+    def embed_query(self, query: str) -> QueryVector:
         """The vector, and the generation of the store's embedder that it is good for."""
-        embedder, row = self._for_queries or self._current()
-        return checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation
+        embedder, row = self._for_queries or self.current()
+        return QueryVector(checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation)
 
-    def look_again(self) -> None:
+    def invalidate(self) -> None:
         """Call this on finding that the generation from `embed_query` has passed."""
         self._for_queries = None
-
-    def centres(self, generation: int) -> Centres:
-        """Worked out once for each embedder."""
-        if self._centres is None or self._centres[0] != generation:
-            embedder, row = self._current()
-            if row.generation != generation:
-                raise ModelError(f"Another process changed the embedder to {row}.")
-            queries = np.array([checked.embed_query(embedder, text) for text in SMALL_TALK])
-            documents = checked.embed_documents(embedder, SMALL_TALK)
-            self._centres = generation, Centres(queries.mean(axis=0), documents.mean(axis=0))
-        return self._centres[1]
 
     def embed_written(self, space: str, chunks: Sequence[Waiting]) -> None:
         """The write is acknowledged already, so a failure here only leaves vectors pending."""
@@ -163,7 +148,7 @@ class Embedding:
             backlog = {name: vectors.count_pending(tx, read_space(tx, name)) for name in spaces}
         done, refused, total = 0, 0, sum(backlog.values())
         if total:
-            self._current(retry_now=True)
+            self.current(retry_now=True)
         for name, remaining in backlog.items():
             rejected = Rejected()
             # Bounded by the backlog, or a steady writer would keep this going for ever.
@@ -180,7 +165,7 @@ class Embedding:
 
     def switch_to(self, choice: EmbedderChoice) -> None:
         """Make `choice` the store's embedder. If it is so already, the vectors made are kept."""
-        choice.pin(self._stored())
+        choice.pin(self.stored())
         # Prove that the new model works before giving up the vectors of the old one.
         checked.embed_query(choice.load(), "probe")
         with self._database.write() as tx:
@@ -191,7 +176,7 @@ class Embedding:
                     tx, replace(choice.identity, generation=stored.generation + 1)
                 )
         self._given = choice
-        self.look_again()
+        self.invalidate()
 
     def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[Waiting]:
         with self._database.read() as tx:
@@ -204,7 +189,7 @@ class Embedding:
         """Given `rejected`, a text that the model fails on is noted there, and the rest go on."""
         if not chunks:
             return
-        embedder, used = self._current()
+        embedder, used = self.current()
         texts = [chunk.passage for chunk in chunks]
         if rejected is None:
             embedded = checked.embed_documents(embedder, texts)
@@ -221,9 +206,9 @@ class Embedding:
                 raise ModelError(f"Another process changed the embedder to {stored}. Try again.")
             vectors.save_vectors(tx, space, [chunk.chunk for chunk in chunks], embedded)
 
-    def _current(self, *, retry_now: bool = False) -> tuple[Embedder, EmbedderRow]:
+    def current(self, *, retry_now: bool = False) -> tuple[Embedder, EmbedderRow]:
         """The loaded embedder, and the store's row for it with the unknowns filled in."""
-        stored = self._stored()
+        stored = self.stored()
         choice = self._given or self._follow(stored)
         load = partial(choice.load, retry_now=retry_now)
         embedder = self._loader.get(choice, load) if self._loader else load()
@@ -242,6 +227,6 @@ class Embedding:
                 self._remembered = stored.generation, EmbedderChoice.remembered(stored)
             return self._remembered[1]
 
-    def _stored(self) -> EmbedderRow:
+    def stored(self) -> EmbedderRow:
         with self._database.read() as tx:
             return vectors.read_embedder(tx)

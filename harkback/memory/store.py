@@ -33,9 +33,12 @@ from harkback.memory.transfer.exporting import File, export
 from harkback.memory.transfer.importing import import_export
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.retrieval.candidates.cache import ScopeCache
 from harkback.retrieval.context.build import Context, build_context
 from harkback.retrieval.diagnosis import Diagnosis, diagnose
-from harkback.retrieval.pipeline import Recaller, reranker_choice
+from harkback.retrieval.pipeline import Pipeline
+from harkback.retrieval.query.embedder import QueryEmbedder
+from harkback.retrieval.ranking.rerank import lazy_reranker
 from harkback.retrieval.request import RecallOptions, recall_request
 from harkback.retrieval.results import Hits
 from harkback.storage.database import Transaction
@@ -65,10 +68,10 @@ class Store:
         With `redact`, API keys, private keys and passwords are taken out of every record written.
         """
         place, space = checked_location(location), validation.label(space, "space")
-        self._always_large = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
+        self._always_indexed = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
         redact = validation.flag(redact, "redact")
         given = None if embedder is None else EmbedderChoice(embedder)
-        reranking = reranker_choice(reranker)
+        reranking = lazy_reranker(reranker)
 
         def initialise(tx: Transaction) -> None:
             write_embedder(tx, (given or EmbedderChoice(DEFAULT_EMBEDDER)).identity)
@@ -82,7 +85,10 @@ class Store:
         except BaseException:
             database.close()
             raise
-        self._recaller = Recaller(self._core, reranking, always_large=self._always_large)
+        self._cache = ScopeCache(self._core, always_indexed=self._always_indexed)
+        self._pipeline = Pipeline(
+            self._core, self._cache.open, QueryEmbedder(self._core.embedding), reranking
+        )
         self.sessions = Sessions(self._core, self.recall)
         self.memories = Memories(self._core)
 
@@ -166,8 +172,8 @@ class Store:
         keyword or vector. `now` anchors phrases such as "last week". Read `notes` on the result:
         it says when the answer may be partial.
         """
-        request = recall_request(query, k, options)
-        return self._recaller.recall(request, rerank=rerank, explain=explain)
+        request = recall_request(query, options, k=k, rerank=rerank)
+        return self._pipeline.recall(request, explain=explain)
 
     def context(
         self,
@@ -186,13 +192,11 @@ class Store:
         other arguments are those of `recall`.
         """
         return build_context(
-            self._recaller,
-            query,
-            options,
+            self._pipeline,
+            recall_request(query, options, rerank=rerank),
             max_tokens=max_tokens,
             count_tokens=count_tokens,
             min_relevance=min_relevance,
-            rerank=rerank,
         )
 
     def why(
@@ -205,8 +209,8 @@ class Store:
         **options: Unpack[RecallOptions],
     ) -> Diagnosis:
         """Which stage lost the record `id` from the recall with these same arguments."""
-        request = recall_request(query, k, options)
-        return diagnose(self._core, self._recaller, request, validation.label(id, "id"), rerank)
+        request = recall_request(query, options, k=k, rerank=rerank)
+        return diagnose(self._pipeline, request, validation.label(id, "id"))
 
     def forget(
         self, id: OneOrMore = None, *, dry_run: bool = False, **target: Unpack[TargetOptions]
@@ -308,12 +312,12 @@ class Store:
 
     def close(self) -> None:
         self._core.feeder.close()
-        self._recaller.retriever.close()
+        self._cache.close()
         self._scrubber.close()
         self._core.database.close()
 
     def _refresh_indexes(self) -> None:
-        optimize.refresh_indexes(self._core, self._always_large)
+        optimize.refresh_indexes(self._core, self._always_indexed)
 
     def __enter__(self) -> Self:
         return self

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from harkback.core.results import Result
-from harkback.core.state import Core
 from harkback.core.validation import MAX_K, from_stored_time
-from harkback.retrieval.pipeline import Recaller, to_hit
-from harkback.retrieval.request import Request
-from harkback.retrieval.results import Explanation, Hit, LoadOptions
+from harkback.retrieval.pipeline import Pipeline, to_hit
+from harkback.retrieval.request import LoadOptions, Request
+from harkback.retrieval.results import Explanation, Hit
 from harkback.storage.database import Transaction
 from harkback.storage.selection import Scope, Sql, all_of
 from harkback.storage.tables.records import select_versions
@@ -41,17 +40,17 @@ class Diagnosis(Result):
     """The returned hits that are ahead of it, each with its explanation."""
 
 
-def diagnose(core: Core, recaller: Recaller, request: Request, id: str, rerank: bool) -> Diagnosis:
-    with core.reading() as (tx, space):
+def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
+    with pipeline.core.reading() as (tx, space):
         where = Sql("r.space = ? AND r.id = ?", (space.key, id))
         for stage, condition, reason in _gates(request, space):
             where = all_of(where, condition)
             if not (versions := select_versions(tx, where)):
                 return Diagnosis(stage=stage, reason=reason)
         pending = _is_pending(tx, space, versions[0]) and request.mode != "keyword"
-    needs = LoadOptions(request.k, explain=True, explain_version=versions[0])
-    answer = recaller.answer(request, needs, rerank=rerank)
-    hits = [to_hit(found, request) for found in answer.found]
+    load = LoadOptions(request.k, explain=True, explain_version=versions[0])
+    result = pipeline.search(request, load)
+    hits = [to_hit(ranked, request) for ranked in result.ranked]
     if (rank := _rank_of(id, [hit.id for hit in hits])) is not None:
         return Diagnosis(
             stage="returned",
@@ -60,13 +59,13 @@ def diagnose(core: Core, recaller: Recaller, request: Request, id: str, rerank: 
             explanation=hits[rank - 1].explanation,
             outranked_by=tuple(hits[: rank - 1]),
         )
-    deep = recaller.answer(replace(request, k=MAX_K), replace(needs, count=MAX_K), rerank=rerank)
-    rank = _rank_of(id, [found.record.id for found in deep.found])
-    explanation = deep.found[rank - 1].explanation if rank else deep.asked_for
-    stage, reason = _lost_in_ranking(request, rank, pending, full=len(deep.found) == MAX_K)
+    deep = pipeline.search(replace(request, k=MAX_K), replace(load, count=MAX_K))
+    rank = _rank_of(id, [ranked.record.id for ranked in deep.ranked])
+    explanation = deep.ranked[rank - 1].explanation if rank else deep.explained
+    stage, reason = _lost_in_ranking(request, rank, pending, full=len(deep.ranked) == MAX_K)
     return Diagnosis(
         stage=stage,
-        reason=" ".join([reason, *answer.notes]),
+        reason=" ".join([reason, *result.notes]),
         rank=rank,
         explanation=explanation,
         outranked_by=tuple(hits),

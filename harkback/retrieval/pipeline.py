@@ -1,122 +1,152 @@
-"""The first stage of recall: gather a pool, rank it, and load the best from SQL."""
+"""One recall, from a validated request to its hits. The stages, in order:
 
-import os
+1. Embed the query (`query/embedder.py`). If the model fails, go on with keywords alone.
+2. Gather candidates from the scope, and parse the query's cues (`candidates/`, `query/`).
+3. Score them by keyword and by vector, fuse the two legs and deduplicate (`ranking/`).
+4. Load the best from SQL.
+5. If asked, rerank them with a cross-encoder (`ranking/rerank.py`).
+
+Stages 2 to 4 share one read transaction. The models run outside it, except under a deadline.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 
-from harkback.core import validation
-from harkback.core.embedding import Centres
 from harkback.core.results import record_fields
 from harkback.core.state import Core
-from harkback.errors import InvalidInputError, ModelError
+from harkback.errors import ModelError
 from harkback.indexes.text.searched_text import searched_text
-from harkback.indexes.vector.feeder import VectorFeeder
-from harkback.indexes.vector.index import VectorIndex
 from harkback.models.lazy import Lazy
-from harkback.models.loading import load_reranker
 from harkback.models.protocols import Reranker
-from harkback.models.spec import DEFAULT_RERANKER, ModelSpec
-from harkback.retrieval.candidates.cache import ScopeCache
-from harkback.retrieval.candidates.indexed import LargeScope
-from harkback.retrieval.candidates.source import Candidates
-from harkback.retrieval.ranking import rerank as reranking
-from harkback.retrieval.ranking.ranker import Ranked
-from harkback.retrieval.request import Request
-from harkback.retrieval.results import Hit, Hits, LoadOptions, RankedRecord, SearchResult
+from harkback.retrieval.candidates.source import OpenSource
+from harkback.retrieval.pool import Candidates
+from harkback.retrieval.query.embedder import QueryEmbedder
+from harkback.retrieval.ranking import rerank
+from harkback.retrieval.ranking.ranker import Ranker
+from harkback.retrieval.request import LoadOptions, Request
+from harkback.retrieval.results import Hit, Hits, RankedRecord, SearchResult
 from harkback.retrieval.snippets import snippet
-from harkback.storage.database import Database, Transaction
+from harkback.storage.database import Transaction
 from harkback.storage.selection import all_of
 from harkback.storage.tables.ranking import neighbouring_versions
 from harkback.storage.tables.records import RecordRow, load_versions
-from harkback.storage.tables.spaces import Space, read_space
+from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import read_embedder
 
 
-class EmbedderChangedError(Exception):
-    """Another process changed the embedder after the query was embedded."""
+class _StaleError(Exception):
+    """Another process changed the embedder or erased records during the search."""
 
 
-class Retriever:
+class Pipeline:
+    """Runs recalls. A Store's takes candidates from its cache, and a hook's straight from SQL."""
+
     def __init__(
-        self, database: Database, space: str, feeder: VectorFeeder, *, always_large: bool
+        self, core: Core, open_source: OpenSource, embedder: QueryEmbedder, reranker: Lazy[Reranker]
     ) -> None:
-        self._database = database
-        self._space = space
-        self._index = VectorIndex(database, always=always_large)
-        self._cache = ScopeCache(self._index)
-        self._feeder = feeder
+        self.core = core
+        self.embedder = embedder
+        self._open_source = open_source
+        self._reranker = reranker
 
-    def search(self, request: Request, needs: LoadOptions) -> SearchResult:
-        with self._cache.holding(request.scope) as entry, self._database.read() as tx:
-            space = read_space(tx, self._space)
-            if request.vector is not None and read_embedder(tx).generation != request.generation:
-                raise EmbedderChangedError
-            scope = entry.caught_up(tx, space)
-            gathered = scope.gather(tx, space, request)
-            answer = answer_from(tx, space, gathered, request, needs)
-        if gathered.index_damage and self._epoch() != space.epoch:
-            return self.search(request, needs)  # An erasure deleted the index, as it should.
-        if isinstance(scope, LargeScope) and request.vector is not None:
-            self._feeder.feed_in_background(damaged=gathered.index_damage is not None)
-        return answer
+    def recall(self, request: Request, *, explain: bool) -> Hits:
+        result = self.search(request, LoadOptions(request.k, explain=explain))
+        return Hits((to_hit(ranked, request) for ranked in result.ranked), result.notes)
 
-    def close(self) -> None:
-        self._index.close()
-        self._cache.clear()
+    def search(self, request: Request, load: LoadOptions) -> SearchResult:
+        """Run every stage. A missing or failing model adds a note, and never raises."""
+        count = load.count
+        if request.rerank:  # The reranker reads more hits, each after the message before it.
+            load = replace(load, count=max(count, rerank.DEPTH), neighbours=load.neighbours or 1)
+        while True:
+            try:
+                result = self._retrieve(request, load)
+                break
+            except _StaleError:
+                self.core.embedding.invalidate()
+        if request.rerank and result.ranked:
+            try:
+                result.ranked = rerank.rerank(result.ranked, request, self._reranker.get())
+            except ModelError as error:
+                result.notes.append(f"The hits are not reranked. {error}")
+            del result.ranked[count:]
+        return result
 
-    def _epoch(self) -> int:
-        with self._database.read() as tx:
-            return read_space(tx, self._space).epoch
+    def _retrieve(self, request: Request, load: LoadOptions) -> SearchResult:
+        """Run stages 1 to 4."""
+        notes = []
+        embedding = None if request.mode == "keyword" else self.embedder.submit(request.query)
+        with self._open_source(request) as (tx, space, source):
+            if embedding:
+                try:
+                    vector, generation = self.embedder.wait(embedding)
+                except ModelError as error:
+                    request = replace(request, mode="keyword")
+                    notes.append(f"Recall used keywords only. {error}")
+                else:
+                    if generation != read_embedder(tx).generation:
+                        raise _StaleError
+                    request = replace(request, vector=vector, generation=generation)
+
+            candidates = source.gather(tx, space, request)
+            notes += _notes(candidates, request)
+            result = SearchResult(request, candidates.cues, candidates.statistics, notes)
+
+            if candidates.eligible.any():
+                ranker = Ranker(candidates, request, load.count)
+                result.ranked = _load(tx, space, ranker, request, load)
+                result.explained = ranker.explain_version(load.explain_version)
+        if candidates.used_vector_index:
+            self._maintain_vector_index(space, damaged=candidates.index_damage is not None)
+        return result
+
+    def _maintain_vector_index(self, space: Space, *, damaged: bool) -> None:
+        if damaged:
+            with self.core.reading() as (_, latest):
+                if latest.epoch != space.epoch:  # Not damage: an erasure deleted the index.
+                    raise _StaleError
+        self.core.feeder.feed_in_background(damaged=damaged)
 
 
-def answer_from(
-    tx: Transaction, space: Space, gathered: Candidates, request: Request, needs: LoadOptions
-) -> SearchResult:
-    """Rank a pool, whatever gathered it, and load the best of it."""
-    statistics = gathered.statistics
-    weights = dict(zip(request.terms, statistics.idf.tolist(), strict=True))
-    notes = _notes(gathered, request)
-    answer = SearchResult([], notes, weights, statistics.documents, gathered.cues, request)
-    if gathered.eligible.any():
-        ranked = Ranked(gathered, request, needs.count)
-        answer.found = _load(tx, space, gathered, ranked, request, needs.explain)
-        if needs.neighbours:
-            _add_neighbours(tx, space, answer.found, request, needs.neighbours)
-        if (row := gathered.pool.row_of_version.get(needs.explain_version or 0)) is not None:
-            answer.asked_for = ranked.explain(row)
-    return answer
+def _notes(candidates: Candidates, request: Request) -> Iterator[str]:
+    """Yield the reasons why the result may be incomplete or slow."""
+    yield from candidates.notes
+    if candidates.pending and request.mode != "keyword":
+        yield (
+            f"Vectors are pending for {candidates.pending:,} of the chunks in scope, so only "
+            "keywords can find those. `harkback optimize` embeds them."
+        )
+    if candidates.index_damage:
+        yield f"{candidates.index_damage} Until then, recall is complete but slower."
 
 
 def _load(
-    tx: Transaction,
-    space: Space,
-    gathered: Candidates,
-    ranked: Ranked,
-    request: Request,
-    explain: bool,
+    tx: Transaction, space: Space, ranker: Ranker, request: Request, load: LoadOptions
 ) -> list[RankedRecord]:
-    """SQL has the last word on what is visible."""
-    start, stop = gathered.pool.chunks["start"].item, gathered.pool.chunks["stop"].item
-    versions = [candidate.version for candidate, _ in ranked.best]
-    loaded = load_versions(
-        tx, versions, all_of(request.scope.names(space), request.conditions(space))
-    )
-    return [
+    """Load the best candidates. SQL checks their visibility again, so a cache cannot leak one."""
+    visible = all_of(request.scope.names(space), request.conditions(space))
+    rows = load_versions(tx, [candidate.version for candidate, _ in ranker.best], visible)
+    ranked = [
         RankedRecord(
-            loaded[candidate.version],
+            rows[candidate.version],
             score,
-            (start(candidate.chunk), stop(candidate.chunk)),
+            ranker.span(candidate),
             candidate,
-            ranked.explain(candidate.row) if explain else None,
+            ranker.explain(candidate.row) if load.explain else None,
         )
-        for candidate, score in ranked.best
-        if candidate.version in loaded
+        for candidate, score in ranker.best
+        if candidate.version in rows
     ]
+    if load.neighbours:
+        _add_neighbours(tx, space, ranked, request, load.neighbours)
+    return ranked
 
 
 def _add_neighbours(
-    tx: Transaction, space: Space, found: list[RankedRecord], request: Request, reach: int
+    tx: Transaction, space: Space, ranked: list[RankedRecord], request: Request, reach: int
 ) -> None:
-    hits = [hit.record.version for hit in found]
+    """Give each message up to `reach` consecutive visible messages on either side."""
+    hits = [hit.record.version for hit in ranked]
     versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
     at_place = {(r.session, r.position): r for r in load_versions(tx, versions, all_of()).values()}
 
@@ -128,86 +158,15 @@ def _add_neighbours(
             rows.append(row)
         return rows
 
-    for hit in found:
+    for hit in ranked:
         if hit.record.kind == "message":
             hit.before, hit.after = run(hit.record, -1), run(hit.record, 1)
 
 
-def _notes(gathered: Candidates, request: Request) -> list[str]:
-    notes = []
-    if gathered.pending and request.mode != "keyword":
-        notes.append(
-            f"Vectors are pending for {gathered.pending:,} of the chunks in scope, so only "
-            "keywords can find those. `harkback optimize` embeds them."
-        )
-    if gathered.index_damage:
-        notes.append(f"{gathered.index_damage} Until then, recall is complete but slower.")
-    return notes
-
-
-def reranker_choice(given: Reranker | str | os.PathLike[str] | None) -> Lazy[Reranker]:
-    if given is None or isinstance(given, str | os.PathLike):
-        spec = ModelSpec.parse(DEFAULT_RERANKER if given is None else given)
-        return Lazy(lambda: load_reranker(spec))
-    if not hasattr(given, "score"):
-        raise InvalidInputError(
-            f"reranker is {validation.shown(given)}. "
-            "Pass a model's name, or an object with score(query, passages)."
-        )
-    return Lazy(lambda: given)
-
-
-class Recaller:
-    def __init__(self, core: Core, reranker: Lazy[Reranker], *, always_large: bool) -> None:
-        self.embedding = core.embedding
-        self._reranker = reranker
-        self.retriever = Retriever(
-            core.database, core.space, core.feeder, always_large=always_large
-        )
-
-    def recall(self, request: Request, *, rerank: bool, explain: bool) -> Hits:
-        answer = self.answer(request, LoadOptions(request.k, explain=explain), rerank=rerank)
-        return Hits((to_hit(found, request) for found in answer.found), answer.notes)
-
-    def answer(self, request: Request, needs: LoadOptions, *, rerank: bool) -> SearchResult:
-        if not rerank:
-            return self._first_stage(request, needs)
-        deeper = replace(
-            needs, count=max(needs.count, reranking.DEPTH), neighbours=needs.neighbours or 1
-        )
-        answer = self._first_stage(request, deeper)
-        try:
-            if answer.found:
-                answer.found = reranking.rerank(answer.found, request, self._reranker.get())
-        except ModelError as error:
-            answer.notes.append(f"The hits are not reranked. {error}")
-        del answer.found[needs.count :]
-        return answer
-
-    def centres(self, generation: int) -> Centres:
-        return self.embedding.centres(generation)
-
-    def _first_stage(self, request: Request, needs: LoadOptions) -> SearchResult:
-        while request.mode != "keyword":
-            try:
-                vector, generation = self.embedding.embed_query(request.query)
-            except ModelError as error:
-                answer = self.retriever.search(replace(request, mode="keyword"), needs)
-                answer.notes.insert(0, f"Recall used keywords only. {error}")
-                return answer
-            try:
-                return self.retriever.search(
-                    replace(request, vector=vector, generation=generation), needs
-                )
-            except EmbedderChangedError:
-                self.embedding.look_again()
-        return self.retriever.search(request, needs)
-
-
-def to_hit(found: RankedRecord, request: Request) -> Hit:
+def to_hit(ranked: RankedRecord, request: Request) -> Hit:
     return Hit(
-        **record_fields(found.record),
-        score=found.score,
-        snippet=snippet(searched_text(found.record), found.chunk, request.terms),
-        explanation=found.explanation,
+        **record_fields(ranked.record),
+        score=ranked.score,
+        snippet=snippet(searched_text(ranked.record), ranked.chunk, request.terms),
+        explanation=ranked.explanation,
     )

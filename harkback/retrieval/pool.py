@@ -1,13 +1,15 @@
 """An array that is cheap to append to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from harkback.indexes.keyword.bm25 import Floats, Postings
+from harkback.indexes.keyword.bm25 import Floats, Matches, Postings, Statistics
 from harkback.indexes.vector.cosine import cosines
+from harkback.retrieval.query.cues import Cues
 from harkback.storage.database import Row, Transaction
 from harkback.storage.tables.ranking import RankingRow, load_for_ranking
 from harkback.storage.tables.vectors import load_vectors
@@ -199,3 +201,27 @@ class Pool:
             if rows := [row_of_chunk[key] for key in keys]:
                 self._vectors.rows[rows] = vectors
                 self.chunks["embedded"][rows] = True
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A pool with its raw matches and cosines: what every source hands to ranking."""
+
+    pool: Pool
+    eligible: NDArray[np.bool_]
+    """For each record, whether it is visible and passes the filters."""
+    matches: Matches
+    """The query's terms in the chunks of eligible records."""
+    statistics: Statistics
+    cosines: Floats | None
+    """One for each chunk. None if the query, or everything in the pool, has no vector."""
+    background: Floats
+    """The cosines of the whole scope, or of a fixed sample of it, to standardise by."""
+    cues: Cues
+    terms_of: Callable[[list[int]], list[str]]
+    """Returns the analysed text of chunks, given their rows."""
+    pending: int
+    """How many eligible chunks have no vector yet."""
+    used_vector_index: bool = False
+    index_damage: str | None = None
+    notes: Sequence[str] = ()

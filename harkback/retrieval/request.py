@@ -66,6 +66,9 @@ class Request:
     mode: Mode
     now: datetime
     ranking: Ranking
+    rerank: bool
+    extra_conditions: tuple[Sql, ...] = ()
+    """Conditions on `records r` that no filter can express. Only hooks set them."""
     vector: NDArray[np.float32] | None = None
     generation: int = 0
     """Of the store's embedder, when it made `vector`."""
@@ -76,7 +79,9 @@ class Request:
 
     def conditions(self, space: Space) -> Sql:
         """What a record must pass, if its session is known to be in scope."""
-        return all_of(self.scope.alive(space), *self.filters.conditions().values())
+        return all_of(
+            self.scope.alive(space), *self.filters.conditions().values(), *self.extra_conditions
+        )
 
 
 class RecallOptions(Selection, total=False):
@@ -85,7 +90,9 @@ class RecallOptions(Selection, total=False):
     ranking: Ranking | None
 
 
-def recall_request(query: object, k: object, options: RecallOptions) -> Request:
+def recall_request(
+    query: object, options: RecallOptions, *, k: object = 10, rerank: bool = False
+) -> Request:
     """Validate the arguments of a recall."""
     scope, filters = checked_selection(options, RecallOptions.__annotations__)
     ranking, now = options.get("ranking"), options.get("now")
@@ -99,7 +106,19 @@ def recall_request(query: object, k: object, options: RecallOptions) -> Request:
         validation.choice(options.get("mode", "hybrid"), "mode", get_args(Mode)),
         datetime.now(UTC) if now is None else validation.moment(now, "now"),
         ranking or _DEFAULT_RANKING,
+        rerank,
     )
 
 
 _DEFAULT_RANKING = Ranking()
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """What the caller wants beyond the records, as each costs time."""
+
+    count: int
+    neighbours: int = 0
+    """How many messages to load on each side of a hit."""
+    explain: bool = False
+    explain_version: int | None = None

@@ -1,12 +1,15 @@
-"""Where a hit's score came from."""
+"""What recall returns, and the records that its stages pass on."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from harkback.core.results import Record
+from harkback.indexes.keyword.bm25 import Statistics
 from harkback.retrieval.query.cues import Cues
-from harkback.retrieval.ranking.duplicates import Candidate
 from harkback.retrieval.request import Request
 from harkback.storage.tables.records import RecordRow
 
@@ -16,58 +19,23 @@ class LegScore:
     """How the keyword or the vector leg saw a record."""
 
     rank: int | None
-    """From 1. None if the leg did not place it high enough to count."""
+    """The record's rank in this leg, from 1. None if it was too low to count."""
     raw: float | None
-    """BM25 or cosine. None for a record without a vector."""
+    """The BM25 score or the cosine. None for a record without a vector."""
     match: float
     """`raw`, in standard deviations of the scope. The leg ranks by this plus the boosts."""
     boosts: dict[str, float]
+    """What each ranking signal added to `match`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     legs: dict[str, LegScore]
+    """The scores of the legs that ran: `keyword`, `vector` or both."""
     fused: float
+    """The score after fusing the legs."""
     adjustments: dict[str, float]
     """What each later step added to `fused`, or took from it, to give the hit's score."""
-
-
-@dataclass(frozen=True)
-class LoadOptions:
-    """What the caller wants beyond the records, as each costs time."""
-
-    count: int
-    neighbours: int = 0
-    """How many messages to load on each side of a hit."""
-    explain: bool = False
-    explain_version: int | None = None
-
-
-@dataclass(slots=True)
-class RankedRecord:
-    """A ranked record. It holds nothing that a later write could change."""
-
-    record: RecordRow
-    score: float
-    chunk: tuple[int, int]
-    candidate: Candidate
-    explanation: Explanation | None
-    before: Sequence[RecordRow] = ()
-    """This and `after` are unbroken runs, nearest first."""
-    after: Sequence[RecordRow] = ()
-
-
-@dataclass
-class SearchResult:
-    found: list[RankedRecord]
-    notes: list[str]
-    term_weights: dict[str, float]
-    """The IDF of each of the query's terms."""
-    scope_chunks: int
-    cues: Cues
-    request: Request
-    """As it was run: with its vector, or changed to keywords for want of one."""
-    asked_for: Explanation | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,20 +43,76 @@ class Hit(Record):
     """A recalled record."""
 
     score: float
-    """Higher is better. It orders one recall's hits, and means nothing across recalls."""
+    """Higher is better. Scores order one recall's hits, and cannot be compared across recalls."""
     snippet: str
+    """The part of the text that best matches the query."""
     explanation: Explanation | None = None
-    """Set when recall is asked to `explain`."""
+    """How the score was made. Set only with `explain=True`."""
 
     __hash__ = Record.__hash__
 
 
 class Hits(list[Hit]):
-    """Hits, best first, and `notes` on why the answer may be partial."""
+    """A list of hits, best first. Its `notes` say why the result may be incomplete."""
 
     def __init__(self, hits: Iterable[Hit] = (), notes: Iterable[str] = ()) -> None:
         super().__init__(hits)
         self.notes = list(notes)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the hits and notes as plain JSON values."""
         return {"hits": [hit.to_dict() for hit in self], "notes": self.notes}
+
+
+@dataclass(slots=True)
+class Candidate:
+    """A record near the top of the fused ranking, described by its best chunk."""
+
+    row: int
+    """The record's row in the pool. `chunk` is the row of its best chunk."""
+    chunk: int
+    version: int
+    score: float
+    recency: tuple[int, int]
+    """A sort key that is larger for newer records."""
+    wording: list[str]
+    """The chunk's terms, in order."""
+    terms: frozenset[str]
+    holds_query_term: bool
+    duplicate_key: Hashable
+    """Records are duplicates only if this is equal: their query terms, author, date match..."""
+    vector: NDArray[np.float32] | None
+    cosine: float
+    cluster: int = -1
+    """After deduplication, near-duplicates share this number."""
+
+
+@dataclass(slots=True)
+class RankedRecord:
+    """A hit as loaded from SQL. It stays valid after the transaction has ended."""
+
+    record: RecordRow
+    score: float
+    chunk: tuple[int, int]
+    """The start and stop of its best chunk, in characters."""
+    candidate: Candidate
+    explanation: Explanation | None
+    before: Sequence[RecordRow] = ()
+    """The consecutive messages before it, nearest first. `after` has those that follow."""
+    after: Sequence[RecordRow] = ()
+
+    @property
+    def is_exact_match(self) -> bool:
+        return self.explanation is not None and "exact" in self.explanation.adjustments
+
+
+@dataclass
+class SearchResult:
+    request: Request
+    """The request as it ran: with its vector, or in keyword mode if the model failed."""
+    cues: Cues
+    statistics: Statistics
+    notes: list[str]
+    ranked: list[RankedRecord] = field(default_factory=list)
+    explained: Explanation | None = None
+    """The explanation for `LoadOptions.explain_version`, if that was a candidate."""

@@ -7,7 +7,7 @@ from harkback import Store
 from harkback.core import state
 from harkback.core.filters import Filters
 from harkback.indexes.vector import feeder
-from harkback.retrieval.candidates.indexed import LargeScope
+from harkback.retrieval.candidates.indexed import IndexedSource
 from harkback.storage.tables import ranking
 from harkback.storage.tables.index_state import read_index_state
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
@@ -70,8 +70,8 @@ def test_a_few_long_records_move_a_warm_scope_to_the_large_path(store, monkeypat
     store.recall("kettle")
     store.session("s").add_many({"text": "long words " * 1000} for _ in range(3))
     assert store.recall("kettle")[0].text == "kettle"
-    (entry,) = store._recaller.retriever._cache._entries.values()
-    assert isinstance(entry._content, LargeScope)
+    (entry,) = store._cache._entries.values()
+    assert isinstance(entry._source, IndexedSource)
 
 
 @pytest.fixture

@@ -170,7 +170,7 @@ def test_answers_survive_eviction_from_the_cache(store, monkeypatch):
         for number in range(12):
             store.session(f"s{number}").add(f"round{round}")
             assert len(store.recall("round0", prefix=f"s{number}")) == round + 1
-    held = store._recaller.retriever._cache
+    held = store._cache
     assert 0 < sum(entry.nbytes for entry in held._entries.values()) == held.nbytes <= 50_000
 
 

@@ -9,16 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harkback import Store
 from harkback.errors import InvalidInputError
 from harkback.interfaces.connect.stores import PERSONAL, store_name
 from harkback.interfaces.hooks.running import Run
-from harkback.memory.maintenance.embed_pending import catch_up
-from harkback.memory.store import Store, core_of
+from harkback.memory import hooks
 from harkback.models.lazy import StillLoadingError
-from harkback.retrieval.context import prompt_hook
-from harkback.retrieval.context.hurried import kept_centres, prepared_model, stored_embedder
-from harkback.retrieval.context.session_start import briefing
-from harkback.storage.tables.imported import sessions_of_chat
 from harkback.textio import decode, well_formed
 from harkback.transcripts.formats.fields import safe_id, string
 from harkback.transcripts.importing import import_transcripts
@@ -96,7 +92,7 @@ def serve(call: Call) -> None:
 def _brief(call: Call) -> None:
     if call.event.get("source") not in ("resume", "fork"):  # These have had their briefing.
         with call.open() as store:
-            call.add_context(briefing(core_of(store), call.prefixes, call.chat_id))
+            call.add_context(hooks.briefing(store, call.prefixes, call.chat_id))
 
 
 def _remind(call: Call) -> None:
@@ -108,12 +104,12 @@ def _remind(call: Call) -> None:
     run, is_late = call.run, call.run.started_late
     until = run.began + _SECONDS_TO_SEARCH * run.patience
     with call.open() as store:
-        found = prompt_hook.reminder(
-            core_of(store),
+        found = hooks.prompt_context(
+            store,
             prompt,
             call.prefixes,
             call.chat_id,
-            until=run.deadline - _SECONDS_TO_RANK if is_late else until,
+            deadline=run.deadline - _SECONDS_TO_RANK if is_late else until,
             keywords_only=is_late,
         )
         call.add_context(found.context)
@@ -132,17 +128,14 @@ def _after_reply(call: Call) -> None:
         reply = string(call.event.get("last_assistant_message"))
         _wait_for(reply, transcript, _SECONDS_FOR_THE_LAST_REPLY * call.run.patience)
         _capture(call, store, transcript)
-        _embed_newest(store)
+        # A backlog that other hooks left goes down a little after each reply.
+        hooks.embed_newest(store, _SECONDS_TO_EMBED)
 
 
 def _before_compaction(call: Call) -> None:
     with _writable(call) as store:
         _capture(call, store, Path(call.text("transcript_path")).expanduser())
-        with core_of(store).reading() as (tx, space):
-            names = sessions_of_chat(tx, space, call.chat_id)
-        for session in map(store.session, names):
-            if session.messages(last=1):  # A snapshot would bring a deleted session back.
-                session.snapshots.save(defer=True)
+        hooks.snapshot_chat(store, call.chat_id)
 
 
 def _at_end(call: Call) -> None:
@@ -158,8 +151,8 @@ def _writable(call: Call) -> Store:
     busy = f"The store was busy or out of reach, so nothing was captured. {_CATCH_UP}"
     run.allow(_SECONDS_TO_GET_THE_STORE, busy, from_now=True)
     store = call.open(create=True)
-    with core_of(store).database.write(space=call.space):
-        run.allow(seconds, f"It ran out of time. {_CATCH_UP}")
+    hooks.wait_until_writable(store)
+    run.allow(seconds, f"It ran out of time. {_CATCH_UP}")
     return store
 
 
@@ -183,14 +176,6 @@ def _wait_for(reply: str, transcript: Path, seconds: float) -> None:
             if any(spelling in tail for spelling in spellings):
                 return
         time.sleep(0.05)
-
-
-def _embed_newest(store: Store) -> None:
-    """Also what other hooks left pending. A long backlog goes down a little after each reply."""
-    core, until = core_of(store), time.monotonic() + _SECONDS_TO_EMBED
-    prepared_model(stored_embedder(core))
-    catch_up(core, lambda: time.monotonic() > until)
-    kept_centres(core, stored_embedder(core))  # So that no prompt waits for them.
 
 
 class Hook(NamedTuple):

@@ -40,7 +40,7 @@ class SessionHits(list[SessionHit]):
 def search_sessions(
     core: Core, recall: Callable[..., Hits], query: str, k: int, options: RecallOptions
 ) -> SessionHits:
-    request = recall_request(query, k, options)
+    request = recall_request(query, options, k=k)
     by_session, notes = _hits_by_session(recall, query, request.k, options)
     with core.reading() as (tx, space):
         terms = set(request.terms)

@@ -5,22 +5,23 @@ keyword, their neighbours and the newest memories, to be scored with their store
 """
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.core.filters import Filters
+from harkback.core.state import Core
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Floats, Integers, Postings, Statistics
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.vector.cosine import cosines
-from harkback.retrieval.candidates.source import Candidates
-from harkback.retrieval.pool import Pool
-from harkback.retrieval.query.cues import read_cues, span
-from harkback.retrieval.query.identifiers import groups
-from harkback.retrieval.ranking import exact
+from harkback.retrieval.candidates.source import OpenedSource
+from harkback.retrieval.pool import Candidates, Pool
+from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, read_cues, span
+from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
+from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage.database import KEYS, Transaction, key_list
 from harkback.storage.selection import Sql, all_of
@@ -33,10 +34,8 @@ from harkback.storage.tables.vectors import load_vectors
 MAX_WHOLE_CHUNKS = 3000
 _BY_KEYWORD = 200
 _WITH_NEIGHBOURS = 30
-_CREDIT_REACH = (1, 2)  # Messages before a match, and after it.
 _MEMORIES = 500
 _PER_PERIOD = 50
-_MAX_PERIODS = 3
 _SAMPLE = 600
 _LARGEST_BATCH = 10_000
 # Reading a term takes time by its occurrences, so one is not begun at the last moment.
@@ -45,13 +44,10 @@ _SHARE_OF_TIME_FOR_TERMS = 0.5
 _SHARE_IF_UNREAD = 0.05
 
 
-@dataclass(frozen=True)
-class NarrowedRequest(Request):
-    only: Sql = field(kw_only=True)
-    """A condition on `records r` that no filter can express."""
-
-    def conditions(self, space: Space) -> Sql:
-        return all_of(super().conditions(space), self.only)
+@contextmanager
+def open_with_deadline(core: Core, deadline: float, request: Request) -> Iterator[OpenedSource]:
+    with core.reading() as (tx, space):
+        yield tx, space, DeadlineSource(tx, space, request, deadline)
 
 
 class _QueryPostings(Postings):
@@ -65,34 +61,33 @@ class _QueryPostings(Postings):
         super().add(list(filter(self._is_asked_for, terms)))
 
 
-class Shortlist:
+class DeadlineSource:
     """It reads without the query's vector, so that the model can load meanwhile."""
 
-    def __init__(self, tx: Transaction, space: Space, request: Request, until: float) -> None:
+    def __init__(self, tx: Transaction, space: Space, request: Request, deadline: float) -> None:
         """At `until`, by `time.monotonic`, it makes do with what it has found."""
-        self._tx, self._space, self._request, self._until = tx, space, request, until
+        self._tx, self._space, self._request, self._deadline = tx, space, request, deadline
         self._wanted = request.conditions(space)
         self._pool = Pool()
         self._pool.postings = _QueryPostings(request.terms)
         self._frequencies = np.full(len(request.terms), round(_SHARE_IF_UNREAD * space.chunks))
         self._sample: NDArray[np.float32] = np.empty((0, 0), np.float32)
-        self.is_cut_short = False
+        self._stopped_early = False
         scope = all_of(request.scope.contains(space, leads=True), self._wanted)
-        self.is_whole = count_chunks(tx, scope, MAX_WHOLE_CHUNKS + 1) <= MAX_WHOLE_CHUNKS
-        self._pool.add(tx, select_versions(tx, scope) if self.is_whole else self._candidates())
-        if not self.is_whole:
+        self._is_whole = count_chunks(tx, scope, MAX_WHOLE_CHUNKS + 1) <= MAX_WHOLE_CHUNKS
+        self._pool.add(tx, select_versions(tx, scope) if self._is_whole else self._candidates())
+        if not self._is_whole:
             # Candidates are the best of the scope, so they cannot say what an ordinary cosine is.
             self._sample = load_vectors(tx, _sample_of_keys(tx, space))[1]
 
-    def gather(self, request: Request) -> Candidates:
-        """`request` is the same one, with its vector if that came in time."""
+    def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
         pool, chunks = self._pool, self._pool.chunks
         matches = pool.postings.matches(request.terms)
         frequencies = np.bincount(matches.terms, minlength=len(request.terms))
         documents, length = len(chunks), int(chunks["terms"].sum())
-        if not self.is_whole:
+        if not self._is_whole:
             frequencies = self._frequencies
-            documents, length = self._space.chunks, self._space.terms
+            documents, length = space.chunks, space.terms
         scores = pool.cosines(request.vector)
         background: Floats = np.empty(0) if scores is None else scores[chunks["embedded"]]
         if request.vector is not None and len(self._sample) > 1:
@@ -107,12 +102,19 @@ class Shortlist:
             read_cues(request, filter(None, pool.authors), bool),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             len(pool.pending),
+            notes=list(self._notes()),
         )
+
+    def _notes(self) -> Iterator[str]:
+        if not self._is_whole:
+            yield "To be in time, recall looked only at matches by keyword and the newest memories."
+        if self._stopped_early:
+            yield "It stopped searching early."
 
     def _candidates(self) -> list[int]:
         tx, space, request = self._tx, self._space, self._request
         found = self._newest(request.scope.of_kinds(space, ["memory"]), _MEMORIES)
-        for period in read_cues(request, (), bool).periods[:_MAX_PERIODS]:
+        for period in read_cues(request, (), bool).periods[:MAX_SEARCHED_PERIODS]:
             since, until = span(period)
             during = Filters({"since": since, "until": until}).conditions().values()
             found += self._newest(
@@ -123,20 +125,20 @@ class Shortlist:
             chunks, scores = self._scored(postings)
             order = np.lexsort((chunks, scores))[::-1]
             found += (best := self._first_wanted(chunks[order], _BY_KEYWORD))
-            found += neighbouring_versions(tx, best[:_WITH_NEIGHBOURS], _CREDIT_REACH, self._wanted)
+            found += neighbouring_versions(tx, best[:_WITH_NEIGHBOURS], CREDIT_REACH, self._wanted)
         for group in groups(request):
             if postings.keys() >= set(group):
                 held = np.concatenate([postings[term][0] for term in group])
                 keys, terms_held = np.unique(held, return_counts=True)
                 holders = keys[terms_held == len(group)][::-1]
-                found += self._first_wanted(holders, exact.MAX_HOLDERS + 1)
+                found += self._first_wanted(holders, MAX_HOLDERS + 1)
         return found
 
     def _postings(self) -> dict[int, tuple[Integers, Integers]]:
         """By the place of each term that is held anywhere, its chunks and its count in each."""
         terms, now = self._request.terms, time.monotonic()
         postings: dict[int, tuple[Integers, Integers]] = {}
-        until = now + _SHARE_OF_TIME_FOR_TERMS * (self._until - now)
+        until = now + _SHARE_OF_TIME_FOR_TERMS * (self._deadline - now)
         # Longer terms tend to be rarer, and so both quicker to read and worth more.
         for place in sorted(range(len(terms)), key=lambda place: -len(terms[place])):
             if postings and self._is_past(until):
@@ -165,7 +167,7 @@ class Shortlist:
         found: dict[int, None] = {}
         start, size = 0, 2 * limit
         while start < len(chunks) and len(found) < limit:
-            if start and self._is_past(self._until):
+            if start and self._is_past(self._deadline):
                 break
             batch = chunks[start : start + size].tolist()
             version_of: dict[int, int] = dict(
@@ -188,7 +190,7 @@ class Shortlist:
 
     def _is_past(self, moment: float) -> bool:
         is_past = time.monotonic() > moment
-        self.is_cut_short |= is_past
+        self._stopped_early |= is_past
         return is_past
 
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from harkback.indexes.keyword.bm25 import Statistics
 from harkback.retrieval.candidates.filter_masks import FilterMasks
-from harkback.retrieval.candidates.source import Candidates
-from harkback.retrieval.pool import Pool
+from harkback.retrieval.pool import Candidates, Pool
 from harkback.retrieval.query.cues import read_cues
 from harkback.retrieval.request import Request
 from harkback.storage.database import Transaction
@@ -19,7 +18,7 @@ from harkback.storage.tables.spaces import Space
 _SLACK = 1.2
 
 
-class SmallScope:
+class InMemorySource:
     def __init__(self, tx: Transaction, space: Space, scope: Scope, max_chunks: int) -> None:
         self._scope = scope
         self._max_chunks = round(max_chunks * _SLACK)

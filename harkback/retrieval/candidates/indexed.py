@@ -13,12 +13,11 @@ from harkback.indexes.vector.tables import VectorIndexError
 from harkback.retrieval.candidates.chunk_table import Catalogue
 from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.candidates.keyword import KeywordSearch, PostingCache
-from harkback.retrieval.candidates.source import Candidates
 from harkback.retrieval.candidates.vector import RecentVectors, Sample, VectorSearch
-from harkback.retrieval.pool import Pool
-from harkback.retrieval.query.cues import Cues, reach, read_cues, span
-from harkback.retrieval.query.identifiers import groups
-from harkback.retrieval.ranking import exact
+from harkback.retrieval.pool import Candidates, Pool
+from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, Cues, reach, read_cues, span
+from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
+from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage.database import Transaction
 from harkback.storage.selection import Scope, Sql
@@ -31,8 +30,6 @@ CANDIDATES = 50
 _CANDIDATES_PER_CUE = 15
 # Only the best of each list have enough credit to give for their neighbours to matter.
 _CANDIDATES_WITH_NEIGHBOURS = 10
-_CREDIT_REACH = (1, 2)  # Messages before a match, and after it.
-_MAX_CUED_PERIODS = 3
 # A cue that picks few chunks has them all scanned. Otherwise it gets those among the nearest.
 _MAX_SCANNED_FOR_CUE = 1000
 _NEAREST_FOR_CUES = 400
@@ -41,7 +38,7 @@ _MIN_COPIES = 10
 Mask = NDArray[np.bool_]
 
 
-class LargeScope:
+class IndexedSource:
     def __init__(self, tx: Transaction, space: Space, scope: Scope, index: VectorIndex) -> None:
         self._index = index
         self._catalogue = Catalogue(scope)
@@ -74,23 +71,23 @@ class LargeScope:
 
         cues = read_cues(request, catalogue.authors, has_records)
         cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
-        candidates, damage = _Candidates(tx, space, request), None
+        builder, damage = _PoolBuilder(tx, space, request), None
         with ThreadPoolExecutor(1, "harkback-search") as aside:
             if search := self._vector_search(tx, space, request, visible):
                 wide = any(np.count_nonzero(mask) > _MAX_SCANNED_FOR_CUE for mask in cued)
                 search.begin(aside, eligible, _limit(request), _NEAREST_FOR_CUES if wide else 0)
             keywords = self._keyword_search(tx, space, request, visible, total_length)
             if request.mode != "vector":
-                candidates.add(_by_keyword(keywords, request, eligible, cued))
+                builder.add(_by_keyword(keywords, request, eligible, cued))
             if cues.is_author_or_date_only:
-                candidates.add([catalogue.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
+                builder.add([catalogue.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
             if search:
                 try:
-                    candidates.add(_by_vector(search, request, eligible, cued))
+                    builder.add(_by_vector(search, request, eligible, cued))
                 except VectorIndexError as error:
                     damage, search.ask_index = str(error), None
-                    candidates.add(_by_vector(search, request, eligible, cued))
-        pool = candidates.pool
+                    builder.add(_by_vector(search, request, eligible, cued))
+        pool = builder.pool
         return Candidates(
             pool,
             np.ones(len(pool.records), bool),
@@ -103,7 +100,8 @@ class LargeScope:
                 each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())
             ],
             int(np.count_nonzero(catalogue.pending.rows & eligible)),
-            damage,
+            used_vector_index=request.vector is not None,
+            index_damage=damage,
         )
 
     def _passing(self, tx: Transaction, filters: Filters, among: Mask) -> Mask:
@@ -149,7 +147,7 @@ def _as_filters(cues: Cues) -> list[Filters]:
     """Each cue as far as it reaches, and where they are strongest together."""
     authors = tuple(cues.authors)
     filters = [Filters({"author": authors})] if authors else []
-    for period in cues.periods[:_MAX_CUED_PERIODS]:
+    for period in cues.periods[:MAX_SEARCHED_PERIODS]:
         (start, stop), (since, until) = span(period), reach(period)
         filters += [
             Filters({"author": authors, "since": start, "until": stop}),
@@ -173,7 +171,7 @@ def _by_keyword(
     return [
         search.best(scores, eligible, _limit(request)),
         *(search.best(scores, mask, _CANDIDATES_PER_CUE) for mask in cued),
-        *(search.holders(terms, eligible, exact.MAX_HOLDERS + 1) for terms in groups(request)),
+        *(search.holders(terms, eligible, MAX_HOLDERS + 1) for terms in groups(request)),
     ]
 
 
@@ -189,7 +187,7 @@ def _by_vector(
     return lists + search.best(eligible, _limit(request))
 
 
-class _Candidates:
+class _PoolBuilder:
     def __init__(self, tx: Transaction, space: Space, request: Request) -> None:
         self._tx = tx
         self._wanted = request.conditions(space) if request.ranking.neighbours else None
@@ -199,5 +197,5 @@ class _Candidates:
         versions = {version for found in lists for version in found}
         if self._wanted:
             best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
-            versions.update(neighbouring_versions(self._tx, best, _CREDIT_REACH, self._wanted))
+            versions.update(neighbouring_versions(self._tx, best, CREDIT_REACH, self._wanted))
         self.pool.add(self._tx, versions - self.pool.row_of_version.keys())

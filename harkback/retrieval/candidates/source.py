@@ -1,30 +1,27 @@
-"""A pool and its raw scores, as ranking takes them from a scope of any size."""
+"""The one interface between the pipeline and the three sources of candidates.
+
+- `in_memory.py` holds a small scope whole, so that every record is a candidate.
+- `indexed.py` picks candidates from a large scope with the keyword and vector indexes.
+- `deadline.py` reads them straight from SQL, for a hook, which has no time to fill a cache.
+
+`cache.py` chooses between the first two, and keeps them up to date between recalls.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from harkback.indexes.keyword.bm25 import Floats, Matches, Statistics
-from harkback.retrieval.pool import Pool
-from harkback.retrieval.query.cues import Cues
+from harkback.retrieval.pool import Candidates
+from harkback.retrieval.request import Request
+from harkback.storage.database import Transaction
+from harkback.storage.tables.spaces import Space
 
 
-@dataclass(frozen=True)
-class Candidates:
-    pool: Pool
-    eligible: NDArray[np.bool_]
-    """For each record: it is visible, and it passes the filters."""
-    matches: Matches
-    """In the chunks of eligible records only."""
-    statistics: Statistics
-    cosines: Floats | None
-    """For each chunk. None if the query, or everything in the pool, has no vector."""
-    background: Floats
-    """The cosines of the whole scope, or of a fixed sample of it."""
-    cues: Cues
-    terms_of: Callable[[list[int]], list[str]]
-    """The analysed text of chunks, by their rows."""
-    pending: int
-    index_damage: str | None = None
+class CandidateSource(Protocol):
+    def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
+        """Return the records to rank. The request has its vector by now, if it is to get one."""
+
+
+OpenedSource = tuple[Transaction, Space, CandidateSource]
+OpenSource = Callable[[Request], AbstractContextManager[OpenedSource]]
+"""Begins a read transaction, and does the work that needs no query vector."""

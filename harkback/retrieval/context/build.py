@@ -1,6 +1,7 @@
 """A block of recalled records for a prompt."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from harkback.core import validation
@@ -8,10 +9,10 @@ from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError, ModelError
 from harkback.retrieval.context.packing import NEIGHBOURS, pack
 from harkback.retrieval.context.relevance import relevance
-from harkback.retrieval.pipeline import Recaller
+from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query.cues import without_names
-from harkback.retrieval.request import RecallOptions, recall_request
-from harkback.retrieval.results import LoadOptions, RankedRecord, SearchResult
+from harkback.retrieval.request import LoadOptions, Request
+from harkback.retrieval.results import RankedRecord, SearchResult
 
 _MAX_TOKENS = 1_000_000
 _TOKENS_PER_HIT = 50
@@ -39,14 +40,12 @@ class Context(str):
 
 
 def build_context(
-    recaller: Recaller,
-    query: str,
-    options: RecallOptions,
+    pipeline: Pipeline,
+    request: Request,
     *,
     max_tokens: int,
-    count_tokens: Callable[[str], int] | None,
-    min_relevance: float,
-    rerank: bool,
+    count_tokens: Callable[[str], int] | None = None,
+    min_relevance: float = 1.0,
     discount: Callable[[RankedRecord], float] = lambda _: 1.0,
 ) -> Context:
     """Each hit's relevance is divided by its `discount`, unless only a time or name is asked."""
@@ -59,16 +58,14 @@ def build_context(
             f"min_relevance is {validation.shown(min_relevance)}. Use 0 or more."
         )
     k = min(max(budget // _TOKENS_PER_HIT, _FEWEST_HITS), _MOST_HITS)
-    request = recall_request(query, k, options)
-    answer = recaller.answer(
-        request, LoadOptions(k, neighbours=NEIGHBOURS, explain=True), rerank=rerank
-    )
-    scores = _relevances(recaller, answer)
-    if not answer.cues.is_author_or_date_only:
-        scores = [score / discount(hit) for hit, score in zip(answer.found, scores, strict=True)]
+    request = replace(request, k=k)
+    result = pipeline.search(request, LoadOptions(k, neighbours=NEIGHBOURS, explain=True))
+    scores = _relevances(pipeline, result)
+    if not result.cues.is_author_or_date_only:
+        scores = [score / discount(hit) for hit, score in zip(result.ranked, scores, strict=True)]
     best = max(scores, default=0.0)
     bar = min_relevance * (_FOLLOWERS_SHARE_OF_BAR if best >= min_relevance else 1)
-    relevant = [hit for hit, score in zip(answer.found, scores, strict=True) if score >= bar]
+    relevant = [hit for hit, score in zip(result.ranked, scores, strict=True) if score >= bar]
 
     def fits(text: str) -> bool:
         return (
@@ -77,27 +74,27 @@ def build_context(
 
     text, ids = pack(_without_copies(relevant), request, fits)
     if relevant and not text:
-        answer.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
+        result.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
     block = Context(text)
-    block.ids, block.relevance, block.notes = ids, best, answer.notes
+    block.ids, block.relevance, block.notes = ids, best, result.notes
     return block
 
 
-def _relevances(recaller: Recaller, answer: SearchResult) -> list[float]:
-    request, centres = answer.request, None
+def _relevances(pipeline: Pipeline, result: SearchResult) -> list[float]:
+    request, centres = result.request, None
     query = request.vector
     try:
-        if query is not None and answer.found:
-            centres = recaller.centres(request.generation)
-            if authors := answer.cues.authors:
-                query, generation = recaller.embedding.embed_query(
+        if query is not None and result.ranked:
+            centres = pipeline.embedder.centres(request.generation)
+            if authors := result.cues.authors:
+                query, generation = pipeline.core.embedding.embed_query(
                     without_names(request.query, authors)
                 )
                 query = query if generation == request.generation else request.vector
     except ModelError as error:
         centres = None
-        answer.notes.append(f"Relevance was judged by keywords only. {error}")
-    return [relevance(hit, answer, query, centres) for hit in answer.found]
+        result.notes.append(f"Relevance was judged by keywords only. {error}")
+    return [relevance(hit, result, query, centres) for hit in result.ranked]
 
 
 def _without_copies(hits: list[RankedRecord]) -> list[RankedRecord]:

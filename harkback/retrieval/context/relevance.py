@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.core.embedding import Centres
+from harkback.retrieval.query.centres import Centres
 from harkback.retrieval.query.cues import Cues, closeness
 from harkback.retrieval.results import RankedRecord, SearchResult
 from harkback.storage.tables.records import RecordRow
@@ -21,7 +21,7 @@ _LOWEST_SHARE_OF_BAR = 0.72
 
 def relevance(
     hit: RankedRecord,
-    answer: SearchResult,
+    result: SearchResult,
     query: NDArray[np.float32] | None,
     centres: Centres | None,
 ) -> float:
@@ -29,10 +29,11 @@ def relevance(
 
     `query` is embedded without authors' names, as all that Ana wrote resembles a question on Ana.
     """
-    cues = answer.cues
+    cues = result.cues
     if cues.is_author_or_date_only and _is_cued(hit.record, cues):
         return 1.0
-    weights = {t: w for t, w in answer.term_weights.items() if t not in cues.name_terms}
+    idf = zip(result.request.terms, result.statistics.idf.tolist(), strict=True)
+    weights = {term: weight for term, weight in idf if term not in cues.name_terms}
     held = sum(weight for term, weight in weights.items() if term in hit.candidate.terms)
     coverage = held / sum(weights.values()) if held else 0.0
     document = hit.candidate.vector
@@ -41,10 +42,9 @@ def relevance(
     else:
         similarity = _cosine(query - centres.queries, document - centres.documents)
         evidence = max(similarity + _COVERAGE_WEIGHT * coverage, 0.0) / _BAR
-    size = min(math.log(answer.scope_chunks + 1, _FULL_BAR_FROM_CHUNKS), 1.0)
+    size = min(math.log(result.statistics.documents + 1, _FULL_BAR_FROM_CHUNKS), 1.0)
     evidence /= _LOWEST_SHARE_OF_BAR + (1 - _LOWEST_SHARE_OF_BAR) * size**2
-    is_exact = hit.explanation is not None and "exact" in hit.explanation.adjustments
-    return max(evidence, 1.0) if is_exact else evidence
+    return max(evidence, 1.0) if hit.is_exact_match else evidence
 
 
 def _is_cued(record: RecordRow, cues: Cues) -> bool:

@@ -8,7 +8,7 @@ from harkback.core import validation
 from harkback.core.state import Core
 from harkback.core.tokens import estimate_tokens
 from harkback.retrieval.context import render
-from harkback.retrieval.context.prompt_hook import WORTH_TELLING
+from harkback.retrieval.context.prompt_hook import WORTH_SHOWING
 from harkback.retrieval.snippets import snippet
 from harkback.storage.database import Transaction
 from harkback.storage.selection import NEWEST_FIRST, Scope, Sql, all_of, equals, in_session
@@ -57,7 +57,7 @@ def _last_chats(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> li
         said = all_of(in_session(space, session.name, "message"), scope.alive(space))
         asked = first_record(tx, all_of(said, equals("role", "user")), "r.position")
         if asked and details.chat_id != chat_id:  # Nobody types in a sub-agent's session.
-            last = first_record(tx, all_of(said, WORTH_TELLING), "r.position DESC")
+            last = first_record(tx, all_of(said, WORTH_SHOWING), "r.position DESC")
             ending = [last] if last and last.id != asked.id else []
             chats.append([replace(asked, title=details.title), *ending])
     # By when they were held, which after an import is not the order in which they were written.

@@ -15,6 +15,8 @@ from harkback.retrieval.query.dates import find_dates
 from harkback.retrieval.query.periods import Period
 from harkback.retrieval.request import Request
 
+# In a large scope, only a query's first few periods get candidates of their own.
+MAX_SEARCHED_PERIODS = 3
 _DAY = 86_400 * 10**6
 # People speak of an event in the days after it more than in the days before.
 _FADE_BEFORE = 1 * _DAY

@@ -3,11 +3,13 @@
 from harkback.indexes.text.analysis import identifiers
 from harkback.retrieval.request import Request
 
+# Terms that more records than this hold are a topic, and do not identify one thing.
+MAX_HOLDERS = 3
 _MAX_IDENTIFIERS = 8
 
 
 def groups(request: Request) -> list[list[int]]:
-    """The whole query and each identifier in it, as places among the query's terms."""
+    """Return the whole query and each identifier in it, as indexes into the query's terms."""
     place = {term: number for number, term in enumerate(request.terms)}
     wholes = (request.terms, *identifiers(request.query)[:_MAX_IDENTIFIERS])
     return [sorted({place[term] for term in whole}) for whole in wholes if whole]

@@ -1,19 +1,20 @@
 """Among near-identical hits the newest comes first, and mere repeats make room for others."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
+from harkback.retrieval.results import Candidate
 
 # Shares of their terms that two records have in common (Jaccard).
 _VARIANT = 0.6
 _NEAR_COPY = 0.8
-_SINKING = 0.5
-_MAX_SINKINGS = 4
+_DUPLICATE_DISCOUNT = 0.5
+_MAX_DISCOUNTS = 4
 # "Yes, I did" means whatever came before it, so its twins are not versions of it.
 _MIN_TERMS_OF_A_VARIANT = 4
 # The query is about the difference between two records when it points this much along it.
@@ -22,36 +23,17 @@ _ABOUT_THE_DIFFERENCE = 0.08
 _SWAP_DEPTH = 20
 _OLDEST = (-(2**63), 0)
 # From this many copies of a text, all but the best two and the newest leave a leg's top.
-_CROWD = 10
+_FLOOD = 10
 
 
-@dataclass(slots=True)
-class Candidate:
-    row: int
-    chunk: int
-    version: int
-    score: float
-    age: tuple[int, int]
-    """Larger is newer."""
-    wording: list[str]
-    terms: frozenset[str]
-    holds_query_term: bool
-    standing: Hashable
-    """All else that the query may care about. Records that differ in it are never alike."""
-    vector: NDArray[np.float32] | None
-    cosine: float
-    family: int = -1
-    """Once settled, the same for candidates that are near-identical."""
-
-
-def crowds(fingerprints: Integers) -> list[int]:
+def flooding_texts(fingerprints: Integers) -> list[int]:
     """The fingerprints of the texts that have many copies among these."""
     ordered = np.sort(fingerprints)
-    firsts, lasts = ordered[: 1 - _CROWD], ordered[_CROWD - 1 :]
+    firsts, lasts = ordered[: 1 - _FLOOD], ordered[_FLOOD - 1 :]
     return list(set(firsts[firsts == lasts].tolist()))
 
 
-def without_crowd(
+def demote_copies(
     scores: Floats, ranked: NDArray[np.bool_], records: NDArray[Any], fingerprint: int
 ) -> Floats:
     """Send surplus copies to the end, or hundreds of them would be all that fusion ever saw."""
@@ -63,33 +45,33 @@ def without_crowd(
     return lowered
 
 
-def settle_repeats(candidates: Iterable[Candidate], wanted: int) -> list[tuple[Candidate, float]]:
+def deduplicate(candidates: Iterable[Candidate], wanted: int) -> list[tuple[Candidate, float]]:
     """Candidates with new scores, best first. Reads only until `wanted` distinct ones are seen."""
-    families: list[list[Candidate]] = []
-    by_standing: dict[Hashable, list[list[Candidate]]] = {}
+    clusters: list[list[Candidate]] = []
+    by_key: dict[Hashable, list[list[Candidate]]] = {}
     for candidate in candidates:
-        kin = by_standing.setdefault(candidate.standing, [])
-        may_swap = len(families) < _SWAP_DEPTH
+        comparable = by_key.setdefault(candidate.duplicate_key, [])
+        may_swap = len(clusters) < _SWAP_DEPTH
         # Far down the list, comparing with every earlier family would cost too much.
-        family = _family_of(candidate, kin[:_SWAP_DEPTH], may_swap) if kin else None
-        if family is not None:
-            family.append(candidate if may_swap else replace(candidate, age=_OLDEST))
-        elif len(families) < max(wanted, _SWAP_DEPTH):
-            families.append([candidate])
-            kin.append(families[-1])
+        cluster = _cluster_of(candidate, comparable[:_SWAP_DEPTH], may_swap) if comparable else None
+        if cluster is not None:
+            cluster.append(candidate if may_swap else replace(candidate, recency=_OLDEST))
+        elif len(clusters) < max(wanted, _SWAP_DEPTH):
+            clusters.append([candidate])
+            comparable.append(clusters[-1])
         else:
             break
-    settled = [pair for family in families for pair in _settle(family)]
-    return sorted(settled, key=lambda pair: -pair[1])
+    rescored = [pair for cluster in clusters for pair in _rescore(cluster)]
+    return sorted(rescored, key=lambda pair: -pair[1])
 
 
-def _family_of(
-    candidate: Candidate, kin: list[list[Candidate]], variants_too: bool
+def _cluster_of(
+    candidate: Candidate, comparable: list[list[Candidate]], variants_too: bool
 ) -> list[Candidate] | None:
     least = _VARIANT if variants_too else _NEAR_COPY
-    for family in kin:
-        if _overlap(family[0].terms, candidate.terms) >= least and _alike(family[0], candidate):
-            return family
+    for cluster in comparable:
+        if _overlap(cluster[0].terms, candidate.terms) >= least and _alike(cluster[0], candidate):
+            return cluster
     return None
 
 
@@ -110,23 +92,27 @@ def _in_order(wording: list[str], shared: frozenset[str]) -> list[str]:
     return [term for term in dict.fromkeys(wording) if term in shared]
 
 
-def _settle(family: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
+def _rescore(cluster: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
     """Hand out the family's scores newest first, sinking each member that adds nothing."""
-    members, best = list(family), family[0]
+    members, best = list(cluster), cluster[0]
     if len(members) == 1:
-        best.family = best.row
+        best.cluster = best.row
         return [(best, best.score)]
     if best.holds_query_term or len(best.terms) >= _MIN_TERMS_OF_A_VARIANT:
-        members.sort(key=lambda member: member.age, reverse=True)
-    settled, repeats = [], 0
-    for number, (member, slot) in enumerate(zip(members, family, strict=True)):
-        member.family = best.row
+        members.sort(key=lambda member: member.recency, reverse=True)
+    rescored, repeats = [], 0
+    for number, (member, slot) in enumerate(zip(members, cluster, strict=True)):
+        member.cluster = best.row
         is_repeat = _adds_nothing(member, members[: min(number, _SWAP_DEPTH)])
         repeats += is_repeat
-        settled.append(
-            (member, slot.score * (_SINKING ** min(repeats, _MAX_SINKINGS) if is_repeat else 1))
+        rescored.append(
+            (
+                member,
+                slot.score
+                * (_DUPLICATE_DISCOUNT ** min(repeats, _MAX_DISCOUNTS) if is_repeat else 1),
+            )
         )
-    return settled
+    return rescored
 
 
 def _adds_nothing(member: Candidate, earlier: Sequence[Candidate]) -> bool:

@@ -3,18 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.retrieval.candidates.source import Candidates
-from harkback.retrieval.query.identifiers import groups
+from harkback.retrieval.pool import Candidates
+from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
 from harkback.retrieval.request import Request
 
-# Held by more records than this, it is a topic and not a handle on one thing.
-MAX_HOLDERS = 3
 
-
-def exact_holders(gathered: Candidates, request: Request) -> NDArray[np.bool_]:
+def exact_holders(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
     """Records with every term of one of the `groups`, if they are few."""
-    chunks, matches = gathered.pool.chunks, gathered.matches
-    holders = np.zeros(len(gathered.eligible), bool)
+    chunks, matches = candidates.pool.chunks, candidates.matches
+    holders = np.zeros(len(candidates.eligible), bool)
     for group in groups(request):
         in_group = np.zeros(len(request.terms), bool)
         in_group[group] = True

@@ -7,32 +7,32 @@ from collections.abc import Iterator
 import numpy as np
 
 from harkback.indexes.keyword.bm25 import Integers
-from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking import fusion
-from harkback.retrieval.ranking.duplicates import Candidate, crowds, settle_repeats, without_crowd
+from harkback.retrieval.ranking.duplicates import deduplicate, demote_copies, flooding_texts
 from harkback.retrieval.ranking.exact import exact_holders
 from harkback.retrieval.ranking.scoring import Leg, score_legs
 from harkback.retrieval.request import Request
-from harkback.retrieval.results import Explanation, LegScore
+from harkback.retrieval.results import Candidate, Explanation, LegScore
 
 # Below this rank, a leg's vote is too small to matter.
 _DEPTH = 200
-_MAX_CROWDS = 20
+_MAX_FLOODS = 20
 # Candidates are made as they are read, and most recalls read about this many.
 _BATCH = 24
-_DESCRIBING = ("at", "version", "author", "is_question", "weight")
+_CANDIDATE_COLUMNS = ("at", "version", "author", "is_question", "weight")
 
 
-class Ranked:
+class Ranker:
     """`best` holds the top candidates and their scores. The pool must have at least one record."""
 
-    def __init__(self, gathered: Candidates, request: Request, wanted: int) -> None:
-        self._gathered = gathered
-        self._pool = gathered.pool
+    def __init__(self, candidates: Candidates, request: Request, wanted: int) -> None:
+        self._candidates = candidates
+        self._pool = candidates.pool
         self._request = request
         versions, depth = self._pool.records["version"], max(_DEPTH, wanted)
-        self._legs = score_legs(gathered, request)
+        self._legs = score_legs(candidates, request)
         self._orders = [self._order(leg, depth) for leg in self._legs]
         by_rank = request.ranking.fusion == "rrf"
         fuse = fusion.reciprocal_rank_fusion if by_rank else fusion.weighted_fusion
@@ -40,28 +40,37 @@ class Ranked:
         self._with_exact = self._fused
         if request.ranking.exact and request.mode != "vector":
             # A third vote, so that first place in one leg and last in the other still wins.
-            self._with_exact = self._fused + fusion.FIRST_PLACE * exact_holders(gathered, request)
+            self._with_exact = self._fused + fusion.FIRST_PLACE * exact_holders(candidates, request)
         self._weighted = self._with_exact * self._pool.records["weight"]
         order = fusion.best_first(self._weighted, self._with_exact > 0, 2 * depth, versions)
-        candidates = self._candidates(order)
+        fused = self._best_first(order)
         if request.ranking.repeats:
-            self.best = settle_repeats(candidates, wanted)[:wanted]
+            self.best = deduplicate(fused, wanted)[:wanted]
         else:
-            self.best = [(each, each.score) for each in itertools.islice(candidates, wanted)]
+            self.best = [(each, each.score) for each in itertools.islice(fused, wanted)]
+
+    def span(self, candidate: Candidate) -> tuple[int, int]:
+        """Return the start and stop of a candidate's best chunk, in characters."""
+        chunks = self._pool.chunks
+        return chunks["start"].item(candidate.chunk), chunks["stop"].item(candidate.chunk)
+
+    def explain_version(self, version: int | None) -> Explanation | None:
+        row = self._pool.row_of_version.get(version or 0)
+        return None if row is None else self.explain(row)
 
     def explain(self, row: int) -> Explanation:
         fused, with_exact, weighted = (
             s.item(row) for s in (self._fused, self._with_exact, self._weighted)
         )
-        settled = next((score for each, score in self.best if each.row == row), weighted)
+        rescored = next((score for each, score in self.best if each.row == row), weighted)
         steps = {
             "exact": with_exact - fused,
             "weight": weighted - with_exact,
-            "repeats": settled - weighted,
+            "repeats": rescored - weighted,
         }
         return Explanation(
             legs={
-                leg.name: _view(leg, order, row)
+                leg.name: _leg_score(leg, order, row)
                 for leg, order in zip(self._legs, self._orders, strict=True)
             },
             fused=fused,
@@ -70,17 +79,17 @@ class Ranked:
 
     def _order(self, leg: Leg, depth: int) -> fusion.Order:
         records, scores = self._pool.records, leg.scores
-        thinned: set[int] = set()
+        demoted: set[int] = set()
         while True:
             order = fusion.best_first(scores, leg.ranked, depth, records["version"])
             if not self._request.ranking.repeats:
                 return order
-            crowded = crowds(records["fingerprint"][order.rows])
-            if thinned.issuperset(crowded) or len(thinned) > _MAX_CROWDS:
+            flooding = flooding_texts(records["fingerprint"][order.rows])
+            if demoted.issuperset(flooding) or len(demoted) > _MAX_FLOODS:
                 return order
-            for fingerprint in set(crowded) - thinned:
-                scores = without_crowd(scores, leg.ranked, records, fingerprint)
-            thinned.update(crowded)
+            for fingerprint in set(flooding) - demoted:
+                scores = demote_copies(scores, leg.ranked, records, fingerprint)
+            demoted.update(flooding)
 
     def _best_chunks(self, rows: Integers) -> list[int]:
         records = self._pool.records
@@ -95,42 +104,42 @@ class Ranked:
         matching = (leg for leg in self._legs if leg.match[row] > 0)
         return max(matching, key=lambda leg: leg.match[row], default=self._legs[-1])
 
-    def _candidates(self, order: fusion.Order) -> Iterator[Candidate]:
+    def _best_first(self, order: fusion.Order) -> Iterator[Candidate]:
         for start in range(0, len(order.rows), _BATCH):
             batch = slice(start, start + _BATCH)
             yield from self._described(order.rows[batch], order.scores[batch].tolist())
 
     def _described(self, rows: Integers, scores: list[float]) -> Iterator[Candidate]:
-        gathered, query, vectors = self._gathered, set(self._request.terms), self._pool.vectors
-        at, version, *standing = (self._pool.records[name][rows] for name in _DESCRIBING)
-        if periods := gathered.cues.periods:
-            standing.append((2 * closeness(at, periods)).round())
+        candidates, query, vectors = self._candidates, set(self._request.terms), self._pool.vectors
+        at, version, *key_columns = (self._pool.records[name][rows] for name in _CANDIDATE_COLUMNS)
+        if periods := candidates.cues.periods:
+            key_columns.append((2 * closeness(at, periods)).round())
         chunks = self._best_chunks(rows)
         cosines = [-math.inf] * len(rows)
-        if gathered.cosines is not None:
+        if candidates.cosines is not None:
             cosines = self._legs[-1].by_chunk[chunks].tolist()
-        ages = zip(at.tolist(), version.tolist(), strict=True)
-        standings = zip(*[column.tolist() for column in standing], strict=True)
-        for row, chunk, score, age, cosine, its_standing, text in zip(
+        recencies = zip(at.tolist(), version.tolist(), strict=True)
+        keys = zip(*[column.tolist() for column in key_columns], strict=True)
+        for row, chunk, score, recency, cosine, key, text in zip(
             rows.tolist(),
             chunks,
             scores,
-            ages,
+            recencies,
             cosines,
-            standings,
-            gathered.terms_of(chunks),
+            keys,
+            candidates.terms_of(chunks),
             strict=True,
         ):
             terms = frozenset(wording := text.split())
             held = terms & query
             vector = None if vectors is None or cosine == -math.inf else vectors[chunk]
             yield Candidate(
-                *(row, chunk, age[1], score, age, wording, terms),
-                *(bool(held), (held, its_standing), vector, cosine),
+                *(row, chunk, recency[1], score, recency, wording, terms),
+                *(bool(held), (held, key), vector, cosine),
             )
 
 
-def _view(leg: Leg, order: fusion.Order, row: int) -> LegScore:
+def _leg_score(leg: Leg, order: fusion.Order, row: int) -> LegScore:
     place = np.flatnonzero(order.rows == row)
     return LegScore(
         rank=int(place[0]) + 1 if len(place) else None,

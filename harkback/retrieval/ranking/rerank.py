@@ -1,17 +1,23 @@
 """Reorder the best hits with a cross-encoder, at a cost that record length cannot raise."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from harkback.core import validation
 from harkback.core.tokens import estimate_tokens, fitted
+from harkback.errors import InvalidInputError
 from harkback.indexes.keyword.bm25 import Floats
 from harkback.indexes.text.passages import passage
 from harkback.indexes.text.searched_text import searched_text
 from harkback.models import checked
+from harkback.models.lazy import Lazy
+from harkback.models.loading import load_reranker
 from harkback.models.protocols import Reranker
+from harkback.models.spec import DEFAULT_RERANKER, ModelSpec
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet
@@ -25,20 +31,33 @@ _TURN_BEFORE_TOKENS = 30
 _CHARACTERS_PER_TOKEN = 6
 
 
+def lazy_reranker(given: Reranker | str | os.PathLike[str] | None) -> Lazy[Reranker]:
+    """Validate a Store's `reranker` argument. A named model loads at its first use."""
+    if given is None or isinstance(given, str | os.PathLike):
+        spec = ModelSpec.parse(DEFAULT_RERANKER if given is None else given)
+        return Lazy(lambda: load_reranker(spec))
+    if not hasattr(given, "score"):
+        raise InvalidInputError(
+            f"reranker is {validation.shown(given)}. "
+            "Pass a model's name, or an object with score(query, passages)."
+        )
+    return Lazy(lambda: given)
+
+
 def rerank(
-    found: Sequence[RankedRecord], request: Request, reranker: Reranker
+    ranked: Sequence[RankedRecord], request: Request, reranker: Reranker
 ) -> list[RankedRecord]:
     """The same hits in a new order. Their scores trade places, so they stay on one scale."""
-    query, passages = model_input(found, request)
-    head = found[: len(passages)]
+    query, passages = model_input(ranked, request)
+    head = ranked[: len(passages)]
     slots = np.array([hit.score for hit in head])
     # The first stage knows of dates, authors and sessions, which the model cannot see.
     blended = _standardised(slots) + _standardised(checked.score(reranker, query, passages))
     order = [head[number] for number in np.argsort(-blended, kind="stable")]
     if request.ranking.repeats:
-        order = _keeping_the_order_of_variants(order, head)
+        order = _keep_duplicates_in_order(order, head)
     moved = [_with_score(hit, score) for hit, score in zip(order, slots.tolist(), strict=True)]
-    return [*moved, *found[len(head) :]]
+    return [*moved, *ranked[len(head) :]]
 
 
 def _standardised(scores: Floats) -> Floats:
@@ -46,14 +65,14 @@ def _standardised(scores: Floats) -> Floats:
     return centred / float(scores.std() or 1)
 
 
-def _keeping_the_order_of_variants(
+def _keep_duplicates_in_order(
     order: list[RankedRecord], first_stage: Sequence[RankedRecord]
 ) -> list[RankedRecord]:
     """Near-identical hits fill their new places newest first, as the first stage had them."""
     waiting: defaultdict[int, list[RankedRecord]] = defaultdict(list)
     for hit in reversed(first_stage):
-        waiting[hit.candidate.family].append(hit)
-    return [waiting[hit.candidate.family].pop() for hit in order]
+        waiting[hit.candidate.cluster].append(hit)
+    return [waiting[hit.candidate.cluster].pop() for hit in order]
 
 
 def _with_score(hit: RankedRecord, score: float) -> RankedRecord:
@@ -65,7 +84,7 @@ def _with_score(hit: RankedRecord, score: float) -> RankedRecord:
     return replace(hit, score=score, explanation=explanation)
 
 
-def model_input(found: Sequence[RankedRecord], request: Request) -> tuple[str, list[str]]:
+def model_input(ranked: Sequence[RankedRecord], request: Request) -> tuple[str, list[str]]:
     """The query, and a passage for as many of the best hits as the budget allows."""
     query = fitted(
         lambda length: request.query[:length],
@@ -73,7 +92,7 @@ def model_input(found: Sequence[RankedRecord], request: Request) -> tuple[str, l
         lambda text: estimate_tokens(text) <= _QUERY_TOKENS,
     )
     passages, room = [], _TOTAL_TOKENS
-    for hit in found[:DEPTH]:
+    for hit in ranked[:DEPTH]:
         text = _passage(hit, request.terms)
         room -= estimate_tokens(query) + estimate_tokens(text)
         if room < 0:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Floats
-from harkback.retrieval.candidates.source import Candidates
+from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking.neighbours import Surroundings
 from harkback.retrieval.request import Request
@@ -45,24 +45,24 @@ class Leg:
     """The records that this leg has an opinion on."""
 
 
-def score_legs(gathered: Candidates, request: Request) -> list[Leg]:
-    scorer = _Scorer(gathered, request)
+def score_legs(candidates: Candidates, request: Request) -> list[Leg]:
+    scorer = _Scorer(candidates, request)
     legs = [] if request.mode == "vector" else [scorer.keyword()]
-    return legs if gathered.cosines is None else [*legs, scorer.vector(gathered.cosines)]
+    return legs if candidates.cosines is None else [*legs, scorer.vector(candidates.cosines)]
 
 
-def _cue_boosts(gathered: Candidates, request: Request) -> dict[str, Floats]:
-    cues, boosts = gathered.cues, {}
+def _cue_boosts(candidates: Candidates, request: Request) -> dict[str, Floats]:
+    cues, boosts = candidates.cues, {}
     if cues.authors:
-        boosts["author"] = _AUTHOR_BOOST * _by_or_about(gathered, request)
+        boosts["author"] = _AUTHOR_BOOST * _by_or_about(candidates, request)
     if cues.periods:
-        boosts["date"] = _DATE_BOOST * closeness(gathered.pool.records["at"], cues.periods)
+        boosts["date"] = _DATE_BOOST * closeness(candidates.pool.records["at"], cues.periods)
     return boosts
 
 
-def _by_or_about(gathered: Candidates, request: Request) -> NDArray[np.bool_]:
+def _by_or_about(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
     """Records by a named author, and those without an author that hold the name."""
-    pool, cues, matches = gathered.pool, gathered.cues, gathered.matches
+    pool, cues, matches = candidates.pool, candidates.cues, candidates.matches
     is_named = np.zeros(len(pool.authors), bool)
     is_named[[pool.authors[name] for name in cues.authors if name in pool.authors]] = True
     cued: NDArray[np.bool_] = is_named[pool.records["author"]]
@@ -74,22 +74,22 @@ def _by_or_about(gathered: Candidates, request: Request) -> NDArray[np.bool_]:
 
 
 class _Scorer:
-    def __init__(self, gathered: Candidates, request: Request) -> None:
-        self._gathered = gathered
+    def __init__(self, candidates: Candidates, request: Request) -> None:
+        self._candidates = candidates
         self._request = request
-        self._records = records = gathered.pool.records
-        self._surroundings = Surroundings.of(records, gathered.eligible)
+        self._records = records = candidates.pool.records
+        self._surroundings = Surroundings.of(records, candidates.eligible)
         self._shortness = (_SHORT_MESSAGE / np.maximum(records["length"], _SHORT_MESSAGE)) ** 2
         self._discount = (
             _LONG_REPLY_DISCOUNT * records["by_machine"] * (1 - self._shortness)
             + _QUESTION_DISCOUNT * records["is_question"]
         )
-        self._cue_boosts = _cue_boosts(gathered, request)
+        self._cue_boosts = _cue_boosts(candidates, request)
         self._least_clearness: Floats | float = _LEAST_CUE_SHARE
 
     def keyword(self) -> Leg:
-        gathered, chunks = self._gathered, self._gathered.pool.chunks
-        matches, statistics = gathered.matches, gathered.statistics
+        candidates, chunks = self._candidates, self._candidates.pool.chunks
+        matches, statistics = candidates.matches, candidates.statistics
         weights = bm25.term_weights(matches, chunks["terms"], statistics)
         by_chunk = bm25.scores(matches, weights, len(chunks))
         raw, deviation = self._best_chunk(by_chunk), bm25.deviation(statistics)
@@ -107,14 +107,14 @@ class _Scorer:
         scores = sum(boosts.values(), match)
         # In keyword mode a hit holds a term. In a hybrid, credit alone is evidence enough.
         ranked = raw > 0 if self._request.mode == "keyword" else scores > 1e-3
-        return Leg("keyword", by_chunk, raw, match, boosts, scores, ranked & gathered.eligible)
+        return Leg("keyword", by_chunk, raw, match, boosts, scores, ranked & candidates.eligible)
 
     def vector(self, cosines: Floats) -> Leg:
-        gathered = self._gathered
-        by_chunk = np.where(gathered.pool.chunks["embedded"], cosines, -np.inf)
+        candidates = self._candidates
+        by_chunk = np.where(candidates.pool.chunks["embedded"], cosines, -np.inf)
         raw = self._best_chunk(by_chunk)
-        ranked = gathered.eligible & (raw > -np.inf)
-        match = np.where(ranked, _standardised(raw, gathered.background), 0)
+        ranked = candidates.eligible & (raw > -np.inf)
+        match = np.where(ranked, _standardised(raw, candidates.background), 0)
         boosts = self._boosts(match, *self._surroundings.cosine_credit(match))
         if self._cue_boosts:
             boosts |= self._cued(np.maximum(_clearness(match, boosts), self._least_clearness))
@@ -138,7 +138,7 @@ class _Scorer:
 
     def _cued(self, clearness: Floats) -> dict[str, Floats]:
         """A cue chooses among records that match. It must not lift "ok" over the answer."""
-        share = 1.0 if self._gathered.cues.is_author_or_date_only else clearness
+        share = 1.0 if self._candidates.cues.is_author_or_date_only else clearness
         return {name: share * boost for name, boost in self._cue_boosts.items()}
 
 

@@ -169,7 +169,7 @@ def test_what_the_client_writes_while_the_model_is_fetched_is_kept(connect, home
     def fetch(*_):
         write(state, '{"numStartups": 2}')
 
-    monkeypatch.setattr("harkback.retrieval.context.hurried.kept_centres", fetch)
+    monkeypatch.setattr("harkback.memory.hooks.prepare_model", fetch)
     connect("claude-code", "--user")
     assert "mcp" in server_in(state)["args"]
     command("disconnect", "claude-code", "--user")

@@ -11,9 +11,9 @@ import apsw
 import pytest
 
 from harkback import Store, StoreError, project_prefix
+from harkback.core.embedding import Embedding
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.hooks import claude_code, failures, running
-from harkback.retrieval.context import hurried
 from tests.support import texts, wait_until
 from tests.support.projects import (
     PATIENT,
@@ -203,7 +203,7 @@ def test_after_a_slow_start_a_prompt_is_answered_without_the_model(
         store.remember(FACT, session=project_prefix(project), defer=True)
     asked = []
     monkeypatch.setattr(running, "_age_of_process", lambda: 0.9)
-    monkeypatch.setattr(hurried, "prepared_model", asked.append)
+    monkeypatch.setattr(Embedding, "prepared_model", lambda embedding: asked.append(embedding))
     run, event = running.Run(), chat.event("UserPromptSubmit", prompt="Which port is staging on?")
     run.event = "UserPromptSubmit"
     claude_code.serve(claude_code.Call(run, event, folder, "default", []))

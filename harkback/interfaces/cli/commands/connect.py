@@ -15,7 +15,6 @@ from harkback.errors import ModelError
 from harkback.interfaces.cli.options import Target, json_option, store_options, together
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
 from harkback.interfaces.connect import stores
-from harkback.memory.store import core_of
 from harkback.transcripts.projects import is_in_repository, project_folder, project_prefix
 
 if TYPE_CHECKING:
@@ -191,11 +190,11 @@ def _cautions(location: Path | str, folder: Path | None) -> list[str]:
 
 def _prepare(target: Target) -> list[str]:
     """Create the store and fetch its model now, since a hook never downloads. Returns notes."""
-    from harkback.retrieval.context.hurried import kept_centres, stored_embedder
+    from harkback.memory import hooks
 
     with target.open() as store:
         try:
-            kept_centres(core := core_of(store), stored_embedder(core))
+            hooks.prepare_model(store)
         except ModelError as error:
             return [f"Until the model loads, recall is by keyword only. {error}"]
     return []

@@ -1,0 +1,55 @@
+"""What an agent's hooks need from a Store beyond its public methods."""
+
+import time
+from collections.abc import Sequence
+
+from harkback.memory.maintenance.embed_pending import catch_up
+from harkback.memory.store import Store, core_of
+from harkback.retrieval.context import prompt_hook, session_start
+from harkback.retrieval.query.centres import saved_centres
+from harkback.storage.tables.imported import sessions_of_chat
+
+
+def briefing(store: Store, prefixes: Sequence[str], chat_id: str) -> str:
+    return session_start.briefing(core_of(store), prefixes, chat_id)
+
+
+def prompt_context(
+    store: Store,
+    prompt: str,
+    prefixes: Sequence[str],
+    chat_id: str,
+    *,
+    deadline: float,
+    keywords_only: bool = False,
+) -> prompt_hook.PromptContext:
+    return prompt_hook.prompt_context(
+        core_of(store), prompt, prefixes, chat_id, deadline=deadline, keywords_only=keywords_only
+    )
+
+
+def snapshot_chat(store: Store, chat_id: str) -> None:
+    """Snapshot each session of a chat, to mark what its agent is about to lose by compaction."""
+    with core_of(store).reading() as (tx, space):
+        names = sessions_of_chat(tx, space, chat_id)
+    for session in map(store.session, names):
+        if session.messages(last=1):  # A snapshot would bring a deleted session back.
+            session.snapshots.save(defer=True)
+
+
+def wait_until_writable(store: Store) -> None:
+    with core_of(store).database.write(space=store.space):
+        pass
+
+
+def embed_newest(store: Store, seconds: float) -> None:
+    """Embed pending vectors for about this long, newest first, without downloading a model."""
+    core, deadline = core_of(store), time.monotonic() + seconds
+    core.embedding.prepared_model()
+    catch_up(core, lambda: time.monotonic() > deadline)
+    prepare_model(store)
+
+
+def prepare_model(store: Store) -> None:
+    """Fetch and compute what the prompt hook needs of the model, so that no prompt waits for it."""
+    saved_centres(core_of(store).embedding)
