@@ -31,12 +31,12 @@ def excerpt(record: Record, text: str, length: int, cut: str | None = None) -> E
 
 
 def block(entries: Sequence[Entry], *after: str) -> str:
-    lines, session = [render.OPENING], None
-    for each in entries:
-        if each.session not in (None, session):
-            lines.append(f"Session {session_name(session := str(each.session))}")
-        lines += [each.heading, *render.quoted(each.text)]
-    return "\n".join([*lines, render.CLOSING, *filter(None, after)])
+    headed, session = [], None
+    for heading, text, its_session in entries:
+        if its_session not in (None, session):
+            heading = f"Session {session_name(session := str(its_session))}\n{heading}"
+        headed.append((heading, text))
+    return "\n".join([render.render_block(headed), *filter(None, after)])
 
 
 def session_name(name: str) -> str:
@@ -58,10 +58,10 @@ def as_many_as_fit(
     return longest(first_only, len(entries[0].text), budget) or first_only(0)
 
 
-def longest(render: Callable[[int], str], length: int, budget: int) -> str:
+def longest(cut: Callable[[int], str], length: int, budget: int) -> str:
     """The rendering of as many characters as fit, up to `length`, or "" if none does."""
     most = min(length, budget * _CHARACTERS_PER_TOKEN)
-    return fitted(render, most, lambda text: fits(text, budget))
+    return fitted(cut, most, lambda text: fits(text, budget))
 
 
 def fits(text: str, budget: int) -> bool:

@@ -1,14 +1,14 @@
 """Pack hits into a block for a prompt, within a budget of tokens."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from harkback.core.tokens import fitted
 from harkback.indexes.text.searched_text import searched_text
-from harkback.retrieval.context.render import CLOSING, OPENING, heading, name, quoted
+from harkback.retrieval.context.render import (
+    Quote,
+    render_passages,
+)
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet
@@ -21,13 +21,6 @@ _BURST_LENGTH = 60
 _SHORTEST_USEFUL = 40
 # The best hits get their neighbours before the weaker hits get a place at all.
 _HITS_BEFORE_NEIGHBOURS = 3
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-@dataclass(frozen=True)
-class _Quote:
-    record: RecordRow
-    text: str
 
 
 class _Wanted(NamedTuple):
@@ -42,14 +35,14 @@ def pack(
     hits: Sequence[RankedRecord], request: Request, fits: Callable[[str], bool]
 ) -> tuple[str, list[str]]:
     """The block, or "" if not even one hit fits, and the ids of the records in it."""
-    quotes: dict[str, _Quote] = {}
+    quotes: dict[str, Quote] = {}
     terms, zone = request.terms, request.now.tzinfo
     for record, chunk, length, anchor in _in_order_of_worth(hits):
         if record.id in quotes or (anchor and anchor not in quotes):
             continue
 
         def fits_too(text: str, record: RecordRow = record) -> bool:
-            return fits(_render([*quotes.values(), _Quote(record, text)], zone))
+            return fits(render_passages(_passages([*quotes.values(), Quote(record, text)]), zone))
 
         def cut(size: int, record: RecordRow = record, chunk: tuple[int, int] = chunk) -> str:
             return snippet(searched_text(record), chunk, terms, size)
@@ -57,15 +50,13 @@ def pack(
         # A neighbour is a courtesy, and is not worth cutting down to make it fit.
         text = fitted(cut, length, fits_too) if not anchor else cut(length) * fits_too(cut(length))
         if text and len(text) >= min(len(record.text), _SHORTEST_USEFUL):
-            quotes[record.id] = _Quote(record, text)
+            quotes[record.id] = Quote(record, text)
         elif not anchor and quotes:
             break
     if not quotes:
         return "", []
     passages = _passages(list(quotes.values()))
-    return _render(list(quotes.values()), zone), [
-        quote.record.id for run in passages for quote in run
-    ]
+    return render_passages(passages, zone), [quote.record.id for run in passages for quote in run]
 
 
 def _in_order_of_worth(hits: Sequence[RankedRecord]) -> list[_Wanted]:
@@ -94,9 +85,9 @@ def _beside(hit: RankedRecord, run: Sequence[RecordRow], *, is_after: bool) -> I
             return
 
 
-def _passages(quotes: Sequence[_Quote]) -> list[list[_Quote]]:
+def _passages(quotes: Sequence[Quote]) -> list[list[Quote]]:
     """Runs of consecutive messages, and lone records, with the most relevant run first."""
-    runs: list[list[_Quote]] = []
+    runs: list[list[Quote]] = []
     for quote in sorted(quotes, key=lambda q: (q.record.session, q.record.kind, q.record.position)):
         if runs and _follows(runs[-1][-1].record, quote.record):
             runs[-1].append(quote)
@@ -109,19 +100,3 @@ def _passages(quotes: Sequence[_Quote]) -> list[list[_Quote]]:
 def _follows(first: RecordRow, second: RecordRow) -> bool:
     same_thread = first.session == second.session and first.kind == second.kind == "message"
     return same_thread and second.position == first.position + 1
-
-
-def _render(quotes: Sequence[_Quote], zone: tzinfo | None) -> str:
-    lines = [OPENING]
-    for run in _passages(quotes):
-        lines.append(f"\nSession {name(run[0].record.session)}")
-        for quote in run:
-            lines += [f"{heading(quote.record, _day(quote.record, zone))}:", *quoted(quote.text)]
-    return "\n".join([*lines, CLOSING])
-
-
-def _day(record: RecordRow, zone: tzinfo | None) -> date:
-    at = _EPOCH + timedelta(microseconds=record.at)
-    with suppress(OverflowError):  # The first and last days of the calendar stay in UTC.
-        at = at.astimezone(zone)
-    return at.date()

@@ -7,8 +7,8 @@ from dataclasses import replace
 from harkback.core import validation
 from harkback.core.state import Core
 from harkback.core.tokens import estimate_tokens
-from harkback.retrieval.context import render
 from harkback.retrieval.context.prompt_hook import WORTH_SHOWING
+from harkback.retrieval.context.render import Quote, render_passages
 from harkback.retrieval.snippets import snippet
 from harkback.storage.database import Transaction
 from harkback.storage.selection import NEWEST_FIRST, Scope, Sql, all_of, equals, in_session
@@ -66,10 +66,7 @@ def _last_chats(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> li
 
 
 def _render(rows: Sequence[RecordRow]) -> str:
-    lines = [render.OPENING]
-    for session, its_rows in itertools.groupby(rows, lambda row: row.session):
-        lines.append(f"\nSession {render.name(session)}")
-        for row in its_rows:
-            lines.append(f"{render.heading(row, validation.from_stored_time(row.at).date())}:")
-            lines += render.quoted(snippet(row.text, (0, 0), ()))
-    return "\n".join([*lines, render.CLOSING])
+    return render_passages(
+        (Quote(row, snippet(row.text, (0, 0), ())) for row in its_rows)
+        for _, its_rows in itertools.groupby(rows, lambda row: row.session)
+    )
