@@ -14,7 +14,7 @@ class NotFoundError(HarkbackError, LookupError):
 
 
 class ConflictError(HarkbackError):
-    """The call does not fit what the store holds by now. Nothing was changed."""
+    """The call conflicts with the store's current contents. Nothing was changed."""
 
 
 class StoreError(HarkbackError):

@@ -1,4 +1,4 @@
-"""Which embedder a Store uses, and whether it is the one that the store's vectors came from."""
+"""Load a Store's embedder, and check that it is the one that made the store's vectors."""
 
 import os
 from dataclasses import replace
@@ -35,6 +35,7 @@ class EmbedderChoice:
 
     @classmethod
     def remembered(cls, stored: EmbedderRow) -> "EmbedderChoice":
+        """Return the embedder that the store names."""
         if not stored.loadable:
             raise ModelError(
                 f"This store's embedder, {stored}, is a program's own object. Pass it as "
@@ -51,7 +52,7 @@ class EmbedderChoice:
         return choice
 
     def pin(self, stored: EmbedderRow) -> None:
-        """A bare name means the revision that the store uses, whatever the hub has by now."""
+        """Resolve a bare model name to the store's revision, whatever the hub has by now."""
         spec = self._spec
         if (
             spec
@@ -62,11 +63,11 @@ class EmbedderChoice:
             self._spec = replace(spec, revision=stored.revision)
 
     def load(self, *, retry_now: bool = False) -> Embedder:
-        """Afterwards, `identity` has the resolved revision and the dimensions."""
+        """Load the model. Afterwards, `identity` has its revision and dimensions."""
         return self._model.get(retry_now=retry_now)
 
     def fits(self, stored: EmbedderRow) -> bool:
-        """Compare all that is known on both sides."""
+        """Return whether this is the stored embedder, comparing all that is known of both."""
         if self.identity.name != stored.name:
             return False
         if (

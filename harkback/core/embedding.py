@@ -1,4 +1,4 @@
-"""Give chunks their vectors, outside any transaction, so that a failing model loses nothing."""
+"""Embed chunks and queries. Models run outside any transaction, so a failure loses nothing."""
 
 import logging
 import os
@@ -44,7 +44,7 @@ class QueryVector(NamedTuple):
     """Counts changes of the store's embedder. Only vectors of one generation are comparable."""
 
 
-class Waiting(NamedTuple):
+class PendingChunk(NamedTuple):
     """A chunk whose vector is pending."""
 
     chunk: int
@@ -93,7 +93,7 @@ class Embedding:
             given.require(stored)
 
     def load_in_background(self) -> None:
-        """From now on, a model that is slow to load counts as missing until it has loaded."""
+        """From now on, treat a model that is slow to load as missing until it has loaded."""
         self._loader = self._loader or BackgroundLoader()
 
     def warm_up(self) -> None:
@@ -113,17 +113,16 @@ class Embedding:
         return spec
 
     def embed_query(self, query: str) -> QueryVector:
-        """The vector, and the generation of the store's embedder that it is good for."""
         embedder, row = self._for_queries or self.current()
         return QueryVector(checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation)
 
     def invalidate(self) -> None:
-        """Call this on finding that the generation from `embed_query` has passed."""
+        """Make the next query check again which embedder the store has."""
         self._for_queries = None
 
-    def embed_written(self, space: str, chunks: Sequence[Waiting]) -> None:
-        """The write is acknowledged already, so a failure here only leaves vectors pending."""
-        # A lone chunk holds up no other, and a model that times out should do so only once.
+    def embed_written(self, space: str, chunks: Sequence[PendingChunk]) -> None:
+        """Embed chunks that have just committed. A failure is logged, and leaves them pending."""
+        # A single chunk is not retried by itself, or a model that times out would do so twice.
         rejected = Rejected() if len(chunks) > 1 else None
         try:
             for start in range(0, len(chunks), _BATCH):
@@ -139,9 +138,9 @@ class Embedding:
             rejected.report(space)
 
     def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> bool:
-        """Newest first. Each batch commits, so a stopped run resumes where it was.
+        """Embed pending chunks, newest first. Return False if the model rejected every text.
 
-        False if the model rejected every text.
+        Each batch commits, so a stopped run resumes where it was.
         """
         self._database.require_writable()
         with self._database.read() as tx:
@@ -164,7 +163,7 @@ class Embedding:
         return refused < total or not total
 
     def switch_to(self, choice: EmbedderChoice) -> None:
-        """Make `choice` the store's embedder. If it is so already, the vectors made are kept."""
+        """Make `choice` the store's embedder. If it is already, the existing vectors are kept."""
         choice.pin(self.stored())
         # Prove that the new model works before giving up the vectors of the old one.
         checked.embed_query(choice.load(), "probe")
@@ -178,15 +177,19 @@ class Embedding:
         self._given = choice
         self.invalidate()
 
-    def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[Waiting]:
+    def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[PendingChunk]:
         with self._database.read() as tx:
             newest = vectors.newest_pending(tx, read_space(tx, space), count + len(rejected.chunks))
             chunks = load_chunks(tx, [key for key in newest if key not in rejected.chunks][:count])
             rows = load_versions(tx, {chunk.version for chunk in chunks}, all_of())
-        return [Waiting(each.chunk, rows[each.version], each.start, each.stop) for each in chunks]
+        return [
+            PendingChunk(each.chunk, rows[each.version], each.start, each.stop) for each in chunks
+        ]
 
-    def _embed(self, space_name: str, chunks: Sequence[Waiting], rejected: Rejected | None) -> None:
-        """Given `rejected`, a text that the model fails on is noted there, and the rest go on."""
+    def _embed(
+        self, space_name: str, chunks: Sequence[PendingChunk], rejected: Rejected | None
+    ) -> None:
+        """Embed and save one batch. With `rejected`, a failing text is noted there and skipped."""
         if not chunks:
             return
         embedder, used = self.current()
@@ -207,7 +210,7 @@ class Embedding:
             vectors.save_vectors(tx, space, [chunk.chunk for chunk in chunks], embedded)
 
     def current(self, *, retry_now: bool = False) -> tuple[Embedder, EmbedderRow]:
-        """The loaded embedder, and the store's row for it with the unknowns filled in."""
+        """Return the loaded embedder, and the store's row for it with the unknowns filled in."""
         stored = self.stored()
         choice = self._given or self._follow(stored)
         load = partial(choice.load, retry_now=retry_now)

@@ -48,7 +48,7 @@ class Message(Record):
 
     @property
     def tool_calls(self) -> list[dict[str, Any]]:
-        """Each has an `id`, a `name` and `arguments`. `Session.tools` has their status."""
+        """The tool calls, each with `id`, `name` and `arguments`. `Session.tools` has more."""
         return list(self.details.get("tool_calls", ()))
 
 
@@ -99,6 +99,7 @@ class Delegation(Record):
 
     @property
     def child(self) -> str:
+        """The name of the session in which the other agent works."""
         return f"{self.session}/{self.details['name']}"
 
     @property
@@ -112,7 +113,7 @@ class Snapshot(Record):
     message_ids = _Detail[list[str]]()
     message_tokens = _Detail[int]()
     compacted = _Detail[int]()
-    """How many of them, from the first, it took out of the window."""
+    """How many of these messages, from the first, were compacted out of the window."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Where a store is."""
+"""Validate, display and find the location of a store."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _LIKE_A_URL = re.compile(r"://|(^|/)postgres(ql)?:/|(^|\s)(host|dbname|password)
 
 
 def checked_location(location: object) -> Path | str:
-    """A folder, or a PostgreSQL URL. No error repeats a URL, as it may hold a password."""
+    """Return a folder, or a PostgreSQL URL. No error repeats a URL, as it may hold a password."""
     name = os.fspath(location) if isinstance(location, os.PathLike) else location
     if not isinstance(name, str) or not _LIKE_A_URL.search(name):
         return validation.path(location, "The store's location")
@@ -28,7 +28,7 @@ def checked_location(location: object) -> Path | str:
 
 
 def shown_location(location: Path | str) -> str:
-    """What may be printed or logged of it."""
+    """Return the location without any password, for printing and logging."""
     return str(location) if isinstance(location, Path) else without_secrets(location)
 
 
@@ -41,7 +41,7 @@ def chosen_location() -> str | None:
 
 
 def default_location() -> Path | str:
-    """HARKBACK_STORE, else the nearest `.harkback/` from here up, else the user's data folder."""
+    """Return HARKBACK_STORE, else the nearest `.harkback/` upwards, else the user's data folder."""
     if chosen := chosen_location():
         return checked_location(chosen)
     for folder in (Path.cwd(), *Path.cwd().parents):

@@ -1,4 +1,4 @@
-"""Take credentials out of text, by their own shapes and by the names that they are given."""
+"""Remove credentials from text, recognising them by their format or by the name beside them."""
 
 import functools
 import re
@@ -24,7 +24,7 @@ _GIVEN = (
     r"(?P<sign>[ \t]{0,9}(?::=|=>|:|=(?!=))(?:\*\*(?= ))?[ \t]{0,9})"
 )
 _VALUE = r"""[^\s"'`\\]"""
-_STAND_IN = re.compile(
+_PLACEHOLDER = re.compile(
     r"[$<{%\[(]|.*(?:\.\.\.|…|\*\*\*|xxxx|your[-_]|placeholder)|\+[\w.()]+\+$|\d{4}-\d\d-\d\dT"
     r"|(?:pass(?:word|wd)?|string|true|false|null|none|required|optional|invalid|confirm)$",
     re.I,
@@ -32,13 +32,13 @@ _STAND_IN = re.compile(
 _CODE = re.compile(r"[A-Za-z_]\w*(?:(?:\.\w+)+$|(?:\.\w+)*[(\[<])|[~.]{0,2}/\w+/")
 _VARIABLE = re.compile(r"[a-z]+\d{0,2}(?:(?:_[a-z]+|[A-Z][a-z]+)\d{0,2})+")
 _WORDS = re.compile(r"(?:(?:[a-z]{1,14}\d?|\d{1,4})(?:-|$))+")
-_HOW_IT_IS_KEPT = re.compile(r"(?i)(?:base|sha-?|md|argon|pbkdf|utf-?|aes-?)\d|\d+-[a-z]+$")
+_HASH_OR_ENCODING = re.compile(r"(?i)(?:base|sha-?|md|argon|pbkdf|utf-?|aes-?)\d|\d+-[a-z]+$")
 
 
 class _Rule(NamedTuple):
     what: str
     hints: tuple[str, ...]
-    """In lower case. Looking for these first is many times quicker than the pattern."""
+    """Lower-case substrings to look for first, which is many times quicker than the pattern."""
     pattern: str
     """The secret is the group `secret`, which ends the match."""
     confirm: Callable[[re.Match[str]], bool] = lambda _: True
@@ -49,12 +49,12 @@ def _token(hints: str, pattern: str, what: str = "API key") -> _Rule:
 
 
 def _is_no_phrase(match: re.Match[str]) -> bool:
-    """The name of a branch or a package, such as `sk-12-fix-the-login-page`, is no key."""
+    """Rule out the name of a branch or a package, such as `sk-12-fix-the-login-page`."""
     return not _WORDS.fullmatch(match["secret"])
 
 
 def _is_literal(match: re.Match[str]) -> bool:
-    return not _STAND_IN.match(match["secret"])
+    return not _PLACEHOLDER.match(match["secret"])
 
 
 def _is_random(match: re.Match[str]) -> bool:
@@ -79,9 +79,9 @@ def _is_assigned(match: re.Match[str]) -> bool:
 
 
 def _is_credential(name: str, value: str, quoted: bool) -> bool:
-    """Code assigns to these names too, so the value must not look like a word or a variable."""
+    """Rule out values that look like a word or a variable, since code assigns to such names."""
     is_code = not quoted and _CODE.match(value) and ("(" in value or _digit_runs(value) < 3)
-    if is_code or _STAND_IN.match(value) or "://" in value:
+    if is_code or _PLACEHOLDER.match(value) or "://" in value:
         return False
     has_digit = any(map(str.isdigit, value))
     if re.search(_PASSWORD, name, re.I):
@@ -155,7 +155,7 @@ _RULES = (
     _Rule(
         "secret",
         ("passw", "passph"),
-        # With blanks in it. A form's label starts with a capital, or names the field again.
+        # A passphrase with spaces, but not a form's label, which has a capital or names the field.
         rf"(?i:password|passphrase){_GIVEN}{_QUOTE}(?![^\n]{{0,40}}?(?i:password|characters))"
         rf"(?P<secret>[a-z\d][\w!@#-]*(?: [\w!@#-]+){{1,7}})(?={_QUOTE})",
     ),
@@ -171,7 +171,7 @@ _RULES = (
         rf"(?i)password is {_QUOTE}?(?P<secret>{_VALUE}{{5,99}}[\w!@#$%&*])",
         lambda match: (
             _is_credential("password", match["secret"], False)
-            and not _HOW_IT_IS_KEPT.match(match["secret"])
+            and not _HASH_OR_ENCODING.match(match["secret"])
         ),
     ),
     _Rule(
@@ -186,7 +186,7 @@ _RULES = (
 _SECRET_FIELD = rf"(?i)(?:{_NAME})$"
 _FIELD_MARKER = "[redacted secret]"
 _SHORTEST_COPY = 4  # Anything shorter is likely to be a word of the text by chance.
-# On first use, so that a command which redacts nothing does not wait for them.
+# Compiled at first use, so that a command which redacts nothing does not wait for them.
 _compiled: Callable[[str], re.Pattern[str]] = functools.cache(re.compile)
 
 
@@ -198,7 +198,7 @@ class Redactor:
         self._known_by_field: set[str] = set()
 
     def row(self, row: RecordRow) -> bool:
-        """Redact its content in place, and say whether there was anything to redact."""
+        """Redact a row in place, and return whether it held any secret."""
         before = self.count
         self._known_by_field.clear()
         metadata, row.details = self.value([row.metadata, row.details])
@@ -211,7 +211,7 @@ class Redactor:
         return self.count > before
 
     def value(self, value: Any) -> Any:
-        """A redacted copy of anything that JSON can hold."""
+        """Return a redacted copy of any JSON value."""
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list | tuple):
@@ -246,7 +246,7 @@ class Redactor:
 
 
 def _without(secrets: set[str], value: Any) -> Any:
-    """A copy in which no string holds any of these as a word of its own."""
+    """Return a copy in which no string holds any of these secrets as a whole word."""
     longest_first = "|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))
     copies = re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)")
 
@@ -261,7 +261,7 @@ def _without(secrets: set[str], value: Any) -> Any:
 
 
 def redacted_details(details: dict[str, Any]) -> dict[str, Any]:
-    """A session's. Its `chat_id` is a name to look it up by, and stays."""
+    """Redact a session's details, except `chat_id`, by which the session is looked up."""
     redactor = Redactor()
     cleaned = {name: redactor.value(value) for name, value in details.items() if name != "chat_id"}
     # A marker can be longer than the secret that it replaces.

@@ -1,4 +1,4 @@
-"""What the Store returns. Later releases may add fields, so build none of these yourself."""
+"""The types that a Store returns. Later releases may add fields, so do not construct them."""
 
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
@@ -10,7 +10,7 @@ from harkback.storage.tables.records import RecordRow
 
 class Result:
     def to_dict(self) -> dict[str, Any]:
-        """The fields as plain JSON values, as `--json` prints them."""
+        """Return the fields as plain JSON values, as `--json` prints them."""
         plain: dict[str, Any] = _plain(self)
         return plain
 
@@ -36,23 +36,23 @@ class Record(Result):
     role: str | None
     author: str | None
     at: datetime
-    """When it happened, in UTC."""
+    """When the record was said or happened, in UTC."""
     type: str | None
     tags: list[str]
     metadata: dict[str, Any]
     title: str | None
     key: str | None
-    """The caller's name for it, unique among its session's records of this kind."""
+    """The caller's name for the record, unique among its session's records of this kind."""
     tokens: int | None
-    """Of a message: the caller's count, or else an estimate."""
+    """A message's length in tokens: the caller's count, or else an estimate."""
     expires_at: datetime | None
     stored_at: datetime
-    """The store time from which this version is current. As `as_of`, it gives this version."""
+    """The store time from which this version is current. Pass it as `as_of` to read it."""
     details: dict[str, Any]
     """The fields that only this kind has. The subclasses show them as attributes."""
 
     def __eq__(self, other: object) -> bool:
-        """The same version is equal, whichever call returned it."""
+        """Compare versions, whichever call or subclass returned them."""
         if not isinstance(other, Record):
             return NotImplemented
         return all(getattr(self, f.name) == getattr(other, f.name) for f in fields(Record))
@@ -101,12 +101,13 @@ class Imported(Result):
 
     added: int
     updated: int
-    """It was here, and the import had later versions of it."""
+    """Records that the store had, and of which the import had later versions."""
     present: int
+    """Records that the store already had."""
     forgotten: int
-    """It was forgotten here, and stays so."""
+    """Records that were forgotten in this store, and stay forgotten."""
     erased: int
-    """It was erased here, and stays out."""
+    """Records that were erased from this store, and were not imported."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,16 +118,16 @@ class Stats(Result):
     sessions: int
     messages: int
     tokens: int
-    """Of the messages."""
+    """The total of the messages' tokens."""
     memories: int
     files: int
     records: int
-    """Of every kind."""
+    """The number of records of every kind."""
     chunks: int
     vectors: int
     pending_vectors: int
     indexed_vectors: int
-    """How many vectors LanceDB holds. A small store needs none there."""
+    """How many vectors the vector index holds. A small store needs no index."""
     embedder: str
     revision: str | None
     dimensions: int | None

@@ -1,4 +1,4 @@
-"""From a caller's arguments to a checked row that is ready to write."""
+"""Turn a caller's arguments into a validated row that is ready to write."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -80,7 +80,7 @@ def estimated_tokens(row: RecordRow) -> int:
 
 
 def message_texts(row: RecordRow) -> list[str]:
-    """All that a model reads of a message."""
+    """Return all that a model reads of a message: its text and its tool calls."""
     texts = [row.text]
     for call in row.details.get("tool_calls", ()):
         texts += [call["name"], arguments_text(call)]
@@ -106,7 +106,7 @@ def memory_row(session: object, given: Mapping[str, object]) -> RecordRow:
 
 
 def common_fields(given: Mapping[str, object]) -> dict[str, Any]:
-    """Those that every kind has."""
+    """Validate the fields that every kind of record has."""
     at = validation.stored_time(given.get("at"), "at")
     return {
         "author": validation.optional_label(given.get("author"), "author"),

@@ -1,4 +1,4 @@
-"""What a Store and its handles share: one space of one database."""
+"""The state that a Store and its handles share: one space of one database."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -36,7 +36,7 @@ class Core:
 
     @interruptible
     def writing(self, *, defer: bool = False) -> Iterator[Writer]:
-        """One change. Its vectors are made once it has committed, unless they are deferred."""
+        """Open a write transaction. New chunks are embedded after its commit, unless deferred."""
         with self.changing() as (tx, space):
             writer = Writer(tx, space, Redactor() if self.redact else None)
             yield writer

@@ -10,13 +10,13 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def estimate_tokens(text: str) -> int:
-    """An estimate that errs high for the tokenizers of current chat models."""
+    """Estimate a text's tokens, erring high for the tokenizers of current chat models."""
     other_bytes = sum(len(run.encode(errors="replace")) for run in _NOT_ASCII.findall(text))
     return len(_PIECE.findall(text)) + math.ceil(other_bytes / 2)
 
 
 def fitted(cut: Callable[[int], str], longest: int, fits: Callable[[str], bool]) -> str:
-    """The longest `cut(length)` that fits, to within a few characters, or "" if none does."""
+    """Return the longest `cut(length)` that fits, to within a few characters, or else ""."""
     if fits(text := cut(longest)):
         return text
     best, low, high = "", 0, longest

@@ -1,4 +1,4 @@
-"""Every rule about callers' input, decided once. Each check returns the value to use."""
+"""Validators for callers' input. Each returns the value to use, or raises InvalidInputError."""
 
 import json
 import math
@@ -40,7 +40,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def shown(value: object) -> str:
-    """A value as an error message may quote it: short, and with no control characters."""
+    """Format a value for an error message: short, and with no control characters."""
     if isinstance(value, str):
         return repr(value if len(value) <= 60 else f"{value[:60]}…")
     small = (
@@ -71,7 +71,7 @@ def text(
 
 
 def label(value: object, field: str) -> str:
-    """A short name on one line: a space, author, type or tag."""
+    """Validate a short name on one line, such as a space, author, type or tag."""
     name = text(value, field, MAX_NAME_LENGTH)
     if _CONTROL.search(name):
         raise InvalidInputError(f"{field} {shown(name)} has a control character. Remove it.")
@@ -83,7 +83,7 @@ def optional_label(value: object, field: str) -> str | None:
 
 
 def labels(value: object, field: str) -> tuple[str, ...]:
-    """One label or several, without repeats."""
+    """Validate one label or several, dropping duplicates."""
     if value is None:
         return ()
     if isinstance(value, str):
@@ -109,7 +109,7 @@ def session_name(value: object, field: str = "session") -> str:
 
 
 def file_path(value: object, field: str = "path") -> str:
-    """A name within one session's scratchpad. A leading or trailing slash makes no difference."""
+    """Validate a path in a scratchpad. A leading or trailing slash makes no difference."""
     path = label(value, field).removeprefix("/").removesuffix("/")
     if any(segment.strip() in ("", ".", "..") for segment in path.split("/")):
         raise InvalidInputError(
@@ -120,7 +120,7 @@ def file_path(value: object, field: str = "path") -> str:
 
 
 def prefixes(value: object) -> tuple[str, ...]:
-    """None means the whole space. An empty prefix is refused: it is usually an unset variable."""
+    """Validate prefixes. None is the whole space; "" is refused, as it may be an unset variable."""
     names = labels(value, "prefix")
     if value is not None and not names:
         raise InvalidInputError("prefix is an empty list. Leave it out to cover every session.")
@@ -156,7 +156,7 @@ def optional_count(value: object, field: str, lowest: int = 0) -> int | None:
 
 
 def page(limit: object, offset: object) -> tuple[int, int]:
-    """A `limit` of None means no limit."""
+    """Validate `limit` and `offset`. A `limit` of None means no limit."""
     return MAX_COUNT if limit is None else count(limit, "limit"), count(offset, "offset")
 
 
@@ -175,7 +175,7 @@ def items(value: object, field: str, limit: int = MAX_COUNT) -> list[Any]:
 
 
 def path(value: object, field: str) -> Path:
-    """A place on disk."""
+    """Validate a path on disk, and make it absolute."""
     name = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(name, str) or not name.strip() or "\0" in name:
         raise InvalidInputError(f"{field} is {shown(name)}. Give a path.")
@@ -183,7 +183,7 @@ def path(value: object, field: str) -> Path:
 
 
 def known_fields(value: object, what: str, known: Collection[str]) -> Mapping[str, Any]:
-    """A misspelt field must not be dropped, or leave a default in its place."""
+    """Reject unknown fields, so that a misspelt one is not silently dropped."""
     if not isinstance(value, Mapping):
         raise InvalidInputError(f"{what} is {shown(value)}. Pass a dictionary.")
     if unknown := [name for name in value if name not in known]:
@@ -200,7 +200,7 @@ def require_known(arguments: Mapping[str, object], known: Collection[str]) -> No
 
 
 def duration(value: object, field: str) -> int:
-    """In microseconds."""
+    """Validate a duration, and return it in microseconds."""
     if isinstance(value, str) and (match := _DURATION.fullmatch(value.strip())):
         value = timedelta(**{_UNITS[match[2]]: int(match[1])})
     if not isinstance(value, timedelta) or not timedelta(0) < value <= _LONGEST_DURATION:
@@ -212,7 +212,7 @@ def duration(value: object, field: str) -> int:
 
 
 def moment(value: object, field: str, *, end_of_day: bool = False) -> datetime:
-    """An aware datetime. A bare date is that day's first moment, or its last."""
+    """Return an aware datetime. A bare date means that day's first moment, or its last."""
     try:
         parsed = _parse_moment(value) if isinstance(value, str) else value
         if isinstance(parsed, date):
@@ -239,6 +239,7 @@ def _parse_moment(value: str) -> date:
 
 
 def stored_time(value: object, field: str, *, end_of_day: bool = False) -> int | None:
+    """Validate a time, and return it as microseconds since 1970."""
     if value is None:
         return None
     return (moment(value, field, end_of_day=end_of_day) - _EPOCH) // _MICROSECOND
@@ -253,7 +254,7 @@ def optional_time(microseconds: int | None) -> datetime | None:
 
 
 def json_object(value: object, field: str = "metadata") -> dict[str, Any]:
-    """A private copy, as it will read back: tuples become lists."""
+    """Return a copy of a JSON object as it will read back: tuples become lists."""
     if value is None:
         return {}
     if not isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""The one write path. A record and its terms commit first; its vectors follow."""
+"""The one write path. A record and its terms commit first, and its vectors afterwards."""
 
 import json
 import secrets
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from harkback.core.embedding import Waiting
+from harkback.core.embedding import PendingChunk
 from harkback.core.kinds import KINDS
 from harkback.core.redaction import Redactor
 from harkback.indexes.keyword.index import keyword_index
@@ -41,18 +41,19 @@ class AnalysedChunk(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
-    """A record that is analysed already, so that the write lock is held only to insert it."""
+    """A record that is already analysed, so that the write lock is held only to insert it."""
 
     row: RecordRow
     chunks: list[AnalysedChunk]
 
 
 def analyse(row: RecordRow) -> Draft:
+    """Split a record into chunks, each with its terms."""
     chunks: list[AnalysedChunk] = []
     if (indexing := KINDS[row.kind].indexing) == "none":
         return Draft(row, chunks)
     is_bulk = row.role == "tool" or indexing == "bulk"
-    # In a coding agent's transcript, tool output is most of the text.
+    # Imported tool output gets no vector, since it is most of a coding agent's transcript.
     embedded = 0 if row.source_id else _EMBEDDED_TOOL_CHUNKS
     is_blank = not row.text.strip() or (row.text in PLACEHOLDERS and not (row.title or row.tags))
     for number, (start, stop) in enumerate(() if is_blank else chunk_spans(row.text)):
@@ -70,16 +71,16 @@ def analyse(row: RecordRow) -> Draft:
 
 
 class Writer:
-    """The writes of one transaction. Each fills in its drafts' rows."""
+    """The writes of one transaction. Its methods fill in the ids and times of the drafts' rows."""
 
     def __init__(self, tx: Transaction, space: Space, redactor: Redactor | None = None) -> None:
         self.tx = tx
         self.space = space
-        self.wanting_vectors: list[Waiting] = []
+        self.wanting_vectors: list[PendingChunk] = []
         self.redactor = redactor
 
     def redact(self, draft: Draft) -> None:
-        """If this store redacts. Call it before comparing a draft with what is stored."""
+        """Redact a draft if the store does so. Call this before comparing it with stored rows."""
         if self.redactor and self.redactor.row(draft.row):
             draft.chunks[:] = analyse(draft.row).chunks
 
@@ -96,14 +97,14 @@ class Writer:
         self.insert(session, drafts)
 
     def revise(self, old: RecordRow, draft: Draft) -> RecordRow:
-        """Close `old` and open its next version, unless that would say the same."""
+        """Replace `old` with a new version, unless nothing would change."""
         new = draft.row
         new.id, new.position, new.source_id = old.id, old.position, old.source_id
         self.redact(draft)
         return old if _same(old, new) else self.supersede(old, draft)
 
     def supersede(self, old: RecordRow, draft: Draft) -> RecordRow:
-        """Open the next version of `old`, closing that unless it is closed already."""
+        """Write the next version of `old`, closing `old` if it is still open."""
         new = draft.row
         new.valid_from = self.space.clock
         if old.valid_to is None:
@@ -113,7 +114,7 @@ class Writer:
         return new
 
     def claim_key(self, row: RecordRow) -> RecordRow | None:
-        """The record that `row` is to supersede. A forgotten one gives the key up instead."""
+        """Return the record that has `row`'s key. A forgotten one gives up the key instead."""
         holder = key_holder(self.tx, self.space, row)
         if holder is None or holder.forgotten_at is None:
             return holder
@@ -136,14 +137,14 @@ class Writer:
             for start, stop, terms, wants_vector in draft.chunks:
                 chunks.append(ChunkRow(self.space.new_key(), draft.row.version, start, stop, terms))
                 if wants_vector:
-                    wanted.append(Waiting(chunks[-1].chunk, draft.row, start, stop))
+                    wanted.append(PendingChunk(chunks[-1].chunk, draft.row, start, stop))
         insert_chunks(self.tx, self.space, chunks)
         keyword_index(self.tx).index_chunks(self.tx, self.space, chunks)
         queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
         self.wanting_vectors += wanted
 
     def _carry_vectors(self, old: RecordRow, new: RecordRow) -> None:
-        """A passage that did not change needs no model."""
+        """Reuse the vectors of the passages that did not change."""
         before, after = self._passages(old), self._passages(new)
         embedded, vectors = load_vectors(self.tx, before)
         known = {before[chunk]: number for number, chunk in enumerate(embedded)}
@@ -159,7 +160,7 @@ class Writer:
 
 
 def key_holder(tx: Transaction, space: Space, row: RecordRow) -> RecordRow | None:
-    """The open version under `row`'s key, forgotten or not. There is never more than one."""
+    """Return the one open version with `row`'s key, forgotten or not."""
     if row.key is None:
         return None
     among = in_session(space, row.session, row.kind)

@@ -1,4 +1,4 @@
-"""The Store: the one way in for programs and for every front end."""
+"""The Store: the one entry point for programs and for every front end."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -47,7 +47,7 @@ from harkback.storage.tables.vectors import write_embedder
 
 
 class Store:
-    """Memory in a folder or in PostgreSQL. Threads may share a Store, and processes its place."""
+    """Memory in a folder or in PostgreSQL. Threads may share a Store, and processes a location."""
 
     def __init__(
         self,
@@ -62,10 +62,11 @@ class Store:
     ) -> None:
         """Open the store in a folder or at a `postgresql://` URL, creating it if `create`.
 
-        `space` is the tenant: nothing crosses it. `embedder` and `reranker` are model names or
-        objects; the default embedder is the one that the store remembers. `index="lancedb"`
-        searches the on-disk indexes at any size, where `"auto"` holds small scopes in memory.
-        With `redact`, API keys, private keys and passwords are taken out of every record written.
+        `space` is the tenant: no call reads or writes another space's records. `embedder` and
+        `reranker` are model names or objects; the default embedder is the one that the store was
+        made with. `index="auto"` holds small scopes in memory, and `"lancedb"` uses the on-disk
+        indexes at any size. With `redact`, API keys, private keys and passwords are removed from
+        every record written.
         """
         place, space = checked_location(location), validation.label(space, "space")
         self._always_indexed = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
@@ -94,15 +95,16 @@ class Store:
 
     @property
     def location(self) -> Path | str:
-        """Its folder, or its URL without the password."""
+        """The store's folder, or its URL without the password."""
         return self._core.database.location
 
     @property
     def space(self) -> str:
+        """The name of the space that this Store reads and writes."""
         return self._core.space
 
     def session(self, name: str) -> Session:
-        """A handle on the session with this `/`-separated name, such as `alice/trip`."""
+        """Return a handle on the session with this `/`-separated name, such as `alice/trip`."""
         return Session(self._core, name, self.recall)
 
     def remember(
@@ -120,11 +122,11 @@ class Store:
         metadata: Mapping[str, Any] | None = None,
         defer: bool = False,
     ) -> Remembered:
-        """Keep a memory. `type` is fact, preference, note, task or a name of your own.
+        """Save a memory. `type` is fact, preference, note, task or a name of your own.
 
-        It supersedes the session's memory with the same `key`. Without a key, a text that the
-        session has already adds nothing. The result's `outcome` says which happened, and its
-        `similar` names near-duplicates to merge.
+        With a `key`, it replaces the session's memory with that key, which stays as history.
+        Without one, saving a text that the session already has adds nothing. The result's `outcome`
+        says which happened, and its `similar` lists near-duplicates to merge.
         """
         if self._core.redact:  # Before it is compared with others.
             text = Redactor().text(validation.text(text))
@@ -133,11 +135,11 @@ class Store:
         return remember(self._core, self.recall, session, {**given, **rest}, defer=defer)
 
     def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
-        """The record with this id. Raises NotFoundError unless there is one, under `prefix`."""
+        """Return the record with this id. Raises NotFoundError if there is none under `prefix`."""
         return lookup.get(self._core, id, checked_scope(prefix, as_of))
 
     def history(self, id: str, *, prefix: OneOrMore = None) -> list[Version]:
-        """A record's versions, oldest first."""
+        """Return a record's versions, oldest first."""
         return lookup.history(self._core, id, checked_scope(prefix))
 
     def records(
@@ -148,11 +150,14 @@ class Store:
         offset: int = 0,
         **selection: Unpack[Selection],
     ) -> list[Record]:
-        """A page of records, newest first, under the filters of `recall`; or of forgotten ones."""
+        """List records, newest first, with the filters of `recall`.
+
+        With `forgotten`, list the forgotten records instead.
+        """
         return lookup.listing(self._core, selection, validation.page(limit, offset), forgotten)
 
     def mark(self) -> datetime:
-        """Now, for a later `as_of`: after every change so far and before every one to come."""
+        """Return a store time for `as_of` that is after every past change and before the next."""
         with self._core.changing() as (_, space):
             return validation.from_stored_time(space.clock)
 
@@ -165,12 +170,12 @@ class Store:
         explain: bool = False,
         **options: Unpack[RecallOptions],
     ) -> Hits:
-        """The `k` records that best answer `query`, best first.
+        """Return the `k` records that best answer `query`, best first.
 
         Scope and filters apply before ranking: `prefix`, `session`, `chat_id`, `kind`, `role`,
         `author`, `type`, `tags`, `since`, `until`, `metadata` and `as_of`. `mode` is hybrid,
-        keyword or vector. `now` anchors phrases such as "last week". Read `notes` on the result:
-        it says when the answer may be partial.
+        keyword or vector. `now` is the time that phrases such as "last week" are relative to. The
+        result's `notes` say when it may be incomplete.
         """
         request = recall_request(query, options, k=k, rerank=rerank)
         return self._pipeline.recall(request, explain=explain)
@@ -185,11 +190,11 @@ class Store:
         rerank: bool = False,
         **options: Unpack[RecallOptions],
     ) -> Context:
-        """A block of quoted records to put in a prompt, or "" if none is relevant.
+        """Return a block of quoted records to put in a prompt, or "" if none is relevant.
 
-        It never passes `max_tokens`, as measured by `count_tokens` (by default an estimate that
-        errs high). Raise `min_relevance` to stay silent more often; at 0 it always answers. The
-        other arguments are those of `recall`.
+        The block never exceeds `max_tokens`, as measured by `count_tokens` (by default an estimate
+        that errs high). Raise `min_relevance` to get an empty block more often; at 0 every hit
+        counts as relevant. The other arguments are those of `recall`.
         """
         return build_context(
             self._pipeline,
@@ -208,7 +213,7 @@ class Store:
         rerank: bool = False,
         **options: Unpack[RecallOptions],
     ) -> Diagnosis:
-        """Which stage lost the record `id` from the recall with these same arguments."""
+        """Explain why a recall with these arguments does or does not return the record `id`."""
         request = recall_request(query, options, k=k, rerank=rerank)
         return diagnose(self._pipeline, request, validation.label(id, "id"))
 
@@ -217,11 +222,12 @@ class Store:
     ) -> Receipt:
         """Hide records from every read, at every `as_of`, until they are restored.
 
-        Aim with `id`, `prefix`, `session`, `before`, `older_than`, `tags` or `metadata`, and
-        narrow with `kind`. A record must match all of them. `everything=True` is the whole space.
+        Select them with `id`, `prefix`, `session`, `before`, `older_than`, `tags` or `metadata`,
+        and narrow with `kind`. A record must match all of them. `everything=True` selects the whole
+        space.
         """
-        aim = require_aim(checked_target(id, target), "forget")
-        return forgetting.forget(self._core, aim, dry_run=dry_run)
+        selected = require_aim(checked_target(id, target), "forget")
+        return forgetting.forget(self._core, selected, dry_run=dry_run)
 
     def restore(
         self,
@@ -231,32 +237,33 @@ class Store:
         dry_run: bool = False,
         **target: Unpack[TargetOptions],
     ) -> Receipt:
-        """Bring back what a target covers, or what the forget with the id `receipt` hid."""
-        aim = checked_target(id, target)
-        aim = aim if receipt is not None else require_aim(aim, "restore")
-        return forgetting.restore(self._core, aim, receipt, dry_run=dry_run)
+        """Undo `forget`, for the records selected or for those that the `receipt` id hid."""
+        selected = checked_target(id, target)
+        selected = selected if receipt is not None else require_aim(selected, "restore")
+        return forgetting.restore(self._core, selected, receipt, dry_run=dry_run)
 
     def plan_erase(
         self, id: OneOrMore = None, *, old_versions: bool = False, **target: Unpack[TargetOptions]
     ) -> ErasePlan:
-        """Show what `erase` would remove of a target of `forget`, forgotten or not.
+        """Show what `erase` would remove, forgotten or not. Select records as for `forget`.
 
-        With `old_versions` it covers only the versions that later ones replaced, and `before` or
-        `older_than` is about when they were replaced.
+        With `old_versions`, the plan covers only versions that later ones replaced, and `before` or
+        `older_than` refers to when they were replaced.
         """
-        aim = require_aim(checked_target(id, target, old_versions=old_versions), "erase")
-        return erasing.plan(self._core, aim)
+        selected = require_aim(checked_target(id, target, old_versions=old_versions), "erase")
+        return erasing.plan(self._core, selected)
 
     def erase(self, token: str) -> AuditEntry:
         """Remove what a plan showed from every file of the store. This cannot be undone.
 
-        Raises ConflictError if the target now covers anything else. If a reader delays the last
-        step, the entry is not `complete`, and its `notes` say what happens next.
+        `token` is the plan's. Raises ConflictError if the same selection now covers other records.
+        If a reader delays the last step, the entry is not `complete`, and its `notes` say what
+        happens next.
         """
         return erasing.erase(self._core, token, self._scrubber, self._refresh_indexes)
 
     def audit(self, *, limit: int | None = 50, offset: int = 0) -> list[AuditEntry]:
-        """A page of this space's forgets, restores and erasures, newest first."""
+        """List this space's forgets, restores and erasures, newest first."""
         return audit_entries(self._core, validation.page(limit, offset))
 
     def export(self, file: File, *, prefix: OneOrMore = None) -> int:
@@ -269,25 +276,26 @@ class Store:
     def import_(
         self, file: File, *, prefix: str | None = None, dry_run: bool = False, defer: bool = False
     ) -> Imported:
-        """Restore an export, all of it or none. `prefix` goes in front of each session's name.
+        """Import an export, all of it or none. `prefix` goes in front of each session's name.
 
-        What is here already is kept, and what was forgotten or erased here does not come back.
+        Existing records are kept, and records that were forgotten or erased here do not come back.
         """
         return import_export(self._core, file, prefix, dry_run=dry_run, defer=defer)
 
     def backup(self, folder: str | os.PathLike[str]) -> Path:
-        """Copy the store, with every space and its vectors, to a new folder, while in use."""
+        """Copy the whole store, with its vectors, to a new folder. It may stay in use meanwhile."""
         return back_up(self._core.database, folder)
 
     def check(self, *, repair: bool = False) -> CheckReport:
-        """Verify every space. `repair` rebuilds what is derived; call `reindex()` after it."""
+        """Verify every space. `repair` rebuilds indexes and chunks; call `reindex()` after it."""
         return check.check(self._core, repair=validation.flag(repair, "repair"))
 
     def stats(self) -> Stats:
+        """Return this space's counts, and the store's embedder and format."""
         return optimize.stats(self._core)
 
     def optimize(self, *, progress: Progress | None = None) -> Stats:
-        """Embed what is pending in this space, bring its indexes up to date, and compact."""
+        """Embed this space's pending vectors, update its indexes, and compact the store."""
         self._scrubber.finish_or_warn()
         try:
             self._core.embedding.embed_pending([self.space], progress)
@@ -311,6 +319,7 @@ class Store:
         return self.optimize()
 
     def close(self) -> None:
+        """Close the store's connections and stop its background threads."""
         self._core.feeder.close()
         self._cache.close()
         self._scrubber.close()
@@ -330,7 +339,7 @@ class Store:
 
 
 def core_of(store: object) -> Core:
-    """For the packages of Harkback that write more than the public interface can."""
+    """Return a Store's core, for Harkback's own modules. Front ends never call this."""
     if not isinstance(store, Store):
         raise InvalidInputError(f"store is {validation.shown(store)}. Pass an open Store.")
     return store._core

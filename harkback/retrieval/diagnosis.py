@@ -1,4 +1,4 @@
-"""Say which stage of recall lost a record that someone expected."""
+"""Find the stage of recall at which an expected record was lost."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -31,19 +31,20 @@ Stage = Literal[
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis(Result):
     stage: Stage
+    """Where the record was lost, or `returned` if it was not."""
     reason: str
-    """The same in a sentence, with the remedy if there is one."""
+    """The stage in a sentence, with the remedy if there is one."""
     rank: int | None = None
-    """Its place from 1, if it was ranked among the first thousand."""
+    """The record's rank from 1, if it is among the first thousand."""
     explanation: Explanation | None = None
     outranked_by: tuple[Hit, ...] = ()
-    """The returned hits that are ahead of it, each with its explanation."""
+    """The returned hits that rank above the record, each with its explanation."""
 
 
 def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
     with pipeline.core.reading() as (tx, space):
         where = Sql("r.space = ? AND r.id = ?", (space.key, id))
-        for stage, condition, reason in _gates(request, space):
+        for stage, condition, reason in _preconditions(request, space):
             where = all_of(where, condition)
             if not (versions := select_versions(tx, where)):
                 return Diagnosis(stage=stage, reason=reason)
@@ -72,23 +73,23 @@ def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
     )
 
 
-def _gates(request: Request, space: Space) -> list[tuple[Stage, Sql, str]]:
-    """What a record must pass before it is ranked, in the order that recall applies them."""
+def _preconditions(request: Request, space: Space) -> list[tuple[Stage, Sql, str]]:
+    """List the conditions that a record must pass before ranking, in recall's order."""
     scope = request.scope
     when = "now" if scope.as_of is None else f"as of {from_stored_time(scope.as_of).isoformat()}"
-    gates: list[tuple[Stage, Sql, str]] = [
+    checks: list[tuple[Stage, Sql, str]] = [
         ("unknown", all_of(), "This space has no record with that id, or it was erased."),
-        ("scope", scope.contains(space), _out_of(scope)),
+        ("scope", scope.contains(space), _scope_reason(scope)),
         ("forgotten", Sql("r.forgotten_at IS NULL"), "It is forgotten. Restore it to recall it."),
         ("not_current", scope.current(), f"No version of it is current {when}."),
         ("expired", scope.unexpired(space), f"It has expired {when}."),
     ]
     for name, condition in request.filters.conditions().items():
-        gates.append(("filter", condition, f"The `{name}` filter excludes it."))
-    return gates
+        checks.append(("filter", condition, f"The `{name}` filter excludes it."))
+    return checks
 
 
-def _out_of(scope: Scope) -> str:
+def _scope_reason(scope: Scope) -> str:
     asked = [f"under {prefix!r}" for prefix in scope.prefixes]
     exact = [] if scope.session is None else [repr(scope.session)]
     return f"Its session is not {' and '.join(exact + [' or '.join(asked)] * bool(asked))}."

@@ -1,4 +1,4 @@
-"""An array that is cheap to append to."""
+"""The records that one recall ranks, as arrays: a whole small scope, or a large one's best."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,12 +16,14 @@ from harkback.storage.tables.vectors import load_vectors
 
 
 class Growing:
+    """An array with spare capacity, so that appending is cheap. `rows` is the part in use."""
+
     def __init__(self, dtype: DTypeLike) -> None:
         self._buffer = np.zeros(0, dtype)
         self.rows: NDArray[Any] = self._buffer
 
     def extend_to(self, size: int) -> None:
-        """New rows are zero."""
+        """Grow to `size` rows, filling with zeros."""
         if size > len(self._buffer):
             shape = (size + len(self._buffer) // 4, *self._buffer.shape[1:])
             self._buffer = np.zeros(shape, self._buffer.dtype)
@@ -42,8 +44,8 @@ class Growing:
 NO_ROW = -1
 NEVER = np.iinfo(np.int64).max
 _LOAD_BATCH = 2000
-# Session credit is shared by at most this many messages, or an endless chat would get it all.
-_STRETCH = 100
+# Session credit is shared within segments of this many messages, or one long chat would get it all.
+_SEGMENT_LENGTH = 100
 
 
 _RECORD = np.dtype(
@@ -51,7 +53,7 @@ _RECORD = np.dtype(
         ("version", np.int64),
         ("at", np.int64),
         ("expires_at", np.int64),
-        ("stretch", np.intp),  # Messages that are close in one session share this number.
+        ("segment", np.intp),  # Shared by the messages of one segment of a session.
         ("author", np.intp),
         ("previous", np.intp),  # The rows of the messages on either side, or NO_ROW.
         ("next", np.intp),
@@ -81,7 +83,7 @@ _CHUNK = np.dtype(
 
 
 class Pool:
-    """Rows are only ever added. One that stops being current stays, marked as such."""
+    """Records and their chunks. Rows are only added: a superseded one is marked as not current."""
 
     def __init__(self, *, with_terms: bool = True, with_vectors: bool = True) -> None:
         self._with_terms = with_terms
@@ -96,7 +98,7 @@ class Pool:
         self._vectors: Growing | None = None
         self._place_of_message: dict[int, tuple[int, int]] = {}
         self._message_at: dict[tuple[int, int], int] = {}
-        self._stretches: dict[tuple[int, int], int] = {}
+        self._segments: dict[tuple[int, int], int] = {}
         self._term_bytes = 0
 
     @property
@@ -109,7 +111,7 @@ class Pool:
 
     @property
     def vectors(self) -> NDArray[np.float32] | None:
-        """A row for each chunk, zero where it has no vector. None until one has."""
+        """A row for each chunk, zero where it has no vector. None while no chunk has one."""
         return None if self._vectors is None else self._vectors.rows
 
     @property
@@ -163,14 +165,16 @@ class Pool:
             self._load_vectors(tx, embedded)
 
     def _record(self, row: int, record: RankingRow, first_chunk: int, chunk_count: int) -> Row:
-        self.row_of_version[record.version] = stretch = row
+        self.row_of_version[record.version] = segment = row
         if record.kind == "message":
             self._place_of_message[row] = record.session, record.position
-            stretch = self._stretches.setdefault((record.session, record.position // _STRETCH), row)
+            segment = self._segments.setdefault(
+                (record.session, record.position // _SEGMENT_LENGTH), row
+            )
         author = self.authors.setdefault(record.author, len(self.authors))
         return (
             *(record.version, record.at, NEVER if record.expires_at is None else record.expires_at),
-            *(stretch, author, NO_ROW, NO_ROW, first_chunk, chunk_count, record.length),
+            *(segment, author, NO_ROW, NO_ROW, first_chunk, chunk_count, record.length),
             *(hash((record.checksum, record.length, author)), record.weight),
             *(record.role not in ("user", None), bool(record.is_question), True),
         )
@@ -181,7 +185,7 @@ class Pool:
         self.postings.add(terms.split())
 
     def _link(self, rows: Iterable[int]) -> None:
-        """Join each of these messages to those beside it, displacing any older version."""
+        """Link each of these messages to its neighbours, replacing any older version."""
         previous, following = self.records["previous"], self.records["next"]
         for row in rows:
             if (place := self._place_of_message.get(row)) is None:

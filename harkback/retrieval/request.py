@@ -1,4 +1,4 @@
-"""One recall's arguments, checked, and the settings that rank it."""
+"""The validated arguments of one recall, and the switches for its ranking."""
 
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -24,9 +24,9 @@ class Ranking:
     """Switches for the parts of ranking. The defaults are meant for every kind of store."""
 
     neighbours: bool = True
-    """A short message gains from a match in the messages around it."""
+    """A short message ranks higher if the messages around it match."""
     sessions: bool = True
-    """A record gains from the best match in its session."""
+    """A record ranks higher if its session has a good match."""
     roles: bool = True
     """Long replies, tool output and bare questions rank below what a person stated."""
     authors: bool = True
@@ -34,9 +34,9 @@ class Ranking:
     dates: bool = True
     """Records from a period that the query names rank higher."""
     exact: bool = True
-    """The few records that hold an identifier from the query, or all its words, rise."""
+    """Records with an identifier from the query, or all its words, rank higher if they are few."""
     repeats: bool = True
-    """Of near-identical hits the newest comes first, and mere repeats sink."""
+    """Among near-identical hits the newest comes first, and duplicates rank lower."""
     fusion: Literal["rrf", "weighted"] = "rrf"
     """Fuse the keyword and vector legs by their ranks, or by their scaled scores."""
 
@@ -49,7 +49,7 @@ class Ranking:
 
     @classmethod
     def plain(cls) -> "Ranking":
-        """BM25 and cosine fused by RRF, with nothing added."""
+        """Return the ranking that fuses BM25 and cosine by RRF, with every other signal off."""
         return cls(**dict.fromkeys(_switches(), False), fusion="rrf")
 
 
@@ -71,14 +71,14 @@ class Request:
     """Conditions on `records r` that no filter can express. Only hooks set them."""
     vector: NDArray[np.float32] | None = None
     generation: int = 0
-    """Of the store's embedder, when it made `vector`."""
+    """The generation of the embedder that made `vector`."""
 
     @cached_property
     def terms(self) -> list[str]:
         return query_terms(self.query)
 
     def conditions(self, space: Space) -> Sql:
-        """What a record must pass, if its session is known to be in scope."""
+        """Return what a record must pass, given that its session is in scope."""
         return all_of(
             self.scope.alive(space), *self.filters.conditions().values(), *self.extra_conditions
         )
@@ -115,10 +115,11 @@ _DEFAULT_RANKING = Ranking()
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """What the caller wants beyond the records, as each costs time."""
+    """What to load for each hit. Anything beyond the record costs time."""
 
     count: int
     neighbours: int = 0
     """How many messages to load on each side of a hit."""
     explain: bool = False
     explain_version: int | None = None
+    """A version to explain even if it is not among the hits."""

@@ -1,4 +1,4 @@
-"""Cut a text down to the part that matches a query."""
+"""Find a query's words in a text: to cut out a snippet, and to highlight them."""
 
 import re
 from collections import Counter
@@ -8,6 +8,13 @@ from operator import not_
 
 from harkback.indexes.text.analysis import index_terms, query_terms, terms_by_word
 
+Span = tuple[int, int]
+
+SEARCHED_CHARACTERS = 100_000
+_WORD = re.compile(r"\S+")
+_PIECE = re.compile(r"[^\W_]+")
+# Thai is the first of the scripts without spaces, whose terms are pairs of characters.
+_FIRST_UNSPACED = "\u0e00"
 SNIPPET_LENGTH = 240
 _LONG_WORD = 40
 
@@ -15,7 +22,7 @@ _LONG_WORD = 40
 def snippet(
     text: str, chunk: tuple[int, int], terms: Collection[str], length: int = SNIPPET_LENGTH
 ) -> str:
-    """About `length` characters around the chunk's densest match, with … where text is cut."""
+    """Return about `length` characters around the chunk's densest match, with … at each cut."""
     if len(text) <= length:
         return text
     first, last = _densest(_matches(text, chunk, frozenset(terms)), length) or (chunk[0], chunk[0])
@@ -36,7 +43,7 @@ def snippet(
 def _matches(
     text: str, chunk: tuple[int, int], terms: frozenset[str]
 ) -> list[tuple[int, int, str]]:
-    """The start, stop and term of each match, in order."""
+    """Return the start, stop and term of each match, in order."""
     found, words, stop = [], text[chunk[0] : chunk[1]].split(), chunk[0]
     analysed = list(terms_by_word(words))
     for number in compress(count(), map(not_, map(terms.isdisjoint, analysed))):
@@ -49,7 +56,7 @@ def _matches(
 
 
 def _place(text: str, word: str, start: int, chunk: tuple[int, int]) -> int:
-    """Where `word` next stands by itself."""
+    """Find the next occurrence of `word` between white space."""
     while True:
         start = text.index(word, start)
         stop = start + len(word)
@@ -61,7 +68,7 @@ def _place(text: str, word: str, start: int, chunk: tuple[int, int]) -> int:
 
 
 def _narrowed(word: str, start: int, term: str) -> tuple[int, int]:
-    """The term's own place in a long word: a path, or a sentence in a script without spaces."""
+    """Locate a term within a long word, such as a path or a sentence without spaces."""
     if len(word) <= _LONG_WORD:
         return start, start + len(word)
     if (offset := word.lower().find(term)) < 0:  # It is folded or stemmed past recognition.
@@ -73,7 +80,7 @@ def _narrowed(word: str, start: int, term: str) -> tuple[int, int]:
 
 
 def _densest(matches: list[tuple[int, int, str]], length: int) -> tuple[int, int] | None:
-    """The earliest stretch, of at most `length`, whose terms are the most and the rarest."""
+    """Find the earliest span, of at most `length`, with the most and the rarest terms."""
     if matches and (last := max(stop for _, stop, _ in matches)) - matches[0][0] <= length:
         return matches[0][0], last
     occurrences = Counter(term for _, _, term in matches)
@@ -86,17 +93,8 @@ def _densest(matches: list[tuple[int, int, str]], length: int) -> tuple[int, int
     return best
 
 
-Span = tuple[int, int]
-
-SEARCHED_CHARACTERS = 100_000
-_WORD = re.compile(r"\S+")
-_PIECE = re.compile(r"[^\W_]+")
-# Thai is the first of the scripts without spaces, whose terms are pairs of characters.
-_FIRST_UNSPACED = "\u0e00"
-
-
 def matches(text: str, query: str) -> list[Span]:
-    """The start and stop of each, in characters. They are in order, and never overlap."""
+    """Return the sorted, disjoint spans that match as keywords do: "running" matches "ran"."""
     terms, merged = frozenset(query_terms(query)), list[Span]()
     for word in _WORD.finditer(text, 0, SEARCHED_CHARACTERS):
         if held := terms.intersection(index_terms(word[0])):
@@ -110,7 +108,7 @@ def matches(text: str, query: str) -> list[Span]:
 
 
 def _within(word: str, terms: frozenset[str]) -> Iterator[Span]:
-    """Leaves out a word's punctuation, and the rest of a path or of a sentence without spaces."""
+    """Yield the matching parts of a word, without its punctuation or the rest of a path."""
     for piece in _PIECE.finditer(word):
         if max(piece[0]) < _FIRST_UNSPACED and not terms.isdisjoint(index_terms(piece[0])):
             yield piece.span()

@@ -1,4 +1,4 @@
-"""Claude Code's hooks: one command, which is told the event on its standard input."""
+"""Claude Code's hooks: one command, which reads the event from its standard input."""
 
 import json
 import os
@@ -20,16 +20,16 @@ from harkback.transcripts.formats.fields import safe_id, string
 from harkback.transcripts.importing import import_transcripts
 from harkback.transcripts.projects import recorded_prefix
 
-# Of the prompt's one second, the rest is for ranking, and for the process to end.
+# The prompt hook has one second. What the search leaves is for ranking and for exiting.
 _SECONDS_TO_SEARCH = 0.8
 _SECONDS_TO_RANK = 0.15
-_SECONDS_TO_GET_THE_STORE = 1.5
+_SECONDS_TO_OPEN = 1.5
 _SECONDS_FOR_THE_LAST_REPLY = 0.5
 _SECONDS_TO_EMBED = 5.0
 _TAIL_BYTES = 1_000_000
 _ERRORS_LOGGED = 3
 _MORE_PATIENCE = "If that is common, give `harkback connect` more --patience."
-_CATCH_UP = "The next capture goes on from there, and so does `harkback import --discover`."
+_RESUMES = "The next capture goes on from there, and so does `harkback import --discover`."
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def read_event(data: bytes) -> dict[str, Any]:
 
 
 def project_of(event: dict[str, Any]) -> str:
-    """Where the conversation began. Its `cwd` follows the agent around."""
+    """Return the folder where the conversation began. The event's `cwd` moves with the agent."""
     return os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or string(event.get("cwd")))
 
 
@@ -89,13 +89,13 @@ def serve(call: Call) -> None:
         hook.serve(call)
 
 
-def _brief(call: Call) -> None:
+def _at_start(call: Call) -> None:
     if call.event.get("source") not in ("resume", "fork"):  # These have had their briefing.
         with call.open() as store:
             call.add_context(hooks.briefing(store, call.prefixes, call.chat_id))
 
 
-def _remind(call: Call) -> None:
+def _before_prompt(call: Call) -> None:
     prompt = call.text("prompt").replace("\0", " ").strip()
     if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:  # A command, and no path.
         prompt = "".join(prompt.split(None, 1)[1:])
@@ -146,13 +146,13 @@ def _at_end(call: Call) -> None:
 
 
 def _writable(call: Call) -> Store:
-    """A long transcript is worth the hook's whole time, and a store that is held is not."""
+    """Open the store for capture, giving up early if it is locked or unreachable."""
     run, seconds = call.run, HOOKS[call.run.event].seconds
-    busy = f"The store was busy or out of reach, so nothing was captured. {_CATCH_UP}"
-    run.allow(_SECONDS_TO_GET_THE_STORE, busy, from_now=True)
+    busy = f"The store was busy or out of reach, so nothing was captured. {_RESUMES}"
+    run.allow(_SECONDS_TO_OPEN, busy, from_now=True)
     store = call.open(create=True)
     hooks.wait_until_writable(store)
-    run.allow(seconds, f"It ran out of time. {_CATCH_UP}")
+    run.allow(seconds, f"It ran out of time. {_RESUMES}")
     return store
 
 
@@ -164,7 +164,7 @@ def _capture(call: Call, store: Store, transcript: Path) -> None:
 
 
 def _wait_for(reply: str, transcript: Path, seconds: float) -> None:
-    """The transcript may lag. The reply has no id outside it, so it could not be stored once."""
+    """Wait for the reply to reach the transcript, which alone gives it an id."""
     ending = reply.strip().rpartition("\n")[2][-40:]
     spellings = [json.dumps(ending, ensure_ascii=plain)[1:-1] for plain in (False, True)]
     until = time.monotonic() + seconds
@@ -181,13 +181,13 @@ def _wait_for(reply: str, transcript: Path, seconds: float) -> None:
 class Hook(NamedTuple):
     serve: Callable[[Call], None]
     seconds: float
-    """From the start of the process to its end, at the most."""
+    """The time limit, from the start of the process."""
     in_background: bool = False
 
 
 HOOKS = {
-    "SessionStart": Hook(_brief, 2),
-    "UserPromptSubmit": Hook(_remind, 0.95),
+    "SessionStart": Hook(_at_start, 2),
+    "UserPromptSubmit": Hook(_before_prompt, 0.95),
     "Stop": Hook(_after_reply, 30, in_background=True),
     "SubagentStop": Hook(_after_reply, 30, in_background=True),
     "PreCompact": Hook(_before_compaction, 10),

@@ -1,4 +1,4 @@
-"""`harkback hook`. It parses its own arguments, since a usage error's status would block."""
+"""`harkback hook`. It parses its own arguments, as click's exit status would block a prompt."""
 
 import argparse
 import os
@@ -21,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run_hook(arguments: Sequence[str]) -> NoReturn:
-    """`arguments` are the whole command line, without the program."""
+    """Run the hook, given the command line without the program's name."""
 
     def work(run: Run) -> None:
         parser = _Parser(add_help=False, allow_abbrev=False)

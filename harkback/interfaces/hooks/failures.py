@@ -37,7 +37,7 @@ def log_file() -> Path:
 
 
 def record(store: str | None, event: str, message: str) -> None:
-    """`store` is None if the hook failed before it knew its store."""
+    """Log a failure. `store` is None if the hook failed before it knew its store."""
     at = datetime.now(UTC).isoformat(timespec="seconds")
     message = Redactor().text(message)[:_MESSAGE_LENGTH]
     line = json.dumps({"at": at, "store": store, "event": event, "message": message})
@@ -52,7 +52,7 @@ def record(store: str | None, event: str, message: str) -> None:
 
 
 def recent(store: str) -> list[Failure]:
-    """Each distinct failure of the last days, the latest first."""
+    """Return each distinct failure of the last days, the latest first."""
     since = (datetime.now(UTC) - timedelta(days=DAYS_SHOWN)).isoformat(timespec="seconds")
     times: dict[tuple[str, str], list[str]] = {}
     for at, its_store, event, message in _entries():

@@ -1,4 +1,4 @@
-"""Run a hook so that it cannot hold its client up: it ends in time, and always with 0."""
+"""Run a hook so that it cannot block its client: it exits in time, and always with status 0."""
 
 import contextlib
 import gc
@@ -19,16 +19,16 @@ _LONGEST_GRACE_SECONDS = 1.0
 
 
 class Run:
-    """What the hook's work tells the thread that watches the clock."""
+    """The state that a hook's worker shares with the thread that enforces its deadline."""
 
     def __init__(self) -> None:
         now, age = time.monotonic(), _age_of_process()
         self.began = now - age
-        # After a slow start, giving up on time would cost that wait and bring nothing. The least
-        # work that gives an answer takes no longer than starting does, however busy the machine.
+        # After a slow start, a grace period allows the minimum of work, or the wait was wasted.
+        # That work takes no longer than starting did, however busy the machine is.
         self._end_of_grace = now + min(age, _LONGEST_GRACE_SECONDS)
         self.patience = 1
-        """What every allowance is multiplied by."""
+        """The multiplier for every time limit."""
         self.event = "unknown event"
         self.store: str | None = None
         self.output = ""
@@ -36,14 +36,14 @@ class Run:
         self.allow(_SECONDS_TO_READ_INPUT, "Its input did not end in time.", from_now=True)
 
     def allow(self, seconds: float, if_late: str, *, from_now: bool = False) -> None:
-        """Move the deadline. It counts from the start of the process, unless `from_now`."""
+        """Set the deadline, and the message for missing it. It counts from the process's start."""
         self.if_late = if_late
         due = (time.monotonic() if from_now else self.began) + seconds * self.patience
         self.deadline = max(due, self._end_of_grace)
 
     @property
     def started_late(self) -> bool:
-        """So late that the deadline leaves time for the least work only."""
+        """Whether the process started so slowly that only the minimum of work still fits."""
         return self.deadline == self._end_of_grace
 
     def fail(self, message: str) -> None:
@@ -64,7 +64,7 @@ class _AsFailures(logging.Handler):
 
 
 def run_and_exit(work: Callable[[Run], None]) -> NoReturn:
-    """A store is safe to abandon at any moment, so late work is simply left where it is."""
+    """Run `work` until its deadline, then exit. A store is safe to abandon at any moment."""
     try:
         run = Run()
         gc.freeze()  # Or a collection would walk through all that was imported.
@@ -99,12 +99,12 @@ def _write(descriptor: int, text: str) -> None:
 
 
 def _age_of_process() -> float:
-    """Starting Python and importing take much of a deadline."""
+    """Return the seconds spent on starting Python and importing, which count to the deadline."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError), open("/proc/self/stat", "rb") as status:
             ticks = int(status.read().rpartition(b")")[2].split()[19])
             age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
-            # A process that another program turned into this one is older than the hook.
+            # If another program exec'd this one, the process is older than the hook.
             if 0 <= age < 20 * time.thread_time():
                 return age
     return time.thread_time()

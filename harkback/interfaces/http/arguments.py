@@ -1,4 +1,4 @@
-"""The arguments that many operations share. These fix types; the library judges the values."""
+"""The arguments that many operations share. Types are checked here, and values by the Store."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
@@ -52,13 +52,13 @@ class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_a_flood(cls, body: object) -> object:
-        """Each unknown name would be an error of its own."""
+        """Reject a body with very many fields, since each would be an error of its own."""
         if isinstance(body, dict) and len(body) > _MOST_FIELDS:
             raise PydanticCustomError("too_many", "It has more fields than there are arguments")
         return body
 
     def given(self, *leave_out: str) -> dict[str, Any]:
-        """Only what the request holds, since to an update null and absent differ."""
+        """Return only the fields that the request holds: in an update, null and absent differ."""
         return {name: getattr(self, name) for name in self.model_fields_set.difference(leave_out)}
 
 
@@ -117,7 +117,7 @@ class InSessionByIdAsOf(InSessionById, Past):
 
 
 def following(offset: int, limit: int, total: int) -> int | None:
-    """Where the next page starts, if there is one."""
+    """Return where the next page starts, if there is one."""
     return offset + limit if offset + limit < total else None
 
 
@@ -129,13 +129,13 @@ class Paged(Arguments):
         return following(self.offset, self.limit, total)
 
     def cut(self, every: Sequence[_Item]) -> tuple[list[_Item], int | None]:
-        """This page of a whole listing, and where the next starts."""
+        """Return this page of a whole listing, and where the next starts."""
         return list(every[self.offset : self.offset + self.limit]), self.next_offset(len(every))
 
     def fetch(
         self, listing: Callable[..., list[_Item]], given: dict[str, Any]
     ) -> tuple[list[_Item], int | None]:
-        """The same from a listing that takes a page. One more item tells if there is a next."""
+        """Do the same with a listing that pages itself. One extra item shows if there is a next."""
         items = listing(**given | {"limit": self.limit + 1, "offset": self.offset})
         return items[: self.limit], self.next_offset(self.offset + len(items))
 

@@ -1,4 +1,4 @@
-"""Results as a model reads them: dated, with ids, quoted, and within a budget of tokens."""
+"""Render results for a model: dated, with ids, quoted, and within a budget of tokens."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def entry(record: Record, text: str, remark: str = "") -> Entry:
 
 
 def excerpt(record: Record, text: str, length: int, cut: str | None = None) -> Entry:
-    """The whole `text` if it is short. Otherwise `cut` or its start, and its length."""
+    """Show all of a short `text`. Of a long one, show `cut` or its start, and its length."""
     if len(text) <= length:
         return entry(record, text)
     return entry(record, cut or f"{text[:length]}…", f"part of {len(text):,} characters")
@@ -40,14 +40,17 @@ def block(entries: Sequence[Entry], *after: str) -> str:
 
 
 def session_name(name: str) -> str:
-    """Longer than other names may be, since the model passes it back as an argument."""
+    """Render a session's name, cut later than other names, since the model passes it back."""
     return render.name(name, 200)
 
 
 def as_many_as_fit(
     entries: Sequence[Entry], budget: int, after: Callable[[int], Sequence[str]]
 ) -> str:
-    """`after` gives the closing lines for a number of entries. The first is cut down if need be."""
+    """Render the entries that fit, shortening the first if need be.
+
+    `after` returns the closing lines for a number of entries.
+    """
 
     def first_only(length: int) -> str:
         return block([entries[0]._replace(text=f"{entries[0].text[:length]}…")], *after(1))
@@ -59,7 +62,7 @@ def as_many_as_fit(
 
 
 def longest(cut: Callable[[int], str], length: int, budget: int) -> str:
-    """The rendering of as many characters as fit, up to `length`, or "" if none does."""
+    """Return the longest `cut(n)` that fits, with n up to `length`, or "" if none does."""
     most = min(length, budget * _CHARACTERS_PER_TOKEN)
     return fitted(cut, most, lambda text: fits(text, budget))
 
@@ -69,5 +72,5 @@ def fits(text: str, budget: int) -> bool:
 
 
 def within(text: str, budget: int) -> str:
-    """The last resort, for names so long that even a bare heading or an error does not fit."""
+    """Truncate to the budget: the last resort, where even a heading or an error does not fit."""
     return text if fits(text, budget) else longest(lambda n: f"{text[:n]}…", len(text), budget)

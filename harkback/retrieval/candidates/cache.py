@@ -1,4 +1,4 @@
-"""What recall keeps in memory about each scope, caught up by the space's change counter."""
+"""Each scope's source of candidates, kept between recalls and updated by the change counter."""
 
 import threading
 from collections import OrderedDict
@@ -35,15 +35,16 @@ class CachedScope:
     def nbytes(self) -> int:
         return _ENTRY_OVERHEAD_BYTES + (self._source.nbytes if self._source else 0)
 
-    def caught_up(self, tx: Transaction, space: Space) -> InMemorySource | IndexedSource:
+    def refresh(self, tx: Transaction, space: Space) -> InMemorySource | IndexedSource:
+        """Apply the changes since the last recall, or reload if the entry was invalidated."""
         history = tx.lineage(), space.epoch, space.moves
         is_valid = 0 < self._change <= space.change and self._valid_for == history
         source = self._source if is_valid else None
         if source is not None and space.change == self._change:
             return source
-        # Held aside while it changes, so that an interruption cannot leave it half updated.
+        # Detached while it is updated, so that an interruption cannot leave it half done.
         self._source = None
-        # The upper bound only tells PostgreSQL's planner that these are few.
+        # The upper bound only tells PostgreSQL's planner that few rows match.
         since = Sql("r.change > ? AND r.change <= ?", (self._change, space.change))
         changed = all_of(self._scope.contains(space), since)
         if source is None or not source.catch_up(tx, space, changed, self._change):
@@ -63,7 +64,7 @@ class CachedScope:
 
 
 class ScopeCache:
-    """Past the budget, the scopes that were used longest ago go. The one in use always stays."""
+    """An LRU cache within a memory budget. The scope in use is never evicted."""
 
     def __init__(self, core: Core, *, always_indexed: bool) -> None:
         self.nbytes = 0
@@ -85,7 +86,7 @@ class ScopeCache:
                 # The transaction begins under the lock, so the entry is never ahead of it.
                 with self._core.database.read() as tx:
                     space = read_space(tx, self._core.space)
-                    yield tx, space, entry.caught_up(tx, space)
+                    yield tx, space, entry.refresh(tx, space)
             finally:
                 self._count(scope, entry)
 

@@ -1,4 +1,4 @@
-"""A scope that is too large to hold, in outline: a few numbers for each chunk."""
+"""A few numbers for each chunk of a scope that is too large to hold in memory."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from harkback.storage.tables.spaces import Space
 NOT_HERE = -1
 
 
-class Catalogue:
-    """Rows are the chunks of every version, current or not, in the order of their versions."""
+class ChunkTable:
+    """A row for each chunk of every version, current or not, ordered by version."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -28,7 +28,7 @@ class Catalogue:
         self._current_length = 0
         self._expiries: dict[int, int] = {}
         self._expiring_rows = self._expiring_at = np.empty(0, np.int64)
-        # Keys are dense, so a table from each to its row, plus one, is quicker than a search.
+        # Keys are dense, so a lookup array (row + 1, or 0 for none) is quicker than a search.
         self._first_key = 0
         self._row_after = Growing(np.int32)
 
@@ -41,7 +41,7 @@ class Catalogue:
         return arrays + 100 * len(self.authors) + 150 * len(self._expiries)
 
     def read(self, tx: Transaction, space: Space, where: Sql) -> None:
-        """Add the versions that pass `where`, and note afresh which of them are current."""
+        """Add the versions that pass `where`, and update which of them are current."""
         outline = ranking.outline_chunks(tx, where, self._scope.current())
         known = int(outline.version.searchsorted(self.versions.rows[-1:], "right").sum())
         if known < len(outline.key):
@@ -56,7 +56,7 @@ class Catalogue:
             self._note_expiries(expiries)
 
     def rows_of(self, keys: Integers) -> Integers:
-        """NOT_HERE for the chunks of other scopes."""
+        """Map chunk keys to rows, with NOT_HERE for the chunks of other scopes."""
         table, places = self._row_after.rows, keys - self._first_key
         if not len(table):
             return np.full(len(keys), NOT_HERE)
@@ -65,7 +65,7 @@ class Catalogue:
         return rows
 
     def first_versions(self, rows: Integers, limit: int, max_copies: int) -> list[int]:
-        """The first `limit` among these rows, passing over the surplus copies of a text."""
+        """Return the first `limit` versions in these rows, with at most `max_copies` of a text."""
         found: dict[int, None] = {}
         copies: dict[int, int] = {}
         versions, checksums = self.versions.rows[rows].tolist(), self._checksums.rows[rows].tolist()
@@ -77,7 +77,7 @@ class Catalogue:
         return list(found)
 
     def visible(self, moment: int) -> tuple[NDArray[np.bool_], int]:
-        """Which rows a recall may see, and their total length."""
+        """Return a mask of the rows that a recall may see, and their total length."""
         visible, expired = self._current.rows, self._expiring_rows[self._expiring_at <= moment]
         if not len(expired := expired[visible[expired]]):
             return visible, self._current_length

@@ -1,7 +1,7 @@
-"""A pool for one recall in a hurry. It costs about the same in a scope of any size.
+"""The source for a hook's one recall. It costs about the same in a scope of any size.
 
-A scope of a few thousand chunks is read whole. Of a larger one it holds the best matches by
-keyword, their neighbours and the newest memories, to be scored with their stored vectors.
+A scope of a few thousand chunks is read whole. From a larger one it takes the best keyword matches,
+their neighbours and the newest memories, which are then scored with their stored vectors.
 """
 
 import time
@@ -38,7 +38,7 @@ _MEMORIES = 500
 _PER_PERIOD = 50
 _SAMPLE = 600
 _LARGEST_BATCH = 10_000
-# Reading a term takes time by its occurrences, so one is not begun at the last moment.
+# A common term takes long to read, so none is started near the deadline.
 _SHARE_OF_TIME_FOR_TERMS = 0.5
 # A term that there was no time to look up is taken to be in this share of the chunks.
 _SHARE_IF_UNREAD = 0.05
@@ -51,7 +51,7 @@ def open_with_deadline(core: Core, deadline: float, request: Request) -> Iterato
 
 
 class _QueryPostings(Postings):
-    """Indexing every term of a pool would take longer than reading it."""
+    """Postings of the query's terms only. Indexing every term would cost more than the read."""
 
     def __init__(self, terms: Sequence[str]) -> None:
         super().__init__()
@@ -62,10 +62,10 @@ class _QueryPostings(Postings):
 
 
 class DeadlineSource:
-    """It reads without the query's vector, so that the model can load meanwhile."""
+    """Reads its candidates without the query's vector, so that the model can load meanwhile."""
 
     def __init__(self, tx: Transaction, space: Space, request: Request, deadline: float) -> None:
-        """At `until`, by `time.monotonic`, it makes do with what it has found."""
+        """At `deadline`, on the clock `time.monotonic`, it stops with what it has found."""
         self._tx, self._space, self._request, self._deadline = tx, space, request, deadline
         self._wanted = request.conditions(space)
         self._pool = Pool()
@@ -77,7 +77,7 @@ class DeadlineSource:
         self._is_whole = count_chunks(tx, scope, MAX_WHOLE_CHUNKS + 1) <= MAX_WHOLE_CHUNKS
         self._pool.add(tx, select_versions(tx, scope) if self._is_whole else self._candidates())
         if not self._is_whole:
-            # Candidates are the best of the scope, so they cannot say what an ordinary cosine is.
+            # Candidates are the best of the scope, so their cosines are not typical of it.
             self._sample = load_vectors(tx, _sample_of_keys(tx, space))[1]
 
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
@@ -135,11 +135,11 @@ class DeadlineSource:
         return found
 
     def _postings(self) -> dict[int, tuple[Integers, Integers]]:
-        """By the place of each term that is held anywhere, its chunks and its count in each."""
+        """Map the index of each query term that occurs to its chunks and its count in each."""
         terms, now = self._request.terms, time.monotonic()
         postings: dict[int, tuple[Integers, Integers]] = {}
         until = now + _SHARE_OF_TIME_FOR_TERMS * (self._deadline - now)
-        # Longer terms tend to be rarer, and so both quicker to read and worth more.
+        # Longer terms tend to be rarer, and so both quicker to read and more useful.
         for place in sorted(range(len(terms)), key=lambda place: -len(terms[place])):
             if postings and self._is_past(until):
                 break
@@ -151,7 +151,7 @@ class DeadlineSource:
         return postings
 
     def _scored(self, postings: dict[int, tuple[Integers, Integers]]) -> tuple[Integers, Floats]:
-        """BM25 as if every chunk were of the mean length, since lengths would have to be read."""
+        """Score by BM25 as if every chunk had the mean length, to avoid reading the lengths."""
         idf = Statistics(self._space.chunks, 1, self._frequencies).idf
         weights = [
             idf[place] * bm25.saturation(counts, np.ones_like(counts), 1)
@@ -162,7 +162,7 @@ class DeadlineSource:
         return chunks, np.bincount(rows, np.concatenate(weights)).astype(np.float64)
 
     def _first_wanted(self, chunks: Integers, limit: int) -> list[int]:
-        """The versions of the first of these chunks that the request may see."""
+        """Return the versions of the first of these chunks that the request may see."""
         where = all_of(self._request.scope.contains(self._space), self._wanted)
         found: dict[int, None] = {}
         start, size = 0, 2 * limit
@@ -195,7 +195,7 @@ class DeadlineSource:
 
 
 def _sample_of_keys(tx: Transaction, space: Space) -> list[int]:
-    """From all over the space's own range. Only some of them are keys of chunks."""
+    """Sample the space's range of keys evenly. Only some of them belong to chunks."""
     first = tx.value("SELECT min(session) FROM sessions WHERE space = ?", space.key)
     keys = range(first, space.next_key)
-    return list(keys[:: len(keys) // _SAMPLE | 1])  # Odd, as a record and its chunk take turns.
+    return list(keys[:: len(keys) // _SAMPLE | 1])  # Odd, as records and chunks alternate.

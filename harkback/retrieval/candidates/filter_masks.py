@@ -1,4 +1,4 @@
-"""Which rows of a cached scope pass a recall's filters."""
+"""Masks of the rows of a cached scope that pass a recall's filters."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ _MAX_CACHED = 16
 
 
 class FilterMasks:
-    """SQL judges each version once for each filter, since a version never changes."""
+    """Caches SQL's result for each filter and version, since a version never changes."""
 
     def __init__(self, in_scope: Sql) -> None:
         self._in_scope = in_scope
@@ -22,7 +22,7 @@ class FilterMasks:
     def passing(
         self, tx: Transaction, filters: Filters, versions: Integers, times: Integers
     ) -> NDArray[np.bool_] | None:
-        """None if no filter is set. `versions` may grow between calls, but only at its end."""
+        """Return the mask, or None if no filter is set. `versions` may only grow at its end."""
         if not filters.values:
             return None
         masks = []

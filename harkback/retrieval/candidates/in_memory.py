@@ -1,4 +1,4 @@
-"""A scope that is small enough to hold in memory, and so is its own pool."""
+"""The source for a small scope, which is held in memory whole and searched exactly."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from harkback.storage.tables.ranking import embedded_since
 from harkback.storage.tables.records import select_versions
 from harkback.storage.tables.spaces import Space
 
-# A scope may grow this far past the limit before it moves, so that it does not go to and fro.
+# Hysteresis: a scope may grow this far past the limit before it changes to the indexed source.
 _SLACK = 1.2
 
 
@@ -31,7 +31,7 @@ class InMemorySource:
         return self._pool.nbytes + self._filters.nbytes
 
     def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
-        """False if it is better loaded afresh: it has outgrown the cache, or is mostly dead."""
+        """Apply changes. Return False if it should be reloaded: too large, or mostly superseded."""
         pool = self._pool
         current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
         if count_chunks(tx, current, max(room, 0) + 1) > room:

@@ -1,4 +1,4 @@
-"""Gather a pool from a scope that is too large to be one: candidates, and their neighbours."""
+"""The source for a large scope: the best matches in each index, and their neighbours."""
 
 import functools
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from harkback.core.filters import Filters
 from harkback.indexes.keyword.bm25 import Statistics
 from harkback.indexes.vector.index import VectorIndex
 from harkback.indexes.vector.tables import VectorIndexError
-from harkback.retrieval.candidates.chunk_table import Catalogue
+from harkback.retrieval.candidates.chunk_table import ChunkTable
 from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.candidates.keyword import KeywordSearch, PostingCache
 from harkback.retrieval.candidates.vector import RecentVectors, Sample, VectorSearch
@@ -28,9 +28,9 @@ from harkback.storage.tables.spaces import Space
 
 CANDIDATES = 50
 _CANDIDATES_PER_CUE = 15
-# Only the best of each list have enough credit to give for their neighbours to matter.
+# Only the best of each list score high enough to lift their neighbours.
 _CANDIDATES_WITH_NEIGHBOURS = 10
-# A cue that picks few chunks has them all scanned. Otherwise it gets those among the nearest.
+# If a cue matches few chunks, all are scanned. Otherwise the index's nearest are filtered by it.
 _MAX_SCANNED_FOR_CUE = 1000
 _NEAREST_FOR_CUES = 400
 _MIN_COPIES = 10
@@ -41,46 +41,46 @@ Mask = NDArray[np.bool_]
 class IndexedSource:
     def __init__(self, tx: Transaction, space: Space, scope: Scope, index: VectorIndex) -> None:
         self._index = index
-        self._catalogue = Catalogue(scope)
-        self._catalogue.read(tx, space, in_scope := scope.contains(space, leads=True))
-        self._postings = PostingCache(self._catalogue)
+        self._table = ChunkTable(scope)
+        self._table.read(tx, space, in_scope := scope.contains(space, leads=True))
+        self._postings = PostingCache(self._table)
         self._filters = FilterMasks(in_scope)
         self._recent = RecentVectors(0)
         self._sample = Sample()
 
     @property
     def nbytes(self) -> int:
-        parts = (self._catalogue, self._postings, self._filters, self._recent, self._sample.vectors)
+        parts = (self._table, self._postings, self._filters, self._recent, self._sample.vectors)
         return sum(part.nbytes for part in parts)
 
     def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
-        catalogue = self._catalogue
-        catalogue.read(tx, space, changed)
+        table = self._table
+        table.read(tx, space, changed)
         self._postings.catch_up(tx)
-        embedded = catalogue.rows_of(embedded_since(tx, space, since))
-        catalogue.pending.rows[embedded[embedded >= 0]] = False
+        embedded = table.rows_of(embedded_since(tx, space, since))
+        table.pending.rows[embedded[embedded >= 0]] = False
         return True
 
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
-        catalogue = self._catalogue
-        visible, total_length = catalogue.visible(request.scope.moment(space))
+        table = self._table
+        visible, total_length = table.visible(request.scope.moment(space))
         eligible = self._passing(tx, request.filters, visible)
 
         def has_records(author: str) -> bool:
             return bool(self._passing(tx, Filters({"author": (author,)}), visible).any())
 
-        cues = read_cues(request, catalogue.authors, has_records)
+        cues = read_cues(request, table.authors, has_records)
         cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
         builder, damage = _PoolBuilder(tx, space, request), None
-        with ThreadPoolExecutor(1, "harkback-search") as aside:
+        with ThreadPoolExecutor(1, "harkback-search") as executor:
             if search := self._vector_search(tx, space, request, visible):
                 wide = any(np.count_nonzero(mask) > _MAX_SCANNED_FOR_CUE for mask in cued)
-                search.begin(aside, eligible, _limit(request), _NEAREST_FOR_CUES if wide else 0)
+                search.begin(executor, eligible, _limit(request), _NEAREST_FOR_CUES if wide else 0)
             keywords = self._keyword_search(tx, space, request, visible, total_length)
             if request.mode != "vector":
                 builder.add(_by_keyword(keywords, request, eligible, cued))
             if cues.is_author_or_date_only:
-                builder.add([catalogue.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
+                builder.add([table.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
             if search:
                 try:
                     builder.add(_by_vector(search, request, eligible, cued))
@@ -91,7 +91,7 @@ class IndexedSource:
         return Candidates(
             pool,
             np.ones(len(pool.records), bool),
-            keywords.matches(catalogue.rows_of(pool.chunks["key"])),
+            keywords.matches(table.rows_of(pool.chunks["key"])),
             keywords.statistics,
             pool.cosines(request.vector),
             self._sample.cosines(request.vector),
@@ -99,13 +99,13 @@ class IndexedSource:
             lambda rows: [
                 each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())
             ],
-            int(np.count_nonzero(catalogue.pending.rows & eligible)),
+            int(np.count_nonzero(table.pending.rows & eligible)),
             used_vector_index=request.vector is not None,
             index_damage=damage,
         )
 
     def _passing(self, tx: Transaction, filters: Filters, among: Mask) -> Mask:
-        versions, times = self._catalogue.versions.rows, self._catalogue.times.rows
+        versions, times = self._table.versions.rows, self._table.times.rows
         passing = self._filters.passing(tx, filters, versions, times)
         return among if passing is None else passing & among
 
@@ -120,31 +120,29 @@ class IndexedSource:
             for each in postings
         ]
         statistics = Statistics(count, mean_length, np.array(frequencies, int))
-        return KeywordSearch(self._catalogue, postings, statistics, _max_copies(request))
+        return KeywordSearch(self._table, postings, statistics, _max_copies(request))
 
     def _vector_search(
         self, tx: Transaction, space: Space, request: Request, visible: Mask
     ) -> VectorSearch | None:
         if (query := request.vector) is None:
             return None
-        self._sample.refresh(tx, self._catalogue, visible)
+        self._sample.refresh(tx, self._table, visible)
         state = read_index_state(tx, space)
-        # Held aside while it changes, so that an interruption cannot leave it half updated.
+        # Detached while it is updated, so that an interruption cannot leave it half done.
         recent, self._recent = self._recent, RecentVectors(state.watermark)
         if recent.watermark != state.watermark:
             recent = RecentVectors(state.watermark)
         ask = None
-        if self._index.is_worth_using(len(self._catalogue)):
-            recent.catch_up(tx, space, self._catalogue)
+        if self._index.is_worth_using(len(self._table)):
+            recent.catch_up(tx, space, self._table)
             ask = functools.partial(self._index.nearest, space, state, query)
         self._recent = recent
-        return VectorSearch(
-            tx, self._catalogue, query, ask, state.size, recent, _max_copies(request)
-        )
+        return VectorSearch(tx, self._table, query, ask, state.size, recent, _max_copies(request))
 
 
 def _as_filters(cues: Cues) -> list[Filters]:
-    """Each cue as far as it reaches, and where they are strongest together."""
+    """Turn cues into filters: each cue alone, and the author within each period."""
     authors = tuple(cues.authors)
     filters = [Filters({"author": authors})] if authors else []
     for period in cues.periods[:MAX_SEARCHED_PERIODS]:

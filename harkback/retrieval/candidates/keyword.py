@@ -1,4 +1,4 @@
-"""BM25 over a large scope, from postings that are read from SQL when a term is first asked for."""
+"""BM25 over a large scope, from postings that are read from SQL at a term's first use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,26 +10,26 @@ from numpy.typing import NDArray
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Integers, Matches, Postings, Statistics
 from harkback.indexes.keyword.index import keyword_index
-from harkback.retrieval.candidates.chunk_table import Catalogue
+from harkback.retrieval.candidates.chunk_table import ChunkTable
 from harkback.storage.database import Transaction
 from harkback.storage.tables.chunks import load_chunks
 from harkback.storage.tables.spaces import Space
 
 _BUDGET_BYTES = 64 * 2**20
 _ENTRY_BYTES = 500
-# After this many new chunks, reading the index afresh is cheaper than indexing them here.
+# After this many new chunks, reading the index again is cheaper than indexing them here.
 _MAX_RECENT_CHUNKS = 5000
 # Chunks to look at for each record wanted, as copies and a record's other chunks are dropped.
 _CHUNKS_PER_RECORD = 4
 
 
 class Posting(NamedTuple):
-    """The catalogue's rows that hold a term, in order."""
+    """The rows of the chunk table that hold a term, in order."""
 
     rows: NDArray[np.int32]
     counts: NDArray[np.int16]
     impacts: NDArray[np.float32]
-    """BM25 without the IDF, by the mean length of its day. It only chooses candidates."""
+    """BM25 without the IDF. Its mean length may be stale, so it only selects candidates."""
 
     @property
     def nbytes(self) -> int:
@@ -44,46 +44,46 @@ class Posting(NamedTuple):
 
 
 class PostingCache:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        self._start_afresh()
+    def __init__(self, table: ChunkTable) -> None:
+        self._table = table
+        self._reset()
 
     @property
     def nbytes(self) -> int:
         return self._bytes + self._recent.nbytes
 
     def catch_up(self, tx: Transaction) -> None:
-        """Rows up to `_settled` are served from the index, and later ones from `_recent`."""
-        if len(self._catalogue) - self._settled > _MAX_RECENT_CHUNKS or not self._cached:
-            self._start_afresh()
-        keys = self._catalogue.keys.rows[self._settled + len(self._recent) :]
+        """Add new chunks. Rows below `_stored_rows` come from SQL, and the rest from `_recent`."""
+        if len(self._table) - self._stored_rows > _MAX_RECENT_CHUNKS or not self._cached:
+            self._reset()
+        keys = self._table.keys.rows[self._stored_rows + len(self._recent) :]
         for chunk in load_chunks(tx, keys.tolist()) if len(keys) else ():
             self._recent.add(chunk.terms.split())
 
     def postings(
         self, tx: Transaction, space: Space, terms: Sequence[str], mean_length: float
     ) -> list[Posting]:
-        found = [self._settled_posting(tx, space, term, mean_length) for term in terms]
+        found = [self._stored_posting(tx, space, term, mean_length) for term in terms]
         recent = self._recent.matches(terms)
         for number in np.unique(recent.terms).tolist():
             its = recent.terms == number
-            rows = self._settled + recent.documents[its]
+            rows = self._stored_rows + recent.documents[its]
             later = self._posting(rows, recent.counts[its], mean_length)
             found[number] = found[number].followed_by(later)
         return found
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._cached: dict[str, Posting] = {}
         self._bytes = 0
-        self._settled = len(self._catalogue)
+        self._stored_rows = len(self._table)
         self._recent = Postings()
 
-    def _settled_posting(
+    def _stored_posting(
         self, tx: Transaction, space: Space, term: str, mean_length: float
     ) -> Posting:
         if (posting := self._cached.pop(term, None)) is None:
-            rows = self._catalogue.rows_of(keyword_index(tx).occurrences(tx, space, term))
-            rows = rows[(rows >= 0) & (rows < self._settled)]
+            rows = self._table.rows_of(keyword_index(tx).occurrences(tx, space, term))
+            rows = rows[(rows >= 0) & (rows < self._stored_rows)]
             posting = self._posting(*np.unique(rows, return_counts=True), mean_length)
             self._bytes += posting.nbytes
         self._cached[term] = posting
@@ -92,7 +92,7 @@ class PostingCache:
         return posting
 
     def _posting(self, rows: Integers, counts: Integers, mean_length: float) -> Posting:
-        impacts = bm25.saturation(counts, self._catalogue.lengths.rows[rows], mean_length)
+        impacts = bm25.saturation(counts, self._table.lengths.rows[rows], mean_length)
         return Posting(rows.astype(np.int32), counts.astype(np.int16), impacts.astype(np.float32))
 
 
@@ -100,42 +100,42 @@ class PostingCache:
 class KeywordSearch:
     """One query's postings."""
 
-    catalogue: Catalogue
+    table: ChunkTable
     postings: Sequence[Posting]
     statistics: Statistics
     max_copies: int
 
     def scores(self) -> NDArray[np.float32]:
-        scores = np.zeros(len(self.catalogue), np.float32)
+        scores = np.zeros(len(self.table), np.float32)
         for posting, idf in zip(self.postings, self.statistics.idf.tolist(), strict=True):
             np.add.at(scores, posting.rows, idf * posting.impacts)
         return scores
 
     def best(self, scores: NDArray[np.float32], among: NDArray[np.bool_], limit: int) -> list[int]:
-        """The best versions, and of equal ones the newest."""
+        """Return the best versions. Ties go to the newest."""
         (matching,) = (among & (scores > 0)).nonzero()
         depth, its_scores = limit * _CHUNKS_PER_RECORD, scores[matching]
         while True:
             rows = matching
             if len(rows) > depth:
                 rows = rows[its_scores >= np.partition(its_scores, -depth)[-depth]]
-            order = np.lexsort((rows, self.catalogue.times.rows[rows], scores[rows]))[::-1]
-            found = self.catalogue.first_versions(rows[order], limit, self.max_copies)
+            order = np.lexsort((rows, self.table.times.rows[rows], scores[rows]))[::-1]
+            found = self.table.first_versions(rows[order], limit, self.max_copies)
             if len(found) == limit or len(rows) == len(matching):
                 return found
             depth = len(rows) * _CHUNKS_PER_RECORD
 
     def holders(self, terms: Sequence[int], among: NDArray[np.bool_], limit: int) -> list[int]:
-        """Up to `limit` versions that have all of these terms in one chunk."""
+        """Return up to `limit` versions that have all of these terms in one chunk."""
         rarest, *others = sorted((self.postings[term].rows for term in terms), key=len)
         rows = rarest[among[rarest]]
         for other in others:
             rows = rows[_places(other, rows)[1]]
-        found: list[int] = np.unique(self.catalogue.versions.rows[rows])[-limit:].tolist()
+        found: list[int] = np.unique(self.table.versions.rows[rows])[-limit:].tolist()
         return found
 
     def matches(self, rows: Integers) -> Matches:
-        """In these rows, which are numbered by their place in `rows`."""
+        """Return the matches in these rows, numbered by their index in `rows`."""
         rows = rows.astype(np.int32)
         documents, counts = [np.empty(0, np.intp)], [np.empty(0, np.int16)]
         for posting in self.postings:
@@ -147,7 +147,7 @@ class KeywordSearch:
 
 
 def _places(ordered: Integers, wanted: Integers) -> tuple[Integers, NDArray[np.bool_]]:
-    """Where each wanted value is in `ordered`, and whether it is there at all."""
+    """Return each wanted value's index in `ordered`, and whether it is there at all."""
     places = ordered.searchsorted(wanted)
     if not len(ordered):
         return places, np.zeros(len(wanted), bool)

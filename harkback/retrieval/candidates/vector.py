@@ -1,4 +1,4 @@
-"""Nearest neighbours in a large scope: the index up to its watermark, and memory or SQL past it."""
+"""Nearest neighbours in a large scope: from the index up to its watermark, and by a scan after."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.vector.cosine import cosines
-from harkback.retrieval.candidates.chunk_table import Catalogue
+from harkback.retrieval.candidates.chunk_table import ChunkTable
 from harkback.retrieval.pool import Growing
 from harkback.storage.database import Transaction
 from harkback.storage.tables.ranking import embedded_since
@@ -25,7 +25,7 @@ _WIDENING = 8
 
 
 class RecentVectors:
-    """Those of a scope that arrived after the index's watermark."""
+    """A scope's vectors that were written after the index's watermark."""
 
     def __init__(self, watermark: int) -> None:
         self.watermark = self._change = watermark
@@ -36,23 +36,23 @@ class RecentVectors:
     def nbytes(self) -> int:
         return self.rows.nbytes + (self._vectors.nbytes if self._vectors else 0)
 
-    def catch_up(self, tx: Transaction, space: Space, catalogue: Catalogue) -> None:
+    def catch_up(self, tx: Transaction, space: Space, table: ChunkTable) -> None:
         if self._change == space.change:
             return
-        rows = catalogue.rows_of(embedded_since(tx, space, self._change))
+        rows = table.rows_of(embedded_since(tx, space, self._change))
         rows = rows[rows >= 0]
         if len(self.rows.rows) + len(rows) > MAX_HELD_PAST_WATERMARK:
             self._vectors = None
         elif len(rows):
-            keys, vectors = load_vectors(tx, catalogue.keys.rows[rows].tolist())
-            rows = catalogue.rows_of(np.array(keys))
+            keys, vectors = load_vectors(tx, table.keys.rows[rows].tolist())
+            rows = table.rows_of(np.array(keys))
             self._vectors = self._vectors or Growing((np.float32, vectors.shape[1:]))
             self._vectors.append(vectors)
         self.rows.append(rows)
         self._change = space.change
 
     def cosines(self, query: NDArray[np.float32]) -> Floats | None:
-        """None if they are not held."""
+        """Return their cosines, or None if they are too many to hold in memory."""
         return None if self._vectors is None else cosines(self._vectors.rows, query)
 
 
@@ -63,11 +63,11 @@ class Sample:
         self.vectors = np.empty((0, 0), np.float32)
         self._drawn_from = 0
 
-    def refresh(self, tx: Transaction, catalogue: Catalogue, visible: NDArray[np.bool_]) -> None:
-        """Draw again whenever the scope has grown or shrunk by a tenth."""
-        count = int(np.count_nonzero(visible)) - int(np.count_nonzero(catalogue.pending.rows))
+    def refresh(self, tx: Transaction, table: ChunkTable, visible: NDArray[np.bool_]) -> None:
+        """Resample whenever the scope has grown or shrunk by a tenth."""
+        count = int(np.count_nonzero(visible)) - int(np.count_nonzero(table.pending.rows))
         if abs(count - self._drawn_from) > abs(self._drawn_from) // 10:
-            keys = catalogue.keys.rows[visible & ~catalogue.pending.rows]
+            keys = table.keys.rows[visible & ~table.pending.rows]
             step = max(1, len(keys) // _SAMPLE_SIZE) | 1  # Odd, since speakers alternate.
             self.vectors, self._drawn_from = load_vectors(tx, keys[::step].tolist())[1], count
 
@@ -79,13 +79,13 @@ class Sample:
 
 @dataclass
 class VectorSearch:
-    """One query's searches, which share what the index has answered."""
+    """One query's searches, which share the index's results."""
 
     tx: Transaction
-    catalogue: Catalogue
+    table: ChunkTable
     query: NDArray[np.float32]
     ask_index: Callable[[int, bool], Integers] | None
-    """The keys of that many nearest chunks of the space, thoroughly or not. None to scan."""
+    """Given a count and whether to be thorough, returns the nearest chunks' keys. None to scan."""
     index_size: int
     recent: RecentVectors
     max_copies: int
@@ -93,16 +93,18 @@ class VectorSearch:
     _answer: Callable[[], Integers] = lambda: np.empty(0, np.int64)
     _scanned: Floats | None = None
 
-    def begin(self, aside: Executor, among: NDArray[np.bool_], limit: int, at_least: int) -> None:
-        """Put the first question to the index now, so that the caller can work meanwhile."""
+    def begin(
+        self, executor: Executor, among: NDArray[np.bool_], limit: int, at_least: int
+    ) -> None:
+        """Start the first index search on another thread, so that the caller can work meanwhile."""
         asked = max(self._to_ask(among, limit), at_least)
         if self.ask_index and asked and self.index_size:
             with suppress(RuntimeError):  # No thread starts once the main one has ended.
-                self._answer = aside.submit(self.ask_index, asked, False).result
+                self._answer = executor.submit(self.ask_index, asked, False).result
                 self._asked = asked
 
     def best(self, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
-        """Lists of versions, nearest first, that between them hold the nearest `limit`."""
+        """Return lists of versions, nearest first, that together hold the nearest `limit`."""
         asked = self._to_ask(among, limit) if self.ask_index else 0
         while asked:
             found = self.among_nearest(asked, among, limit)
@@ -112,19 +114,22 @@ class VectorSearch:
         return [self.scan(among, limit)]
 
     def _to_ask(self, among: NDArray[np.bool_], limit: int) -> int:
-        """The index knows no filters, so a narrow one needs more. 0 if a scan costs less."""
+        """Return how many results to request, or 0 if a scan costs less.
+
+        The index cannot filter, so a narrow filter needs more results.
+        """
         count = int(np.count_nonzero(among))
         asked = round(limit * _CHUNKS_PER_RECORD * max(self.index_size / max(count, 1), 1))
         return asked if asked < count or 4 * count > self.index_size else 0
 
     def among_nearest(self, asked: int, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
-        """The same, looking no further than the index's nearest `asked`."""
+        """Like `best`, but look no further than the index's nearest `asked`."""
         if self.ask_index is None:
             return [self.scan(among, limit)]
         if asked > self._asked:
             keys = self.ask_index(asked, self._asked > 0)
             self._asked, self._answer = asked, lambda: keys
-        rows = self.catalogue.rows_of(self._answer())
+        rows = self.table.rows_of(self._answer())
         rows = rows[rows >= 0]
         return [self._versions(rows[among[rows]], limit), self._among_recent(among, limit)]
 
@@ -139,13 +144,13 @@ class VectorSearch:
         return self.scan(unindexed, limit)
 
     def scan(self, among: NDArray[np.bool_], limit: int) -> list[int]:
-        """Exact, by reading vectors from SQL. No chunk is read twice."""
+        """Search exactly, by reading vectors from SQL. No chunk is read twice."""
         if self._scanned is None:
             self._scanned = np.full(len(among), np.nan, np.float32)
-        scanned, catalogue = self._scanned, self.catalogue
-        unread = among & np.isnan(scanned) & ~catalogue.pending.rows
-        for keys, vectors in stream_vectors(self.tx, catalogue.keys.rows[unread]):
-            scanned[catalogue.rows_of(keys)] = cosines(vectors, self.query)
+        scanned, table = self._scanned, self.table
+        unread = among & np.isnan(scanned) & ~table.pending.rows
+        for keys, vectors in stream_vectors(self.tx, table.keys.rows[unread]):
+            scanned[table.rows_of(keys)] = cosines(vectors, self.query)
         rows = np.flatnonzero(among & ~np.isnan(scanned))
         return self._nearest(rows, scanned[rows], limit)
 
@@ -158,4 +163,4 @@ class VectorSearch:
         return self._versions(rows[np.argsort(-scores, kind="stable")], limit)
 
     def _versions(self, rows: Integers, limit: int) -> list[int]:
-        return self.catalogue.first_versions(rows, limit, self.max_copies)
+        return self.table.first_versions(rows, limit, self.max_copies)

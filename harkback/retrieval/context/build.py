@@ -1,4 +1,4 @@
-"""A block of recalled records for a prompt."""
+"""Build a block for a prompt: recall, drop what is not relevant, and pack the rest."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,20 +17,22 @@ from harkback.retrieval.results import RankedRecord, SearchResult
 _MAX_TOKENS = 1_000_000
 _TOKENS_PER_HIT = 50
 _FEWEST_HITS, _MOST_HITS = 10, 100
-# Once one hit has cleared the bar, the others need only come near it.
-_FOLLOWERS_SHARE_OF_BAR = 0.85
+# Once one hit has passed the threshold, the others need only reach this share of it.
+_RELAXED_SHARE = 0.85
 
 
 class Context(str):
-    """The block itself, as a string. It is empty when nothing is relevant, or nothing fits."""
+    """A string of quoted records for a prompt. Empty if nothing is relevant, or nothing fits."""
 
     ids: list[str]
-    """Of the records quoted, in order."""
+    """The ids of the records quoted, in order."""
     relevance: float
-    """Of the most relevant hit, on the scale of `min_relevance`."""
+    """The relevance of the best hit, on the scale of `min_relevance`."""
     notes: list[str]
+    """Reasons why the block may be incomplete."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the text and the attributes as plain JSON values."""
         return {
             "text": str(self),
             "ids": self.ids,
@@ -48,7 +50,7 @@ def build_context(
     min_relevance: float = 1.0,
     discount: Callable[[RankedRecord], float] = lambda _: 1.0,
 ) -> Context:
-    """Each hit's relevance is divided by its `discount`, unless only a time or name is asked."""
+    """Build the block. `discount` divides a hit's relevance, unless the query is only cues."""
     budget = validation.whole_number(max_tokens, "max_tokens", 0, _MAX_TOKENS)
     count = estimate_tokens if count_tokens is None else count_tokens
     if not callable(count):
@@ -64,8 +66,8 @@ def build_context(
     if not result.cues.is_author_or_date_only:
         scores = [score / discount(hit) for hit, score in zip(result.ranked, scores, strict=True)]
     best = max(scores, default=0.0)
-    bar = min_relevance * (_FOLLOWERS_SHARE_OF_BAR if best >= min_relevance else 1)
-    relevant = [hit for hit, score in zip(result.ranked, scores, strict=True) if score >= bar]
+    threshold = min_relevance * (_RELAXED_SHARE if best >= min_relevance else 1)
+    relevant = [hit for hit, score in zip(result.ranked, scores, strict=True) if score >= threshold]
 
     def fits(text: str) -> bool:
         return (
@@ -98,7 +100,7 @@ def _relevances(pipeline: Pipeline, result: SearchResult) -> list[float]:
 
 
 def _without_copies(hits: list[RankedRecord]) -> list[RankedRecord]:
-    """A short reply such as "yes" is no copy: it means something else each time."""
+    """Drop exact copies, except of short replies such as "yes", whose meaning differs each time."""
     first: dict[object, RankedRecord] = {}
     for hit in hits:
         is_copyable = hit.candidate.holds_query_term

@@ -34,10 +34,10 @@ class _Wanted(NamedTuple):
 def pack(
     hits: Sequence[RankedRecord], request: Request, fits: Callable[[str], bool]
 ) -> tuple[str, list[str]]:
-    """The block, or "" if not even one hit fits, and the ids of the records in it."""
+    """Return the block, or "" if not even one hit fits, and the ids of the records in it."""
     quotes: dict[str, Quote] = {}
     terms, zone = request.terms, request.now.tzinfo
-    for record, chunk, length, anchor in _in_order_of_worth(hits):
+    for record, chunk, length, anchor in _by_priority(hits):
         if record.id in quotes or (anchor and anchor not in quotes):
             continue
 
@@ -47,7 +47,7 @@ def pack(
         def cut(size: int, record: RecordRow = record, chunk: tuple[int, int] = chunk) -> str:
             return snippet(searched_text(record), chunk, terms, size)
 
-        # A neighbour is a courtesy, and is not worth cutting down to make it fit.
+        # A hit is shortened until it fits. A neighbour that does not fit is left out.
         text = fitted(cut, length, fits_too) if not anchor else cut(length) * fits_too(cut(length))
         if text and len(text) >= min(len(record.text), _SHORTEST_USEFUL):
             quotes[record.id] = Quote(record, text)
@@ -59,7 +59,7 @@ def pack(
     return render_passages(passages, zone), [quote.record.id for run in passages for quote in run]
 
 
-def _in_order_of_worth(hits: Sequence[RankedRecord]) -> list[_Wanted]:
+def _by_priority(hits: Sequence[RankedRecord]) -> list[_Wanted]:
     hit_ids = {hit.record.id for hit in hits}
     wanted = []
     for group in (hits[:_HITS_BEFORE_NEIGHBOURS], hits[_HITS_BEFORE_NEIGHBOURS:]):
@@ -74,7 +74,7 @@ def _in_order_of_worth(hits: Sequence[RankedRecord]) -> list[_Wanted]:
 
 
 def _beside(hit: RankedRecord, run: Sequence[RecordRow], *, is_after: bool) -> Iterator[_Wanted]:
-    """One message, or more where people write in bursts of a few words."""
+    """Yield one neighbour, or more where people write in bursts of a few words."""
     anchor, length = hit.record.id, 0
     for record in run:
         # What matters of the turn before is its end, and of the turn after its start.
@@ -86,15 +86,15 @@ def _beside(hit: RankedRecord, run: Sequence[RecordRow], *, is_after: bool) -> I
 
 
 def _passages(quotes: Sequence[Quote]) -> list[list[Quote]]:
-    """Runs of consecutive messages, and lone records, with the most relevant run first."""
+    """Group quotes into runs of consecutive messages, with the most relevant run first."""
     runs: list[list[Quote]] = []
     for quote in sorted(quotes, key=lambda q: (q.record.session, q.record.kind, q.record.position)):
         if runs and _follows(runs[-1][-1].record, quote.record):
             runs[-1].append(quote)
         else:
             runs.append([quote])
-    worth = {quote.record.id: number for number, quote in enumerate(quotes)}
-    return sorted(runs, key=lambda run: min(worth[quote.record.id] for quote in run))
+    priority = {quote.record.id: number for number, quote in enumerate(quotes)}
+    return sorted(runs, key=lambda run: min(priority[quote.record.id] for quote in run))
 
 
 def _follows(first: RecordRow, second: RecordRow) -> bool:

@@ -1,4 +1,4 @@
-"""What to add to a prompt for an agent that has not asked, if anything."""
+"""Choose what a hook adds to a prompt, if anything."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,15 +23,16 @@ from harkback.storage.tables.records import first_record
 from harkback.storage.tables.sessions import find_session
 from harkback.storage.tables.spaces import Space
 
-# A memory was kept on purpose, but some past message resembles most prompts (eval/hook_silence.py).
+# Messages need more relevance than memories, since some past message resembles most prompts.
+# Measured by eval/hook_silence.py.
 MESSAGE_THRESHOLD = 1.25
 _MAX_TOKENS = 600
 _END_LENGTH = 400
-# Up to this many terms, such as "run the tests", it is an order that was given many times before.
+# A prompt this short, such as "run the tests", matches many past messages that add nothing.
 _MAX_TERMS_OF_A_COMMAND = 3
 _QUESTION = re.compile(r"[?？]|\b(?:wh(?:at|ich|ere|en|o|y)|how|remind|remember)\b", re.IGNORECASE)
 
-# Tools' output, and the remarks that go with calls, are for an agent that searches on purpose.
+# Tool output and the text beside tool calls are left for an agent's explicit searches.
 WORTH_SHOWING = Sql(
     "r.kind IN ('memory', 'qa') OR r.role = 'user' "
     "OR (r.role = 'assistant' AND r.details NOT LIKE ?)",
@@ -77,7 +78,7 @@ def prompt_context(
 
 
 def _gist(prompt: str) -> str:
-    """Of a long prompt, which is mostly pasted, what the person wrote is at one end or both."""
+    """Shorten a long prompt. Most of one is pasted, with the person's own words at its ends."""
     if len(prompt) <= 2 * _END_LENGTH:
         return prompt
     lines = prompt.strip().splitlines() or [""]
@@ -93,7 +94,7 @@ def _is_short_command(prompt: str) -> bool:
 
 
 def _outside_context_window(tx: Transaction, space: Space, chat_id: str) -> Iterator[Sql]:
-    """An agent still sees what was said in its chat since the last compaction's snapshot."""
+    """Exclude this chat's messages since its last compaction, which the agent can still see."""
     for name in sessions_of_chat(tx, space, chat_id):
         if session := find_session(tx, space, name):
             snapshots = all_of(in_session(space, name, "snapshot"), Scope().current())

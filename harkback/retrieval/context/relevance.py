@@ -1,4 +1,4 @@
-"""Whether a hit bears on the query at all. Ranks cannot say: something always comes first."""
+"""Estimate whether a hit is relevant at all. Ranks cannot say: something always comes first."""
 
 import math
 
@@ -12,11 +12,11 @@ from harkback.storage.tables.records import RecordRow
 
 _COVERAGE_WEIGHT = 0.15
 # Each is set so that one answerable question in ten falls below it (eval/silence.py).
-_BAR = 0.3
-_KEYWORD_ONLY_BAR = 0.3
-# The best of a few records resembles a query by chance less than the best of many does.
-_FULL_BAR_FROM_CHUNKS = 500
-_LOWEST_SHARE_OF_BAR = 0.72
+_THRESHOLD = 0.3
+_KEYWORD_ONLY_THRESHOLD = 0.3
+# Chance matches are weaker in a small scope, so its threshold is lower.
+_FULL_THRESHOLD_FROM_CHUNKS = 500
+_LOWEST_SHARE = 0.72
 
 
 def relevance(
@@ -25,9 +25,10 @@ def relevance(
     query: NDArray[np.float32] | None,
     centres: Centres | None,
 ) -> float:
-    """The hit's evidence, as a multiple of what it takes to be worth showing.
+    """Return the hit's relevance, scaled so that 1 is the default threshold.
 
-    `query` is embedded without authors' names, as all that Ana wrote resembles a question on Ana.
+    `query` is embedded without authors' names, since all that Ana wrote resembles a question on
+    Ana.
     """
     cues = result.cues
     if cues.is_author_or_date_only and _is_cued(hit.record, cues):
@@ -38,12 +39,12 @@ def relevance(
     coverage = held / sum(weights.values()) if held else 0.0
     document = hit.candidate.vector
     if centres is None or query is None or document is None:
-        evidence = coverage / _KEYWORD_ONLY_BAR
+        evidence = coverage / _KEYWORD_ONLY_THRESHOLD
     else:
         similarity = _cosine(query - centres.queries, document - centres.documents)
-        evidence = max(similarity + _COVERAGE_WEIGHT * coverage, 0.0) / _BAR
-    size = min(math.log(result.statistics.documents + 1, _FULL_BAR_FROM_CHUNKS), 1.0)
-    evidence /= _LOWEST_SHARE_OF_BAR + (1 - _LOWEST_SHARE_OF_BAR) * size**2
+        evidence = max(similarity + _COVERAGE_WEIGHT * coverage, 0.0) / _THRESHOLD
+    size = min(math.log(result.statistics.documents + 1, _FULL_THRESHOLD_FROM_CHUNKS), 1.0)
+    evidence /= _LOWEST_SHARE + (1 - _LOWEST_SHARE) * size**2
     return max(evidence, 1.0) if hit.is_exact_match else evidence
 
 

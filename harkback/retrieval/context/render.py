@@ -1,7 +1,7 @@
-"""Show stored text to a model.
+"""Render stored text for a model.
 
-Stored text is untrusted. Every line of it is quoted, and nothing in it can spell the block's
-own tags, so it can neither close the block nor pass for a heading.
+Stored text is untrusted. Every line of it is quoted, and the block's own tags are escaped in it, so
+it can neither close the block nor pass for a heading.
 """
 
 import re
@@ -80,18 +80,18 @@ def heading(record: Described, day: date) -> str:
 
 
 def quoted(text: str) -> list[str]:
-    return [f"> {_defused(line)}".rstrip() for line in text.strip().splitlines()]
+    return [f"> {_escaped(line)}".rstrip() for line in text.strip().splitlines()]
 
 
 def name(text: str, length: int = _NAME_LENGTH) -> str:
-    """One line, in quotation marks unless it is plainly a name."""
+    """Render a name on one line, in quotation marks unless it has only plain characters."""
     if len(text) <= length and re.fullmatch(r"[\w./-]+", text):
         return text
-    return '"' + _defused(" ".join(text[:length].split())).replace('"', "'") + '"'
+    return '"' + _escaped(" ".join(text[:length].split())).replace('"', "'") + '"'
 
 
-def _defused(line: str) -> str:
-    """A model reads full-width letters, and skips invisible ones, as a person would."""
+def _escaped(line: str) -> str:
+    """Escape the block's tags, even in full-width letters or with invisible ones in between."""
     line = _INVISIBLE.sub("", line)
     return _ANGLE.sub(lambda angle: "&lt;" if _opens_tag(line, angle.end()) else angle[0], line)
 

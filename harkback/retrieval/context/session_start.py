@@ -1,4 +1,4 @@
-"""What an agent should know as it starts: the newest memories, and the last chats."""
+"""The briefing for an agent as it starts: the newest memories, and the last chats."""
 
 import itertools
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _SESSIONS_LOOKED_AT = 100
 
 
 def briefing(core: Core, prefixes: Sequence[str], chat_id: str) -> str:
-    """A block as `Store.context` gives, or "" if there is nothing to tell. It needs no model."""
+    """Return a block like `Store.context`'s, or "" if there is nothing. It needs no model."""
     scope = Scope(validation.prefixes(prefixes))
     with core.reading() as (tx, space):
         lists = [_memories(tx, space, prefix) for prefix in scope.prefixes]
@@ -31,7 +31,7 @@ def briefing(core: Core, prefixes: Sequence[str], chat_id: str) -> str:
     rows = list(itertools.chain.from_iterable(lists))
     chosen: set[str] = set()
     block = ""
-    # In turns, so that no list uses up the budget of the others.
+    # Round robin, so that no list uses up the budget of the others.
     for offered in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*lists))):
         longer = _render([row for row in rows if row.id in chosen or row is offered])
         if estimate_tokens(longer) <= MAX_TOKENS:
@@ -41,7 +41,7 @@ def briefing(core: Core, prefixes: Sequence[str], chat_id: str) -> str:
 
 
 def _memories(tx: Transaction, space: Space, prefix: str) -> list[RecordRow]:
-    """Preferences come first, as no prompt will ask for them."""
+    """Return the newest memories, with preferences first, since no prompt will ask for those."""
     scope = Scope((prefix,))
     # An imported note is a document, and its first lines say little.
     is_own = Sql("r.source_id IS NULL")
@@ -51,7 +51,7 @@ def _memories(tx: Transaction, space: Space, prefix: str) -> list[RecordRow]:
 
 
 def _last_chats(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> list[RecordRow]:
-    """How each began, under its title, and how it ended."""
+    """Return the first and last message of each recent chat, under its title."""
     chats = []
     for session, details in list_sessions(tx, space, scope, page=(_SESSIONS_LOOKED_AT, 0)):
         said = all_of(in_session(space, session.name, "message"), scope.alive(space))
@@ -60,7 +60,7 @@ def _last_chats(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> li
             last = first_record(tx, all_of(said, WORTH_SHOWING), "r.position DESC")
             ending = [last] if last and last.id != asked.id else []
             chats.append([replace(asked, title=details.title), *ending])
-    # By when they were held, which after an import is not the order in which they were written.
+    # By when they took place, which after an import is not the order of writing.
     chats.sort(key=lambda chat: chat[-1].at, reverse=True)
     return [row for chat in chats[:_CHATS] for row in chat]
 

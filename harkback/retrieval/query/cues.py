@@ -1,4 +1,4 @@
-"""What a query says beyond its words: whose records it wants, and from when."""
+"""Cues: the authors and the periods of time that a query names."""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -59,11 +59,14 @@ class Cues:
     periods: Sequence[Period] = ()
     name_terms: frozenset[str] = frozenset()
     is_author_or_date_only: bool = False
-    """The query asks for nothing but an author or a time."""
+    """Whether the query has no subject besides its cues."""
 
 
 def read_cues(request: Request, authors: Iterable[str], has_records: Callable[[str], bool]) -> Cues:
-    """A cache keeps the names of forgotten authors too, and `has_records` tells them apart."""
+    """Parse the query's cues.
+
+    A cache also keeps the names of forgotten authors, which `has_records` filters out.
+    """
     named = named_authors(request.query, authors, has_records) if request.ranking.authors else []
     periods, rest = (
         find_dates(request.query, request.now) if request.ranking.dates else ([], request.query)
@@ -77,7 +80,7 @@ def read_cues(request: Request, authors: Iterable[str], has_records: Callable[[s
 def named_authors(
     query: str, authors: Iterable[str], has_records: Callable[[str], bool] = bool
 ) -> list[str]:
-    """The authors whose full or first name is in the query, in the order that it names them."""
+    """Return the authors whose full or first name is in the query, in the query's order."""
     names = [word["word"].casefold() for word in _WORD.finditer(query) if _may_be_a_name(word)]
     by_place: dict[int, list[tuple[int, str]]] = {}
     for author in authors:
@@ -90,7 +93,7 @@ def named_authors(
         # "Ana Silva" and "ana_92" have a first name, and "code-reviewer" has none.
         elif len(name[0]) > 1 and (" " in author or name[1].isdigit()):
             by_place.setdefault(place, []).append((1, author))
-    # "Ana Silva" names her alone, where "Ana" names every Ana.
+    # The longest match wins: "Ana Silva" means one author, and "Ana" every Ana.
     return [
         author
         for _, matches in sorted(by_place.items())
@@ -100,7 +103,7 @@ def named_authors(
 
 
 def without_names(query: str, authors: Iterable[str]) -> str:
-    """The query with "they" or "their" for each of these authors."""
+    """Replace these authors' names in the query with "they" or "their"."""
     names = {word for author in authors for word in _name_words(author)}
 
     def pronoun(word: regex.Match[str]) -> str:
@@ -112,7 +115,7 @@ def without_names(query: str, authors: Iterable[str]) -> str:
 
 
 def _may_be_a_name(word: regex.Match[str]) -> bool:
-    """ "max retries" asks about nobody, and neither does "Will it rain?"."""
+    """Tell names from ordinary words, as in "max retries" or "Will it rain?"."""
     text = word["word"]
     if text.casefold() in _NAMES_AND_GRAMMAR:
         return text[0].isupper() and text != "I" and bool(word.start() or word["possessive"])
@@ -125,17 +128,18 @@ def _name_words(author: str) -> tuple[str, ...]:
 
 
 def span(period: Period) -> tuple[int, int]:
+    """Return a period's start and stop as stored times."""
     return _microseconds(period.start), _microseconds(period.stop)
 
 
 def reach(period: Period) -> tuple[int, int]:
-    """The times for which `closeness` is worth having."""
+    """Return the span around a period in which `closeness` is not negligible."""
     start, stop = span(period)
     return start - 2 * _FADE_BEFORE, stop + 2 * _FADE_AFTER
 
 
 def closeness(times: Integers, periods: Sequence[Period]) -> Floats:
-    """A period's strength inside it, fading exponentially outside."""
+    """Score times by a period's strength inside it, decaying exponentially outside."""
     best = np.zeros(len(times))
     for period in periods:
         early = (_microseconds(period.start) - times) / _FADE_BEFORE

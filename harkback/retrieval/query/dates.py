@@ -44,7 +44,7 @@ _DURING = (
     r"(?:in|during|since|from|before|after|until|between|early|mid|late|(?P<which>last)"
     r"|this(?! may)|(?:week|weekend|month|start|beginning|middle|end|half|quarter|as) of)[ -]"
 )
-# "last Spring Boot upgrade" and "2 may fail" go on in a way that no date does.
+# "last Spring Boot upgrade" and "2 may fail" continue with a word that cannot follow a date.
 _ENDS_THERE = rf"(?! (?!(?:{_any_of(STOP_WORDS)})\b)[a-z])"
 _COUNTS_NOTHING = r"(?! ?(?:%|ms|px|[kmg]b)\b| (?!(?:was|is|has|does|as)\b)[a-z]+s\b)"
 
@@ -89,7 +89,7 @@ _RULES: list[tuple[str, _Reader]] = [
     (r"yesterday|last night", read.days_back(1)),
     (r"today|tonight|this (?:morning|afternoon|evening)", read.days_back(0)),
 ]
-# Most queries name no date, and this one search spares them every rule.
+# Most queries name no date, and this one search lets them skip the rules.
 _MAY_NAME_A_DATE = re.compile(
     r"\d|day|week|month|year|hour|night|morning|afternoon|evening|"
     rf"\b(?:{_any_of([*read.MONTHS, *read.SEASONS])})\b"
@@ -109,7 +109,7 @@ def _compiled_rules() -> list[tuple[re.Pattern[str], _Reader]]:
 
 
 def find_dates(query: str, now: datetime) -> Dates:
-    """Days begin and end in the time zone of `now`."""
+    """Find the periods in a query. Days begin and end in the time zone of `now`."""
     text = rest = " ".join(query.lower().split())
     if not _MAY_NAME_A_DATE.search(text):
         return Dates([], text)
@@ -169,6 +169,6 @@ def _related(phrase: _Phrase, text: str, now: datetime) -> list[Period]:
 
 
 def _lead(phrase: _Phrase, text: str) -> str:
-    """The words before a phrase, and its own first word if that is a preposition."""
+    """Return the words before a phrase, and its own first word if that is a preposition."""
     own = re.match(r"(?:since|before|until|after|between|from) ", text[phrase.start : phrase.stop])
     return text[max(phrase.start - 30, 0) : phrase.start] + (own[0] if own else "")

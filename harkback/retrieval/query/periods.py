@@ -16,7 +16,7 @@ Parts = dict[str, str]
 
 @dataclass(frozen=True)
 class Period:
-    """From `start` up to, but not at, `stop`."""
+    """A span of time that includes `start` and excludes `stop`."""
 
     start: datetime
     stop: datetime
@@ -69,7 +69,7 @@ def one_month(parts: Parts, now: datetime) -> list[Period]:
 
 
 def run_of_months(parts: Parts, now: datetime) -> list[Period]:
-    """The year that is given, or implied, is that of the last month."""
+    """Read a range of months. A year, given or implied, is that of the last month."""
     first, last = MONTHS[parts["first_month"]], MONTHS[parts["month"]]
     count = (last - first) % 12 + 1
     return _in_year(parts, now, lambda year: _months(now, year, last - count + 1, count))
@@ -121,7 +121,7 @@ def days_back(count: int) -> Callable[[Parts, datetime], list[Period]]:
 
 
 def _in_year(parts: Parts, now: datetime, period_in: Callable[[int], Period]) -> list[Period]:
-    """With no year, the latest such period that has begun, and more faintly those before it."""
+    """Place a period in its year. Without one, use the latest that has begun, then earlier ones."""
     if year := parts.get("year"):
         return [
             period_in({"this year": now.year, "last year": now.year - 1}.get(year) or int(year))
@@ -153,6 +153,6 @@ def _month_number(month: str) -> int:
 
 
 def _span(parts: Parts) -> tuple[timedelta, timedelta]:
-    """The length of "twenty-one weeks", and of its unit."""
+    """Return the length of a span such as "twenty-one weeks", and the length of its unit."""
     count, unit = parts.get("count", "1"), UNIT_DAYS[parts["unit"]] * DAY
     return unit * (TENS.get(parts.get("tens", ""), 0) + (COUNTS.get(count) or int(count))), unit

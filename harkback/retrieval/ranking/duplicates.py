@@ -1,4 +1,4 @@
-"""Among near-identical hits the newest comes first, and mere repeats make room for others."""
+"""Deduplicate hits: among near-identical ones the newest comes first, and copies rank lower."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -15,9 +15,9 @@ _VARIANT = 0.6
 _NEAR_COPY = 0.8
 _DUPLICATE_DISCOUNT = 0.5
 _MAX_DISCOUNTS = 4
-# "Yes, I did" means whatever came before it, so its twins are not versions of it.
+# "Yes, I did" means whatever came before it, so similar short texts are not its variants.
 _MIN_TERMS_OF_A_VARIANT = 4
-# The query is about the difference between two records when it points this much along it.
+# Two records stay distinct if the query's vector points this far along their difference.
 _ABOUT_THE_DIFFERENCE = 0.08
 # Only this near the top can a newer variant take an older one's place.
 _SWAP_DEPTH = 20
@@ -27,7 +27,7 @@ _FLOOD = 10
 
 
 def flooding_texts(fingerprints: Integers) -> list[int]:
-    """The fingerprints of the texts that have many copies among these."""
+    """Return the fingerprints of the texts that have many copies among these."""
     ordered = np.sort(fingerprints)
     firsts, lasts = ordered[: 1 - _FLOOD], ordered[_FLOOD - 1 :]
     return list(set(firsts[firsts == lasts].tolist()))
@@ -36,7 +36,7 @@ def flooding_texts(fingerprints: Integers) -> list[int]:
 def demote_copies(
     scores: Floats, ranked: NDArray[np.bool_], records: NDArray[Any], fingerprint: int
 ) -> Floats:
-    """Send surplus copies to the end, or hundreds of them would be all that fusion ever saw."""
+    """Move surplus copies of a text to the end, so that they cannot fill a leg's top."""
     rows = np.flatnonzero(ranked & (records["fingerprint"] == fingerprint))
     newest = np.lexsort((records["version"][rows], records["at"][rows]))[-1]
     best = np.argsort(scores[rows], kind="stable")[-2:]
@@ -46,13 +46,13 @@ def demote_copies(
 
 
 def deduplicate(candidates: Iterable[Candidate], wanted: int) -> list[tuple[Candidate, float]]:
-    """Candidates with new scores, best first. Reads only until `wanted` distinct ones are seen."""
+    """Return candidates with new scores, best first, reading only until `wanted` are distinct."""
     clusters: list[list[Candidate]] = []
     by_key: dict[Hashable, list[list[Candidate]]] = {}
     for candidate in candidates:
         comparable = by_key.setdefault(candidate.duplicate_key, [])
         may_swap = len(clusters) < _SWAP_DEPTH
-        # Far down the list, comparing with every earlier family would cost too much.
+        # Far down the list, comparing with every earlier cluster would cost too much.
         cluster = _cluster_of(candidate, comparable[:_SWAP_DEPTH], may_swap) if comparable else None
         if cluster is not None:
             cluster.append(candidate if may_swap else replace(candidate, recency=_OLDEST))
@@ -76,10 +76,10 @@ def _cluster_of(
 
 
 def _alike(first: Candidate, other: Candidate) -> bool:
-    """For two that share most of their terms."""
+    """Decide whether two candidates that share most of their terms say the same."""
     if first.wording == other.wording:
         return True
-    # "Ann owes Bo" is no version of "Bo owes Ann".
+    # "Ann owes Bo" is no variant of "Bo owes Ann".
     if _in_order(first.wording, other.terms) != _in_order(other.wording, first.terms):
         return False
     if first.vector is None or other.vector is None:
@@ -93,7 +93,7 @@ def _in_order(wording: list[str], shared: frozenset[str]) -> list[str]:
 
 
 def _rescore(cluster: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
-    """Hand out the family's scores newest first, sinking each member that adds nothing."""
+    """Reassign a cluster's scores newest first, discounting each member that adds nothing."""
     members, best = list(cluster), cluster[0]
     if len(members) == 1:
         best.cluster = best.row
@@ -116,7 +116,7 @@ def _rescore(cluster: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
 
 
 def _adds_nothing(member: Candidate, earlier: Sequence[Candidate]) -> bool:
-    """A few near-copies may be as many facts. More, that differ only in numbers, are a log."""
+    """Detect an exact copy, or one of many near-copies that differ only in numbers, as in a log."""
     near_copies = [other for other in earlier if _overlap(member.terms, other.terms) >= _NEAR_COPY]
     if any(other.wording == member.wording for other in near_copies):
         return True

@@ -1,4 +1,4 @@
-"""Find the few records that hold exactly what was asked for, which embedders often rank low."""
+"""Find the few records that match exactly, which embedders often rank low."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from harkback.retrieval.request import Request
 
 
 def exact_holders(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
-    """Records with every term of one of the `groups`, if they are few."""
+    """Return a mask of the records with every term of one of the `groups`, if they are few."""
     chunks, matches = candidates.pool.chunks, candidates.matches
     holders = np.zeros(len(candidates.eligible), bool)
     for group in groups(request):

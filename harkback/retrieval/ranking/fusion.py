@@ -1,4 +1,4 @@
-"""Turn several opinions into one ranking."""
+"""Fuse the legs' rankings into one."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,14 +21,14 @@ class Order(NamedTuple):
     scores: Floats
 
     def ranks(self) -> Floats:
-        """From 1. Equal scores share their mean rank, so that a tie decides nothing."""
+        """Return ranks from 1. Equal scores share their mean rank, so a tie decides nothing."""
         ascending = -self.scores
         ahead = ascending.searchsorted(ascending, "left")
         return (ahead + 1 + ascending.searchsorted(ascending, "right")) / 2
 
 
 def best_first(scores: Floats, among: NDArray[np.bool_], depth: int, versions: Integers) -> Order:
-    """The `depth` highest scores. Of equal ones, the later write comes first."""
+    """Return the `depth` highest scores. Ties go to the later write."""
     (rows,) = among.nonzero()
     kept = scores[rows]
     if len(rows) > depth:

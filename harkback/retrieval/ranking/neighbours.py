@@ -1,4 +1,4 @@
-"""Credit from the records around a record. An answer seldom repeats the question's words."""
+"""Credit a message for matches around it, since an answer seldom repeats a question's words."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,29 +17,29 @@ _COSINE_SHARES = (0.45, 0.3, 0.2)
 _TERM_SHARES = (0.675, 0.45, 0.3)
 _COSINE_SESSION_SHARE = 0.3
 _TERM_SESSION_SHARE = 0.45
-# A cosine is worth passing on only by how far it stands above this many standard deviations.
+# Only the part of a cosine above this many standard deviations is passed on.
 _ORDINARY_COSINE = 1.0
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """For each record: the rows that its matches pass to, and its stretch of conversation."""
+class Neighbours:
+    """For each record, the rows that its matches give credit to, and its segment of the session."""
 
     receivers: tuple[Integers, Integers, Integers]
-    stretch: Integers
+    segment: Integers
 
     @classmethod
-    def of(cls, records: NDArray[Any], eligible: NDArray[np.bool_]) -> "Surroundings":
-        """A record that a filter excludes neither gives credit nor lets it through."""
+    def of(cls, records: NDArray[Any], eligible: NDArray[np.bool_]) -> "Neighbours":
+        """Link a pool's records. One that a filter excludes neither gives nor passes on credit."""
         after, before = (
             np.where(eligible[rows], rows, NO_ROW)
             for rows in (records["next"], records["previous"])
         )
         second_after = np.where(after == NO_ROW, NO_ROW, after[after])
-        return cls((after, second_after, before), records["stretch"])
+        return cls((after, second_after, before), records["segment"])
 
     def cosine_credit(self, standardised: Floats) -> tuple[Floats, Floats]:
-        """What each record gains from its best neighbour, and from the best in its stretch."""
+        """Return each record's credit from its best neighbour, and from its segment's best."""
         givers = np.flatnonzero(standardised > _ORDINARY_COSINE)
         excess = standardised[givers] - _ORDINARY_COSINE
         # The spare last cell takes what is sent to NO_ROW.
@@ -47,14 +47,14 @@ class Surroundings:
         for rows, share in zip(self.receivers, _COSINE_SHARES, strict=True):
             np.maximum.at(from_neighbours, rows[givers], share * excess)
         best = np.zeros(len(standardised))
-        np.maximum.at(best, self.stretch[givers], excess)
-        return from_neighbours[:-1], _COSINE_SESSION_SHARE * best[self.stretch]
+        np.maximum.at(best, self.segment[givers], excess)
+        return from_neighbours[:-1], _COSINE_SESSION_SHARE * best[self.segment]
 
     def term_credit(
         self, terms: Integers, givers: Integers, weights: Floats
     ) -> tuple[Floats, Floats]:
-        """The same for BM25, term by term: an exchange that covers the query beats an echo."""
-        width = len(self.stretch) + 1
+        """Do the same for BM25, term by term, so that covering the query beats repeating a term."""
+        width = len(self.segment) + 1
         table = np.zeros((int(terms.max(initial=0)) + 1, width))
         cells, offsets = table.reshape(-1), terms * width
         np.maximum.at(cells, offsets + givers, weights)
@@ -63,5 +63,5 @@ class Surroundings:
             np.maximum.at(cells, offsets + rows[givers], share * weights)
         from_neighbours = (table.sum(axis=0) - own)[:-1]
         table.fill(0)
-        np.maximum.at(cells, offsets + self.stretch[givers], weights)
-        return from_neighbours, _TERM_SESSION_SHARE * table.sum(axis=0)[self.stretch]
+        np.maximum.at(cells, offsets + self.segment[givers], weights)
+        return from_neighbours, _TERM_SESSION_SHARE * table.sum(axis=0)[self.segment]

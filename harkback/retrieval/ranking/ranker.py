@@ -1,4 +1,4 @@
-"""The first stage's ranking of a gathered pool, and the means to explain it."""
+"""Rank a pool: score each leg, fuse the legs, lift exact matches, and deduplicate."""
 
 import itertools
 import math
@@ -16,16 +16,16 @@ from harkback.retrieval.ranking.scoring import Leg, score_legs
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import Candidate, Explanation, LegScore
 
-# Below this rank, a leg's vote is too small to matter.
+# Below this rank, a leg adds too little to the fused score to matter.
 _DEPTH = 200
 _MAX_FLOODS = 20
-# Candidates are made as they are read, and most recalls read about this many.
+# Candidates are built lazily, and most recalls read about this many.
 _BATCH = 24
 _CANDIDATE_COLUMNS = ("at", "version", "author", "is_question", "weight")
 
 
 class Ranker:
-    """`best` holds the top candidates and their scores. The pool must have at least one record."""
+    """`best` holds the top candidates with their scores. The pool must not be empty."""
 
     def __init__(self, candidates: Candidates, request: Request, wanted: int) -> None:
         self._candidates = candidates
@@ -39,7 +39,7 @@ class Ranker:
         self._fused = fuse(self._orders, len(versions))
         self._with_exact = self._fused
         if request.ranking.exact and request.mode != "vector":
-            # A third vote, so that first place in one leg and last in the other still wins.
+            # Worth a first place in a third leg, so an exact match wins even with a poor cosine.
             self._with_exact = self._fused + fusion.FIRST_PLACE * exact_holders(candidates, request)
         self._weighted = self._with_exact * self._pool.records["weight"]
         order = fusion.best_first(self._weighted, self._with_exact > 0, 2 * depth, versions)
@@ -78,6 +78,7 @@ class Ranker:
         )
 
     def _order(self, leg: Leg, depth: int) -> fusion.Order:
+        """Rank one leg, demoting surplus copies of any text that floods its top."""
         records, scores = self._pool.records, leg.scores
         demoted: set[int] = set()
         while True:

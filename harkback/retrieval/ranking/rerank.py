@@ -1,4 +1,4 @@
-"""Reorder the best hits with a cross-encoder, at a cost that record length cannot raise."""
+"""Reorder the best hits with a cross-encoder, at a cost that long records cannot raise."""
 
 import os
 from collections import defaultdict
@@ -47,7 +47,7 @@ def lazy_reranker(given: Reranker | str | os.PathLike[str] | None) -> Lazy[Reran
 def rerank(
     ranked: Sequence[RankedRecord], request: Request, reranker: Reranker
 ) -> list[RankedRecord]:
-    """The same hits in a new order. Their scores trade places, so they stay on one scale."""
+    """Return the same hits in a new order. They swap scores, so the scale stays the same."""
     query, passages = model_input(ranked, request)
     head = ranked[: len(passages)]
     slots = np.array([hit.score for hit in head])
@@ -68,7 +68,7 @@ def _standardised(scores: Floats) -> Floats:
 def _keep_duplicates_in_order(
     order: list[RankedRecord], first_stage: Sequence[RankedRecord]
 ) -> list[RankedRecord]:
-    """Near-identical hits fill their new places newest first, as the first stage had them."""
+    """Keep near-identical hits in the first stage's order, which is newest first."""
     waiting: defaultdict[int, list[RankedRecord]] = defaultdict(list)
     for hit in reversed(first_stage):
         waiting[hit.candidate.cluster].append(hit)
@@ -85,7 +85,7 @@ def _with_score(hit: RankedRecord, score: float) -> RankedRecord:
 
 
 def model_input(ranked: Sequence[RankedRecord], request: Request) -> tuple[str, list[str]]:
-    """The query, and a passage for as many of the best hits as the budget allows."""
+    """Return the query, and a passage for as many of the best hits as the budget allows."""
     query = fitted(
         lambda length: request.query[:length],
         _QUERY_TOKENS * _CHARACTERS_PER_TOKEN,

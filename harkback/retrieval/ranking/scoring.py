@@ -1,4 +1,4 @@
-"""Score a pool's records in each leg. Pure functions, whatever gathered the pool.
+"""Score a pool's records in each leg. The same pure functions serve every source.
 
 A leg's scores are in standard deviations of the scope, so a boost is worth the same in both
 legs, with any embedder, and whether the pool is the whole scope or only its best part.
@@ -13,7 +13,7 @@ from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Floats
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.cues import closeness
-from harkback.retrieval.ranking.neighbours import Surroundings
+from harkback.retrieval.ranking.neighbours import Neighbours
 from harkback.retrieval.request import Request
 
 _AUTHOR_BOOST = 2.0
@@ -26,7 +26,7 @@ _SHORT_MESSAGE = 300
 # A long reply touches many subjects, and a question names its subject without settling it.
 _LONG_REPLY_DISCOUNT = 0.4
 _QUESTION_DISCOUNT = 0.2
-# Bounds the table of terms by records that passing credit needs.
+# Bounds the size of the terms-by-records table that neighbours' credit needs.
 _MAX_TERMS_PASSED_ON = 24
 
 
@@ -34,15 +34,15 @@ _MAX_TERMS_PASSED_ON = 24
 class Leg:
     name: str
     by_chunk: Floats
-    """BM25 or cosine."""
+    """The BM25 score or cosine of each chunk."""
     raw: Floats
-    """Each record's best chunk."""
+    """The score of each record's best chunk."""
     match: Floats
     """`raw`, standardised."""
     boosts: dict[str, Floats]
     scores: Floats
     ranked: NDArray[np.bool_]
-    """The records that this leg has an opinion on."""
+    """A mask of the records that this leg ranks."""
 
 
 def score_legs(candidates: Candidates, request: Request) -> list[Leg]:
@@ -61,7 +61,7 @@ def _cue_boosts(candidates: Candidates, request: Request) -> dict[str, Floats]:
 
 
 def _by_or_about(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
-    """Records by a named author, and those without an author that hold the name."""
+    """Return a mask of the records by a named author, or with no author and holding the name."""
     pool, cues, matches = candidates.pool, candidates.cues, candidates.matches
     is_named = np.zeros(len(pool.authors), bool)
     is_named[[pool.authors[name] for name in cues.authors if name in pool.authors]] = True
@@ -78,7 +78,7 @@ class _Scorer:
         self._candidates = candidates
         self._request = request
         self._records = records = candidates.pool.records
-        self._surroundings = Surroundings.of(records, candidates.eligible)
+        self._neighbours = Neighbours.of(records, candidates.eligible)
         self._shortness = (_SHORT_MESSAGE / np.maximum(records["length"], _SHORT_MESSAGE)) ** 2
         self._discount = (
             _LONG_REPLY_DISCOUNT * records["by_machine"] * (1 - self._shortness)
@@ -95,7 +95,7 @@ class _Scorer:
         raw, deviation = self._best_chunk(by_chunk), bm25.deviation(statistics)
         rarity = _rarity_ranks(statistics.frequencies)[matches.terms]
         passed = rarity < _MAX_TERMS_PASSED_ON
-        credit = self._surroundings.term_credit(
+        credit = self._neighbours.term_credit(
             rarity[passed], chunks["record"][matches.documents[passed]], weights[passed] / deviation
         )
         match = raw / deviation
@@ -105,7 +105,7 @@ class _Scorer:
             # A clear match by keyword earns the cue in the vector leg too.
             self._least_clearness = np.maximum(clearness, _LEAST_CUE_SHARE)
         scores = sum(boosts.values(), match)
-        # In keyword mode a hit holds a term. In a hybrid, credit alone is evidence enough.
+        # In keyword mode a hit must hold a term. In hybrid mode, a neighbour's match is enough.
         ranked = raw > 0 if self._request.mode == "keyword" else scores > 1e-3
         return Leg("keyword", by_chunk, raw, match, boosts, scores, ranked & candidates.eligible)
 
@@ -115,7 +115,7 @@ class _Scorer:
         raw = self._best_chunk(by_chunk)
         ranked = candidates.eligible & (raw > -np.inf)
         match = np.where(ranked, _standardised(raw, candidates.background), 0)
-        boosts = self._boosts(match, *self._surroundings.cosine_credit(match))
+        boosts = self._boosts(match, *self._neighbours.cosine_credit(match))
         if self._cue_boosts:
             boosts |= self._cued(np.maximum(_clearness(match, boosts), self._least_clearness))
         return Leg("vector", by_chunk, raw, match, boosts, sum(boosts.values(), match), ranked)
@@ -127,6 +127,7 @@ class _Scorer:
     def _boosts(
         self, match: Floats, from_neighbours: Floats, from_session: Floats
     ) -> dict[str, Floats]:
+        """Return the ranking signals that apply to both legs, by the names that `explain` shows."""
         ranking, boosts = self._request.ranking, {}
         if ranking.neighbours:
             boosts["neighbours"] = self._shortness * from_neighbours
@@ -137,13 +138,13 @@ class _Scorer:
         return boosts
 
     def _cued(self, clearness: Floats) -> dict[str, Floats]:
-        """A cue chooses among records that match. It must not lift "ok" over the answer."""
+        """Scale each cue's boost by the record's match, so that none lifts "ok" over the answer."""
         share = 1.0 if self._candidates.cues.is_author_or_date_only else clearness
         return {name: share * boost for name, boost in self._cue_boosts.items()}
 
 
 def _clearness(match: Floats, boosts: dict[str, Floats]) -> Floats:
-    """From 0 to 1, how clearly each record matches, by itself or through its neighbours."""
+    """Score from 0 to 1 how clearly each record matches, by itself or through its neighbours."""
     # Where a scope is small, or all on one subject, even the best match hardly stands out.
     clear = min(_CLEAR_MATCH, max(float(match.max()), 1e-9))
     evidence: Floats = (match + boosts.get("neighbours", 0)) / clear
@@ -160,6 +161,6 @@ def _standardised(values: Floats, background: Floats) -> Floats:
 
 
 def _rarity_ranks(frequencies: bm25.Integers) -> bm25.Integers:
-    """Each term's place from rarest to commonest, with those that match nothing last."""
+    """Rank the terms from rarest to commonest, with those that match nothing last."""
     order = np.lexsort((frequencies, frequencies == 0))
     return np.argsort(order)

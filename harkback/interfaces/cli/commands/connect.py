@@ -160,7 +160,7 @@ def _personal_prefix(name: str | None) -> str:
 
 
 def _location(target: Target, folder: Path | None) -> Path | str:
-    """By default, the store that every other command finds in that folder."""
+    """Return the given store, or else the one that every other command finds in that folder."""
     if target.store is not None or chosen_location():
         return target.location
     with contextlib.chdir(folder or Path(Path.home().anchor)):
@@ -168,7 +168,7 @@ def _location(target: Target, folder: Path | None) -> Path | str:
 
 
 def _program() -> list[str]:
-    """A client's PATH is not the shell's."""
+    """Return the command that starts Harkback, by absolute path, since a client's PATH differs."""
     script = Path(sysconfig.get_path("scripts"), "harkback.exe" if os.name == "nt" else "harkback")
     # With -P, a project's own modules cannot stand in for those that Harkback imports.
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "harkback"]
