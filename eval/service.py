@@ -32,7 +32,7 @@ import psutil
 from eval.speed.texts import FILES, whole_turns
 from harkback import Store
 from harkback.evaluation.datasets.locomo import load_locomo
-from harkback.interfaces.http.tokens import Tokens
+from harkback.memory.access_tokens import Tokens
 from harkback.models.cores import usable_cores
 
 TARGET = 0.7

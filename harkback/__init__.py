@@ -30,7 +30,7 @@ from harkback.retrieval.context.build import Context
 from harkback.retrieval.diagnosis import Diagnosis
 from harkback.retrieval.request import Ranking
 from harkback.retrieval.results import Explanation, Hit, Hits, LegScore
-from harkback.transcripts.importing import import_transcripts
+from harkback.transcripts.api import import_transcripts
 from harkback.transcripts.projects import project_prefix
 from harkback.transcripts.report import ImportReport, Remark
 

@@ -18,7 +18,7 @@ class ConflictError(HarkbackError):
 
 
 class StoreError(HarkbackError):
-    """The store could not be opened, read or written."""
+    """The store is missing, closed, read-only, damaged or too new, or its disk is full."""
 
 
 class StoreBusyError(StoreError):

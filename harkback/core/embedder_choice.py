@@ -6,7 +6,7 @@ from dataclasses import replace
 from harkback.core import validation
 from harkback.errors import EmbedderMismatchError, InvalidInputError, ModelError
 from harkback.models.lazy import Lazy
-from harkback.models.loading import load_embedder, reach
+from harkback.models.loading import load_embedder, probe
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder
 from harkback.models.spec import ModelSpec
@@ -28,7 +28,7 @@ class EmbedderChoice:
             self._model = Lazy(self._load)
         elif type(given) is OpenAIEmbedder:  # A subclass may give vectors that its name does not.
             self.identity = EmbedderRow(given.name, None, None, loadable=True)
-            self._model = Lazy(lambda: self._loaded(reach(given)))
+            self._model = Lazy(lambda: self._loaded(probe(given)))
         else:
             self.identity = _identity(given, loadable=False)
             self._model = Lazy(lambda: given)

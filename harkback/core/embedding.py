@@ -197,7 +197,7 @@ class Embedding:
         if rejected is None:
             embedded = checked.embed_documents(embedder, texts)
         else:
-            embedded, failures = checked.embed_those_accepted(embedder, texts)
+            embedded, failures = checked.embed_accepted(embedder, texts)
             for place, error in failures.items():
                 rejected.add(chunks[place].chunk, chunks[place].row.id, error)
             chunks = [chunk for place, chunk in enumerate(chunks) if place not in failures]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.storage import opening
+from harkback.storage import backends
 from harkback.storage.postgres.urls import SCHEMES, checked_url, without_secrets
 
 PROJECT_FOLDER = ".harkback"
@@ -33,7 +33,7 @@ def shown_location(location: Path | str) -> str:
 
 
 def store_exists(location: object) -> bool:
-    return opening.store_exists(checked_location(location))
+    return backends.store_exists(checked_location(location))
 
 
 def chosen_location() -> str | None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from harkback.evaluation.asking import Answer
 from harkback.evaluation.benchmark import Benchmark, Level, Question, Scope
 from harkback.evaluation.metrics import Metric
 from harkback.evaluation.runner import Run
+from harkback.evaluation.search import Answer
 
 _MISSES = 20
 _GOLD_SHOWN = 5

@@ -10,11 +10,11 @@ from typing import Literal
 
 from harkback import Store
 from harkback.errors import HarkbackError, InvalidInputError
-from harkback.evaluation.asking import Answer, RankedRecord, Search, ask, store_search
 from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Benchmark, Question, Scope
 from harkback.evaluation.model_pool import ModelPool, embedder_name, reranker_name
 from harkback.evaluation.progress import Progress
+from harkback.evaluation.search import Answer, RankedRecord, Search, ask, store_search
 from harkback.evaluation.systems import BASELINE, System
 from harkback.indexes.text.passages import passages
 from harkback.models.protocols import Embedder

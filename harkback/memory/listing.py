@@ -9,12 +9,13 @@ from harkback.core import validation
 from harkback.core.filters import checked_scope
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Result, Version
+from harkback.core.validation import covers
 from harkback.memory import lookup
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.store import Store, core_of
 from harkback.storage.database import Transaction
 from harkback.storage.migrations import format_version
-from harkback.storage.selection import Scope, Sql, all_of, covers, key_under
+from harkback.storage.selection import Scope, Sql, all_of, key_under
 from harkback.storage.tables import listing
 from harkback.storage.tables.records import page_of_records, select_values
 from harkback.storage.tables.sessions import (

@@ -59,7 +59,7 @@ def as_version(row: RecordRow) -> Version:
     )
 
 
-def listing(
+def list_records(
     core: Core, selection: Selection, page: tuple[int, int], forgotten: bool
 ) -> list[Record]:
     scope, filters = checked_selection(selection)

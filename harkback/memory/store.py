@@ -22,15 +22,15 @@ from harkback.memory import lookup
 from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
 from harkback.memory.deleting.scrubbing import Scrubber
-from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
+from harkback.memory.deleting.targets import TargetOptions, checked_target, require_criteria
 from harkback.memory.kinds.memories import Memories, remember
 from harkback.memory.maintenance import check, optimize
 from harkback.memory.maintenance.check import CheckReport
 from harkback.memory.maintenance.copy import back_up
 from harkback.memory.session import Session
 from harkback.memory.sessions.handle import Sessions
-from harkback.memory.transfer.exporting import File, export
-from harkback.memory.transfer.importing import import_export
+from harkback.memory.transfer.export import File, export
+from harkback.memory.transfer.restore import restore_file
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.candidates.cache import ScopeCache
@@ -41,8 +41,8 @@ from harkback.retrieval.query.embedder import QueryEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
 from harkback.retrieval.request import RecallOptions, recall_request
 from harkback.retrieval.results import Hits
+from harkback.storage.backends import open_database
 from harkback.storage.database import Transaction
-from harkback.storage.opening import open_database
 from harkback.storage.tables.vectors import write_embedder
 
 
@@ -154,7 +154,7 @@ class Store:
 
         With `forgotten`, list the forgotten records instead.
         """
-        return lookup.listing(self._core, selection, validation.page(limit, offset), forgotten)
+        return lookup.list_records(self._core, selection, validation.page(limit, offset), forgotten)
 
     def mark(self) -> datetime:
         """Return a store time for `as_of` that is after every past change and before the next."""
@@ -226,7 +226,7 @@ class Store:
         and narrow with `kind`. A record must match all of them. `everything=True` selects the whole
         space.
         """
-        selected = require_aim(checked_target(id, target), "forget")
+        selected = require_criteria(checked_target(id, target), "forget")
         return forgetting.forget(self._core, selected, dry_run=dry_run)
 
     def restore(
@@ -239,7 +239,7 @@ class Store:
     ) -> Receipt:
         """Undo `forget`, for the records selected or for those that the `receipt` id hid."""
         selected = checked_target(id, target)
-        selected = selected if receipt is not None else require_aim(selected, "restore")
+        selected = selected if receipt is not None else require_criteria(selected, "restore")
         return forgetting.restore(self._core, selected, receipt, dry_run=dry_run)
 
     def plan_erase(
@@ -250,7 +250,7 @@ class Store:
         With `old_versions`, the plan covers only versions that later ones replaced, and `before` or
         `older_than` refers to when they were replaced.
         """
-        selected = require_aim(checked_target(id, target, old_versions=old_versions), "erase")
+        selected = require_criteria(checked_target(id, target, old_versions=old_versions), "erase")
         return erasing.plan(self._core, selected)
 
     def erase(self, token: str) -> AuditEntry:
@@ -280,7 +280,7 @@ class Store:
 
         Existing records are kept, and records that were forgotten or erased here do not come back.
         """
-        return import_export(self._core, file, prefix, dry_run=dry_run, defer=defer)
+        return restore_file(self._core, file, prefix, dry_run=dry_run, defer=defer)
 
     def backup(self, folder: str | os.PathLike[str]) -> Path:
         """Copy the whole store, with its vectors, to a new folder. It may stay in use meanwhile."""

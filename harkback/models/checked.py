@@ -17,7 +17,7 @@ def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]
     return _normalise(_output(label, lambda: embedder.embed_documents(texts), shape))
 
 
-def embed_those_accepted(
+def embed_accepted(
     embedder: Embedder, texts: list[str]
 ) -> tuple[NDArray[np.float32], dict[int, ModelError]]:
     """Return the vectors of the texts that the model accepts, and the others' errors by position.

@@ -55,7 +55,7 @@ def needs_torch(spec: ModelSpec) -> bool:
     return not spec.is_endpoint and (spec.torch or not prepare(spec, scorer=False).manifest.onnx)
 
 
-def reach(embedder: OpenAIEmbedder) -> Embedder:
+def probe(embedder: OpenAIEmbedder) -> Embedder:
     """Check that the embedder's server answers, which also finds its dimensions."""
     try:
         _ = embedder.dimensions
@@ -67,7 +67,7 @@ def reach(embedder: OpenAIEmbedder) -> Embedder:
 def _new_endpoint_embedder(spec: ModelSpec) -> Embedder:
     options = asdict(Endpoint.parse(spec.name))
     try:
-        return reach(OpenAIEmbedder(options.pop("model"), base_url=options.pop("url"), **options))
+        return probe(OpenAIEmbedder(options.pop("model"), base_url=options.pop("url"), **options))
     except InvalidInputError as error:  # A bad key in the environment must not block writes.
         raise ModelError(f"Cannot use the model {spec.name}. {error}") from error
 

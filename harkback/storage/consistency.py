@@ -42,7 +42,7 @@ _ORPHANS = (
 )
 
 
-def page_faults(tx: Transaction) -> list[str]:
+def integrity_errors(tx: Transaction) -> list[str]:
     """Return the errors that SQLite's own integrity check reports."""
     if tx.dialect == "postgres":  # Left to the server's own tools, such as pg_amcheck.
         return []
@@ -50,7 +50,7 @@ def page_faults(tx: Transaction) -> list[str]:
     return [" ".join(error.split()) for error in errors if error != "ok"]
 
 
-def is_about_an_index(error: str) -> bool:
+def is_index_error(error: str) -> bool:
     return bool(_ABOUT_AN_INDEX.search(error))
 
 
@@ -93,7 +93,7 @@ def broken_records(tx: Transaction) -> dict[str, int]:
     return {what: count for what, count in counts.items() if count}
 
 
-def stray_rows(tx: Transaction) -> Iterator[tuple[str, str, int]]:
+def orphaned_rows(tx: Transaction) -> Iterator[tuple[str, str, int]]:
     """Yield (part of the store, description, count) for each kind of orphaned row."""
     for part, table, what, condition in _ORPHANS:
         if count := tx.value(f"SELECT count(*) FROM {table} AS orphan WHERE {condition}"):
@@ -111,7 +111,7 @@ def rebuild_sql_indexes(tx: Transaction) -> None:
         tx.run("REINDEX")
 
 
-def drop_stray_rows(tx: Transaction) -> None:
+def drop_orphaned_rows(tx: Transaction) -> None:
     for _, table, _, condition in _ORPHANS:
         tx.run(f"DELETE FROM {table} AS orphan WHERE {condition}")
 
@@ -132,7 +132,7 @@ def clear_derived(tx: Transaction, row: RecordRow) -> None:
     )
 
 
-def catch_up_counters(tx: Transaction, space: Space) -> None:
+def advance_counters(tx: Transaction, space: Space) -> None:
     """Advance the space's counters past every value that is in use."""
     key, change, clock = _highest(tx, space)
     space.next_key = max(space.next_key, key + 1)

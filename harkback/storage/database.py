@@ -150,7 +150,7 @@ class Database(ABC):
         """Rewrite the files without deleted rows. Step one of an erasure: it ignores readers."""
 
     @abstractmethod
-    def drop_old_views(self, wait_seconds: float) -> bool:
+    def purge_old_snapshots(self, wait_seconds: float) -> bool:
         """Wait for older snapshots to end, and purge the deleted rows that they could see.
 
         This is step two of an erasure. Returns False if a reader outlasts `wait_seconds`.

@@ -1,4 +1,4 @@
-"""Which records a call may see, as SQL over `records AS r`. Every read path uses these."""
+"""SQL conditions on `records AS r` for which records a call may see. Every read uses these."""
 
 import hashlib
 import json
@@ -35,21 +35,18 @@ def _joined(operator: str, parts: Iterable[Sql], template: str = "({})") -> Sql:
 
 @dataclass(frozen=True)
 class Scope:
-    """Sessions and a moment of store time: the unit that recall caches."""
+    """A set of sessions at one store time. Recall keeps a cache for each scope."""
 
     prefixes: tuple[str, ...] = ()
     session: str | None = None
     as_of: int | None = None
 
     def sessions(self, space: Space) -> Sql | None:
-        """A query for the keys of the sessions in scope, or None for the whole space."""
+        """Return a query for the keys of the sessions in scope, or None for the whole space."""
         select = "SELECT session FROM sessions WHERE space = ? AND "
         if self.session is not None:
-            covered = not self.prefixes or any(covers(p, self.session) for p in self.prefixes)
-            return Sql(
-                select + ("name = ?" if covered else "name = ? AND FALSE"),
-                (space.key, self.session),
-            )
+            named = all_of(Sql("name = ?", (self.session,)), *self._under_prefixes("name"))
+            return Sql(select + named.text, (space.key, *named.parameters))
         if not self.prefixes:
             return None
         ranges = (
@@ -59,7 +56,7 @@ class Scope:
         return _joined(" UNION ALL ", ranges, "{}")
 
     def contains(self, space: Space, *, leads: bool = False) -> Sql:
-        """Rows of these sessions. Only if it `leads` may the planner start from the sessions."""
+        """Match rows of these sessions. With `leads`, the planner may start from the sessions."""
         in_space = Sql("r.space = ?", (space.key,))
         if (sessions := self.sessions(space)) is None:
             return in_space
@@ -67,16 +64,17 @@ class Scope:
         return all_of(in_space, Sql(f"{column} IN ({sessions.text})", sessions.parameters))
 
     def names(self, space: Space) -> Sql:
-        """The same for a few rows that are joined to `sessions s`, without listing the scope."""
+        """Like `contains`, for a few rows joined to `sessions s`, without listing the scope."""
         conditions = [Sql("r.space = ?", (space.key,))]
         if self.session is not None:
             conditions.append(Sql("s.name = ?", (self.session,)))
-        if self.prefixes:
-            conditions.append(any_of(*(_under("s.name", p) for p in self.prefixes)))
-        return all_of(*conditions)
+        return all_of(*conditions, *self._under_prefixes("s.name"))
+
+    def _under_prefixes(self, column: str) -> list[Sql]:
+        return [any_of(*(_under(column, p) for p in self.prefixes))] if self.prefixes else []
 
     def of_kinds(self, space: Space, kinds: Sequence[str]) -> Sql:
-        """The same, going session by session to these kinds, past the rest of a large space."""
+        """Match rows of these kinds, session by session, so that other kinds are never read."""
         sessions = self.sessions(space) or Sql(
             "SELECT session FROM sessions WHERE space = ?", (space.key,)
         )
@@ -87,7 +85,7 @@ class Scope:
         )
 
     def current(self) -> Sql:
-        """The version that was current at `as_of`, unless its record is forgotten."""
+        """Match the version that was current at `as_of`, unless its record is forgotten."""
         if self.as_of is None:
             return Sql("r.forgotten_at IS NULL AND r.valid_to IS NULL")
         return Sql(
@@ -97,14 +95,14 @@ class Scope:
         )
 
     def moment(self, space: Space) -> int:
-        """When expiry is judged."""
+        """Return the time against which expiry is tested."""
         return space.now() if self.as_of is None else self.as_of
 
     def unexpired(self, space: Space) -> Sql:
         return Sql("r.expires_at IS NULL OR r.expires_at > ?", (self.moment(space),))
 
     def alive(self, space: Space) -> Sql:
-        """Visible, for a row whose session is known to be in scope."""
+        """Match visible rows, given that their session is in scope."""
         return all_of(self.current(), self.unexpired(space))
 
     def visible(self, space: Space, *, leads: bool = False) -> Sql:
@@ -140,7 +138,7 @@ def with_ids(space: Space, ids: Iterable[str]) -> Sql:
 
 
 def key_under(path: str) -> Sql:
-    """The path itself and those below it, as a prefix covers sessions."""
+    """Match the key `path` and the keys below it, as a prefix covers sessions."""
     return _under("r.key", path)
 
 
@@ -153,7 +151,7 @@ def _under(column: str, path: str) -> Sql:
 
 
 def in_session(space: Space, name: str, kind: str) -> Sql:
-    """One session's records of a kind, in a form that lets an index give their order."""
+    """Match one session's records of a kind, in a form that lets an index give their order."""
     return Sql(
         "r.space = ? AND r.kind = ? "
         "AND r.session = (SELECT session FROM sessions WHERE space = ? AND name = ?)",
@@ -161,12 +159,8 @@ def in_session(space: Space, name: str, kind: str) -> Sql:
     )
 
 
-def covers(prefix: str, session: str) -> bool:
-    return session == prefix or session.startswith(f"{prefix}/")
-
-
 def facets(tags: Iterable[str], metadata: Mapping[str, Any]) -> str:
-    """Digests make equality the same in every database, whatever a key or value holds."""
+    """Hash tags and metadata, so that equality is the same in every database for any value."""
     return " ".join(map(_digest, [*tags, *metadata.items()]))
 
 
@@ -180,7 +174,7 @@ def _digest(facet: object) -> str:
 
 
 def _whole_numbers(value: object) -> object:
-    """JSON has one kind of number, so 2.0 equals 2."""
+    """Turn 2.0 into 2, since JSON has one kind of number."""
     if isinstance(value, dict):
         return {key: _whole_numbers(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -8,9 +8,9 @@ from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.batches import BatchWriter
 from harkback.memory.transfer.conversations import Part
-from harkback.memory.transfer.importing import checked_prefix, restore
 from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
+from harkback.memory.transfer.restore import checked_prefix, restore
 from harkback.memory.transfer.sync import ImportRun, OnRemark
 from harkback.transcripts import own_output
 from harkback.transcripts.document import Document
@@ -61,7 +61,7 @@ class Importer:
         self._writer = BatchWriter(self._core, self._run)
         self._sources = Sources(self._run.on_error, self._run.on_skip)
 
-    def take(self, paths: object, *, found: Iterable[object] = ()) -> ImportReport:
+    def run(self, paths: object, *, found: Iterable[object] = ()) -> ImportReport:
         """Import `paths`, then the discovered files `found`, which may hold no chat at all."""
         for given in checked_inputs(paths):
             before = self._run.counts["files"], len(self._errors)

@@ -54,7 +54,7 @@ def before_change(plans: Sequence[Plan], command: str) -> Path:
     return _write(plans[0].workspace.data_folder, command, parts, databases)
 
 
-def of_everything(plans: Sequence[Plan]) -> Path:
+def back_up_all(plans: Sequence[Plan]) -> Path:
     """Back up all chats of these workspaces, or return the last full backup if it is identical."""
     data_folder, parts = plans[0].workspace.data_folder, []
     for plan in plans:

@@ -11,10 +11,10 @@ from urllib.parse import unquote
 
 from harkback.vscode import index, sessions
 from harkback.vscode.database import INDEX, MEMENTO, MODEL_CACHE, STATE_CACHE
-from harkback.vscode.faults import Fault, some
 from harkback.vscode.locations import EMPTY_WINDOW
 from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
+from harkback.vscode.problems import Problem, quantity
 
 _SCHEME = "vscode-chat-session"
 _LOCAL = re.compile(rf"{_SCHEME}://local/(.+)")
@@ -41,16 +41,16 @@ def row_id(row: Any) -> str | None:
     return local_id(row.get("resource")) if isinstance(row, dict) else None
 
 
-def sync(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Fault]:
+def sync(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Problem]:
     """Add cache rows for the `wanted` sessions, and remove all references to those `gone`."""
     entries = index.entries(plan)
     shown = {id: entry for id, entry in entries.items() if _is_shown(id, entry) and id not in gone}
-    faults = (
+    problems = (
         _rebuild_models(plan, {id: shown[id] for id in wanted if id in shown}, gone),
         _clean_states(plan, gone),
         _repoint_memento(plan, shown, gone),
     )
-    return [fault for fault in faults if fault]
+    return [problem for problem in problems if problem]
 
 
 def referenced(plan: Plan) -> set[str]:
@@ -59,7 +59,7 @@ def referenced(plan: Plan) -> set[str]:
     return {id for id in [*map(row_id, rows), *_last_open_ids(plan).values()] if id}
 
 
-def _rebuild_models(plan: Plan, wanted: dict[str, State], gone: Collection[str]) -> Fault | None:
+def _rebuild_models(plan: Plan, wanted: dict[str, State], gone: Collection[str]) -> Problem | None:
     if MODEL_CACHE not in plan.values:
         # A missing cache is not a problem. Each empty window keeps its own, in its own database.
         if wanted and INDEX in plan.changed_values and plan.workspace.id != EMPTY_WINDOW:
@@ -73,19 +73,19 @@ def _rebuild_models(plan: Plan, wanted: dict[str, State], gone: Collection[str])
         return None
     plan.set_value(MODEL_CACHE, kept + added)
     found = _describe("sidebar's cache", rows, kept, len(added))
-    return Fault("model-cache", found, "Rebuild its local rows from the index.")
+    return Problem("model-cache", found, "Rebuild its local rows from the index.")
 
 
-def _clean_states(plan: Plan, gone: Collection[str]) -> Fault | None:
+def _clean_states(plan: Plan, gone: Collection[str]) -> Problem | None:
     rows = plan.value(STATE_CACHE)
     if STATE_CACHE not in plan.values or (kept := _without(rows, gone)) == rows:
         return None
     plan.set_value(STATE_CACHE, kept)
     found = _describe("cache of read and archived marks", rows, kept, 0)
-    return Fault("state-cache", found, "Keep the rows of sessions that exist.")
+    return Problem("state-cache", found, "Keep the rows of sessions that exist.")
 
 
-def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str]) -> Fault | None:
+def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str]) -> Problem | None:
     dangling = [name for name, id in _last_open_ids(plan).items() if id in gone]
     if not dangling:
         return None
@@ -101,7 +101,7 @@ def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str])
             memento[name] = {"$mid": 1, "scheme": _SCHEME, "authority": "local", "path": path}
     plan.set_value(MEMENTO, memento)
     action = "Start on a new chat." if latest is None else f"Start on the latest, {latest}."
-    return Fault("last-session", "The chat that the editor would reopen does not exist.", action)
+    return Problem("last-session", "The chat that the editor would reopen does not exist.", action)
 
 
 def _last_open_ids(plan: Plan) -> dict[str, str | None]:
@@ -143,8 +143,8 @@ def _describe(name: str, rows: Any, kept: list[State], lacking: int) -> str:
     if not isinstance(rows, list):
         return f"The {name} cannot be read."
     stale = len(rows) - len(kept)
-    parts = [f"lacks {some(lacking, 'session')}"] if lacking else []
-    parts += [f"has {some(stale, 'row')} for no session"] if stale else []
+    parts = [f"lacks {quantity(lacking, 'session')}"] if lacking else []
+    parts += [f"has {quantity(stale, 'row')} for no session"] if stale else []
     return f"The {name} {' and '.join(parts)}."
 
 

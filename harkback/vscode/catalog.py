@@ -144,7 +144,7 @@ def conversation(workspace: Workspace, id: str) -> tuple[Summary, list[Turn]]:
 def _read(path: Path, listed: State) -> tuple[Summary, State]:
     try:
         file = files.read(path)
-        state, form, damaged = file.state, file.form, bool(file.faults) or file.is_skeleton
+        state, form, damaged = file.state, file.form, bool(file.problems) or file.is_skeleton
     except files.UnreadableError:
         state, form, damaged = {}, path.suffix, True
     # Renaming a chat that is not open changes only its index entry.

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from harkback.errors import ConflictError, InvalidInputError
-from harkback.vscode import caches, files, index, mending, recovery, sessions
-from harkback.vscode.faults import Fault, some
+from harkback.vscode import caches, files, index, recovery, sessions, state_repair
 from harkback.vscode.files import SessionFile
 from harkback.vscode.locations import LOG, Workspace
 from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
+from harkback.vscode.problems import Problem, quantity
 
 _SAFE_ID = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
 
@@ -23,8 +23,8 @@ def plan_compact(workspace: Workspace, ids: Collection[str]) -> Plan:
         if file.entries > 1:
             recovery.rewrite(plan, path, file.state)
             found = f"The log has {file.entries:,} entries in {plan.stamps[path][0]:,} bytes."
-            kept = some(len(sessions.requests(file.state)), "request")
-            plan.report(path.stem, Fault("compact", found, f"Write it as one, with its {kept}."))
+            kept = quantity(len(sessions.requests(file.state)), "request")
+            plan.report(path.stem, Problem("compact", found, f"Write it as one, with its {kept}."))
     return plan
 
 
@@ -37,11 +37,11 @@ def plan_trim(workspace: Workspace, ids: Collection[str], keep: int) -> Plan:
             state["requests"] = requests[-keep:]
             if sessions.title(state) != title:  # The title came from the first request.
                 state |= {"customTitle": title, "version": sessions.CURRENT_VERSION}
-                mending.add_required(state, path.stem, plan.stamps[path][1] // 1_000_000)
+                state_repair.add_required(state, path.stem, plan.stamps[path][1] // 1_000_000)
             recovery.rewrite(plan, path, state)
             found = f"“{title}” has {len(requests):,} requests."
             action = f"Drop the first {len(requests) - keep:,}, and keep the last {keep:,}."
-            plan.report(path.stem, Fault("trim", found, action))
+            plan.report(path.stem, Problem("trim", found, action))
     return plan
 
 
@@ -53,17 +53,17 @@ def plan_add(workspace: Workspace, source: Path) -> Plan:
             f"{source} holds no VS Code chat. Give a session's .json or .jsonl file, or an export."
         )
     id = state["sessionId"] = _id_for(state)
-    mending.add_required(state, id, when)
-    faults = file.faults + mending.mend(state, id, when)
+    state_repair.add_required(state, id, when)
+    problems = file.problems + state_repair.repair_state(state, id, when)
     if present := plan.session_files.get(id):
         state = _same_chat(present, state)
     else:
         path = workspace.session_folders[0] / f"{id}{file.form}"
         plan.files[path] = files.serialise(state, file.form)
-        plan.report(id, *faults)
+        plan.report(id, *problems)
     if not present or id not in index.entries(plan):
         _register(plan, id, index.entry_for(id, state, when))
-        plan.report(id, Fault("add", _described(state), "Add it to the workspace and its index."))
+        plan.report(id, Problem("add", _described(state), "Add it to the workspace and its index."))
     return plan
 
 
@@ -77,8 +77,8 @@ def plan_remove(workspace: Workspace, id: str) -> Plan:
     if id in (entries := index.entries(plan)):
         index.set_entries(plan, {key: entry for key, entry in entries.items() if key != id})
     caches.sync(plan, (), gone=[id])
-    action = f"Remove it from the index, and delete {some(len(plan.files), 'file')}."
-    plan.report(id, Fault("remove", found, action))
+    action = f"Remove it from the index, and delete {quantity(len(plan.files), 'file')}."
+    plan.report(id, Problem("remove", found, action))
     return plan
 
 
@@ -94,13 +94,13 @@ def _intact_files(
         except files.UnreadableError as error:
             found = str(error)
         else:
-            faults = file.faults or recovery.recover(plan, file, plan.copies_beside(path))
-            if not faults:
+            problems = file.problems or recovery.recover(plan, file, plan.copies_beside(path))
+            if not problems:
                 yield path, file
                 continue
-            found = faults[0].found
+            found = problems[0].found
         advice = "Run `harkback vscode repair` first."
-        plan.report(id, Fault("needs-repair", found, advice, automatic=False))
+        plan.report(id, Problem("needs-repair", found, advice, automatic=False))
 
 
 def _with_index(workspace: Workspace) -> Plan:
@@ -145,4 +145,4 @@ def _same_chat(present: Path, state: State) -> State:
 
 
 def _described(state: State) -> str:
-    return f"“{sessions.title(state)}” has {some(len(sessions.requests(state)), 'request')}."
+    return f"“{sessions.title(state)}” has {quantity(len(sessions.requests(state)), 'request')}."

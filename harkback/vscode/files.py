@@ -10,10 +10,10 @@ from typing import Any
 from harkback.errors import InvalidInputError
 from harkback.textio import decode, encoding_of
 from harkback.vscode import sessions
-from harkback.vscode.faults import Fault
 from harkback.vscode.locations import FLAT, LOG
 from harkback.vscode.log import INITIAL, PUSH, LogError, State, replay
-from harkback.vscode.scanning import Piece, Scanner, TooBrokenError
+from harkback.vscode.problems import Problem
+from harkback.vscode.scanner import Piece, Scanner, TooBrokenError
 
 _LINE_OF_SPACES = re.compile(r"\n[ \t\r]+(?:\n|\Z)")
 _STRUCTURE = '{}[],:" \t\r\n\0'
@@ -30,7 +30,7 @@ class SessionFile:
     state: State
     form: str  # LOG or FLAT, by content.
     entries: int = 0  # The number of complete entries. A flat file has one.
-    faults: list[Fault] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     # Ids of the requests that the log itself removed, which must not be restored from a copy.
     withdrawn: set[str] = field(default_factory=set)
     is_skeleton: bool = False  # The file has lost its text, and is mostly JSON punctuation.
@@ -55,12 +55,12 @@ def parse(data: bytes, suffix: str) -> SessionFile:
     else:
         file = _from_flat(pieces)
     if encoding_of(data) != "utf-8":
-        file.faults.append(_wrong_form("The file is not plain UTF-8."))
+        file.problems.append(_wrong_form("The file is not plain UTF-8."))
     if scanner.met_constant:
-        file.faults.append(_wrong_form("The file holds NaN or Infinity, which are not JSON."))
+        file.problems.append(_wrong_form("The file holds NaN or Infinity, which are not JSON."))
     if suffix in (LOG, FLAT) and suffix != file.form:
-        file.faults.append(_wrong_form(f"The file is named {suffix} but written as {file.form}."))
-    if not sessions.has_text(file.state) and (file.faults or not sessions.is_valid(file.state)):
+        file.problems.append(_wrong_form(f"The file is named {suffix} but written as {file.form}."))
+    if not sessions.has_text(file.state) and (file.problems or not sessions.is_valid(file.state)):
         file.is_skeleton = sum(map(text.count, _STRUCTURE)) >= _SKELETON_THRESHOLD * len(text)
     return file
 
@@ -83,7 +83,7 @@ def _from_flat(pieces: list[Piece]) -> SessionFile:
     file = SessionFile(fullest, FLAT, entries=int(len(pieces) == 1 and pieces[0].whole))
     if not file.entries:
         found = "The file is cut short or partly overwritten."
-        file.faults.append(Fault("torn-tail", found, "Keep every request that is whole."))
+        file.problems.append(Problem("torn-tail", found, "Keep every request that is whole."))
     return file
 
 
@@ -101,19 +101,19 @@ def _from_log(pieces: list[Piece], text: str) -> SessionFile:
     if not pieces[-1].whole:
         lost = [line for line in lost if line != pieces[-1].first_line]
         found = f"Line {pieces[-1].first_line} is half written, so the editor reads nothing."
-        file.faults.append(Fault("torn-tail", found, "Keep everything that is whole."))
+        file.problems.append(Problem("torn-tail", found, "Keep everything that is whole."))
     elif not text.endswith("\n"):
         found = "The last line has no line end, so the editor's next save would ruin it."
-        file.faults.append(Fault("torn-tail", found, "End the line."))
+        file.problems.append(Problem("torn-tail", found, "End the line."))
     if lost:
         found = f"The editor cannot apply {_lines(lost)}, and so reads nothing."
-        file.faults.append(Fault("damaged-lines", found, "Keep what the other lines say."))
+        file.problems.append(Problem("damaged-lines", found, "Keep what the other lines say."))
     if joined := sorted({b.first_line for a, b in pairwise(pieces) if a.last_line == b.first_line}):
         found = f"Entries run together on {_lines(joined)}."
-        file.faults.append(Fault("concatenated-lines", found, "Split and replay them."))
+        file.problems.append(Problem("concatenated-lines", found, "Split and replay them."))
     spread = any(piece.whole and piece.first_line != piece.last_line for piece in pieces)
     if spread or _LINE_OF_SPACES.search(text) or re.match(r"[ \t\r]+\n", text):
-        file.faults.append(_wrong_form("The log does not have one entry on each line."))
+        file.problems.append(_wrong_form("The log does not have one entry on each line."))
     return file
 
 
@@ -149,8 +149,8 @@ def _request_ids(entries: list[State | None]) -> set[str]:
     return ids
 
 
-def _wrong_form(found: str) -> Fault:
-    return Fault("wrong-form", found, "Write it as the editor does.")
+def _wrong_form(found: str) -> Problem:
+    return Problem("wrong-form", found, "Write it as the editor does.")
 
 
 def _lines(numbers: list[int]) -> str:

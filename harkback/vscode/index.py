@@ -4,9 +4,9 @@ from typing import Any
 
 from harkback.vscode import sessions
 from harkback.vscode.database import INDEX
-from harkback.vscode.faults import Fault
 from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
+from harkback.vscode.problems import Problem
 
 PANEL = "panel"
 # The editor lists only this many local sessions, the newest. The others' files stay on disk.
@@ -33,15 +33,15 @@ def set_entries(plan: Plan, new: dict[str, Any]) -> None:
         plan.set_value(INDEX, others | {"version": 1, "entries": new})
 
 
-def obstacle(plan: Plan) -> Fault | None:
+def obstacle(plan: Plan) -> Problem | None:
     """Return the problem that prevents changing the index, if there is one."""
     if plan.database_error:
         advice = "If it is damaged, start the editor once, which replaces it. Then repair."
-        return Fault("unreadable-database", str(plan.database_error), advice, automatic=False)
+        return Problem("unreadable-database", str(plan.database_error), advice, automatic=False)
     match plan.value(INDEX):
         case {"version": int(version)} if version > 1:
             found = f"The index has version {version}, and Harkback knows version 1."
-            return Fault("newer-index", found, "Upgrade Harkback.", automatic=False)
+            return Problem("newer-index", found, "Upgrade Harkback.", automatic=False)
     return None
 
 

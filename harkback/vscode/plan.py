@@ -8,9 +8,9 @@ from typing import Any
 from harkback.core.results import Result
 from harkback.errors import StoreError
 from harkback.vscode import database
-from harkback.vscode.faults import Fault
 from harkback.vscode.files import as_json
 from harkback.vscode.locations import Workspace
+from harkback.vscode.problems import Problem
 
 _SESSION_OR_COPY = re.compile(r"(.+)\.jsonl?\Z|(.+?)\.(?:json|bak|backup)", re.DOTALL)
 
@@ -62,8 +62,8 @@ class Plan:
             or database.read_values(self.workspace.database) == self.stored
         )
 
-    def report(self, session: str | None, *faults: Fault) -> None:
-        for kind, found, action, automatic in faults:
+    def report(self, session: str | None, *problems: Problem) -> None:
+        for kind, found, action, automatic in problems:
             self.steps.append(Step(kind, self.workspace.id, session, found, action, automatic))
 
     def value(self, key: str) -> Any:

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from harkback.vscode import files, sessions
-from harkback.vscode.faults import Fault, some
 from harkback.vscode.files import SessionFile
 from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
+from harkback.vscode.problems import Problem, quantity
 
 
-def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Fault]:
+def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Problem]:
     """Merge into the file's state any requests that the copies have and it lacks."""
-    faults = []
+    problems = []
     for path in copies:
         copy = _state_of(plan, path)
         own = sessions.requests(file.state)
@@ -21,9 +21,11 @@ def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Fault
         if gained:
             file.state = copy | file.state | {"requests": merged}
             where = path.relative_to(plan.workspace.data_folder)
-            found = f"The copy {where} has {some(gained, 'request')} that the session has lost."
-            faults.append(Fault("fuller-backup", found, "Recover them, and keep any newer ones."))
-    return faults
+            found = f"The copy {where} has {quantity(gained, 'request')} that the session has lost."
+            problems.append(
+                Problem("fuller-backup", found, "Recover them, and keep any newer ones.")
+            )
+    return problems
 
 
 def rewrite(plan: Plan, path: Path, state: State) -> None:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from harkback.vscode import backups, caches, files, index, mending, recovery, sessions
-from harkback.vscode.faults import Fault, some
+from harkback.vscode import backups, caches, files, index, recovery, sessions, state_repair
 from harkback.vscode.files import SessionFile
 from harkback.vscode.locations import EMPTY_WINDOW, LOG, Workspace
 from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
+from harkback.vscode.problems import Problem, quantity
 
 _FIELDS_FROM_FILE = ("lastMessageDate", "isEmpty", "lastResponseState")
 
@@ -27,7 +27,7 @@ def plan_repair(workspace: Workspace) -> Plan:
                 expected[id] = recovered
         except files.UnreadableError as error:
             advice = "Make it readable, restore a backup, or remove the session."
-            plan.report(id, Fault("unreadable-file", str(error), advice, automatic=False))
+            plan.report(id, Problem("unreadable-file", str(error), advice, automatic=False))
             expected[id] = None
     if obstacle := index.obstacle(plan):
         plan.report(None, obstacle)
@@ -46,7 +46,7 @@ def _repair_file(plan: Plan, path: Path, entry: State) -> State:
     when = sessions.first_time(entry.get("lastMessageDate")) or plan.stamps[path][1] // 1_000_000
     copies = plan.copies_beside(path)
     # Use backups only if the file looks damaged. Otherwise they differ by deliberate changes.
-    if file.faults or not (sessions.has_text(file.state) or entry.get("isEmpty")):
+    if file.problems or not (sessions.has_text(file.state) or entry.get("isEmpty")):
         copies += backups.copies_of(plan.workspace, id)
     if file.is_skeleton:
         file.state = {}
@@ -55,12 +55,12 @@ def _repair_file(plan: Plan, path: Path, entry: State) -> State:
         return _convert_skeleton(plan, path, entry, when)
     if _is_unrecognised(file):
         raise files.UnreadableError(f"{path} holds no request that can be read.")
-    faults = file.faults + recovered
-    if faults:
+    problems = file.problems + recovered
+    if problems:
         _keep_title(file.state, entry)
-    faults += mending.mend(file.state, id, when)
-    if faults:
-        plan.report(id, *faults)
+    problems += state_repair.repair_state(file.state, id, when)
+    if problems:
+        plan.report(id, *problems)
         recovery.rewrite(plan, path, file.state)
     return index.entry_for(id, file.state, when)
 
@@ -77,12 +77,12 @@ def _convert_skeleton(plan: Plan, path: Path, entry: State, when: int) -> State:
     state: State = {"version": sessions.CURRENT_VERSION, "initialLocation": index.PANEL}
     _keep_title(state, entry)
     created = [timing.get("created") for timing in sessions.objects([entry.get("timing")])]
-    mending.add_required(state, path.stem, sessions.first_time(*created) or when)
+    state_repair.add_required(state, path.stem, sessions.first_time(*created) or when)
     plan.files[path.with_name(f"{path.name}.corrupt")] = path
     plan.files[path] = None
     plan.files[_log_path(plan, path.stem)] = files.serialise(state, LOG)
     action = f"Put an empty chat with its title in its place, and rename it {path.name}.corrupt."
-    plan.report(path.stem, Fault("skeleton", "The file holds no text, and no copy does.", action))
+    plan.report(path.stem, Problem("skeleton", "The file holds no text, and no copy does.", action))
     return index.entry_for(path.stem, state, when) | {"lastMessageDate": when}
 
 
@@ -92,10 +92,10 @@ def _recover_missing(plan: Plan, id: str, entry: State) -> State | None:
         return None
     file = SessionFile({}, LOG)
     copies = plan.files_of(id) + backups.copies_of(plan.workspace, id)
-    if not (faults := recovery.recover(plan, file, copies)):
+    if not (problems := recovery.recover(plan, file, copies)):
         return None
     when = sessions.first_time(entry.get("lastMessageDate")) or 1
-    plan.report(id, *faults, *mending.mend(file.state, id, when))
+    plan.report(id, *problems, *state_repair.repair_state(file.state, id, when))
     plan.files[_log_path(plan, id)] = files.serialise(file.state, LOG)
     return index.entry_for(id, file.state, when)
 
@@ -117,13 +117,13 @@ def _repair_index(plan: Plan, listed: dict[str, Any], expected: dict[str, State 
     """Repair the index. `expected` maps each session to its entry, or None if it is unreadable."""
     if not index.is_well_formed(plan):
         found = "The index cannot be read, so the editor lists no chats."
-        plan.report(None, Fault("invalid-index", found, "Rebuild it."))
+        plan.report(None, Problem("invalid-index", found, "Rebuild it."))
     rewritten = {path.stem for path, content in plan.files.items() if isinstance(content, bytes)}
     kept: dict[str, State] = {}
     for id, entry in listed.items():
         if id not in expected and not index.is_external(id, entry):
             found = "The index lists a session that has no file."
-            plan.report(id, Fault("stale-index-entry", found, "Drop the entry."))
+            plan.report(id, Problem("stale-index-entry", found, "Drop the entry."))
             continue
         kept[id] = _repair_entry(plan, id, entry, expected.get(id))
         if id in rewritten and (fresh := expected[id]):
@@ -132,12 +132,12 @@ def _repair_index(plan: Plan, listed: dict[str, Any], expected: dict[str, State 
     room = index.newest(kept | orphans)
     for id in sorted(orphans.keys() & room):
         found = f"“{orphans[id]['title']}” is not in the index, so the editor does not list it."
-        plan.report(id, Fault("orphaned-session", found, "Register it."))
+        plan.report(id, Problem("orphaned-session", found, "Register it."))
         kept[id] = orphans[id]
     if beyond := len(orphans.keys() - room):
         plan.notes.append(
             f"The editor lists only the newest {index.MAX_ENTRIES} chats of a workspace, which "
-            f"leaves out {some(beyond, 'session')} of {plan.workspace.id}."
+            f"leaves out {quantity(beyond, 'session')} of {plan.workspace.id}."
         )
     index.set_entries(plan, kept)
 
@@ -145,13 +145,13 @@ def _repair_index(plan: Plan, listed: dict[str, Any], expected: dict[str, State 
 def _repair_entry(plan: Plan, id: str, entry: Any, expected: State | None) -> State:
     if invalid := index.invalid_fields(entry):
         found = f"Its entry has no valid {', '.join(invalid)}, so the editor lists no chats at all."
-        plan.report(id, Fault("invalid-index", found, "Complete the entry."))
+        plan.report(id, Problem("invalid-index", found, "Complete the entry."))
         fresh = expected or index.entry_for(id, {}, 1) | {"isEmpty": False}
         fresh = fresh | {"isExternal": index.is_external(id, entry)}
         entry = entry | {n: fresh[n] for n in invalid} if isinstance(entry, dict) else fresh
     if expected and entry.get("isEmpty") and not expected["isEmpty"]:
         found = "The index calls the session empty, so the editor does not list it."
-        plan.report(id, Fault("hidden-session", found, "Correct the entry."))
+        plan.report(id, Problem("hidden-session", found, "Correct the entry."))
         entry = entry | {name: expected[name] for name in _FIELDS_FROM_FILE}
         if entry["title"] == sessions.UNTITLED:
             entry["title"] = expected["title"]

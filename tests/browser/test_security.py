@@ -2,7 +2,7 @@
 
 import pytest
 
-from harkback.interfaces.http.tokens import Tokens
+from harkback.memory.access_tokens import Tokens
 from tests.browser.browsers import settle
 from tests.browser.visitor import expect
 

@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from harkback.interfaces.http.tokens import Tokens
+from harkback.memory.access_tokens import Tokens
 from harkback.storage.migrations import format_version
 from tests.support import postgres
 from tests.support.stores import erase, exported, fill, reopen

@@ -162,7 +162,7 @@ def test_a_bad_option_is_refused_before_any_work(
 
 
 def test_every_command_and_option_is_documented():
-    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text(encoding="utf-8")
     options = {o for c in evaluate.commands.values() for p in c.params for o in p.opts if "-" in o}
 
     assert set(re.findall(r"harkback eval (\w+)", page)) == set(evaluate.commands)

@@ -3,11 +3,11 @@ import pytest
 from harkback import HarkbackError, Store
 from harkback.core.tokens import estimate_tokens
 from harkback.evaluation import model_pool, progress, runner
-from harkback.evaluation.asking import RankedRecord, ask
 from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Question, Turn
 from harkback.evaluation.datasets.locomo import load_locomo
 from harkback.evaluation.datasets.longmemeval import load_longmemeval
+from harkback.evaluation.search import RankedRecord, ask
 from harkback.evaluation.systems import parse_systems
 from harkback.evaluation.vector_cache import CachedEmbedder
 from tests.evaluation import samples

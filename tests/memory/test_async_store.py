@@ -10,7 +10,7 @@ import pytest
 import harkback
 from harkback import AsyncStore, InvalidInputError, NotFoundError, Store, StoreError
 from harkback.memory.asynchronous import store as async_store
-from harkback.memory.asynchronous.handles import Twin
+from harkback.memory.asynchronous.handles import AsyncHandle
 from harkback.memory.store import core_of
 from tests.support import ROOT, WordEmbedder, texts, wait_until
 
@@ -40,7 +40,7 @@ def assert_twins(ours, theirs):
     assert public(theirs) - public(ours) == set(), f"{type(ours).__name__} lacks these"
     for name in public(theirs):
         twin, original = getattr(ours, name), getattr(theirs, name)
-        if isinstance(twin, Twin):
+        if isinstance(twin, AsyncHandle):
             assert_twins(twin, original)
         elif not callable(original):
             assert twin == original

@@ -11,7 +11,7 @@ import httpx2
 from harkback import Store
 from harkback.interfaces.http.server import Server
 from harkback.interfaces.http.settings import Settings
-from harkback.interfaces.http.tokens import Tokens
+from harkback.memory.access_tokens import Tokens
 from tests.support import ROOT, WordEmbedder
 
 

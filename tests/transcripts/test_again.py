@@ -12,7 +12,7 @@ from harkback.core import writer
 from harkback.core.redaction import Redactor
 from harkback.memory.transfer import batches
 from harkback.transcripts import document
-from harkback.vscode import mending
+from harkback.vscode import state_repair
 from tests.support import WordEmbedder, texts
 from tests.support.stores import erase, exported, left_on_disk, reopen
 from tests.support.transcripts import (
@@ -135,7 +135,7 @@ def test_trimming_a_chat_in_the_editor_is_no_rewind(store, load):
 def test_the_mark_of_a_lost_message_was_not_typed_and_takes_nothing_back(store, load):
     load(vscode(*REQUESTS[:3]))
     repaired = vscode(REQUESTS[0], {"response": []}, REQUESTS[2])
-    mending.mend(repaired, "v1", 1)
+    state_repair.repair_state(repaired, "v1", 1)
     for saved in (repaired, {"kind": 0, "v": repaired}):
         load(saved)
         assert [text for role, text in said(store) if role == "user"] == ["q0", "q1", "q2"]

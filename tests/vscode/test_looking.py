@@ -102,7 +102,7 @@ def test_show_prints_the_conversation(shop):
 
 @pytest.mark.parametrize("terminal", [False, True])
 def test_a_chats_text_cannot_control_the_terminal(shop, monkeypatch, terminal):
-    for module in ("render", "tables", "commands.vscode.shared", "commands.vscode.looking"):
+    for module in ("render", "tables", "commands.vscode.shared", "commands.vscode.read"):
         monkeypatch.setattr(f"harkback.interfaces.cli.{module}.at_terminal", lambda: terminal)
     asked = request(1, message="\x1b]0;title\x07 \ud83d\tend", timestamp=1e300)
     shop.write("a.json", session("a", requests=[asked]), listed=False)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from harkback.vscode import files
 from harkback.vscode.log import replay
-from harkback.vscode.mending import mend
+from harkback.vscode.state_repair import repair_state
 from tests.vscode.storage import Storage, initial, push, request, session
 
 AWKWARD = ['}{"kind":1,"k":["x"]}', '\n{"requestId":', "\u2028", "\\", '"', "😀", "\0", "é"]
@@ -72,7 +72,7 @@ def test_replay_gives_the_session(history):
     lines, states = history
     assert replay(map(json.loads, lines)) == states[-1]
     file = files.parse(b"".join(lines), ".jsonl")
-    assert (file.state, file.faults) == (states[-1], [])
+    assert (file.state, file.problems) == (states[-1], [])
 
 
 @settings(max_examples=20)
@@ -114,12 +114,12 @@ def test_losing_any_one_line_keeps_every_other_request_as_it_was(history):
         earlier = states[max(lost - 1, 0)]["requests"]
         touched = {r["requestId"] for r in state["requests"] if r not in earlier} | {None}
         file = files.parse(b"".join([*lines[:lost], b"garbled\n", *lines[lost + 1 :]]), ".jsonl")
-        mend(file.state, "a", fallback_time=1)
+        repair_state(file.state, "a", fallback_time=1)
         kept, others = (
             [r for r in one["requests"] if r.get("requestId") not in touched]
             for one in (file.state, states[-1])
         )
-        assert ([fault.kind for fault in file.faults], kept) == (["damaged-lines"], others)
+        assert ([problem.kind for problem in file.problems], kept) == (["damaged-lines"], others)
 
 
 @given(st.integers(0, 3000), st.sampled_from([None, 2]))

@@ -1,1 +1,1 @@
-"""A reader for each format. The scoring rules that they apply are in docs/evaluation.md."""
+"""A reader for each format. Their scoring rules are in docs/reference/evaluation.md."""

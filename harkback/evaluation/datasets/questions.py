@@ -8,10 +8,10 @@ from typing import Any
 
 from harkback import Ranking, Record, Store
 from harkback.errors import InvalidInputError, NotFoundError
-from harkback.evaluation.asking import MAX_K
 from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope
 from harkback.evaluation.datasets.common import EVERYTHING, new_id
 from harkback.evaluation.reading import Value, read_json_lines
+from harkback.evaluation.search import MAX_K
 
 _GOLD = ("records", "quotes", "sessions")
 

@@ -56,7 +56,7 @@ class Change:
         # No context lines, since they may hold other servers' API keys.
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
-    def make(self) -> None:
+    def apply(self) -> None:
         if self.before == self.after:
             return
         if _read(self.path) != self.before:
@@ -73,7 +73,7 @@ class Change:
             _receipt_file(self.path).unlink(missing_ok=True)
 
 
-def connecting(file: ConfigFile, launch: Launch) -> Change:
+def plan_connect(file: ConfigFile, launch: Launch) -> Change:
     before, receipt = _read(file.path), None
     with _editing(file.path):
         old = _text(before)
@@ -83,7 +83,7 @@ def connecting(file: ConfigFile, launch: Launch) -> Change:
         return _require_writable(Change(file.path, before, _bytes(new, before), receipt, False))
 
 
-def disconnecting(file: ConfigFile) -> Change:
+def plan_disconnect(file: ConfigFile) -> Change:
     before, receipt = _read(file.path), _saved_receipt(file.path)
     with _editing(file.path):
         new = file.remove(old := _text(before))

@@ -16,8 +16,8 @@ from harkback.interfaces.hooks.running import Run
 from harkback.memory import hooks
 from harkback.models.lazy import StillLoadingError
 from harkback.textio import decode, well_formed
+from harkback.transcripts.api import import_transcripts
 from harkback.transcripts.formats.fields import safe_id, string
-from harkback.transcripts.importing import import_transcripts
 from harkback.transcripts.projects import recorded_prefix
 
 # The prompt hook has one second. What the search leaves is for ranking and for exiting.

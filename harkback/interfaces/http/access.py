@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from harkback.core import validation
 from harkback.core.validation import covers
-from harkback.interfaces.http.refusals import RefusedError
+from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.settings import Settings
-from harkback.interfaces.http.tokens import GRANTS, RIGHTS, Rights, Tokens
+from harkback.interfaces.http.tokens import GRANTS
+from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +25,7 @@ class Access:
 
     def require(self, right: Rights) -> None:
         if right not in self.rights:
-            raise RefusedError(
+            raise HttpError(
                 403,
                 f"This token lacks the {right} right. "
                 f"Make one that has it: `harkback token create --rights {right}`.",
@@ -58,8 +59,8 @@ class Access:
         if self.prefix is not None and chat_id is not None and not covers(self.prefix, chat_id):
             raise self._outside("chat_id", chat_id)
 
-    def _outside(self, field: str, name: str) -> RefusedError:
-        return RefusedError(
+    def _outside(self, field: str, name: str) -> HttpError:
+        return HttpError(
             403,
             f"{field} {validation.shown(name)} is outside this token's prefix. "
             f"Use {self.prefix!r}, or a name that starts with {f'{self.prefix}/'!r}.",
@@ -94,6 +95,6 @@ class Authenticator:
         raise _unauthorized("This is not a bearer token of this store, or it has been revoked.")
 
 
-def _unauthorized(reason: str) -> RefusedError:
+def _unauthorized(reason: str) -> HttpError:
     message = f"{reason} `harkback token create` makes a token."
-    return RefusedError(401, message, {"WWW-Authenticate": "Bearer"})
+    return HttpError(401, message, {"WWW-Authenticate": "Bearer"})

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from harkback.interfaces.http.access import Access, Authenticator
+from harkback.interfaces.http.errors import error_response
 from harkback.interfaces.http.gate import Gate, RoutePolicy, access_of
 from harkback.interfaces.http.guards import Hosts
 from harkback.interfaces.http.inspector import add_inspector
@@ -19,7 +20,6 @@ from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
 from harkback.interfaces.http.openapi import describe, request_model, route_description
 from harkback.interfaces.http.operations import Call, Operation
-from harkback.interfaces.http.refusals import error_response
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces

@@ -11,12 +11,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from harkback.interfaces.http.access import Access, Authenticator
+from harkback.interfaces.http.errors import HttpError, error_response
 from harkback.interfaces.http.guards import Hosts, RateLimit, read_body
 from harkback.interfaces.http.metrics import Metrics
-from harkback.interfaces.http.refusals import RefusedError, error_response
 from harkback.interfaces.http.settings import Settings
-from harkback.interfaces.http.tokens import Rights
 from harkback.interfaces.http.workers import Workers
+from harkback.memory.access_tokens import Rights
 
 _ACCESS = "harkback.access"
 _CLIENT_LEFT = 499
@@ -103,10 +103,10 @@ class Gate:
         self._hosts.check(headers)
         if (policy := self._policies.get(path)) is None:
             if path.startswith("/v1/"):
-                raise RefusedError(404, "There is no such route. /openapi.json lists them.")
+                raise HttpError(404, "There is no such route. /openapi.json lists them.")
             return request.receive
         if request.method != policy.method:
-            raise RefusedError(405, f"Use {policy.method} for {path}.", {"Allow": policy.method})
+            raise HttpError(405, f"Use {policy.method} for {path}.", {"Allow": policy.method})
         identify = partial(
             self._authenticator.access,
             headers.get("authorization"),
@@ -118,14 +118,14 @@ class Gate:
         access.require(policy.right)
         # If the query string were ignored, `?dry_run=true` would really forget.
         if request.scope["query_string"] and path.startswith("/v1/"):
-            raise RefusedError(400, "Arguments go in the JSON body. Take them out of the URL.")
+            raise HttpError(400, "Arguments go in the JSON body. Take them out of the URL.")
         body = await read_body(request, self._settings.max_body_bytes)
         if not body:
             body, MutableHeaders(scope=request.scope)["content-type"] = b"{}", "application/json"
         elif (
             headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json"
         ):
-            raise RefusedError(415, "Send JSON, with the header `Content-Type: application/json`.")
+            raise HttpError(415, "Send JSON, with the header `Content-Type: application/json`.")
         return _replaying(body, request.receive)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:

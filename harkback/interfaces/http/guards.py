@@ -12,9 +12,9 @@ from starlette.requests import Request
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.interfaces.http.refusals import RefusedError
+from harkback.interfaces.http.errors import HttpError
 
-BODY_SILENCE_SECONDS = 30
+BODY_IDLE_TIMEOUT_SECONDS = 30
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
 
 
@@ -29,7 +29,7 @@ class Hosts:
     def check(self, headers: Headers) -> None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if not self._is_ours(_name_in(host)):
-            raise RefusedError(
+            raise HttpError(
                 421,
                 f"This server does not answer to the host {validation.shown(host)}. "
                 "Use its address, or start it with --allow-host NAME.",
@@ -38,7 +38,7 @@ class Hosts:
             authority = origin.lower().partition("://")[2]
             # A proxy may rewrite Host, while Origin keeps the name that the browser used.
             if authority != host and _name_in(authority) not in self._allowed:
-                raise RefusedError(403, "Pages from other origins may not call this server.")
+                raise HttpError(403, "Pages from other origins may not call this server.")
 
     def _is_ours(self, name: str) -> bool:
         if name in self._own_names or name in self._allowed:
@@ -78,7 +78,7 @@ class RateLimit:
         left, then = self._buckets.get(caller, (self._rate, now))
         left = min(left + (now - then) * self._rate, self._rate)
         if left < 1:
-            raise RefusedError(
+            raise HttpError(
                 429,
                 f"This token is over its limit of {self._rate:,} requests a second. Slow down, "
                 "or start the server with a higher --rate-limit.",
@@ -94,20 +94,22 @@ async def read_body(request: Request, limit: int) -> bytes:
         raise _too_large(limit)
     body, loop = bytearray(), asyncio.get_running_loop()
     try:
-        async with asyncio.timeout(BODY_SILENCE_SECONDS) as deadline:
+        async with asyncio.timeout(BODY_IDLE_TIMEOUT_SECONDS) as deadline:
             async for part in request.stream():
                 body += part
                 if len(body) > limit:
                     raise _too_large(limit)
-                deadline.reschedule(loop.time() + BODY_SILENCE_SECONDS)
+                deadline.reschedule(loop.time() + BODY_IDLE_TIMEOUT_SECONDS)
     except TimeoutError:
-        message = f"The body stopped for {BODY_SILENCE_SECONDS} seconds. Send the request again."
-        raise RefusedError(408, message, {"Connection": "close"}) from None
+        message = (
+            f"The body stopped for {BODY_IDLE_TIMEOUT_SECONDS} seconds. Send the request again."
+        )
+        raise HttpError(408, message, {"Connection": "close"}) from None
     return bytes(body)
 
 
-def _too_large(limit: int) -> RefusedError:
-    return RefusedError(
+def _too_large(limit: int) -> HttpError:
+    return HttpError(
         413,
         f"The body is over {limit:,} bytes. Send less at a time, or start the server with a "
         "higher --max-body-mb.",

@@ -8,8 +8,8 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from harkback.errors import StoreError
+from harkback.interfaces.http.errors import as_http_error
 from harkback.interfaces.http.gate import access_of
-from harkback.interfaces.http.refusals import as_refusal
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.mcp.server import Context, build_server
 from harkback.interfaces.tools.memory_tools import MemoryTools
@@ -53,7 +53,7 @@ class _RemoteTools(MemoryTools):
         try:
             return super()._run(name, arguments)
         except StoreError as error:
-            raise StoreError(str(as_refusal(error))) from error
+            raise StoreError(str(as_http_error(error))) from error
 
 
 def _tools_for(context: Context) -> MemoryTools:

@@ -10,9 +10,9 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import create_model
 
 from harkback.interfaces.http.arguments import Arguments
+from harkback.interfaces.http.errors import STATUSES, Failure
 from harkback.interfaces.http.gate import RoutePolicy
 from harkback.interfaces.http.operations import Operation
-from harkback.interfaces.http.refusals import STATUSES, Failure
 
 _INTRODUCTION = """Memory for LLM agents.
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_type_hints
 from harkback import Session, Store
 from harkback.interfaces.http.access import Access
 from harkback.interfaces.http.arguments import Arguments, InSession
-from harkback.interfaces.http.tokens import Rights
+from harkback.memory.access_tokens import Rights
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 

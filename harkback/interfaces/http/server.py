@@ -18,13 +18,13 @@ from harkback.core import validation
 from harkback.errors import InvalidInputError, ModelError, StoreError
 from harkback.interfaces.http.access import Authenticator
 from harkback.interfaces.http.app import build_app
+from harkback.interfaces.http.errors import RETRY_SOON, HttpError
 from harkback.interfaces.http.guards import Hosts
-from harkback.interfaces.http.refusals import RETRY_SOON, RefusedError
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
-from harkback.interfaces.http.tokens import Tokens
 from harkback.interfaces.http.workers import Workers
-from harkback.memory.maintenance.embed_pending import catching_up, is_model_loading
+from harkback.memory.access_tokens import Tokens
+from harkback.memory.maintenance.embed_pending import embedding_in_background, is_model_loading
 
 # At shutdown, a write in flight may still wait 60 seconds for the store's lock, and then run.
 _DRAIN_SECONDS = 90
@@ -87,19 +87,19 @@ class Server:
 
     def _open_space(self, space: str, stack: ExitStack) -> Store:
         store = stack.enter_context(self._open_store(space))
-        stack.enter_context(catching_up(store))
+        stack.enter_context(embedding_in_background(store))
         return store
 
     def _require_ready(self) -> None:
         try:
             self._tokens.any_created()
             if not self._model_settled and is_model_loading(self._home):
-                raise RefusedError(503, "The model is loading.", RETRY_SOON)
+                raise HttpError(503, "The model is loading.", RETRY_SOON)
         except ModelError:
             pass  # It is already logged, and recall falls back to keywords.
         except StoreError as error:
             _log.error("%s", error)
-            raise RefusedError(503, "The store cannot be read.", RETRY_SOON) from error
+            raise HttpError(503, "The store cannot be read.", RETRY_SOON) from error
         self._model_settled = True
 
     def __enter__(self) -> Self:

@@ -1,8 +1,6 @@
 """What a bearer token's rights allow on the HTTP service."""
 
-from harkback.memory.access_tokens import RIGHTS, Rights, Token, Tokens
-
-__all__ = ["GRANTS", "RIGHTS", "Rights", "Tokens", "allowed_actions"]
+from harkback.memory.access_tokens import Rights, Token
 
 # A write responds with what it changed, so the right to write includes the right to read.
 GRANTS: dict[Rights, tuple[Rights, ...]] = {

@@ -15,7 +15,7 @@ from mcp.shared.message import SessionMessage
 from harkback import Store
 from harkback.interfaces.mcp.server import build_server
 from harkback.interfaces.tools.memory_tools import MemoryTools
-from harkback.memory.maintenance.embed_pending import catching_up
+from harkback.memory.maintenance.embed_pending import embedding_in_background
 
 _DRAIN_SECONDS = 15.0
 _CLOSE_TIMEOUT_SECONDS = 1.0
@@ -27,7 +27,7 @@ def serve(store: Store, tools: MemoryTools) -> NoReturn:
     server = build_server(lambda _: tools, tools.instructions)
     with ExitStack() as opened:
         opened.enter_context(store)
-        opened.enter_context(catching_up(store))
+        opened.enter_context(embedding_in_background(store))
         try:
             anyio.run(_run_server, server, wire)
         except* BrokenPipeError:

@@ -26,7 +26,7 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 
-class Twin(Generic[_Handle]):
+class AsyncHandle(Generic[_Handle]):
     """Looks up its sync handle at each call, because the store may not be open yet."""
 
     def __init__(self, worker: Worker, find: Callable[[Store], _Handle]) -> None:
@@ -36,11 +36,11 @@ class Twin(Generic[_Handle]):
 
 def awaited(
     method: Callable[Concatenate[_Handle, _Parameters], _Result],
-) -> Callable[Concatenate[Twin[_Handle], _Parameters], Coroutine[Any, Any, _Result]]:
+) -> Callable[Concatenate[AsyncHandle[_Handle], _Parameters], Coroutine[Any, Any, _Result]]:
     reports_progress = "progress" in inspect.signature(method).parameters
 
     @functools.wraps(method)
-    async def call(self: Twin[_Handle], /, *arguments: Any, **options: Any) -> _Result:
+    async def call(self: AsyncHandle[_Handle], /, *arguments: Any, **options: Any) -> _Result:
         abandoned = threading.Event()
         if reports_progress:
             options["progress"] = _cancellable(abandoned, options.get("progress"))
@@ -63,7 +63,7 @@ def _cancellable(abandoned: threading.Event, progress: Progress | None) -> Progr
     return report
 
 
-class AsyncMemories(Twin[Memories]):
+class AsyncMemories(AsyncHandle[Memories]):
     get = awaited(Memories.get)
     update = awaited(Memories.update)
     deactivate = awaited(Memories.deactivate)
@@ -73,7 +73,7 @@ class AsyncMemories(Twin[Memories]):
     list = awaited(Memories.list)
 
 
-class AsyncSessions(Twin[Sessions]):
+class AsyncSessions(AsyncHandle[Sessions]):
     set = awaited(Sessions.set)
     get = awaited(Sessions.get)
     rename = awaited(Sessions.rename)
@@ -88,14 +88,14 @@ class AsyncSessions(Twin[Sessions]):
     list = awaited(Sessions.list)
 
 
-class AsyncTools(Twin[Tools]):
+class AsyncTools(AsyncHandle[Tools]):
     get = awaited(Tools.get)
     finish = awaited(Tools.finish)
     set_status = awaited(Tools.set_status)
     list = awaited(Tools.list)
 
 
-class AsyncSnapshots(Twin[Snapshots]):
+class AsyncSnapshots(AsyncHandle[Snapshots]):
     save = awaited(Snapshots.save)
     compact = awaited(Snapshots.compact)
     get = awaited(Snapshots.get)
@@ -103,14 +103,14 @@ class AsyncSnapshots(Twin[Snapshots]):
     list = awaited(Snapshots.list)
 
 
-class AsyncFilesView(Twin[FilesView]):
+class AsyncFilesView(AsyncHandle[FilesView]):
     read = awaited(FilesView.read)
     get = awaited(FilesView.get)
     ls = awaited(FilesView.ls)
     grep = awaited(FilesView.grep)
 
 
-class AsyncFiles(Twin[Files]):
+class AsyncFiles(AsyncHandle[Files]):
     read = awaited(Files.read)
     get = awaited(Files.get)
     ls = awaited(Files.ls)
@@ -125,7 +125,7 @@ class AsyncFiles(Twin[Files]):
         return AsyncFilesView(self._worker, lambda store: self._find(store).as_of(moment))
 
 
-class AsyncQA(Twin[QA]):
+class AsyncQA(AsyncHandle[QA]):
     add = awaited(QA.add)
     get = awaited(QA.get)
     update = awaited(QA.update)
@@ -136,13 +136,13 @@ class AsyncQA(Twin[QA]):
     list = awaited(QA.list)
 
 
-class AsyncTraces(Twin[Traces]):
+class AsyncTraces(AsyncHandle[Traces]):
     add = awaited(Traces.add)
     get = awaited(Traces.get)
     list = awaited(Traces.list)
 
 
-class AsyncDelegations(Twin[Delegations]):
+class AsyncDelegations(AsyncHandle[Delegations]):
     create = awaited(Delegations.create)
     complete = awaited(Delegations.complete)
     fail = awaited(Delegations.fail)
@@ -150,7 +150,7 @@ class AsyncDelegations(Twin[Delegations]):
     list = awaited(Delegations.list)
 
 
-class AsyncSession(Twin[Session]):
+class AsyncSession(AsyncHandle[Session]):
     """A `Session` whose methods are awaited. Get one from `AsyncStore.session`."""
 
     def __init__(self, worker: Worker, name: str) -> None:

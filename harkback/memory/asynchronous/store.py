@@ -11,10 +11,10 @@ from harkback.core import validation
 from harkback.core.embedder_choice import EmbedderArgument
 from harkback.errors import InvalidInputError, StoreError
 from harkback.memory.asynchronous.handles import (
+    AsyncHandle,
     AsyncMemories,
     AsyncSession,
     AsyncSessions,
-    Twin,
     awaited,
 )
 from harkback.memory.asynchronous.worker import Worker
@@ -25,7 +25,7 @@ from harkback.models.protocols import Reranker
 _THREADS = 16
 
 
-class AsyncStore(Twin[Store]):
+class AsyncStore(AsyncHandle[Store]):
     """A `Store` whose methods are awaited. It opens at `async with`, or else at its first call.
 
     Cancelling a call returns at once, but a call that has started runs to its end, so a write may

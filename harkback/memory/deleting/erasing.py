@@ -30,7 +30,7 @@ from harkback.memory.deleting.targets import (
     TargetOptions,
     checked_target,
     pick_details,
-    require_aim,
+    require_criteria,
 )
 from harkback.storage.database import Transaction
 from harkback.storage.tables import deletion
@@ -75,7 +75,7 @@ def erase(
 
 def _delete_planned(core: Core, token: object) -> AuditRow:
     """Delete the planned rows in one transaction. Scrubbing the files comes afterwards."""
-    id, digest, target = _read_token(token)
+    id, digest, target = read_token(token)
     with core.changing() as (tx, space):
         if earlier := find_entry(tx, space, id):
             if earlier.steps_left:
@@ -155,7 +155,7 @@ def _token(id: str, digest: str, target: Target) -> str:
     return f"{id}.{digest}.{encoded.decode().rstrip('=')}"
 
 
-def _read_token(token: object) -> tuple[str, str, Target]:
+def read_token(token: object) -> tuple[str, str, Target]:
     """Decode a token. It is untrusted input, so its target is validated again."""
     try:
         id, digest, encoded = validation.text(token, "token").strip().split(".")
@@ -164,7 +164,7 @@ def _read_token(token: object) -> tuple[str, str, Target]:
             fields["before"] = validation.from_stored_time(fields["before"])
         ids, old_versions = fields.pop("id", None), fields.pop("old_versions", False)
         target = checked_target(ids, cast(TargetOptions, fields), old_versions=old_versions)
-        return validation.label(id, "token"), digest, require_aim(target, "erase")
+        return validation.label(id, "token"), digest, require_criteria(target, "erase")
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InvalidInputError(
             f"token is {validation.shown(token)}, which no plan gave. Pass a plan's whole token."

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-from harkback.memory.deleting.erasing import _read_token
-from harkback.memory.deleting.targets import TargetOptions, checked_target, require_aim
+from harkback.memory.deleting.erasing import read_token
+from harkback.memory.deleting.targets import TargetOptions, checked_target, require_criteria
 
 
 def require_target(verb: str, id: object, options: Mapping[str, Any], old_versions: bool) -> None:
     """Raise InvalidInputError unless the arguments are valid and say which records are meant."""
-    require_aim(checked_target(id, cast(TargetOptions, options), old_versions=old_versions), verb)
+    require_criteria(
+        checked_target(id, cast(TargetOptions, options), old_versions=old_versions), verb
+    )
 
 
 def read_plan(token: str) -> tuple[str, tuple[str, ...]]:
     """Return the id in an erase plan's token, and the prefixes that the plan is limited to."""
-    id, _, target = _read_token(token)
+    id, _, target = read_token(token)
     return id, target.prefix

@@ -12,7 +12,7 @@ from harkback.storage.database import Database, LockHeldError
 from harkback.storage.tables.audit import set_steps_left, unfinished_erasures
 from harkback.storage.tables.spaces import read_space, space_names
 
-STEPS = 2  # `Database.rewrite`, then `Database.drop_old_views`.
+STEPS = 2  # `Database.rewrite`, then `Database.purge_old_snapshots`.
 READER_WAIT_SECONDS = 5.0
 DELAYED = (
     "A reader still has an older view of the store, so the erased bytes remain on disk for now. "
@@ -63,7 +63,7 @@ def scrub(database: Database, *, wait: bool) -> bool:
                     remove_old_indexes(database)
                 database.rewrite()
                 _save_progress(database, fresh, 1)
-            if erasures and not database.drop_old_views(READER_WAIT_SECONDS if wait else 0):
+            if erasures and not database.purge_old_snapshots(READER_WAIT_SECONDS if wait else 0):
                 return False
             _save_progress(database, list(erasures), 0)
             return True

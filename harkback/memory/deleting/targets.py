@@ -11,7 +11,7 @@ from harkback.errors import InvalidInputError, NotFoundError
 from harkback.memory import lookup
 from harkback.storage.database import Transaction
 from harkback.storage.selection import NEWEST, Scope, Sql, all_of, key_under, with_ids
-from harkback.storage.tables.deletion import Picked, versions_of_records
+from harkback.storage.tables.deletion import VersionInfo, versions_of_records
 from harkback.storage.tables.sessions import DetailsRow, SessionRow, details_history
 from harkback.storage.tables.spaces import Space, wall_clock
 
@@ -61,7 +61,7 @@ class Target:
         """True if it selects whole sessions, or narrows them only by age."""
         return not (self.id or self.kind or self.tags or self.metadata or self.path)
 
-    def versions(self, tx: Transaction, space: Space) -> list[Picked]:
+    def versions(self, tx: Transaction, space: Space) -> list[VersionInfo]:
         """Return every version of each record whose newest version matches."""
         filters = Filters({"kind": self.kind, "tags": self.tags, "metadata": self.metadata})
         if self.id:
@@ -112,7 +112,7 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
     )
 
 
-def require_aim(target: Target, verb: str) -> Target:
+def require_criteria(target: Target, verb: str) -> Target:
     if set(target.criteria) <= {"kind"}:
         raise InvalidInputError(
             f"Say what to {verb}: an id, prefix, session, before, older_than, tags or metadata, "
@@ -140,7 +140,7 @@ def _cutoff(options: TargetOptions) -> int | None:
 class Picks:
     """The rows that an action changes."""
 
-    versions: list[Picked]
+    versions: list[VersionInfo]
     sessions: list[SessionRow]
     details: list[tuple[int, int]]
     """Versions of session details, each as (session key, valid_from)."""

@@ -91,8 +91,8 @@ def _examine(database: Database) -> _Findings:
 
 
 def _check_pages(_: Database, tx: Transaction, __: _Findings) -> Iterator[Problem]:
-    for error in consistency.page_faults(tx):
-        derived = consistency.is_about_an_index(error)
+    for error in consistency.integrity_errors(tx):
+        derived = consistency.is_index_error(error)
         remedy = "" if derived else " Restore the store from a backup."
         yield _problem("database", f"SQLite reports: {error}.{remedy}", repairable=derived)
 
@@ -116,7 +116,7 @@ def _check_rows(_: Database, tx: Transaction, findings: _Findings) -> Iterator[P
             yield _problem("counters", f"The counters of the space {name!r} are wrong.")
     for what, count in consistency.broken_records(tx).items():
         yield _problem("records", f"{what}: {count:,}. Restore the store from a backup.", False)
-    for part, what, count in consistency.stray_rows(tx):
+    for part, what, count in consistency.orphaned_rows(tx):
         yield _problem(part, f"{what}: {count:,}.")
     if count := len(unfinished_erasures(tx)):
         yield _problem("erasure", f"Erasures whose bytes may remain on disk: {count:,}.")
@@ -179,10 +179,10 @@ def _rebuild(database: Database, findings: _Findings) -> None:
     with database.write() as tx:
         consistency.rebuild_sql_indexes(tx)
         keyword_index(tx).clear(tx)
-        consistency.drop_stray_rows(tx)
+        consistency.drop_orphaned_rows(tx)
         for name in space_names(tx):
             with next_change(tx, name) as space:
-                consistency.catch_up_counters(tx, space)
+                consistency.advance_counters(tx, space)
                 for version in findings.misindexed.get(name, ()):
                     for row in load_versions(tx, [version], all_of()).values():
                         consistency.clear_derived(tx, row)

@@ -11,9 +11,9 @@ from harkback.core.results import Result
 from harkback.errors import InvalidInputError, StoreError
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.vector.feeder import VectorFeeder
-from harkback.storage import copying
+from harkback.storage import table_copy
+from harkback.storage.backends import open_database, store_exists
 from harkback.storage.database import Database, Transaction
-from harkback.storage.opening import open_database, store_exists
 from harkback.storage.sqlite import backup
 from harkback.storage.sqlite.database import SqliteDatabase
 from harkback.storage.tables.spaces import read_space, space_names
@@ -66,9 +66,9 @@ def _copy(database: Database, destination: Path | str, progress: Progress | None
     def fill(target: Transaction) -> None:
         keyword_index(target).clear(target)  # Indexing afterwards is quicker.
         with database.read() as source:
-            rows.update(copying.count_rows(source))
-            copying.copy_tables(source, target, advance)
-            if table := copying.differing_table(source, target, advance):
+            rows.update(table_copy.count_rows(source))
+            table_copy.copy_tables(source, target, advance)
+            if table := table_copy.differing_table(source, target, advance):
                 raise StoreError(
                     f"The copy of the table {table} differs from the original, so no store was "
                     "made. Run `harkback check` on the original."

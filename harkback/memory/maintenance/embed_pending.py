@@ -12,7 +12,7 @@ from harkback.models.lazy import StillLoadingError
 from harkback.storage.database import LockHeldError
 from harkback.storage.tables.vectors import count_pending
 
-LOOK_SECONDS = 1.0
+POLL_SECONDS = 1.0
 # The backoff doubles after each failure, so that a text that cannot be embedded costs little.
 _MAX_BACKOFF_SECONDS = 600.0
 # On PostgreSQL a lock holds one of the process's few connections, and a server has many spaces.
@@ -26,7 +26,7 @@ class _StoppedError(Exception):
 
 
 @contextmanager
-def catching_up(store: Store) -> Iterator[None]:
+def embedding_in_background(store: Store) -> Iterator[None]:
     """Embed the space's pending vectors in a background thread, whichever process left them.
 
     From then on, the Store's calls do not wait long for the model to load: they go without it, and
@@ -86,8 +86,8 @@ def _run(core: Core, stop: threading.Event) -> None:
             if str(error) != last_error:
                 last_error = str(error)
                 _log.warning("New records are found by keyword only. %s", error)
-        backoff = min(2 * max(pause, LOOK_SECONDS), _MAX_BACKOFF_SECONDS)
-        pause = LOOK_SECONDS if succeeded else backoff
+        backoff = min(2 * max(pause, POLL_SECONDS), _MAX_BACKOFF_SECONDS)
+        pause = POLL_SECONDS if succeeded else backoff
 
 
 def _catch_up_if_free(core: Core, stop: threading.Event) -> bool:

@@ -8,7 +8,7 @@ from harkback.core import validation
 from harkback.core.filters import checked_scope
 from harkback.core.redaction import redacted_details
 from harkback.core.state import Core
-from harkback.core.validation import Moment, OneOrMore
+from harkback.core.validation import Moment, OneOrMore, covers
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory.deleting import forgetting
 from harkback.memory.deleting.receipts import Receipt
@@ -18,7 +18,7 @@ from harkback.memory.sessions.search import SessionHits, search_sessions
 from harkback.retrieval.request import RecallOptions
 from harkback.retrieval.results import Hits
 from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, covers, equals, in_session
+from harkback.storage.selection import Scope, equals, in_session
 from harkback.storage.tables import sessions as table
 from harkback.storage.tables.records import select_records
 from harkback.storage.tables.sessions import DetailsRow

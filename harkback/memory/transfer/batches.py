@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from harkback.core.state import Core
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
-from harkback.memory.transfer.importing import DryRunRollback
+from harkback.memory.transfer.restore import DryRunRollback
 from harkback.memory.transfer.sync import ConversationSync, ImportRun
 
 # About half a second under the write lock.

@@ -8,7 +8,7 @@ from typing import IO, Any, cast
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.memory.transfer.exporting import File
+from harkback.memory.transfer.export import File
 from harkback.textio import copy_as_bytes, json_lines, lossless_codec
 
 # Enough for any header, and little to read of a large file that is not an export.

@@ -11,14 +11,20 @@ from typing import Any
 
 from harkback.core import validation
 from harkback.core.redaction import Redactor
+from harkback.core.validation import covers
 from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.content_ids import assign_ids
 from harkback.memory.transfer.conversations import Conversation, Turn
 from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
-from harkback.storage.selection import all_of, covers
+from harkback.storage.selection import all_of
 from harkback.storage.tables import sessions
-from harkback.storage.tables.imported import Copy, copies_of, open_turns, sessions_of_chat
+from harkback.storage.tables.imported import (
+    ImportedVersion,
+    copies_of,
+    open_turns,
+    sessions_of_chat,
+)
 from harkback.storage.tables.records import RecordRow, close_version, load_versions, next_position
 from harkback.storage.tables.sessions import DetailsRow
 from harkback.storage.tables.tombstones import Tombstones
@@ -118,7 +124,7 @@ class ConversationSync:
         known = sessions_of_chat(writer.tx, writer.space, conversation.chat_id)
         return usual if usual in known else next(filter(self._run.reaches, known), usual)
 
-    def _classify_new(self, source_id: str, turn: Turn, elsewhere: list[Copy]) -> str:
+    def _classify_new(self, source_id: str, turn: Turn, elsewhere: list[ImportedVersion]) -> str:
         """Return the outcome for a turn that is new here. A fork repeats its parent's turns."""
         if any(copy.forgotten_at is not None for copy in elsewhere):
             return "forgotten"
@@ -138,7 +144,7 @@ class ConversationSync:
                 self._run.previewed.add(mark)
         return "added"
 
-    def _update(self, writer: Writer, versions: list[Copy], turn: Turn) -> str:
+    def _update(self, writer: Writer, versions: list[ImportedVersion], turn: Turn) -> str:
         """Update a turn that this session already has, and return the outcome."""
         ours = versions[-1]
         if ours.forgotten_at is not None:
@@ -164,7 +170,7 @@ class ConversationSync:
         self._run.sessions.add(self._session)
         return "updated"
 
-    def _is_stored(self, versions: list[Copy], turn: Turn) -> bool:
+    def _is_stored(self, versions: list[ImportedVersion], turn: Turn) -> bool:
         """Return whether the turn is stored. A corrected note counts until its file changes."""
         changed = self.conversation.updated
         is_corrected = changed is not None and changed < versions[-1].valid_from

@@ -10,7 +10,7 @@ from harkback.core.rows import memory_row, message_row
 from harkback.errors import InvalidInputError
 from harkback.memory.kinds.delegations import delegation_row
 from harkback.memory.transfer.conversations import Turn
-from harkback.storage.tables.imported import Copy
+from harkback.storage.tables.imported import ImportedVersion
 from harkback.storage.tables.records import RecordRow, checksum, to_json
 
 
@@ -32,7 +32,7 @@ def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:
     return row
 
 
-def has_same_content(copy: Copy, turn: Turn, redact: bool) -> bool:
+def has_same_content(copy: ImportedVersion, turn: Turn, redact: bool) -> bool:
     """Return whether a stored copy matches a turn, as it is or after redaction."""
     # Most turns hold no secret, so this first test spares a second import the search for one.
     if copy.checksum == checksum(turn.text) and copy.details == to_json(turn.details):

@@ -41,7 +41,8 @@ class PostgresDatabase(Database):
     _writing: PostgresTransaction | None
     erasure_caveat = (
         "PostgreSQL can keep erased bytes in its own files, log and backups for a while, where "
-        "only its administrator can reach them. docs/postgres.md says how to clear those."
+        "only its administrator can reach them. docs/explanation/durability.md says how to "
+        "clear those."
     )
 
     def __init__(self, url: str) -> None:
@@ -118,7 +119,7 @@ class PostgresDatabase(Database):
     def rewrite(self) -> None:
         """Do nothing: VACUUM FULL blocks every reader, so it is left to the administrator."""
 
-    def drop_old_views(self, wait_seconds: float) -> bool:
+    def purge_old_snapshots(self, wait_seconds: float) -> bool:
         deadline = time.monotonic() + wait_seconds
         with self._connection("") as connection:
             outside = PostgresTransaction(connection)

@@ -149,7 +149,7 @@ class SqliteDatabase(Database):
             finally:
                 connection.execute("PRAGMA temp_store = MEMORY")
 
-    def drop_old_views(self, wait_seconds: float) -> bool:
+    def purge_old_snapshots(self, wait_seconds: float) -> bool:
         """Truncate the log, letting other writers in between attempts."""
         deadline = time.monotonic() + wait_seconds
         while True:

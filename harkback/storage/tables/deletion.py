@@ -8,7 +8,7 @@ from harkback.storage.selection import Sql, with_ids
 from harkback.storage.tables.spaces import Space
 
 
-class Picked(NamedTuple):
+class VersionInfo(NamedTuple):
     """A record's version, without its content."""
 
     version: int
@@ -21,15 +21,15 @@ class Picked(NamedTuple):
     forgotten_at: int | None
 
 
-def versions_of_records(tx: Transaction, where: Sql) -> list[Picked]:
+def versions_of_records(tx: Transaction, where: Sql) -> list[VersionInfo]:
     """Return all versions of the matching records. `where` may match only one per record."""
     rows = tx.rows(
-        f"SELECT {', '.join(f'v.{name}' for name in Picked._fields)} "
+        f"SELECT {', '.join(f'v.{name}' for name in VersionInfo._fields)} "
         "FROM records r CROSS JOIN records v "
         f"WHERE v.space = r.space AND v.id = r.id AND {where.text}",
         *where.parameters,
     )
-    return sorted(Picked(*row) for row in rows)
+    return sorted(VersionInfo(*row) for row in rows)
 
 
 def existing_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> set[str]:

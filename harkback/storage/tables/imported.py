@@ -9,7 +9,7 @@ from harkback.storage.selection import in_session
 from harkback.storage.tables.spaces import Space
 
 
-class Copy(NamedTuple):
+class ImportedVersion(NamedTuple):
     """One version of an imported record, without its text."""
 
     version: int
@@ -22,7 +22,9 @@ class Copy(NamedTuple):
     forgotten_at: int | None
 
 
-def copies_of(tx: Transaction, space: Space, source_ids: Iterable[str]) -> dict[str, list[Copy]]:
+def copies_of(
+    tx: Transaction, space: Space, source_ids: Iterable[str]
+) -> dict[str, list[ImportedVersion]]:
     """Map each source id to its imported versions, in any session, oldest first."""
     rows = tx.rows(
         "SELECT r.source_id, r.version, s.name, r.position, r.checksum, r.details, r.valid_from, "
@@ -33,7 +35,7 @@ def copies_of(tx: Transaction, space: Space, source_ids: Iterable[str]) -> dict[
     )
     copies = defaultdict(list)
     for source_id, *copy in rows:
-        copies[source_id].append(Copy(*copy))
+        copies[source_id].append(ImportedVersion(*copy))
     return copies
 
 

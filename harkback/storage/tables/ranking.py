@@ -1,4 +1,4 @@
-"""What ranking reads of records: everything but their text."""
+"""Queries for what ranking reads of records: everything but their text."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,7 +31,7 @@ class RankingRow(NamedTuple):
 def load_for_ranking(
     tx: Transaction, versions: Iterable[int], *, with_terms: bool
 ) -> Iterator[tuple[RankingRow, list[Row]]]:
-    """In order, the versions with chunks, and their (key, start, stop, length, pending, terms)."""
+    """Yield each version with its chunks, as (key, start, stop, length, pending, terms)."""
     rows = tx.rows(
         "SELECT r.version, r.session, r.position, r.kind, r.role, r.author, r.at, r.expires_at, "
         "r.length, r.checksum, r.weight, "
@@ -53,7 +53,7 @@ def load_for_ranking(
 def neighbouring_versions(
     tx: Transaction, versions: Iterable[int], reach: tuple[int, int], where: Sql
 ) -> list[int]:
-    """The messages that pass `where` within `reach` places before and after any of these."""
+    """Return the messages that pass `where` within `reach` (before, after) of any of these."""
     return tx.column(
         f"SELECT r.version FROM {KEYS} CROSS JOIN records n CROSS JOIN records r "
         "WHERE n.version = k.value AND n.kind = 'message' AND r.space = n.space "
@@ -79,7 +79,7 @@ class ChunkOutline(NamedTuple):
 
 
 def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> list[Column]:
-    """SQL joins each column into one text, which is several times quicker than a tuple a row."""
+    """Read integer columns, each joined into one text: several times quicker than by rows."""
     joined = ", ".join(map(tx.JOINED_INTEGERS.format, columns))
     (texts,) = tx.rows(f"SELECT {joined} FROM {source.text}", *source.parameters)
     return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
@@ -99,7 +99,7 @@ def outline_chunks(tx: Transaction, where: Sql, current: Sql) -> ChunkOutline:
 
 
 def expiries(tx: Transaction, where: Sql) -> dict[int, int]:
-    """When each version that ever expires does so."""
+    """Map each version that has an expiry to its time."""
     select = "SELECT r.version, r.expires_at FROM records r WHERE r.expires_at IS NOT NULL"
     return dict(tx.rows(f"{select} AND {where.text}", *where.parameters))
 
@@ -122,7 +122,7 @@ def passing_versions(
 
 
 def pending_chunks(tx: Transaction, space: Space, first: int, last: int) -> Column:
-    """Among the keys from `first` to `last`."""
+    """Return the chunks that have no vector yet, among the keys from `first` to `last`."""
     source = "pending_vectors WHERE chunk BETWEEN ? AND ? AND space + 0 = ?"
     return integer_columns(tx, ["chunk"], Sql(source, (first, last, space.key)))[0]
 

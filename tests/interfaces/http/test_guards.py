@@ -12,12 +12,12 @@ from starlette.datastructures import Headers
 from harkback import InvalidInputError, Store, StoreBusyError, StoreError
 from harkback.core.embedder_choice import EmbedderChoice
 from harkback.interfaces.http import guards
+from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.guards import Hosts, RateLimit
-from harkback.interfaces.http.refusals import RefusedError
 from harkback.interfaces.http.server import Server
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
-from harkback.interfaces.http.tokens import Tokens
+from harkback.memory.access_tokens import Tokens
 from harkback.models import lazy
 from tests.support import WordEmbedder, snapshot, wait_until
 from tests.support.service import Service
@@ -99,7 +99,7 @@ def test_hosts_and_origins(loopback, host, origin, status):
     hosts = Hosts("127.0.0.1", ["memory.test:443"], loopback=loopback)
     try:
         hosts.check(Headers({"host": host} | ({"origin": origin} if origin else {})))
-    except RefusedError as refusal:
+    except HttpError as refusal:
         refused = refusal.status
     else:
         refused = None
@@ -116,7 +116,7 @@ def test_a_web_page_cannot_use_the_server(api, path):
 
 
 def test_size_and_rate_limits_answer_413_and_429(folder, monkeypatch):
-    monkeypatch.setattr(guards, "BODY_SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr(guards, "BODY_IDLE_TIMEOUT_SECONDS", 0.2)
     with Service(folder).running(max_body_bytes=1000, rate_limit=2) as service:
         body = b'{"text": "' + b"x" * 988 + b'"}'
         for path in ("/v1/remember", "/mcp"):
@@ -144,7 +144,7 @@ def test_the_rate_allows_a_seconds_burst_and_then_refills():
         for count in range(100):
             try:
                 limit.take("caller")
-            except RefusedError:
+            except HttpError:
                 return count
         return None
 

@@ -138,7 +138,7 @@ CRASHING_ERASER = """
     for folder, owner, step in zip(
         sys.argv[1:],
         (erasing, scrubbing, SqliteDatabase),
-        ("add_entry", "remove_old_indexes", "drop_old_views"),
+        ("add_entry", "remove_old_indexes", "purge_old_snapshots"),
     ):
         if os.fork() == 0:
             setattr(owner, step, lambda *_: os._exit(9))

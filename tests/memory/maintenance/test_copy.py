@@ -9,8 +9,8 @@ from harkback import InvalidInputError, StoreError
 from harkback.core import state
 from harkback.interfaces.cli.app import harkback
 from harkback.memory.maintenance.copy import copy_store
-from harkback.storage import copying
-from harkback.storage.opening import store_exists
+from harkback.storage import table_copy
+from harkback.storage.backends import store_exists
 from tests.support.stores import erase, exported, fill, reopen, sql
 
 
@@ -21,7 +21,9 @@ def test_no_table_or_column_is_left_out(store, folder):
         for (table,) in tables
         if not table.startswith("sqlite_") and table != "vector_indexes"
     }
-    assert held == {table: set(" ".join(parts).split()) for table, parts in copying.TABLES.items()}
+    assert held == {
+        table: set(" ".join(parts).split()) for table, parts in table_copy.TABLES.items()
+    }
 
 
 def test_a_store_goes_there_and_back_whole(location, tmp_path, monkeypatch):
@@ -44,7 +46,7 @@ def test_a_store_goes_there_and_back_whole(location, tmp_path, monkeypatch):
         assert (exported(copy), copy.check().problems) == (export, [])
     monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 5)
     copy_store(location, last)
-    for table in copying.TABLES:
+    for table in table_copy.TABLES:
         assert set(sql(last, f"SELECT * FROM {table}")) == set(sql(first, f"SELECT * FROM {table}"))
     with reopen(last, space="other") as copy:
         assert copy.stats().indexed_vectors == copy.stats().vectors > 0
@@ -69,14 +71,14 @@ def test_a_copy_that_differs_or_is_stopped_leaves_no_store(location, tmp_path, m
         if done > total / 4:
             raise KeyboardInterrupt
 
-    def spoiling(source, target, advance, copy=copying.copy_tables):
+    def spoiling(source, target, advance, copy=table_copy.copy_tables):
         copy(source, target, advance)
         target.run("UPDATE records SET title = 'changed' WHERE kind = 'memory'")
 
     with pytest.raises(KeyboardInterrupt):
         copy_store(first.location, location, interrupt)
     with monkeypatch.context() as patch:
-        patch.setattr(copying, "copy_tables", spoiling)
+        patch.setattr(table_copy, "copy_tables", spoiling)
         with pytest.raises(StoreError, match="records differs"):
             copy_store(first.location, location)
     assert not store_exists(location)

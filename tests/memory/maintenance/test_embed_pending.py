@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 from harkback import Store
 from harkback.memory.maintenance import embed_pending as module
-from harkback.memory.maintenance.embed_pending import catch_up, catching_up
+from harkback.memory.maintenance.embed_pending import catch_up, embedding_in_background
 from harkback.memory.store import core_of
 from tests.support import WordEmbedder, wait_until
 
@@ -23,7 +23,7 @@ def test_a_hook_leaves_the_backlog_to_a_server_that_is_at_it(location):
     first, second = Gated(), WordEmbedder()
     with Store(location, embedder=first) as one, Store(location, embedder=second) as other:
         one.session("a").add_many(({"text": f"turn {n}"} for n in range(100)), defer=True)
-        with catching_up(one):
+        with embedding_in_background(one):
             assert first.entered.wait(60)
             catch_up(core_of(other), lambda: False)
             first.gate.set()
@@ -41,13 +41,13 @@ def test_one_that_is_stopped_keeps_its_batch_and_frees_the_rest(store):
 
 
 def test_the_backlogs_of_many_spaces_leave_connections_for_requests(location, monkeypatch):
-    monkeypatch.setattr(module, "LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(module, "POLL_SECONDS", 0.05)
     embedder = Gated()
     with ExitStack() as opened:
         stores = [Store(location, space=f"tenant{n}", embedder=embedder) for n in range(10)]
         for store in map(opened.enter_context, stores):
             store.session("a").add("tea", defer=True)
-            opened.enter_context(catching_up(store))
+            opened.enter_context(embedding_in_background(store))
         assert embedder.entered.wait(60)
         assert [len(store.recall("tea", mode="keyword")) for store in stores] == [1] * 10
         embedder.gate.set()
@@ -56,7 +56,7 @@ def test_the_backlogs_of_many_spaces_leave_connections_for_requests(location, mo
 
 
 def test_a_failing_model_is_reported_once_and_tried_again(folder, monkeypatch, caplog):
-    monkeypatch.setattr(module, "LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(module, "POLL_SECONDS", 0.01)
 
     class Flaky(WordEmbedder):
         failures = 0
@@ -69,6 +69,6 @@ def test_a_failing_model_is_reported_once_and_tried_again(folder, monkeypatch, c
 
     with Store(folder, embedder=Flaky()) as store:
         store.session("a").add("tea", defer=True)
-        with catching_up(store):
+        with embedding_in_background(store):
             wait_until(lambda: store.stats().pending_vectors == 0)
     assert caplog.text.count("down") == 1

@@ -90,7 +90,7 @@ def connect(
         _program(), options, passed_on, finds_project=folder is None, patience=patience
     )
     files = clients.config_files(client, folder)
-    planned = [changes.connecting(file, launch) for file in files]
+    planned = [changes.plan_connect(file, launch) for file in files]
     notes = _cautions(location, folder)
     if client == "claude-code" and clients.has_hooks(
         None if folder else project_folder(Path.cwd())
@@ -101,7 +101,7 @@ def connect(
         notes += _prepare(Target(str(location), target.space, target.index))
         notes.append(_NEXT_STEPS[client])
         # Fetching a model can take minutes, and a running client keeps writing its files.
-        planned = [changes.connecting(file, launch) for file in files]
+        planned = [changes.plan_connect(file, launch) for file in files]
     _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
 
 
@@ -112,7 +112,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     from harkback.interfaces.connect import changes, clients
 
     files = clients.config_files(client, _folder(project, user))
-    planned, notes = [changes.disconnecting(file) for file in files], []
+    planned, notes = [changes.plan_disconnect(file) for file in files], []
     if all(change.action == "unchanged" for change in planned):
         notes.append("It was not connected. Give the --project or --user that connect was given.")
     _carry_out(planned, {}, notes, dry_run, as_json)
@@ -211,7 +211,7 @@ def _carry_out(
         notes.append("This was a dry run. Nothing was changed.")
     else:
         for change in planned:
-            change.make()
+            change.apply()
     if as_json:
         files = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in planned]
         print_json({**fields, "files": files, "dry_run": dry_run, "notes": notes})

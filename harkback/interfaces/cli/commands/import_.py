@@ -16,7 +16,7 @@ from harkback.interfaces.cli.commands.delete import dry_run_option
 from harkback.interfaces.cli.commands.write import standard_input
 from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_fields, print_json, print_note
-from harkback.transcripts.importing import is_index_behind
+from harkback.transcripts.api import is_index_behind
 
 _SKIPS_SHOWN = 10
 
@@ -70,7 +70,7 @@ def import_(
             with tqdm(desc="Reading", unit=" turns", disable=None, delay=0.5, leave=False) as bar:
                 options = {"redact": not no_redact, "dry_run": dry_run, "is_new": not target.exists}
                 importer = Importer(store, prefix=prefix, progress=bar.update, **options)
-                report = importer.take(given, found=found)
+                report = importer.run(given, found=found)
             _print(report, as_json)
             if dry_run:
                 print_note("This was a dry run. Nothing was imported.")

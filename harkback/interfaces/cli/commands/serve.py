@@ -10,7 +10,8 @@ from harkback.interfaces.cli.options import Target, json_option, store_options
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_result, print_results, print_table
 from harkback.interfaces.http.settings import MEGABYTE, Settings
-from harkback.interfaces.http.tokens import RIGHTS, Rights, Tokens, allowed_actions
+from harkback.interfaces.http.tokens import allowed_actions
+from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 
 
 @click.command()

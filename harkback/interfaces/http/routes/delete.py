@@ -20,8 +20,8 @@ from harkback.interfaces.http.arguments import (
     OneOrMore,
     Paged,
 )
+from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.refusals import RefusedError
 from harkback.memory.deleting.requests import read_plan, require_target
 
 deleting = Group("deleting", "/v1")
@@ -107,7 +107,7 @@ def audit(call: Call, arguments: Paged) -> AuditPage:
     Entries name no session, so a token that is bound to a prefix cannot read them.
     """
     if call.access.prefix is not None:
-        raise RefusedError(403, "The audit log is the whole space's. Use a token with no prefix.")
+        raise HttpError(403, "The audit log is the whole space's. Use a token with no prefix.")
     return AuditPage(*arguments.fetch(call.store.audit, {}))
 
 
@@ -140,9 +140,7 @@ def _confined_plan(token: str, prefix: str) -> str:
     """
     id, prefixes = read_plan(token)
     if not prefixes or not all(covers(prefix, each) for each in prefixes):
-        raise RefusedError(
-            403, "This plan reaches outside the token's prefix. Plan with this token."
-        )
+        raise HttpError(403, "This plan reaches outside the token's prefix. Plan with this token.")
     # The id becomes that of the audit entry. A caller who could choose it could probe for other
     # callers' entries.
     own_id = hashlib.blake2b(f"{prefix}\n{id}".encode(), digest_size=8).hexdigest()

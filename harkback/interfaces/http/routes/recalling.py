@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from harkback import Diagnosis, Hit, Ranking
 from harkback.interfaces.http.arguments import (
     Arguments,
     HitCount,
@@ -14,9 +15,6 @@ from harkback.interfaces.http.arguments import (
     with_fields,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.retrieval.diagnosis import Diagnosis
-from harkback.retrieval.request import Ranking
-from harkback.retrieval.results import Hit
 from harkback.retrieval.snippets import Span, matches
 
 recalling = Group("recall", "/v1")

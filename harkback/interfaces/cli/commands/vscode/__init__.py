@@ -5,7 +5,7 @@ Each command imports what it needs when it runs, to keep `--help` fast.
 
 import click
 
-from harkback.interfaces.cli.commands.vscode import looking, write
+from harkback.interfaces.cli.commands.vscode import read, write
 
 
 @click.group()
@@ -17,7 +17,7 @@ def vscode() -> None:
     """
 
 
-for command in (*looking.COMMANDS, *write.COMMANDS):
+for command in (*read.COMMANDS, *write.COMMANDS):
     vscode.add_command(command)
 
 COMMANDS = (vscode,)

@@ -130,7 +130,7 @@ def backup(listing: bool, workspace: str | None, data_dir: str | None, as_json: 
         plans = [plan for plan in map(Plan, workspaces) if plan.stamps]
         if not plans:
             raise NotFoundError("There are no chats to back up. Check --data-dir and --workspace.")
-        found = [backups.of_everything(same) for same in applying.by_data_folder(plans).values()]
+        found = [backups.back_up_all(same) for same in applying.by_data_folder(plans).values()]
         for error in filter(None, (plan.database_error for plan in plans)):
             print_note(f"{error} It was copied as it is.")
     if as_json:
@@ -147,7 +147,7 @@ def backup(listing: bool, workspace: str | None, data_dir: str | None, as_json: 
 def restore(backup: str | None, workspace: str | None, data_dir: str | None) -> "list[Plan]":
     """Go back to a BACKUP, or else the newest. Give its name or path. Newer chats stay."""
     from harkback.vscode import backups, catalog
-    from harkback.vscode.restoring import plan_restore
+    from harkback.vscode.restore import plan_restore
 
     path, folder = catalog.backup(catalog.data_folders(data_dir), backup)
     parts = backups.read(path)

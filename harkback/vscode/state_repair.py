@@ -3,22 +3,22 @@
 from typing import Any
 
 from harkback.vscode import sessions
-from harkback.vscode.faults import Fault, some
 from harkback.vscode.log import State
+from harkback.vscode.problems import Problem, quantity
 
 _RESPONDER = "GitHub Copilot"
 _INPUT_FIELDS = ("attachments", "mode", "selectedModel", "inputText", "selections", "contrib")
 
 
-def mend(state: State, id: str, fallback_time: int) -> list[Fault]:
+def repair_state(state: State, id: str, fallback_time: int) -> list[Problem]:
     """Repair the state and return its problems. `fallback_time` dates a session with no times."""
-    faults = (
+    problems = (
         _add_missing_fields(state, id, fallback_time),
         _repair_requests(state),
         _migrate_input_state(state),
         _cancel_pending_replies(state, fallback_time),
     )
-    return [fault for fault in faults if fault]
+    return [problem for problem in problems if problem]
 
 
 def add_required(state: State, id: str, fallback_time: int) -> list[str]:
@@ -37,24 +37,24 @@ def add_required(state: State, id: str, fallback_time: int) -> list[str]:
     return list(added)
 
 
-def _add_missing_fields(state: State, id: str, fallback_time: int) -> Fault | None:
+def _add_missing_fields(state: State, id: str, fallback_time: int) -> Problem | None:
     is_early_form = state.keys().isdisjoint({"version", "sessionId", "creationDate", "customTitle"})
     if is_early_form and sessions.missing_fields(state) == ["sessionId", "creationDate"]:
         return None  # Exports and the oldest sessions have neither, and the editor supplies both.
     if added := add_required(state, id, fallback_time):
         found = f"The session has no valid {', '.join(added)}."
-        return Fault("missing-fields", found, "Add what is missing.")
+        return Problem("missing-fields", found, "Add what is missing.")
     return None
 
 
-def _repair_requests(state: State) -> Fault | None:
+def _repair_requests(state: State) -> Problem | None:
     kept = [request for request in sessions.requests(state) if request]
     broken = len(state["requests"]) - len(kept) + sum(map(_repair_request, kept))
     if not broken:
         return None
     state["requests"] = kept
-    found = f"The editor cannot load {some(broken, 'request')}, and so shows an empty chat."
-    return Fault("broken-requests", found, "Close the gaps, and mark each lost message.")
+    found = f"The editor cannot load {quantity(broken, 'request')}, and so shows an empty chat."
+    return Problem("broken-requests", found, "Close the gaps, and mark each lost message.")
 
 
 def _repair_request(request: State) -> bool:
@@ -81,7 +81,7 @@ def _text_part(text: str) -> State:
     return {"kind": "text", "text": text, "range": span, "editorRange": place}
 
 
-def _migrate_input_state(state: State) -> Fault | None:
+def _migrate_input_state(state: State) -> Problem | None:
     nested = state["inputState"] if isinstance(state.get("inputState"), dict) else {}
     names = [name for name in _INPUT_FIELDS if name in state and name not in nested]
     if not names:
@@ -92,10 +92,10 @@ def _migrate_input_state(state: State) -> Fault | None:
         draft["mode"] = {"id": draft["mode"], "kind": draft["mode"]}
     state["inputState"] = draft
     found = f"The unsent draft ({', '.join(names)}) lies where the editor does not look."
-    return Fault("old-input-state", found, "Move it into inputState.")
+    return Problem("old-input-state", found, "Move it into inputState.")
 
 
-def _cancel_pending_replies(state: State, fallback_time: int) -> Fault | None:
+def _cancel_pending_replies(state: State, fallback_time: int) -> Problem | None:
     unsettled = (sessions.PENDING, sessions.NEEDS_INPUT)
     stuck = [r for r in sessions.requests(state) if sessions.reply_state(r) in unsettled]
     if not stuck:
@@ -104,5 +104,5 @@ def _cancel_pending_replies(state: State, fallback_time: int) -> Fault | None:
         ended = sessions.first_time(request.get("timestamp")) or fallback_time
         # Cancelled, as the editor would mark it. Calling it complete would falsify the history.
         request["modelState"] |= {"value": sessions.CANCELLED, "completedAt": ended}
-    found = f"Still marked as pending: {some(len(stuck), 'reply', 'replies')}."
-    return Fault("pending-reply", found, "Mark as cancelled, and keep the text so far.")
+    found = f"Still marked as pending: {quantity(len(stuck), 'reply', 'replies')}."
+    return Problem("pending-reply", found, "Mark as cancelled, and keep the text so far.")

@@ -82,7 +82,7 @@ def show(session: str, workspace: str | None, data_dir: str | None, as_json: boo
 def doctor(workspace: str | None, data_dir: str | None, as_json: bool) -> None:
     """Name each problem and its repair, and change nothing. Exits with 1 if there is one."""
     from harkback.vscode import editor
-    from harkback.vscode.faults import some
+    from harkback.vscode.problems import quantity
     from harkback.vscode.repair import plan_repair
 
     plans = []
@@ -96,9 +96,9 @@ def doctor(workspace: str | None, data_dir: str | None, as_json: bool) -> None:
     else:
         shared.print_steps(plans)
         repairable = sum(step.automatic for step in problems)
-        count = some(len(problems), "problem") if problems else "No problems"
+        count = quantity(len(problems), "problem") if problems else "No problems"
         advice = f" `harkback vscode repair` fixes {repairable:,}." if repairable else ""
-        shared.print_summary(f"{count} in {some(checked, 'session')}.{advice}")
+        shared.print_summary(f"{count} in {quantity(checked, 'session')}.{advice}")
     shared.print_notes(plans)
     if any(map(editor.running, {plan.workspace.data_folder for plan in plans if plan.steps})):
         print_note("The editor is running, so what it has yet to save may look like a problem.")

@@ -14,7 +14,7 @@ from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError
 from harkback.memory.transfer import lines
-from harkback.memory.transfer.exporting import File
+from harkback.memory.transfer.export import File
 from harkback.memory.transfer.lines import Line
 from harkback.memory.transfer.reader import open_export
 from harkback.storage.selection import Scope, all_of, equals
@@ -35,7 +35,7 @@ class DryRunRollback(Exception):  # noqa: N818
     """Raised at the end of a dry run, to roll its transaction back."""
 
 
-def import_export(
+def restore_file(
     core: Core, file: File, prefix: str | None, *, dry_run: bool, defer: bool
 ) -> Imported:
     prefix, dry_run = checked_prefix(prefix), validation.flag(dry_run, "dry_run")

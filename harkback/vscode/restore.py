@@ -7,9 +7,9 @@ from typing import Any
 from harkback.errors import InvalidInputError
 from harkback.vscode import caches, database, files, index, sessions
 from harkback.vscode.backups import BackupPart
-from harkback.vscode.faults import Fault, some
 from harkback.vscode.locations import FLAT, LOG, Workspace
 from harkback.vscode.plan import Plan
+from harkback.vscode.problems import Problem, quantity
 
 _NAMES = {
     database.INDEX: "index",
@@ -27,7 +27,7 @@ def plan_restore(data_folder: Path, backup: Path, saved: BackupPart) -> Plan:
         if path in plan.stamps:
             plan.files[path] = None
             found = f"{path.name}, with {_request_count(path)}, was not there at the time."
-            plan.report(_session(path), Fault("restore", found, "Delete it."))
+            plan.report(_session(path), Problem("restore", found, "Delete it."))
     if obstacle := index.obstacle(plan):
         plan.report(None, obstacle)
         return plan
@@ -35,7 +35,7 @@ def plan_restore(data_folder: Path, backup: Path, saved: BackupPart) -> Plan:
         _restore_value(plan, key, saved.before.get(key), saved.after.get(key))
     if names := ", ".join(_NAMES[key] for key in plan.changed_values):
         action = "Put back what the backup has, and keep the rows of newer chats."
-        plan.report(None, Fault("restore", f"Changed since the backup: {names}.", action))
+        plan.report(None, Problem("restore", f"Changed since the backup: {names}.", action))
     return plan
 
 
@@ -50,7 +50,7 @@ def _restore_file(plan: Plan, path: Path, copy: Path) -> None:
         found = f"{path.name} has changed, and has {_request_count(path)}."
     plan.files[path] = copy
     action = f"Put back the copy, with {_request_count(copy)}."
-    plan.report(_session(path), Fault("restore", found, action))
+    plan.report(_session(path), Problem("restore", found, action))
 
 
 def _restore_value(plan: Plan, key: str, before: str | None, after: str | None) -> None:
@@ -103,6 +103,6 @@ def _session(path: Path) -> str | None:
 
 def _request_count(path: Path) -> str:
     try:
-        return some(len(sessions.requests(files.read(path).state)), "request")
+        return quantity(len(sessions.requests(files.read(path).state)), "request")
     except files.UnreadableError:
         return "nothing readable"

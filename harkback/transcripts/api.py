@@ -8,7 +8,7 @@ from harkback.core import state, validation
 from harkback.core.results import Stats
 from harkback.indexes.vector import feeder
 from harkback.memory.store import Store, core_of
-from harkback.memory.transfer.importing import embed_imported
+from harkback.memory.transfer.restore import embed_imported
 from harkback.transcripts.report import ImportReport
 
 Input = str | os.PathLike[str] | IO[Any]
@@ -34,7 +34,7 @@ def import_transcripts(
 
     core, defer = core_of(store), validation.flag(defer, "defer")
     redact = validation.flag(redact, "redact") or core.redact
-    report = Importer(lambda: store, prefix=prefix, redact=redact, dry_run=dry_run).take(paths)
+    report = Importer(lambda: store, prefix=prefix, redact=redact, dry_run=dry_run).run(paths)
     if not (dry_run or defer):
         embed_imported(core)
         if is_index_behind(stats := store.stats()) and not stats.pending_vectors:

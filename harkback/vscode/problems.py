@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 
-class Fault(NamedTuple):
+class Problem(NamedTuple):
     kind: str
     found: str
     action: str
     automatic: bool = True  # Otherwise `action` is advice, for the user to carry out.
 
 
-def some(count: int, noun: str, plural: str | None = None) -> str:
+def quantity(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"

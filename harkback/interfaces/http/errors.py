@@ -58,7 +58,7 @@ class Failure:
     error: Error
 
 
-class RefusedError(Exception):
+class HttpError(Exception):
     def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
@@ -66,20 +66,20 @@ class RefusedError(Exception):
 
 
 def error_response(error: Exception) -> Response:
-    refusal = error if isinstance(error, RefusedError) else as_refusal(error)
+    refusal = error if isinstance(error, HttpError) else as_http_error(error)
     code, _ = STATUSES.get(refusal.status, STATUSES[400])
     body = json.dumps({"error": {"code": code, "message": str(refusal)}})
     return Response(body, refusal.status, refusal.headers, "application/json")
 
 
-def as_refusal(error: Exception) -> RefusedError:
+def as_http_error(error: Exception) -> HttpError:
     for kind, status in _CLIENT_ERRORS.items():
         if isinstance(error, kind):
-            return RefusedError(status, str(error))
+            return HttpError(status, str(error))
     if isinstance(error, RequestValidationError):
         return _invalid(error)
     if isinstance(error, HTTPException):
-        return RefusedError(error.status_code, f"{error.detail}.", error.headers)
+        return HttpError(error.status_code, f"{error.detail}.", error.headers)
     # Other errors may name the store's location, which only the operator should see.
     _log.error("%s", error if isinstance(error, HarkbackError) else without_message(error))
     if isinstance(error, StoreBusyError):
@@ -87,16 +87,16 @@ def as_refusal(error: Exception) -> RefusedError:
             "The store is busy or out of reach. Try again. A write may have been made even so: "
             "give a message a key, and a retry adds nothing."
         )
-        return RefusedError(503, message, RETRY_SOON)
-    return RefusedError(500, "The server could not do that. Its log says why.")
+        return HttpError(503, message, RETRY_SOON)
+    return HttpError(500, "The server could not do that. Its log says why.")
 
 
-def _invalid(error: RequestValidationError) -> RefusedError:
+def _invalid(error: RequestValidationError) -> HttpError:
     problems: dict[tuple[str, ...], str] = {}
     for problem in error.errors():
         if problem["type"] == "json_invalid":
             where = f"{problem['ctx']['error']}, at character {problem['loc'][-1]}"
-            return RefusedError(400, f"The body is not JSON: {where}.")
+            return HttpError(400, f"The body is not JSON: {where}.")
         # For a union, pydantic adds each member's name to the error's location.
         steps = tuple(str(s) for s in problem["loc"][1:] if s != "str" and "[" not in str(s))
         if steps:  # For a list with a bad item, do not also report that it is not a string.
@@ -106,4 +106,4 @@ def _invalid(error: RequestValidationError) -> RefusedError:
         f"{validation.shown('.'.join(steps)) if steps else 'The body'}: {what}."
         for steps, what in problems.items()
     ][:_MAX_PROBLEMS_LISTED]
-    return RefusedError(422, " ".join([*named, "See /openapi.json."]))
+    return HttpError(422, " ".join([*named, "See /openapi.json."]))
