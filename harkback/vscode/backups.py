@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harkback.errors import InvalidInputError
+from harkback.storage.sqlite.connection import sync_folder
 from harkback.vscode import database, disk
 from harkback.vscode.locations import FLAT, LOG, Workspace
 from harkback.vscode.plan import Plan
@@ -59,7 +60,7 @@ def back_up_all(plans: Sequence[Plan]) -> Path:
     data_folder, parts = plans[0].workspace.data_folder, []
     for plan in plans:
         # List missing logs as absent: one created later would hide the restored flat file.
-        logs = [plan.workspace.session_folders[0] / f"{id}{LOG}" for id in plan.session_files]
+        logs = [plan.workspace.new_file(id) for id in plan.session_files]
         parts.append(_saved(plan, dict.fromkeys([*plan.stamps, *logs]), {}))
     last = next((path for path in existing(data_folder) if command_of(path) == "backup"), None)
     if last and _is_same(last, data_folder, parts):
@@ -142,5 +143,5 @@ def _write(data_folder: Path, command: str, parts: list[BackupPart], databases: 
         staging.rename(backup)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    disk.sync_folder(backup.parent)
+    sync_folder(backup.parent)
     return backup

@@ -9,20 +9,16 @@ from collections.abc import Collection
 from typing import Any
 from urllib.parse import unquote
 
+from harkback.textio.json_values import Json, obj, objects
 from harkback.vscode import index, sessions
 from harkback.vscode.database import INDEX, MEMENTO, MODEL_CACHE, STATE_CACHE
 from harkback.vscode.locations import EMPTY_WINDOW
-from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem, quantity
 
 _SCHEME = "vscode-chat-session"
 _LOCAL = re.compile(rf"{_SCHEME}://local/(.+)")
 _ROW_FAILED, _ROW_COMPLETED = 0, 1
-
-
-def resource(id: str) -> str:
-    return f"{_SCHEME}://local/{_encoded(id)}"
 
 
 def local_id(uri: Any) -> str | None:
@@ -37,8 +33,8 @@ def local_id(uri: Any) -> str | None:
         return match[1]
 
 
-def row_id(row: Any) -> str | None:
-    return local_id(row.get("resource")) if isinstance(row, dict) else None
+def row_id(row: Json) -> str | None:
+    return local_id(row.get("resource"))
 
 
 def sync(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Problem]:
@@ -55,11 +51,11 @@ def sync(plan: Plan, wanted: Collection[str], gone: Collection[str]) -> list[Pro
 
 def referenced(plan: Plan) -> set[str]:
     """Return the ids of all local sessions that a cache or the memento refers to."""
-    rows = [row for key in (MODEL_CACHE, STATE_CACHE) for row in sessions.objects(plan.value(key))]
+    rows = [row for key in (MODEL_CACHE, STATE_CACHE) for row in objects(plan.value(key))]
     return {id for id in [*map(row_id, rows), *_last_open_ids(plan).values()] if id}
 
 
-def _rebuild_models(plan: Plan, wanted: dict[str, State], gone: Collection[str]) -> Problem | None:
+def _rebuild_models(plan: Plan, wanted: dict[str, Json], gone: Collection[str]) -> Problem | None:
     if MODEL_CACHE not in plan.values:
         # A missing cache is not a problem. Each empty window keeps its own, in its own database.
         if wanted and INDEX in plan.changed_values and plan.workspace.id != EMPTY_WINDOW:
@@ -85,7 +81,7 @@ def _clean_states(plan: Plan, gone: Collection[str]) -> Problem | None:
     return Problem("state-cache", found, "Keep the rows of sessions that exist.")
 
 
-def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str]) -> Problem | None:
+def _repoint_memento(plan: Plan, shown: dict[str, Json], gone: Collection[str]) -> Problem | None:
     dangling = [name for name, id in _last_open_ids(plan).items() if id in gone]
     if not dangling:
         return None
@@ -105,9 +101,7 @@ def _repoint_memento(plan: Plan, shown: dict[str, State], gone: Collection[str])
 
 
 def _last_open_ids(plan: Plan) -> dict[str, str | None]:
-    memento = plan.value(MEMENTO)
-    if not isinstance(memento, dict):
-        return {}
+    memento = obj(plan.value(MEMENTO))
     former = memento.get("sessionId")
     is_local = isinstance(former, str) and not index.is_external(former, None)
     return {
@@ -122,12 +116,12 @@ def _is_shown(id: str, entry: Any) -> bool:
     return not entry.get("isEmpty") and entry.get("initialLocation", index.PANEL) == index.PANEL
 
 
-def _model_row(id: str, entry: State) -> State:
+def _model_row(id: str, entry: Json) -> Json:
     failed = entry.get("lastResponseState") == sessions.FAILED
     return {
         "providerType": "local",
         "providerLabel": "Local",
-        "resource": resource(id),
+        "resource": f"{_SCHEME}://local/{_encoded(id)}",
         "icon": "vm",
         "label": entry["title"],
         "status": _ROW_FAILED if failed else _ROW_COMPLETED,
@@ -135,11 +129,11 @@ def _model_row(id: str, entry: State) -> State:
     }
 
 
-def _without(rows: Any, gone: Collection[str]) -> list[State]:
-    return [row for row in sessions.objects(rows) if row_id(row) not in gone]
+def _without(rows: Any, gone: Collection[str]) -> list[Json]:
+    return [row for row in objects(rows) if row_id(row) not in gone]
 
 
-def _describe(name: str, rows: Any, kept: list[State], lacking: int) -> str:
+def _describe(name: str, rows: Any, kept: list[Json], lacking: int) -> str:
     if not isinstance(rows, list):
         return f"The {name} cannot be read."
     stale = len(rows) - len(kept)

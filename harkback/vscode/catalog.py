@@ -9,9 +9,9 @@ from pathlib import Path
 from harkback.core.results import Result
 from harkback.core.validation import shown
 from harkback.errors import InvalidInputError, NotFoundError
+from harkback.textio.json_values import Json, obj
 from harkback.vscode import backups, files, index, locations, sessions
 from harkback.vscode.locations import Workspace
-from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 
 _SEE_LIST = "`harkback vscode list` shows those with chats."
@@ -141,14 +141,14 @@ def conversation(workspace: Workspace, id: str) -> tuple[Summary, list[Turn]]:
     ]
 
 
-def _read(path: Path, listed: State) -> tuple[Summary, State]:
+def _read(path: Path, listed: Json) -> tuple[Summary, Json]:
     try:
         file = files.read(path)
         state, form, damaged = file.state, file.form, bool(file.problems) or file.is_skeleton
     except files.UnreadableError:
         state, form, damaged = {}, path.suffix, True
     # Renaming a chat that is not open changes only its index entry.
-    title = index.entry_in(listed, path.stem).get("title")
+    title = obj(listed.get(path.stem)).get("title")
     is_named = title and isinstance(title, str) and title != sessions.UNTITLED
     summary = Summary(
         id=path.stem,

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
+
+from harkback.storage.sqlite.connection import sync_folder
 
 
 def write(path: Path, content: bytes | Path) -> None:
@@ -29,12 +30,3 @@ def write(path: Path, content: bytes | Path) -> None:
     finally:
         Path(staging).unlink(missing_ok=True)
     sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    if sys.platform != "win32":  # Windows cannot open a folder.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

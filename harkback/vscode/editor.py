@@ -16,7 +16,8 @@ from pathlib import Path
 import psutil
 
 from harkback.errors import ConflictError
-from harkback.vscode import locations, sessions
+from harkback.textio.json_values import objects
+from harkback.vscode import locations
 
 QUIT_SECONDS = 30.0
 _PRODUCTS = {
@@ -177,7 +178,7 @@ def _last_windows(data_folder: Path) -> list[str]:
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return []  # The editor then restores its windows by its own settings.
     arguments = []
-    for window in sessions.objects(windows):
+    for window in objects(windows):
         match window:
             case {"folder": str(uri)}:
                 arguments.append(f"--folder-uri={uri}")

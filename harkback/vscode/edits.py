@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from harkback.errors import ConflictError, InvalidInputError
+from harkback.textio.json_values import Json, obj
 from harkback.vscode import caches, files, index, recovery, sessions, state_repair
 from harkback.vscode.files import SessionFile
 from harkback.vscode.locations import LOG, Workspace
-from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem, quantity
 
@@ -58,8 +58,7 @@ def plan_add(workspace: Workspace, source: Path) -> Plan:
     if present := plan.session_files.get(id):
         state = _same_chat(present, state)
     else:
-        path = workspace.session_folders[0] / f"{id}{file.form}"
-        plan.files[path] = files.serialise(state, file.form)
+        plan.files[workspace.new_file(id, file.form)] = files.serialise(state, file.form)
         plan.report(id, *problems)
     if not present or id not in index.entries(plan):
         _register(plan, id, index.entry_for(id, state, when))
@@ -110,9 +109,9 @@ def _with_index(workspace: Workspace) -> Plan:
     return plan
 
 
-def _register(plan: Plan, id: str, entry: State) -> None:
+def _register(plan: Plan, id: str, entry: Json) -> None:
     entries = index.entries(plan)
-    entries[id] = index.entry_in(entries, id) | entry
+    entries[id] = obj(entries.get(id)) | entry
     index.set_entries(plan, entries)
     caches.sync(plan, [id], gone=())
     if any(map(index.invalid_fields, entries.values())):
@@ -123,7 +122,7 @@ def _register(plan: Plan, id: str, entry: State) -> None:
         )
 
 
-def _id_for(state: State) -> str:
+def _id_for(state: Json) -> str:
     """Return the session's id if it is a safe file name, else a hash of its content."""
     own = state.get("sessionId")
     if isinstance(own, str) and _SAFE_ID.fullmatch(own):
@@ -132,7 +131,7 @@ def _id_for(state: State) -> str:
     return str(uuid.UUID(bytes=digest[:16], version=4))
 
 
-def _same_chat(present: Path, state: State) -> State:
+def _same_chat(present: Path, state: Json) -> Json:
     """Return the existing session's state, which must start with all of `state`'s prompts."""
     there = files.read(present).state
     prompts = [list(map(sessions.prompt, sessions.requests(one))) for one in (state, there)]
@@ -144,5 +143,5 @@ def _same_chat(present: Path, state: State) -> State:
     return there
 
 
-def _described(state: State) -> str:
+def _described(state: Json) -> str:
     return f"“{sessions.title(state)}” has {quantity(len(sessions.requests(state)), 'request')}."

@@ -9,9 +9,10 @@ from typing import Any
 
 from harkback.errors import InvalidInputError
 from harkback.textio import decode, encoding_of
+from harkback.textio.json_values import Json
 from harkback.vscode import sessions
 from harkback.vscode.locations import FLAT, LOG
-from harkback.vscode.log import INITIAL, PUSH, LogError, State, replay
+from harkback.vscode.log import INITIAL, PUSH, LogError, replay
 from harkback.vscode.problems import Problem
 from harkback.vscode.scanner import Piece, Scanner, TooBrokenError
 
@@ -27,7 +28,7 @@ class UnreadableError(InvalidInputError):
 
 @dataclass
 class SessionFile:
-    state: State
+    state: Json
     form: str  # LOG or FLAT, by content.
     entries: int = 0  # The number of complete entries. A flat file has one.
     problems: list[Problem] = field(default_factory=list)
@@ -65,7 +66,7 @@ def parse(data: bytes, suffix: str) -> SessionFile:
     return file
 
 
-def serialise(state: State, form: str) -> bytes:
+def serialise(state: Json, form: str) -> bytes:
     value = {"kind": INITIAL, "v": state} if form == LOG else state
     # The editor appends to a log without looking, so the last line must be ended.
     return f"{as_json(value)}\n".encode()
@@ -117,9 +118,9 @@ def _from_log(pieces: list[Piece], text: str) -> SessionFile:
     return file
 
 
-def _entries(pieces: list[Piece]) -> list[tuple[int, State | None]]:
+def _entries(pieces: list[Piece]) -> list[tuple[int, Json | None]]:
     """Return the entries to replay with their line numbers, and None for each lost entry."""
-    entries: list[tuple[int, State | None]] = []
+    entries: list[tuple[int, Json | None]] = []
     for piece in pieces:
         entry, line = piece.value, piece.first_line
         is_initial = entry.get("kind") == INITIAL and isinstance(entry.get("v"), dict)
@@ -134,11 +135,11 @@ def _entries(pieces: list[Piece]) -> list[tuple[int, State | None]]:
     return entries
 
 
-def _adds_requests(entry: State) -> bool:
+def _adds_requests(entry: Json) -> bool:
     return entry.get("kind") == PUSH and entry.get("k") == ["requests"]
 
 
-def _request_ids(entries: list[State | None]) -> set[str]:
+def _request_ids(entries: list[Json | None]) -> set[str]:
     """Return the id of every request that the log has held since its last initial entry."""
     ids: set[str] = set()
     for entry in filter(None, entries):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from harkback.textio.json_values import Json, obj
 from harkback.vscode import sessions
 from harkback.vscode.database import INDEX
-from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem
 
@@ -14,23 +14,17 @@ MAX_ENTRIES = 400
 _REQUIRED = {"sessionId": (str,), "title": (str,), "lastMessageDate": (int, float)}
 
 
-def entries(plan: Plan) -> dict[str, Any]:
-    match plan.value(INDEX):
-        case {"entries": dict(found)}:
-            return found
-    return {}
+def entries(plan: Plan) -> Json:
+    return obj(obj(plan.value(INDEX)).get("entries"))
 
 
-def entry_in(listed: dict[str, Any], id: str) -> State:
-    entry = listed.get(id)
-    return entry if isinstance(entry, dict) else {}
+def local(listed: Json) -> Json:
+    return {id: entry for id, entry in listed.items() if not is_external(id, entry)}
 
 
-def set_entries(plan: Plan, new: dict[str, Any]) -> None:
-    index = plan.value(INDEX)
+def set_entries(plan: Plan, new: Json) -> None:
     if new or INDEX in plan.values:
-        others = index if isinstance(index, dict) else {}
-        plan.set_value(INDEX, others | {"version": 1, "entries": new})
+        plan.set_value(INDEX, obj(plan.value(INDEX)) | {"version": 1, "entries": new})
 
 
 def obstacle(plan: Plan) -> Problem | None:
@@ -54,25 +48,21 @@ def is_well_formed(plan: Plan) -> bool:
 
 def is_external(key: str, entry: Any) -> bool:
     """Return True for another chat provider's session, which has no file here."""
-    return ":/" in key or (isinstance(entry, dict) and bool(entry.get("isExternal")))
+    return ":/" in key or bool(obj(entry).get("isExternal"))
 
 
 def invalid_fields(entry: Any) -> list[str]:
     """Name an entry's invalid fields. Even one makes the editor discard the whole index."""
-    fields = entry if isinstance(entry, dict) else {}
-    return [name for name, types in _REQUIRED.items() if type(fields.get(name)) not in types]
+    return [name for name, types in _REQUIRED.items() if type(obj(entry).get(name)) not in types]
 
 
-def entry_for(id: str, state: State, fallback_time: int) -> State:
+def entry_for(id: str, state: Json, fallback_time: int) -> Json:
     last = next(reversed(sessions.requests(state)), {})
     when = sessions.last_message_time(state) or fallback_time
-    timing: State = {"created": sessions.first_time(state.get("creationDate")) or when}
+    timing: Json = {"created": sessions.first_time(state.get("creationDate")) or when}
     if last:
-        ended = [one.get("completedAt") for one in sessions.objects([last.get("modelState")])]
-        timing |= {
-            "lastRequestStarted": when,
-            "lastRequestEnded": sessions.first_time(*ended, when),
-        }
+        ended = sessions.first_time(obj(last.get("modelState")).get("completedAt"), when)
+        timing |= {"lastRequestStarted": when, "lastRequestEnded": ended}
     location = state.get("initialLocation")
     return {
         "sessionId": id,
@@ -87,7 +77,6 @@ def entry_for(id: str, state: State, fallback_time: int) -> State:
     }
 
 
-def newest(listed: dict[str, State]) -> set[str]:
+def newest(listed: dict[str, Json]) -> set[str]:
     """Return the ids of the local sessions that the editor will keep in the index."""
-    local = [id for id, entry in listed.items() if not is_external(id, entry)]
-    return set(sorted(local, key=lambda id: -listed[id]["lastMessageDate"])[:MAX_ENTRIES])
+    return set(sorted(local(listed), key=lambda id: -listed[id]["lastMessageDate"])[:MAX_ENTRIES])

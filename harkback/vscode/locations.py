@@ -45,6 +45,10 @@ class Workspace:
         """The folder or `.code-workspace` file: a path if it is local, else a decoded URI."""
         return _project_in(self.storage)
 
+    def new_file(self, session: str, form: str = LOG) -> Path:
+        """Return the path at which the editor would save a session."""
+        return self.session_folders[0] / f"{session}{form}"
+
     def files(self) -> list[Path]:
         """List everything in the session folders, including copies and leftovers."""
         folders = [folder for folder in self.session_folders if folder.is_dir()]

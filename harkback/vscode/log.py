@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from harkback.errors import InvalidInputError
+from harkback.textio.json_values import Json, obj
 
 INITIAL, SET, PUSH, DELETE = range(4)
 # JavaScript's arrays are sparse but Python's are not, so a damaged index could exhaust memory.
 _MAX_HOLES = 1000
-
-State = dict[str, Any]
 
 
 class LogError(InvalidInputError):
@@ -25,7 +24,7 @@ class _InvalidEntryError(Exception):
     pass
 
 
-def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None = None) -> State:
+def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None = None) -> Json:
     """Return the state built by applying parsed entries. Their values are not copied.
 
     An entry that cannot be applied raises `LogError`, or is passed to `on_error` and skipped. Pass
@@ -33,7 +32,7 @@ def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None =
     is inserted, so that their indexes still reach the right requests. Holes in an array are None,
     and a log without an initial entry gives an empty state.
     """
-    state: State | None = None
+    state: Json | None = None
     lost_at: int | None = None
     for position, entry in enumerate(entries):
         try:
@@ -56,26 +55,26 @@ def replay(entries: Iterable[Any], on_error: Callable[[LogError], None] | None =
 
 
 def _kind(entry: Any) -> int:
-    kind = entry.get("kind") if isinstance(entry, dict) else None
+    kind = obj(entry).get("kind")
     if type(kind) is not int or kind not in (INITIAL, SET, PUSH, DELETE):
         raise _InvalidEntryError("it is not an operation that the editor knows")
     return kind
 
 
-def _initial(entry: State) -> State:
+def _initial(entry: Json) -> Json:
     state = entry.get("v")
     if not isinstance(state, dict):
         raise _InvalidEntryError("its state is not an object")
     return state
 
 
-def _insert_placeholders(state: State, entry: State, lost_at: int) -> None:
+def _insert_placeholders(state: Json, entry: Json, lost_at: int) -> None:
     match entry.get("k"), state.get("requests"):
         case ["requests", int(index), *_], list(requests) if index - len(requests) < _MAX_HOLES:
             requests[lost_at:lost_at] = [{} for _ in range(index + 1 - len(requests))]
 
 
-def _apply(state: State, entry: State) -> None:
+def _apply(state: Json, entry: Json) -> None:
     path = entry.get("k")
     if not isinstance(path, list) or any(type(key) not in (str, int) for key in path):
         raise _InvalidEntryError("its path is not a list of keys")
@@ -96,13 +95,13 @@ def _apply(state: State, entry: State) -> None:
         _put(parent, path[-1], None)
 
 
-def _child(parent: State | list[Any], key: str | int) -> Any:
+def _child(parent: Json | list[Any], key: str | int) -> Any:
     if isinstance(parent, dict):
         return parent.get(str(key))
     return parent[key] if isinstance(key, int) and 0 <= key < len(parent) else None
 
 
-def _put(parent: State | list[Any], key: str | int, value: Any) -> None:
+def _put(parent: Json | list[Any], key: str | int, value: Any) -> None:
     if isinstance(parent, dict):
         parent[str(key)] = value
         return
@@ -112,7 +111,7 @@ def _put(parent: State | list[Any], key: str | int, value: Any) -> None:
     parent[key] = value
 
 
-def _pushed(array: Any, entry: State) -> list[Any]:
+def _pushed(array: Any, entry: Json) -> list[Any]:
     items = entry.get("v") or []
     if not isinstance(array, list) or not isinstance(items, list):
         raise _InvalidEntryError("it appends something other than an array to an array")

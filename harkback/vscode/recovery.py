@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from harkback.textio.json_values import Json
 from harkback.vscode import files, sessions
 from harkback.vscode.files import SessionFile
-from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem, quantity
 
@@ -28,7 +28,7 @@ def recover(plan: Plan, file: SessionFile, copies: Iterable[Path]) -> list[Probl
     return problems
 
 
-def rewrite(plan: Plan, path: Path, state: State) -> None:
+def rewrite(plan: Plan, path: Path, state: Json) -> None:
     """Plan to rewrite a session, and to delete copies that have requests the new content lacks.
 
     A rewritten log no longer shows which requests were dropped on purpose, so the next repair would
@@ -45,7 +45,7 @@ def rewrite(plan: Plan, path: Path, state: State) -> None:
             )
 
 
-def _state_of(plan: Plan, copy: Path) -> State:
+def _state_of(plan: Plan, copy: Path) -> Json:
     try:
         return files.read(copy).state
     except files.UnreadableError as error:
@@ -53,7 +53,7 @@ def _state_of(plan: Plan, copy: Path) -> State:
         return {}
 
 
-def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[list[State], int]:
+def _merge(own: list[Json], theirs: list[Json], withdrawn: set[str]) -> tuple[list[Json], int]:
     """Merge two lists of requests. Return the result and the number of requests recovered."""
     theirs = [r for r in theirs if sessions.prompt(r) and _id(r) not in withdrawn]
     matches = _match(own, theirs)
@@ -71,7 +71,7 @@ def _merge(own: list[State], theirs: list[State], withdrawn: set[str]) -> tuple[
     return older + newer, gained + len(theirs) - len(matches)
 
 
-def _match(own: list[State], theirs: list[State]) -> dict[int, int]:
+def _match(own: list[Json], theirs: list[Json]) -> dict[int, int]:
     """Map indexes in `theirs` to `own`, by id and then by content: old editors changed ids."""
     matches: dict[int, int] = {}
     for key in (_id, _text_and_time):
@@ -88,14 +88,14 @@ def _match(own: list[State], theirs: list[State]) -> dict[int, int]:
     return matches | {n: n for n in nameless if n < len(theirs) and n not in matches}
 
 
-def _id(request: State) -> str | None:
+def _id(request: Json) -> str | None:
     return next(iter(sessions.request_ids([request])), None)
 
 
-def _text_and_time(request: State) -> tuple[str, int | None] | None:
+def _text_and_time(request: Json) -> tuple[str, int | None] | None:
     text = sessions.prompt(request)
     return (text, sessions.first_time(request.get("timestamp"))) if text else None
 
 
-def _has_lost_content(own: State, theirs: State) -> bool:
+def _has_lost_content(own: Json, theirs: Json) -> bool:
     return not sessions.prompt(own) or bool(sessions.reply(theirs) and not own.get("response"))

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from harkback.textio.json_values import Json, obj
 from harkback.vscode import backups, caches, files, index, recovery, sessions, state_repair
 from harkback.vscode.files import SessionFile
 from harkback.vscode.locations import EMPTY_WINDOW, LOG, Workspace
-from harkback.vscode.log import State
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem, quantity
 
@@ -16,10 +16,10 @@ _FIELDS_FROM_FILE = ("lastMessageDate", "isEmpty", "lastResponseState")
 def plan_repair(workspace: Workspace) -> Plan:
     plan = Plan(workspace)
     listed = index.entries(plan)
-    local = {id: entry for id, entry in listed.items() if not index.is_external(id, entry)}
-    expected: dict[str, State | None] = {}
+    local = index.local(listed)
+    expected: dict[str, Json | None] = {}
     for id in sorted(plan.session_files.keys() | local.keys()):
-        entry = index.entry_in(local, id)
+        entry = obj(local.get(id))
         try:
             if id in plan.session_files:
                 expected[id] = _repair_file(plan, plan.session_files[id], entry)
@@ -40,7 +40,7 @@ def plan_repair(workspace: Workspace) -> Plan:
     return plan
 
 
-def _repair_file(plan: Plan, path: Path, entry: State) -> State:
+def _repair_file(plan: Plan, path: Path, entry: Json) -> Json:
     """Plan the file's repair, and return the index entry that it should have."""
     id, file = path.stem, files.read(path)
     when = sessions.first_time(entry.get("lastMessageDate")) or plan.stamps[path][1] // 1_000_000
@@ -73,20 +73,20 @@ def _is_unrecognised(file: SessionFile) -> bool:
     )
 
 
-def _convert_skeleton(plan: Plan, path: Path, entry: State, when: int) -> State:
-    state: State = {"version": sessions.CURRENT_VERSION, "initialLocation": index.PANEL}
+def _convert_skeleton(plan: Plan, path: Path, entry: Json, when: int) -> Json:
+    state: Json = {"version": sessions.CURRENT_VERSION, "initialLocation": index.PANEL}
     _keep_title(state, entry)
-    created = [timing.get("created") for timing in sessions.objects([entry.get("timing")])]
-    state_repair.add_required(state, path.stem, sessions.first_time(*created) or when)
+    created = sessions.first_time(obj(entry.get("timing")).get("created"))
+    state_repair.add_required(state, path.stem, created or when)
     plan.files[path.with_name(f"{path.name}.corrupt")] = path
     plan.files[path] = None
-    plan.files[_log_path(plan, path.stem)] = files.serialise(state, LOG)
+    plan.files[plan.workspace.new_file(path.stem)] = files.serialise(state, LOG)
     action = f"Put an empty chat with its title in its place, and rename it {path.name}.corrupt."
     plan.report(path.stem, Problem("skeleton", "The file holds no text, and no copy does.", action))
     return index.entry_for(path.stem, state, when) | {"lastMessageDate": when}
 
 
-def _recover_missing(plan: Plan, id: str, entry: State) -> State | None:
+def _recover_missing(plan: Plan, id: str, entry: Json) -> Json | None:
     """Rebuild a missing file from its copies. It is still indexed, so nobody deleted it."""
     if not backups.is_plain_name(id):
         return None
@@ -96,11 +96,11 @@ def _recover_missing(plan: Plan, id: str, entry: State) -> State | None:
         return None
     when = sessions.first_time(entry.get("lastMessageDate")) or 1
     plan.report(id, *problems, *state_repair.repair_state(file.state, id, when))
-    plan.files[_log_path(plan, id)] = files.serialise(file.state, LOG)
+    plan.files[plan.workspace.new_file(id)] = files.serialise(file.state, LOG)
     return index.entry_for(id, file.state, when)
 
 
-def _keep_title(state: State, entry: State) -> None:
+def _keep_title(state: Json, entry: Json) -> None:
     """Restore a lost title from the index. It comes last in a file, so truncation drops it."""
     title = entry.get("title")
     is_named = "customTitle" in state or "computedTitle" in state
@@ -109,17 +109,13 @@ def _keep_title(state: State, entry: State) -> None:
         state["customTitle"] = title
 
 
-def _log_path(plan: Plan, id: str) -> Path:
-    return plan.workspace.session_folders[0] / f"{id}{LOG}"
-
-
-def _repair_index(plan: Plan, listed: dict[str, Any], expected: dict[str, State | None]) -> None:
+def _repair_index(plan: Plan, listed: Json, expected: dict[str, Json | None]) -> None:
     """Repair the index. `expected` maps each session to its entry, or None if it is unreadable."""
     if not index.is_well_formed(plan):
         found = "The index cannot be read, so the editor lists no chats."
         plan.report(None, Problem("invalid-index", found, "Rebuild it."))
     rewritten = {path.stem for path, content in plan.files.items() if isinstance(content, bytes)}
-    kept: dict[str, State] = {}
+    kept: dict[str, Json] = {}
     for id, entry in listed.items():
         if id not in expected and not index.is_external(id, entry):
             found = "The index lists a session that has no file."
@@ -142,7 +138,7 @@ def _repair_index(plan: Plan, listed: dict[str, Any], expected: dict[str, State 
     index.set_entries(plan, kept)
 
 
-def _repair_entry(plan: Plan, id: str, entry: Any, expected: State | None) -> State:
+def _repair_entry(plan: Plan, id: str, entry: Any, expected: Json | None) -> Json:
     if invalid := index.invalid_fields(entry):
         found = f"Its entry has no valid {', '.join(invalid)}, so the editor lists no chats at all."
         plan.report(id, Problem("invalid-index", found, "Complete the entry."))

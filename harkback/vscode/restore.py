@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harkback.errors import InvalidInputError
+from harkback.textio.json_values import obj, objects
 from harkback.vscode import caches, database, files, index, sessions
 from harkback.vscode.backups import BackupPart
 from harkback.vscode.locations import FLAT, LOG, Workspace
@@ -73,28 +74,24 @@ def _restore_value(plan: Plan, key: str, before: str | None, after: str | None) 
         entries = index.entries(plan) | undone
         index.set_entries(plan, {id: entry for id, entry in entries.items() if id not in gone})
         return
-    rows = sessions.objects(plan.value(key))
+    rows = objects(plan.value(key))
     kept = [undone.pop(caches.row_id(r) or "", r) for r in rows if caches.row_id(r) not in gone]
     if (restored := [*kept, *undone.values()]) != rows:
         plan.set_value(key, restored)
 
 
 def _is_readable(key: str, value: str | None) -> bool:
-    match database.parsed(value):
-        case {"entries": dict()}:
-            return True
-        case found:
-            return key != database.INDEX and found is not None
+    found = database.parsed(value)
+    if key == database.INDEX:
+        return isinstance(obj(found).get("entries"), dict)
+    return found is not None
 
 
 def _rows(key: str, value: Any) -> dict[str, Any]:
     """Return the rows of local sessions, by id."""
-    if key != database.INDEX:
-        return {id: row for row in sessions.objects(value) if (id := caches.row_id(row))}
-    match value:
-        case {"entries": dict(entries)}:
-            return {id: entry for id, entry in entries.items() if not index.is_external(id, entry)}
-    return {}
+    if key == database.INDEX:
+        return index.local(obj(obj(value).get("entries")))
+    return {id: row for row in objects(value) if (id := caches.row_id(row))}
 
 
 def _session(path: Path) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from harkback.vscode.log import State
+from harkback.textio.json_values import Json
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LINE_THAT_OPENS = re.compile(r"\n(?=\{)")
@@ -27,7 +27,7 @@ class TooBrokenError(Exception):
 class Piece(NamedTuple):
     """A JSON object or, if it is not `whole`, those of its members that can still be read."""
 
-    value: State
+    value: Json
     whole: bool
     first_line: int
     last_line: int
@@ -57,7 +57,7 @@ class Scanner:
                 yield Piece(value, whole, first, line)
             line += block.count("\n", end) + 1
 
-    def _piece(self, block: str, start: int) -> tuple[State, bool, int]:
+    def _piece(self, block: str, start: int) -> tuple[Json, bool, int]:
         try:
             value, end = self._object(block, start)
         except ValueError:
@@ -67,13 +67,13 @@ class Scanner:
             return self._members(block[start:end], 0), False, end
         return value, True, end
 
-    def _object(self, text: str, start: int) -> tuple[State, int]:
+    def _object(self, text: str, start: int) -> tuple[Json, int]:
         if not text.startswith("{", start):
             raise ValueError("not an object")
         return self._decode(text, start)
 
-    def _members(self, text: str, position: int) -> State:
-        members: State = {}
+    def _members(self, text: str, position: int) -> Json:
+        members: Json = {}
         while member := _MEMBER.match(text, position):
             key, start = member[1], member.end()
             try:

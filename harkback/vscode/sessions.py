@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harkback.vscode.log import State
+from harkback.textio.json_values import Json, objects
 
 PENDING, COMPLETE, CANCELLED, FAILED, NEEDS_INPUT = range(5)
 CURRENT_VERSION = 3
@@ -18,12 +18,8 @@ _TITLE_LENGTH = 200
 _YEAR_3000 = 32_503_680_000_000
 
 
-def requests(state: State) -> list[State]:
+def requests(state: Json) -> list[Json]:
     return objects(state.get("requests"))
-
-
-def objects(array: Any) -> list[State]:
-    return [item for item in array if isinstance(item, dict)] if isinstance(array, list) else []
 
 
 def request_ids(array: Any) -> list[str]:
@@ -31,22 +27,22 @@ def request_ids(array: Any) -> list[str]:
     return [id for id in ids if isinstance(id, str)]
 
 
-def missing_fields(state: State) -> list[str]:
+def missing_fields(state: Json) -> list[str]:
     missing = [name for name, types in REQUIRED.items() if type(state.get(name)) not in types]
     return ["sessionId", *missing] if state.get("sessionId") == "" else missing
 
 
-def is_valid(state: State) -> bool:
+def is_valid(state: Json) -> bool:
     return not missing_fields(state) and all(
         isinstance(request, dict) and "message" in request for request in state["requests"]
     )
 
 
-def has_text(state: State) -> bool:
+def has_text(state: Json) -> bool:
     return any(map(prompt, requests(state)))
 
 
-def prompt(request: State) -> str:
+def prompt(request: Json) -> str:
     match request.get("message"):
         case str(text) | {"text": str(text)} if text:
             return "" if text == LOST_MESSAGE else text
@@ -55,31 +51,31 @@ def prompt(request: State) -> str:
     return ""
 
 
-def reply(request: State) -> str:
+def reply(request: Json) -> str:
     """Return the response's Markdown, without its tool calls and edits."""
     response = request.get("response")
     return "".join(map(_markdown, response if isinstance(response, list) else [response]))
 
 
-def reply_state(request: State) -> int:
+def reply_state(request: Json) -> int:
     match request.get("modelState"):
         case {"value": int(value)} if PENDING <= value <= NEEDS_INPUT:
             return value
     return CANCELLED if request.get("isCanceled") else COMPLETE
 
 
-def version(state: State) -> int | None:
+def version(state: Json) -> int | None:
     found = state.get("version", 1 if state else None)
     return found if isinstance(found, int) else None
 
 
-def title(state: State) -> str:
+def title(state: Json) -> str:
     named = [state.get("customTitle"), state.get("computedTitle")]
     opening = [prompt(first).split("\n")[0][:_TITLE_LENGTH] for first in requests(state)[:1]]
     return next((text for text in named + opening if text and isinstance(text, str)), UNTITLED)
 
 
-def last_message_time(state: State) -> int | None:
+def last_message_time(state: Json) -> int | None:
     times = [request.get("timestamp") for request in reversed(requests(state))]
     return first_time(*times, state.get("lastMessageDate"), state.get("creationDate"))
 

@@ -5,18 +5,10 @@ from collections.abc import Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
 from harkback.textio.json_stream import parse_embedded
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import (
-    Json,
-    branch,
-    first_of,
-    label,
-    latest,
-    obj,
-    safe_id,
-    string,
-)
+from harkback.transcripts.formats.fields import branch, first_of, label, latest, safe_id, string
 
 _NOISE = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # Lenticular brackets are also Chinese and Japanese punctuation, so only a dagger makes a citation.

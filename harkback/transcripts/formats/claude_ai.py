@@ -4,18 +4,10 @@ import re
 from collections.abc import Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_values import Json, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import (
-    Json,
-    branch,
-    first_of,
-    label,
-    latest,
-    objects,
-    safe_id,
-    string,
-)
+from harkback.transcripts.formats.fields import branch, first_of, label, latest, safe_id, string
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _THINKING = re.compile(r"<antThinking>[^<]*(?:<(?!/?antThinking>)[^<]*)*</antThinking>\s*")

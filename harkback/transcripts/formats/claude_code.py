@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import claude_code_records as records
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.claude_code_tree import Shape, Tree
-from harkback.transcripts.formats.fields import Json, label, latest, obj, safe_id, string, turn_id
+from harkback.transcripts.formats.fields import label, latest, safe_id, string, turn_id
 
 SOURCE = "claude-code"
 # In order of preference: the user's title, the model's, and a summary.

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.codex_items import tool_turns, typed_text
-from harkback.transcripts.formats.fields import Json, label, latest, obj, safe_id, string, turn_id
+from harkback.transcripts.formats.fields import label, latest, safe_id, string, turn_id
 
 SOURCE = "codex"
 _RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")

@@ -4,8 +4,9 @@ import re
 
 from harkback.memory.transfer.conversations import Turn
 from harkback.textio.json_stream import parse_embedded
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import Json, first_of, obj, string
+from harkback.transcripts.formats.fields import first_of, string
 
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|turn_aborted"

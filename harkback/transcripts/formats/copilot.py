@@ -4,19 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.copilot_replies import reply_turns
-from harkback.transcripts.formats.fields import (
-    Json,
-    first_of,
-    label,
-    latest,
-    obj,
-    objects,
-    safe_id,
-    turn_id,
-)
+from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, turn_id
 from harkback.vscode import log
 from harkback.vscode.locations import project_of
 from harkback.vscode.sessions import prompt

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harkback.memory.transfer.conversations import Turn, digest
+from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, safe_id, string
+from harkback.transcripts.formats.fields import first_of, label, safe_id, string
 
 _TOOL = "toolInvocationSerialized"
 _REFUSALS = {0: "denied", 5: "cancelled"}

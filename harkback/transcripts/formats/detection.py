@@ -9,6 +9,7 @@ from harkback.memory.transfer import lines
 from harkback.memory.transfer.conversations import Part
 from harkback.textio import decode
 from harkback.textio.json_stream import Entry
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import (
     chatgpt,
@@ -19,7 +20,6 @@ from harkback.transcripts.formats import (
     message_lists,
     notes,
 )
-from harkback.transcripts.formats.fields import Json, obj
 
 Reader = Callable[[Document], Iterable[Part]]
 

@@ -5,21 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from harkback.memory.transfer.conversations import digest
+from harkback.textio.json_values import Json
 
-Json = dict[str, Any]
 _Node = TypeVar("_Node")
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _PLAIN_ID = re.compile(r"\w[\w.@-]{0,99}")
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-
-
-def obj(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def objects(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def string(value: object) -> str:

@@ -5,10 +5,11 @@ from itertools import chain, islice
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
 from harkback.textio.json_stream import parse_embedded
+from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.codex_items import tool_turns
-from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, safe_id, string
+from harkback.transcripts.formats.fields import first_of, label, safe_id, string
 
 _LISTS = ("messages", "conversations", "conversation", "items", "input")
 _TIMES = ("timestamp", "created_at", "create_time", "createdAt", "created", "time", "date", "at")

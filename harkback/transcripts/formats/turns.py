@@ -8,7 +8,8 @@ from harkback.core import validation
 from harkback.memory.transfer.conversations import Turn
 from harkback.storage.tables.records import to_json
 from harkback.textio.json_stream import parse_embedded
-from harkback.transcripts.formats.fields import Json, first_of, label, obj, objects, string
+from harkback.textio.json_values import Json, obj, objects
+from harkback.transcripts.formats.fields import first_of, label, string
 
 _TEXT_BLOCKS = ("", "text", "Text", "input_text", "output_text", "refusal", "knowledge")
 
