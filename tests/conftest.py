@@ -27,6 +27,7 @@ RAM_DISK = Path("/dev/shm")
 
 
 def pytest_configure():
+    gc.set_threshold(20_000)  # The default spends seconds on the objects that imports create.
     # Many container images forbid byte-code caches, so every child process would compile its
     # imports again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -44,15 +45,15 @@ def _can_hold_the_tests(folder):
     return disk.f_bavail * disk.f_frsize > 4 << 30 and not disk.f_flag & os.ST_NOEXEC
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_collection():
-    """Keep the garbage collector from walking the imported SDKs, over and over."""
-    gc.disable()
-    try:
-        return (yield)
-    finally:
-        gc.freeze()
-        gc.enable()
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all the imported SDKs.
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no worker is left alone with one at the end."""
+    # Parametrised tests keep their order, which lets them share servers.
+    items.sort(key=lambda item: hasattr(item, "callspec") or not item.get_closest_marker("slow"))
 
 
 @pytest.fixture(autouse=True)
