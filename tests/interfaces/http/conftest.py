@@ -8,7 +8,7 @@ _NUMBERS = itertools.count()
 
 
 @pytest.fixture(
-    scope="session", params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
+    scope="package", params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
 )
 def new_location(request, tmp_path_factory):
     """A function that returns a location for a new store, which lasts for the test run."""
@@ -23,7 +23,8 @@ def new_location(request, tmp_path_factory):
     return create
 
 
-@pytest.fixture(scope="session")
+# Not for the whole session: other tests check that no background thread is running.
+@pytest.fixture(scope="package")
 def service(new_location):
     """One server for the tests that need no settings of their own. Each takes its own space."""
     shared = Service(new_location())
