@@ -1,4 +1,4 @@
-"""The page's static files. These tests need no browser."""
+"""The inspector's static files. Its behaviour is tested in `tests/browser`."""
 
 import re
 
