@@ -20,7 +20,6 @@ from harkback.models.loading import require_prepared
 from harkback.models.protocols import Embedder
 from harkback.models.spec import ModelSpec
 from harkback.storage.database import Database
-from harkback.storage.selection import all_of
 from harkback.storage.tables import vectors
 from harkback.storage.tables.chunks import load_chunks
 from harkback.storage.tables.records import RecordRow, load_versions
@@ -181,7 +180,7 @@ class Embedding:
         with self._database.read() as tx:
             newest = vectors.newest_pending(tx, read_space(tx, space), count + len(rejected.chunks))
             chunks = load_chunks(tx, [key for key in newest if key not in rejected.chunks][:count])
-            rows = load_versions(tx, {chunk.version for chunk in chunks}, all_of())
+            rows = load_versions(tx, {chunk.version for chunk in chunks})
         return [
             PendingChunk(each.chunk, rows[each.version], each.start, each.stop) for each in chunks
         ]

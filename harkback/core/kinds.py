@@ -204,9 +204,14 @@ def checked_details(kind: str, given: object) -> dict[str, Any]:
     return details
 
 
+def spec_of(row: RecordRow) -> KindSpec:
+    """Return the rules for a stored row. An unknown kind reads as a plain record."""
+    return KINDS.get(row.kind) or KindSpec()
+
+
 def as_kind(kind: type[Kind], row: RecordRow) -> Kind:
     return kind(**record_fields(row))
 
 
 def typed_record(row: RecordRow) -> Record:
-    return as_kind(KINDS[row.kind].cls, row)
+    return as_kind(spec_of(row).cls, row)

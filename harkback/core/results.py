@@ -82,10 +82,6 @@ def record_fields(row: RecordRow) -> dict[str, Any]:
     }
 
 
-def to_record(row: RecordRow) -> Record:
-    return Record(**record_fields(row))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Version(Result):
     """A record as it was from `valid_from` up to, but not at, `valid_to`."""

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from harkback.core.embedding import PendingChunk
-from harkback.core.kinds import KINDS
+from harkback.core.kinds import spec_of
 from harkback.core.redaction import Redactor
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.chunking import chunk_spans
-from harkback.indexes.text.passages import passage
-from harkback.indexes.text.searched_text import PLACEHOLDERS, searched_text
+from harkback.indexes.text.passages import PLACEHOLDERS, passage, searched_text
 from harkback.storage.database import Transaction
 from harkback.storage.selection import Sql, all_of, equals, in_session
 from harkback.storage.tables.chunks import ChunkRow, chunks_of, insert_chunks
@@ -50,7 +49,7 @@ class Draft:
 def analyse(row: RecordRow) -> Draft:
     """Split a record into chunks, each with its terms."""
     chunks: list[AnalysedChunk] = []
-    if (indexing := KINDS[row.kind].indexing) == "none":
+    if (indexing := spec_of(row).indexing) == "none":
         return Draft(row, chunks)
     is_bulk = row.role == "tool" or indexing == "bulk"
     # Imported tool output gets no vector, since it is most of a coding agent's transcript.

@@ -14,7 +14,7 @@ from harkback.core.kinds import typed_record
 from harkback.core.results import Record
 from harkback.core.rows import common_fields, memory_row, message_row
 from harkback.core.writer import Writer, analyse
-from harkback.indexes.text.searched_text import NO_TEXT, NOT_INDEXED
+from harkback.indexes.text.passages import NO_TEXT, NOT_INDEXED
 from harkback.memory.store import Store, core_of
 from harkback.storage.interrupts import interruptible
 from harkback.storage.selection import Scope, Sql, all_of, equals, in_session, key_under

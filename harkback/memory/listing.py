@@ -12,20 +12,19 @@ from harkback.core.results import Record, Result, Version
 from harkback.core.validation import covers
 from harkback.memory import lookup
 from harkback.memory.kinds.session_records import SessionRecords
+from harkback.memory.maintenance.optimize import scoped_stats
 from harkback.memory.store import Store, core_of
 from harkback.storage.database import Transaction
-from harkback.storage.migrations import format_version
 from harkback.storage.selection import Scope, Sql, all_of, key_under
-from harkback.storage.tables import listing
-from harkback.storage.tables.records import page_of_records, select_values
-from harkback.storage.tables.sessions import (
-    count_messages,
-    count_sessions,
-    list_sessions,
-    load_sessions,
+from harkback.storage.tables import sessions as table
+from harkback.storage.tables.records import (
+    count_kinds,
+    count_records,
+    page_of_records,
+    select_values,
 )
 from harkback.storage.tables.spaces import Space
-from harkback.storage.tables.vectors import count_pending, read_embedder
+from harkback.storage.tables.vectors import count_pending
 
 
 def with_neighbours(
@@ -76,7 +75,7 @@ def branches(
     scope, start = checked_scope(prefix, as_of), 0 if parent is None else len(parent) + 1
     with core_of(store).reading() as (tx, space):
         sessions: dict[str, list[str]] = defaultdict(list)
-        for name in listing.session_names(tx, space, scope):
+        for name in table.session_names(tx, space, scope):
             if name != parent:
                 sessions[_through_next_segment(name, start)].append(name)
         names = sorted(sessions, key=lambda name: (name.casefold(), name))[offset : offset + limit]
@@ -89,8 +88,8 @@ def _through_next_segment(name: str, start: int) -> str:
 
 def _branch(tx: Transaction, space: Space, scope: Scope, name: str, sessions: list[str]) -> Branch:
     deeper = tuple(prefix for prefix in scope.prefixes if covers(name, prefix))
-    kinds = listing.count_kinds(tx, space, replace(scope, prefixes=deeper or (name,)))
-    own = list_sessions(tx, space, replace(scope, session=name)) if name in sessions else []
+    kinds = count_kinds(tx, space, replace(scope, prefixes=deeper or (name,)))
+    own = table.list_sessions(tx, space, replace(scope, session=name)) if name in sessions else []
     return Branch(
         name=name,
         is_session=bool(own),
@@ -122,10 +121,10 @@ def session_page(
     records = SessionRecords(core_of(store), session, kind, checked_scope(as_of=as_of).as_of)
     with records.core.reading() as (tx, space):
         visible = records.visible(space)
-        total = listing.count_records(tx, visible)
+        total = count_records(tx, visible)
         if around is not None:
             earlier = Sql("r.position < ?", (records.require(tx, space, around).position,))
-            offset = max(listing.count_records(tx, all_of(visible, earlier)) - limit // 2, 0)
+            offset = max(count_records(tx, all_of(visible, earlier)) - limit // 2, 0)
         elif offset is None:
             offset = max(total - limit, 0)
         rows = page_of_records(tx, visible, "r.position", limit, offset)
@@ -139,11 +138,11 @@ def history_page(
     scope = checked_scope(prefix, as_of)
     with core_of(store).reading() as (tx, space):
         where = lookup.every_version(id, replace(scope, as_of=None), space)
-        if not (total := listing.count_records(tx, where)):
+        if not (total := count_records(tx, where)):
             raise lookup.missing("record", id)
         if scope.as_of is not None:
             where = all_of(where, Sql("r.valid_from <= ?", (scope.as_of,)))
-            total = listing.count_records(tx, where)
+            total = count_records(tx, where)
         if offset is None:
             offset = max(total - limit, 0)
         rows = page_of_records(tx, where, "r.valid_from", limit, offset)
@@ -154,27 +153,14 @@ def counts_under(store: Store, prefix: str) -> dict[str, Any]:
     """Return the fields of `Stats` that reveal nothing about sessions outside `prefix`."""
     scope = checked_scope(prefix)
     with core_of(store).reading() as (tx, space):
-        kinds, embedder = listing.count_kinds(tx, space, scope), read_embedder(tx)
-        return {
-            "sessions": count_sessions(tx, space, scope),
-            "messages": kinds.get("message", 0),
-            "tokens": count_messages(tx, space, scope)[1],
-            "memories": kinds.get("memory", 0),
-            "files": kinds.get("file", 0),
-            "records": sum(kinds.values()),
-            "pending_vectors": count_pending(tx, space, scope.contains(space)),
-            "embedder": embedder.name,
-            "revision": embedder.revision,
-            "dimensions": embedder.dimensions,
-            "format": format_version(),
-        }
+        return scoped_stats(tx, space, scope, count_pending(tx, space, scope.contains(space)))
 
 
 def active_session(store: Store, chat_id: object, *, prefix: object, as_of: object) -> str | None:
     """Return the name of the chat's active session, considering only those under `prefix`."""
     scope = checked_scope(prefix, as_of)
     with core_of(store).reading() as (tx, space):
-        return listing.active_in_scope(tx, space, scope, validation.label(chat_id, "chat_id"))
+        return table.active_session(tx, space, scope, validation.label(chat_id, "chat_id"))
 
 
 def sessions_with_memories(store: Store, prefix: object) -> list[str]:
@@ -183,7 +169,7 @@ def sessions_with_memories(store: Store, prefix: object) -> list[str]:
     with core_of(store).reading() as (tx, space):
         where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space))
         keys = {key for (key,) in select_values(tx, "DISTINCT r.session", where)}
-        return [session.name for session in load_sessions(tx, keys)]
+        return [session.name for session in table.load_sessions(tx, keys)]
 
 
 def file_texts(store: Store, session: str, path: str) -> dict[str, str]:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from harkback.core.results import record_fields
 from harkback.core.state import Core
 from harkback.errors import ModelError
-from harkback.indexes.text.searched_text import searched_text
+from harkback.indexes.text.passages import searched_text
 from harkback.models.lazy import Lazy
 from harkback.models.protocols import Reranker
 from harkback.retrieval.candidates.source import OpenSource
@@ -148,7 +148,7 @@ def _add_neighbours(
     """Give each message up to `reach` consecutive visible messages on either side."""
     hits = [hit.record.version for hit in ranked]
     versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
-    at_place = {(r.session, r.position): r for r in load_versions(tx, versions, all_of()).values()}
+    at_place = {(r.session, r.position): r for r in load_versions(tx, versions).values()}
 
     def run(record: RecordRow, step: int) -> list[RecordRow]:
         rows: list[RecordRow] = []

@@ -1,5 +1,4 @@
 """Turn a record into what is indexed. Start with `analysis.py`.
 
-`searched_text.py` chooses the text, `chunking.py` splits it, `analysis.py` turns a chunk into
-keyword terms, and `passages.py` turns it into the input of a model.
+`passages.py` chooses the text, `chunking.py` splits it, and `analysis.py` turns a chunk into terms.
 """

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from harkback.core import validation
 from harkback.core.filters import Selection, checked_scope, checked_selection
-from harkback.core.kinds import Remembered
-from harkback.core.results import Record, record_fields, to_record
+from harkback.core.kinds import Remembered, typed_record
+from harkback.core.results import Record, record_fields
 from harkback.core.rows import memory_row
 from harkback.core.state import Core
 from harkback.core.validation import Moment, OneOrMore
@@ -56,7 +56,7 @@ class Memories:
         """Return the memory with this id, active or not. It must be under `prefix`, if given."""
         scope = checked_scope(prefix, as_of)
         with self._core.reading() as (tx, space):
-            return to_record(lookup.require(tx, id, _current(space, scope), "memory"))
+            return typed_record(lookup.require(tx, id, _current(space, scope), "memory"))
 
     def update(
         self,
@@ -72,7 +72,7 @@ class Memories:
         with self._core.writing(defer=defer) as writer:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             new = memory_row(old.session, {**record_fields(old), **changes})
-            return to_record(writer.revise(old, analyse(new)))
+            return typed_record(writer.revise(old, analyse(new)))
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Record:
         """Make a memory expire now. Unlike `forget`, this leaves its history visible."""
@@ -83,7 +83,7 @@ class Memories:
             ended = replace(
                 old, expires_at=now if old.expires_at is None else min(old.expires_at, now)
             )
-            return to_record(writer.revise(old, analyse(ended)))
+            return typed_record(writer.revise(old, analyse(ended)))
 
     def activate(self, id: str, *, prefix: OneOrMore = None) -> Record:
         """Clear a memory's expiry, which makes it active again."""
@@ -100,8 +100,8 @@ class Memories:
             titles = select_values(tx, "r.title, r.version", where)
             ranked = sorted(((similarity(text), version) for text, version in titles), reverse=True)
             best = [version for score, version in ranked[:limit] if score]
-            rows = load_versions(tx, best, all_of())
-        return [to_record(rows[version]) for version in best]
+            rows = load_versions(tx, best)
+        return [typed_record(rows[version]) for version in best]
 
     def similar(self, id: str, *, prefix: OneOrMore = None) -> list[Record]:
         """Return a memory's near-duplicates in all sessions under `prefix`, closest first.
@@ -133,7 +133,7 @@ class Memories:
             if key is not None:
                 where.append(equals("key", validation.label(key, "key")))
             rows = page_of_records(tx, all_of(*where), NEWEST_FIRST, *page)
-        return [to_record(row) for row in rows]
+        return [typed_record(row) for row in rows]
 
 
 def remember(

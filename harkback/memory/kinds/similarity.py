@@ -7,7 +7,8 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import Any
 
-from harkback.core.results import Record, to_record
+from harkback.core.kinds import typed_record
+from harkback.core.results import Record
 from harkback.core.state import Core
 from harkback.errors import HarkbackError
 from harkback.indexes.text.analysis import query_terms
@@ -68,7 +69,7 @@ def closest(tx: Transaction, memory: RecordRow, candidates: list[RecordRow]) -> 
         return max(by_words, (cosine - _COSINE) / (1 - _COSINE))
 
     scored = sorted(((closeness(row), row) for row in others), key=lambda pair: -pair[0])
-    return [to_record(row) for score, row in scored[:_MAX_SIMILAR] if score >= 0]
+    return [typed_record(row) for score, row in scored[:_MAX_SIMILAR] if score >= 0]
 
 
 def _words(memory: RecordRow) -> set[str]:

@@ -15,7 +15,7 @@ from harkback.indexes.vector.tables import VectorIndexError
 from harkback.memory.deleting.scrubbing import remove_old_indexes, scrub
 from harkback.storage import consistency
 from harkback.storage.database import Database, Row, Transaction
-from harkback.storage.selection import all_of, facets
+from harkback.storage.selection import facets
 from harkback.storage.tables.audit import unfinished_erasures
 from harkback.storage.tables.chunks import chunks_of
 from harkback.storage.tables.index_state import read_index_state
@@ -134,7 +134,7 @@ def _undamaged(
 
 
 def _records(tx: Transaction, versions: list[int]) -> dict[int, RecordRow]:
-    return load_versions(tx, versions, all_of())
+    return load_versions(tx, versions)
 
 
 def _chunks(tx: Transaction, versions: list[int]) -> dict[int, list[Row]]:
@@ -184,7 +184,7 @@ def _rebuild(database: Database, findings: _Findings) -> None:
             with next_change(tx, name) as space:
                 consistency.advance_counters(tx, space)
                 for version in findings.misindexed.get(name, ()):
-                    for row in load_versions(tx, [version], all_of()).values():
+                    for row in load_versions(tx, [version]).values():
                         consistency.clear_derived(tx, row)
                         Writer(tx, space).index([analyse(row)])
                 consistency.recount(tx, space)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from harkback.core.tokens import fitted
-from harkback.indexes.text.searched_text import searched_text
+from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.context.render import (
     Quote,
     render_passages,

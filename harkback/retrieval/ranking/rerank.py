@@ -11,8 +11,7 @@ from harkback.core import validation
 from harkback.core.tokens import estimate_tokens, fitted
 from harkback.errors import InvalidInputError
 from harkback.indexes.keyword.bm25 import Floats
-from harkback.indexes.text.passages import passage
-from harkback.indexes.text.searched_text import searched_text
+from harkback.indexes.text.passages import passage, searched_text
 from harkback.models import checked
 from harkback.models.lazy import Lazy
 from harkback.models.loading import load_reranker

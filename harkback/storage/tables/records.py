@@ -109,7 +109,7 @@ def page_of_records(
         f"SELECT r.version FROM records r WHERE {where.text} ORDER BY {order} LIMIT ? OFFSET ?",
         *(*where.parameters, limit, offset),
     )
-    loaded = load_versions(tx, versions, all_of())
+    loaded = load_versions(tx, versions)
     return [loaded[version] for version in versions]
 
 
@@ -117,7 +117,8 @@ def select_values(tx: Transaction, columns: str, where: Sql) -> list[Row]:
     return tx.rows(f"SELECT {columns} FROM records r WHERE {where.text}", *where.parameters)
 
 
-def load_versions(tx: Transaction, versions: Iterable[int], where: Sql) -> dict[int, RecordRow]:
+def load_versions(tx: Transaction, versions: Iterable[int], *only: Sql) -> dict[int, RecordRow]:
+    where = all_of(*only)
     rows = tx.rows(
         f"SELECT {_COLUMNS} FROM {KEYS} CROSS JOIN records r CROSS JOIN sessions s "
         f"WHERE r.version = k.value AND s.session = r.session AND {where.text}",
@@ -130,14 +131,14 @@ def select_versions(tx: Transaction, where: Sql) -> list[int]:
     return tx.column(f"SELECT r.version FROM records r WHERE {where.text}", *where.parameters)
 
 
-def count_by_kind(tx: Transaction, space: Space) -> dict[str, int]:
-    where = Scope().visible(space)
-    return dict(
-        tx.rows(
-            f"SELECT r.kind, count(*) FROM records r WHERE {where.text} GROUP BY r.kind",
-            *where.parameters,
-        )
-    )
+def count_records(tx: Transaction, where: Sql) -> int:
+    return int(select_values(tx, "count(*)", where)[0][0])
+
+
+def count_kinds(tx: Transaction, space: Space, scope: Scope) -> dict[str, int]:
+    where = scope.visible(space, leads=True)
+    select = f"SELECT r.kind, count(*) FROM records r WHERE {where.text} GROUP BY r.kind"
+    return dict(tx.rows(select, *where.parameters))
 
 
 def _select(where: Sql, order: str) -> str:

@@ -135,7 +135,7 @@ def list_sessions(
 
 def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
     """Return the condition that the session key in `column` belongs to the chat."""
-    where = _of_chat(space, scope, chat_id)
+    where = all_of(equals("space", space.key), equals("chat_id", chat_id), scope.current())
     return Sql(
         f"{column} IN (SELECT r.session FROM session_details r WHERE {where.text})",
         where.parameters,
@@ -143,11 +143,11 @@ def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
 
 
 def active_session(tx: Transaction, space: Space, scope: Scope, chat_id: str) -> str | None:
-    """Return the chat's most recently activated session.
+    """Return the chat's most recently activated session among those in scope.
 
     No flag is stored, so no crash, deletion or import can leave a chat with two active sessions.
     """
-    where = _of_chat(space, scope, chat_id)
+    where = all_of(scope.names(space), equals("chat_id", chat_id), scope.current())
     name: str | None = tx.value(
         f"SELECT s.name FROM session_details r CROSS JOIN sessions s WHERE {_DETAILS_JOIN} "
         f"AND {where.text} ORDER BY r.activated_at DESC NULLS LAST, r.session DESC LIMIT 1",
@@ -166,6 +166,12 @@ def session_titles(tx: Transaction, space: Space, scope: Scope) -> dict[str, str
             *where.parameters,
         )
     )
+
+
+def session_names(tx: Transaction, space: Space, scope: Scope) -> list[str]:
+    """Return the names of the sessions that existed at `as_of` and are not forgotten."""
+    where = all_of(_in_scope(space, scope), _existing(scope))
+    return tx.column(f"SELECT s.name FROM sessions s WHERE {where.text}", *where.parameters)
 
 
 def count_sessions(tx: Transaction, space: Space, scope: Scope) -> int:
@@ -198,10 +204,6 @@ def _existing(scope: Scope) -> Sql:
     if scope.as_of is None:
         return Sql("s.forgotten_at IS NULL")
     return Sql("s.forgotten_at IS NULL AND s.created_at <= ?", (scope.as_of,))
-
-
-def _of_chat(space: Space, scope: Scope, chat_id: str) -> Sql:
-    return all_of(equals("space", space.key), equals("chat_id", chat_id), scope.current())
 
 
 def _updated_at(scope: Scope) -> Sql:
