@@ -114,7 +114,7 @@ def _checked(part: BackupPart) -> BackupPart:
         if folder not in folders or Path(file).name != file or file in ("", ".."):
             raise ValueError(f"{name!r} is not among a workspace's chats")
     for key, value in [*part.before.items(), *part.after.items()]:
-        if key not in database.KEYS or not isinstance(value, str):
+        if key not in database.NAMES or not isinstance(value, str):
             raise ValueError(f"{key!r} is not a value about chats")
     return part
 

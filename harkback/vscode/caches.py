@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from harkback.textio.json_values import Json, obj, objects
 from harkback.vscode import index, sessions
-from harkback.vscode.database import INDEX, MEMENTO, MODEL_CACHE, STATE_CACHE
+from harkback.vscode.database import INDEX, MEMENTO, MODEL_CACHE, NAMES, STATE_CACHE
 from harkback.vscode.locations import EMPTY_WINDOW
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem, quantity
@@ -68,7 +68,7 @@ def _rebuild_models(plan: Plan, wanted: dict[str, Json], gone: Collection[str]) 
     if kept + added == rows:
         return None
     plan.set_value(MODEL_CACHE, kept + added)
-    found = _describe("sidebar's cache", rows, kept, len(added))
+    found = _describe(NAMES[MODEL_CACHE], rows, kept, len(added))
     return Problem("model-cache", found, "Rebuild its local rows from the index.")
 
 
@@ -77,7 +77,7 @@ def _clean_states(plan: Plan, gone: Collection[str]) -> Problem | None:
     if STATE_CACHE not in plan.values or (kept := _without(rows, gone)) == rows:
         return None
     plan.set_value(STATE_CACHE, kept)
-    found = _describe("cache of read and archived marks", rows, kept, 0)
+    found = _describe(NAMES[STATE_CACHE], rows, kept, 0)
     return Problem("state-cache", found, "Keep the rows of sessions that exist.")
 
 

@@ -16,7 +16,12 @@ INDEX = "chat.ChatSessionStore.index"
 MODEL_CACHE = "agentSessions.model.cache"
 STATE_CACHE = "agentSessions.state.cache"
 MEMENTO = "memento/interactive-session-view-copilot"
-KEYS = (INDEX, MODEL_CACHE, STATE_CACHE, MEMENTO)
+NAMES = {
+    INDEX: "index",
+    MODEL_CACHE: "sidebar's cache",
+    STATE_CACHE: "cache of read and archived marks",
+    MEMENTO: "last-open chat",
+}
 _TABLE = "CREATE TABLE IF NOT EXISTS ItemTable (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)"
 _WAIT_MILLISECONDS = 5000
 
@@ -29,7 +34,7 @@ def read_values(path: Path) -> dict[str, str]:
         if not connection.table_exists(None, "ItemTable"):
             return {}
         query = "SELECT key, CAST(value AS BLOB) FROM ItemTable WHERE key IN (?, ?, ?, ?)"
-        rows = connection.execute(query, KEYS)
+        rows = connection.execute(query, tuple(NAMES))
         return {key: value.decode("utf-8", "replace") for key, value in rows if value}
 
 

@@ -12,13 +12,6 @@ from harkback.vscode.locations import FLAT, LOG, Workspace
 from harkback.vscode.plan import Plan
 from harkback.vscode.problems import Problem, quantity
 
-_NAMES = {
-    database.INDEX: "index",
-    database.MODEL_CACHE: "sidebar's cache",
-    database.STATE_CACHE: "cache of read and archived marks",
-    database.MEMENTO: "last-open chat",
-}
-
 
 def plan_restore(data_folder: Path, backup: Path, saved: BackupPart) -> Plan:
     plan = Plan(Workspace(data_folder, saved.id))
@@ -32,9 +25,9 @@ def plan_restore(data_folder: Path, backup: Path, saved: BackupPart) -> Plan:
     if obstacle := index.obstacle(plan):
         plan.report(None, obstacle)
         return plan
-    for key in database.KEYS:
+    for key in database.NAMES:
         _restore_value(plan, key, saved.before.get(key), saved.after.get(key))
-    if names := ", ".join(_NAMES[key] for key in plan.changed_values):
+    if names := ", ".join(database.NAMES[key] for key in plan.changed_values):
         action = "Put back what the backup has, and keep the rows of newer chats."
         plan.report(None, Problem("restore", f"Changed since the backup: {names}.", action))
     return plan
