@@ -9,10 +9,7 @@ from harkback.vscode.locations import data_folders, workspaces
 def discover() -> dict[str, list[Path]]:
     """Return each tool's transcripts. Claude Code and Codex use the home folder on every OS."""
     home = Path.home()
-    claude = _env_path("CLAUDE_CONFIG_DIR") or [
-        home / ".claude",
-        home / ".config" / "claude",
-    ]
+    claude = _env_path("CLAUDE_CONFIG_DIR") or [home / ".claude", home / ".config" / "claude"]
     codex = _env_path("CODEX_HOME") or [home / ".codex"]
     return {
         "Claude Code": _logs([folder / "projects" for folder in claude]),

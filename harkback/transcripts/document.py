@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
 from harkback.core import validation
@@ -24,7 +24,7 @@ class Document:
         self.name = source.name
         self.invalid_lines: set[int] = set()
         self.prefix_of: Callable[..., str] = lru_cache(recorded_prefix)
-        self._on_error, self._on_skip = on_error, on_skip
+        self.error, self.skip = partial(on_error, self.name), partial(on_skip, self.name)
         self._cached: list[Entry] | None = None
         self._bytes_read = 0
         self._reported: set[tuple[int, str]] = set()
@@ -80,12 +80,6 @@ class Document:
                 )
             self._has_bad_time = True
             return None
-
-    def error(self, line: int | None, message: str) -> None:
-        self._on_error(self.name, line, message)
-
-    def skip(self, line: int | None, message: str) -> None:
-        self._on_skip(self.name, line, message)
 
     def unknown(self, line: int | None, record_type: object) -> None:
         """Count a record whose type the reader does not know."""

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -43,15 +44,13 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x28\xb5\x2f\xfd": zstd.open,
 }
 
-Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """One file, which can be read any number of times until the next source is requested."""
 
     name: str
-    open: Opener
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
     size: int
     """The size in bytes, before unpacking if `is_packed`."""
     is_named: bool
@@ -194,7 +193,7 @@ class Sources:
             with self.reporting(name):
                 source = Source(
                     name=name,
-                    open=_opener(archive, member),
+                    open=partial(_open_member, archive, member),
                     size=member.compress_size,
                     is_named=False,
                     path=outer.path and Path(name),
@@ -242,16 +241,13 @@ def _archive(stream: IO[bytes]) -> zipfile.ZipFile:
         raise zipfile.BadZipFile(error) from error
 
 
-def _opener(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Opener:
-    def open_member() -> IO[bytes]:
-        try:
-            return archive.open(member)
-        except (RuntimeError, ValueError) as error:
-            raise InvalidInputError(
-                "It is encrypted, or packed in a way that Python cannot read. Unpack it first."
-            ) from error
-
-    return open_member
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except (RuntimeError, ValueError) as error:
+        raise InvalidInputError(
+            "It is encrypted, or packed in a way that Python cannot read. Unpack it first."
+        ) from error
 
 
 def _modified(member: zipfile.ZipInfo) -> datetime | None:

@@ -7,8 +7,8 @@ from harkback.memory.transfer.conversations import Conversation, Part, Turn, dig
 from harkback.textio.json_stream import parse_embedded
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import branch, first_of, label, latest, safe_id, string
+from harkback.transcripts.formats import trees, turns
+from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, string
 
 _NOISE = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # Lenticular brackets are also Chinese and Japanese punctuation, so only a dagger makes a citation.
@@ -28,7 +28,9 @@ def read(document: Document, line: int, record: Json) -> Iterator[Part]:
         id: document.time(obj(node.get("message")).get("create_time"), line)
         for id, node in nodes.items()
     }
-    path = branch(nodes, _leaf(record, nodes, times), lambda id: string(nodes[id].get("parent")))
+    parents = {id: string(node.get("parent")) for id, node in nodes.items()}
+    current = string(record.get("current_node"))
+    path = trees.branch(parents, current if current in nodes else trees.newest_leaf(parents, times))
     began = document.time(record.get("create_time"), line)
     id = safe_id(first_of(record, "conversation_id", "id")) or digest(*path[:3], repr(began))
     made: list[Turn] = []
@@ -52,14 +54,6 @@ def read(document: Document, line: int, record: Json) -> Iterator[Part]:
         kept={f"{id}/{safe_id(node_id)}" for node_id in path} if made else None,
     )
     yield Part(conversation, made)
-
-
-def _leaf(record: Json, nodes: dict[str, Json], times: dict[str, int | None]) -> str | None:
-    if (current := string(record.get("current_node"))) in nodes:
-        return current
-    parents = {string(node.get("parent")) for node in nodes.values()}
-    leaves = [id for id in reversed(nodes) if id not in parents]
-    return max(leaves, key=lambda id: times[id] or 0, default=None)
 
 
 def _turns(base: Turn, message: Json, id: str, call_id: str | None) -> list[Turn]:

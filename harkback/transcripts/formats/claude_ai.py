@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
 from harkback.textio.json_values import Json, objects
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import branch, first_of, label, latest, safe_id, string
+from harkback.transcripts.formats import trees, turns
+from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, string
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _THINKING = re.compile(r"<antThinking>[^<]*(?:<(?!/?antThinking>)[^<]*)*</antThinking>\s*")
@@ -54,16 +55,14 @@ def _live_branch(
         return list(messages)
     leaf = safe_id(record.get("current_leaf_message_uuid"))
     if leaf not in messages:
-        linked = set(parents.values())
-        leaves = [id for id in reversed(messages) if id not in linked] or list(messages)
-        leaf = max(leaves, key=lambda id: times[id] or 0)
+        leaf = trees.newest_leaf(parents, times) or max(messages, key=lambda id: times[id] or 0)
     # A message without a link, or with one to a message that is gone, follows the one before it.
-    for before, id in zip(messages, list(messages)[1:], strict=False):
+    for before, id in pairwise(messages):
         link = messages[id].get("parent_message_uuid", "missing")
         is_root = link is None or parents[id].startswith("00000000-")
         if not is_root and parents[id] not in messages:
             parents[id] = before
-    return branch(messages, leaf, parents.get)
+    return trees.branch(parents, leaf)
 
 
 def _turns(document: Document, base: Turn, message: Json) -> Iterator[Turn]:

@@ -8,8 +8,8 @@ from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import claude_code_records as records
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.claude_code_tree import Shape, Tree
 from harkback.transcripts.formats.fields import label, latest, safe_id, string, turn_id
+from harkback.transcripts.formats.trees import Node, Shape, live_records
 
 SOURCE = "claude-code"
 # In order of preference: the user's title, the model's, and a summary.
@@ -38,7 +38,7 @@ class _Thread:
 
     conversation: Conversation
     session_id: str
-    tree: Tree = field(default_factory=Tree)
+    nodes: dict[str, Node] = field(default_factory=dict)
     unread: set[str] = field(default_factory=set)
     task: Turn | None = None
     last: Turn | None = None
@@ -63,11 +63,13 @@ class _Reader:
                 thread.unread.remove(id)
                 yield from self._read(line, id, record, thread)
         for thread in self._threads.values():
-            if thread.conversation.parent and not thread.task:
-                continue
-            if thread.task and (parent := thread.conversation.parent):
-                yield Part(parent, [_delegation(thread, thread.task)])
-            yield Part(thread.conversation, [thread.last] if thread.last else [])
+            conversation, task, last = thread.conversation, thread.task, thread.last
+            if conversation.parent:
+                if not task:
+                    continue
+                made = turns.sub_agent(task, conversation.name, task.text, last)
+                yield Part(conversation.parent, [made])
+            yield Part(conversation, [last] if last else [])
 
     def _records(
         self, titles: list[Json] | None = None
@@ -111,7 +113,7 @@ class _Reader:
         titles: list[Json] = []
         for line, id, record, thread in self._records(titles):
             shape, conversation = records.shape_of(record), thread.conversation
-            thread.tree.add(id, _parent(record, shape), shape)
+            thread.nodes.setdefault(id, Node(_parent(record, shape), shape, len(thread.nodes)))
             at = self._document.time(record.get("timestamp"), line)
             conversation.began = conversation.began or at
             conversation.updated = latest((conversation.updated, at))
@@ -121,12 +123,12 @@ class _Reader:
                 for one in filter(None, (conversation, conversation.parent)):
                     one.project, one.prefix = folder, self._document.prefix_of(folder)
         for thread in self._threads.values():
-            thread.unread = thread.tree.live()
-            abandoned = thread.tree.nodes.keys() - thread.unread
+            thread.unread = live_records(thread.nodes)
+            abandoned = thread.nodes.keys() - thread.unread
             thread.conversation.dropped = {turn_id(thread.conversation.id, id) for id in abandoned}
             if not thread.conversation.parent:
                 thread.conversation.title = _title(titles, thread, len(self._threads) == 1)
-            thread.tree = Tree()
+            thread.nodes.clear()
 
     def _read(self, line: int, id: str, record: Json, thread: _Thread) -> Iterator[Part]:
         conversation, reply_id = thread.conversation, obj(record.get("message")).get("id")
@@ -165,12 +167,6 @@ def _record_task(thread: _Thread, first: Turn) -> None:
         thread.unread.clear()
     else:
         thread.task = Turn(id=thread.conversation.id, text=task, at=first.at, line=first.line)
-
-
-def _delegation(thread: _Thread, task: Turn) -> Turn:
-    is_done = thread.last and thread.last.role == "assistant" and not thread.last.details
-    status = "completed" if is_done else "running"
-    return turns.delegation(task, string(thread.conversation.name), task.text, status)
 
 
 def _parent(record: Json, shape: Shape) -> str | None:

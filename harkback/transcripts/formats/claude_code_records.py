@@ -6,8 +6,8 @@ from dataclasses import replace
 from harkback.memory.transfer.conversations import Turn
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.claude_code_tree import Shape
 from harkback.transcripts.formats.fields import label, safe_id, string
+from harkback.transcripts.formats.trees import Shape
 
 _INJECTED = r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook|session-start-hook)>"
 _LEADING = re.compile(rf"\s*{_INJECTED}.*?</\1>\s*", re.DOTALL)

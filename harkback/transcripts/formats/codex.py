@@ -88,13 +88,8 @@ class _Reader:
         for conversation in (thread.conversation for thread in self._threads.values()):
             if conversation.parent and (end := last.get(conversation) or tasks.get(conversation)):
                 task = tasks.get(conversation, replace(end, text=""))
-                is_done = end.role == "assistant" and not end.details
-                made = turns.delegation(
-                    Turn(id=conversation.id, at=task.at, line=task.line),
-                    string(conversation.name),
-                    task.text,
-                    "completed" if is_done else "running",
-                )
+                base = Turn(id=conversation.id, at=task.at, line=task.line)
+                made = turns.sub_agent(base, conversation.name, task.text, end)
                 yield Part(conversation.parent, [made])
             yield Part(conversation, [])
 

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.conversations import Part
@@ -22,32 +21,22 @@ from harkback.transcripts.formats import (
 )
 
 Reader = Callable[[Document], Iterable[Part]]
+ChatReader = Callable[[Document, int, Json], Iterable[Part]]
 
-
-class LogFormat(NamedTuple):
-    """A format that spreads a conversation over many JSON values. `read` gets the whole file."""
-
-    recognises: Callable[[Json], bool]
-    read: Reader
-
-
-class ChatFormat(NamedTuple):
-    """A format with one JSON value for each conversation. `read` gets a line and its value."""
-
-    recognises: Callable[[Json], bool]
-    read: Callable[[Document, int, Json], Iterable[Part]]
-
-
-# To support another tool, add a row. Logs are tried first, and otherwise the first match wins.
-FORMATS = (
-    LogFormat(codex.recognises, codex.read),
-    LogFormat(claude_code.recognises, claude_code.read),
-    LogFormat(copilot.recognises_log, copilot.read_log),
-    ChatFormat(chatgpt.recognises, chatgpt.read),
-    ChatFormat(claude_ai.recognises, claude_ai.read),
-    ChatFormat(copilot.recognises, copilot.read),
-    ChatFormat(message_lists.recognises, message_lists.read),
-)
+# To support another tool, add a row below. Logs are tried first, and the first match wins.
+# A log spreads a conversation over many JSON values, so its reader gets the whole file.
+_LOGS: dict[Callable[[Json], bool], Reader] = {
+    codex.recognises: codex.read,
+    claude_code.recognises: claude_code.read,
+    copilot.recognises_log: copilot.read_log,
+}
+# A chat is one JSON value, so its reader gets that value and its line.
+_CHATS: dict[Callable[[Json], bool], ChatReader] = {
+    chatgpt.recognises: chatgpt.read,
+    claude_ai.recognises: claude_ai.read,
+    copilot.recognises: copilot.read,
+    message_lists.recognises: message_lists.read,
+}
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _VALUES_SAMPLED = 200
@@ -86,18 +75,17 @@ def is_export(document: Document) -> bool:
 
 def reader_of(document: Document) -> Reader | None:
     for entry in document.first_entries(_VALUES_SAMPLED):
-        for format in FORMATS:
-            if isinstance(format, LogFormat) and format.recognises(obj(entry.value)):
-                return format.read
+        for recognises, read in _LOGS.items():
+            if recognises(obj(entry.value)):
+                return read
         for _, value, _ in _unwrapped([entry]):
-            if _chat_format(obj(value)) or message_lists.is_message(obj(value)):
+            if _chat_reader(obj(value)) or message_lists.is_message(obj(value)):
                 return _read_conversations
     return None
 
 
-def _chat_format(record: Json) -> ChatFormat | None:
-    chats = (format for format in FORMATS if isinstance(format, ChatFormat))
-    return next((format for format in chats if format.recognises(record)), None)
+def _chat_reader(record: Json) -> ChatReader | None:
+    return next((read for recognises, read in _CHATS.items() if recognises(record)), None)
 
 
 def _unwrapped(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -105,27 +93,28 @@ def _unwrapped(entries: Iterable[Entry]) -> Iterator[Entry]:
     for line, value, array in entries:
         record = obj(value)
         inner = next((record[n] for n in _WRAPPERS if isinstance(record.get(n), list)), None)
-        is_wrapper = inner is not None and not _chat_format(record)
-        for one in inner if inner is not None and is_wrapper else [value]:
+        for one in [value] if inner is None or _chat_reader(record) else inner:
             yield Entry(line, {"messages": one} if isinstance(one, list) else one, array)
 
 
 def _read_conversations(document: Document) -> Iterator[Part]:
+    current = 0, ""
+
     def group_of(entry: Entry) -> tuple[int, str] | None:
         """Return the key that groups consecutive bare messages, or None for a whole chat."""
+        nonlocal current
         record = obj(entry.value)
-        if _chat_format(record):
+        if _chat_reader(record):
             return None
         if message_lists.is_message(record):
-            current[:] = [(entry.array, message_lists.chat_id(record))]
-        return current[0]
+            current = entry.array, message_lists.chat_id(record)
+        return current
 
-    current: list[tuple[int, str]] = [(0, "")]
     for key, entries in itertools.groupby(_unwrapped(document.entries()), group_of):
         if key is not None:
             messages = ((line, obj(value)) for line, value, _ in entries)
             yield from message_lists.read_messages(document, messages, {"id": key[1]}, 1)
             continue
         for line, record, _ in entries:
-            if format := _chat_format(record):
-                yield from format.read(document, line, record)
+            if read := _chat_reader(record):
+                yield from read(document, line, record)

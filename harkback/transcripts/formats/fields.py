@@ -1,13 +1,11 @@
 """Accessors for a transcript's values, which may be missing or of any type."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from harkback.memory.transfer.conversations import digest
 from harkback.textio.json_values import Json
-
-_Node = TypeVar("_Node")
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _PLAIN_ID = re.compile(r"\w[\w.@-]{0,99}")
@@ -44,14 +42,3 @@ def turn_id(conversation_id: str, value: object) -> str:
 
 def latest(times: Iterable[int | None]) -> int | None:
     return max((time for time in times if time is not None), default=None)
-
-
-def branch(
-    nodes: Mapping[str, _Node], leaf: str | None, parent_of: Callable[[str], str | None]
-) -> list[str]:
-    """Return the ids from the root down to `leaf`, stopping at a cycle."""
-    path: dict[str, None] = {}
-    while leaf is not None and leaf in nodes and leaf not in path:
-        path[leaf] = None
-        leaf = parent_of(leaf)
-    return list(path)[::-1]

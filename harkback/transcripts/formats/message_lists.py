@@ -1,7 +1,7 @@
 """Read lists of messages in the formats of OpenAI, Anthropic and ShareGPT."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
 from harkback.textio.json_stream import parse_embedded
@@ -49,7 +49,7 @@ def read(document: Document, line: int, record: Json) -> Iterator[Part]:
 def read_messages(
     document: Document, messages: Iterable[tuple[int, Json]], about: Json, line: int
 ) -> Iterator[Part]:
-    made = _Reader(document).turns(messages)
+    made = _turns(document, messages)
     opening = list(islice(made, _OPENING_TURNS))
     if not opening:
         return
@@ -71,47 +71,42 @@ def read_messages(
         yield Part(conversation, batch)
 
 
-class _Reader:
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self._count = 0
-        self._last_call: str | None = None
+def _turns(document: Document, messages: Iterable[tuple[int, Json]]) -> Iterator[Turn]:
+    numbers, last_call = count(), None
+    for line, message in messages:
+        base = Turn(id="", at=document.time(first_of(message, *_TIMES), line), line=line)
+        for turn in _convert(document, base, message, last_call):
+            turn.part = str(next(numbers))
+            if calls := turn.details.get("tool_calls"):
+                last_call = calls[-1]["id"]
+            yield turn
 
-    def turns(self, messages: Iterable[tuple[int, Json]]) -> Iterator[Turn]:
-        for line, message in messages:
-            at = self._document.time(first_of(message, *_TIMES), line)
-            for turn in self._convert(Turn(id="", at=at, line=line), message):
-                turn.part, self._count = str(self._count), self._count + 1
-                if calls := turn.details.get("tool_calls"):
-                    self._last_call = calls[-1]["id"]
-                yield turn
 
-    def _convert(self, base: Turn, message: Json) -> list[Turn]:
-        speaker, content = _speaker(message), first_of(message, "content", "value", "text", "parts")
-        if type(content) in (int, float):  # As a spreadsheet or a data frame writes "42".
-            content = str(content)
-        if not speaker:
-            if not (made := tool_turns(base, message)) and message.get("type") != "reasoning":
-                self._document.unknown(base.line, message.get("type"))
-            return made
-        if (role := _ROLES.get(speaker)) is None:
-            if turns.text_of(content):
-                known = "user, assistant, system or tool"
-                self._document.error(base.line, f"The role {speaker[:40]!r} is not {known}.")
-            return []
-        if role == "tool":
-            id = message.get("tool_call_id") or self._last_call
-            return [turns.result(base, id, content)]
-        if speaker.endswith("_call"):
-            given = obj(parse_embedded(content) if isinstance(content, str) else content)
-            calls = turns.openai_calls({"function_call": given or {"arguments": content}})
-            return turns.message(base, role, "", calls)
-        base.author = label(message.get("name"))
-        if role == "assistant" and (calls := turns.openai_calls(message)):
-            return turns.message(base, role, turns.text_of(content), calls)
-        if not (made := list(turns.block_turns(base, role, content or message.get("refusal")))):
-            self._document.blank(base.line)
+def _convert(document: Document, base: Turn, message: Json, last_call: str | None) -> list[Turn]:
+    speaker, content = _speaker(message), first_of(message, "content", "value", "text", "parts")
+    if type(content) in (int, float):  # As a spreadsheet or a data frame writes "42".
+        content = str(content)
+    if not speaker:
+        if not (made := tool_turns(base, message)) and message.get("type") != "reasoning":
+            document.unknown(base.line, message.get("type"))
         return made
+    if (role := _ROLES.get(speaker)) is None:
+        if turns.text_of(content):
+            known = "user, assistant, system or tool"
+            document.error(base.line, f"The role {speaker[:40]!r} is not {known}.")
+        return []
+    if role == "tool":
+        return [turns.result(base, message.get("tool_call_id") or last_call, content)]
+    if speaker.endswith("_call"):
+        given = obj(parse_embedded(content) if isinstance(content, str) else content)
+        calls = turns.openai_calls({"function_call": given or {"arguments": content}})
+        return turns.message(base, role, "", calls)
+    base.author = label(message.get("name"))
+    if role == "assistant" and (calls := turns.openai_calls(message)):
+        return turns.message(base, role, turns.text_of(content), calls)
+    if not (made := list(turns.block_turns(base, role, content or message.get("refusal")))):
+        document.blank(base.line)
+    return made
 
 
 def _speaker(message: Json) -> str:

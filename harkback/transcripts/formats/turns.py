@@ -57,6 +57,12 @@ def delegation(base: Turn, name: str, task: str, status: str, **more: str | None
     return replace(base, kind="delegation", details=details)
 
 
+def sub_agent(base: Turn, name: str | None, task: str, last: Turn | None) -> Turn:
+    """Return the delegation for a sub-agent's own transcript, whose final turn is `last`."""
+    is_done = last and last.role == "assistant" and not last.details
+    return delegation(base, string(name), task, "completed" if is_done else "running")
+
+
 def block_turns(base: Turn, role: str, content: object) -> Iterator[Turn]:
     """Yield the turns in Anthropic's content blocks, which interleave text, calls and results."""
     texts: list[str] = []
