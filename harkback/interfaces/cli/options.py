@@ -11,8 +11,9 @@ import click
 
 from harkback import Store
 from harkback.core import validation
-from harkback.core.location import checked_location, default_location, store_exists
+from harkback.core.location import store_exists
 from harkback.errors import InvalidInputError
+from harkback.interfaces.connect.stores import locate
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -52,7 +53,7 @@ class Target:
     @property
     def location(self) -> Path | str:
         """The folder or URL. A URL includes its password, so print only `shown_location`."""
-        return default_location() if self.store is None else checked_location(self.store)
+        return locate(self.store)
 
     @property
     def exists(self) -> bool:
@@ -78,24 +79,42 @@ target_options = together(
 )
 
 
+json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def current_target() -> Target:
+    """Return the running command's store. Its options may also precede the command's name."""
+    context = click.get_current_context()
+
+    def chosen(name: str, default: str | None) -> Any:
+        given = (context.params[name], context.find_root().params.get(name))
+        return next((value for value in given if value is not None), default)
+
+    return Target(chosen("store", None), chosen("space", "default"), chosen("index", "auto"))
+
+
 def store_options(command: Command) -> Command:
-    """Add the store options, passed as `target`. They may also precede the command's name."""
+    """Add the store options, and pass them as `target`."""
 
     @functools.wraps(command)
-    def with_target(**arguments: Any) -> None:
-        outer = click.get_current_context().find_root().params
-
-        def chosen(name: str, default: str | None) -> Any:
-            given = (arguments.pop(name), outer.get(name))
-            return next((value for value in given if value is not None), default)
-
-        target = Target(chosen("store", None), chosen("space", "default"), chosen("index", "auto"))
-        command(target=target, **arguments)
+    def with_target(store: object, space: object, index: object, **arguments: Any) -> None:
+        command(target=current_target(), **arguments)
 
     return target_options(with_target)
 
 
-json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+pass_target = together(json_option, store_options)
+
+
+def pass_store(command: Command) -> Command:
+    """Add --json and the store options, and pass the open `store`, which must exist already."""
+
+    @functools.wraps(command)
+    def with_store(target: Target, **arguments: Any) -> None:
+        with target.open(create=False) as store:
+            command(store=store, **arguments)
+
+    return pass_target(with_store)
 
 
 def _parse_metadata(

@@ -7,7 +7,7 @@ import click
 from harkback import Store
 from harkback.errors import HarkbackError, ModelError
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, print_note, progress_bar
 from harkback.interfaces.connect.stores import store_name
 from harkback.interfaces.hooks import failures
@@ -17,29 +17,25 @@ _FAILURES_SHOWN = 10
 
 @click.command()
 @filters.prefix_option
-@json_option
-@store_options
-def export(target: Target, prefix: tuple[str, ...] | None, as_json: bool) -> None:
+@pass_store
+def export(store: Store, prefix: tuple[str, ...] | None, as_json: bool) -> None:
     """Write the space to standard output as JSON Lines, history and forgotten records included.
 
     \b
       harkback export > memory.jsonl
     """
-    with target.open(create=False) as store:
-        store.export(sys.stdout.buffer, prefix=prefix)
+    store.export(sys.stdout.buffer, prefix=prefix)
 
 
 @click.command()
 @click.argument("folder")
-@json_option
-@store_options
-def backup(target: Target, folder: str, as_json: bool) -> None:
+@pass_store
+def backup(store: Store, folder: str, as_json: bool) -> None:
     """Copy the store, with every space, to a new FOLDER. Others may keep writing.
 
     The copy is a store: use it with --store, or move it in place of a damaged one.
     """
-    with target.open(create=False) as store:
-        path = store.backup(folder)
+    path = store.backup(folder)
     if as_json:
         print_json({"backup": str(path)})
     else:
@@ -48,8 +44,7 @@ def backup(target: Target, folder: str, as_json: bool) -> None:
 
 @click.command()
 @click.option("--repair", is_flag=True, help="Rebuild what is derived: indexes, chunks, vectors.")
-@json_option
-@store_options
+@pass_target
 def check(target: Target, repair: bool, as_json: bool) -> None:
     """Verify every space of the store. Exits with 1 if any damage is left.
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from harkback import Message
+from harkback import Message, Store
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, printable, speaker
 from harkback.interfaces.cli.tables import (
     gist,
@@ -22,12 +22,10 @@ from harkback.interfaces.cli.tables import (
 @click.command()
 @click.argument("id")
 @filters.as_of_option
-@json_option
-@store_options
-def get(target: Target, id: str, as_of: str | None, as_json: bool) -> None:
+@pass_store
+def get(store: Store, id: str, as_of: str | None, as_json: bool) -> None:
     """Print the record ID in full."""
-    with target.open(create=False) as store:
-        record = store.get(id, as_of=as_of)
+    record = store.get(id, as_of=as_of)
     print_result(record, as_json, leave_out=["text"])
     if not as_json:
         click.echo(f"\n{printable(record.text)}")
@@ -35,12 +33,10 @@ def get(target: Target, id: str, as_of: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("id")
-@json_option
-@store_options
-def history(target: Target, id: str, as_json: bool) -> None:
+@pass_store
+def history(store: Store, id: str, as_json: bool) -> None:
     """List the versions of the record ID, oldest first."""
-    with target.open(create=False) as store:
-        versions = store.history(id)
+    versions = store.history(id)
     if as_json:
         print_results("versions", versions)
     else:
@@ -57,16 +53,14 @@ def history(target: Target, id: str, as_json: bool) -> None:
 @filters.as_of_option
 @click.option("--forgotten", is_flag=True, help="List the forgotten records instead.")
 @page_options
-@json_option
-@store_options
-def list_records(target: Target, as_json: bool, **options: Any) -> None:
+@pass_store
+def list_records(store: Store, as_json: bool, **options: Any) -> None:
     """List records of any kind, newest first.
 
     \b
       harkback list --session alice/trip --kind trace --kind delegation
     """
-    with target.open(create=False) as store:
-        print_records("records", store.records(**options), as_json)
+    print_records("records", store.records(**options), as_json)
 
 
 @click.command()
@@ -80,8 +74,7 @@ def list_records(target: Target, as_json: bool, **options: Any) -> None:
 @click.option("--max-tokens", type=int, help="With --format: only as many as fit.")
 @click.option("--snapshot", metavar="ID", help="The messages of this snapshot.")
 @filters.as_of_option
-@json_option
-@store_options
+@pass_target
 def messages(
     target: Target,
     session: str,

@@ -12,7 +12,13 @@ import click
 from harkback.core import validation
 from harkback.core.location import chosen_location
 from harkback.errors import ModelError
-from harkback.interfaces.cli.options import Target, json_option, store_options, together
+from harkback.interfaces.cli.options import (
+    Target,
+    json_option,
+    pass_target,
+    store_options,
+    together,
+)
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
 from harkback.interfaces.connect import stores
 from harkback.transcripts.projects import is_in_repository, project_folder, project_prefix
@@ -127,8 +133,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     help="Recall from here as well as from the project's prefix. Repeatable. Default: personal.",
 )
 @_patience_option
-@json_option
-@store_options
+@pass_target
 def hook(**_: object) -> None:
     """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
 

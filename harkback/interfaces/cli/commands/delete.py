@@ -6,9 +6,15 @@ from typing import Any
 
 import click
 
-from harkback import ErasePlan, Receipt
+from harkback import ErasePlan, Receipt, Store
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.options import Target, json_option, store_options, together
+from harkback.interfaces.cli.options import (
+    Target,
+    current_target,
+    pass_store,
+    pass_target,
+    together,
+)
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
 from harkback.interfaces.cli.tables import given, page_options, print_results, print_table
 
@@ -31,9 +37,8 @@ _selection_options = together(
 @click.command()
 @_selection_options
 @dry_run_option
-@json_option
-@store_options
-def forget(target: Target, as_json: bool, **options: Any) -> None:
+@pass_store
+def forget(store: Store, as_json: bool, **options: Any) -> None:
     """Hide records until they are restored. They stay on disk: `erase` removes them.
 
     A record must have one of the IDs, if any are given, and match every option.
@@ -41,28 +46,24 @@ def forget(target: Target, as_json: bool, **options: Any) -> None:
     \b
       harkback forget --prefix alice/trip --older-than 30d --dry-run
     """
-    with target.open(create=False) as store:
-        print_receipt(target, store.forget(**given(options)), as_json)
+    print_receipt(store.forget(**given(options)), as_json)
 
 
 @click.command()
 @_selection_options
 @click.option("--receipt", metavar="ID", help="Only what this forget hid.")
 @dry_run_option
-@json_option
-@store_options
-def restore(target: Target, as_json: bool, **options: Any) -> None:
+@pass_store
+def restore(store: Store, as_json: bool, **options: Any) -> None:
     """Bring back forgotten records. `harkback list --forgotten` shows them."""
-    with target.open(create=False) as store:
-        print_receipt(target, store.restore(**given(options)), as_json)
+    print_receipt(store.restore(**given(options)), as_json)
 
 
 @click.command()
 @_selection_options
 @click.option("--old-versions", is_flag=True, help="Only versions that later ones replaced.")
 @click.option("--token", help="Carry out the plan that printed this token.")
-@json_option
-@store_options
+@pass_target
 def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> None:
     """Remove records from every file of the store, for good, in two steps.
 
@@ -78,7 +79,7 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
         raise click.UsageError("--token says what to erase by itself. Leave the rest out.")
     with target.open(create=False) as store:
         if token is None:
-            _print_plan(target, store.plan_erase(**given(options)), as_json)
+            _print_plan(store.plan_erase(**given(options)), as_json)
             return
         entry = store.erase(token)
     if as_json:
@@ -94,12 +95,10 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
 
 @click.command()
 @page_options
-@json_option
-@store_options
-def audit(target: Target, as_json: bool, **page: Any) -> None:
+@pass_store
+def audit(store: Store, as_json: bool, **page: Any) -> None:
     """List the forgets, restores and erasures, newest first. No entry holds any content."""
-    with target.open(create=False) as store:
-        entries = store.audit(**page)
+    entries = store.audit(**page)
     if as_json:
         print_results("entries", entries)
         return
@@ -110,19 +109,19 @@ def audit(target: Target, as_json: bool, **page: Any) -> None:
     print_table(("id", "at", "action", "records", "complete", "by"), rows)
 
 
-def print_receipt(target: Target, receipt: Receipt, as_json: bool) -> None:
+def print_receipt(receipt: Receipt, as_json: bool) -> None:
     if as_json:
         print_json(receipt.to_dict())
         return
     click.echo(f"{_VERBS[receipt.action][receipt.dry_run]} {_records(receipt)}.")
     _print_sessions(receipt)
     if receipt.id and receipt.action == "forget":
-        click.echo(f"To undo it: {_command(target)} restore --receipt {receipt.id}")
+        click.echo(f"To undo it: {_command()} restore --receipt {receipt.id}")
     for note in receipt.notes:
         print_note(note)
 
 
-def _print_plan(target: Target, plan: ErasePlan, as_json: bool) -> None:
+def _print_plan(plan: ErasePlan, as_json: bool) -> None:
     if as_json:
         print_json(plan.to_dict())
     elif not plan.sessions:
@@ -130,13 +129,13 @@ def _print_plan(target: Target, plan: ErasePlan, as_json: bool) -> None:
     else:
         click.echo(f"Would erase {_counted(plan.versions, 'version')} of {_records(plan)}.")
         _print_sessions(plan)
-        command = f"{_command(target)} erase --token {plan.token}"
+        command = f"{_command()} erase --token {plan.token}"
         click.echo(f"This cannot be undone. To go ahead: {command}")
 
 
-def _command(target: Target) -> str:
+def _command() -> str:
     """Return the start of a command line for the same store and space."""
-    words = ["harkback"]
+    target, words = current_target(), ["harkback"]
     if target.store is not None:  # A URL may hold a password.
         words += ["--store", "URL" if "://" in target.store else target.store]
     if target.space != "default":

@@ -9,18 +9,10 @@ from harkback import Store
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.commands.write import defer_option, read_text, session_option
-from harkback.interfaces.cli.options import (
-    Target,
-    TextCommand,
-    json_option,
-    store_options,
-    together,
-)
+from harkback.interfaces.cli.options import Target, TextCommand, pass_store, pass_target
 from harkback.interfaces.cli.render import at_terminal, print_json, print_note, printable
 from harkback.interfaces.cli.tables import print_table
 from harkback.memory.kinds.files import FilesView
-
-_common = together(session_option, json_option, store_options)
 
 
 @click.group()
@@ -33,7 +25,8 @@ def files() -> None:
 @click.argument("text")
 @click.option("--at", metavar="TIME", help="The date of its content. Default: now.")
 @defer_option
-@_common
+@session_option
+@pass_target
 def write(
     target: Target, session: str, path: str, text: str, as_json: bool, **options: Any
 ) -> None:
@@ -51,21 +44,21 @@ def write(
 @click.argument("path")
 @click.argument("old")
 @click.argument("new")
-@_common
-def edit(target: Target, session: str, path: str, old: str, new: str, as_json: bool) -> None:
+@session_option
+@pass_store
+def edit(store: Store, session: str, path: str, old: str, new: str, as_json: bool) -> None:
     """Replace OLD, which must occur exactly once, with NEW, and print the change number."""
-    with target.open(create=False) as store:
-        _print_change(store.session(session).files.edit(path, old, new), as_json)
+    _print_change(store.session(session).files.edit(path, old, new), as_json)
 
 
 @files.command()
 @click.argument("path")
 @filters.as_of_option
-@_common
-def read(target: Target, session: str, path: str, as_of: str | None, as_json: bool) -> None:
+@session_option
+@pass_store
+def read(store: Store, session: str, path: str, as_of: str | None, as_json: bool) -> None:
     """Print a file: byte for byte in a pipe, with control characters escaped at a terminal."""
-    with target.open(create=False) as store:
-        file = _view(store, session, as_of).get(path)
+    file = _view(store, session, as_of).get(path)
     if as_json:
         print_json(file.to_dict())
     elif at_terminal():
@@ -77,11 +70,11 @@ def read(target: Target, session: str, path: str, as_of: str | None, as_json: bo
 @files.command()
 @click.argument("folder", required=False)
 @filters.as_of_option
-@_common
-def ls(target: Target, session: str, folder: str | None, as_of: str | None, as_json: bool) -> None:
+@session_option
+@pass_store
+def ls(store: Store, session: str, folder: str | None, as_of: str | None, as_json: bool) -> None:
     """List every path, or every path under FOLDER."""
-    with target.open(create=False) as store:
-        paths = _view(store, session, as_of).ls(folder)
+    paths = _view(store, session, as_of).ls(folder)
     if as_json:
         print_json({"paths": paths})
         return
@@ -94,13 +87,13 @@ def ls(target: Target, session: str, folder: str | None, as_of: str | None, as_j
 @click.option("-k", type=int, default=10, show_default=True, help="How many files.")
 @filters.mode_option
 @filters.as_of_option
-@_common
+@session_option
+@pass_store
 def grep(
-    target: Target, session: str, query: str, as_of: str | None, as_json: bool, **options: Any
+    store: Store, session: str, query: str, as_of: str | None, as_json: bool, **options: Any
 ) -> None:
     """Find this session's files that best match QUERY, by meaning and by keyword."""
-    with target.open(create=False) as store:
-        hits = _view(store, session, as_of).grep(query, **options)
+    hits = _view(store, session, as_of).grep(query, **options)
     if as_json:
         print_json(hits.to_dict())
         return
@@ -112,11 +105,11 @@ def grep(
 @files.command()
 @click.argument("path", required=False)
 @dry_run_option
-@_common
-def forget(target: Target, session: str, path: str | None, dry_run: bool, as_json: bool) -> None:
+@session_option
+@pass_store
+def forget(store: Store, session: str, path: str | None, dry_run: bool, as_json: bool) -> None:
     """Hide a file, a folder or, with no PATH, the whole scratchpad."""
-    with target.open(create=False) as store:
-        print_receipt(target, store.session(session).files.forget(path, dry_run=dry_run), as_json)
+    print_receipt(store.session(session).files.forget(path, dry_run=dry_run), as_json)
 
 
 def _view(store: Store, session: str, as_of: str | None) -> FilesView:

@@ -14,7 +14,7 @@ from harkback.core import validation
 from harkback.interfaces.cli.commands.backup import embed_pending
 from harkback.interfaces.cli.commands.delete import dry_run_option
 from harkback.interfaces.cli.commands.write import standard_input
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import Target, pass_target
 from harkback.interfaces.cli.render import one_line, print_fields, print_json, print_note
 from harkback.transcripts.api import is_index_behind
 
@@ -28,8 +28,7 @@ _SKIPS_SHOWN = 10
 @click.option("--no-embed", is_flag=True, help="Leave the vectors for `harkback optimize`.")
 @click.option("--no-redact", is_flag=True, help="Keep API keys, private keys and passwords.")
 @dry_run_option
-@json_option
-@store_options
+@pass_target
 def import_(
     target: Target,
     paths: list[str],

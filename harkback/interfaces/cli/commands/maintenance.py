@@ -6,7 +6,7 @@ import click
 
 from harkback import Stats, Store
 from harkback.core.location import PROJECT_FOLDER, chosen_location
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import Target, json_option, pass_store, pass_target
 from harkback.interfaces.cli.render import print_fields, print_json, progress_bar
 from harkback.models.cache import models_folder
 from harkback.models.loading import fetch_model
@@ -18,8 +18,7 @@ _MODEL = "A Hugging Face name, with @REVISION if you like; a folder; or openai:M
 @click.command()
 @click.argument("folder", required=False)
 @click.option("--embedder", metavar="MODEL", help=f"{_MODEL} Default: {DEFAULT_EMBEDDER}.")
-@json_option
-@store_options
+@pass_target
 def init(target: Target, folder: str | None, embedder: str | None, as_json: bool) -> None:
     """Create a store. Running it again changes nothing.
 
@@ -36,39 +35,33 @@ def init(target: Target, folder: str | None, embedder: str | None, as_json: bool
 
 
 @click.command()
-@json_option
-@store_options
-def stats(target: Target, as_json: bool) -> None:
+@pass_store
+def stats(store: Store, as_json: bool) -> None:
     """Count what the space holds, and name the store's embedder."""
-    with target.open(create=False) as store:
-        _print_stats(store, store.stats(), as_json)
+    _print_stats(store, store.stats(), as_json)
 
 
 @click.command()
-@json_option
-@store_options
-def optimize(target: Target, as_json: bool) -> None:
+@pass_store
+def optimize(store: Store, as_json: bool) -> None:
     """Embed what is pending, update the indexes and compact. Safe to stop and rerun."""
-    with target.open(create=False) as store:
-        with progress_bar("Embedding") as progress:
-            after = store.optimize(progress=progress)
-        _print_stats(store, after, as_json)
+    with progress_bar("Embedding") as progress:
+        after = store.optimize(progress=progress)
+    _print_stats(store, after, as_json)
 
 
 @click.command()
 @click.option("--embedder", metavar="MODEL", help=f"{_MODEL} Leave it out to resume.")
-@json_option
-@store_options
-def reindex(target: Target, embedder: str | None, as_json: bool) -> None:
+@pass_store
+def reindex(store: Store, embedder: str | None, as_json: bool) -> None:
     """Change the store's embedder, and embed every space again.
 
     If it is stopped, run it again and it resumes. Until it ends, records without a vector are
     found by keyword.
     """
-    with target.open(create=False) as store:
-        with progress_bar("Embedding") as progress:
-            after = store.reindex(embedder, progress=progress)
-        _print_stats(store, after, as_json)
+    with progress_bar("Embedding") as progress:
+        after = store.reindex(embedder, progress=progress)
+    _print_stats(store, after, as_json)
 
 
 @click.group()

@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
+from harkback import Store
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.commands.write import expires_option, read_text
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,
-    json_option,
     metadata_option,
-    store_options,
+    pass_store,
+    pass_target,
     together,
 )
 from harkback.interfaces.cli.tables import given, page_options, print_records, print_result
@@ -39,24 +40,20 @@ def memories() -> None:
 @_choosing
 @click.option("--key", help="Only those under this key.")
 @page_options
-@json_option
-@store_options
-def list_memories(target: Target, as_json: bool, **options: Any) -> None:
+@pass_store
+def list_memories(store: Store, as_json: bool, **options: Any) -> None:
     """List memories, newest first."""
-    with target.open(create=False) as store:
-        print_records("memories", store.memories.list(**options), as_json)
+    print_records("memories", store.memories.list(**options), as_json)
 
 
 @memories.command(cls=TextCommand)
 @click.argument("title")
 @_choosing
 @click.option("--limit", type=int, default=10, show_default=True, help="How many at most.")
-@json_option
-@store_options
-def find(target: Target, title: str, as_json: bool, **options: Any) -> None:
+@pass_store
+def find(store: Store, title: str, as_json: bool, **options: Any) -> None:
     """Find the memories whose title is like TITLE, closest first."""
-    with target.open(create=False) as store:
-        print_records("memories", store.memories.find(title, **options), as_json)
+    print_records("memories", store.memories.find(title, **options), as_json)
 
 
 @memories.command(cls=TextCommand)
@@ -73,8 +70,7 @@ def find(target: Target, title: str, as_json: bool, **options: Any) -> None:
     multiple=True,
     help="A field to remove. Repeatable.",
 )
-@json_option
-@store_options
+@pass_target
 def update(target: Target, id: str, clear: list[str], as_json: bool, **fields: Any) -> None:
     """Correct the memory ID. What is left out is kept. TEXT is - for standard input."""
     changes: dict[str, Any] = dict.fromkeys(field.replace("-", "_") for field in clear)
@@ -89,22 +85,18 @@ def update(target: Target, id: str, clear: list[str], as_json: bool, **fields: A
 
 @memories.command()
 @click.argument("id")
-@json_option
-@store_options
-def deactivate(target: Target, id: str, as_json: bool) -> None:
+@pass_store
+def deactivate(store: Store, id: str, as_json: bool) -> None:
     """Mark the memory ID as no longer holding. Its past stays visible to --as-of."""
-    with target.open(create=False) as store:
-        print_result(store.memories.deactivate(id), as_json)
+    print_result(store.memories.deactivate(id), as_json)
 
 
 @memories.command()
 @click.argument("id")
-@json_option
-@store_options
-def activate(target: Target, id: str, as_json: bool) -> None:
+@pass_store
+def activate(store: Store, id: str, as_json: bool) -> None:
     """Make an expired or deactivated memory hold again."""
-    with target.open(create=False) as store:
-        print_result(store.memories.activate(id), as_json)
+    print_result(store.memories.activate(id), as_json)
 
 
 COMMANDS = (memories,)

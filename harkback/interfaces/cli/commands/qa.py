@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+from harkback import Store
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.commands.write import session_option
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import pass_store
 from harkback.interfaces.cli.render import print_json, printable
 from harkback.interfaces.cli.tables import print_result
 
@@ -21,12 +22,10 @@ def qa() -> None:
 @click.option("--last", type=int, default=10, show_default=True, help="How many pairs.")
 @click.option("--with-context", is_flag=True, help="Add what each answer was drawn from.")
 @filters.as_of_option
-@json_option
-@store_options
-def history(target: Target, session: str, as_json: bool, **options: Any) -> None:
+@pass_store
+def history(store: Store, session: str, as_json: bool, **options: Any) -> None:
     """Print a session's last questions and answers, after its graph context."""
-    with target.open(create=False) as store:
-        earlier = store.session(session).qa.history(**options)
+    earlier = store.session(session).qa.history(**options)
     if as_json:
         print_json(earlier.to_dict())
     elif earlier.text:
@@ -37,12 +36,10 @@ def history(target: Target, session: str, as_json: bool, **options: Any) -> None
 @click.argument("id")
 @click.argument("score", type=int)
 @click.argument("feedback", required=False)
-@json_option
-@store_options
-def rate(target: Target, id: str, score: int, feedback: str | None, as_json: bool) -> None:
+@pass_store
+def rate(store: Store, id: str, score: int, feedback: str | None, as_json: bool) -> None:
     """Give the answer ID a SCORE from 1 to 5. At 1 or 2 it ranks lower in recall."""
-    with target.open(create=False) as store:
-        print_result(store.session(store.get(id).session).qa.rate(id, score, feedback), as_json)
+    print_result(store.session(store.get(id).session).qa.rate(id, score, feedback), as_json)
 
 
 COMMANDS = (qa,)

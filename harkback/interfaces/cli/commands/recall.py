@@ -6,13 +6,7 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.options import (
-    Target,
-    TextCommand,
-    json_option,
-    store_options,
-    together,
-)
+from harkback.interfaces.cli.options import Target, TextCommand, pass_target, together
 from harkback.interfaces.cli.render import (
     at_terminal,
     one_line,
@@ -34,8 +28,7 @@ _search_options = together(
     filters.filter_options,
     filters.as_of_option,
     click.option("--now", metavar="TIME", help='What "last week" is relative to. Default: now.'),
-    json_option,
-    store_options,
+    pass_target,
 )
 
 

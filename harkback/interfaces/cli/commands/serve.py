@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from harkback import Store
 from harkback.interfaces import http
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_result, print_results, print_table
 from harkback.interfaces.http.settings import MEGABYTE, Settings
@@ -64,8 +65,7 @@ from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 @click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")
 @click.option("--reranker", metavar="MODEL", help="The cross-encoder for requests that rerank.")
 @click.option("--redact", is_flag=True, help="Take keys and passwords out of all that is written.")
-@json_option
-@store_options
+@pass_target
 def serve(
     target: Target,
     as_json: bool,
@@ -108,8 +108,7 @@ def token() -> None:
     show_default=True,
     help="write includes read, and erase includes both. metrics reads /metrics and nothing else.",
 )
-@json_option
-@store_options
+@pass_target
 def create(
     target: Target, name: str | None, prefix: str | None, rights: Rights, as_json: bool
 ) -> None:
@@ -132,12 +131,10 @@ def create(
 
 
 @token.command("list")
-@json_option
-@store_options
-def list_(target: Target, as_json: bool) -> None:
+@pass_store
+def list_(store: Store, as_json: bool) -> None:
     """List the tokens of every space, revoked ones included."""
-    with target.open(create=False) as store:
-        tokens = Tokens(store).list()
+    tokens = Tokens(store).list()
     if as_json:
         print_results("tokens", tokens)
         return
@@ -147,12 +144,10 @@ def list_(target: Target, as_json: bool) -> None:
 
 @token.command()
 @click.argument("id")
-@json_option
-@store_options
-def revoke(target: Target, id: str, as_json: bool) -> None:
+@pass_store
+def revoke(store: Store, id: str, as_json: bool) -> None:
     """Revoke a token, given its ID or the token itself. Every server refuses it from now on."""
-    with target.open(create=False) as store:
-        revoked = Tokens(store).revoke(id)
+    revoked = Tokens(store).revoke(id)
     if as_json:
         print_result(revoked, as_json)
     else:

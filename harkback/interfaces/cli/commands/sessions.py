@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
+from harkback import Store
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,
-    json_option,
     metadata_option,
-    store_options,
+    pass_store,
+    pass_target,
 )
 from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import (
@@ -36,12 +37,10 @@ def sessions() -> None:
 @click.option("--deleted", is_flag=True, help="List the deleted sessions instead.")
 @filters.as_of_option
 @page_options
-@json_option
-@store_options
-def list_sessions(target: Target, as_json: bool, **options: Any) -> None:
+@pass_store
+def list_sessions(store: Store, as_json: bool, **options: Any) -> None:
     """List sessions, those updated last first."""
-    with target.open(create=False) as store:
-        found = store.sessions.list(**options)
+    found = store.sessions.list(**options)
     if as_json:
         print_results("sessions", found)
     else:
@@ -54,12 +53,10 @@ def list_sessions(target: Target, as_json: bool, **options: Any) -> None:
 @sessions.command()
 @click.argument("name")
 @filters.as_of_option
-@json_option
-@store_options
-def get(target: Target, name: str, as_of: str | None, as_json: bool) -> None:
+@pass_store
+def get(store: Store, name: str, as_of: str | None, as_json: bool) -> None:
     """Print a session's details and counts."""
-    with target.open(create=False) as store:
-        print_result(store.sessions.get(name, as_of=as_of), as_json)
+    print_result(store.sessions.get(name, as_of=as_of), as_json)
 
 
 @sessions.command(cls=TextCommand)
@@ -70,12 +67,10 @@ def get(target: Target, name: str, as_of: str | None, as_json: bool) -> None:
 @filters.role_option
 @filters.filter_options
 @filters.as_of_option
-@json_option
-@store_options
-def search(target: Target, query: str, as_json: bool, **options: Any) -> None:
+@pass_store
+def search(store: Store, query: str, as_json: bool, **options: Any) -> None:
     """Find the sessions that best match QUERY, each with a snippet."""
-    with target.open(create=False) as store:
-        found = store.sessions.search(query, **options)
+    found = store.sessions.search(query, **options)
     if as_json:
         print_json(found.to_dict())
         return
@@ -88,12 +83,10 @@ def search(target: Target, query: str, as_json: bool, **options: Any) -> None:
 @sessions.command()
 @filters.prefix_option
 @filters.as_of_option
-@json_option
-@store_options
-def count(target: Target, as_json: bool, **options: Any) -> None:
+@pass_store
+def count(store: Store, as_json: bool, **options: Any) -> None:
     """Count sessions, messages and tokens."""
-    with target.open(create=False) as store:
-        print_result(store.sessions.count(**options), as_json)
+    print_result(store.sessions.count(**options), as_json)
 
 
 @sessions.command("set")
@@ -110,8 +103,7 @@ def count(target: Target, as_json: bool, **options: Any) -> None:
     multiple=True,
     help="A detail to remove. Repeatable.",
 )
-@json_option
-@store_options
+@pass_target
 def set_details(target: Target, name: str, clear: list[str], as_json: bool, **details: Any) -> None:
     """Set a session's details, creating it if need be. Those left out are kept."""
     cleared = dict.fromkeys(detail.replace("-", "_") for detail in clear)
@@ -122,54 +114,44 @@ def set_details(target: Target, name: str, clear: list[str], as_json: bool, **de
 @sessions.command(cls=TextCommand)
 @click.argument("name")
 @click.argument("title")
-@json_option
-@store_options
-def rename(target: Target, name: str, title: str, as_json: bool) -> None:
+@pass_store
+def rename(store: Store, name: str, title: str, as_json: bool) -> None:
     """Give a session a new title. `move` changes its name."""
-    with target.open(create=False) as store:
-        print_result(store.sessions.rename(name, title), as_json)
+    print_result(store.sessions.rename(name, title), as_json)
 
 
 @sessions.command()
 @click.argument("name")
 @click.argument("to")
-@json_option
-@store_options
-def move(target: Target, name: str, to: str, as_json: bool) -> None:
+@pass_store
+def move(store: Store, name: str, to: str, as_json: bool) -> None:
     """Give a session a new name, and take the sessions under it along."""
-    with target.open(create=False) as store:
-        print_result(store.sessions.move(name, to), as_json)
+    print_result(store.sessions.move(name, to), as_json)
 
 
 @sessions.command()
 @click.argument("name")
-@json_option
-@store_options
-def activate(target: Target, name: str, as_json: bool) -> None:
+@pass_store
+def activate(store: Store, name: str, as_json: bool) -> None:
     """Make a session the active one of its chat."""
-    with target.open(create=False) as store:
-        print_result(store.sessions.activate(name), as_json)
+    print_result(store.sessions.activate(name), as_json)
 
 
 @sessions.command()
 @click.argument("name")
 @dry_run_option
-@json_option
-@store_options
-def delete(target: Target, name: str, dry_run: bool, as_json: bool) -> None:
+@pass_store
+def delete(store: Store, name: str, dry_run: bool, as_json: bool) -> None:
     """Forget a session and all that it holds. The sessions under it stay."""
-    with target.open(create=False) as store:
-        print_receipt(target, store.sessions.delete(name, dry_run=dry_run), as_json)
+    print_receipt(store.sessions.delete(name, dry_run=dry_run), as_json)
 
 
 @sessions.command()
 @click.argument("name")
-@json_option
-@store_options
-def restore(target: Target, name: str, as_json: bool) -> None:
+@pass_store
+def restore(store: Store, name: str, as_json: bool) -> None:
     """Undo a session's deletion."""
-    with target.open(create=False) as store:
-        print_receipt(target, store.sessions.restore(name), as_json)
+    print_receipt(store.sessions.restore(name), as_json)
 
 
 COMMANDS = (sessions,)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import click
 
 from harkback.interfaces import http
-from harkback.interfaces.cli.options import Target, json_option, store_options
+from harkback.interfaces.cli.options import Target, pass_target
 from harkback.interfaces.cli.render import print_json, print_note
 
 
@@ -20,8 +20,7 @@ from harkback.interfaces.cli.render import print_json, print_note
     help="Keep to one port, so that bookmarks last. Default: any free one.",
 )
 @click.option("--browser/--no-browser", default=True, help="Open the page in your browser.")
-@json_option
-@store_options
+@pass_target
 def ui(target: Target, port: int, browser: bool, as_json: bool) -> None:
     """See what the store remembers, in your browser, until Ctrl-C.
 

@@ -11,9 +11,8 @@ from harkback.errors import InvalidInputError
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,
-    json_option,
     metadata_option,
-    store_options,
+    pass_target,
     together,
 )
 from harkback.interfaces.cli.render import print_json, print_note
@@ -42,8 +41,7 @@ _record_options = together(
     click.option("--tag", "tags", multiple=True, help="A tag. Repeatable."),
     metadata_option("Metadata to keep with it."),
     defer_option,
-    json_option,
-    store_options,
+    pass_target,
 )
 
 
