@@ -11,11 +11,10 @@ from harkback.errors import HarkbackError
 from harkback.interfaces.cli.options import target_options
 from harkback.interfaces.cli.render import one_line, print_note
 
-# The modules in `commands/`, most used first. Each lists its commands in `COMMANDS`.
+# The modules in `commands/`, most used first. Importing one adds its commands to the root.
 _MODULES = (
     *("recall", "write", "mcp", "browse", "maintenance", "delete", "backup", "sessions"),
-    *("memories", "files", "qa", "demo", "import_", "connect", "serve", "ui", "copy"),
-    *("vscode", "evaluate"),
+    *("memories", "files", "qa", "demo", "import_", "connect", "serve", "vscode", "evaluate"),
 )
 
 
@@ -34,8 +33,7 @@ class _LazyGroup(click.Group):
         for name in _MODULES:
             if until in self.commands:
                 return
-            for command in importlib.import_module(f"{__package__}.commands.{name}").COMMANDS:
-                self.add_command(command)
+            importlib.import_module(f"{__package__}.commands.{name}")
 
 
 @click.group(

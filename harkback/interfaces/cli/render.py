@@ -35,8 +35,9 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2 if at_terminal() else None))
 
 
-def print_note(note: str) -> None:
-    click.echo(f"note: {one_line(note)}", err=True)
+def print_note(*notes: str) -> None:
+    for note in notes:
+        click.echo(f"note: {one_line(note)}", err=True)
 
 
 def print_fields(fields: Mapping[str, Any]) -> None:
@@ -74,14 +75,9 @@ def print_hit(rank: int, hit: Hit) -> None:
     heading = click.style(f"{rank:>2}. {one_line(speaker(hit))}", bold=True)
     place = f"  {one_line(hit.session)}  {hit.at:%Y-%m-%d %H:%M} UTC  {hit.id}"
     click.echo(heading + click.style(place, dim=True))
-    print_indented(hit.snippet)
-
-
-def print_indented(text: str) -> None:
+    text = one_line(hit.snippet)
     width = min(shutil.get_terminal_size().columns, 100)
-    click.echo(
-        textwrap.fill(one_line(text), width, initial_indent="    ", subsequent_indent="    ")
-    )
+    click.echo(textwrap.fill(text, width, initial_indent="    ", subsequent_indent="    "))
 
 
 def speaker(record: Record) -> str:

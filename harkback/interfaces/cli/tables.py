@@ -13,6 +13,8 @@ from harkback.core.results import Result
 from harkback.interfaces.cli.options import together
 from harkback.interfaces.cli.render import at_terminal, one_line, print_fields, print_json, speaker
 
+_Rows = Iterable[Sequence[object]]
+
 _MIN_LAST_COLUMN_WIDTH = 30
 _PIPED_TEXT_LENGTH = 240
 
@@ -27,7 +29,7 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
-def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(heading: Sequence[str], rows: _Rows) -> None:
     """Print aligned columns at a terminal, or tab-separated rows without a heading in a pipe."""
     cells = [[_cell(value) for value in row] for row in rows]
     if not at_terminal():
@@ -50,12 +52,19 @@ def print_results(name: str, results: Sequence[Result]) -> None:
     print_json({name: [result.to_dict() for result in results]})
 
 
-def print_records(name: str, records: Sequence[Record], as_json: bool) -> None:
+def print_listing(
+    name: str, results: Sequence[Result], heading: Sequence[str], rows: _Rows, as_json: bool
+) -> None:
+    """Print the results as JSON under `name`, or else their rows as a table."""
     if as_json:
-        print_results(name, records)
+        print_results(name, results)
     else:
-        rows = [(r.id, r.at, r.session, speaker(r), gist(r)) for r in records]
-        print_table(("id", "at", "session", "what", "text"), rows)
+        print_table(heading, rows)
+
+
+def print_records(name: str, records: Sequence[Record], as_json: bool) -> None:
+    rows = ((r.id, r.at, r.session, speaker(r), gist(r)) for r in records)
+    print_listing(name, records, ("id", "at", "session", "what", "text"), rows, as_json)
 
 
 def print_result(result: Result, as_json: bool, *, leave_out: Sequence[str] = ()) -> None:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -25,9 +25,6 @@ class Failure:
     def __str__(self) -> str:
         when = f"{self.count:,} times, last at" if self.count > 1 else "at"
         return f"hook failed: {self.event}, {when} {self.last_at}: {self.message}"
-
-    def to_dict(self) -> dict[str, object]:
-        return asdict(self)
 
 
 def log_file() -> Path:

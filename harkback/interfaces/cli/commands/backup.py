@@ -1,21 +1,24 @@
-"""Commands that get data out, and verify it: export, backup and check."""
+"""Commands that get data out, and verify it: export, backup, copy and check."""
 
 import sys
+from dataclasses import asdict
 
 import click
 
 from harkback import Store
 from harkback.errors import HarkbackError, ModelError
 from harkback.interfaces.cli import filters
-from harkback.interfaces.cli.options import Target, pass_store, pass_target
+from harkback.interfaces.cli.app import harkback
+from harkback.interfaces.cli.options import Target, json_option, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, print_note, progress_bar
 from harkback.interfaces.connect.stores import store_name
 from harkback.interfaces.hooks import failures
+from harkback.memory.maintenance.copy import copy_store
 
 _FAILURES_SHOWN = 10
 
 
-@click.command()
+@harkback.command()
 @filters.prefix_option
 @pass_store
 def export(store: Store, prefix: tuple[str, ...] | None, as_json: bool) -> None:
@@ -27,7 +30,7 @@ def export(store: Store, prefix: tuple[str, ...] | None, as_json: bool) -> None:
     store.export(sys.stdout.buffer, prefix=prefix)
 
 
-@click.command()
+@harkback.command()
 @click.argument("folder")
 @pass_store
 def backup(store: Store, folder: str, as_json: bool) -> None:
@@ -42,7 +45,32 @@ def backup(store: Store, folder: str, as_json: bool) -> None:
         click.echo(one_line(str(path)))
 
 
-@click.command()
+@harkback.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+@json_option
+def copy(source: str, target: str, as_json: bool) -> None:
+    """Copy a whole store to a new folder or PostgreSQL database, and verify the copy.
+
+    Every space goes, with its history, vectors and access tokens, as it was when the copy began.
+    FROM is not changed. TO must hold no store, and gets a whole one or none.
+
+    \b
+      harkback copy .harkback postgresql://localhost/memory
+    """
+    with progress_bar("Copying") as progress:
+        copied = copy_store(source, target, progress)
+    if as_json:
+        print_json(copied.to_dict())
+        return
+    rows = copied.rows
+    click.echo(
+        f"Copied to {one_line(copied.target)} and verified. Spaces: {rows['spaces']:,}. "
+        f"Versions of records: {rows['records']:,}. Vectors: {rows['vectors']:,}."
+    )
+
+
+@harkback.command()
 @click.option("--repair", is_flag=True, help="Rebuild what is derived: indexes, chunks, vectors.")
 @pass_target
 def check(target: Target, repair: bool, as_json: bool) -> None:
@@ -56,15 +84,15 @@ def check(target: Target, repair: bool, as_json: bool) -> None:
     try:
         store = target.open(create=False)
     except HarkbackError:
-        for failure in failed[:_FAILURES_SHOWN] if as_json else ():
-            print_note(str(failure))
+        if as_json:
+            print_note(*map(str, failed[:_FAILURES_SHOWN]))
         raise
     with store:
         report = store.check(repair=repair)
         if report.ok and report.repaired:
             embed_pending(store, every_space=True)
     if as_json:
-        print_json({**report.to_dict(), "hook_failures": [each.to_dict() for each in failed]})
+        print_json({**report.to_dict(), "hook_failures": list(map(asdict, failed))})
     else:
         for state, problems in (("repaired", report.repaired), ("damaged", report.problems)):
             for problem in problems:
@@ -91,6 +119,3 @@ def embed_pending(store: Store, *, every_space: bool = False) -> None:
             job(progress=progress)
     except ModelError as error:
         print_note(f"Findable by keyword; `harkback optimize` adds the vectors. {error}")
-
-
-COMMANDS = (export, backup, check)

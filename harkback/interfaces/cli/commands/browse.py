@@ -7,19 +7,20 @@ import click
 
 from harkback import Message, Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, printable, speaker
 from harkback.interfaces.cli.tables import (
     gist,
     page_options,
+    print_listing,
     print_records,
     print_result,
     print_results,
-    print_table,
 )
 
 
-@click.command()
+@harkback.command()
 @click.argument("id")
 @filters.as_of_option
 @pass_store
@@ -31,21 +32,18 @@ def get(store: Store, id: str, as_of: str | None, as_json: bool) -> None:
         click.echo(f"\n{printable(record.text)}")
 
 
-@click.command()
+@harkback.command()
 @click.argument("id")
 @pass_store
 def history(store: Store, id: str, as_json: bool) -> None:
     """List the versions of the record ID, oldest first."""
     versions = store.history(id)
-    if as_json:
-        print_results("versions", versions)
-    else:
-        # Print the full time, so that it can be passed to --as-of.
-        rows = [(v.valid_from.isoformat(), v.valid_to, gist(v.record)) for v in versions]
-        print_table(("from", "to", "text"), rows)
+    # Print the full time, so that it can be passed to --as-of.
+    rows = [(v.valid_from.isoformat(), v.valid_to, gist(v.record)) for v in versions]
+    print_listing("versions", versions, ("from", "to", "text"), rows, as_json)
 
 
-@click.command("list")
+@harkback.command("list")
 @filters.scope_options
 @filters.kind_option
 @filters.role_option
@@ -63,7 +61,7 @@ def list_records(store: Store, as_json: bool, **options: Any) -> None:
     print_records("records", store.records(**options), as_json)
 
 
-@click.command()
+@harkback.command()
 @click.argument("session")
 @click.option("--last", type=int, help="Only this many, from the end.")
 @click.option(
@@ -123,6 +121,3 @@ def _as_text(arguments: object) -> str:
     if isinstance(arguments, str):
         return arguments
     return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
-
-
-COMMANDS = (get, history, list_records, messages)

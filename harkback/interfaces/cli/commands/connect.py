@@ -12,6 +12,7 @@ import click
 from harkback.core import validation
 from harkback.core.location import chosen_location
 from harkback.errors import ModelError
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
     json_option,
@@ -54,7 +55,7 @@ _client_options = together(
 )
 
 
-@click.command()
+@harkback.command()
 @_client_options
 @click.option(
     "--personal",
@@ -111,7 +112,7 @@ def connect(
     _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
 
 
-@click.command()
+@harkback.command()
 @_client_options
 def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_json: bool) -> None:
     """Take Harkback out of a client's configuration. The store stays, with all that is in it."""
@@ -124,7 +125,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     _carry_out(planned, {}, notes, dry_run, as_json)
 
 
-@click.command()
+@harkback.command()
 @click.argument("client", type=click.Choice(["claude-code"]))
 @click.option(
     "--prefix",
@@ -231,8 +232,4 @@ def _carry_out(
             click.echo(
                 one_line(f"{name}: {', '.join(value) if isinstance(value, list) else value}")
             )
-    for note in notes:
-        print_note(note)
-
-
-COMMANDS = (connect, disconnect, hook)
+    print_note(*notes)

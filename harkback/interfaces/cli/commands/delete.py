@@ -8,6 +8,7 @@ import click
 
 from harkback import ErasePlan, Receipt, Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
     current_target,
@@ -16,7 +17,7 @@ from harkback.interfaces.cli.options import (
     together,
 )
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
-from harkback.interfaces.cli.tables import given, page_options, print_results, print_table
+from harkback.interfaces.cli.tables import given, page_options, print_listing
 
 EXIT_DELAYED = 3
 _SESSIONS_SHOWN = 20
@@ -34,7 +35,7 @@ _selection_options = together(
 )
 
 
-@click.command()
+@harkback.command()
 @_selection_options
 @dry_run_option
 @pass_store
@@ -49,7 +50,7 @@ def forget(store: Store, as_json: bool, **options: Any) -> None:
     print_receipt(store.forget(**given(options)), as_json)
 
 
-@click.command()
+@harkback.command()
 @_selection_options
 @click.option("--receipt", metavar="ID", help="Only what this forget hid.")
 @dry_run_option
@@ -59,7 +60,7 @@ def restore(store: Store, as_json: bool, **options: Any) -> None:
     print_receipt(store.restore(**given(options)), as_json)
 
 
-@click.command()
+@harkback.command()
 @_selection_options
 @click.option("--old-versions", is_flag=True, help="Only versions that later ones replaced.")
 @click.option("--token", help="Carry out the plan that printed this token.")
@@ -87,26 +88,23 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
     else:
         counts = (_counted(entry.versions, "version"), _counted(entry.records, "record"))
         click.echo(f"Erased {' of '.join(counts)}, and {_counted(entry.sessions, 'session')}.")
-        for note in entry.notes:
-            print_note(note)
+        print_note(*entry.notes)
     if not entry.complete:
         sys.exit(EXIT_DELAYED)
 
 
-@click.command()
+@harkback.command()
 @page_options
 @pass_store
 def audit(store: Store, as_json: bool, **page: Any) -> None:
     """List the forgets, restores and erasures, newest first. No entry holds any content."""
     entries = store.audit(**page)
-    if as_json:
-        print_results("entries", entries)
-        return
+    heading = ("id", "at", "action", "records", "complete", "by")
     rows = [
         (e.id, e.at, e.action, e.records, "yes" if e.complete else "no", ", ".join(e.criteria))
         for e in entries
     ]
-    print_table(("id", "at", "action", "records", "complete", "by"), rows)
+    print_listing("entries", entries, heading, rows, as_json)
 
 
 def print_receipt(receipt: Receipt, as_json: bool) -> None:
@@ -117,8 +115,7 @@ def print_receipt(receipt: Receipt, as_json: bool) -> None:
     _print_sessions(receipt)
     if receipt.id and receipt.action == "forget":
         click.echo(f"To undo it: {_command()} restore --receipt {receipt.id}")
-    for note in receipt.notes:
-        print_note(note)
+    print_note(*receipt.notes)
 
 
 def _print_plan(plan: ErasePlan, as_json: bool) -> None:
@@ -158,6 +155,3 @@ def _print_sessions(affected: Receipt | ErasePlan) -> None:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-COMMANDS = (forget, restore, erase, audit)

@@ -8,6 +8,7 @@ import click
 
 from harkback import Store
 from harkback.errors import ModelError
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import json_option
 from harkback.interfaces.cli.render import print_hit, print_json, print_note
 
@@ -45,7 +46,7 @@ _RECALLS = [
 ]
 
 
-@click.command()
+@harkback.command()
 @json_option
 def demo(as_json: bool) -> None:
     """Show recall at work on a small conversation, in a temporary store."""
@@ -68,8 +69,7 @@ def demo(as_json: bool) -> None:
             print_hit(rank, hit)
         if not hits:
             click.echo("Nothing found.")
-    for note in dict.fromkeys(note for hits in results for note in hits.notes):
-        print_note(note)
+    print_note(*dict.fromkeys(note for hits in results for note in hits.notes))
     click.echo('\nThat store is gone. Start your own: harkback add "Hello" --session me/first')
 
 
@@ -85,6 +85,3 @@ def _load(store: Store) -> None:
         store.session(name).add_many(messages, defer=True)
     with suppress(ModelError):  # The recalls' notes say why there is no model.
         store.optimize()
-
-
-COMMANDS = (demo,)

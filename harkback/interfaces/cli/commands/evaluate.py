@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harkback.interfaces.cli.options import Command, Decorator, Target, json_option, store_options
+from harkback.interfaces.cli.app import harkback
+from harkback.interfaces.cli.options import Decorator, Target, json_option, store_options, together
 from harkback.interfaces.cli.render import print_json, printable
 
 if TYPE_CHECKING:
     from harkback.evaluation.benchmark import Benchmark
     from harkback.evaluation.runner import Index, Run
+    from harkback.evaluation.systems import System
 
 _STORE_SYSTEMS = ("hybrid", "keyword", "vector")
+_BENCHMARK_SYSTEMS = (*_STORE_SYSTEMS, "baseline")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -27,72 +30,62 @@ class _Plan:
     systems: Sequence[str]
     ablate: bool
     k: int
-    part: slice
+    skip: int
+    limit: int | None
     out: Path | None
     fail_under: Sequence[str]
     as_json: bool
 
+    @property
+    def part(self) -> slice:
+        return slice(self.skip, self.limit and self.skip + self.limit)
+
+    def parse_systems(self, defaults: Sequence[str]) -> "Sequence[System]":
+        from harkback.evaluation.systems import parse_systems
+
+        chosen = self.systems or (defaults[:1] if self.ablate else defaults)
+        return parse_systems(chosen, ablate=self.ablate)
+
 
 def _plan_options(unit: str, default_systems: Sequence[str]) -> Decorator:
-    """Add the shared options, and pass them as one `plan` argument."""
-
-    def decorate(command: Command) -> Command:
-        @click.option(
+    return together(
+        click.option(
             "--system",
             "systems",
             metavar="SYSTEM",
             multiple=True,
             help="A way of answering, such as keyword, rerank or hybrid,dates=off. Repeat it to "
             f"compare each with the first.  [default: {', '.join(default_systems)}]",
-        )
-        @click.option(
+        ),
+        click.option(
             "--ablate",
             is_flag=True,
             help="Compare the first system with itself, one ranking setting changed at a time.",
-        )
-        @click.option(
+        ),
+        click.option(
             "-k",
             type=click.IntRange(1, 1000),
             default=10,
             show_default=True,
             help="Hits for each question.",
-        )
-        @click.option("--skip", type=click.IntRange(0), default=0, help=f"Skip this many {unit}.")
-        @click.option("--limit", type=click.IntRange(1), help=f"Take at most this many {unit}.")
-        @click.option(
+        ),
+        click.option("--skip", type=click.IntRange(0), default=0, help=f"Skip this many {unit}."),
+        click.option("--limit", type=click.IntRange(1), help=f"Take at most this many {unit}."),
+        click.option(
             "--out", type=_FOLDER, help="Write report.html, results.json and TREC files here."
-        )
-        @click.option(
+        ),
+        click.option(
             "--fail-under",
             metavar="[METRIC=]PERCENT",
             multiple=True,
             help="Exit with 1 if the first system scores less, as in recall@10=80. Repeatable.",
-        )
-        @json_option
-        @functools.wraps(command)
-        def with_plan(
-            systems: Sequence[str],
-            ablate: bool,
-            k: int,
-            skip: int,
-            limit: int | None,
-            out: Path | None,
-            fail_under: Sequence[str],
-            as_json: bool,
-            **others: Any,
-        ) -> None:
-            systems = systems or (default_systems[:1] if ablate else default_systems)
-            part = slice(skip, limit and skip + limit)
-            command(plan=_Plan(systems, ablate, k, part, out, fail_under, as_json), **others)
-
-        return with_plan
-
-    return decorate
+        ),
+        json_option,
+    )
 
 
 def _benchmark_options(unit: str) -> Decorator:
     """Add the options of the subcommands that build their own stores."""
-    plan = _plan_options(unit, (*_STORE_SYSTEMS, "baseline"))
     index = click.option(
         "--index",
         type=click.Choice(["auto", "lancedb"]),
@@ -105,10 +98,10 @@ def _benchmark_options(unit: str) -> Decorator:
         type=_FOLDER,
         help="Keep vectors here between runs.  [default: harkback/eval in your cache folder]",
     )
-    return lambda command: plan(index(cache(command)))
+    return together(_plan_options(unit, _BENCHMARK_SYSTEMS), index, cache)
 
 
-@click.group("eval")
+@harkback.group("eval")
 def evaluate() -> None:
     """Measure recall on a public benchmark, or on your own store and questions.
 
@@ -131,49 +124,49 @@ def evaluate() -> None:
 @evaluate.command()
 @click.argument("path", type=_FILE)
 @_benchmark_options("conversations")
-def locomo(path: Path, plan: _Plan, index: "Index", cache: Path | None) -> None:
+def locomo(path: Path, **options: Any) -> None:
     """Run LoCoMo, from its locomo10.json."""
     from harkback.evaluation.datasets.locomo import load_locomo
 
-    _run_benchmark(load_locomo(path, plan.part), plan, index, cache)
+    _run_benchmark(lambda part: load_locomo(path, part), **options)
 
 
 @evaluate.command()
 @click.argument("path", type=_FILE)
 @_benchmark_options("questions, counting the unanswerable ones")
-def longmemeval(path: Path, plan: _Plan, index: "Index", cache: Path | None) -> None:
+def longmemeval(path: Path, **options: Any) -> None:
     """Run LongMemEval, from a .json, .json.gz or .json.xz file."""
     from harkback.evaluation.datasets.longmemeval import load_longmemeval
 
-    _run_benchmark(load_longmemeval(path, plan.part), plan, index, cache)
+    _run_benchmark(lambda part: load_longmemeval(path, part), **options)
 
 
 @evaluate.command()
 @click.argument("folder", type=_FOLDER)
 @click.option("--split", default="test", show_default=True, help="Which file in qrels/ to use.")
 @_benchmark_options("of the split's queries")
-def beir(folder: Path, split: str, plan: _Plan, index: "Index", cache: Path | None) -> None:
+def beir(folder: Path, split: str, **options: Any) -> None:
     """Run a BEIR folder: corpus.jsonl, queries.jsonl and qrels/."""
     from harkback.evaluation.datasets.beir import load_beir
 
-    _run_benchmark(load_beir(folder, plan.part, split), plan, index, cache)
+    _run_benchmark(lambda part: load_beir(folder, part, split), **options)
 
 
 @evaluate.command()
 @click.argument("folder", type=_FOLDER)
 @_benchmark_options("questions, counting the unanswerable ones")
-def devmembench(folder: Path, plan: _Plan, index: "Index", cache: Path | None) -> None:
+def devmembench(folder: Path, **options: Any) -> None:
     """Run a DevMemBench folder: sessions.json, questions.json."""
     from harkback.evaluation.datasets.devmembench import load_devmembench
 
-    _run_benchmark(load_devmembench(folder, plan.part), plan, index, cache)
+    _run_benchmark(lambda part: load_devmembench(folder, part), **options)
 
 
 @evaluate.command()
 @click.argument("file", type=_FILE)
 @store_options
 @_plan_options("questions", _STORE_SYSTEMS)
-def questions(file: Path, plan: _Plan, target: Target) -> None:
+def questions(target: Target, file: Path, **options: Any) -> None:
     """Run your own labelled questions against your store. No record is changed.
 
     Each line of FILE is a JSON object with a query and its right answers, as record ids, as
@@ -185,22 +178,24 @@ def questions(file: Path, plan: _Plan, target: Target) -> None:
     """
     from harkback.evaluation.datasets.questions import load_questions
     from harkback.evaluation.runner import run_on_store
-    from harkback.evaluation.systems import parse_systems
 
-    systems = parse_systems(plan.systems, ablate=plan.ablate)
+    plan = _Plan(**options)
+    systems = plan.parse_systems(_STORE_SYSTEMS)
     with target.open(create=False) as store:
         benchmark = load_questions(file, store, plan.part)
         run = functools.partial(run_on_store, benchmark, systems, store, k=plan.k)
         _report(benchmark, plan, target.index, run)
 
 
-def _run_benchmark(benchmark: "Benchmark", plan: _Plan, index: "Index", cache: Path | None) -> None:
+def _run_benchmark(
+    load: "Callable[[slice], Benchmark]", index: "Index", cache: Path | None, **options: Any
+) -> None:
     from platformdirs import user_cache_path
 
     from harkback.evaluation.runner import run_benchmark
-    from harkback.evaluation.systems import parse_systems
 
-    systems = parse_systems(plan.systems, ablate=plan.ablate)
+    plan = _Plan(**options)
+    benchmark, systems = load(plan.part), plan.parse_systems(_BENCHMARK_SYSTEMS)
     cache = cache or user_cache_path("harkback", appauthor=False) / "eval"
     run = functools.partial(run_benchmark, benchmark, systems, k=plan.k, cache=cache, index=index)
     _report(benchmark, plan, index, run)
@@ -229,6 +224,3 @@ def _report(
     else:
         click.echo("\n".join(map(printable, text_report(results).split("\n"))))
     enforce(thresholds, results)
-
-
-COMMANDS = (evaluate,)

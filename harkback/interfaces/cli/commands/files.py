@@ -7,6 +7,7 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.commands.write import defer_option, read_text, session_option
 from harkback.interfaces.cli.options import Target, TextCommand, pass_store, pass_target
@@ -15,7 +16,7 @@ from harkback.interfaces.cli.tables import print_table
 from harkback.memory.kinds.files import FilesView
 
 
-@click.group()
+@harkback.group()
 def files() -> None:
     """Read and write a session's scratchpad."""
 
@@ -98,8 +99,7 @@ def grep(
         print_json(hits.to_dict())
         return
     print_table(("path", "snippet"), [(hit.key, hit.snippet) for hit in hits])
-    for note in hits.notes:
-        print_note(note)
+    print_note(*hits.notes)
 
 
 @files.command()
@@ -119,6 +119,3 @@ def _view(store: Store, session: str, as_of: str | None) -> FilesView:
 
 def _print_change(change: int, as_json: bool) -> None:
     print_json({"change": change} if as_json else change)
-
-
-COMMANDS = (files,)

@@ -11,6 +11,7 @@ import click
 
 from harkback import ImportReport, Store
 from harkback.core import validation
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.backup import embed_pending
 from harkback.interfaces.cli.commands.delete import dry_run_option
 from harkback.interfaces.cli.commands.write import standard_input
@@ -21,7 +22,7 @@ from harkback.transcripts.api import is_index_behind
 _SKIPS_SHOWN = 10
 
 
-@click.command("import")
+@harkback.command("import")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--discover", is_flag=True, help="Find Claude Code's, Codex's and VS Code's chats.")
 @click.option("--prefix", "-p", help="Put this in front of each session's name.")
@@ -103,11 +104,7 @@ def _print(report: ImportReport, as_json: bool) -> None:
     if as_json:
         print_json(report.to_dict())
         return
-    for remark in report.skipped[:_SKIPS_SHOWN]:
-        print_note(str(remark))
+    print_note(*map(str, report.skipped[:_SKIPS_SHOWN]))
     if len(report.skipped) > _SKIPS_SHOWN:
         print_note(f"And {len(report.skipped) - _SKIPS_SHOWN:,} more, which --json lists.")
     print_fields({name: len(v) if isinstance(v, list) else v for name, v in vars(report).items()})
-
-
-COMMANDS = (import_,)

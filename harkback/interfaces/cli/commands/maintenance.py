@@ -6,6 +6,7 @@ import click
 
 from harkback import Stats, Store
 from harkback.core.location import PROJECT_FOLDER, chosen_location
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, json_option, pass_store, pass_target
 from harkback.interfaces.cli.render import print_fields, print_json, progress_bar
 from harkback.models.cache import models_folder
@@ -15,7 +16,7 @@ from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
 _MODEL = "A Hugging Face name, with @REVISION if you like; a folder; or openai:MODEL@URL."
 
 
-@click.command()
+@harkback.command()
 @click.argument("folder", required=False)
 @click.option("--embedder", metavar="MODEL", help=f"{_MODEL} Default: {DEFAULT_EMBEDDER}.")
 @pass_target
@@ -34,14 +35,14 @@ def init(target: Target, folder: str | None, embedder: str | None, as_json: bool
         _print_stats(store, store.stats(), as_json)
 
 
-@click.command()
+@harkback.command()
 @pass_store
 def stats(store: Store, as_json: bool) -> None:
     """Count what the space holds, and name the store's embedder."""
     _print_stats(store, store.stats(), as_json)
 
 
-@click.command()
+@harkback.command()
 @pass_store
 def optimize(store: Store, as_json: bool) -> None:
     """Embed what is pending, update the indexes and compact. Safe to stop and rerun."""
@@ -50,7 +51,7 @@ def optimize(store: Store, as_json: bool) -> None:
     _print_stats(store, after, as_json)
 
 
-@click.command()
+@harkback.command()
 @click.option("--embedder", metavar="MODEL", help=f"{_MODEL} Leave it out to resume.")
 @pass_store
 def reindex(store: Store, embedder: str | None, as_json: bool) -> None:
@@ -64,7 +65,7 @@ def reindex(store: Store, embedder: str | None, as_json: bool) -> None:
     _print_stats(store, after, as_json)
 
 
-@click.group()
+@harkback.group()
 def models() -> None:
     """Manage the downloaded models."""
 
@@ -92,6 +93,3 @@ def fetch(embedder: str, reranker: str, as_json: bool) -> None:
 
 def _print_stats(store: Store, counts: Stats, as_json: bool) -> None:
     (print_json if as_json else print_fields)({"store": str(store.location), **counts.to_dict()})
-
-
-COMMANDS = (init, stats, optimize, reindex, models)

@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from harkback import project_prefix
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, store_options
 from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS, MemoryTools
 from harkback.transcripts.projects import is_in_repository
 
 
-@click.command()
+@harkback.command()
 @click.option(
     "--prefix",
     "-p",
@@ -58,6 +59,3 @@ def mcp(
             max_tokens=max_tokens,
         )
         serve(store, tools)
-
-
-COMMANDS = (mcp,)

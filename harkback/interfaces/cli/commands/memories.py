@@ -6,6 +6,7 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.write import expires_option, read_text
 from harkback.interfaces.cli.options import (
     Target,
@@ -31,7 +32,7 @@ _choosing = together(
 )
 
 
-@click.group()
+@harkback.group()
 def memories() -> None:
     """List, find and correct memories. `harkback remember` adds one."""
 
@@ -97,6 +98,3 @@ def deactivate(store: Store, id: str, as_json: bool) -> None:
 def activate(store: Store, id: str, as_json: bool) -> None:
     """Make an expired or deactivated memory hold again."""
     print_result(store.memories.activate(id), as_json)
-
-
-COMMANDS = (memories,)

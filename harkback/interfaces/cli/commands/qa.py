@@ -6,13 +6,14 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.write import session_option
 from harkback.interfaces.cli.options import pass_store
 from harkback.interfaces.cli.render import print_json, printable
 from harkback.interfaces.cli.tables import print_result
 
 
-@click.group()
+@harkback.group()
 def qa() -> None:
     """Read and rate answers. `harkback list --kind qa` gives their ids."""
 
@@ -40,6 +41,3 @@ def history(store: Store, session: str, as_json: bool, **options: Any) -> None:
 def rate(store: Store, id: str, score: int, feedback: str | None, as_json: bool) -> None:
     """Give the answer ID a SCORE from 1 to 5. At 1 or 2 it ranks lower in recall."""
     print_result(store.session(store.get(id).session).qa.rate(id, score, feedback), as_json)
-
-
-COMMANDS = (qa,)

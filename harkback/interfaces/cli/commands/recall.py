@@ -6,6 +6,7 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, TextCommand, pass_target, together
 from harkback.interfaces.cli.render import (
     at_terminal,
@@ -32,7 +33,7 @@ _search_options = together(
 )
 
 
-@click.command(cls=TextCommand)
+@harkback.command(cls=TextCommand)
 @click.argument("query")
 @_k_option
 @click.option("--explain", is_flag=True, help="Show each hit's rank per leg and every boost.")
@@ -53,11 +54,10 @@ def recall(target: Target, query: str, as_json: bool, **options: Any) -> None:
     print_hits(hits)
     if not hits and at_terminal():
         click.echo("Nothing found.")
-    for note in hits.notes:
-        print_note(note)
+    print_note(*hits.notes)
 
 
-@click.command(cls=TextCommand)
+@harkback.command(cls=TextCommand)
 @click.argument("query")
 @click.option("--max-tokens", type=int, default=1000, show_default=True, help="The budget.")
 @click.option(
@@ -77,11 +77,10 @@ def context(target: Target, query: str, as_json: bool, **options: Any) -> None:
         return
     if block:
         click.echo(printable(block))
-    for note in block.notes:
-        print_note(note)
+    print_note(*block.notes)
 
 
-@click.command(cls=TextCommand)
+@harkback.command(cls=TextCommand)
 @click.argument("query")
 @click.argument("id")
 @_k_option

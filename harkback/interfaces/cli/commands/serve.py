@@ -1,5 +1,7 @@
-"""Commands for the HTTP service."""
+"""Commands for the HTTP service: serve, ui and token."""
 
+import secrets
+import threading
 from dataclasses import replace
 from typing import Any
 
@@ -7,15 +9,16 @@ import click
 
 from harkback import Store
 from harkback.interfaces import http
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, print_note
-from harkback.interfaces.cli.tables import print_result, print_results, print_table
+from harkback.interfaces.cli.tables import print_listing
 from harkback.interfaces.http.settings import MEGABYTE, Settings
 from harkback.interfaces.http.tokens import allowed_actions
 from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 
 
-@click.command()
+@harkback.command()
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -93,7 +96,49 @@ def serve(
     )
 
 
-@click.group()
+@harkback.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=0,
+    help="Keep to one port, so that bookmarks last. Default: any free one.",
+)
+@click.option("--browser/--no-browser", default=True, help="Open the page in your browser.")
+@pass_target
+def ui(target: Target, port: int, browser: bool, as_json: bool) -> None:
+    """See what the store remembers, in your browser, until Ctrl-C.
+
+    It listens on loopback only. The address that it prints holds a secret, which lets its
+    holder read and write in --space until the command ends.
+    """
+    secret = secrets.token_urlsafe(32)
+
+    def announce(url: str) -> None:
+        address = f"{url}/#launch={secret}"  # A browser sends no fragment to any server.
+        if as_json:
+            print_json({"url": address})
+        else:
+            click.echo(f"The inspector is at {address}\nPress Ctrl-C to stop it.")
+        if browser:
+            # Opening some browsers returns only when they close, and requests wait for this call.
+            threading.Thread(target=_open_in_browser, args=(address,), daemon=True).start()
+
+    http.serve(
+        lambda space: replace(target, space=space).open(create=False),
+        Settings(port=port, space=target.space, access_log=False, launch_token=secret),
+        announce,
+    )
+
+
+def _open_in_browser(address: str) -> None:
+    import webbrowser
+
+    if not webbrowser.open(address):
+        print_note("No browser could be started. Open that address in one.")
+
+
+@harkback.group()
 def token() -> None:
     """Manage the bearer tokens of `harkback serve`."""
 
@@ -135,11 +180,9 @@ def create(
 def list_(store: Store, as_json: bool) -> None:
     """List the tokens of every space, revoked ones included."""
     tokens = Tokens(store).list()
-    if as_json:
-        print_results("tokens", tokens)
-        return
+    heading = ("id", "space", "prefix", "rights", "created", "revoked", "name")
     rows = [(t.id, t.space, t.prefix, t.rights, t.created_at, t.revoked_at, t.name) for t in tokens]
-    print_table(("id", "space", "prefix", "rights", "created", "revoked", "name"), rows)
+    print_listing("tokens", tokens, heading, rows, as_json)
 
 
 @token.command()
@@ -149,10 +192,7 @@ def revoke(store: Store, id: str, as_json: bool) -> None:
     """Revoke a token, given its ID or the token itself. Every server refuses it from now on."""
     revoked = Tokens(store).revoke(id)
     if as_json:
-        print_result(revoked, as_json)
+        print_json(revoked.to_dict())
     else:
         actions = allowed_actions(revoked)
         click.echo(one_line(f"Revoked the token {revoked.id}, which could {actions}."))
-
-
-COMMANDS = (serve, token)

@@ -6,6 +6,7 @@ import click
 
 from harkback import Store
 from harkback.interfaces.cli import filters
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.options import (
     Target,
@@ -18,13 +19,13 @@ from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import (
     given,
     page_options,
+    print_listing,
     print_result,
-    print_results,
     print_table,
 )
 
 
-@click.group()
+@harkback.group()
 def sessions() -> None:
     """List, search, describe and delete sessions. `harkback messages` prints one."""
 
@@ -41,13 +42,9 @@ def sessions() -> None:
 def list_sessions(store: Store, as_json: bool, **options: Any) -> None:
     """List sessions, those updated last first."""
     found = store.sessions.list(**options)
-    if as_json:
-        print_results("sessions", found)
-    else:
-        rows = [
-            (s.name, "*" * s.active, s.updated_at, s.messages, s.tokens, s.title) for s in found
-        ]
-        print_table(("name", "", "updated", "messages", "tokens", "title"), rows)
+    heading = ("name", "", "updated", "messages", "tokens", "title")
+    rows = [(s.name, "*" * s.active, s.updated_at, s.messages, s.tokens, s.title) for s in found]
+    print_listing("sessions", found, heading, rows, as_json)
 
 
 @sessions.command()
@@ -76,8 +73,7 @@ def search(store: Store, query: str, as_json: bool, **options: Any) -> None:
         return
     rows = [(hit.session.name, hit.session.title, hit.snippet) for hit in found]
     print_table(("name", "title", "snippet"), rows)
-    for note in found.notes:
-        print_note(note)
+    print_note(*found.notes)
 
 
 @sessions.command()
@@ -152,6 +148,3 @@ def delete(store: Store, name: str, dry_run: bool, as_json: bool) -> None:
 def restore(store: Store, name: str, as_json: bool) -> None:
     """Undo a session's deletion."""
     print_receipt(store.sessions.restore(name), as_json)
-
-
-COMMANDS = (sessions,)

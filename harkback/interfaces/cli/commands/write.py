@@ -8,6 +8,7 @@ import click
 from harkback import Record
 from harkback.core import validation
 from harkback.errors import InvalidInputError
+from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,
@@ -45,7 +46,7 @@ _record_options = together(
 )
 
 
-@click.command(cls=TextCommand)
+@harkback.command(cls=TextCommand)
 @click.option("--role", type=click.Choice(validation.ROLES), default="user", show_default=True)
 @click.option("--key", help="Your name for it. Adding it again under this key adds nothing.")
 @_record_options
@@ -62,7 +63,7 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
         _print_written(store.session(session).add(text, defer=defer, **fields), as_json)
 
 
-@click.command(cls=TextCommand)
+@harkback.command(cls=TextCommand)
 @click.option(
     "--type", default="note", show_default=True, help="fact, preference, note, task or your own."
 )
@@ -125,6 +126,3 @@ def _print_written(record: Record, as_json: bool) -> None:
         print_json(record.to_dict())
     else:
         click.echo(record.id)
-
-
-COMMANDS = (add, remember)

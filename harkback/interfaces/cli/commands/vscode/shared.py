@@ -68,8 +68,7 @@ def print_steps(plans: "Sequence[Plan]", *, err: bool = False) -> None:
 
 
 def print_notes(plans: "Sequence[Plan]") -> None:
-    for note in dict.fromkeys(note for plan in plans for note in plan.notes):
-        print_note(note)
+    print_note(*dict.fromkeys(note for plan in plans for note in plan.notes))
 
 
 def print_summary(sentence: str) -> None:
