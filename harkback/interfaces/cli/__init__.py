@@ -1,6 +1,7 @@
 """The `harkback` command."""
 
 import sys
+from itertools import pairwise
 
 __all__ = ["main"]
 
@@ -20,10 +21,9 @@ def main() -> None:
 
 
 def _is_hook(arguments: list[str]) -> bool:
-    before = ["", *arguments]
     words = (
         word
-        for word, previous in zip(arguments, before, strict=False)
+        for previous, word in pairwise(["", *arguments])
         if not word.startswith("-") and previous not in _OPTIONS_WITH_VALUES
     )
     return next(words, None) == "hook" and {"-h", "--help"}.isdisjoint(arguments)

@@ -33,13 +33,8 @@ class Launch:
     def server(self, old: Mapping[str, Any]) -> dict[str, Any]:
         if "url" in old:
             raise InvalidInputError(f"it has a remote server named {SERVER} already")
-        fields: dict[str, Any] = {"command": self.program[0]}
-        fields["args"] = [
-            *self.program[1:],
-            "mcp",
-            *["--project"] * self.finds_project,
-            *self.options,
-        ]
+        words = [*self.program, "mcp", *["--project"] * self.finds_project, *self.options]
+        fields: dict[str, Any] = {"command": words[0], "args": words[1:]}
         if self.environment and isinstance(kept := old.get("env", {}), dict):
             fields["env"] = {**kept, **self.environment}
         return fields

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -110,9 +111,7 @@ def _checked(old: str, new: str, name: str, expected: dict[str, Any]) -> str:
         others = {key: value for key, value in data.pop(_SERVERS, {}).items() if key != name}
         return repr((data, others))
 
-    try:
+    with suppress(InvalidInputError):
         if entry(new, name) == expected and rest(new) == rest(old):
             return new
-    except InvalidInputError:
-        pass
     raise InvalidInputError(f"its {_SERVERS} are laid out in a way that Harkback cannot edit")

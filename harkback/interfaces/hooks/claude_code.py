@@ -47,12 +47,8 @@ class Call:
         return f"claude-code:{safe_id(self.event.get('session_id'))}"
 
     @property
-    def folder(self) -> str:
-        return project_of(self.event)
-
-    @property
     def prefixes(self) -> list[str]:
-        prefixes = [recorded_prefix(self.folder), *(self.given_prefixes or [PERSONAL])]
+        prefixes = [recorded_prefix(project_of(self.event)), *(self.given_prefixes or [PERSONAL])]
         return list(dict.fromkeys(prefixes))
 
     def text(self, field: str) -> str:

@@ -18,7 +18,7 @@ from langgraph.store.base import (
 from harkback import AsyncStore, Hit, Record, Store
 from harkback.core import validation
 from harkback.errors import InvalidInputError
-from harkback.interfaces.langgraph import items, reads, writes
+from harkback.interfaces.langgraph import items, operations
 from harkback.interfaces.langgraph.names import Names, NamespaceError, stored_key
 from harkback.memory.asynchronous.store import worker_of
 
@@ -71,25 +71,25 @@ class HarkbackStore(BaseStore):
         ]
         results = [self._read(store, op) for op in ops]
         deleted = (place for place, op in last_puts.items() if op.value is None)
-        ids = [found.id for place in deleted if (found := reads.find(store, *place, "all"))]
-        writes.put(store, puts)
+        ids = [found.id for place in deleted if (found := operations.find(store, *place, "all"))]
+        operations.put(store, puts)
         if ids:
             store.forget(ids)
         return results
 
     def _read(self, store: Store, op: Op) -> Result:
         if isinstance(op, GetOp):
-            record = reads.find(store, self._names.scope(op.namespace), stored_key(op.key))
+            record = operations.find(store, self._names.scope(op.namespace), stored_key(op.key))
             if record is None:
                 return None
-            writes.refresh(store, [record] if op.refresh_ttl else [])
+            operations.refresh(store, [record] if op.refresh_ttl else [])
             return Item(namespace=tuple(op.namespace), **items.item_fields(record))
         if isinstance(op, SearchOp):
-            records = reads.search(store, self._names.scope(op.namespace_prefix), op)
-            writes.refresh(store, records if op.refresh_ttl else [])
+            records = operations.search(store, self._names.scope(op.namespace_prefix), op)
+            operations.refresh(store, records if op.refresh_ttl else [])
             return [self._search_item(record) for record in records]
         if isinstance(op, ListNamespacesOp):
-            return reads.namespaces(store, self._names, op)
+            return operations.namespaces(store, self._names, op)
         if isinstance(op, PutOp):
             return None
         raise InvalidInputError(f"An operation is {validation.shown(op)}. Pass one of LangGraph's.")

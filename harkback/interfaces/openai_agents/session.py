@@ -43,9 +43,8 @@ class HarkbackSession:
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """Return the newest `limit` items, oldest first, exactly as they were added."""
         limit = resolve_session_limit(limit, self.session_settings)
-        return cast(
-            list[TResponseInputItem], await self._worker.run(lambda store: self._get(store, limit))
-        )
+        items = await self._worker.run(lambda store: self._get(store, limit))
+        return cast(list[TResponseInputItem], items)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         """Append the items in one transaction."""
@@ -58,7 +57,8 @@ class HarkbackSession:
 
     async def clear_session(self) -> None:
         """Forget every message. The session's memories and files stay."""
-        await await_session_mutation(self._worker.run(self._clear))
+        clearing = self._worker.run(lambda store: store.forget(session=self._name, kind="message"))
+        await await_session_mutation(clearing)
 
     def _get(self, store: Store, limit: int | None) -> list[conversion.Item]:
         return [conversion.to_item(each) for each in _newest(store.session(self._name), limit)]
@@ -74,9 +74,6 @@ class HarkbackSession:
             if store.forget(newest[0].id).records:  # Zero if another caller popped it.
                 return conversion.to_item(newest[0])
         return None
-
-    def _clear(self, store: Store) -> None:
-        store.forget(session=self._name, kind="message")
 
     def __repr__(self) -> str:
         return f"HarkbackSession({self._name!r})"

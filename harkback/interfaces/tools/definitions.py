@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from harkback.interfaces.tools import reads, scratchpad, writes
+from harkback.interfaces.tools import handlers
 from harkback.interfaces.tools.binding import Binding
 
 Schema = dict[str, Any]
@@ -16,8 +16,8 @@ class Tool:
     name: str
     description: str
     run: Callable[..., str]
-    required: Mapping[str, Schema]
-    optional: Mapping[str, Schema]
+    required: Mapping[str, Schema] = field(default_factory=dict)
+    optional: Mapping[str, Schema] = field(default_factory=dict)
     effect: Literal["reads", "adds", "changes"] = "reads"
     not_found: str = ""
     """The error message for an unknown id or path. It names the tools that find a valid one."""
@@ -44,8 +44,8 @@ def _number(description: str, lowest: int = 0, **more: Any) -> Schema:
 
 
 def _neighbours(side: str) -> Schema:
-    description = f"How many {side} messages to show. Default {reads.DEFAULT_NEIGHBOURS}."
-    return _number(description, maximum=reads.MAX_NEIGHBOURS)
+    description = f"How many {side} messages to show. Default {handlers.DEFAULT_NEIGHBOURS}."
+    return _number(description, maximum=handlers.MAX_NEIGHBOURS)
 
 
 _ID = _text("The id, as shown in square brackets.")
@@ -71,10 +71,12 @@ TOOLS = (
         "preferences. It matches meaning and exact words, such as names, paths and error codes. "
         "Returns the closest records, best first, with ids and dates. They may be unrelated, and "
         "where they disagree the newer usually holds.",
-        run=reads.recall,
+        run=handlers.recall,
         required={"query": _text('A question or a few words. "Last week" or "in May" work too.')},
         optional={
-            "k": _number(f"How many. Default {reads.DEFAULT_HITS}.", 1, maximum=reads.MAX_HITS),
+            "k": _number(
+                f"How many. Default {handlers.DEFAULT_HITS}.", 1, maximum=handlers.MAX_HITS
+            ),
             "kind": _text("Only this kind of record.", enum=["memory", "message", "file"]),
             "prefix": _PREFIX,
             "since": _text("Only from this day on: YYYY-MM-DD."),
@@ -85,7 +87,7 @@ TOOLS = (
         name="read",
         description="Read one record from long-term memory in full, with the conversation around "
         "it. Use it when a hit from recall is cut short, or is unclear by itself.",
-        run=reads.read,
+        run=handlers.read,
         required={"id": _ID},
         optional={
             "before": _neighbours("earlier"),
@@ -99,7 +101,7 @@ TOOLS = (
         description="Save one thing that will matter in later conversations: a fact, preference, "
         "decision or task. To correct something that is saved already, use update_memory. "
         "Never save passwords or keys.",
-        run=writes.remember,
+        run=handlers.remember,
         required={"text": _text("A statement that is clear without this conversation.")},
         optional={
             "type": _TYPE,
@@ -113,7 +115,7 @@ TOOLS = (
     Tool(
         name="update_memory",
         description="Correct a saved memory that is wrong or out of date. It keeps its id.",
-        run=writes.update_memory,
+        run=handlers.update_memory,
         required={"id": _ID, "text": _text("The whole new statement.")},
         optional={"type": _TYPE, "title": _TITLE},
         effect="changes",
@@ -124,25 +126,22 @@ TOOLS = (
         name="forget",
         description="Hide one memory, message or scratchpad file, so that it is never recalled. "
         "Use it when the user asks, or for a duplicate. It is not erased: the user can restore it.",
-        run=writes.forget,
+        run=handlers.forget,
         required={"id": _ID},
-        optional={},
         effect="changes",
         not_found=_NO_RECORD,
     ),
     Tool(
         name="list_memories",
         description="List the saved memories, newest first. To search, use recall.",
-        run=reads.list_memories,
-        required={},
+        run=handlers.list_memories,
         optional={"type": _TYPE, "prefix": _PREFIX, "offset": _OFFSET},
     ),
     Tool(
         name="list_sessions",
         description="List past conversations, latest first. To see how one ended, pass the id of "
         "its last message to read. To search in one, pass its name to recall as the prefix.",
-        run=reads.list_sessions,
-        required={},
+        run=handlers.list_sessions,
         optional={"prefix": _PREFIX, "offset": _OFFSET},
     ),
     Tool(
@@ -150,8 +149,7 @@ TOOLS = (
         description="Read a file of your scratchpad or, with no path, list its files. The "
         "scratchpad keeps your plans and working notes between conversations. It is in long-term "
         "memory, not on the user's disk, and recall searches it.",
-        run=scratchpad.read,
-        required={},
+        run=handlers.scratchpad_read,
         optional={"path": _PATH, "offset": _OFFSET},
         not_found=_NO_FILE,
     ),
@@ -159,21 +157,19 @@ TOOLS = (
         name="scratchpad_write",
         description="Create or replace a file in your scratchpad, for plans and working notes "
         "that should outlast this conversation. For a single fact, use remember.",
-        run=scratchpad.write,
+        run=handlers.scratchpad_write,
         required={"path": _PATH, "text": _text("The file's whole text.")},
-        optional={},
         effect="changes",
     ),
     Tool(
         name="scratchpad_edit",
         description="Replace one passage of a scratchpad file.",
-        run=scratchpad.edit,
+        run=handlers.scratchpad_edit,
         required={
             "path": _PATH,
             "old": _text("The exact text to replace. It must occur once."),
             "new": _text("What to put in its place. Empty to delete it."),
         },
-        optional={},
         effect="changes",
         not_found=_NO_FILE,
     ),

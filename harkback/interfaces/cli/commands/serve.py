@@ -1,5 +1,6 @@
 """Commands for the HTTP service: serve, ui and token."""
 
+import functools
 import secrets
 import threading
 from dataclasses import replace
@@ -17,15 +18,12 @@ from harkback.interfaces.http.settings import MEGABYTE, Settings
 from harkback.interfaces.http.tokens import allowed_actions
 from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 
+_number_option = functools.partial(click.option, metavar="N", show_default=True)
+
 
 @harkback.command()
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    metavar="N",
-    default=Settings.port,
-    show_default=True,
-    help="0 takes any free one.",
+@_number_option(
+    "--port", type=click.IntRange(0, 65535), default=Settings.port, help="0 takes any free one."
 )
 @click.option(
     "--host",
@@ -41,28 +39,22 @@ from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
     multiple=True,
     help="A DNS name by which clients reach the server. It needs a token to exist. Repeatable.",
 )
-@click.option(
+@_number_option(
     "--max-body-mb",
     type=click.IntRange(1),
-    metavar="N",
     default=Settings.max_body_bytes // MEGABYTE,
-    show_default=True,
     help="A larger request gets 413.",
 )
-@click.option(
+@_number_option(
     "--rate-limit",
     type=click.IntRange(0),
-    metavar="N",
     default=Settings.rate_limit,
-    show_default=True,
     help="Requests a second for each token; more get 429. 0 means no limit.",
 )
-@click.option(
+@_number_option(
     "--open-spaces",
     type=click.IntRange(2),
-    metavar="N",
     default=Settings.open_spaces,
-    show_default=True,
     help="How many spaces to keep open, each with its cache. --space is always one.",
 )
 @click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")

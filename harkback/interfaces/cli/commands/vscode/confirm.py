@@ -15,12 +15,13 @@ from harkback.vscode.plan import Plan, Step
 
 
 def confirm_and_apply(
-    make_plans: Callable[[], list[Plan]],
+    planner: Callable[..., list[Plan]],
     *,
     yes: bool,
     dry_run: bool,
     close_editor: bool,
     as_json: bool,
+    **arguments: object,
 ) -> None:
     """Show the plans, ask, and apply them. Exit with 1 if any step is left to the user."""
 
@@ -29,7 +30,7 @@ def confirm_and_apply(
             shared.print_steps(plans, err=as_json)
         shared.print_notes(plans)
 
-    plans = make_plans()
+    plans = planner(**arguments)
     present(plans)
     folders = applying.by_data_folder([plan for plan in plans if plan.changes_anything])
     backups: list[Path] = []
@@ -42,7 +43,7 @@ def confirm_and_apply(
             for folder in to_close:
                 stack.enter_context(editor.closed(folder, print_note))
             if to_close:  # The editor saves as it quits, so plan again.
-                agreed, plans = _steps(plans), make_plans()
+                agreed, plans = _steps(plans), planner(**arguments)
                 if _steps(plans) != agreed:
                     print_note("The editor saved as it quit, which changed the plan.")
                     present(plans)

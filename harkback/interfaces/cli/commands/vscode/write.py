@@ -32,13 +32,10 @@ def _change(planner: "Callable[..., list[Plan]]") -> Command:
     """Turn a function that returns plans into a command that confirms and applies them."""
 
     @functools.wraps(planner)
-    def command(yes: bool, dry_run: bool, close_editor: bool, as_json: bool, **rest: Any) -> None:
+    def command(**options: Any) -> None:
         from harkback.interfaces.cli.commands.vscode.confirm import confirm_and_apply
 
-        make = functools.partial(planner, **rest)
-        confirm_and_apply(
-            make, yes=yes, dry_run=dry_run, close_editor=close_editor, as_json=as_json
-        )
+        confirm_and_apply(planner, **options)
 
     return _change_options(command)
 
@@ -92,11 +89,8 @@ def add(file: str, workspace: str | None, data_dir: str | None) -> "list[Plan]":
 
     if workspace is None:
         raise click.UsageError("Say where it goes: --workspace FOLDER, ID or empty-window.")
-    return [
-        edits.plan_add(
-            catalog.only(selected_workspaces(data_dir, workspace), workspace), Path(file)
-        )
-    ]
+    home = catalog.only(selected_workspaces(data_dir, workspace), workspace)
+    return [edits.plan_add(home, Path(file))]
 
 
 @click.command()

@@ -1,10 +1,11 @@
-"""The tools that search and read. A model may pass anything, so each argument is validated."""
+"""What each tool does. A model may pass anything, so arguments are validated. No tool erases."""
 
 import json
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
-from harkback import Hit, Record
+from harkback import Record
 from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.interfaces.tools import rendering
@@ -15,9 +16,15 @@ from harkback.retrieval.context import render
 
 DEFAULT_HITS, MAX_HITS = 8, 50
 DEFAULT_NEIGHBOURS, MAX_NEIGHBOURS = 2, 50
-PAGE_SIZE = 30
+_PAGE_SIZE = 30
 _HIT_LENGTH = 600
 _LISTED_LENGTH = 300
+_SIMILAR_LENGTH = 300
+_OUTCOMES = {
+    "added": "Remembered as [{}] in {}.",
+    "superseded": "Replaced the memory [{}] in {}.",
+    "unchanged": "Already remembered as [{}] in {}.",
+}
 
 
 def recall(
@@ -34,7 +41,8 @@ def recall(
         left = len(hits) - count
         return [f"{left} weaker hits did not fit. Narrow the query." if left else "", *notes]
 
-    return rendering.as_many_as_fit([_hit_entry(hit) for hit in hits], binding.max_tokens, after)
+    entries = [rendering.excerpt(hit, _full_text(hit), _HIT_LENGTH, hit.snippet) for hit in hits]
+    return rendering.as_many_as_fit(entries, binding.max_tokens, after)
 
 
 def read(
@@ -48,7 +56,7 @@ def read(
     after = validation.whole_number(after, "after", 0, MAX_NEIGHBOURS)
     earlier, record, later = with_neighbours(binding.store, id, binding.prefixes, before, after)
     text = _full_text(record)
-    start = checked_offset(offset, text)
+    start = _checked_offset(offset, text)
 
     def part(length: int) -> str:
         stop = min(start + length, len(text))
@@ -64,44 +72,109 @@ def read(
 
 def list_memories(binding: Binding, type: Any = None, prefix: Any = None, offset: Any = 0) -> str:
     memories = binding.store.memories.list(
-        prefix=binding.narrowed(prefix), type=type, limit=PAGE_SIZE + 1, offset=offset
+        prefix=binding.narrowed(prefix), type=type, limit=_PAGE_SIZE + 1, offset=offset
     )
     entries = [rendering.excerpt(memory, memory.text, _LISTED_LENGTH) for memory in memories]
-    return page(entries, offset, binding, "memories")
+    return _page(entries, offset, binding, "memories")
 
 
 def list_sessions(binding: Binding, prefix: Any = None, offset: Any = 0) -> str:
     store, entries = binding.store, []
     for info in store.sessions.list(
-        prefix=binding.narrowed(prefix), limit=PAGE_SIZE + 1, offset=offset
+        prefix=binding.narrowed(prefix), limit=_PAGE_SIZE + 1, offset=offset
     ):
         facts = [f"updated {info.updated_at.date().isoformat()}", f"{info.messages} messages"]
         facts += [f"the last is [{m.id}]" for m in store.session(info.name).messages(last=1)]
         heading = f"Session {rendering.session_name(info.name)}"
         title = f" {render.name(info.title)}" if info.title else ""
         entries.append(Entry(f"{heading}{title}: {', '.join(facts)}"))
-    return page(entries, offset, binding, "sessions")
+    return _page(entries, offset, binding, "sessions")
 
 
-def page(entries: Sequence[Entry], offset: int, binding: Binding, what: str) -> str:
-    """Format one page of a listing. Pass one entry more than PAGE_SIZE if more follow."""
+def remember(binding: Binding, text: Any, session: Any = None, **fields: Any) -> str:
+    memory = binding.store.remember(text, session=binding.session(session), **fields)
+    outcome = _OUTCOMES[memory.outcome].format(memory.id, rendering.session_name(memory.session))
+    if not memory.similar:
+        return outcome
+    advice = f"{outcome} The memories above say nearly the same. Forget any that this one outdates."
+    entries = [rendering.excerpt(other, other.text, _SIMILAR_LENGTH) for other in memory.similar]
+    return rendering.as_many_as_fit(entries, binding.max_tokens, lambda _: [advice])
+
+
+def update_memory(binding: Binding, id: Any, text: Any, **changes: Any) -> str:
+    # Reject an expired memory: `update` accepts one, but its new text would never be recalled.
+    binding.store.get(id, prefix=binding.prefixes)
+    # Dated now, since recall prefers the newer of two statements.
+    memory = binding.store.memories.update(
+        id, prefix=binding.prefixes, text=text, at=datetime.now(UTC), **changes
+    )
+    return f"Updated [{memory.id}]. The old text is no longer recalled."
+
+
+def forget(binding: Binding, id: Any) -> str:
+    record = binding.store.get(id, prefix=binding.prefixes)
+    binding.store.forget(record.id, prefix=binding.prefixes)
+    return f"Forgot [{record.id}]. The user can undo this with `harkback restore {record.id}`."
+
+
+def scratchpad_read(binding: Binding, path: Any = None, offset: Any = 0) -> str:
+    if path in (None, "/", "."):
+        return _list_files(binding, offset)
+    file = binding.store.session(binding.default_session).files.get(path)
+    start, size = _checked_offset(offset, file.text), len(file.text)
+
+    # The text is not quoted, because an edit must repeat it exactly. Our own remarks therefore all
+    # come before it.
+    def part(length: int) -> str:
+        stop = min(start + length, size)
+        extent = f", characters {start} to {stop} of {size}" if stop - start < size else ""
+        more = f" For the rest, call again with offset={stop}." if stop < size else ""
+        heading = render.heading(file, file.at.date())
+        return f"{heading}{extent}.{more} All below this line is its text.\n{file.text[start:stop]}"
+
+    return rendering.longest(part, size - start, binding.max_tokens) or part(0)
+
+
+def scratchpad_write(binding: Binding, path: Any, text: Any) -> str:
+    binding.store.session(binding.default_session).files.write(path, text)
+    return f"Wrote {render.name(path)}: {len(text):,} characters."
+
+
+def scratchpad_edit(binding: Binding, path: Any, old: Any, new: Any) -> str:
+    binding.store.session(binding.default_session).files.edit(path, old, new)
+    return f"Edited {render.name(path)}."
+
+
+def _list_files(binding: Binding, offset: Any) -> str:
+    files = binding.store.records(
+        session=binding.default_session, kind="file", limit=_PAGE_SIZE + 1, offset=offset
+    )
+    entries = [
+        Entry(
+            f"[{file.id}] {file.at.date().isoformat()} "
+            f"{render.name(file.key or '', validation.MAX_NAME_LENGTH)}: "
+            f"{len(file.text):,} characters"
+        )
+        for file in files
+    ]
+    return _page(entries, offset, binding, "files in the scratchpad")
+
+
+def _page(entries: Sequence[Entry], offset: int, binding: Binding, what: str) -> str:
+    """Format one page of a listing. Pass one entry more than _PAGE_SIZE if more follow."""
     if not entries:
         return f"There are no {'more ' if offset else ''}{what}."
 
     def after(count: int) -> list[str]:
         return [f"For more, call again with offset={offset + count}."] * (count < len(entries))
 
-    return rendering.as_many_as_fit(entries[:PAGE_SIZE], binding.max_tokens, after)
+    return rendering.as_many_as_fit(entries[:_PAGE_SIZE], binding.max_tokens, after)
 
 
-def checked_offset(offset: object, text: str) -> int:
+def _checked_offset(offset: object, text: str) -> int:
     if (start := validation.count(offset, "offset")) > len(text):
         raise InvalidInputError(f"offset is past the end: there are {len(text)} characters.")
     return start
-
-
-def _hit_entry(hit: Hit) -> Entry:
-    return rendering.excerpt(hit, _full_text(hit), _HIT_LENGTH, hit.snippet)
 
 
 def _full_text(record: Record) -> str:
