@@ -7,9 +7,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from harkback.errors import ModelError
 from harkback.models.protocols import Embedder, Reranker
-from harkback.models.quoting_error import QuotingError, without_quote
 
 _HARMLESS_TEXT = "This is a test."
+
+
+class QuotingError(ModelError):
+    """An error whose message may quote the input text, which must stay out of server logs.
+
+    Pass it to a logger as an argument, not as a string, so that servers can log `unquoted`.
+    """
+
+    def __init__(self, message: str, unquoted: str = "") -> None:
+        super().__init__(message)
+        self.unquoted = unquoted
 
 
 def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
@@ -53,7 +63,8 @@ def _output(
         output = np.asarray(call(), np.float64)
     except ModelError as error:
         failed = f"The {model} failed"
-        raise QuotingError(f"{failed}: {error}.", f"{failed}: {without_quote(error)}.") from error
+        unquoted = error.unquoted if isinstance(error, QuotingError) else error
+        raise QuotingError(f"{failed}: {error}.", f"{failed}: {unquoted}.") from error
     except Exception as error:  # A caller's model can raise anything.
         failed = f"The {model} failed: {type(error).__name__}"
         raise QuotingError(f"{failed}: {error}.", f"{failed}.") from error

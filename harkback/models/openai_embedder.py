@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.errors import InvalidInputError, ModelError
+from harkback.models.checked import QuotingError
 from harkback.models.endpoint import KEY_VARIABLE, Endpoint
-from harkback.models.quoting_error import QuotingError
 from harkback.models.spec import ModelSpec
 
 # Fail fast for this long after a timeout, or a hung server would stall every write and recall.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from harkback.models.quoting_error import QuotingError
+from harkback.models.checked import QuotingError
 
 
 def without_message(error: BaseException) -> str:
