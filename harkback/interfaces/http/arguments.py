@@ -1,6 +1,6 @@
 """The arguments that many operations share. Types are checked here, and values by the Store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
@@ -15,6 +15,11 @@ _MOST_FIELDS = 100
 
 _Item = TypeVar("_Item")
 _Model = TypeVar("_Model", bound=BaseModel)
+
+
+def _documented_enum(choices: Iterable[str]) -> Any:
+    return Field(json_schema_extra={"enum": list(choices)})
+
 
 # Bodies are checked on the event loop, where an error for each of a million items would take
 # gigabytes and hold up every other request.
@@ -35,8 +40,8 @@ Moment = Annotated[
     ),
 ]
 OneOrMore = str | ListOf[str] | None
-Kind = Annotated[str, Field(json_schema_extra={"enum": list(KINDS)})]
-Role = Annotated[str, Field(json_schema_extra={"enum": list(validation.ROLES)})]
+Kind = Annotated[str, _documented_enum(KINDS)]
+Role = Annotated[str, _documented_enum(validation.ROLES)]
 Mode = Literal["hybrid", "keyword", "vector"]
 Object = dict[str, Any]
 HitCount = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": validation.MAX_K})]
@@ -60,10 +65,6 @@ class Arguments(BaseModel):
     def given(self, *leave_out: str) -> dict[str, Any]:
         """Return only the fields that the request holds: in an update, null and absent differ."""
         return {name: getattr(self, name) for name in self.model_fields_set.difference(leave_out)}
-
-
-class Nothing(Arguments):
-    pass
 
 
 class InSession(Arguments):
@@ -116,7 +117,7 @@ class InSessionByIdAsOf(InSessionById, Past):
     pass
 
 
-def following(offset: int, limit: int, total: int) -> int | None:
+def _following(offset: int, limit: int, total: int) -> int | None:
     """Return where the next page starts, if there is one."""
     return offset + limit if offset + limit < total else None
 
@@ -126,7 +127,7 @@ class Paged(Arguments):
     offset: int = Field(0, ge=0, le=validation.MAX_COUNT)
 
     def next_offset(self, total: int) -> int | None:
-        return following(self.offset, self.limit, total)
+        return _following(self.offset, self.limit, total)
 
     def cut(self, every: Sequence[_Item]) -> tuple[list[_Item], int | None]:
         """Return this page of a whole listing, and where the next starts."""
@@ -139,9 +140,26 @@ class Paged(Arguments):
         items = listing(**given | {"limit": self.limit + 1, "offset": self.offset})
         return items[: self.limit], self.next_offset(self.offset + len(items))
 
+    def fetch_counted(
+        self, listing: Callable[..., tuple[list[_Item], int, int]], last: int | None
+    ) -> tuple[list[_Item], int, int, int | None]:
+        """Return this page (or the `last` items), its offset, the total and the next offset."""
+        limit, start = (last, None) if last else (self.limit, self.offset)
+        items, offset, total = listing(limit=limit, offset=start)
+        return items, offset, total, _following(offset, limit, total)
+
 
 class SessionPaged(InSession, Past, Paged):
     pass
+
+
+class ListInOrder(SessionPaged):
+    """Oldest first. Give at most one of `offset`, `last` and `around`."""
+
+    last: int | None = Field(None, ge=1, le=MAX_PAGE)
+    """Only the last so many, in place of `limit`."""
+    around: str | None = None
+    """The id of a record to have in the middle of the page."""
 
 
 def with_fields(**fields: Any) -> Callable[[type[_Model]], type[_Model]]:
@@ -155,9 +173,7 @@ def _filter_field(spec: FilterSpec) -> tuple[Any, Any]:
     if spec.takes == "object":
         exactly = "Each of these keys must have exactly this value."
         return Object | None, Field(None, description=exactly)
-    label: Any = str
-    if spec.choices:
-        label = Annotated[str, Field(json_schema_extra={"enum": list(spec.choices)})]
+    label: Any = Annotated[str, _documented_enum(spec.choices)] if spec.choices else str
     types = {"label": label, "labels": label | ListOf[label], "time": Moment}
     return types[spec.takes] | None, None
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar, get_type_hints
 
-from harkback import Session, Store
+from harkback import Record, Session, Store
+from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
-from harkback.interfaces.http.arguments import Arguments, InSession
+from harkback.interfaces.http.arguments import Arguments, InSession, ListInOrder
 from harkback.memory.access_tokens import Rights
+from harkback.memory.listing import session_page
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -28,6 +31,17 @@ class Call:
         if given.get("session") is not None:
             self.access.session(given["session"])
         return given | {"prefix": self.access.prefixes(given.get("prefix"))}
+
+    def page(self, arguments: ListInOrder, kind: str) -> tuple[list[Record], int, int, int | None]:
+        """Return a page of a session's records of one kind, as `Paged.fetch_counted` does."""
+        last, around = arguments.last, arguments.around
+        if sum((arguments.offset > 0, last is not None, around is not None)) > 1:
+            raise InvalidInputError(
+                "offset, last and around each say where to start. Give only one."
+            )
+        name = self.access.session(arguments.session)
+        read = partial(session_page, self.store, name, kind, as_of=arguments.as_of, around=around)
+        return arguments.fetch_counted(read, last)
 
 
 @dataclass(frozen=True)

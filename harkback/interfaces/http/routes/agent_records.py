@@ -11,13 +11,13 @@ from harkback.interfaces.http.arguments import (
     InSession,
     InSessionById,
     InSessionByIdAsOf,
+    ListInOrder,
     Paged,
     SessionPaged,
     Tagged,
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.messages import MessagePage, NewMessages
-from harkback.interfaces.http.routes.pagination import ListInOrder, page_of
 
 traces, delegations, snapshots = Group("traces"), Group("delegations"), Group("snapshots")
 
@@ -102,7 +102,7 @@ def get_step(call: Call, arguments: InSessionByIdAsOf) -> Record:
 @traces.operation("read", name="list")
 def list_steps(call: Call, arguments: ListInOrder) -> StepPage:
     """A page of a session's trace, oldest first."""
-    return StepPage(*page_of(call, arguments, "trace"))
+    return StepPage(*call.page(arguments, "trace"))
 
 
 @delegations.operation("write")
@@ -166,4 +166,4 @@ def read(call: Call, arguments: ReadSnapshot) -> MessagePage:
 @snapshots.operation("read", name="list")
 def list_snapshots(call: Call, arguments: ListInOrder) -> SnapshotPage:
     """A page of a session's snapshots, oldest first."""
-    return SnapshotPage(*page_of(call, arguments, "snapshot"))
+    return SnapshotPage(*call.page(arguments, "snapshot"))

@@ -12,6 +12,7 @@ from harkback.interfaces.http.arguments import (
     InSession,
     InSessionById,
     InSessionByIdAsOf,
+    ListInOrder,
     ListOf,
     Moment,
     Object,
@@ -21,7 +22,6 @@ from harkback.interfaces.http.arguments import (
     SessionPaged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.pagination import ListInOrder, page_of
 
 messages, tools = Group("messages"), Group("tools")
 
@@ -129,7 +129,7 @@ def add_many(call: Call, arguments: AddMessages) -> Messages:
 @messages.operation("read", name="list")
 def list_messages(call: Call, arguments: ListInOrder) -> MessagePage:
     """A page of a session's messages, in the order written."""
-    return MessagePage(*page_of(call, arguments, "message"))
+    return MessagePage(*call.page(arguments, "message"))
 
 
 @messages.operation("read")

@@ -11,12 +11,12 @@ from harkback.interfaces.http.arguments import (
     InSession,
     InSessionById,
     InSessionByIdAsOf,
+    ListInOrder,
     ListOf,
     Past,
     Tagged,
 )
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.pagination import ListInOrder, page_of
 
 qa = Group("qa")
 
@@ -86,7 +86,7 @@ def get(call: Call, arguments: InSessionByIdAsOf) -> Record:
 @qa.operation("read", name="list")
 def list_answers(call: Call, arguments: ListInOrder) -> AnswerPage:
     """A page of a session's answers, oldest first."""
-    return AnswerPage(*page_of(call, arguments, "qa"))
+    return AnswerPage(*call.page(arguments, "qa"))
 
 
 @qa.operation("write")

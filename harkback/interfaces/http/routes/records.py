@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import IO
 
 from pydantic import Field
@@ -15,12 +16,11 @@ from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
 from harkback.interfaces.http.arguments import (
     MAX_PAGE,
+    Arguments,
     ByIdAsOf,
-    Nothing,
     Paged,
     Selection,
     Under,
-    following,
 )
 from harkback.interfaces.http.operations import Call, Group
 from harkback.memory import listing
@@ -98,11 +98,10 @@ def history(call: Call, arguments: ListVersions) -> History:
     if arguments.last and arguments.offset:
         raise InvalidInputError("offset and last each say where to start. Give only one.")
     prefix = call.access.prefixes(arguments.prefix)
-    limit, start = (arguments.last, None) if arguments.last else (arguments.limit, arguments.offset)
-    page, offset, total = listing.history_page(
-        call.store, arguments.id, prefix=prefix, as_of=arguments.as_of, limit=limit, offset=start
+    read = partial(
+        listing.history_page, call.store, arguments.id, prefix=prefix, as_of=arguments.as_of
     )
-    return History(page, offset, total, following(offset, limit, total))
+    return History(*arguments.fetch_counted(read, arguments.last))
 
 
 @store.operation("read")
@@ -112,13 +111,13 @@ def records(call: Call, arguments: ListRecords) -> RecordPage:
 
 
 @store.operation("write")
-def mark(call: Call, arguments: Nothing) -> Mark:
+def mark(call: Call, arguments: Arguments) -> Mark:
     """Now, for a later `as_of`: after every change so far, and before every one to come."""
     return Mark(call.store.mark())
 
 
 @store.operation("read")
-def stats(call: Call, arguments: Nothing) -> Stats | PrefixStats:
+def stats(call: Call, arguments: Arguments) -> Stats | PrefixStats:
     """Counts of what the token can see, and the store's embedder."""
     if (prefix := call.access.prefix) is None:
         return call.store.stats()
@@ -128,7 +127,7 @@ def stats(call: Call, arguments: Nothing) -> Stats | PrefixStats:
 
 
 @store.operation("read")
-def whoami(call: Call, arguments: Nothing) -> Access:
+def whoami(call: Call, arguments: Arguments) -> Access:
     """The space, prefix and rights of this request's token."""
     return call.access
 
