@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from datetime import datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -11,21 +12,19 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from harkback.interfaces.http import openapi
 from harkback.interfaces.http.access import Access, Authenticator
 from harkback.interfaces.http.errors import error_response
+from harkback.interfaces.http.executor import Workers
 from harkback.interfaces.http.gate import Gate, RoutePolicy, access_of
-from harkback.interfaces.http.guards import Hosts
+from harkback.interfaces.http.guards import Hosts, RateLimit
 from harkback.interfaces.http.inspector import add_inspector
 from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
-from harkback.interfaces.http.openapi import describe, request_model, route_description
 from harkback.interfaces.http.operations import Call, Operation
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
-from harkback.interfaces.http.workers import Workers
-
-_PROBES = ("/healthz", "/readyz")
 
 
 def build_app(
@@ -38,8 +37,9 @@ def build_app(
 ) -> FastAPI:
     mcp = McpRoute(spaces, settings.max_body_bytes)
     app = FastAPI(
-        lifespan=mcp.running,
+        lifespan=lambda _: mcp.manager.run(),
         title="Harkback",
+        description=openapi.INTRODUCTION,
         version=version("harkback"),
         # FastAPI's documentation pages load their scripts from the network.
         docs_url=None,
@@ -54,19 +54,21 @@ def build_app(
     for group in GROUPS:
         for operation in group.operations:
             endpoint = _endpoint(operation, spaces, workers)
-            described = route_description(operation, group.tag)
+            described = openapi.route_description(operation, group.tag)
             app.add_api_route(operation.path, endpoint, methods=["POST"], **described)
             policies[operation.path] = RoutePolicy("POST", operation.right)
     _add_probes(app, metrics, require_ready)
     add_inspector(app)
-    describe(app, policies)
+    generate = app.openapi
+    app.openapi = cache(lambda: openapi.describe_gate(generate(), policies))  # type: ignore[method-assign]
     app.add_middleware(
         Gate,
         policies=policies,
-        public_paths=(*_PROBES, "/openapi.json", "/"),
+        public_paths=("/healthz", "/readyz", "/openapi.json", "/"),
         settings=settings,
         hosts=hosts,
         authenticator=authenticator,
+        rate_limit=RateLimit(settings.rate_limit),
         workers=workers,
         metrics=metrics,
     )
@@ -85,7 +87,7 @@ def _endpoint(operation: Operation, spaces: Spaces, workers: Workers) -> Callabl
         access = access_of(request.scope)
         return await workers.run(operation.right, lambda: handle(access, arguments))
 
-    endpoint.__annotations__["arguments"] = request_model(operation)
+    endpoint.__annotations__["arguments"] = openapi.request_model(operation)
     return endpoint
 
 

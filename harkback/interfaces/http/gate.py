@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from harkback.interfaces.http.access import Access, Authenticator
 from harkback.interfaces.http.errors import HttpError, error_response
+from harkback.interfaces.http.executor import Workers
 from harkback.interfaces.http.guards import Hosts, RateLimit, read_body
 from harkback.interfaces.http.metrics import Metrics
 from harkback.interfaces.http.settings import Settings
-from harkback.interfaces.http.workers import Workers
 from harkback.memory.access_tokens import Rights
 
 _ACCESS = "harkback.access"
@@ -47,32 +48,21 @@ def access_of(scope: Scope) -> Access:
     return access
 
 
+@dataclass(frozen=True)
 class Gate:
-    def __init__(
-        self,
-        app: ASGIApp,
-        *,
-        policies: Mapping[str, RoutePolicy],
-        public_paths: Collection[str],
-        settings: Settings,
-        hosts: Hosts,
-        authenticator: Authenticator,
-        workers: Workers,
-        metrics: Metrics,
-    ) -> None:
-        self._app = app
-        self._policies = policies
-        self._known = {*policies, *public_paths}
-        self._settings = settings
-        self._hosts = hosts
-        self._authenticator = authenticator
-        self._workers = workers
-        self._metrics = metrics
-        self._rate = RateLimit(settings.rate_limit)
+    app: ASGIApp
+    policies: Mapping[str, RoutePolicy]
+    public_paths: Collection[str]
+    settings: Settings
+    hosts: Hosts
+    authenticator: Authenticator
+    rate_limit: RateLimit
+    workers: Workers
+    metrics: Metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._app(scope, receive, send)
+            await self.app(scope, receive, send)
             return
         started, status = time.perf_counter(), _CLIENT_LEFT
 
@@ -84,9 +74,9 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        self._metrics.in_flight.inc()
+        self.metrics.in_flight.inc()
         try:
-            await self._app(scope, await self._admit(Request(scope, receive)), respond)
+            await self.app(scope, await self._admit(Request(scope, receive)), respond)
         except ClientDisconnect:
             pass  # There is nobody to respond to. The log shows status 499.
         except Exception as error:
@@ -94,45 +84,45 @@ class Gate:
             if status == _CLIENT_LEFT:  # If the response has begun, the server aborts it.
                 await response(scope, receive, respond)
         finally:
-            self._metrics.in_flight.dec()
+            self.metrics.in_flight.dec()
             self._record(scope, status, time.perf_counter() - started)
 
     async def _admit(self, request: Request) -> Receive:
         """Check the request, and return a `receive` for its body, read after authentication."""
         headers, path = request.headers, request.scope["path"]
-        self._hosts.check(headers)
-        if (policy := self._policies.get(path)) is None:
+        self.hosts.check(headers)
+        if (policy := self.policies.get(path)) is None:
             if path.startswith("/v1/"):
                 raise HttpError(404, "There is no such route. /openapi.json lists them.")
             return request.receive
         if request.method != policy.method:
             raise HttpError(405, f"Use {policy.method} for {path}.", {"Allow": policy.method})
         identify = partial(
-            self._authenticator.access,
+            self.authenticator.access,
             headers.get("authorization"),
             forwarded=any(name in headers for name in _PROXY_HEADERS),
         )
-        access = await self._workers.look_up(identify)
+        access = await self.workers.look_up(identify)
         request.scope[_ACCESS] = access
-        self._rate.take(access.token_id)
+        self.rate_limit.take(access.token_id)
         access.require(policy.right)
         # If the query string were ignored, `?dry_run=true` would really forget.
         if request.scope["query_string"] and path.startswith("/v1/"):
             raise HttpError(400, "Arguments go in the JSON body. Take them out of the URL.")
-        body = await read_body(request, self._settings.max_body_bytes)
+        body = await read_body(request, self.settings.max_body_bytes)
+        media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         if not body:
             body, MutableHeaders(scope=request.scope)["content-type"] = b"{}", "application/json"
-        elif (
-            headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json"
-        ):
+        elif media_type != "application/json":
             raise HttpError(415, "Send JSON, with the header `Content-Type: application/json`.")
         return _replaying(body, request.receive)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # An unknown path is text from the client, so it stays out of the log and the metrics.
-        route = scope["path"] if scope["path"] in self._known else "other"
-        self._metrics.count(route, status, seconds)
-        if self._settings.access_log:
+        path = scope["path"]
+        route = path if path in self.policies or path in self.public_paths else "other"
+        self.metrics.count(route, status, seconds)
+        if self.settings.access_log:
             token_id = access_of(scope).token_id if _ACCESS in scope else None
             _log.info("%s %d %.1f ms token=%s", route, status, seconds * 1000, token_id or "-")
 

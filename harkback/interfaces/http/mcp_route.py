@@ -1,8 +1,5 @@
 """MCP over streamable HTTP. It is stateless, so any of a store's servers can answer."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from fastapi.concurrency import contextmanager_in_threadpool
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
@@ -27,24 +24,19 @@ class McpRoute:
     def __init__(self, spaces: Spaces, max_body_bytes: int) -> None:
         self._spaces = spaces
         # The SDK's Host and Origin checks stay off, because the gate has done them.
-        self._manager = StreamableHTTPSessionManager(
+        self.manager = StreamableHTTPSessionManager(
             build_server(_tools_for, _INSTRUCTIONS),
             stateless=True,
             json_response=True,
             max_request_body_size=max_body_bytes,
         )
 
-    @asynccontextmanager
-    async def running(self, _: object) -> AsyncIterator[None]:
-        async with self._manager.run():
-            yield
-
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         access = access_of(scope)
         async with contextmanager_in_threadpool(self._spaces.using(access.space)) as store:
             read_only = "write" not in access.rights
             scope[_TOOLS] = _RemoteTools(store, prefix=access.prefix, read_only=read_only)
-            await self._manager.handle_request(scope, receive, send)
+            await self.manager.handle_request(scope, receive, send)
 
 
 class _RemoteTools(MemoryTools):

@@ -2,19 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Container
 from typing import Any
 
-from fastapi import FastAPI, Response
-from fastapi.openapi.utils import get_openapi
+from fastapi import Response
 from pydantic import create_model
 
 from harkback.interfaces.http.arguments import Arguments
 from harkback.interfaces.http.errors import STATUSES, Failure
-from harkback.interfaces.http.gate import RoutePolicy
 from harkback.interfaces.http.operations import Operation
 
-_INTRODUCTION = """Memory for LLM agents.
+INTRODUCTION = """Memory for LLM agents.
 
 Each operation is a POST of a JSON object, with the names and arguments of the Python library.
 So no session's name or stored text is ever part of a URL. A listing takes `limit` and `offset`,
@@ -50,22 +48,8 @@ def route_description(operation: Operation, tag: str) -> dict[str, Any]:
     return described
 
 
-def describe(app: FastAPI, policies: Mapping[str, RoutePolicy]) -> None:
-    """Add the gate's security scheme and error responses to the app's OpenAPI document."""
-
-    def document() -> dict[str, Any]:
-        if app.openapi_schema is None:
-            schema = get_openapi(
-                title=app.title, version=app.version, description=_INTRODUCTION, routes=app.routes
-            )
-            _add_gate(schema, policies)
-            app.openapi_schema = schema
-        return app.openapi_schema
-
-    app.openapi = document  # type: ignore[method-assign]
-
-
-def _add_gate(schema: dict[str, Any], policies: Mapping[str, RoutePolicy]) -> None:
+def describe_gate(schema: dict[str, Any], protected: Container[str]) -> dict[str, Any]:
+    """Add the gate's security scheme and error responses to an OpenAPI document, and return it."""
     failure = {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}}
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     schema["components"]["responses"] = {
@@ -73,8 +57,9 @@ def _add_gate(schema: dict[str, Any], policies: Mapping[str, RoutePolicy]) -> No
     }
     for path, methods in schema["paths"].items():
         for operation in methods.values():
-            if path in policies:
+            if path in protected:
                 operation["security"] = [{"token": []}]
-            for status in STATUSES if path in policies else (403, 421, 503):
+            for status in STATUSES if path in protected else (403, 421, 503):
                 reference = f"#/components/responses/{STATUSES[status][0]}"
                 operation["responses"][str(status)] = {"$ref": reference}
+    return schema

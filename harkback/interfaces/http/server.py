@@ -19,14 +19,15 @@ from harkback.errors import InvalidInputError, ModelError, StoreError
 from harkback.interfaces.http.access import Authenticator
 from harkback.interfaces.http.app import build_app
 from harkback.interfaces.http.errors import RETRY_SOON, HttpError
+from harkback.interfaces.http.executor import Workers
 from harkback.interfaces.http.guards import Hosts
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
-from harkback.interfaces.http.workers import Workers
 from harkback.memory.access_tokens import Tokens
 from harkback.memory.maintenance.embed_pending import embedding_in_background, is_model_loading
 
-# At shutdown, a write in flight may still wait 60 seconds for the store's lock, and then run.
+# Must be longer than storage's WRITE_WAIT_SECONDS: at shutdown, a write in flight may still wait
+# that long for the store's lock, and then run.
 _DRAIN_SECONDS = 90
 # Longer than load balancers keep an idle connection, or they would reuse one as it closes.
 _KEEP_ALIVE_SECONDS = 75
@@ -41,7 +42,7 @@ class Server:
         self._open_store = open_store
         self._model_settled = False
         with ExitStack() as stack:
-            self._socket = stack.enter_context(_bound_socket(settings.host, settings.port))
+            self._socket = _bound_socket(settings.host, settings.port, stack)
             address, port = self._socket.getsockname()[:2]
             loopback = ipaddress.ip_address(address).is_loopback
             hosts = Hosts(settings.host, settings.allowed_hosts, loopback=loopback)
@@ -121,8 +122,8 @@ class _Uvicorn(uvicorn.Server):
         self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
 
-def _bound_socket(host: str, port: int) -> socket.socket:
-    """Return a bound socket that is not listening yet.
+def _bound_socket(host: str, port: int, stack: ExitStack) -> socket.socket:
+    """Return a bound socket that is not listening yet, and that `stack` closes.
 
     It is created with its protocol number, without which asyncio leaves Nagle's algorithm on.
     """
@@ -130,12 +131,10 @@ def _bound_socket(host: str, port: int) -> socket.socket:
         family, kind, protocol, _, address = socket.getaddrinfo(
             validation.label(host, "host"), port, type=socket.SOCK_STREAM
         )[0]
-        with ExitStack() as on_failure:
-            bound = on_failure.enter_context(socket.socket(family, kind, protocol))
-            if os.name == "posix":  # On Windows it would let another program share the port.
-                bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            bound.bind(address)
-            on_failure.pop_all()
+        bound = stack.enter_context(socket.socket(family, kind, protocol))
+        if os.name == "posix":  # On Windows it would let another program share the port.
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        bound.bind(address)
     except (OSError, UnicodeError) as error:
         raise InvalidInputError(
             f"Cannot listen on {validation.shown(host)}, port {port}: "
