@@ -76,3 +76,9 @@ class Benchmark:
     @property
     def questions(self) -> list[Question]:
         return [question for scope in self.scopes for question in scope.questions]
+
+    @property
+    def scored(self) -> dict[Level, int]:
+        """The number of questions with gold items, for each level that has any."""
+        counts = {level: sum(bool(q.gold.get(level)) for q in self.questions) for level in LEVELS}
+        return {level: count for level, count in counts.items() if count}

@@ -1,6 +1,6 @@
 """The questions that the first system answered worst, with enough text to see why."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harkback.evaluation.benchmark import Benchmark, Level, Question, Scope
@@ -47,6 +47,7 @@ def worst_misses(
     misses = []
     for _, _, position, metric, scores in sorted(candidates)[:_MISSES]:
         (scope, question), answer = asked[position], runs[0].answers[position]
+        texts = _texts(benchmark, scope, question, metric.level)
         misses.append(
             Miss(
                 question.id,
@@ -54,35 +55,29 @@ def worst_misses(
                 question.category,
                 str(metric),
                 {run.system.name: score for run, score in zip(runs, scores, strict=True)},
-                _gold(question, answer, metric.level, dict(_texts(benchmark, scope, question))),
+                _gold(question, answer, metric.level, texts),
                 [Item(h.id, _excerpt(h.text), n) for n, h in enumerate(answer.first_hits, 1)],
             )
         )
     return misses
 
 
-def _gold(
-    question: Question, answer: Answer, level: Level, texts: Mapping[tuple[Level, str], str]
-) -> list[Item]:
+def _gold(question: Question, answer: Answer, level: Level, texts: Mapping[str, str]) -> list[Item]:
     ranks = {id: rank for rank, id in enumerate(answer.rankings[level], 1)}
     missing_first = sorted(question.gold[level], key=lambda id: -ranks.get(id, len(ranks) + 1))
     return [
-        Item(id, _excerpt(texts.get((level, id), "")), ranks.get(id))
-        for id in missing_first[:_GOLD_SHOWN]
+        Item(id, _excerpt(texts.get(id, "")), ranks.get(id)) for id in missing_first[:_GOLD_SHOWN]
     ]
 
 
-def _texts(
-    benchmark: Benchmark, scope: Scope, question: Question
-) -> Iterator[tuple[tuple[Level, str], str]]:
-    """Yield texts to display. A session's is its first gold turn, or else its first turn."""
+def _texts(benchmark: Benchmark, scope: Scope, question: Question, level: Level) -> dict[str, str]:
+    """Return texts to display by id. A session's is its first gold turn, or else its first turn."""
+    if level == "record":
+        return {**benchmark.gold_texts, **{turn.id: turn.text for turn in scope.turns}}
     gold = question.gold.get("record", {})
-    for id in gold.keys() & benchmark.gold_texts.keys():
-        yield ("record", id), benchmark.gold_texts[id]
-    for session in scope.sessions:
-        turns = [turn for turn in session.turns if turn.id in gold]
-        yield from ((("record", turn.id), turn.text) for turn in turns)
-        yield ("session", session.id), (turns or session.turns)[0].text
+    return {
+        s.id: next((t for t in s.turns if t.id in gold), s.turns[0]).text for s in scope.sessions
+    }
 
 
 def _excerpt(text: str) -> str:

@@ -1,5 +1,6 @@
 """The models of one run, each loaded once."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,23 +16,18 @@ from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
 class _MemoisedEmbedder(CachedEmbedder):
     def __init__(self, embedder: Embedder, folder: Path) -> None:
         super().__init__(embedder, folder)
-        self.recent: dict[str, ArrayLike] = {}
+        self.recent = functools.cache(embedder.embed_query)
 
     def embed_query(self, text: str) -> ArrayLike:
-        if text not in self.recent:
-            self.recent[text] = super().embed_query(text)
-        return self.recent[text]
+        return self.recent(text)
 
 
 class _MemoisedReranker:
     def __init__(self, reranker: Reranker) -> None:
-        self._reranker = reranker
-        self.recent: dict[tuple[str, ...], ArrayLike] = {}
+        self.recent = functools.cache(reranker.score)
 
     def score(self, query: str, passages: Sequence[str]) -> ArrayLike:
-        if (key := (query, *passages)) not in self.recent:
-            self.recent[key] = self._reranker.score(query, passages)
-        return self.recent[key]
+        return self.recent(query, tuple(passages))
 
 
 class ModelPool:
@@ -56,9 +52,9 @@ class ModelPool:
     def clear(self) -> None:
         """Clear the cached outputs. Call this before each timed search."""
         for embedder in self.embedders.values():
-            embedder.recent.clear()
+            embedder.recent.cache_clear()
         for reranker in self.rerankers.values():
-            reranker.recent.clear()
+            reranker.recent.cache_clear()
 
     def close(self) -> None:
         for embedder in self.embedders.values():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harkback.evaluation.benchmark import LEVELS, Benchmark, Level, Question
+from harkback.evaluation.benchmark import Benchmark, Level
 from harkback.evaluation.metrics import Metric, metrics_at, reported
 from harkback.evaluation.misses import Miss, worst_misses
 from harkback.evaluation.runner import Run
@@ -67,12 +67,8 @@ class Results:
     misses: Sequence[Miss]
 
 
-def available_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
-    return [metric for level in _scored(benchmark.questions) for metric in metrics_at(level, k)]
-
-
 def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
-    scored = _scored(benchmark.questions)
+    scored = benchmark.scored
     return [reported(level, name, k) for level, name in benchmark.headlines if level in scored]
 
 
@@ -82,7 +78,7 @@ def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) 
     for position, question in enumerate(questions):
         groups.setdefault(question.category, []).append(position)
     groups = dict(sorted(groups.items()))
-    tables = [_Tables(questions, run, k) for run in runs]
+    tables = [_Tables(benchmark, run, k) for run in runs]
     systems = [
         SystemResults(
             run.system.name,
@@ -100,7 +96,7 @@ def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) 
         k=k,
         index=index,
         questions=len(questions),
-        scored=_scored(questions),
+        scored=benchmark.scored,
         categories={category: len(positions) for category, positions in groups.items()},
         headlines=[str(metric) for metric in headlines],
         notes=benchmark.notes,
@@ -112,15 +108,14 @@ def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) 
 class _Tables:
     """One run's scores: for each level, a row per scored question and a column per metric."""
 
-    def __init__(self, questions: Sequence[Question], run: Run, k: int) -> None:
+    def __init__(self, benchmark: Benchmark, run: Run, k: int) -> None:
         self._answers = run.answers
-        self._metrics = {level: metrics_at(level, k) for level in _scored(questions)}
+        self._metrics = {level: metrics_at(level, k) for level in benchmark.scored}
+        asked = list(zip(benchmark.questions, run.answers, strict=True))
         self._rows = {
             level: {
                 position: [m.percent(answer.rankings[level], question.gold[level]) for m in metrics]
-                for position, (question, answer) in enumerate(
-                    zip(questions, run.answers, strict=True)
-                )
+                for position, (question, answer) in enumerate(asked)
                 if question.gold.get(level)
             }
             for level, metrics in self._metrics.items()
@@ -152,11 +147,6 @@ def _estimates(table: Table) -> list[tuple[float, float, float]]:
     # Rounded, so that a mean of exactly 80 is not 79.99999999 and under a threshold of 80.
     columns = np.round([table.mean(axis=0), *bootstrap_interval(table)], 6)
     return list(zip(*columns.tolist(), strict=True))
-
-
-def _scored(questions: Sequence[Question]) -> dict[Level, int]:
-    counts = {level: sum(bool(q.gold.get(level)) for q in questions) for level in LEVELS}
-    return {level: count for level, count in counts.items() if count}
 
 
 def _settings(run: Run) -> dict[str, Any]:

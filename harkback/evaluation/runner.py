@@ -40,16 +40,17 @@ def run_benchmark(
     """Load each scope into a temporary store, once for each pair of models, and query it."""
     with closing(ModelPool(systems, cache)) as models:
         _fill_cache(benchmark, list(models.embedders.values()))
-        runs = [_new_run(system, models) for system in systems]
+        embedders = [models.embedders[embedder_name(system)] for system in systems]
+        runs = [_new_run(s, e.name, e.revision) for s, e in zip(systems, embedders, strict=True)]
         groups: dict[tuple[str, str], list[Run]] = {}
         for run in runs:
             pair = embedder_name(run.system), reranker_name(run.system)
             groups.setdefault(pair, []).append(run)
 
         with Progress("Recalling", len(benchmark.questions) * len(runs), " answers") as progress:
-            for scope, (pair, group) in itertools.product(benchmark.scopes, groups.items()):
+            for scope, group in itertools.product(benchmark.scopes, groups.values()):
                 if scope.questions:
-                    _run_scope(scope, group, models, pair, index, k, progress)
+                    _run_scope(scope, group, models, index, k, progress)
     return runs
 
 
@@ -64,22 +65,16 @@ def run_on_store(
                 "models and indexes. Compare modes, rerank and ranking settings."
             )
     stats = store.stats()
-    embedder = _pinned(stats.embedder, stats.revision)
-    runs = [Run(s, embedder, reranker_name(s) if s.rerank else None) for s in systems]
+    runs = [_new_run(system, stats.embedder, stats.revision) for system in systems]
     with Progress("Recalling", len(benchmark.questions) * len(runs), " answers") as progress:
         for run in runs:
             _ask_all(run, store_search(store, run.system), benchmark.questions, k, progress)
     return runs
 
 
-def _new_run(system: System, models: ModelPool) -> Run:
-    embedder = models.embedders[embedder_name(system)]
-    reranker = reranker_name(system) if system.rerank else None
-    return Run(system, _pinned(embedder.name, embedder.revision), reranker)
-
-
-def _pinned(name: str, revision: str | None) -> str:
-    return f"{name}@{revision}" if revision else name
+def _new_run(system: System, embedder: str, revision: str | None) -> Run:
+    pinned = f"{embedder}@{revision}" if revision else embedder
+    return Run(system, pinned, reranker_name(system) if system.rerank else None)
 
 
 def _fill_cache(benchmark: Benchmark, embedders: Sequence[Embedder]) -> None:
@@ -93,15 +88,11 @@ def _fill_cache(benchmark: Benchmark, embedders: Sequence[Embedder]) -> None:
 
 
 def _run_scope(
-    scope: Scope,
-    runs: Sequence[Run],
-    models: ModelPool,
-    pair: tuple[str, str],
-    index: Index,
-    k: int,
-    progress: Progress,
+    scope: Scope, runs: Sequence[Run], models: ModelPool, index: Index, k: int, progress: Progress
 ) -> None:
-    embedder, reranker = models.embedders[pair[0]], models.rerankers.get(pair[1])
+    """Ask the scope's questions of runs that all use the same embedder and reranker."""
+    embedder = models.embedders[embedder_name(runs[0].system)]
+    reranker = models.rerankers.get(reranker_name(runs[0].system))
     records = [RankedRecord(t.id, s.id, t.text) for s in scope.sessions for t in s.turns]
     for run in runs:
         if run.system.mode == BASELINE:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from harkback.errors import HarkbackError, InvalidInputError
 from harkback.evaluation.benchmark import Benchmark
-from harkback.evaluation.results import Results, available_metrics, headline_metrics
+from harkback.evaluation.metrics import metrics_at
+from harkback.evaluation.results import Results, headline_metrics
 
 
 class Threshold(NamedTuple):
@@ -17,7 +18,7 @@ def parse_threshold(text: str, benchmark: Benchmark, k: int) -> Threshold:
     """Read `[METRIC=]PERCENT`. The metric defaults to the benchmark's main one."""
     metric, _, number = text.rpartition("=")
     metric = metric.strip().lower() or str(headline_metrics(benchmark, k)[0])
-    available = available_metrics(benchmark, k)
+    available = [known for level in benchmark.scored for known in metrics_at(level, k)]
     if metric not in map(str, available):
         names = dict.fromkeys(str(known).partition("@")[0] for known in available)
         cutoffs = dict.fromkeys(f"@{known.cutoff}" for known in available)
