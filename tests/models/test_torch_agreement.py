@@ -22,7 +22,11 @@ TEXTS = [
 
 @pytest.fixture(scope="module")
 def reference():
-    return pytest.importorskip("sentence_transformers", reason="needs the `torch` extra")
+    library = pytest.importorskip("sentence_transformers", reason="needs the `torch` extra")
+    import torch
+
+    torch.set_num_threads(1)  # Its threads would spin while other workers hold the cores.
+    return library
 
 
 @pytest.mark.parametrize(
