@@ -92,7 +92,7 @@ def test_moving_a_session_keeps_the_index(indexed):
 
 def test_training_that_was_missed_is_made_up(indexed, monkeypatch):
     monkeypatch.setattr(feeder, "TRAIN_FROM", 300)
-    indexed._core.feeder._next_look = 0
+    indexed._core.feeder._next_check = 0
     indexed.recall("note7")
 
     def is_trained():
@@ -105,7 +105,7 @@ def test_training_that_was_missed_is_made_up(indexed, monkeypatch):
 def test_closing_does_not_wait_for_another_process_that_feeds(indexed, monkeypatch):
     monkeypatch.setattr(feeder, "BACKLOG", 1)
     indexed.session("s").add("late")
-    indexed._core.feeder._next_look = 0
+    indexed._core.feeder._next_check = 0
     with FileLock(indexed.location / "vectors.lock"):
         indexed.recall("note7")
         wait_until(lambda: not indexed._core.feeder._thread.is_alive())
