@@ -19,11 +19,11 @@ from harkback.models.lazy import BackgroundLoader
 from harkback.models.loading import require_prepared
 from harkback.models.protocols import Embedder
 from harkback.models.spec import ModelSpec
-from harkback.storage.database import Database
+from harkback.storage import Database, RecordRow, read_space
 from harkback.storage.tables import vectors
 from harkback.storage.tables.chunks import load_chunks
-from harkback.storage.tables.records import RecordRow, load_versions
-from harkback.storage.tables.spaces import changing, read_space
+from harkback.storage.tables.records import load_versions
+from harkback.storage.tables.spaces import changing
 from harkback.storage.tables.vectors import EmbedderRow
 
 Progress = Callable[[int, int], object]

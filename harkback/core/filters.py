@@ -13,7 +13,8 @@ from harkback.core import validation
 from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import InvalidInputError
-from harkback.storage.selection import Scope, Sql, all_of, any_of, has_facet, is_in, of_chat
+from harkback.storage import Scope, Sql, all_of
+from harkback.storage.selection import any_of, has_facet, is_in, of_chat
 
 
 class Selection(TypedDict, total=False):

@@ -18,7 +18,7 @@ from harkback.core.details import (
     tool_calls,
 )
 from harkback.core.results import Record, record_fields
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 UNFINISHED_STATUSES = ("pending", "awaiting_confirmation", "running")
 TOOL_STATUSES = (*UNFINISHED_STATUSES, "success", "error", "timeout", "cancelled", "denied")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from harkback.core import validation
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 # Tool arguments are often JSON inside JSON, where a line feed is still a backslash and an n.
 # A terminal's colour codes and a URL's escapes end in letters too.

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from harkback.core.validation import from_stored_time, optional_time
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 
 class Result:

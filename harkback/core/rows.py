@@ -7,7 +7,8 @@ from harkback.core import validation
 from harkback.core.kinds import checked_details
 from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError
-from harkback.storage.tables.records import RecordRow, to_json
+from harkback.storage import RecordRow
+from harkback.storage.tables.records import to_json
 from harkback.storage.tables.spaces import wall_clock
 
 _TOOL_FIELDS = ("tool_calls", "tool_call_id", "status", "duration_ms")

@@ -8,10 +8,9 @@ from harkback.core.embedding import Embedding
 from harkback.core.redaction import Redactor
 from harkback.core.writer import Writer, analyse
 from harkback.indexes.vector.feeder import VectorFeeder
-from harkback.storage.database import Database, Transaction
+from harkback.storage import Database, RecordRow, Space, Transaction, read_space
 from harkback.storage.interrupts import interruptible
-from harkback.storage.tables.records import RecordRow
-from harkback.storage.tables.spaces import Space, changing, read_space
+from harkback.storage.tables.spaces import changing
 
 # A scope of up to this many chunks is searched in memory, and needs no vector index.
 MAX_CACHED_CHUNKS = 50_000

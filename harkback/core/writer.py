@@ -13,18 +13,15 @@ from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.chunking import chunk_spans
 from harkback.indexes.text.passages import PLACEHOLDERS, passage, searched_text
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql, all_of, equals, in_session
+from harkback.storage import RecordRow, Space, Sql, Transaction, all_of, equals, in_session
 from harkback.storage.tables.chunks import ChunkRow, chunks_of, insert_chunks
 from harkback.storage.tables.records import (
-    RecordRow,
     close_version,
     first_record,
     insert_records,
     next_position,
 )
 from harkback.storage.tables.sessions import touch_session
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import load_vectors, queue_vectors, save_vectors
 
 # Tool output is bulky and seldom asked for by meaning. Its later chunks get keywords only.

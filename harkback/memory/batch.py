@@ -16,9 +16,10 @@ from harkback.core.rows import common_fields, memory_row, message_row
 from harkback.core.writer import Writer, analyse
 from harkback.indexes.text.passages import NO_TEXT, NOT_INDEXED
 from harkback.memory.store import Store, core_of
+from harkback.storage import RecordRow, Scope, Sql, all_of, equals, in_session
 from harkback.storage.interrupts import interruptible
-from harkback.storage.selection import Scope, Sql, all_of, equals, in_session, key_under
-from harkback.storage.tables.records import RecordRow, select_records
+from harkback.storage.selection import key_under
+from harkback.storage.tables.records import select_records
 
 
 class NewRecord:

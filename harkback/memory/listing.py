@@ -14,8 +14,8 @@ from harkback.memory import lookup
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.maintenance.optimize import scoped_stats
 from harkback.memory.store import Store, core_of
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of, key_under
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
+from harkback.storage.selection import key_under
 from harkback.storage.tables import sessions as table
 from harkback.storage.tables.records import (
     count_kinds,
@@ -23,7 +23,6 @@ from harkback.storage.tables.records import (
     page_of_records,
     select_values,
 )
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import count_pending
 
 

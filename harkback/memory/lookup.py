@@ -6,10 +6,9 @@ from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Version
 from harkback.core.state import Core
 from harkback.errors import InvalidInputError, NotFoundError
-from harkback.storage.database import Transaction
-from harkback.storage.selection import NEWEST, NEWEST_FIRST, Scope, Sql, all_of, equals
-from harkback.storage.tables.records import RecordRow, first_record, page_of_records, select_records
-from harkback.storage.tables.spaces import Space
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals
+from harkback.storage.selection import NEWEST, NEWEST_FIRST
+from harkback.storage.tables.records import first_record, page_of_records, select_records
 
 
 def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:

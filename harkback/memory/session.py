@@ -20,7 +20,7 @@ from harkback.memory.kinds.tools import Tools
 from harkback.memory.kinds.traces import Traces
 from harkback.memory.kinds.window import Budget, Window, fit_window
 from harkback.retrieval.results import Hits
-from harkback.storage.selection import Sql
+from harkback.storage import Sql
 
 _IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "key"))
 

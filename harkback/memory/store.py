@@ -41,8 +41,8 @@ from harkback.retrieval.query.embedder import QueryEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
 from harkback.retrieval.request import RecallOptions, recall_request
 from harkback.retrieval.results import Hits
+from harkback.storage import Transaction
 from harkback.storage.backends import open_database
-from harkback.storage.database import Transaction
 from harkback.storage.tables.vectors import write_embedder
 
 

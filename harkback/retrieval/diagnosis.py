@@ -8,10 +8,8 @@ from harkback.core.validation import MAX_K, from_stored_time
 from harkback.retrieval.pipeline import Pipeline, to_hit
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import Explanation, Hit
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.records import select_versions
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import count_pending
 
 Stage = Literal[

@@ -26,11 +26,9 @@ from harkback.retrieval.ranking.ranker import Ranker
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import Hit, Hits, RankedRecord, SearchResult
 from harkback.retrieval.snippets import snippet
-from harkback.storage.database import Transaction
-from harkback.storage.selection import all_of
+from harkback.storage import RecordRow, Space, Transaction, all_of
 from harkback.storage.tables.ranking import neighbouring_versions
-from harkback.storage.tables.records import RecordRow, load_versions
-from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.records import load_versions
 from harkback.storage.tables.vectors import read_embedder
 
 

@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 from harkback.indexes.keyword.bm25 import Floats, Matches, Postings, Statistics
 from harkback.indexes.vector.cosine import cosines
 from harkback.retrieval.query.cues import Cues
-from harkback.storage.database import Row, Transaction
+from harkback.storage import Transaction
+from harkback.storage.database import Row
 from harkback.storage.tables.ranking import RankingRow, load_for_ranking
 from harkback.storage.tables.vectors import load_vectors
 

@@ -13,8 +13,7 @@ from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.validation import Moment
 from harkback.errors import InvalidInputError
 from harkback.indexes.text.analysis import query_terms
-from harkback.storage.selection import Scope, Sql, all_of
-from harkback.storage.tables.spaces import Space
+from harkback.storage import Scope, Space, Sql, all_of
 
 Mode = Literal["hybrid", "keyword", "vector"]
 

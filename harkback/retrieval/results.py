@@ -11,7 +11,7 @@ from harkback.core.results import Record
 from harkback.indexes.keyword.bm25 import Statistics
 from harkback.retrieval.query.cues import Cues
 from harkback.retrieval.request import Request
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql
+from harkback.storage import Space, Sql, Transaction
 from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column, integer_columns
-from harkback.storage.tables.spaces import Space
 
 _BATCH = 2000
 

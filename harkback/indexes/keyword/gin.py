@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql
+from harkback.storage import Space, Sql, Transaction
 from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column, integer_columns
-from harkback.storage.tables.spaces import Space
 
 # The same index as in the migration. Every search reads the pending list, so it is kept short.
 _CREATE = """

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from harkback.indexes.keyword import fts5, gin
-from harkback.storage.database import Transaction
+from harkback.storage import Space, Transaction
 from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column
-from harkback.storage.tables.spaces import Space
 
 
 class KeywordIndex(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from harkback.indexes.text.chunking import chunk_spans
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 
 def passage(chunk: str, author: str | None = None, title: str | None = None) -> str:

@@ -11,9 +11,9 @@ from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.vector.index import open_table, table_name, tables_of, verify_table
 from harkback.indexes.vector.lance import ROWS_PER_FILE
 from harkback.indexes.vector.tables import TableInUseError, VectorIndexError
-from harkback.storage.database import Database, LockHeldError, Row
+from harkback.storage import Database, Space, read_space
+from harkback.storage.database import LockHeldError, Row
 from harkback.storage.tables.index_state import IndexState, read_index_state, write_index_state
-from harkback.storage.tables.spaces import Space, read_space
 from harkback.storage.tables.vectors import count_vectors, unpack
 
 BATCH = ROWS_PER_FILE

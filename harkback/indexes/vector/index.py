@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from harkback.indexes.vector.lance import LanceTables
 from harkback.indexes.vector.tables import VectorIndexError, VectorTable, VectorTables
-from harkback.storage.database import Database, Transaction
+from harkback.storage import Database, Space, Transaction
 from harkback.storage.sqlite.database import SqliteDatabase
 from harkback.storage.tables.index_state import IndexState
 from harkback.storage.tables.ranking import embedded_since
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import stream_vectors
 
 # Scanning this many vectors in SQL takes about as long as importing LanceDB.

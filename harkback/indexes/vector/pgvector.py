@@ -14,10 +14,10 @@ from psycopg.errors import LockNotAvailable
 
 from harkback.errors import StoreError
 from harkback.indexes.vector.tables import TableInUseError, VectorIndexError
+from harkback.storage import Sql
 from harkback.storage.postgres.database import PostgresDatabase
 from harkback.storage.postgres.errors import is_corruption
 from harkback.storage.postgres.transaction import PostgresTransaction
-from harkback.storage.selection import Sql
 from harkback.storage.tables.ranking import integer_columns
 
 _PREFIX = "vector_index_"

@@ -32,13 +32,12 @@ from harkback.memory.deleting.targets import (
     pick_details,
     require_criteria,
 )
-from harkback.storage.database import Transaction
+from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import AuditRow, add_entry, find_entry
 from harkback.storage.tables.chunks import chunks_of, delete_chunks
 from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.sessions import all_sessions, load_sessions
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.tombstones import Tombstones
 
 _BATCH = 2000

@@ -8,11 +8,10 @@ from harkback.core.state import Core
 from harkback.errors import NotFoundError
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
 from harkback.memory.deleting.targets import Picks, Target, pick_details
-from harkback.storage.database import Transaction
+from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import add_entry, find_entry
 from harkback.storage.tables.sessions import all_sessions, find_session, load_sessions
-from harkback.storage.tables.spaces import Space
 
 
 def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:

@@ -9,10 +9,9 @@ from harkback.core.results import Result
 from harkback.core.state import Core
 from harkback.core.validation import from_stored_time
 from harkback.memory.deleting.targets import Picks
-from harkback.storage.database import Transaction
+from harkback.storage import Space, Transaction
 from harkback.storage.tables.audit import AuditRow, list_entries
 from harkback.storage.tables.sessions import load_sessions
-from harkback.storage.tables.spaces import Space
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,10 @@ import logging
 from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.vector.index import table_name, tables_of
 from harkback.indexes.vector.tables import TableInUseError
-from harkback.storage.database import Database, LockHeldError
+from harkback.storage import Database, read_space
+from harkback.storage.database import LockHeldError
 from harkback.storage.tables.audit import set_steps_left, unfinished_erasures
-from harkback.storage.tables.spaces import read_space, space_names
+from harkback.storage.tables.spaces import space_names
 
 STEPS = 2  # `Database.rewrite`, then `Database.purge_old_snapshots`.
 READER_WAIT_SECONDS = 5.0

@@ -9,11 +9,11 @@ from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.validation import Duration, Moment, OneOrMore, require_known
 from harkback.errors import InvalidInputError, NotFoundError
 from harkback.memory import lookup
-from harkback.storage.database import Transaction
-from harkback.storage.selection import NEWEST, Scope, Sql, all_of, key_under, with_ids
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
+from harkback.storage.selection import NEWEST, key_under, with_ids
 from harkback.storage.tables.deletion import VersionInfo, versions_of_records
 from harkback.storage.tables.sessions import DetailsRow, SessionRow, details_history
-from harkback.storage.tables.spaces import Space, wall_clock
+from harkback.storage.tables.spaces import wall_clock
 
 
 class TargetOptions(TypedDict, total=False):

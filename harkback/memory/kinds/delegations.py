@@ -12,7 +12,7 @@ from harkback.core.validation import Moment
 from harkback.core.writer import analyse
 from harkback.errors import ConflictError
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 from harkback.storage.tables.sessions import DetailsRow, add_details, find_session, touch_session
 
 

@@ -16,10 +16,10 @@ from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.deleting.targets import Target
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.retrieval.results import Hits
-from harkback.storage.database import Transaction
-from harkback.storage.selection import all_of, key_under
-from harkback.storage.tables.records import RecordRow, select_values
-from harkback.storage.tables.spaces import Space, wall_clock
+from harkback.storage import RecordRow, Space, Transaction, all_of
+from harkback.storage.selection import key_under
+from harkback.storage.tables.records import select_values
+from harkback.storage.tables.spaces import wall_clock
 
 
 class FilesView:

@@ -17,9 +17,9 @@ from harkback.errors import InvalidInputError
 from harkback.memory import lookup
 from harkback.memory.kinds.similarity import closest, near_duplicates, title_scorer
 from harkback.retrieval.results import Hits
-from harkback.storage.selection import NEWEST_FIRST, Scope, Sql, all_of, equals, in_session
+from harkback.storage import RecordRow, Scope, Space, Sql, all_of, equals, in_session
+from harkback.storage.selection import NEWEST_FIRST
 from harkback.storage.tables.records import (
-    RecordRow,
     checksum,
     first_record,
     load_versions,
@@ -27,7 +27,6 @@ from harkback.storage.tables.records import (
     select_records,
     select_values,
 )
-from harkback.storage.tables.spaces import Space
 
 _STATUSES = ("active", "inactive", "all")
 

@@ -7,8 +7,8 @@ from harkback.core.results import Imported
 from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse
 from harkback.errors import ConflictError, InvalidInputError
-from harkback.storage.selection import all_of, equals, in_session
-from harkback.storage.tables.records import RecordRow, select_records, select_values
+from harkback.storage import RecordRow, all_of, equals, in_session
+from harkback.storage.tables.records import select_records, select_values
 from harkback.storage.tables.sessions import find_session
 from harkback.storage.tables.tombstones import Tombstones
 

@@ -11,7 +11,7 @@ from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 # Recall's weight for low-rated answers. At 0.5, the top hit falls to about twelfth place.
 _WEIGHT_OF_SCORE = {1: 0.5, 2: 0.75}

@@ -9,10 +9,8 @@ from harkback.core import validation
 from harkback.core.filters import checked_scope
 from harkback.core.state import Core
 from harkback.memory import lookup
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of, equals, in_session
-from harkback.storage.tables.records import RecordRow, first_record, stream_records
-from harkback.storage.tables.spaces import Space
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals, in_session
+from harkback.storage.tables.records import first_record, stream_records
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from harkback.errors import HarkbackError
 from harkback.indexes.text.analysis import query_terms
 from harkback.retrieval.request import Ranking
 from harkback.retrieval.results import Hits
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, all_of, with_ids
+from harkback.storage import RecordRow, Scope, Transaction, all_of
+from harkback.storage.selection import with_ids
 from harkback.storage.tables.chunks import chunks_of
-from harkback.storage.tables.records import RecordRow, select_records
+from harkback.storage.tables.records import select_records
 from harkback.storage.tables.vectors import load_vectors
 
 _CANDIDATES = 8

@@ -14,10 +14,9 @@ from harkback.core.writer import Writer, analyse
 from harkback.memory.kinds.messages import append_messages
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.kinds.tools import exchanges
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql, all_of, equals, with_ids
-from harkback.storage.tables.records import RecordRow, select_records, select_values
-from harkback.storage.tables.spaces import Space
+from harkback.storage import RecordRow, Space, Sql, Transaction, all_of, equals
+from harkback.storage.selection import with_ids
+from harkback.storage.tables.records import select_records, select_values
 
 
 class _MessageRef(NamedTuple):

@@ -13,10 +13,7 @@ from harkback.core.validation import Moment
 from harkback.core.writer import analyse
 from harkback.errors import NotFoundError
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql
-from harkback.storage.tables.records import RecordRow
-from harkback.storage.tables.spaces import Space
+from harkback.storage import RecordRow, Space, Sql, Transaction
 
 _CALLS_AND_RESULTS = Sql("r.details <> '{}'")
 

@@ -8,7 +8,7 @@ from harkback.core.kinds import TraceStep, as_kind, checked_details
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 _OUTCOMES = {"success": "succeeded", "error": "failed"}
 

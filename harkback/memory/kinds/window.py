@@ -12,7 +12,7 @@ from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError
 from harkback.memory.kinds import chat_formats
 from harkback.memory.kinds.tools import Exchange, exchanges
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 # The role and the delimiters that a chat template puts around each message.
 _FRAME_TOKENS = 4

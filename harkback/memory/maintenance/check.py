@@ -13,14 +13,14 @@ from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.vector.index import tables_of, verify_table
 from harkback.indexes.vector.tables import VectorIndexError
 from harkback.memory.deleting.scrubbing import remove_old_indexes, scrub
-from harkback.storage import consistency
-from harkback.storage.database import Database, Row, Transaction
+from harkback.storage import Database, RecordRow, Transaction, consistency, read_space
+from harkback.storage.database import Row
 from harkback.storage.selection import facets
 from harkback.storage.tables.audit import unfinished_erasures
 from harkback.storage.tables.chunks import chunks_of
 from harkback.storage.tables.index_state import read_index_state
-from harkback.storage.tables.records import RecordRow, checksum, load_versions
-from harkback.storage.tables.spaces import next_change, read_space, space_names
+from harkback.storage.tables.records import checksum, load_versions
+from harkback.storage.tables.spaces import next_change, space_names
 
 _T = TypeVar("_T")
 _FROM_BACKUP = "Restore it from a backup, or erase it."

@@ -11,12 +11,11 @@ from harkback.core.results import Result
 from harkback.errors import InvalidInputError, StoreError
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.vector.feeder import VectorFeeder
-from harkback.storage import table_copy
+from harkback.storage import Database, Transaction, read_space, table_copy
 from harkback.storage.backends import open_database, store_exists
-from harkback.storage.database import Database, Transaction
 from harkback.storage.sqlite import backup
 from harkback.storage.sqlite.database import SqliteDatabase
-from harkback.storage.tables.spaces import read_space, space_names
+from harkback.storage.tables.spaces import space_names
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,12 +17,10 @@ from harkback.memory.sessions.info import Counts, SessionInfo, describe, require
 from harkback.memory.sessions.search import SessionHits, search_sessions
 from harkback.retrieval.request import RecallOptions
 from harkback.retrieval.results import Hits
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, equals, in_session
+from harkback.storage import Scope, Space, Transaction, equals, in_session
 from harkback.storage.tables import sessions as table
 from harkback.storage.tables.records import select_records
 from harkback.storage.tables.sessions import DetailsRow
-from harkback.storage.tables.spaces import Space
 
 
 class SessionDetails(TypedDict, total=False):

@@ -7,8 +7,7 @@ from typing import Any
 from harkback.core import validation
 from harkback.core.results import Result
 from harkback.errors import NotFoundError
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope
+from harkback.storage import Scope, Space, Transaction
 from harkback.storage.tables.sessions import (
     DetailsRow,
     SessionRow,
@@ -16,7 +15,6 @@ from harkback.storage.tables.sessions import (
     count_messages,
     list_sessions,
 )
-from harkback.storage.tables.spaces import Space
 
 
 @dataclass(frozen=True, kw_only=True)

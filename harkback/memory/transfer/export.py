@@ -13,12 +13,11 @@ from harkback.core.state import Core
 from harkback.errors import InvalidInputError, StoreError
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.lines import Line
-from harkback.storage.database import Transaction
-from harkback.storage.selection import NEWEST, Scope, Sql, all_of, equals
+from harkback.storage import Scope, Space, Sql, Transaction, all_of, equals
+from harkback.storage.selection import NEWEST
 from harkback.storage.tables.audit import list_entries
 from harkback.storage.tables.records import select_records, stream_records
 from harkback.storage.tables.sessions import all_sessions, details_history
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.tombstones import Tombstones
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]

@@ -14,8 +14,8 @@ from harkback.core.kinds import KINDS, checked_details
 from harkback.core.rows import common_fields, estimated_tokens, message_details
 from harkback.errors import InvalidInputError
 from harkback.memory.sessions.handle import SessionDetails, checked_session_details
+from harkback.storage import RecordRow
 from harkback.storage.tables.audit import AuditRow
-from harkback.storage.tables.records import RecordRow
 from harkback.storage.tables.sessions import DetailsRow, SessionRow
 
 FORMAT = "harkback"

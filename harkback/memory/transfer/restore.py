@@ -17,10 +17,10 @@ from harkback.memory.transfer import lines
 from harkback.memory.transfer.export import File
 from harkback.memory.transfer.lines import Line
 from harkback.memory.transfer.reader import open_export
-from harkback.storage.selection import Scope, all_of, equals
+from harkback.storage import RecordRow, Scope, all_of, equals
 from harkback.storage.tables import sessions
 from harkback.storage.tables.audit import add_entry
-from harkback.storage.tables.records import RecordRow, close_version, first_record, next_position
+from harkback.storage.tables.records import close_version, first_record, next_position
 from harkback.storage.tables.sessions import DetailsRow, SessionRow
 from harkback.storage.tables.spaces import wall_clock
 from harkback.storage.tables.tombstones import Tombstones

@@ -17,7 +17,7 @@ from harkback.errors import InvalidInputError
 from harkback.memory.transfer.content_ids import assign_ids
 from harkback.memory.transfer.conversations import Conversation, Turn
 from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
-from harkback.storage.selection import all_of
+from harkback.storage import RecordRow, all_of
 from harkback.storage.tables import sessions
 from harkback.storage.tables.imported import (
     ImportedVersion,
@@ -25,7 +25,7 @@ from harkback.storage.tables.imported import (
     open_turns,
     sessions_of_chat,
 )
-from harkback.storage.tables.records import RecordRow, close_version, load_versions, next_position
+from harkback.storage.tables.records import close_version, load_versions, next_position
 from harkback.storage.tables.sessions import DetailsRow
 from harkback.storage.tables.tombstones import Tombstones
 

@@ -10,8 +10,9 @@ from harkback.core.rows import memory_row, message_row
 from harkback.errors import InvalidInputError
 from harkback.memory.kinds.delegations import delegation_row
 from harkback.memory.transfer.conversations import Turn
+from harkback.storage import RecordRow
 from harkback.storage.tables.imported import ImportedVersion
-from harkback.storage.tables.records import RecordRow, checksum, to_json
+from harkback.storage.tables.records import checksum, to_json
 
 
 def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:

@@ -11,11 +11,9 @@ from harkback.retrieval.candidates.in_memory import InMemorySource
 from harkback.retrieval.candidates.indexed import IndexedSource
 from harkback.retrieval.candidates.source import OpenedSource
 from harkback.retrieval.request import Request
-from harkback.storage.database import Transaction
+from harkback.storage import Scope, Space, Sql, Transaction, all_of, read_space
 from harkback.storage.interrupts import interruptible
-from harkback.storage.selection import Scope, Sql, all_of
 from harkback.storage.tables.chunks import count_chunks
-from harkback.storage.tables.spaces import Space, read_space
 
 BUDGET_BYTES = 512 * 2**20
 _ENTRY_OVERHEAD_BYTES = 8192

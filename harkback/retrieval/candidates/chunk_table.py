@@ -5,11 +5,9 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.retrieval.pool import Growing
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables import ranking
 from harkback.storage.tables.ranking import ChunkOutline
-from harkback.storage.tables.spaces import Space
 
 NOT_HERE = -1
 

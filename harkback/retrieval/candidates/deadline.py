@@ -23,12 +23,11 @@ from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, read_cues, span
 from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
 from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
-from harkback.storage.database import KEYS, Transaction, key_list
-from harkback.storage.selection import Sql, all_of
+from harkback.storage import Space, Sql, Transaction, all_of
+from harkback.storage.database import KEYS, key_list
 from harkback.storage.tables.chunks import count_chunks, joined_to_record
 from harkback.storage.tables.ranking import neighbouring_versions
 from harkback.storage.tables.records import select_versions
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import load_vectors
 
 MAX_WHOLE_CHUNKS = 3000

@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from harkback.core.filters import FILTERS, Filters
 from harkback.indexes.keyword.bm25 import Integers
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Sql, all_of
+from harkback.storage import Sql, Transaction, all_of
 from harkback.storage.tables.ranking import passing_versions
 
 _MAX_CACHED = 16

@@ -7,12 +7,10 @@ from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.pool import Candidates, Pool
 from harkback.retrieval.query.cues import read_cues
 from harkback.retrieval.request import Request
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.chunks import count_chunks
 from harkback.storage.tables.ranking import embedded_since
 from harkback.storage.tables.records import select_versions
-from harkback.storage.tables.spaces import Space
 
 # Hysteresis: a scope may grow this far past the limit before it changes to the indexed source.
 _SLACK = 1.2

@@ -19,12 +19,10 @@ from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, Cues, reach, rea
 from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
 from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql
+from harkback.storage import Scope, Space, Sql, Transaction
 from harkback.storage.tables.chunks import load_chunks
 from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.ranking import embedded_since, neighbouring_versions
-from harkback.storage.tables.spaces import Space
 
 CANDIDATES = 50
 _CANDIDATES_PER_CUE = 15

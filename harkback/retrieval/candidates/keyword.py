@@ -11,9 +11,8 @@ from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Integers, Matches, Postings, Statistics
 from harkback.indexes.keyword.index import keyword_index
 from harkback.retrieval.candidates.chunk_table import ChunkTable
-from harkback.storage.database import Transaction
+from harkback.storage import Space, Transaction
 from harkback.storage.tables.chunks import load_chunks
-from harkback.storage.tables.spaces import Space
 
 _BUDGET_BYTES = 64 * 2**20
 _ENTRY_BYTES = 500

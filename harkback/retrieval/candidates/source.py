@@ -13,8 +13,7 @@ from typing import Protocol
 
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.request import Request
-from harkback.storage.database import Transaction
-from harkback.storage.tables.spaces import Space
+from harkback.storage import Space, Transaction
 
 
 class CandidateSource(Protocol):

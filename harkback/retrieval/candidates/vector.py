@@ -12,9 +12,8 @@ from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.vector.cosine import cosines
 from harkback.retrieval.candidates.chunk_table import ChunkTable
 from harkback.retrieval.pool import Growing
-from harkback.storage.database import Transaction
+from harkback.storage import Space, Transaction
 from harkback.storage.tables.ranking import embedded_since
-from harkback.storage.tables.spaces import Space
 from harkback.storage.tables.vectors import load_vectors, stream_vectors
 
 MAX_HELD_PAST_WATERMARK = 30_000

@@ -12,7 +12,7 @@ from harkback.retrieval.context.render import (
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 _HIT_LENGTH = 1000
 _NEIGHBOUR_LENGTH = 240

@@ -16,12 +16,10 @@ from harkback.retrieval.query.embedder import DeadlineEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
 from harkback.retrieval.request import RecallOptions, recall_request
 from harkback.retrieval.results import RankedRecord
-from harkback.storage.database import Transaction
-from harkback.storage.selection import Scope, Sql, all_of, in_session
+from harkback.storage import Scope, Space, Sql, Transaction, all_of, in_session
 from harkback.storage.tables.imported import sessions_of_chat
 from harkback.storage.tables.records import first_record
 from harkback.storage.tables.sessions import find_session
-from harkback.storage.tables.spaces import Space
 
 # Messages need more relevance than memories, since some past message resembles most prompts.
 # Measured by eval/hook_silence.py.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from harkback.retrieval.query.centres import Centres
 from harkback.retrieval.query.cues import Cues, closeness
 from harkback.retrieval.results import RankedRecord, SearchResult
-from harkback.storage.tables.records import RecordRow
+from harkback.storage import RecordRow
 
 _COVERAGE_WEIGHT = 0.15
 # Each is set so that one answerable question in ten falls below it (eval/silence.py).

@@ -10,11 +10,10 @@ from harkback.core.tokens import estimate_tokens
 from harkback.retrieval.context.prompt_hook import WORTH_SHOWING
 from harkback.retrieval.context.render import Quote, render_passages
 from harkback.retrieval.snippets import snippet
-from harkback.storage.database import Transaction
-from harkback.storage.selection import NEWEST_FIRST, Scope, Sql, all_of, equals, in_session
-from harkback.storage.tables.records import RecordRow, first_record, page_of_records
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals, in_session
+from harkback.storage.selection import NEWEST_FIRST
+from harkback.storage.tables.records import first_record, page_of_records
 from harkback.storage.tables.sessions import list_sessions
-from harkback.storage.tables.spaces import Space
 
 MAX_TOKENS = 1000
 _MEMORIES_PER_PREFIX = 12
