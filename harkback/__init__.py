@@ -30,9 +30,8 @@ from harkback.retrieval.context.build import Context
 from harkback.retrieval.diagnosis import Diagnosis
 from harkback.retrieval.request import Ranking
 from harkback.retrieval.results import Explanation, Hit, Hits, LegScore
-from harkback.transcripts.api import import_transcripts
+from harkback.transcripts.api import ImportReport, Remark, import_transcripts
 from harkback.transcripts.projects import project_prefix
-from harkback.transcripts.report import ImportReport, Remark
 
 # Imported when first asked for, so that they do not slow the start of every command.
 _LATER = {

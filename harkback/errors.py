@@ -31,3 +31,13 @@ class ModelError(HarkbackError):
 
 class EmbedderMismatchError(ModelError):
     """The store's vectors come from a different embedder than the one given."""
+
+
+def shown(value: object) -> str:
+    """Format a value for an error message: short, and with no control characters."""
+    if isinstance(value, str):
+        return repr(value if len(value) <= 60 else f"{value[:60]}…")
+    small = (
+        value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e18)
+    )
+    return repr(value) if small else f"of type {type(value).__name__}"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 
 Check = Callable[[Any, str], Any]
 
@@ -34,16 +34,13 @@ def texts(value: object, field: str) -> list[str]:
 
 def flags(value: object, field: str) -> dict[str, bool]:
     given = validation.json_object(value, field)
-    return {
-        name: validation.flag(on, f"{field}[{validation.shown(name)}]")
-        for name, on in given.items()
-    }
+    return {name: validation.flag(on, f"{field}[{shown(name)}]") for name, on in given.items()}
 
 
 def segment(value: object, field: str) -> str:
     name = validation.session_name(value, field)
     if "/" in name:
-        raise InvalidInputError(f"{field} {validation.shown(name)} has a slash. Give one segment.")
+        raise InvalidInputError(f"{field} {shown(name)} has a slash. Give one segment.")
     return name
 
 
@@ -77,9 +74,7 @@ def _tool_call(given: object) -> dict[str, Any]:
     fields = validation.known_fields(_from_provider_format(given), "A tool call", _CALL_FIELDS)
     arguments = {} if fields.get("arguments") is None else fields["arguments"]
     if not isinstance(arguments, str | Mapping):
-        raise InvalidInputError(
-            f"arguments is {validation.shown(arguments)}. Pass a dictionary or JSON text."
-        )
+        raise InvalidInputError(f"arguments is {shown(arguments)}. Pass a dictionary or JSON text.")
     call = {
         "id": validation.label(fields.get("id"), "A tool call's id"),
         "name": validation.label(fields.get("name"), "A tool call's name"),

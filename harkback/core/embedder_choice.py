@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from harkback.core import validation
-from harkback.errors import EmbedderMismatchError, InvalidInputError, ModelError
+from harkback.errors import EmbedderMismatchError, InvalidInputError, ModelError, shown
 from harkback.models.lazy import Lazy
 from harkback.models.loading import load_embedder, probe
 from harkback.models.openai_embedder import OpenAIEmbedder
@@ -103,7 +103,7 @@ def _identity(embedder: Embedder, *, loadable: bool) -> EmbedderRow:
     needed = ("name", "dimensions", "embed_documents", "embed_query")
     if missing := [name for name in needed if not hasattr(embedder, name)]:
         raise InvalidInputError(
-            f"embedder is {validation.shown(embedder)}, which has no {missing[0]}. "
+            f"embedder is {shown(embedder)}, which has no {missing[0]}. "
             f"Pass a model's name, or an object with {', '.join(needed)}."
         )
     return EmbedderRow(

@@ -19,6 +19,7 @@ from harkback.core.details import (
 )
 from harkback.core.results import Record, record_fields
 from harkback.storage import RecordRow
+from harkback.storage.tables.records import to_json
 
 UNFINISHED_STATUSES = ("pending", "awaiting_confirmation", "running")
 TOOL_STATUSES = (*UNFINISHED_STATUSES, "success", "error", "timeout", "cancelled", "denied")
@@ -215,3 +216,8 @@ def as_kind(kind: type[Kind], row: RecordRow) -> Kind:
 
 def typed_record(row: RecordRow) -> Record:
     return as_kind(spec_of(row).cls, row)
+
+
+def arguments_text(call: Mapping[str, Any]) -> str:
+    arguments = call["arguments"]
+    return arguments if isinstance(arguments, str) else to_json(arguments)

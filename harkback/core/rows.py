@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from harkback.core import validation
-from harkback.core.kinds import checked_details
+from harkback.core.kinds import arguments_text, checked_details
 from harkback.core.tokens import estimate_tokens
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.storage import RecordRow
-from harkback.storage.tables.records import to_json
 from harkback.storage.tables.spaces import wall_clock
 
 _TOOL_FIELDS = ("tool_calls", "tool_call_id", "status", "duration_ms")
@@ -50,7 +49,7 @@ def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FI
 def message_rows(session: str, messages: object, known: Iterable[str]) -> list[RecordRow]:
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
         raise InvalidInputError(
-            f"messages is {validation.shown(messages)}. Pass a list such as [{{'text': ...}}]."
+            f"messages is {shown(messages)}. Pass a list such as [{{'text': ...}}]."
         )
     rows = []
     for number, message in enumerate(messages):
@@ -86,11 +85,6 @@ def message_texts(row: RecordRow) -> list[str]:
     for call in row.details.get("tool_calls", ()):
         texts += [call["name"], arguments_text(call)]
     return texts
-
-
-def arguments_text(call: Mapping[str, Any]) -> str:
-    arguments = call["arguments"]
-    return arguments if isinstance(arguments, str) else to_json(arguments)
 
 
 def memory_row(session: object, given: Mapping[str, object]) -> RecordRow:

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 
 MAX_TEXT_LENGTH = 10_000_000
 MAX_QUERY_LENGTH = 20_000
@@ -37,16 +37,6 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _DURATION = re.compile(r"([0-9]{1,8})([smhdw])")
 _LONGEST_DURATION = timedelta(days=365_000)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-
-
-def shown(value: object) -> str:
-    """Format a value for an error message: short, and with no control characters."""
-    if isinstance(value, str):
-        return repr(value if len(value) <= 60 else f"{value[:60]}…")
-    small = (
-        value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e18)
-    )
-    return repr(value) if small else f"of type {type(value).__name__}"
 
 
 def text(

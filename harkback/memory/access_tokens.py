@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from harkback.core import validation
 from harkback.core.results import Result
-from harkback.errors import InvalidInputError, NotFoundError
+from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.memory.store import Store, core_of
 from harkback.storage.tables import access_tokens as table
 from harkback.storage.tables.access_tokens import TokenRow
@@ -66,7 +66,7 @@ class Tokens:
             row = table.revoke_token(tx, id, wall_clock())
         if row is None:
             raise NotFoundError(
-                f"There is no token {validation.shown(id)}. `harkback token list` shows their ids."
+                f"There is no token {shown(id)}. `harkback token list` shows their ids."
             )
         return _token(row)
 

@@ -5,7 +5,7 @@ from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Version
 from harkback.core.state import Core
-from harkback.errors import InvalidInputError, NotFoundError
+from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals
 from harkback.storage.selection import NEWEST, NEWEST_FIRST
 from harkback.storage.tables.records import first_record, page_of_records, select_records
@@ -21,8 +21,7 @@ def require(tx: Transaction, id: object, where: Sql, what: str) -> RecordRow:
 
 def missing(what: str, id: object) -> NotFoundError:
     return NotFoundError(
-        f"There is no {what} {validation.shown(id)} here. Check the id, or restore it if it was "
-        "forgotten."
+        f"There is no {what} {shown(id)} here. Check the id, or restore it if it was forgotten."
     )
 
 
@@ -31,7 +30,7 @@ def get(core: Core, id: object, scope: Scope) -> Record:
         row = require(tx, id, all_of(scope.contains(space), scope.current()), "record")
         if row.expires_at is not None and row.expires_at <= scope.moment(space):
             raise NotFoundError(
-                f"The memory {validation.shown(id)} is inactive: it has expired or been "
+                f"The memory {shown(id)} is inactive: it has expired or been "
                 "deactivated. Read it with `memories.get` or `history`, or activate it."
             )
     return typed_record(row)

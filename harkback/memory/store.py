@@ -16,7 +16,7 @@ from harkback.core.redaction import Redactor
 from harkback.core.results import Imported, Record, Stats, Version
 from harkback.core.state import Core
 from harkback.core.validation import Moment, OneOrMore
-from harkback.errors import InvalidInputError, ModelError
+from harkback.errors import InvalidInputError, ModelError, shown
 from harkback.indexes.vector.feeder import VectorFeeder
 from harkback.memory import lookup
 from harkback.memory.deleting import erasing, forgetting
@@ -341,5 +341,5 @@ class Store:
 def core_of(store: object) -> Core:
     """Return a Store's core, for Harkback's own modules. Front ends never call this."""
     if not isinstance(store, Store):
-        raise InvalidInputError(f"store is {validation.shown(store)}. Pass an open Store.")
+        raise InvalidInputError(f"store is {shown(store)}. Pass an open Store.")
     return store._core

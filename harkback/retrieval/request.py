@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from harkback.core import validation
 from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.validation import Moment
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.indexes.text.analysis import query_terms
 from harkback.storage import Scope, Space, Sql, all_of
 
@@ -96,7 +96,7 @@ def recall_request(
     scope, filters = checked_selection(options, RecallOptions.__annotations__)
     ranking, now = options.get("ranking"), options.get("now")
     if not isinstance(ranking, Ranking | None):
-        raise InvalidInputError(f"ranking is {validation.shown(ranking)}. Pass a harkback.Ranking.")
+        raise InvalidInputError(f"ranking is {shown(ranking)}. Pass a harkback.Ranking.")
     return Request(
         validation.text(query, "query", validation.MAX_QUERY_LENGTH),
         scope,

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import lru_cache, partial
 from itertools import islice
 
-from harkback.core import validation
+from harkback.errors import shown
 from harkback.memory.transfer.sync import OnRemark
 from harkback.textio import decode_blocks
 from harkback.textio.json_stream import Entry, JsonStream
@@ -75,7 +75,7 @@ class Document:
             if not self._has_bad_time:
                 self.error(
                     line,
-                    f"The time {validation.shown(value)} cannot be read: {error}. Such turns take "
+                    f"The time {shown(value)} cannot be read: {error}. Such turns take "
                     "the time of the one before. Write times as ISO 8601.",
                 )
             self._has_bad_time = True

@@ -13,9 +13,9 @@ from harkback.memory.transfer.reader import ExportReader, open_export
 from harkback.memory.transfer.restore import checked_prefix, restore
 from harkback.memory.transfer.sync import ImportRun, OnRemark
 from harkback.transcripts import own_output
+from harkback.transcripts.api import ImportReport, Remark
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import detection, notes
-from harkback.transcripts.report import ImportReport, Remark
 from harkback.transcripts.sources import Source, Sources, checked_inputs, name_of, seekable
 
 _COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")

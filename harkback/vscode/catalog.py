@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harkback.core.results import Result
-from harkback.core.validation import shown
-from harkback.errors import InvalidInputError, NotFoundError
+from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.textio.json_values import Json, obj
 from harkback.vscode import backups, files, index, locations, sessions
 from harkback.vscode.locations import Workspace

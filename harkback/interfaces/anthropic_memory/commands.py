@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from harkback.core import validation
-from harkback.errors import ConflictError, InvalidInputError
+from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.interfaces.anthropic_memory.scratchpad import ROOT, Scratchpad
 
 _LEVELS_LISTED = 2
@@ -82,7 +82,7 @@ def _text(command: object, field: str) -> str:
 def _path(command: object, field: str, *, may_be_root: bool = False) -> str:
     given = _text(command, field)
     if not f"{given}/".startswith(f"{ROOT}/"):
-        raise InvalidInputError(f"{field} is {validation.shown(given)}. Start it with {ROOT}/.")
+        raise InvalidInputError(f"{field} is {shown(given)}. Start it with {ROOT}/.")
     path = "/".join(name for name in given.removeprefix(ROOT).split("/") if name not in ("", "."))
     if not (path or may_be_root):
         raise InvalidInputError(f"{field} is {ROOT} itself. Name a file or folder inside it.")
@@ -116,7 +116,7 @@ def _require_once(text: str, old: str, file: str) -> None:
         if lines
         else f"does not occur in {file}. View the file, and quote it exactly"
     )
-    raise ConflictError(f"No replacement was performed: old_str {validation.shown(old)} {problem}.")
+    raise ConflictError(f"No replacement was performed: old_str {shown(old)} {problem}.")
 
 
 def _listing(given: str, folder: str, texts: dict[str, str]) -> list[str]:

@@ -10,9 +10,8 @@ from typing import Any, Literal
 import click
 
 from harkback import Store
-from harkback.core import validation
 from harkback.core.location import store_exists
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.connect.stores import locate
 
 Command = Callable[..., None]
@@ -132,7 +131,7 @@ def _parse_metadata(
                 raise ValueError("no = in it")
         except (ValueError, RecursionError) as error:
             raise InvalidInputError(
-                f"--metadata {validation.shown(item)} cannot be read ({error}). "
+                f"--metadata {shown(item)} cannot be read ({error}). "
                 "Give KEY=TEXT, or a JSON object such as '{\"page\": 3}'."
             ) from None
     return metadata if items else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from harkback.core import validation
 from harkback.core.validation import covers
+from harkback.errors import shown
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.tokens import GRANTS
@@ -62,7 +63,7 @@ class Access:
     def _outside(self, field: str, name: str) -> HttpError:
         return HttpError(
             403,
-            f"{field} {validation.shown(name)} is outside this token's prefix. "
+            f"{field} {shown(name)} is outside this token's prefix. "
             f"Use {self.prefix!r}, or a name that starts with {f'{self.prefix}/'!r}.",
         )
 

@@ -9,13 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from harkback.core import validation
 from harkback.errors import (
     ConflictError,
     HarkbackError,
     InvalidInputError,
     NotFoundError,
     StoreBusyError,
+    shown,
 )
 from harkback.interfaces.http.logs import without_message
 
@@ -103,7 +103,7 @@ def _invalid(error: RequestValidationError) -> HttpError:
             problems.pop(steps[:-1], None)
         problems.setdefault(steps, _JSON_WORDING.get(problem["type"], problem["msg"]))
     named = [
-        f"{validation.shown('.'.join(steps)) if steps else 'The body'}: {what}."
+        f"{shown('.'.join(steps)) if steps else 'The body'}: {what}."
         for steps, what in problems.items()
     ][:_MAX_PROBLEMS_LISTED]
     return HttpError(422, " ".join([*named, "See /openapi.json."]))

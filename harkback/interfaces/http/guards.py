@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterable
 from starlette.datastructures import Headers
 from starlette.requests import Request
 
-from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.http.errors import HttpError
 
 BODY_IDLE_TIMEOUT_SECONDS = 30
@@ -31,7 +30,7 @@ class Hosts:
         if not self._is_ours(_name_in(host)):
             raise HttpError(
                 421,
-                f"This server does not answer to the host {validation.shown(host)}. "
+                f"This server does not answer to the host {shown(host)}. "
                 "Use its address, or start it with --allow-host NAME.",
             )
         if origin is not None:
@@ -59,7 +58,7 @@ def _allowed_name(given: str) -> str:
     if name := _name_in(given.lower()):
         return name
     raise InvalidInputError(
-        f"{validation.shown(given)} is not a host's name. Give one such as memory.example.com."
+        f"{shown(given)} is not a host's name. Give one such as memory.example.com."
     )
 
 

@@ -15,7 +15,7 @@ import uvicorn
 
 from harkback import Store
 from harkback.core import validation
-from harkback.errors import InvalidInputError, ModelError, StoreError
+from harkback.errors import InvalidInputError, ModelError, StoreError, shown
 from harkback.interfaces.http.access import Authenticator
 from harkback.interfaces.http.app import build_app
 from harkback.interfaces.http.errors import RETRY_SOON, HttpError
@@ -137,7 +137,7 @@ def _bound_socket(host: str, port: int, stack: ExitStack) -> socket.socket:
         bound.bind(address)
     except (OSError, UnicodeError) as error:
         raise InvalidInputError(
-            f"Cannot listen on {validation.shown(host)}, port {port}: "
+            f"Cannot listen on {shown(host)}, port {port}: "
             f"{getattr(error, 'strerror', error)}. Choose another --host or --port."
         ) from error
     return bound

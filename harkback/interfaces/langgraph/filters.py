@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 
 Predicate = Callable[[Any], bool]
 
@@ -45,9 +45,7 @@ def _comparison(name: str, operand: Any) -> Predicate:
     if name not in _ORDERINGS:
         return lambda value: bool(value == operand) == (name == "$eq")
     if not isinstance(operand, int | float | str):
-        raise InvalidInputError(
-            f"{name} is given {validation.shown(operand)}. Give a number or text."
-        )
+        raise InvalidInputError(f"{name} is given {shown(operand)}. Give a number or text.")
     is_ordered = _ORDERINGS[name]
 
     def test(value: Any) -> bool:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from langgraph.store.base import InvalidNamespaceError, MatchCondition
 
 from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 
 Namespace = tuple[str, ...]
 
@@ -39,7 +39,7 @@ class Names:
         for label in validation.items(namespace, "namespace"):
             if not isinstance(label, str) or not label or "." in label:
                 raise NamespaceError(
-                    f"The namespace label {validation.shown(label)} is not allowed. "
+                    f"The namespace label {shown(label)} is not allowed. "
                     "Use strings that are not empty and have no dot."
                 )
         segments = [*self.prefixes, *map(_segment, namespace)]
@@ -52,7 +52,7 @@ class Names:
 
 def stored_key(key: str) -> str:
     if not isinstance(key, str):
-        raise InvalidInputError(f"key is {validation.shown(key)}. Pass a string.")
+        raise InvalidInputError(f"key is {shown(key)}. Pass a string.")
     return validation.label(_escaped(_FORBIDDEN_IN_KEYS, key), "key")
 
 

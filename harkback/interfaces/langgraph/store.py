@@ -17,7 +17,7 @@ from langgraph.store.base import (
 
 from harkback import AsyncStore, Hit, Record, Store
 from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.langgraph import items, operations
 from harkback.interfaces.langgraph.names import Names, NamespaceError, stored_key
 from harkback.memory.asynchronous.store import worker_of
@@ -92,7 +92,7 @@ class HarkbackStore(BaseStore):
             return operations.namespaces(store, self._names, op)
         if isinstance(op, PutOp):
             return None
-        raise InvalidInputError(f"An operation is {validation.shown(op)}. Pass one of LangGraph's.")
+        raise InvalidInputError(f"An operation is {shown(op)}. Pass one of LangGraph's.")
 
     def _search_item(self, record: Record) -> SearchItem:
         return SearchItem(

@@ -10,7 +10,7 @@ from typing import Any
 
 from harkback import Message
 from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.memory.batch import NewRecord, new_message
 
 FIELD = "openai_agents"
@@ -28,7 +28,7 @@ _MAX_STRINGS_LENGTH = validation.MAX_JSON_LENGTH // 2  # Leaves half of the meta
 
 def to_message(session: str, given: object) -> NewRecord:
     if not isinstance(given, Mapping):
-        raise InvalidInputError(f"An item is {validation.shown(given)}. Pass a dictionary.")
+        raise InvalidInputError(f"An item is {shown(given)}. Pass a dictionary.")
     item = validation.json_value(given, "An item", _MAX_ITEM_LENGTH)
     message = _role_and_tool_fields(item)
     kept: dict[str, Any] = {"item": item}

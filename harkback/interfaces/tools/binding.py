@@ -6,7 +6,7 @@ from typing import Self
 from harkback import Store
 from harkback.core import validation
 from harkback.core.validation import covers
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 
 # With fewer tokens, one heading and the lines around it might not fit.
 _MIN_TOKENS, _MAX_TOKENS = 500, 1_000_000
@@ -24,7 +24,7 @@ class Binding:
     @classmethod
     def checked(cls, store: object, prefix: object, session: object, max_tokens: object) -> Self:
         if not isinstance(store, Store):
-            raise InvalidInputError(f"store is {validation.shown(store)}. Pass an open Store.")
+            raise InvalidInputError(f"store is {shown(store)}. Pass an open Store.")
         validation.prefixes(prefix)
         names = tuple(dict.fromkeys(_prefix(name) for name in validation.labels(prefix, "prefix")))
         budget = validation.whole_number(max_tokens, "max_tokens", _MIN_TOKENS, _MAX_TOKENS)
@@ -56,7 +56,7 @@ class Binding:
 
     def _outside(self, field: str, name: str) -> InvalidInputError:
         return InvalidInputError(
-            f"{field} {validation.shown(name)} is outside this memory. Leave it out, or use one of "
+            f"{field} {shown(name)} is outside this memory. Leave it out, or use one of "
             f"these, or a name under one: {', '.join(self.prefixes or ())}."
         )
 

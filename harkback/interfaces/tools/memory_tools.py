@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from harkback import Store
 from harkback.core import validation
-from harkback.errors import HarkbackError, InvalidInputError, NotFoundError
+from harkback.errors import HarkbackError, InvalidInputError, NotFoundError, shown
 from harkback.interfaces.tools import definitions, rendering
 from harkback.interfaces.tools.arguments import checked_arguments
 from harkback.interfaces.tools.binding import Binding
@@ -110,7 +110,7 @@ class MemoryTools:
         if name not in self:
             state = " This memory is read-only." if self._read_only else ""
             raise InvalidInputError(
-                f"There is no tool {validation.shown(name)}.{state} Use: {', '.join(self._tools)}."
+                f"There is no tool {shown(name)}.{state} Use: {', '.join(self._tools)}."
             )
         tool = self._tools[name]
         try:

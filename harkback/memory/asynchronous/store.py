@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from harkback.core import validation
 from harkback.core.embedder_choice import EmbedderArgument
-from harkback.errors import InvalidInputError, StoreError
+from harkback.errors import InvalidInputError, StoreError, shown
 from harkback.memory.asynchronous.handles import (
     AsyncHandle,
     AsyncMemories,
@@ -129,7 +129,5 @@ def worker_of(store: object) -> Worker:
     if isinstance(store, AsyncStore):
         return store._worker
     if not isinstance(store, Store):
-        raise InvalidInputError(
-            f"store is {validation.shown(store)}. Pass a Store or an AsyncStore."
-        )
+        raise InvalidInputError(f"store is {shown(store)}. Pass a Store or an AsyncStore.")
     return Worker(lambda: store)

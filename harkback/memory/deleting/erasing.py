@@ -14,7 +14,7 @@ from typing import Any, cast
 
 from harkback.core import validation
 from harkback.core.state import Core
-from harkback.errors import ConflictError, InvalidInputError, StoreError
+from harkback.errors import ConflictError, InvalidInputError, StoreError, shown
 from harkback.indexes.keyword.index import keyword_index
 from harkback.memory.deleting.receipts import (
     AuditEntry,
@@ -166,5 +166,5 @@ def read_token(token: object) -> tuple[str, str, Target]:
         return validation.label(id, "token"), digest, require_criteria(target, "erase")
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InvalidInputError(
-            f"token is {validation.shown(token)}, which no plan gave. Pass a plan's whole token."
+            f"token is {shown(token)}, which no plan gave. Pass a plan's whole token."
         ) from None

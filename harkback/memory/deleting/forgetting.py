@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harkback.core import validation
 from harkback.core.state import Core
-from harkback.errors import NotFoundError
+from harkback.errors import NotFoundError, shown
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
 from harkback.memory.deleting.targets import Picks, Target, pick_details
 from harkback.storage import Space, Transaction
@@ -41,7 +41,7 @@ def restore_session(core: Core, name: str) -> Receipt:
         session = find_session(tx, space, name)
         if session is None or session.forgotten_at is None:
             raise NotFoundError(
-                f"There is no deleted session {validation.shown(name)}. Check the name. If it has "
+                f"There is no deleted session {shown(name)}. Check the name. If it has "
                 "been written to since, use restore with a session or a receipt."
             )
         picks = _forgotten_rows(tx, space, Target(session=name), session.forgotten_at)
@@ -52,7 +52,7 @@ def _time_of_forget(tx: Transaction, space: Space, receipt: str) -> int:
     entry = find_entry(tx, space, validation.label(receipt, "receipt"))
     if entry is None or entry.action != "forget":
         raise NotFoundError(
-            f"No forget has the receipt {validation.shown(receipt)}. `harkback audit` lists them."
+            f"No forget has the receipt {shown(receipt)}. `harkback audit` lists them."
         )
     return entry.at
 

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, cast
 from harkback.core import validation
 from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.validation import Duration, Moment, OneOrMore, require_known
-from harkback.errors import InvalidInputError, NotFoundError
+from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.memory import lookup
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.selection import NEWEST, key_under, with_ids
@@ -87,7 +87,7 @@ class Target:
         found = {version.id for version in whole.versions(tx, space)}
         if unknown := [id for id in self.id if id not in found]:
             raise NotFoundError(
-                f"There is no record {validation.shown(unknown[0])} here, or the other arguments "
+                f"There is no record {shown(unknown[0])} here, or the other arguments "
                 "leave it out. Nothing was changed; check the id."
             )
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harkback.core import validation
-from harkback.core.kinds import Message
-from harkback.core.rows import arguments_text
+from harkback.core.kinds import Message, arguments_text
 
 # Anthropic requires the first message to be the user's, so this precedes an assistant's.
 OPENER = "(Earlier messages are left out.)"

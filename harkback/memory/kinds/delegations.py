@@ -10,7 +10,7 @@ from harkback.core.kinds import DELEGATION_STATUSES, Delegation, as_kind, checke
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse
-from harkback.errors import ConflictError
+from harkback.errors import ConflictError, shown
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.storage import RecordRow
 from harkback.storage.tables.sessions import DetailsRow, add_details, find_session, touch_session
@@ -64,9 +64,7 @@ class Delegations:
         with self._records.core.writing(defer=defer) as writer:
             tx, space = writer.tx, writer.space
             if find_session(tx, space, child):
-                raise ConflictError(
-                    f"The session {validation.shown(child)} exists. Give another name."
-                )
+                raise ConflictError(f"The session {shown(child)} exists. Give another name.")
             writer.append([draft])
             titled = DetailsRow(valid_from=space.clock, title=title)
             add_details(tx, space, touch_session(tx, space, child), titled)
@@ -96,7 +94,7 @@ class Delegations:
             old = self._records.require(writer.tx, writer.space, id)
             if old.details["status"] != "running":
                 raise ConflictError(
-                    f"The delegation {validation.shown(id)} has {old.details['status']} already. "
+                    f"The delegation {shown(id)} has {old.details['status']} already. "
                     "Create another to try again."
                 )
             outcome = {"status": status, "summary": summary}

@@ -10,7 +10,7 @@ from harkback.core.results import Record
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse
-from harkback.errors import ConflictError, InvalidInputError, NotFoundError
+from harkback.errors import ConflictError, InvalidInputError, NotFoundError, shown
 from harkback.memory.deleting.forgetting import forget
 from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.deleting.targets import Target
@@ -57,7 +57,7 @@ class FilesView:
         row = self._records.with_key(tx, space, validation.file_path(path))
         if row is None:
             raise NotFoundError(
-                f"This session has no file {validation.shown(path)}. `ls` lists those that it has."
+                f"This session has no file {shown(path)}. `ls` lists those that it has."
             )
         return row
 
@@ -124,7 +124,7 @@ class Files(FilesView):
 
 
 def _require_once(file: RecordRow, old: str) -> None:
-    where = f"{validation.shown(old)} in {validation.shown(file.key)}"
+    where = f"{shown(old)} in {shown(file.key)}"
     first = file.text.find(old)
     if first < 0:
         raise ConflictError(f"There is no {where}. Read the file, and quote it exactly.")

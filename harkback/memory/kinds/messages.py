@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from harkback.core import validation
 from harkback.core.results import Imported
 from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse
-from harkback.errors import ConflictError, InvalidInputError
+from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.storage import RecordRow, all_of, equals, in_session
 from harkback.storage.tables.records import select_records, select_values
 from harkback.storage.tables.sessions import find_session
@@ -40,7 +39,7 @@ def _first_with_key(
     contents = [(version.role, version.text, version.details) for version in versions]
     if (row.role, row.text, row.details) not in contents:
         raise ConflictError(
-            f"The key {validation.shown(row.key)} already names another message in this session. "
+            f"The key {shown(row.key)} already names another message in this session. "
             "Use a new key for a new message."
         )
     # A retry must not reveal what a forgotten message later became.

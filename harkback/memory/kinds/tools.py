@@ -11,7 +11,7 @@ from harkback.core.results import Result
 from harkback.core.rows import message_row
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse
-from harkback.errors import NotFoundError
+from harkback.errors import NotFoundError, shown
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.storage import RecordRow, Space, Sql, Transaction
 
@@ -131,7 +131,7 @@ def _find(
                 if call["id"] == id:
                     return exchange, call
     raise NotFoundError(
-        f"No message in this session made the tool call {validation.shown(id)}. "
+        f"No message in this session made the tool call {shown(id)}. "
         "Check the id, or add the assistant's message with its tool_calls first."
     )
 

@@ -9,7 +9,7 @@ from harkback.core.kinds import Message, as_kind
 from harkback.core.results import Result
 from harkback.core.rows import message_texts
 from harkback.core.tokens import estimate_tokens
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.memory.kinds import chat_formats
 from harkback.memory.kinds.tools import Exchange, exchanges
 from harkback.storage import RecordRow
@@ -48,7 +48,7 @@ class Budget:
     ) -> None:
         if not (count_tokens is None or callable(count_tokens)):
             raise InvalidInputError(
-                f"count_tokens is {validation.shown(count_tokens)}. Pass a function of one string."
+                f"count_tokens is {shown(count_tokens)}. Pass a function of one string."
             )
         self._last = validation.optional_count(last, "last")
         self._max_tokens = validation.optional_count(max_tokens, "max_tokens")

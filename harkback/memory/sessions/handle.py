@@ -9,7 +9,7 @@ from harkback.core.filters import checked_scope
 from harkback.core.redaction import redacted_details
 from harkback.core.state import Core
 from harkback.core.validation import Moment, OneOrMore, covers
-from harkback.errors import ConflictError, InvalidInputError
+from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory.deleting import forgetting
 from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.deleting.targets import Target
@@ -79,9 +79,7 @@ class Sessions:
         """Change a session's name, and move the sessions under it too. Record ids do not change."""
         name, to = validation.session_name(name), validation.session_name(to, "to")
         if covers(name, to):
-            raise InvalidInputError(
-                f"to is {validation.shown(to)}. Give a name outside the session."
-            )
+            raise InvalidInputError(f"to is {shown(to)}. Give a name outside the session.")
         with self._core.changing() as (tx, space):
             require_session(tx, space, Scope(session=name))
             _reject_delegated(tx, space, name)
@@ -91,7 +89,7 @@ class Sessions:
                 )
                 if table.find_session(tx, space, moved):
                     raise ConflictError(
-                        f"The session {validation.shown(moved)} exists, or is deleted and not "
+                        f"The session {shown(moved)} exists, or is deleted and not "
                         "erased. Choose another name."
                     )
                 table.save_session(tx, space, session._replace(name=moved))
@@ -104,8 +102,7 @@ class Sessions:
             scope = Scope(session=validation.session_name(name))
             if require_session(tx, space, scope)[1].chat_id is None:
                 raise ConflictError(
-                    f"The session {validation.shown(name)} belongs to no chat. "
-                    "Set its chat_id first."
+                    f"The session {shown(name)} belongs to no chat. Set its chat_id first."
                 )
             table.touch_session(tx, space, name)
             return _revise(tx, space, name, {"activated_at": space.clock})
@@ -194,6 +191,5 @@ def _reject_delegated(tx: Transaction, space: Space, name: str) -> None:
     delegations = select_records(tx, in_session(space, parent, "delegation"))
     if any(row.details["name"] == segment for row in delegations):
         raise ConflictError(
-            f"{validation.shown(name)} is a delegation's child, which stays under its parent. "
-            "Move the parent."
+            f"{shown(name)} is a delegation's child, which stays under its parent. Move the parent."
         )

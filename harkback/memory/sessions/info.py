@@ -6,7 +6,7 @@ from typing import Any
 
 from harkback.core import validation
 from harkback.core.results import Result
-from harkback.errors import NotFoundError
+from harkback.errors import NotFoundError, shown
 from harkback.storage import Scope, Space, Transaction
 from harkback.storage.tables.sessions import (
     DetailsRow,
@@ -47,7 +47,7 @@ def require_session(tx: Transaction, space: Space, scope: Scope) -> tuple[Sessio
     if found := list_sessions(tx, space, scope):
         return found[0]
     raise NotFoundError(
-        f"There is no session {validation.shown(scope.session)}. Check the name, or restore it "
+        f"There is no session {shown(scope.session)}. Check the name, or restore it "
         "if it was deleted."
     )
 

@@ -12,7 +12,7 @@ from typing import Any
 from harkback.core import validation
 from harkback.core.kinds import KINDS, checked_details
 from harkback.core.rows import common_fields, estimated_tokens, message_details
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.memory.sessions.handle import SessionDetails, checked_session_details
 from harkback.storage import RecordRow
 from harkback.storage.tables.audit import AuditRow
@@ -151,9 +151,7 @@ def read_tombstones(line: Line) -> tuple[str, list[str]]:
 def _version(shared: dict[str, Any], given: Line) -> RecordRow:
     kind, weight = shared["kind"], 1.0 if given.get("weight") is None else given["weight"]
     if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight <= 1:
-        raise InvalidInputError(
-            f"weight is {validation.shown(weight)}. Use a number above 0, up to 1."
-        )
+        raise InvalidInputError(f"weight is {shown(weight)}. Use a number above 0, up to 1.")
     own: dict[str, Any] = {"details": checked_details(kind, given.get("details"))}
     if kind == "message":
         own["role"] = validation.choice(given.get("role"), "role", validation.ROLES)

@@ -12,7 +12,7 @@ from harkback.core.redaction import redacted_details
 from harkback.core.results import Imported
 from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse, key_holder
-from harkback.errors import ConflictError, InvalidInputError, ModelError
+from harkback.errors import ConflictError, InvalidInputError, ModelError, shown
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.export import File
 from harkback.memory.transfer.lines import Line
@@ -201,8 +201,8 @@ class _Restorer:
                 newest.valid_to = self._space.clock
             elif self._writer.claim_key(newest):
                 raise ConflictError(
-                    f"Another {newest.kind} has the key {validation.shown(newest.key)} in "
-                    f"{validation.shown(newest.session)}. Forget it, or import under a prefix."
+                    f"Another {newest.kind} has the key {shown(newest.key)} in "
+                    f"{shown(newest.session)}. Forget it, or import under a prefix."
                 )
         self._writer.insert(session, [analyse(row) for row in versions])
         self._writer.wanting_vectors.clear()  # They are queued in SQL, and memory stays flat.

@@ -6,7 +6,7 @@ from typing import Any
 
 from harkback.core import validation
 from harkback.core.tokens import estimate_tokens
-from harkback.errors import InvalidInputError, ModelError
+from harkback.errors import InvalidInputError, ModelError, shown
 from harkback.retrieval.context.packing import NEIGHBOURS, pack
 from harkback.retrieval.context.relevance import relevance
 from harkback.retrieval.pipeline import Pipeline
@@ -56,9 +56,7 @@ def build_context(
     if not callable(count):
         raise InvalidInputError("count_tokens must be a function from a text to its tokens' count.")
     if not isinstance(min_relevance, int | float) or not min_relevance >= 0:
-        raise InvalidInputError(
-            f"min_relevance is {validation.shown(min_relevance)}. Use 0 or more."
-        )
+        raise InvalidInputError(f"min_relevance is {shown(min_relevance)}. Use 0 or more.")
     k = min(max(budget // _TOKENS_PER_HIT, _FEWEST_HITS), _MOST_HITS)
     request = replace(request, k=k)
     result = pipeline.search(request, LoadOptions(k, neighbours=NEIGHBOURS, explain=True))

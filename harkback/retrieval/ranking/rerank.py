@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from harkback.core import validation
 from harkback.core.tokens import estimate_tokens, fitted
-from harkback.errors import InvalidInputError
+from harkback.errors import InvalidInputError, shown
 from harkback.indexes.keyword.bm25 import Floats
 from harkback.indexes.text.passages import passage, searched_text
 from harkback.models import checked
@@ -37,7 +36,7 @@ def lazy_reranker(given: Reranker | str | os.PathLike[str] | None) -> Lazy[Reran
         return Lazy(lambda: load_reranker(spec))
     if not hasattr(given, "score"):
         raise InvalidInputError(
-            f"reranker is {validation.shown(given)}. "
+            f"reranker is {shown(given)}. "
             "Pass a model's name, or an object with score(query, passages)."
         )
     return Lazy(lambda: given)

@@ -1,11 +1,11 @@
 """Commands that read records: get, history, list and messages."""
 
-import json
 from typing import Any
 
 import click
 
 from harkback import Message, Store
+from harkback.core.kinds import arguments_text
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, pass_store, pass_target
@@ -111,13 +111,7 @@ def _print_conversation(conversation: list[Message], as_json: bool) -> None:
         click.echo(
             f"{click.style(one_line(speaker(message)), bold=True)}  {click.style(place, dim=True)}"
         )
-        calls = [f"{c['id']}: {c['name']} {_as_text(c['arguments'])}" for c in message.tool_calls]
+        calls = [f"{c['id']}: {c['name']} {arguments_text(c)}" for c in message.tool_calls]
         # Indented, so that no stored line can pass for the heading of a message.
         for line in printable("\n".join([message.text, *calls]).strip("\n")).splitlines():
             click.echo(f"    {line}")
-
-
-def _as_text(arguments: object) -> str:
-    if isinstance(arguments, str):
-        return arguments
-    return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from harkback import AuditEntry, ErasePlan, Receipt
-from harkback.core import validation
 from harkback.core.validation import covers
-from harkback.errors import NotFoundError
+from harkback.errors import NotFoundError, shown
 from harkback.interfaces.http.arguments import (
     Arguments,
     DryRun,
@@ -129,7 +128,7 @@ def _require_own_receipt(call: Call, receipt: str) -> None:
             return
     raise NotFoundError(
         f"Nothing under this token's prefix is hidden by a forget with the receipt "
-        f"{validation.shown(receipt)}. Check it, or see if it is restored already."
+        f"{shown(receipt)}. Check it, or see if it is restored already."
     )
 
 
