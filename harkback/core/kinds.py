@@ -3,20 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property, partial
 from typing import Any, Generic, Literal, TypeVar
 
-from harkback.core import validation
-from harkback.core.details import (
-    Check,
-    any_text,
-    flags,
-    ids,
-    one_of,
-    optional,
-    segment,
-    texts,
-    tool_calls,
-)
+from harkback.core import details, validation
+from harkback.core.details import any_text, one_of, optional
 from harkback.core.results import Record, record_fields
 from harkback.storage import RecordRow
 from harkback.storage.tables.records import to_json
@@ -30,27 +21,36 @@ Kind = TypeVar("Kind", bound=Record)
 
 
 class _Detail(Generic[_Value]):
-    """An attribute that is read from the record's `details`."""
+    """A field that only one kind has. It is stored in `details`, and read as an attribute.
+
+    Declared with a leading underscore, it is stored all the same but is not a public attribute.
+    """
+
+    def __init__(self, check: details.Check) -> None:
+        self.check = check
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+        self.name = name.removeprefix("_")
 
     def __get__(self, record: Record | None, owner: type) -> _Value:
-        value: Any = self if record is None else record.details.get(self._name)
+        value: Any = self if record is None else record.details.get(self.name)
         return value  # type: ignore[no-any-return]
 
 
 class Message(Record):
     """One turn. With role `tool` and a `tool_call_id`, it is that call's result."""
 
-    tool_call_id = _Detail[str | None]()
-    status = _Detail[str | None]()
-    duration_ms = _Detail[int | None]()
+    _tool_calls = _Detail[Any](optional(details.tool_calls))
+    tool_call_id = _Detail[str | None](validation.optional_label)
+    status = _Detail[str | None](optional(one_of(TOOL_STATUSES)))
+    duration_ms = _Detail[int | None](validation.optional_count)
+    # What an adapter must give back and metadata has no room for. It is never indexed.
+    _attachments = _Detail[Any](optional(details.texts))
 
     @property
     def tool_calls(self) -> list[dict[str, Any]]:
         """The tool calls, each with `id`, `name` and `arguments`. `Session.tools` has more."""
-        return list(self.details.get("tool_calls", ()))
+        return list(self._tool_calls or ())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,43 +65,44 @@ class Remembered(Record):
 class Answer(Record):
     """A question with its answer, what that was drawn from, and how it was received."""
 
-    question = _Detail[str]()
-    answer = _Detail[str]()
-    context = _Detail[str | None]()
-    feedback = _Detail[str | None]()
-    score = _Detail[int | None]()
-    node_ids = _Detail[list[str]]()
-    edge_ids = _Detail[list[str]]()
-    flags = _Detail[dict[str, bool]]()
+    question = _Detail[str](validation.text)
+    answer = _Detail[str](any_text)
+    context = _Detail[str | None](optional(any_text))
+    feedback = _Detail[str | None](optional(any_text))
+    score = _Detail[int | None](optional(partial(validation.whole_number, lowest=1, highest=5)))
+    node_ids = _Detail[list[str]](optional(details.ids, list))
+    edge_ids = _Detail[list[str]](optional(details.ids, list))
+    flags = _Detail[dict[str, bool]](details.flags)
 
 
 class TraceStep(Record):
     """One step that an agent took."""
 
-    function = _Detail[str]()
-    status = _Detail[str]()
-    memory_query = _Detail[str]()
-    memory_context = _Detail[str]()
-    parameters = _Detail[Any]()
-    result = _Detail[Any]()
-    error = _Detail[str]()
-    feedback = _Detail[str]()
+    function = _Detail[str](validation.label)
+    status = _Detail[str](validation.label)
+    memory_query = _Detail[str](optional(any_text, str))
+    memory_context = _Detail[str](optional(any_text, str))
+    parameters = _Detail[Any](optional(validation.json_value, dict))
+    result = _Detail[Any](validation.json_value)
+    error = _Detail[str](optional(any_text, str))
+    feedback = _Detail[str](optional(any_text, str))
 
 
 class Delegation(Record):
     """A task handed to another agent, which works in the session `child`."""
 
-    task = _Detail[str]()
-    from_tier = _Detail[str | None]()
-    to_tier = _Detail[str | None]()
-    max_turns = _Detail[int | None]()
-    status = _Detail[Literal["running", "completed", "failed"]]()
-    summary = _Detail[str | None]()
+    task = _Detail[str](validation.text)
+    _name = _Detail[str](details.segment)
+    from_tier = _Detail[str | None](validation.optional_label)
+    to_tier = _Detail[str | None](validation.optional_label)
+    max_turns = _Detail[int | None](lambda *given: validation.optional_count(*given) or None)
+    status = _Detail[Literal["running", "completed", "failed"]](one_of(DELEGATION_STATUSES))
+    summary = _Detail[str | None](optional(any_text))
 
     @property
     def child(self) -> str:
         """The name of the session in which the other agent works."""
-        return f"{self.session}/{self.details['name']}"
+        return f"{self.session}/{self._name}"
 
     @property
     def finished_at(self) -> datetime | None:
@@ -111,10 +112,10 @@ class Delegation(Record):
 class Snapshot(Record):
     """The messages that a session held at one moment. Its text is the summary, if it has one."""
 
-    message_ids = _Detail[list[str]]()
-    message_tokens = _Detail[int]()
-    compacted = _Detail[int]()
+    message_ids = _Detail[list[str]](details.ids)
+    compacted = _Detail[int](validation.count)
     """How many of these messages, from the first, were compacted out of the window."""
+    message_tokens = _Detail[int](validation.count)
 
 
 @dataclass(frozen=True)
@@ -122,74 +123,28 @@ class KindSpec:
     """The rules for one kind of record."""
 
     cls: type[Record] = Record
-    details: Mapping[str, Check] = field(default_factory=dict)
-    """A validator for each field that only this kind has."""
+    extra_details: Mapping[str, details.Check] = field(default_factory=dict)
+    """Validators for details that `cls` does not declare."""
     indexing: Literal["all", "bulk", "none"] = "all"
     """Bulk text is indexed by keyword, but only its first chunk is embedded."""
     may_be_blank: bool = False
     sparse: bool = False
     """Store only the details that are set, to save space where records are many."""
 
+    @cached_property
+    def validators(self) -> dict[str, details.Check]:
+        declared = (each for each in vars(self.cls).values() if isinstance(each, _Detail))
+        return {each.name: each.check for each in declared} | dict(self.extra_details)
+
 
 KINDS = {
-    "message": KindSpec(
-        Message,
-        {
-            "tool_calls": optional(tool_calls),
-            "tool_call_id": validation.optional_label,
-            "status": optional(one_of(TOOL_STATUSES)),
-            "duration_ms": validation.optional_count,
-            # What an adapter must give back and metadata has no room for. It is never indexed.
-            "attachments": optional(texts),
-        },
-        sparse=True,
-    ),
+    "message": KindSpec(Message, sparse=True),
     "memory": KindSpec(),
-    "file": KindSpec(details={"dated": optional(validation.flag, bool)}, may_be_blank=True),
-    "qa": KindSpec(
-        Answer,
-        {
-            "question": validation.text,
-            "answer": any_text,
-            "context": optional(any_text),
-            "feedback": optional(any_text),
-            "score": optional(lambda value, name: validation.whole_number(value, name, 1, 5)),
-            "node_ids": optional(ids, list),
-            "edge_ids": optional(ids, list),
-            "flags": flags,
-        },
-    ),
-    "trace": KindSpec(
-        TraceStep,
-        {
-            "function": validation.label,
-            "status": validation.label,
-            "memory_query": optional(any_text, str),
-            "memory_context": optional(any_text, str),
-            "parameters": optional(validation.json_value, dict),
-            "result": validation.json_value,
-            "error": optional(any_text, str),
-            "feedback": optional(any_text, str),
-        },
-        indexing="bulk",
-    ),
-    "delegation": KindSpec(
-        Delegation,
-        {
-            "task": validation.text,
-            "name": segment,
-            "from_tier": validation.optional_label,
-            "to_tier": validation.optional_label,
-            "max_turns": lambda value, name: validation.optional_count(value, name) or None,
-            "status": one_of(DELEGATION_STATUSES),
-            "summary": optional(any_text),
-        },
-    ),
-    "snapshot": KindSpec(
-        Snapshot,
-        {"message_ids": ids, "compacted": validation.count, "message_tokens": validation.count},
-        may_be_blank=True,
-    ),
+    "file": KindSpec(extra_details={"dated": optional(validation.flag, bool)}, may_be_blank=True),
+    "qa": KindSpec(Answer),
+    "trace": KindSpec(TraceStep, indexing="bulk"),
+    "delegation": KindSpec(Delegation),
+    "snapshot": KindSpec(Snapshot, may_be_blank=True),
     # A graph context is derived from stored records, so in recall it would only repeat them.
     "graph_context": KindSpec(indexing="none", may_be_blank=True),
 }
@@ -198,11 +153,11 @@ KINDS = {
 def checked_details(kind: str, given: object) -> dict[str, Any]:
     """Validate a record's details, filling in defaults. Writes and imports both call this."""
     spec, what = KINDS[kind], f"A record of kind {kind}"
-    known = validation.known_fields({} if given is None else given, what, spec.details)
-    details = {name: check(known.get(name), name) for name, check in spec.details.items()}
+    known = validation.known_fields({} if given is None else given, what, spec.validators)
+    checked = {name: check(known.get(name), name) for name, check in spec.validators.items()}
     if spec.sparse:
-        return {name: value for name, value in details.items() if value not in (None, [])}
-    return details
+        return {name: value for name, value in checked.items() if value not in (None, [])}
+    return checked
 
 
 def spec_of(row: RecordRow) -> KindSpec:
