@@ -25,7 +25,6 @@ from harkback.memory.deleting.receipts import (
 )
 from harkback.memory.deleting.scrubbing import DELAYED, STEPS, Scrubber
 from harkback.memory.deleting.targets import (
-    Picks,
     Target,
     TargetOptions,
     checked_target,
@@ -36,6 +35,7 @@ from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import AuditRow, add_entry, find_entry
 from harkback.storage.tables.chunks import chunks_of, delete_chunks
+from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.sessions import all_sessions, load_sessions
 from harkback.storage.tables.tombstones import Tombstones
@@ -119,9 +119,7 @@ def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
         chunks = chunks_of(tx, versions)
         keyword_index(tx).unindex_chunks(tx, space, chunks)
         delete_chunks(tx, space, chunks)
-        deletion.delete_versions(tx, space, versions)
-    deletion.delete_details(tx, space, picks.details)
-    deletion.delete_sessions(tx, space, [session.key for session in picks.sessions])
+    deletion.delete_rows(tx, space, picks)
     # Merge now, so that a backup taken before scrubbing ends does not contain the terms.
     keyword_index(tx).merge_segments(tx)
     _add_tombstones(tx, space, picks)

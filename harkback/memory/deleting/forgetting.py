@@ -7,10 +7,11 @@ from harkback.core import validation
 from harkback.core.state import Core
 from harkback.errors import NotFoundError, shown
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
-from harkback.memory.deleting.targets import Picks, Target, pick_details
+from harkback.memory.deleting.targets import Target, pick_details
 from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import add_entry, find_entry
+from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.sessions import all_sessions, find_session, load_sessions
 
 
@@ -81,10 +82,7 @@ def _apply(
     receipt = Receipt(id=None, action=action, dry_run=dry_run, notes=notes, **affected(tx, picks))
     if dry_run or not receipt.sessions:
         return receipt
-    forgotten_at = space.clock if action == "forget" else None
-    deletion.mark_versions(tx, space, [version.version for version in picks.versions], forgotten_at)
-    deletion.mark_sessions(tx, space, [session.key for session in picks.sessions], forgotten_at)
-    deletion.mark_details(tx, space, picks.details, forgotten_at)
+    deletion.set_forgotten(tx, space, picks, space.clock if action == "forget" else None)
     entry = audit_row(secrets.token_hex(8), action, space, criteria, picks)
     add_entry(tx, space, entry)
     return replace(receipt, id=entry.id)

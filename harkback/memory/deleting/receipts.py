@@ -8,9 +8,9 @@ from typing import Any
 from harkback.core.results import Result
 from harkback.core.state import Core
 from harkback.core.validation import from_stored_time
-from harkback.memory.deleting.targets import Picks
 from harkback.storage import Space, Transaction
 from harkback.storage.tables.audit import AuditRow, list_entries
+from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.sessions import load_sessions
 
 

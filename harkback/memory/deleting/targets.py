@@ -136,16 +136,6 @@ def _cutoff(options: TargetOptions) -> int | None:
     return wall_clock() - validation.duration(options["older_than"], "older_than")
 
 
-@dataclass(frozen=True)
-class Picks:
-    """The rows that an action changes."""
-
-    versions: list[VersionInfo]
-    sessions: list[SessionRow]
-    details: list[tuple[int, int]]
-    """Versions of session details, each as (session key, valid_from)."""
-
-
 def pick_details(
     tx: Transaction, space: Space, sessions: list[SessionRow], wanted: Callable[[DetailsRow], bool]
 ) -> list[tuple[int, int]]:

@@ -7,7 +7,6 @@ from typing import Any
 from harkback.core import validation
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record
-from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse
 from harkback.errors import ConflictError, InvalidInputError, NotFoundError, shown
@@ -76,16 +75,10 @@ class Files(FilesView):
         defer: bool = False,
     ) -> int:
         """Create or replace a file, and return the change counter. `at` dates its content."""
-        path = validation.file_path(path)
-        row = RecordRow(
-            session=self._records.session,
-            kind="file",
-            key=path,
-            title=path,
-            text=validation.text(text, blank=True),
-            details={"dated": at is not None},
-            **common_fields({"at": at, "tags": tags, "metadata": metadata}),
-        )
+        path, text = validation.file_path(path), validation.text(text, blank=True)
+        common = {"at": at, "tags": tags, "metadata": metadata}
+        details = {"dated": at is not None}
+        row = self._records.new_row(text, common, key=path, title=path, details=details)
         draft = analyse(row)
         with self._records.core.writing(defer=defer) as writer:
             if (old := writer.claim_key(row)) is None:

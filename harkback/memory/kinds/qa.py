@@ -7,11 +7,9 @@ from typing import Any, TypedDict, Unpack
 from harkback.core import validation
 from harkback.core.kinds import Answer, as_kind, checked_details
 from harkback.core.results import Result
-from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.core.writer import analyse
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage import RecordRow
 
 # Recall's weight for low-rated answers. At 0.5, the top hit falls to about twelfth place.
 _WEIGHT_OF_SCORE = {1: 0.5, 2: 0.75}
@@ -66,12 +64,9 @@ class QA:
 
         `context` is the text that it drew on; `node_ids` and `edge_ids` refer to your own graph.
         """
-        row = RecordRow(
-            session=self._records.session,
-            kind="qa",
-            **_content({"question": question, "answer": answer, **fields}),
-            **common_fields({"at": at, "tags": tags, "metadata": metadata}),
-        )
+        content = _content({"question": question, "answer": answer, **fields})
+        common = {"at": at, "tags": tags, "metadata": metadata}
+        row = self._records.new_row(common=common, **content)
         self._records.core.append([row], defer=defer)
         return as_kind(Answer, row)
 
@@ -93,13 +88,8 @@ class QA:
 
     def set_graph_context(self, text: str | None) -> None:
         """Set the knowledge-graph text that `history` puts first. None clears it."""
-        row = RecordRow(
-            session=self._graph.session,
-            kind=self._graph.kind,
-            key=_GRAPH_CONTEXT_KEY,
-            text="" if text is None else validation.text(text, blank=True),
-            **common_fields({}),
-        )
+        text = "" if text is None else validation.text(text, blank=True)
+        row = self._graph.new_row(text, {}, key=_GRAPH_CONTEXT_KEY)
         with self._graph.core.writing() as writer:
             if (old := writer.claim_key(row)) is None:
                 writer.append([analyse(row)] if row.text else [])

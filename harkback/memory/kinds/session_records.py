@@ -1,12 +1,14 @@
 """Queries over one session's records of one kind, shared by the session's handles."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from harkback.core import validation
 from harkback.core.filters import checked_scope
+from harkback.core.rows import common_fields
 from harkback.core.state import Core
 from harkback.memory import lookup
 from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals, in_session
@@ -22,6 +24,11 @@ class SessionRecords:
 
     def at(self, as_of: object) -> "SessionRecords":
         return replace(self, as_of=checked_scope(as_of=as_of).as_of)
+
+    def new_row(self, text: str, common: Mapping[str, object], **fields: Any) -> RecordRow:
+        """Build a row of this kind. `common` has any of the caller's at, tags and metadata."""
+        fields |= common_fields(common)
+        return RecordRow(session=self.session, kind=self.kind, text=text, **fields)
 
     def visible(self, space: Space) -> Sql:
         current = Scope(as_of=self.as_of).current()

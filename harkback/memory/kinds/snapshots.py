@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from harkback.core import validation
 from harkback.core.kinds import Message, Snapshot, as_kind, checked_details
-from harkback.core.rows import MESSAGE_FIELDS, common_fields, message_rows, message_texts
+from harkback.core.rows import MESSAGE_FIELDS, message_rows, message_texts
 from harkback.core.validation import Moment
 from harkback.core.writer import Writer, analyse
 from harkback.memory.kinds.messages import append_messages
@@ -91,13 +91,7 @@ class Snapshots:
             "compacted": compacted,
             "message_tokens": tokens,
         }
-        row = RecordRow(
-            session=self._snapshots.session,
-            kind="snapshot",
-            text=summary,
-            details=checked_details("snapshot", details),
-            **common_fields({}),
-        )
+        row = self._snapshots.new_row(summary, {}, details=checked_details("snapshot", details))
         writer.append([analyse(row)])
         return as_kind(Snapshot, row)
 

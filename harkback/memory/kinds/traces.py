@@ -5,10 +5,8 @@ from typing import Any, TypedDict, Unpack
 
 from harkback.core import validation
 from harkback.core.kinds import TraceStep, as_kind, checked_details
-from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage import RecordRow
 
 _OUTCOMES = {"success": "succeeded", "error": "failed"}
 
@@ -50,13 +48,9 @@ class Traces:
         ending = _OUTCOMES.get(details["status"], f"ended with status {details['status']}")
         outcome = f"{details['function']} {ending}."
         details["feedback"] = details["feedback"] or outcome
-        row = RecordRow(
-            session=self._records.session,
-            kind="trace",
-            text=validation.text(_text(outcome, details), "The step"),
-            details=details,
-            **common_fields({"at": at, "tags": tags, "metadata": metadata}),
-        )
+        text = validation.text(_text(outcome, details), "The step")
+        common = {"at": at, "tags": tags, "metadata": metadata}
+        row = self._records.new_row(text, common, details=details)
         self._records.core.append([row], defer=defer)
         return as_kind(TraceStep, row)
 

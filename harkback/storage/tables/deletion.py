@@ -1,11 +1,15 @@
 """Mark rows as forgotten or restored, and delete them. `memory/deleting` chooses the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from harkback.storage.database import Transaction
 from harkback.storage.selection import Sql, with_ids
+from harkback.storage.tables.sessions import SessionRow
 from harkback.storage.tables.spaces import Space
+
+_SESSION = "space = ? AND session = ?"
 
 
 class VersionInfo(NamedTuple):
@@ -19,6 +23,16 @@ class VersionInfo(NamedTuple):
     valid_from: int
     valid_to: int | None
     forgotten_at: int | None
+
+
+@dataclass(frozen=True)
+class Picks:
+    """The rows that an action changes."""
+
+    versions: list[VersionInfo]
+    sessions: list[SessionRow]
+    details: list[tuple[int, int]]
+    """Versions of session details, each as (session key, valid_from)."""
 
 
 def versions_of_records(tx: Transaction, where: Sql) -> list[VersionInfo]:
@@ -38,55 +52,30 @@ def existing_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> set[str]:
 
 
 def count_versions(tx: Transaction, space: Space, session: int) -> int:
-    select = "SELECT count(*) FROM records WHERE space = ? AND session = ?"
+    select = f"SELECT count(*) FROM records WHERE {_SESSION}"
     return int(tx.value(select, space.key, session))
 
 
-def mark_versions(
-    tx: Transaction, space: Space, versions: Sequence[int], forgotten_at: int | None
-) -> None:
+def set_forgotten(tx: Transaction, space: Space, picks: Picks, forgotten_at: int | None) -> None:
     tx.run_many(
         "UPDATE records SET forgotten_at = ?, change = ? WHERE space = ? AND version = ?",
-        [(forgotten_at, space.change, space.key, version) for version in versions],
+        [(forgotten_at, space.change, space.key, each.version) for each in picks.versions],
     )
-
-
-def mark_sessions(
-    tx: Transaction, space: Space, sessions: Sequence[int], forgotten_at: int | None
-) -> None:
     tx.run_many(
-        "UPDATE sessions SET forgotten_at = ? WHERE space = ? AND session = ?",
-        [(forgotten_at, space.key, session) for session in sessions],
+        f"UPDATE sessions SET forgotten_at = ? WHERE {_SESSION}",
+        [(forgotten_at, space.key, session.key) for session in picks.sessions],
     )
-
-
-def mark_details(
-    tx: Transaction, space: Space, details: Sequence[tuple[int, int]], forgotten_at: int | None
-) -> None:
-    """Set `forgotten_at` on versions of session details, given as (session, valid_from)."""
     tx.run_many(
-        "UPDATE session_details SET forgotten_at = ? "
-        "WHERE space = ? AND session = ? AND valid_from = ?",
-        [(forgotten_at, space.key, *version) for version in details],
+        f"UPDATE session_details SET forgotten_at = ? WHERE {_SESSION} AND valid_from = ?",
+        [(forgotten_at, space.key, *version) for version in picks.details],
     )
 
 
-def delete_versions(tx: Transaction, space: Space, versions: Sequence[int]) -> None:
-    tx.run_many(
-        "DELETE FROM records WHERE space = ? AND version = ?",
-        [(space.key, version) for version in versions],
-    )
-
-
-def delete_details(tx: Transaction, space: Space, details: Sequence[tuple[int, int]]) -> None:
-    tx.run_many(
-        "DELETE FROM session_details WHERE space = ? AND session = ? AND valid_from = ?",
-        [(space.key, *version) for version in details],
-    )
-
-
-def delete_sessions(tx: Transaction, space: Space, sessions: Sequence[int]) -> None:
-    tx.run_many(
-        "DELETE FROM sessions WHERE space = ? AND session = ?",
-        [(space.key, session) for session in sessions],
-    )
+def delete_rows(tx: Transaction, space: Space, picks: Picks) -> None:
+    """Delete the rows. The caller has deleted their chunks."""
+    versions = [(space.key, each.version) for each in picks.versions]
+    tx.run_many("DELETE FROM records WHERE space = ? AND version = ?", versions)
+    details = [(space.key, *version) for version in picks.details]
+    tx.run_many(f"DELETE FROM session_details WHERE {_SESSION} AND valid_from = ?", details)
+    sessions = [(space.key, session.key) for session in picks.sessions]
+    tx.run_many(f"DELETE FROM sessions WHERE {_SESSION}", sessions)
