@@ -101,7 +101,6 @@ def memory_row(session: object, given: Mapping[str, object]) -> RecordRow:
 
 
 def common_fields(given: Mapping[str, object]) -> dict[str, Any]:
-    """Validate the fields that every kind of record has."""
     at = validation.stored_time(given.get("at"), "at")
     return {
         "author": validation.optional_label(given.get("author"), "author"),

@@ -17,6 +17,13 @@ from harkback.storage.tables.spaces import wall_clock
 Rights = Literal["read", "write", "erase", "metrics"]
 RIGHTS: tuple[Rights, ...] = get_args(Rights)
 
+# A write responds with what it changed, so the right to write includes the right to read.
+GRANTS: dict[Rights, tuple[Rights, ...]] = {
+    "read": ("read",),
+    "write": ("read", "write"),
+    "erase": ("read", "write", "erase"),
+    "metrics": ("metrics",),
+}
 _SECRET_PREFIX = "hb"
 
 
@@ -31,6 +38,14 @@ class Token(Result):
     rights: Rights
     created_at: datetime
     revoked_at: datetime | None
+
+    @property
+    def allowed_actions(self) -> str:
+        """A phrase such as "read, write under 'alice' in the space 'acme'"."""
+        if self.rights == "metrics":
+            return "read /metrics"
+        under = "" if self.prefix is None else f" under {self.prefix!r}"
+        return f"{', '.join(GRANTS[self.rights])}{under} in the space {self.space!r}"
 
 
 class Tokens:

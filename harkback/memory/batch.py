@@ -75,7 +75,6 @@ class Batch:
         return next(iter(self._files(session, equals("key", path))), None)
 
     def files_under(self, session: str, path: str) -> list[Record]:
-        """Return the file at `path` and the files below it."""
         return self._files(session, key_under(path))
 
     def claim_key(self, new: NewRecord) -> Record | None:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
 from harkback.core import validation
-from harkback.core.embedder_choice import EmbedderArgument, EmbedderChoice
-from harkback.core.embedding import Embedding, Progress
+from harkback.core.embedding import EmbedderArgument, EmbedderChoice, Embedding, Progress
 from harkback.core.filters import Selection, checked_scope
 from harkback.core.kinds import Remembered
 from harkback.core.location import checked_location

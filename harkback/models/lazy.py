@@ -1,10 +1,11 @@
-"""Load a model once, on first use, however many threads ask for it."""
+"""Load a model once, on first use, however many threads or Stores ask for it."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 from harkback.errors import ModelError
 
@@ -14,6 +15,10 @@ RETRY_SECONDS = 60.0
 PATIENCE_SECONDS = 5.0
 
 _Model = TypeVar("_Model")
+
+_loaded: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+_loading: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+_lock = threading.Lock()
 
 
 class StillLoadingError(ModelError):
@@ -77,3 +82,17 @@ def _started(load: Callable[[], _Model]) -> Future[_Model]:
     # A daemon, since a download cannot be interrupted, and must not keep the process alive.
     threading.Thread(target=run, name="harkback-load", daemon=True).start()
     return outcome
+
+
+def shared(key: Hashable, load: Callable[[], _Model]) -> _Model:
+    """Return the process's one copy of a model, which is kept for as long as it is referenced.
+
+    A slow load does not block other keys.
+    """
+    with _lock:
+        key_lock = _loading.setdefault(key, threading.Lock())
+    with key_lock:
+        model: _Model | None = _loaded.get(key)
+        if model is None:
+            model = _loaded[key] = load()
+        return model

@@ -8,9 +8,9 @@ from dataclasses import asdict
 from harkback.errors import InvalidInputError, ModelError
 from harkback.models.cache import DamagedModelError, PreparedModel, is_prepared, prepare, repair
 from harkback.models.endpoint import Endpoint
+from harkback.models.lazy import shared
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
-from harkback.models.sharing import shared
 from harkback.models.spec import ModelSpec
 
 

@@ -92,7 +92,6 @@ class RecallOptions(Selection, total=False):
 def recall_request(
     query: object, options: RecallOptions, *, k: object = 10, rerank: bool = False
 ) -> Request:
-    """Validate the arguments of a recall."""
     scope, filters = checked_selection(options, RecallOptions.__annotations__)
     ranking, now = options.get("ranking"), options.get("now")
     if not isinstance(ranking, Ranking | None):

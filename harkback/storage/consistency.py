@@ -43,7 +43,6 @@ _ORPHANS = (
 
 
 def integrity_errors(tx: Transaction) -> list[str]:
-    """Return the errors that SQLite's own integrity check reports."""
     if tx.dialect == "postgres":  # Left to the server's own tools, such as pg_amcheck.
         return []
     errors = tx.column(f"PRAGMA integrity_check({_MAX_INTEGRITY_ERRORS})")
@@ -140,7 +139,6 @@ def advance_counters(tx: Transaction, space: Space) -> None:
 
 
 def recount(tx: Transaction, space: Space) -> None:
-    """Recompute the space's totals of chunks and terms."""
     space.chunks, space.terms = _count_chunks_and_terms(tx, space)
 
 
@@ -155,7 +153,6 @@ def _count_chunks_and_terms(tx: Transaction, space: Space) -> Row:
 
 
 def _highest(tx: Transaction, space: Space) -> tuple[int, int, int]:
-    """Return the highest key, change number and store time in use."""
 
     def highest(*columns: str) -> int:
         selects = (

@@ -67,7 +67,6 @@ class Transaction(ABC):
         return rows[0][0] if rows else None
 
     def load(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
-        """Bulk-insert rows."""
         values = placeholders(len(columns))
         self.run_many(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})", rows)
 

@@ -35,7 +35,6 @@ class Document:
         self._first_blank: int | None = None
 
     def text(self) -> Generator[str]:
-        """Yield the file's text in blocks."""
         yield from decode_blocks(self._counted_blocks())
 
     def _counted_blocks(self) -> Iterator[bytes]:

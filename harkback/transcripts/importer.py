@@ -6,12 +6,11 @@ from harkback.core import validation
 from harkback.core.state import Core
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.memory.store import Store, core_of
-from harkback.memory.transfer.batches import BatchWriter
 from harkback.memory.transfer.conversations import Part
 from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
 from harkback.memory.transfer.restore import checked_prefix, restore
-from harkback.memory.transfer.sync import ImportRun, OnRemark
+from harkback.memory.transfer.sync import BatchWriter, ImportRun, OnRemark
 from harkback.transcripts import own_output
 from harkback.transcripts.api import ImportReport, Remark
 from harkback.transcripts.document import Document

@@ -164,7 +164,6 @@ def _launcher(process: psutil.Process) -> list[str]:
 
 
 def _folder_arguments(process: psutil.Process) -> list[str]:
-    """Return the folders on the editor's command line."""
     pairs = pairwise(process.cmdline())
     paths = [Path(process.cwd(), one) for before, one in pairs if not before.endswith("-dir")]
     return [str(path) for path in paths if os.path.isdir(path)]

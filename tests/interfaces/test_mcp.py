@@ -19,7 +19,7 @@ WITH_AWKWARD_MODEL = """
     import os, sys, time
     from concurrent.futures import ThreadPoolExecutor
     from harkback.interfaces.cli import main
-    from harkback.core import embedder_choice
+    from harkback.core import embedding
     from harkback.models import lazy
     from tests.support import WordEmbedder
 
@@ -39,7 +39,7 @@ WITH_AWKWARD_MODEL = """
         ThreadPoolExecutor().submit(download).result()  # As the hub's client does.
         return Noisy(spec.name, synonyms={"drink": "oolong"})
 
-    embedder_choice.load_embedder, lazy.PATIENCE_SECONDS = load, 0.2
+    embedding.load_embedder, lazy.PATIENCE_SECONDS = load, 0.2
     main()
 """
 

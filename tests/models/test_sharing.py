@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harkback import Store
 from harkback.models import onnx_models
-from harkback.models.sharing import shared
+from harkback.models.lazy import shared
 
 
 def test_stores_load_each_model_once(folder, monkeypatch):

@@ -9,7 +9,7 @@ from harkback.core.filters import Filters
 from harkback.indexes.vector import feeder
 from harkback.retrieval.candidates.indexed import IndexedSource
 from harkback.storage.tables import ranking
-from harkback.storage.tables.index_state import read_index_state
+from harkback.storage.tables.vectors import read_index_state
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
 
 

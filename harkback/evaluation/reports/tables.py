@@ -22,7 +22,6 @@ class Table(NamedTuple):
 
 
 def description(results: Results) -> list[str]:
-    """Describe the run's size, settings and models."""
     lines = [f"{_questions(results.questions)}, k={results.k}, index {results.index}."]
     for role in ("embedder", "reranker"):
         if names := dict.fromkeys(s.settings[role] for s in results.systems if s.settings[role]):

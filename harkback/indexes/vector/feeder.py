@@ -13,8 +13,13 @@ from harkback.indexes.vector.lance import ROWS_PER_FILE
 from harkback.indexes.vector.tables import TableInUseError, VectorIndexError
 from harkback.storage import Database, Space, read_space
 from harkback.storage.database import LockHeldError, Row
-from harkback.storage.tables.index_state import IndexState, read_index_state, write_index_state
-from harkback.storage.tables.vectors import count_vectors, unpack
+from harkback.storage.tables.vectors import (
+    IndexState,
+    count_vectors,
+    read_index_state,
+    unpack,
+    write_index_state,
+)
 
 BATCH = ROWS_PER_FILE
 # Below this, an exact search is as quick as a trained index.

@@ -9,9 +9,8 @@ from harkback.indexes.vector.lance import LanceTables
 from harkback.indexes.vector.tables import VectorIndexError, VectorTable, VectorTables
 from harkback.storage import Database, Space, Transaction
 from harkback.storage.sqlite.database import SqliteDatabase
-from harkback.storage.tables.index_state import IndexState
 from harkback.storage.tables.ranking import embedded_since
-from harkback.storage.tables.vectors import stream_vectors
+from harkback.storage.tables.vectors import IndexState, stream_vectors
 
 # Scanning this many vectors in SQL takes about as long as importing LanceDB.
 _SCAN_INSTEAD_OF_IMPORT = 500_000

@@ -19,7 +19,6 @@ Decorator = Callable[[Command], Command]
 
 
 def together(*decorators: Decorator) -> Decorator:
-    """Combine several decorators into one."""
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 

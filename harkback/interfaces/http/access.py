@@ -8,8 +8,7 @@ from harkback.core.validation import covers
 from harkback.errors import shown
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.settings import Settings
-from harkback.interfaces.http.tokens import GRANTS
-from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
+from harkback.memory.access_tokens import GRANTS, RIGHTS, Rights, Tokens
 
 
 @dataclass(frozen=True, kw_only=True)

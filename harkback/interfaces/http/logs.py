@@ -38,7 +38,6 @@ class _Formatter(logging.Formatter):
 
 @contextmanager
 def logging_to_stderr() -> Iterator[None]:
-    """Send all of the process's logging to standard error for the duration of the block."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     root, ours = logging.getLogger(), logging.getLogger("harkback")

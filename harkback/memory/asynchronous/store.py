@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from harkback.core import validation
-from harkback.core.embedder_choice import EmbedderArgument
+from harkback.core.embedding import EmbedderArgument
 from harkback.errors import InvalidInputError, StoreError, shown
 from harkback.memory.asynchronous.handles import (
     AsyncHandle,

@@ -36,9 +36,9 @@ from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import AuditRow, add_entry, find_entry
 from harkback.storage.tables.chunks import chunks_of, delete_chunks
 from harkback.storage.tables.deletion import Picks
-from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.sessions import all_sessions, load_sessions
 from harkback.storage.tables.tombstones import Tombstones
+from harkback.storage.tables.vectors import read_index_state
 
 _BATCH = 2000
 

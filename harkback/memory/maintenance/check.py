@@ -18,9 +18,9 @@ from harkback.storage.database import Row
 from harkback.storage.selection import facets
 from harkback.storage.tables.audit import unfinished_erasures
 from harkback.storage.tables.chunks import chunks_of
-from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.records import checksum, load_versions
 from harkback.storage.tables.spaces import next_change, space_names
+from harkback.storage.tables.vectors import read_index_state
 
 _T = TypeVar("_T")
 _FROM_BACKUP = "Restore it from a backup, or erase it."

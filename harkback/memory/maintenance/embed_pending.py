@@ -46,7 +46,7 @@ def embedding_in_background(store: Store) -> Iterator[None]:
 def is_model_loading(store: Store) -> bool:
     """Return whether the embedder is still loading. Raises ModelError if it failed to load."""
     try:
-        core_of(store).embedding.warm_up()
+        core_of(store).embedding.current()
     except StillLoadingError:
         return True
     return False
@@ -77,7 +77,7 @@ def _run(core: Core, stop: threading.Event) -> None:
     pause, last_error = 0.0, ""
     while not stop.wait(pause):
         try:
-            core.embedding.warm_up()
+            core.embedding.current()
             succeeded = _catch_up_if_free(core, stop)
         except StillLoadingError:
             succeeded = True

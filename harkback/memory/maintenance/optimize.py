@@ -9,11 +9,15 @@ from harkback.core.state import Core
 from harkback.indexes.keyword.index import keyword_index
 from harkback.storage import Scope, Space, Transaction
 from harkback.storage.migrations import format_version
-from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.records import count_kinds
 from harkback.storage.tables.sessions import count_messages, count_sessions
 from harkback.storage.tables.spaces import space_names
-from harkback.storage.tables.vectors import count_pending, count_vectors, read_embedder
+from harkback.storage.tables.vectors import (
+    count_pending,
+    count_vectors,
+    read_embedder,
+    read_index_state,
+)
 
 
 def stats(core: Core) -> Stats:

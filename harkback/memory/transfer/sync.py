@@ -6,16 +6,19 @@ which `as_of` shows, and it is reopened if the conversation returns to that bran
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harkback.core import validation
 from harkback.core.redaction import Redactor
+from harkback.core.state import Core
 from harkback.core.validation import covers
 from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.content_ids import assign_ids
-from harkback.memory.transfer.conversations import Conversation, Turn
+from harkback.memory.transfer.conversations import Conversation, Part, Turn
+from harkback.memory.transfer.restore import DryRunRollback
 from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
 from harkback.storage import RecordRow, all_of
 from harkback.storage.tables import sessions
@@ -28,6 +31,10 @@ from harkback.storage.tables.imported import (
 from harkback.storage.tables.records import close_version, load_versions, next_position
 from harkback.storage.tables.sessions import DetailsRow
 from harkback.storage.tables.tombstones import Tombstones
+
+# About half a second under the write lock.
+_BATCH_CHARACTERS = 1_000_000
+_OVERHEAD_PER_TURN = 300
 
 OnRemark = Callable[[str, int | None, str], None]
 """Called with a file's name, a line number and a message."""
@@ -224,3 +231,43 @@ class ConversationSync:
         )
         if new != old:
             sessions.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
+
+
+class BatchWriter:
+    """Writes conversations in batches, to bound memory and to let other writers take the lock."""
+
+    def __init__(self, core: Callable[[], Core], run: ImportRun) -> None:
+        self._core, self._run = core, run
+        self._syncs: dict[Conversation, ConversationSync] = {}
+        self._pending: dict[ConversationSync, list[Turn]] = {}
+        self._size = 0
+
+    def add(self, part: Part) -> None:
+        conversation = part.conversation
+        sync = self._syncs.get(conversation) or ConversationSync(self._run, conversation)
+        if conversation.kept is None and not conversation.opening_id:
+            self._syncs[conversation] = sync  # A log may interleave conversations.
+        elif self._pending and (last := next(reversed(self._pending))).conversation is conversation:
+            sync = last
+        if not part.turns:  # The conversation may still have been rewound, or given a title.
+            self._pending.setdefault(sync, [])
+        for turn in part.turns:
+            if self._size > _BATCH_CHARACTERS:
+                self.flush()
+            self._pending.setdefault(sync, []).append(turn)
+            self._size += _OVERHEAD_PER_TURN + len(turn.text)
+            if "tool_calls" in turn.details:
+                self._size += len(repr(turn.details))
+
+    def end_file(self) -> None:
+        self._syncs.clear()
+
+    def flush(self) -> None:
+        pending, self._pending, self._size = self._pending, {}, 0
+        if not pending:
+            return
+        with suppress(DryRunRollback), self._core().writing(defer=True) as writer:
+            for sync, turns in pending.items():
+                sync.write(writer, turns)
+            if self._run.dry_run:
+                raise DryRunRollback

@@ -21,8 +21,8 @@ from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction
 from harkback.storage.tables.chunks import load_chunks
-from harkback.storage.tables.index_state import read_index_state
 from harkback.storage.tables.ranking import embedded_since, neighbouring_versions
+from harkback.storage.tables.vectors import read_index_state
 
 CANDIDATES = 50
 _CANDIDATES_PER_CUE = 15

@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 from harkback.core.tokens import fitted
 from harkback.indexes.text.passages import searched_text
-from harkback.retrieval.context.render import (
-    Quote,
-    render_passages,
-)
+from harkback.retrieval.context.render import Quote, render_passages
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet

@@ -9,10 +9,11 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, tzinfo
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import regex
 
+from harkback.core.results import Record
 from harkback.core.validation import from_stored_time
 from harkback.storage import RecordRow
 
@@ -29,23 +30,6 @@ _INVISIBLE = regex.compile(r"[[\p{Cc}\p{Cf}]--[\t\u200c\u200d]]", regex.VERSION1
 class Quote(NamedTuple):
     record: RecordRow
     text: str
-
-
-class Described(Protocol):
-    """A record, as stored or as returned."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-    @property
-    def role(self) -> str | None: ...
-    @property
-    def author(self) -> str | None: ...
-    @property
-    def type(self) -> str | None: ...
-    @property
-    def title(self) -> str | None: ...
 
 
 def render_block(entries: Iterable[tuple[str, str]]) -> str:
@@ -71,7 +55,7 @@ def _day(record: RecordRow, zone: tzinfo | None) -> date:
     return at.date()
 
 
-def heading(record: Described, day: date) -> str:
+def heading(record: Record | RecordRow, day: date) -> str:
     # A type is its writer's choice, and "system" must not pass for a role.
     what = record.role or record.kind + (f"/{name(record.type)}" if record.type else "")
     who = f"{name(record.author)} ({what})" if record.author else what

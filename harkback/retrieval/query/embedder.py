@@ -27,7 +27,6 @@ class QueryEmbedder:
         return future
 
     def wait(self, future: Future[QueryVector]) -> QueryVector:
-        """Return the result of `submit`, or raise ModelError."""
         return future.result()
 
     def centres(self, generation: int) -> Centres:

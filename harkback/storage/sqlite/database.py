@@ -302,7 +302,6 @@ def _execute_when_free(connection: apsw.Connection, sql: str) -> None:
 
 @contextmanager
 def translated_errors(path: Path) -> Iterator[None]:
-    """Translate the driver's errors into StoreErrors."""
     try:
         yield
     except apsw.BusyError as error:

@@ -99,7 +99,6 @@ def outline_chunks(tx: Transaction, where: Sql, current: Sql) -> ChunkOutline:
 
 
 def expiries(tx: Transaction, where: Sql) -> dict[int, int]:
-    """Map each version that has an expiry to its time."""
     select = "SELECT r.version, r.expires_at FROM records r WHERE r.expires_at IS NOT NULL"
     return dict(tx.rows(f"{select} AND {where.text}", *where.parameters))
 

@@ -134,7 +134,6 @@ def list_sessions(
 
 
 def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
-    """Return the condition that the session key in `column` belongs to the chat."""
     where = all_of(equals("space", space.key), equals("chat_id", chat_id), scope.current())
     return Sql(
         f"{column} IN (SELECT r.session FROM session_details r WHERE {where.text})",

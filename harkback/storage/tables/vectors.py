@@ -1,4 +1,4 @@
-"""The stored vectors, the queue of pending vectors, and the embedder that produces them."""
+"""The stored and pending vectors, the embedder that makes them, and their index's state."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -42,7 +42,6 @@ def write_embedder(tx: Transaction, embedder: EmbedderRow) -> None:
 
 
 def discard_all_vectors(tx: Transaction) -> None:
-    """Make every vector of every space pending again."""
     tx.run(
         "INSERT INTO pending_vectors (chunk, space, at) SELECT v.chunk, v.space, r.at "
         f"FROM vectors v {joined_to_record('v.chunk')}"
@@ -131,3 +130,28 @@ def stream_vectors(
 def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:
     width = len(blobs[0]) // _STORED.itemsize if blobs else 0
     return np.frombuffer(b"".join(blobs), _STORED).reshape(len(blobs), width)
+
+
+@dataclass(frozen=True)
+class IndexState:
+    """How up to date a space's vector index is. It is kept in SQL, so it never outruns the data."""
+
+    epoch: int
+    serial: int = 0
+    watermark: int = 0
+    size: int = 0
+    trained_size: int = 0
+
+
+def read_index_state(tx: Transaction, space: Space) -> IndexState:
+    rows = tx.rows(
+        "SELECT epoch, serial, watermark, size, trained_size FROM vector_indexes "
+        "WHERE space = ? AND epoch = ?",
+        *(space.key, space.epoch),
+    )
+    return IndexState(*rows[0]) if rows else IndexState(space.epoch)
+
+
+def write_index_state(tx: Transaction, space: Space, state: IndexState) -> None:
+    tx.run("DELETE FROM vector_indexes WHERE space = ?", space.key)
+    tx.run("INSERT INTO vector_indexes VALUES (?, ?, ?, ?, ?, ?)", space.key, *astuple(state))

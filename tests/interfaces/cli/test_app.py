@@ -235,7 +235,9 @@ def test_demo_with_no_model_says_so_once(tmp_path):
     assert "parseInvoiceHeader" in done.stdout
 
 
-@pytest.mark.parametrize("command", recall.COMMANDS, ids=lambda command: command.name)
+@pytest.mark.parametrize(
+    "command", [recall.recall, recall.context, recall.why], ids=lambda command: command.name
+)
 def test_a_filter_that_is_not_given_is_none(command):
     arguments = ["query", "id"] if command.name == "why" else ["query"]
     given = command.make_context(command.name, arguments).params

@@ -168,13 +168,13 @@ def test_a_model_that_hangs_and_prints_costs_only_its_vectors(chat, project, fol
         import os, threading
         from harkback.interfaces.cli import main
         from harkback.interfaces.hooks import claude_code
-        from harkback.core import embedder_choice
+        from harkback.core import embedding
 
         def load(spec):
             os.write(1, b"loading")
             threading.Event().wait()
 
-        embedder_choice.load_embedder, claude_code._SECONDS_TO_SEARCH = load, 0.03
+        embedding.load_embedder, claude_code._SECONDS_TO_SEARCH = load, 0.03
         main()
     """
     line = [sys.executable, "-c", textwrap.dedent(program), "hook", "claude-code", *PATIENT]

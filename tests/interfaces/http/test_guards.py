@@ -10,7 +10,7 @@ import pytest
 from starlette.datastructures import Headers
 
 from harkback import InvalidInputError, Store, StoreBusyError, StoreError
-from harkback.core.embedder_choice import EmbedderChoice
+from harkback.core.embedding import EmbedderChoice
 from harkback.interfaces.http import guards
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.guards import Hosts, RateLimit

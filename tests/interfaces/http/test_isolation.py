@@ -12,8 +12,7 @@ import jsonschema
 import pytest
 
 from harkback.interfaces.http.routes import GROUPS
-from harkback.interfaces.http.tokens import GRANTS
-from harkback.memory.access_tokens import RIGHTS, Tokens
+from harkback.memory.access_tokens import GRANTS, RIGHTS, Tokens
 from tests.interfaces.http.examples import SHARED_CHAT, examples, populate
 from tests.support.service import Service
 

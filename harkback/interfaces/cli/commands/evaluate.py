@@ -85,7 +85,6 @@ def _plan_options(unit: str, default_systems: Sequence[str]) -> Decorator:
 
 
 def _benchmark_options(unit: str) -> Decorator:
-    """Add the options of the subcommands that build their own stores."""
     index = click.option(
         "--index",
         type=click.Choice(["auto", "lancedb"]),

@@ -105,6 +105,3 @@ def _open(target: Target, options: dict[str, Any]) -> Store:
     reranker = options.pop("reranker")
     options["rerank"] |= reranker is not None
     return target.open(create=False, reranker=reranker)
-
-
-COMMANDS = (recall, context, why)

@@ -15,7 +15,6 @@ from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_listing
 from harkback.interfaces.http.settings import MEGABYTE, Settings
-from harkback.interfaces.http.tokens import allowed_actions
 from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 
 _number_option = functools.partial(click.option, metavar="N", show_default=True)
@@ -163,8 +162,9 @@ def create(
         print_json({**made.to_dict(), "token": secret})
         return
     click.echo(secret)
-    actions = allowed_actions(made)
-    print_note(f"The token {made.id} may {actions}. Keep it now: it is not shown again.")
+    print_note(
+        f"The token {made.id} may {made.allowed_actions}. Keep it now: it is not shown again."
+    )
 
 
 @token.command("list")
@@ -186,5 +186,6 @@ def revoke(store: Store, id: str, as_json: bool) -> None:
     if as_json:
         print_json(revoked.to_dict())
     else:
-        actions = allowed_actions(revoked)
-        click.echo(one_line(f"Revoked the token {revoked.id}, which could {actions}."))
+        click.echo(
+            one_line(f"Revoked the token {revoked.id}, which could {revoked.allowed_actions}.")
+        )

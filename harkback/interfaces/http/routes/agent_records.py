@@ -5,24 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from harkback import Record
-from harkback.interfaces.http.arguments import (
-    Dated,
-    Deferrable,
-    InSession,
-    InSessionById,
-    InSessionByIdAsOf,
-    ListInOrder,
-    Paged,
-    SessionPaged,
-    Tagged,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.messages import MessagePage, NewMessages
 
 traces, delegations, snapshots = Group("traces"), Group("delegations"), Group("snapshots")
 
 
-class AddStep(InSession, Tagged):
+class AddStep(args.InSession, args.Tagged):
     function: str
     status: str | None = None
     """By default `error` if there is an `error`, else `success`."""
@@ -34,7 +24,7 @@ class AddStep(InSession, Tagged):
     feedback: str | None = None
 
 
-class Delegate(InSession, Dated):
+class Delegate(args.InSession, args.Dated):
     task: str
     from_tier: str | None = None
     to_tier: str | None = None
@@ -43,25 +33,25 @@ class Delegate(InSession, Dated):
     """The last segment of the child session's name. By default, a random one."""
 
 
-class EndDelegation(InSessionById, Deferrable):
+class EndDelegation(args.InSessionById, args.Deferrable):
     summary: str | None = None
 
 
-class ListDelegations(SessionPaged):
+class ListDelegations(args.SessionPaged):
     status: Literal["running", "completed", "failed"] | None = None
 
 
-class SaveSnapshot(InSession, Deferrable):
+class SaveSnapshot(args.InSession, args.Deferrable):
     messages: NewMessages | None = None
     """By default, those that the session holds now."""
 
 
-class Compact(InSession, Deferrable):
+class Compact(args.InSession, args.Deferrable):
     summary: str
     keep: int = 0
 
 
-class ReadSnapshot(InSessionById, Paged):
+class ReadSnapshot(args.InSessionById, args.Paged):
     pass
 
 
@@ -94,13 +84,13 @@ def add(call: Call, arguments: AddStep) -> Record:
 
 
 @traces.operation("read", name="get")
-def get_step(call: Call, arguments: InSessionByIdAsOf) -> Record:
+def get_step(call: Call, arguments: args.InSessionByIdAsOf) -> Record:
     """A step of a trace."""
     return call.session(arguments).traces.get(**arguments.given("session"))
 
 
 @traces.operation("read", name="list")
-def list_steps(call: Call, arguments: ListInOrder) -> StepPage:
+def list_steps(call: Call, arguments: args.ListInOrder) -> StepPage:
     """A page of a session's trace, oldest first."""
     return StepPage(*call.page(arguments, "trace"))
 
@@ -124,7 +114,7 @@ def fail(call: Call, arguments: EndDelegation) -> Record:
 
 
 @delegations.operation("read", name="get")
-def get_delegation(call: Call, arguments: InSessionByIdAsOf) -> Record:
+def get_delegation(call: Call, arguments: args.InSessionByIdAsOf) -> Record:
     """A delegation."""
     return call.session(arguments).delegations.get(**arguments.given("session"))
 
@@ -150,7 +140,7 @@ def compact(call: Call, arguments: Compact) -> Record:
 
 
 @snapshots.operation("read", name="get")
-def get_snapshot(call: Call, arguments: InSessionById) -> Record:
+def get_snapshot(call: Call, arguments: args.InSessionById) -> Record:
     """A snapshot. Its text is its summary, if it has one."""
     return call.session(arguments).snapshots.get(arguments.id)
 
@@ -164,6 +154,6 @@ def read(call: Call, arguments: ReadSnapshot) -> MessagePage:
 
 
 @snapshots.operation("read", name="list")
-def list_snapshots(call: Call, arguments: ListInOrder) -> SnapshotPage:
+def list_snapshots(call: Call, arguments: args.ListInOrder) -> SnapshotPage:
     """A page of a session's snapshots, oldest first."""
     return SnapshotPage(*call.page(arguments, "snapshot"))

@@ -8,17 +8,7 @@ from typing import Any
 from harkback import AuditEntry, ErasePlan, Receipt
 from harkback.core.validation import covers
 from harkback.errors import NotFoundError, shown
-from harkback.interfaces.http.arguments import (
-    Arguments,
-    DryRun,
-    Kind,
-    ListOf,
-    Moment,
-    Name,
-    Object,
-    OneOrMore,
-    Paged,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.operations import Call, Group
 from harkback.memory.deleting.requests import read_plan, require_target
@@ -26,23 +16,23 @@ from harkback.memory.deleting.requests import read_plan, require_target
 deleting = Group("deleting", "/v1")
 
 
-class Target(Arguments):
+class Target(args.Arguments):
     """A record must match all that are given. `kind` only narrows, and aims at nothing alone."""
 
-    id: OneOrMore = None
-    prefix: OneOrMore = None
-    session: Name | None = None
-    before: Moment | None = None
+    id: args.OneOrMore = None
+    prefix: args.OneOrMore = None
+    session: args.Name | None = None
+    before: args.Moment | None = None
     older_than: str | None = None
     """Such as `90s`, `30m`, `12h`, `30d` or `8w`."""
-    kind: Kind | ListOf[Kind] | None = None
-    tags: OneOrMore = None
-    metadata: Object | None = None
+    kind: args.Kind | args.ListOf[args.Kind] | None = None
+    tags: args.OneOrMore = None
+    metadata: args.Object | None = None
     everything: bool = False
     """All that the token can see."""
 
 
-class Forget(Target, DryRun):
+class Forget(Target, args.DryRun):
     pass
 
 
@@ -56,7 +46,7 @@ class PlanErase(Target):
     """Only the versions that later ones replaced."""
 
 
-class Erase(Arguments):
+class Erase(args.Arguments):
     token: str
     """From `plan_erase`."""
 
@@ -100,7 +90,7 @@ def erase(call: Call, arguments: Erase) -> AuditEntry:
 
 
 @deleting.operation("read")
-def audit(call: Call, arguments: Paged) -> AuditPage:
+def audit(call: Call, arguments: args.Paged) -> AuditPage:
     """A page of the space's forgets, restores and erasures, newest first.
 
     Entries name no session, so a token that is bound to a prefix cannot read them.

@@ -3,17 +3,7 @@
 from dataclasses import dataclass
 
 from harkback import Receipt, Record
-from harkback.interfaces.http.arguments import (
-    Deferrable,
-    DryRun,
-    HitCount,
-    InSession,
-    Mode,
-    Past,
-    Query,
-    SessionPaged,
-    Tagged,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Recalled
 from harkback.memory.kinds.files import FilesView
@@ -21,36 +11,36 @@ from harkback.memory.kinds.files import FilesView
 files = Group("files")
 
 
-class AtPath(InSession):
+class AtPath(args.InSession):
     path: str
 
 
-class WriteFile(AtPath, Tagged):
+class WriteFile(AtPath, args.Tagged):
     text: str
 
 
-class EditFile(AtPath, Deferrable):
+class EditFile(AtPath, args.Deferrable):
     old: str
     """It must occur exactly once."""
     new: str
 
 
-class GetFile(AtPath, Past):
+class GetFile(AtPath, args.Past):
     pass
 
 
-class ListFiles(SessionPaged):
+class ListFiles(args.SessionPaged):
     folder: str | None = None
 
 
-class GrepFiles(InSession, Past):
-    query: Query
-    k: HitCount = 10
-    mode: Mode = "hybrid"
+class GrepFiles(args.InSession, args.Past):
+    query: args.Query
+    k: args.HitCount = 10
+    mode: args.Mode = "hybrid"
     rerank: bool = False
 
 
-class ForgetFiles(InSession, DryRun):
+class ForgetFiles(args.InSession, args.DryRun):
     path: str | None = None
     """A file or a folder. By default, every file of the session."""
 

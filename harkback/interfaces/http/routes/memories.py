@@ -6,55 +6,46 @@ from typing import Literal
 from pydantic import Field
 
 from harkback import Record, Remembered
-from harkback.interfaces.http.arguments import (
-    MAX_PAGE,
-    ById,
-    ByIdAsOf,
-    Moment,
-    Name,
-    Paged,
-    Selection,
-    Tagged,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 
 remembering, memories = Group("memories", "/v1"), Group("memories")
 
 
-class MemoryFields(Tagged):
+class MemoryFields(args.Tagged):
     title: str | None = None
     author: str | None = None
-    expires_at: Moment | None = None
+    expires_at: args.Moment | None = None
 
 
 class Remember(MemoryFields):
     text: str
     type: str = "note"
     """`fact`, `preference`, `note`, `task` or a name of your own."""
-    session: Name | None = None
+    session: args.Name | None = None
     """By default the token's prefix, or else `default`."""
     key: str | None = None
     """It supersedes the session's memory with the same key."""
 
 
-class UpdateMemory(MemoryFields, ById):
+class UpdateMemory(MemoryFields, args.ById):
     """A field that is left out is kept, and null clears one."""
 
     text: str | None = None
     type: str | None = None
 
 
-class SelectMemories(Selection):
+class SelectMemories(args.Selection):
     status: Literal["active", "inactive", "all"] = "active"
 
 
-class ListMemories(SelectMemories, Paged):
+class ListMemories(SelectMemories, args.Paged):
     key: str | None = None
 
 
 class FindMemories(SelectMemories):
     title: str
-    limit: int = Field(10, ge=1, le=MAX_PAGE)
+    limit: int = Field(10, ge=1, le=args.MAX_PAGE)
 
 
 @dataclass
@@ -85,7 +76,7 @@ def list_memories(call: Call, arguments: ListMemories) -> MemoryPage:
 
 
 @memories.operation("read")
-def get(call: Call, arguments: ByIdAsOf) -> Record:
+def get(call: Call, arguments: args.ByIdAsOf) -> Record:
     """A memory, active or not."""
     return call.store.memories.get(**call.scoped(arguments))
 
@@ -97,7 +88,7 @@ def find(call: Call, arguments: FindMemories) -> Memories:
 
 
 @memories.operation("read")
-def similar(call: Call, arguments: ById) -> Memories:
+def similar(call: Call, arguments: args.ById) -> Memories:
     """A memory's near-duplicates in every session in scope, closest first."""
     return Memories(call.store.memories.similar(**call.scoped(arguments)))
 
@@ -109,12 +100,12 @@ def update(call: Call, arguments: UpdateMemory) -> Record:
 
 
 @memories.operation("write")
-def deactivate(call: Call, arguments: ById) -> Record:
+def deactivate(call: Call, arguments: args.ById) -> Record:
     """Make a memory expire now. Its past stays visible."""
     return call.store.memories.deactivate(**call.scoped(arguments))
 
 
 @memories.operation("write")
-def activate(call: Call, arguments: ById) -> Record:
+def activate(call: Call, arguments: args.ById) -> Record:
     """Clear a memory's expiry."""
     return call.store.memories.activate(**call.scoped(arguments))

@@ -6,38 +6,24 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from harkback import Record, ToolCall
-from harkback.interfaces.http.arguments import (
-    Arguments,
-    Deferrable,
-    InSession,
-    InSessionById,
-    InSessionByIdAsOf,
-    ListInOrder,
-    ListOf,
-    Moment,
-    Object,
-    OneOrMore,
-    Past,
-    Role,
-    SessionPaged,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 
 messages, tools = Group("messages"), Group("tools")
 
 
-class NewMessage(Arguments):
+class NewMessage(args.Arguments):
     text: str | None = None
     """Only a tool call or its result may have none."""
-    role: Role = "user"
+    role: args.Role = "user"
     author: str | None = None
-    at: Moment | None = None
-    tags: OneOrMore = None
-    metadata: Object | None = None
+    at: args.Moment | None = None
+    tags: args.OneOrMore = None
+    metadata: args.Object | None = None
     key: str | None = None
     """A second write with the same key adds nothing, which makes a retry safe."""
     tokens: int | None = None
-    tool_calls: ListOf[Object] | None = None
+    tool_calls: args.ListOf[args.Object] | None = None
     """Each has an `id`, a `name` and `arguments`, or is as OpenAI or Anthropic give it."""
     tool_call_id: str | None = None
     status: str | None = None
@@ -45,36 +31,36 @@ class NewMessage(Arguments):
 
 
 # The limit keeps the transaction short, since every other writer waits for it.
-NewMessages = Annotated[ListOf[NewMessage], Field(max_length=10_000)]
+NewMessages = Annotated[args.ListOf[NewMessage], Field(max_length=10_000)]
 
 
-class AddMessage(NewMessage, InSession, Deferrable):
+class AddMessage(NewMessage, args.InSession, args.Deferrable):
     pass
 
 
-class AddMessages(InSession, Deferrable):
+class AddMessages(args.InSession, args.Deferrable):
     messages: NewMessages
 
 
-class FitWindow(InSession, Past):
+class FitWindow(args.InSession, args.Past):
     last: int | None = None
     max_tokens: int | None = None
     format: Literal["records", "openai", "anthropic"] = "records"
     """The form of `messages`: Harkback's own, or ready for that provider's API."""
 
 
-class ListToolCalls(SessionPaged):
+class ListToolCalls(args.SessionPaged):
     status: str | None = None
 
 
-class FinishToolCall(InSessionById, Deferrable):
+class FinishToolCall(args.InSessionById, args.Deferrable):
     output: str
     status: str = "success"
     """It may also be `error` or `timeout`."""
     duration_ms: int | None = None
 
 
-class SetToolStatus(InSessionById):
+class SetToolStatus(args.InSessionById):
     status: str
     """`awaiting_confirmation`, `running`, `cancelled` or `denied`."""
 
@@ -127,7 +113,7 @@ def add_many(call: Call, arguments: AddMessages) -> Messages:
 
 
 @messages.operation("read", name="list")
-def list_messages(call: Call, arguments: ListInOrder) -> MessagePage:
+def list_messages(call: Call, arguments: args.ListInOrder) -> MessagePage:
     """A page of a session's messages, in the order written."""
     return MessagePage(*call.page(arguments, "message"))
 
@@ -153,7 +139,7 @@ def list_tool_calls(call: Call, arguments: ListToolCalls) -> ToolCallPage:
 
 
 @tools.operation("read")
-def get(call: Call, arguments: InSessionByIdAsOf) -> ToolCall:
+def get(call: Call, arguments: args.InSessionByIdAsOf) -> ToolCall:
     """A tool call, joined to its result."""
     return call.session(arguments).tools.get(**arguments.given("session"))
 

@@ -6,54 +6,45 @@ from typing import Annotated
 from pydantic import Field
 
 from harkback import QAHistory, Record
-from harkback.interfaces.http.arguments import (
-    Arguments,
-    InSession,
-    InSessionById,
-    InSessionByIdAsOf,
-    ListInOrder,
-    ListOf,
-    Past,
-    Tagged,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 
 qa = Group("qa")
 
 
-class AnswerFields(Arguments):
+class AnswerFields(args.Arguments):
     context: str | None = None
     feedback: str | None = None
     score: int | None = None
-    node_ids: ListOf[str] | None = None
-    edge_ids: ListOf[str] | None = None
+    node_ids: args.ListOf[str] | None = None
+    edge_ids: args.ListOf[str] | None = None
     flags: Annotated[dict[str, bool], Field(fail_fast=True)] | None = None
 
 
-class AddAnswer(AnswerFields, InSession, Tagged):
+class AddAnswer(AnswerFields, args.InSession, args.Tagged):
     question: str
     answer: str
 
 
-class UpdateAnswer(AnswerFields, InSessionById):
+class UpdateAnswer(AnswerFields, args.InSessionById):
     """A field that is left out is kept, and null clears one."""
 
     question: str | None = None
     answer: str | None = None
 
 
-class RateAnswer(InSessionById):
+class RateAnswer(args.InSessionById):
     score: int | None
     """From 1 to 5. At 1 or 2 the answer ranks lower in recall."""
     feedback: str | None = None
 
 
-class ReadHistory(InSession, Past):
+class ReadHistory(args.InSession, args.Past):
     last: int | None = 10
     with_context: bool = False
 
 
-class SetGraphContext(InSession):
+class SetGraphContext(args.InSession):
     text: str | None
     """Null clears it."""
 
@@ -78,13 +69,13 @@ def add(call: Call, arguments: AddAnswer) -> Record:
 
 
 @qa.operation("read")
-def get(call: Call, arguments: InSessionByIdAsOf) -> Record:
+def get(call: Call, arguments: args.InSessionByIdAsOf) -> Record:
     """A question with its answer."""
     return call.session(arguments).qa.get(**arguments.given("session"))
 
 
 @qa.operation("read", name="list")
-def list_answers(call: Call, arguments: ListInOrder) -> AnswerPage:
+def list_answers(call: Call, arguments: args.ListInOrder) -> AnswerPage:
     """A page of a session's answers, oldest first."""
     return AnswerPage(*call.page(arguments, "qa"))
 

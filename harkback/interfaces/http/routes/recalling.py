@@ -5,30 +5,22 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from harkback import Diagnosis, Hit, Ranking
-from harkback.interfaces.http.arguments import (
-    Arguments,
-    HitCount,
-    Mode,
-    Moment,
-    Query,
-    Selection,
-    with_fields,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.retrieval.snippets import Span, matches
 
 recalling = Group("recall", "/v1")
 
 
-@with_fields(**{switch.name: (switch.type, switch.default) for switch in fields(Ranking)})
-class RankingSwitches(Arguments):
+@args.with_fields(**{switch.name: (switch.type, switch.default) for switch in fields(Ranking)})
+class RankingSwitches(args.Arguments):
     pass
 
 
-class Search(Selection):
-    query: Query
-    mode: Mode = "hybrid"
-    now: Moment | None = None
+class Search(args.Selection):
+    query: args.Query
+    mode: args.Mode = "hybrid"
+    now: args.Moment | None = None
     """What phrases such as "last week" are relative to."""
     ranking: RankingSwitches | None = None
 
@@ -38,7 +30,7 @@ class Search(Selection):
 
 
 class Recall(Search):
-    k: HitCount = 10
+    k: args.HitCount = 10
     rerank: bool = False
     explain: bool = False
     highlight: bool = False
@@ -54,7 +46,7 @@ class BuildContext(Search):
 
 class Why(Search):
     id: str
-    k: HitCount = 10
+    k: args.HitCount = 10
     rerank: bool = False
 
 

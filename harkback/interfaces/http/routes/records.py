@@ -13,15 +13,8 @@ from starlette.responses import StreamingResponse
 
 from harkback import Record, Stats, Version
 from harkback.errors import InvalidInputError
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.access import Access
-from harkback.interfaces.http.arguments import (
-    MAX_PAGE,
-    Arguments,
-    ByIdAsOf,
-    Paged,
-    Selection,
-    Under,
-)
 from harkback.interfaces.http.operations import Call, Group
 from harkback.memory import listing
 
@@ -32,15 +25,15 @@ _BLOCK_BYTES = 2**18
 _TOMBSTONES_LINE = b'{"kind": "tombstones"'
 
 
-class ListRecords(Selection, Paged):
+class ListRecords(args.Selection, args.Paged):
     forgotten: bool = False
     """List the forgotten ones instead."""
 
 
-class ListVersions(ByIdAsOf, Paged):
+class ListVersions(args.ByIdAsOf, args.Paged):
     """With `as_of`, only the versions written by then."""
 
-    last: int | None = Field(None, ge=1, le=MAX_PAGE)
+    last: int | None = Field(None, ge=1, le=args.MAX_PAGE)
     """Only the last so many, in place of `limit` and `offset`."""
 
 
@@ -87,7 +80,7 @@ class JsonLines(StreamingResponse):
 
 
 @store.operation("read")
-def get(call: Call, arguments: ByIdAsOf) -> Record:
+def get(call: Call, arguments: args.ByIdAsOf) -> Record:
     """The record with this id."""
     return call.store.get(**call.scoped(arguments))
 
@@ -111,13 +104,13 @@ def records(call: Call, arguments: ListRecords) -> RecordPage:
 
 
 @store.operation("write")
-def mark(call: Call, arguments: Arguments) -> Mark:
+def mark(call: Call, arguments: args.Arguments) -> Mark:
     """Now, for a later `as_of`: after every change so far, and before every one to come."""
     return Mark(call.store.mark())
 
 
 @store.operation("read")
-def stats(call: Call, arguments: Arguments) -> Stats | PrefixStats:
+def stats(call: Call, arguments: args.Arguments) -> Stats | PrefixStats:
     """Counts of what the token can see, and the store's embedder."""
     if (prefix := call.access.prefix) is None:
         return call.store.stats()
@@ -127,13 +120,13 @@ def stats(call: Call, arguments: Arguments) -> Stats | PrefixStats:
 
 
 @store.operation("read")
-def whoami(call: Call, arguments: Arguments) -> Access:
+def whoami(call: Call, arguments: args.Arguments) -> Access:
     """The space, prefix and rights of this request's token."""
     return call.access
 
 
 @store.operation("read")
-def export(call: Call, arguments: Under) -> JsonLines:
+def export(call: Call, arguments: args.Under) -> JsonLines:
     """The space, or a prefix of it, as the JSON Lines that `harkback import` restores.
 
     History and forgotten records are included, and vectors are not.

@@ -4,16 +4,7 @@ from dataclasses import dataclass, replace
 
 from harkback import Counts, Receipt, SessionHit, SessionInfo
 from harkback.core import validation
-from harkback.interfaces.http.arguments import (
-    Arguments,
-    DryRun,
-    HitCount,
-    Name,
-    Object,
-    Paged,
-    Past,
-    Under,
-)
+from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.recalling import Search
 from harkback.memory import listing
@@ -22,11 +13,11 @@ from harkback.memory.listing import Branch
 sessions = Group("sessions")
 
 
-class Named(Arguments):
-    name: Name
+class Named(args.Arguments):
+    name: args.Name
 
 
-class GetSession(Named, Past):
+class GetSession(Named, args.Past):
     pass
 
 
@@ -39,7 +30,7 @@ class SetSession(Named):
     project: str | None = None
     chat_id: str | None = None
     """For a token that is bound to a prefix, it must be under that prefix, as a session is."""
-    metadata: Object | None = None
+    metadata: args.Object | None = None
 
 
 class RenameSession(Named):
@@ -47,22 +38,22 @@ class RenameSession(Named):
 
 
 class MoveSession(Named):
-    to: Name
+    to: args.Name
 
 
-class DeleteSession(Named, DryRun):
+class DeleteSession(Named, args.DryRun):
     pass
 
 
-class OfChat(Past):
+class OfChat(args.Past):
     chat_id: str
 
 
-class CountSessions(Under, Past):
+class CountSessions(args.Under, args.Past):
     pass
 
 
-class ListSessions(Under, Past, Paged):
+class ListSessions(args.Under, args.Past, args.Paged):
     chat_id: str | None = None
     source: str | None = None
     project: str | None = None
@@ -70,13 +61,13 @@ class ListSessions(Under, Past, Paged):
     """List the deleted ones instead."""
 
 
-class Tree(Past, Paged):
-    prefix: Name | None = None
+class Tree(args.Past, args.Paged):
+    prefix: args.Name | None = None
     """The branch to open. By default, the top of the tree."""
 
 
 class SearchSessions(Search):
-    k: HitCount = 10
+    k: args.HitCount = 10
 
 
 @dataclass
