@@ -80,7 +80,7 @@ def _on_column(
 FILTERS = {
     "kind": _on_column("kind", "Only this kind.", KINDS),
     "role": _on_column("role", "Only this role.", validation.ROLES),
-    "author": _on_column("author", "Only this author's."),
+    "author": _on_column("author", "Only records by this author."),
     "type": _on_column("type", "Only memories of this type.", fold=str.lower),
     "since": FilterSpec(
         "time",

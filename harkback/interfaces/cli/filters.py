@@ -46,10 +46,13 @@ filter_options = together(
         if name not in ("kind", "role")
     )
 )
-as_of_option = click.option("--as-of", metavar="TIME", help="The store as it was then.")
+as_of_option = click.option(
+    "--as-of", metavar="TIME", help="Read the store as it was at this time."
+)
 mode_option = click.option(
     "--mode",
     type=click.Choice(["hybrid", "keyword", "vector"]),
     default="hybrid",
     show_default=True,
+    help="Search by keyword, by meaning (vector), or both.",
 )

@@ -72,7 +72,7 @@ target_options = together(
     click.option(
         "--index",
         type=click.Choice(["auto", "lancedb"]),
-        help="auto, the default, holds small scopes in memory; lancedb never does.",
+        help="auto (the default) searches small scopes in memory; lancedb uses the indexes.",
     ),
 )
 

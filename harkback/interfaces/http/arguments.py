@@ -157,7 +157,7 @@ class ListInOrder(SessionPaged):
     """Oldest first. Give at most one of `offset`, `last` and `around`."""
 
     last: int | None = Field(None, ge=1, le=MAX_PAGE)
-    """Only the last so many, in place of `limit`."""
+    """Only this many from the end, in place of `limit`."""
     around: str | None = None
     """The id of a record to have in the middle of the page."""
 

@@ -40,14 +40,14 @@ class Receipt(_Affected):
 
 @dataclass(frozen=True, kw_only=True)
 class ErasePlan(_Affected):
-    """What `Store.erase(token)` will remove. The token is good for exactly this."""
+    """What `Store.erase(token)` will remove. The token is valid while the same records match."""
 
     token: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class AuditEntry(Result):
-    """A forget, restore or erasure, with nothing of what it was about."""
+    """An audit log entry for a forget, restore or erasure. It holds no record content."""
 
     id: str
     action: str

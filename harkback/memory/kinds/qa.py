@@ -33,7 +33,7 @@ class AnswerChanges(AnswerFields, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class QAHistory(Result):
-    """Earlier questions and answers for a prompt, in two forms. The graph context leads both."""
+    """Earlier questions and answers, after any graph context, as messages and as text."""
 
     graph_context: str | None
     messages: list[dict[str, str]]

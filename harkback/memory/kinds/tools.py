@@ -20,7 +20,7 @@ _CALLS_AND_RESULTS = Sql("r.details <> '{}'")
 
 @dataclass(frozen=True, kw_only=True)
 class ToolCall(Result):
-    """A call, joined to its result."""
+    """A tool call together with its result."""
 
     id: str
     name: str

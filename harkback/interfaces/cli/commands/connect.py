@@ -60,7 +60,7 @@ _client_options = together(
 @click.option(
     "--personal",
     metavar="NAME",
-    help="Keep what follows you between projects under personal/NAME, and not personal.",
+    help="Use the prefix personal/NAME, not personal, for memories shared between projects.",
 )
 @_patience_option
 @store_options
@@ -138,7 +138,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
 def hook(**_: object) -> None:
     """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
 
-    It always exits with 0, and in time. `harkback check` shows what went wrong.
+    It always exits with 0, within its deadline. `harkback check` shows any failures.
     """
     from harkback.interfaces.hooks.command import run_hook
 

@@ -28,7 +28,9 @@ _selection_options = together(
     click.argument("id", nargs=-1),
     filters.scope_options,
     click.option("--before", metavar="TIME", help="Only what happened before this date or time."),
-    click.option("--older-than", metavar="AGE", help="The same by age, such as 12h, 30d or 8w."),
+    click.option(
+        "--older-than", metavar="AGE", help="Only records older than this, such as 12h, 30d or 8w."
+    ),
     filters.kind_option,
     filters.label_options,
     click.option("--everything", is_flag=True, help="The whole space."),
@@ -52,7 +54,7 @@ def forget(store: Store, as_json: bool, **options: Any) -> None:
 
 @harkback.command()
 @_selection_options
-@click.option("--receipt", metavar="ID", help="Only what this forget hid.")
+@click.option("--receipt", metavar="ID", help="Only the records that this forget hid.")
 @dry_run_option
 @pass_store
 def restore(store: Store, as_json: bool, **options: Any) -> None:

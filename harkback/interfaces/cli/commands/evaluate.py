@@ -54,7 +54,7 @@ def _plan_options(unit: str, default_systems: Sequence[str]) -> Decorator:
             "systems",
             metavar="SYSTEM",
             multiple=True,
-            help="A way of answering, such as keyword, rerank or hybrid,dates=off. Repeat it to "
+            help="What to evaluate, such as keyword, rerank or hybrid,dates=off. Repeat it to "
             f"compare each with the first.  [default: {', '.join(default_systems)}]",
         ),
         click.option(

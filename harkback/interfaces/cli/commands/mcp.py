@@ -20,7 +20,7 @@ from harkback.transcripts.projects import is_in_repository
     multiple=True,
     help="Reach only this session and those under it. Repeatable; the first is written to.",
 )
-@click.option("--project", is_flag=True, help="Put this folder's project prefix first among them.")
+@click.option("--project", is_flag=True, help="Add this folder's project prefix, as the first.")
 @click.option("--read-only", is_flag=True, help="Offer no tool that changes anything.")
 @click.option("--redact", is_flag=True, help="Take keys and passwords out of what is written.")
 @click.option(

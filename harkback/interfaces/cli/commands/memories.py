@@ -88,7 +88,7 @@ def update(target: Target, id: str, clear: list[str], as_json: bool, **fields: A
 @click.argument("id")
 @pass_store
 def deactivate(store: Store, id: str, as_json: bool) -> None:
-    """Mark the memory ID as no longer holding. Its past stays visible to --as-of."""
+    """Make the memory ID expire now. Its history stays visible to --as-of."""
     print_result(store.memories.deactivate(id), as_json)
 
 
@@ -96,5 +96,5 @@ def deactivate(store: Store, id: str, as_json: bool) -> None:
 @click.argument("id")
 @pass_store
 def activate(store: Store, id: str, as_json: bool) -> None:
-    """Make an expired or deactivated memory hold again."""
+    """Reactivate an expired or deactivated memory."""
     print_result(store.memories.activate(id), as_json)

@@ -65,7 +65,7 @@ def recall(target: Target, query: str, as_json: bool, **options: Any) -> None:
     type=float,
     default=1.0,
     show_default=True,
-    help="Higher stays silent more often; 0 always answers.",
+    help="Higher prints nothing more often; 0 keeps every hit.",
 )
 @_search_options
 def context(target: Target, query: str, as_json: bool, **options: Any) -> None:

@@ -31,9 +31,9 @@ session_option = click.option(
     "--session", "-s", default="default", show_default=True, help="A path such as alice/trip."
 )
 defer_option = click.option(
-    "--defer", is_flag=True, help="Leave its vector for `harkback optimize`."
+    "--defer", is_flag=True, help="Do not embed it until `harkback optimize`."
 )
-expires_option = click.option("--expires-at", metavar="TIME", help="When it ceases to hold.")
+expires_option = click.option("--expires-at", metavar="TIME", help="When it expires.")
 _record_options = together(
     click.argument("text"),
     session_option,

@@ -103,13 +103,13 @@ def create(call: Call, arguments: Delegate) -> Record:
 
 @delegations.operation("write")
 def complete(call: Call, arguments: EndDelegation) -> Record:
-    """End a delegation well."""
+    """Mark a delegation as completed."""
     return call.session(arguments).delegations.complete(**arguments.given("session"))
 
 
 @delegations.operation("write")
 def fail(call: Call, arguments: EndDelegation) -> Record:
-    """End a delegation badly."""
+    """Mark a delegation as failed."""
     return call.session(arguments).delegations.fail(**arguments.given("session"))
 
 

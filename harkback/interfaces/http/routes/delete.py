@@ -17,7 +17,7 @@ deleting = Group("deleting", "/v1")
 
 
 class Target(args.Arguments):
-    """A record must match all that are given. `kind` only narrows, and aims at nothing alone."""
+    """A record must match all that are given. `kind` only narrows, and selects nothing alone."""
 
     id: args.OneOrMore = None
     prefix: args.OneOrMore = None
@@ -65,7 +65,7 @@ def forget(call: Call, arguments: Forget) -> Receipt:
 
 @deleting.operation("write")
 def restore(call: Call, arguments: Restore) -> Receipt:
-    """Bring back what a target covers, or what one forget hid."""
+    """Restore the selected records, or those that one forget hid."""
     if arguments.receipt is None:
         return call.store.restore(**_scoped_target(call, arguments, "restore"))
     given = call.scoped(arguments)

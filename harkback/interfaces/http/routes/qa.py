@@ -94,13 +94,13 @@ def rate(call: Call, arguments: RateAnswer) -> Record:
 
 @qa.operation("read")
 def history(call: Call, arguments: ReadHistory) -> QAHistory:
-    """The last pairs, led by the graph context, for a prompt."""
+    """The last questions and answers, after any graph context, for a prompt."""
     return call.session(arguments).qa.history(**arguments.given("session"))
 
 
 @qa.operation("write")
 def set_graph_context(call: Call, arguments: SetGraphContext) -> GraphContext:
-    """Replace the snapshot of graph knowledge that leads the history."""
+    """Set the knowledge-graph text that the history starts with."""
     answers = call.session(arguments).qa
     answers.set_graph_context(arguments.text)
     return GraphContext(answers.graph_context())

@@ -40,7 +40,7 @@ class Recall(Search):
 class BuildContext(Search):
     max_tokens: int = 1000
     min_relevance: float = 1.0
-    """Higher stays silent more often. At 0 it always answers."""
+    """Higher gives an empty block more often. At 0 every hit counts as relevant."""
     rerank: bool = False
 
 

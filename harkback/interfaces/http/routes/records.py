@@ -34,7 +34,7 @@ class ListVersions(args.ByIdAsOf, args.Paged):
     """With `as_of`, only the versions written by then."""
 
     last: int | None = Field(None, ge=1, le=args.MAX_PAGE)
-    """Only the last so many, in place of `limit` and `offset`."""
+    """Only this many from the end, in place of `limit` and `offset`."""
 
 
 @dataclass
@@ -105,7 +105,7 @@ def records(call: Call, arguments: ListRecords) -> RecordPage:
 
 @store.operation("write")
 def mark(call: Call, arguments: args.Arguments) -> Mark:
-    """Now, for a later `as_of`: after every change so far, and before every one to come."""
+    """A store time for `as_of` that is after every past change and before the next."""
     return Mark(call.store.mark())
 
 

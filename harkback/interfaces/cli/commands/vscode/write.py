@@ -43,7 +43,7 @@ def _change(planner: "Callable[..., list[Plan]]") -> Command:
 @click.command()
 @_change
 def repair(workspace: str | None, data_dir: str | None) -> "list[Plan]":
-    """Mend what `doctor` finds. Exits with 1 if a problem is left."""
+    """Repair what `doctor` finds. Exits with 1 if a problem is left."""
     from harkback.vscode.repair import plan_repair
 
     return [plan_repair(one) for one in selected_workspaces(data_dir, workspace)]
