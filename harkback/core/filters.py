@@ -132,7 +132,7 @@ class Filters:
         return {
             name: spec.sql(self.values[name], self.as_of)
             for name, spec in FILTERS.items()
-            if self.values.get(name) not in (None, (), {})
+            if name in self.values and self.values[name] not in ((), {})
         }
 
 

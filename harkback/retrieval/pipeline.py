@@ -93,7 +93,8 @@ class Pipeline:
             if candidates.eligible.any():
                 ranker = Ranker(candidates, request, load.count)
                 result.ranked = _load(tx, space, ranker, request, load)
-                result.explained = ranker.explain_version(load.explain_version)
+                if (row := candidates.pool.row_of_version.get(load.explain_version)) is not None:
+                    result.explained = ranker.explain(row)
         if candidates.used_vector_index:
             self._maintain_vector_index(space, damaged=candidates.index_damage is not None)
         return result

@@ -119,5 +119,5 @@ class LoadOptions:
     neighbours: int = 0
     """How many messages to load on each side of a hit."""
     explain: bool = False
-    explain_version: int | None = None
-    """A version to explain even if it is not among the hits."""
+    explain_version: int = 0
+    """A version to explain even if it is not among the hits, or 0 for none."""

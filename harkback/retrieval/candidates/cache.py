@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from harkback.core import state
 from harkback.core.state import Core
@@ -12,7 +13,6 @@ from harkback.retrieval.candidates.indexed import IndexedSource
 from harkback.retrieval.candidates.source import OpenedSource
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of, read_space
-from harkback.storage.interrupts import interruptible
 from harkback.storage.tables.chunks import count_chunks
 
 BUDGET_BYTES = 512 * 2**20
@@ -71,7 +71,7 @@ class ScopeCache:
         self._entries: OrderedDict[Scope, CachedScope] = OrderedDict()
         self._lock = threading.Lock()
 
-    @interruptible
+    @contextmanager
     def open(self, request: Request) -> Iterator[OpenedSource]:
         """Lock the scope's entry, begin a read transaction, and bring the entry up to date."""
         scope = request.scope

@@ -68,9 +68,8 @@ def build_context(
     relevant = [hit for hit, score in zip(result.ranked, scores, strict=True) if score >= threshold]
 
     def fits(text: str) -> bool:
-        return (
-            validation.whole_number(count(text), "The result of count_tokens", 0, 2**62) <= budget
-        )
+        tokens = validation.whole_number(count(text), "The result of count_tokens", 0, 2**62)
+        return tokens <= budget
 
     text, ids = pack(_without_copies(relevant), request, fits)
     if relevant and not text:

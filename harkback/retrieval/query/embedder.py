@@ -19,7 +19,7 @@ class QueryEmbedder:
         self._centres: tuple[int, Centres] | None = None
 
     def submit(self, query: str) -> Future[QueryVector]:
-        future = Future[QueryVector]()
+        future: Future[QueryVector] = Future()
         try:
             future.set_result(self._embedding.embed_query(query))
         except ModelError as error:
@@ -45,7 +45,7 @@ class DeadlineEmbedder(QueryEmbedder):
         self.failure: ModelError | None = None
 
     def submit(self, query: str) -> Future[QueryVector]:
-        future = Future[QueryVector]()
+        future: Future[QueryVector] = Future()
         # A daemon, since the process must be free to exit while a slow model is loading.
         threading.Thread(target=self._embed, args=(query, future), daemon=True).start()
         return future

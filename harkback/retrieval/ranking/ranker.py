@@ -54,10 +54,6 @@ class Ranker:
         chunks = self._pool.chunks
         return chunks["start"].item(candidate.chunk), chunks["stop"].item(candidate.chunk)
 
-    def explain_version(self, version: int | None) -> Explanation | None:
-        row = self._pool.row_of_version.get(version or 0)
-        return None if row is None else self.explain(row)
-
     def explain(self, row: int) -> Explanation:
         fused, with_exact, weighted = (
             s.item(row) for s in (self._fused, self._with_exact, self._weighted)
