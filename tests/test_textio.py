@@ -19,6 +19,7 @@ CASES = [
     *((MIXED.encode(codec), MIXED) for codec in UNMARKED),
     *(("\ufeff日本語のメモ".encode(codec), "日本語のメモ") for codec in UNMARKED),
     *(("# 茶の本".encode(codec), "# 茶の本") for codec in UNMARKED),
+    *((text.encode(codec), text) for text in ("Réunion", "Über") for codec in UNMARKED),
     ("日本語のメモ".encode(), "日本語のメモ"),
     # One stray or torn character costs nothing around it.
     (MIXED.encode() + b"caf\xe9 " + MIXED.encode(), f"{MIXED}café {MIXED}"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
-_ASCII_START = re.compile("[\x01-\x7f]{2}")
+_LATIN_START = re.compile("[\x01-\xff]{2}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ENCODED_SURROGATES = re.compile(rb"(?:\xed[\xa0-\xbf][\x80-\xbf])+")
 _LENIENT = "harkback-lenient"
@@ -17,10 +17,10 @@ _BLOCK = 1 << 18
 def encoding_of(head: bytes) -> str:
     """Return the codec for data that starts with `head`. The codec drops a byte order mark."""
     encoding = json.detect_encoding(head)
-    # Without a mark, `json` goes by the zero bytes in ASCII characters. UTF-8 can start with zeros
-    # too, as a log does after a crash, so its guess holds only if the text does start in ASCII.
+    # Without a mark, `json` goes by the zero bytes in Latin letters. UTF-8 can start with zeros
+    # too, as a log does after a crash, so its guess holds only if the text does start with such letters.
     is_guess = encoding.endswith(("-le", "-be"))
-    if is_guess and not _ASCII_START.match(head[:8].decode(encoding, "replace")):
+    if is_guess and not _LATIN_START.match(head[:8].decode(encoding, "replace")):
         return "utf-8"
     return encoding
 
