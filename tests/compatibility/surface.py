@@ -9,6 +9,7 @@ import dataclasses
 import importlib
 import inspect
 import json
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -34,7 +35,9 @@ def current_surface(folder):
     with harkback.Store(folder, embedder=WordEmbedder()) as store:
         surface = dict([*_python(store), *_commands(root_command, "harkback"), *_tools(store)])
     with Service(folder).running() as service:
-        return surface | dict(_http(service.client().get("/openapi.json").json()))
+        surface |= dict(_http(service.client().get("/openapi.json").json()))
+    loggers = [name for name in logging.root.manager.loggerDict if name.startswith("harkback")]
+    return surface | {"loggers": {name: [] for name in sorted(loggers)}}
 
 
 def breaking_changes(old, new):

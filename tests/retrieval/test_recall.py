@@ -84,6 +84,15 @@ def test_a_small_scope_beside_a_large_one_still_fills_k(any_store):
         assert [hit.session for hit in hits] == ["b"] * 3
 
 
+@pytest.mark.parametrize("name", ["a", "a/b", "b", "ab", "a0"])
+def test_a_session_is_seen_only_if_it_is_also_under_the_prefix(store, name):
+    record = store.session(name).add("hello")
+    scope, expected = {"prefix": ["a", "z"], "session": name}, [record.id] * (name in ("a", "a/b"))
+    assert [each.id for each in store.records(**scope)] == expected
+    assert [hit.id for hit in store.recall("hello", **scope)] == expected
+    assert store.plan_erase(**scope).ids == store.forget(**scope).ids == expected
+
+
 def test_sessions_with_similar_names_each_see_only_themselves(any_store):
     names = ["a_b", "a-b", "a_b2", "A_B", "%", "a_b.", "a_b0", "a_b ", "a'b", "a\\b", "_", "é", "e"]
     for name in names:

@@ -131,7 +131,7 @@ class MemoryTools:
 
 def offered(tools: MemoryTools) -> list[Tool]:
     """Return the tools' definitions, for the MCP server, which also reports their effects."""
-    return list(tools._tools.values())
+    return list(tools._tools.values())  # noqa: SLF001
 
 
 def _openai_text(result: ToolResult) -> str:
