@@ -68,7 +68,6 @@ def _metadata(given: object, name: str) -> dict[str, Any]:
 def _on_column(
     column: str, help: str, choices: Collection[str] = (), fold: Callable[[str], str] = str
 ) -> FilterSpec:
-
     def validate(given: object, name: str) -> tuple[str, ...]:
         values = tuple(map(fold, _labels(given, name)))
         return tuple(validation.choice(v, name, choices) for v in values) if choices else values

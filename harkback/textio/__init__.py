@@ -17,8 +17,8 @@ _BLOCK = 1 << 18
 def encoding_of(head: bytes) -> str:
     """Return the codec for data that starts with `head`. The codec drops a byte order mark."""
     encoding = json.detect_encoding(head)
-    # Without a mark, `json` goes by the zero bytes in Latin letters. UTF-8 can start with zeros
-    # too, as a log does after a crash, so its guess holds only if the text does start with such letters.
+    # Without a mark, `json` goes by the zero bytes of Latin letters. UTF-8 can start with zeros
+    # too, as a log does after a crash, so trust the guess only if the text starts with them.
     is_guess = encoding.endswith(("-le", "-be"))
     if is_guess and not _LATIN_START.match(head[:8].decode(encoding, "replace")):
         return "utf-8"

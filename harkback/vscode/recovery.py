@@ -49,7 +49,7 @@ def _state_of(plan: Plan, copy: Path) -> Json:
     try:
         return files.read(copy).state
     except files.UnreadableError as error:
-        plan.notes.append(f"A copy was passed over. {error}")
+        plan.notes.append(f"Skipped a copy. {error}")
         return {}
 
 

@@ -30,7 +30,7 @@ def test_the_worked_examples_work(tmp_path):
         apply(patch.text, tmp_path)
     front_ends = """
 from harkback.interfaces.cli.commands.recall import recall
-from harkback.interfaces.http.routes.recalling import RankingSwitches, Recall
+from harkback.interfaces.http.routes.search import RankingSwitches, Recall
 
 assert "--source-id" in [option.opts[0] for option in recall.params]
 assert "source_id" in Recall.model_fields and "recency" in RankingSwitches.model_fields

@@ -56,7 +56,7 @@ class Arguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_a_flood(cls, body: object) -> object:
+    def _limit_field_count(cls, body: object) -> object:
         """Reject a body with very many fields, since each would be an error of its own."""
         if isinstance(body, dict) and len(body) > _MOST_FIELDS:
             raise PydanticCustomError("too_many", "It has more fields than there are arguments")

@@ -36,7 +36,7 @@ def copy_store(source: object, target: object, progress: Progress | None = None)
             _build_indexes(copy)
     except StoreError as error:
         raise StoreError(
-            f"The copy is whole, but large scopes are slow until `harkback optimize`. {error}"
+            f"The copy is complete, but large scopes are slow until `harkback optimize`. {error}"
         ) from error
     return Copied(source=shown_location(origin), target=shown_location(destination), rows=rows)
 

@@ -20,7 +20,7 @@ from harkback.indexes.vector.cosine import cosines
 from harkback.retrieval.candidates.source import OpenedSource
 from harkback.retrieval.pool import Candidates, Pool
 from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, read_cues, span
-from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
+from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_groups
 from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage import Space, Sql, Transaction, all_of
@@ -64,7 +64,7 @@ class DeadlineSource:
     """Reads its candidates without the query's vector, so that the model can load meanwhile."""
 
     def __init__(self, tx: Transaction, space: Space, request: Request, deadline: float) -> None:
-        """At `deadline`, on the clock `time.monotonic`, it stops with what it has found."""
+        """Read the candidates, stopping early at `deadline` on the clock `time.monotonic`."""
         self._tx, self._space, self._request, self._deadline = tx, space, request, deadline
         self._wanted = request.conditions(space)
         self._pool = Pool()
@@ -106,7 +106,7 @@ class DeadlineSource:
 
     def _notes(self) -> Iterator[str]:
         if not self._is_whole:
-            yield "To be in time, recall looked only at matches by keyword and the newest memories."
+            yield "To save time, recall looked only at matches by keyword and the newest memories."
         if self._stopped_early:
             yield "It stopped searching early."
 
@@ -125,12 +125,12 @@ class DeadlineSource:
             order = np.lexsort((chunks, scores))[::-1]
             found += (best := self._first_wanted(chunks[order], _BY_KEYWORD))
             found += neighbouring_versions(tx, best[:_WITH_NEIGHBOURS], CREDIT_REACH, self._wanted)
-        for group in groups(request):
+        for group in exact_term_groups(request):
             if postings.keys() >= set(group):
                 held = np.concatenate([postings[term][0] for term in group])
                 keys, terms_held = np.unique(held, return_counts=True)
                 holders = keys[terms_held == len(group)][::-1]
-                found += self._first_wanted(holders, MAX_HOLDERS + 1)
+                found += self._first_wanted(holders, MAX_EXACT_MATCHES + 1)
         return found
 
     def _postings(self) -> dict[int, tuple[Integers, Integers]]:

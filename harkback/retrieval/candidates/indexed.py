@@ -16,7 +16,7 @@ from harkback.retrieval.candidates.keyword import KeywordSearch, PostingCache
 from harkback.retrieval.candidates.vector import RecentVectors, Sample, VectorSearch
 from harkback.retrieval.pool import Candidates, Pool
 from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, Cues, reach, read_cues, span
-from harkback.retrieval.query.identifiers import MAX_HOLDERS, groups
+from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_groups
 from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction
@@ -167,7 +167,10 @@ def _by_keyword(
     return [
         search.best(scores, eligible, _limit(request)),
         *(search.best(scores, mask, _CANDIDATES_PER_CUE) for mask in cued),
-        *(search.holders(terms, eligible, MAX_HOLDERS + 1) for terms in groups(request)),
+        *(
+            search.holders(terms, eligible, MAX_EXACT_MATCHES + 1)
+            for terms in exact_term_groups(request)
+        ),
     ]
 
 

@@ -5,13 +5,14 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.cues import closeness
+from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_groups
 from harkback.retrieval.ranking import fusion
 from harkback.retrieval.ranking.duplicates import deduplicate, demote_copies, flooding_texts
-from harkback.retrieval.ranking.exact import exact_holders
 from harkback.retrieval.ranking.scoring import Leg, score_legs
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import Candidate, Explanation, LegScore
@@ -40,7 +41,8 @@ class Ranker:
         self._with_exact = self._fused
         if request.ranking.exact and request.mode != "vector":
             # Worth a first place in a third leg, so an exact match wins even with a poor cosine.
-            self._with_exact = self._fused + fusion.FIRST_PLACE * exact_holders(candidates, request)
+            bonus = fusion.FIRST_PLACE * _exact_matches(candidates, request)
+            self._with_exact = self._fused + bonus
         self._weighted = self._with_exact * self._pool.records["weight"]
         order = fusion.best_first(self._weighted, self._with_exact > 0, 2 * depth, versions)
         fused = self._best_first(order)
@@ -134,6 +136,20 @@ class Ranker:
                 *(row, chunk, recency[1], score, recency, wording, terms),
                 *(bool(held), (held, key), vector, cosine),
             )
+
+
+def _exact_matches(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
+    """Find the few records with every term of a group, which embedders often rank low."""
+    chunks, matches = candidates.pool.chunks, candidates.matches
+    holders = np.zeros(len(candidates.eligible), bool)
+    for group in exact_term_groups(request):
+        in_group = np.zeros(len(request.terms), bool)
+        in_group[group] = True
+        held = np.bincount(matches.documents[in_group[matches.terms]])
+        rows = set(chunks["record"][np.flatnonzero(held == len(group))].tolist())
+        if len(rows) <= MAX_EXACT_MATCHES:
+            holders[list(rows)] = True
+    return holders
 
 
 def _leg_score(leg: Leg, order: fusion.Order, row: int) -> LegScore:

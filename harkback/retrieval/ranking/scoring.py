@@ -38,7 +38,7 @@ class Leg:
     raw: Floats
     """The score of each record's best chunk."""
     match: Floats
-    """`raw`, standardised."""
+    """`raw`, in standard deviations of the scope."""
     boosts: dict[str, Floats]
     scores: Floats
     ranked: NDArray[np.bool_]

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from harkback import Ranking, Session
 from harkback.interfaces.http.routes import GROUPS
-from harkback.interfaces.http.routes.recalling import RankingSwitches
+from harkback.interfaces.http.routes.search import RankingSwitches
 from harkback.retrieval.snippets import matches
 from tests.interfaces.http.examples import populate
 from tests.support import wait_until

@@ -7,13 +7,13 @@ from harkback.interfaces.http.routes import (
     memories,
     messages,
     qa,
-    recalling,
     records,
+    search,
     sessions,
 )
 
 GROUPS = (
-    recalling.recalling,
+    search.search,
     records.store,
     delete.deleting,
     sessions.sessions,

@@ -96,7 +96,7 @@ def audit(call: Call, arguments: args.Paged) -> AuditPage:
     Entries name no session, so a token that is bound to a prefix cannot read them.
     """
     if call.access.prefix is not None:
-        raise HttpError(403, "The audit log is the whole space's. Use a token with no prefix.")
+        raise HttpError(403, "The audit log covers the whole space. Use a token with no prefix.")
     return AuditPage(*arguments.fetch(call.store.audit, {}))
 
 

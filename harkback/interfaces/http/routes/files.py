@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from harkback import Receipt, Record
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.recalling import Recalled
+from harkback.interfaces.http.routes.search import Recalled
 from harkback.memory.kinds.files import FilesView
 
 files = Group("files")

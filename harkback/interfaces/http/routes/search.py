@@ -9,7 +9,7 @@ from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.retrieval.snippets import Span, matches
 
-recalling = Group("recall", "/v1")
+search = Group("recall", "/v1")
 
 
 @args.with_fields(**{switch.name: (switch.type, switch.default) for switch in fields(Ranking)})
@@ -74,7 +74,7 @@ class ContextBlock:
     notes: list[str]
 
 
-@recalling.operation("read")
+@search.operation("read")
 def recall(call: Call, arguments: Recall) -> Recalled:
     """The records that best answer a query."""
     hits = call.store.recall(**call.scoped(arguments, "highlight"))
@@ -83,13 +83,13 @@ def recall(call: Call, arguments: Recall) -> Recalled:
     return Recalled(hits, hits.notes)
 
 
-@recalling.operation("read")
+@search.operation("read")
 def context(call: Call, arguments: BuildContext) -> ContextBlock:
     """A block of quoted records for a prompt. It is empty if none is relevant."""
     return ContextBlock(**call.store.context(**call.scoped(arguments)).to_dict())
 
 
-@recalling.operation("read")
+@search.operation("read")
 def why(call: Call, arguments: Why) -> Diagnosis:
     """Which stage lost a record from the recall with these same arguments."""
     diagnosis = widest = call.store.why(**call.scoped(arguments))
