@@ -22,7 +22,7 @@ class StoreError(HarkbackError):
 
 
 class StoreBusyError(StoreError):
-    """Another writer held the store for too long. The call can be retried."""
+    """The store stayed locked, or its server was unreachable. The call can be retried."""
 
 
 class ModelError(HarkbackError):

@@ -55,7 +55,7 @@ class Message(Record):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Remembered(Record):
-    """The memory that now holds the text, and what `remember` did to bring that about."""
+    """The memory that now holds the text, and whether `remember` added or replaced it."""
 
     outcome: Literal["added", "superseded", "unchanged"]
     similar: list[Record]

@@ -27,7 +27,7 @@ def _plain(value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Result):
-    """One version of anything that a store keeps. Each kind has a subclass."""
+    """One version of anything that a store keeps. Some kinds have a subclass."""
 
     id: str
     kind: str

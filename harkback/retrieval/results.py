@@ -16,7 +16,7 @@ from harkback.storage import RecordRow
 
 @dataclass(frozen=True, kw_only=True)
 class LegScore:
-    """How the keyword or the vector leg saw a record."""
+    """A record's scores in the keyword or the vector leg."""
 
     rank: int | None
     """The record's rank in this leg, from 1. None if it was too low to count."""

@@ -28,6 +28,8 @@ class Remark(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class ImportReport(Imported):
+    """What `import_transcripts` did, and what it could not do."""
+
     rewound: int
     """How many stored records became history because their conversation was rewound or edited."""
     redacted: int

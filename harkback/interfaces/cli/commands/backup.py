@@ -52,8 +52,8 @@ def backup(store: Store, folder: str, as_json: bool) -> None:
 def copy(source: str, target: str, as_json: bool) -> None:
     """Copy a whole store to a new folder or PostgreSQL database, and verify the copy.
 
-    Every space goes, with its history, vectors and access tokens, as it was when the copy began.
-    FROM is not changed. TO must hold no store, and gets a whole one or none.
+    It copies every space, with its history, vectors and access tokens, as it was at the start.
+    FROM is not changed. TO must hold no store, and a failed copy leaves none there.
 
     \b
       harkback copy .harkback postgresql://localhost/memory
@@ -76,7 +76,7 @@ def copy(source: str, target: str, as_json: bool) -> None:
 def check(target: Target, repair: bool, as_json: bool) -> None:
     """Verify every space of the store. Exits with 1 if any damage is left.
 
-    It also shows how its hooks have failed in the last week.
+    It also shows the hooks' failures of the last week.
     """
     failed = failures.recent(store_name(target.location))
     if not as_json:

@@ -71,8 +71,8 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
     """Remove records from every file of the store, for good, in two steps.
 
     The first prints a plan and a token, and changes nothing. The second exits with 3 if a
-    reader delayed it: the records are gone, and their bytes follow when that reader ends.
-    On PostgreSQL, clearing the server's own files and backups is its administrator's part.
+    reader delayed it: the records are gone, and their bytes are removed when that reader ends.
+    On PostgreSQL, an administrator must clear the server's own files and backups.
 
     \b
       harkback erase --prefix alice

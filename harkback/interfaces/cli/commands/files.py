@@ -31,7 +31,7 @@ def files() -> None:
 def write(
     target: Target, session: str, path: str, text: str, as_json: bool, **options: Any
 ) -> None:
-    """Create or replace a file, and print the change number. TEXT is - for standard input.
+    """Create or replace a file, and print the change counter. TEXT is - for standard input.
 
     \b
       harkback files write notes/plan.md - --session build < plan.md
@@ -48,7 +48,7 @@ def write(
 @session_option
 @pass_store
 def edit(store: Store, session: str, path: str, old: str, new: str, as_json: bool) -> None:
-    """Replace OLD, which must occur exactly once, with NEW, and print the change number."""
+    """Replace OLD, which must occur exactly once, with NEW, and print the change counter."""
     _print_change(store.session(session).files.edit(path, old, new), as_json)
 
 

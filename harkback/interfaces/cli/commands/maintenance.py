@@ -14,6 +14,7 @@ from harkback.models.loading import fetch_model
 from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
 
 _MODEL = "A Hugging Face name, with @REVISION if you like; a folder; or openai:MODEL@URL."
+_RERANKER = "A Hugging Face name, with @REVISION if you like, or a folder."
 
 
 @harkback.command()
@@ -75,7 +76,7 @@ def models() -> None:
     "--embedder", metavar="MODEL", default=DEFAULT_EMBEDDER, show_default=True, help=_MODEL
 )
 @click.option(
-    "--reranker", metavar="MODEL", default=DEFAULT_RERANKER, show_default=True, help=_MODEL
+    "--reranker", metavar="MODEL", default=DEFAULT_RERANKER, show_default=True, help=_RERANKER
 )
 @json_option
 def fetch(embedder: str, reranker: str, as_json: bool) -> None:

@@ -86,7 +86,7 @@ def context(target: Target, query: str, as_json: bool, **options: Any) -> None:
 @_k_option
 @_search_options
 def why(target: Target, query: str, id: str, as_json: bool, **options: Any) -> None:
-    """Say which stage lost the record ID from a recall of QUERY with these options."""
+    """Explain why a recall of QUERY with these options does or does not return the record ID."""
     with _open(target, options) as store:
         diagnosis = store.why(query, id, **options)
     if as_json:

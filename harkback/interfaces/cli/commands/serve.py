@@ -29,14 +29,14 @@ _number_option = functools.partial(click.option, metavar="N", show_default=True)
     metavar="ADDRESS",
     default=Settings.host,
     show_default=True,
-    help="Where to listen. Any address but loopback needs a token to exist.",
+    help="Where to listen. For any address but loopback, create a token first.",
 )
 @click.option(
     "--allow-host",
     "allowed_hosts",
     metavar="NAME",
     multiple=True,
-    help="A DNS name by which clients reach the server. It needs a token to exist. Repeatable.",
+    help="A DNS name by which clients reach the server. Create a token first. Repeatable.",
 )
 @_number_option(
     "--max-body-mb",

@@ -40,7 +40,7 @@ def sessions() -> None:
 @page_options
 @pass_store
 def list_sessions(store: Store, as_json: bool, **options: Any) -> None:
-    """List sessions, those updated last first."""
+    """List sessions, most recently updated first."""
     found = store.sessions.list(**options)
     heading = ("name", "", "updated", "messages", "tokens", "title")
     rows = [(s.name, "*" * s.active, s.updated_at, s.messages, s.tokens, s.title) for s in found]
@@ -91,7 +91,7 @@ def count(store: Store, as_json: bool, **options: Any) -> None:
 @click.option("--model", help="The model that answers in it.")
 @click.option("--source", help="Where it takes place, such as slack or cli.")
 @click.option("--project", help="The path of its project.")
-@click.option("--chat-id", help="Its platform's chat, of which it becomes the active session.")
+@click.option("--chat-id", help="The chat that it belongs to. It becomes that chat's active one.")
 @metadata_option("Metadata, in place of what it had.")
 @click.option(
     "--clear",

@@ -48,7 +48,7 @@ _record_options = together(
 
 @harkback.command(cls=TextCommand)
 @click.option("--role", type=click.Choice(validation.ROLES), default="user", show_default=True)
-@click.option("--key", help="Your name for it. Adding it again under this key adds nothing.")
+@click.option("--key", help="A unique name. Adding the message again with it adds nothing.")
 @_record_options
 def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **fields: Any) -> None:
     """Append a message to a session, and print its id. TEXT is - for standard input.

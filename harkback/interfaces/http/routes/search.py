@@ -91,7 +91,7 @@ def context(call: Call, arguments: BuildContext) -> ContextBlock:
 
 @search.operation("read")
 def why(call: Call, arguments: Why) -> Diagnosis:
-    """Which stage lost a record from the recall with these same arguments."""
+    """Why a recall with these arguments does or does not return a record."""
     diagnosis = widest = call.store.why(**call.scoped(arguments))
     if (prefix := call.access.prefix) is None:
         return diagnosis

@@ -53,7 +53,7 @@ def repair(workspace: str | None, data_dir: str | None) -> "list[Plan]":
 @_sessions_argument
 @_change
 def compact(sessions: list[str], workspace: str | None, data_dir: str | None) -> "list[Plan]":
-    """Shrink logs and keep every request. With no SESSION, all of them."""
+    """Shrink logs and keep every request. With no SESSION, it does so in every chat."""
     from harkback.vscode import catalog, edits
 
     workspaces = catalog.holding(selected_workspaces(data_dir, workspace), sessions)
@@ -69,7 +69,7 @@ def compact(sessions: list[str], workspace: str | None, data_dir: str | None) ->
 def trim(
     sessions: list[str], keep: int, workspace: str | None, data_dir: str | None
 ) -> "list[Plan]":
-    """Keep only the last N requests. With no SESSION, of every chat."""
+    """Keep only the last N requests. With no SESSION, it trims every chat."""
     from harkback.vscode import catalog, edits
 
     workspaces = catalog.holding(selected_workspaces(data_dir, workspace), sessions)
