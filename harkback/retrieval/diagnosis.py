@@ -28,6 +28,8 @@ Stage = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis(Result):
+    """Why a recall did or did not return a record."""
+
     stage: Stage
     """Where the record was lost, or `returned` if it was not."""
     reason: str

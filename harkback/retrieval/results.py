@@ -30,6 +30,8 @@ class LegScore:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
+    """The parts that make up a hit's score."""
+
     legs: dict[str, LegScore]
     """The scores of the legs that ran: `keyword`, `vector` or both."""
     fused: float

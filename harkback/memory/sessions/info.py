@@ -19,6 +19,8 @@ from harkback.storage.tables.sessions import (
 
 @dataclass(frozen=True, kw_only=True)
 class SessionInfo(Result):
+    """A session's details, with its size."""
+
     name: str
     title: str | None
     model: str | None
@@ -38,6 +40,8 @@ class SessionInfo(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Counts(Result):
+    """The number of sessions, messages and tokens in a scope."""
+
     sessions: int
     messages: int
     tokens: int

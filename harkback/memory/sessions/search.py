@@ -19,6 +19,8 @@ _FIRST_DEPTH = 10
 
 @dataclass(frozen=True, kw_only=True)
 class SessionHit(Result):
+    """A session that matches a query."""
+
     session: SessionInfo
     snippet: str
     """The snippet of the session's best hit, or else its title."""
