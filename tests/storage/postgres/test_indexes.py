@@ -3,6 +3,7 @@
 import itertools
 import random
 import shutil
+import statistics
 
 import pytest
 
@@ -63,11 +64,16 @@ def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, mo
         for query in queries[:5]:
             assert len(large.recall(query, prefix="rare")) == 10
             assert len(large.recall(query, prefix="p2", k=200, mode="vector")) == 200
-        shared = sum(len({*texts(large.recall(query))} & {*expected[query]}) for query in queries)
-        assert shared >= 0.95 * 10 * len(queries)
+        # pgvector clusters at random, and one build's overlap varies by about 0.7 points.
+        [(index,)] = sql(url, "SELECT indexname FROM pg_indexes WHERE indexdef ~ 'ivfflat'")
+        overlaps = []
+        for _ in range(5):
+            sql(url, f"REINDEX INDEX {index}")
+            overlaps += [len({*texts(large.recall(q))} & {*expected[q]}) / 10 for q in queries]
+        assert statistics.mean(overlaps) >= 0.95
     scans = "SELECT sum(idx_scan) FROM pg_stat_user_indexes WHERE indexrelname LIKE ?"
-    for name in ("vector_index_%_lists", "chunks_by_keyword"):
-        wait_until(lambda name=name: sql(url, scans, name)[0][0] >= len(queries))
+    wait_until(lambda: sql(url, scans, index)[0][0] >= len(overlaps))
+    wait_until(lambda: sql(url, scans, "chunks_by_keyword")[0][0] >= len(queries))
     assert list(tmp_path.iterdir()) == []
 
 
