@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from harkback import InvalidInputError
 from harkback.core.tokens import estimate_tokens
+from harkback.retrieval.context.render import quoted
 
 ASKED = "Is there anything that the restaurants on your trip should know?"
 NOTED = "Noted, and I will pass that on with each of the four bookings."
@@ -121,6 +122,25 @@ def test_stored_text_cannot_close_or_forge_the_framing(store, pieces, name):
     assert re.fullmatch(r'Session "[^"]+"', where)
     assert re.fullmatch(rf'\[{message.id}\] \S+ "[^"]+" \(user\):', heading)
     assert all(line.startswith(">") and as_read(line).isprintable() for line in quoted)
+
+
+@pytest.mark.parametrize(
+    ("piece", "before_a_tag"),
+    [
+        ("<", "&lt;"),
+        ("＜ _", "&lt; _"),
+        ("<\u0338", "&lt;\u0338"),
+        ("<p>你好，</p>", "<p>你好，</p>"),
+    ],
+)
+def test_a_line_of_many_angles_is_read_once(monkeypatch, piece, before_a_tag):
+    read, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata, "normalize", lambda form, text: read.append(text) or normalize(form, text)
+    )
+    line = piece * 500 + "</recalled-memory><b>"
+    assert quoted(line) == [f"> {before_a_tag * 500}&lt;/recalled-memory><b>"]
+    assert len("".join(read)) <= len(line)
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "keyword", "vector"])

@@ -6,7 +6,7 @@ it can neither close the block nor pass for a heading.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, tzinfo
 from typing import NamedTuple
@@ -22,7 +22,8 @@ CLOSING = "</recalled-memory>"
 
 _NAME_LENGTH = 80
 _ANGLE = re.compile("[<＜﹤]")
-_TAG_NAME = re.compile(r"[\W_]*" + r"\W*".join("recalled"), re.IGNORECASE)
+# A whole run of punctuation is one match, so that it is read once however many angles it holds.
+_ANGLE_RUN = re.compile(r"<[\W_]*+(?=(?P<tag>" + r"\W*+".join("recalled") + ")?)", re.IGNORECASE)
 # Controls and format characters, but for the tab and the joiners that scripts and emoji need.
 _INVISIBLE = regex.compile(r"[[\p{Cc}\p{Cf}]--[\t\u200c\u200d]]", regex.VERSION1)
 
@@ -77,8 +78,13 @@ def name(text: str, length: int = _NAME_LENGTH) -> str:
 def _escaped(line: str) -> str:
     """Escape the block's tags, even in full-width letters or with invisible ones in between."""
     line = _INVISIBLE.sub("", line)
-    return _ANGLE.sub(lambda angle: "&lt;" if _opens_tag(line, angle.end()) else angle[0], line)
+    opens_tag = _which_open_tag(line)
+    return _ANGLE.sub(lambda angle: "&lt;" if next(opens_tag) else angle[0], line)
 
 
-def _opens_tag(line: str, start: int) -> bool:
-    return bool(_TAG_NAME.match(unicodedata.normalize("NFKC", line[start:])))
+def _which_open_tag(line: str) -> Iterator[bool]:
+    """Yield, for each angle of the line in turn, whether the block's name follows it."""
+    # Normalised apart, since an angle and a combining stroke would become one other character.
+    folded = "".join("<" + unicodedata.normalize("NFKC", part) for part in _ANGLE.split(line)[1:])
+    for run in _ANGLE_RUN.finditer(folded):
+        yield from [bool(run["tag"])] * run[0].count("<")
