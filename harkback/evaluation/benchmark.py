@@ -11,6 +11,8 @@ Level = Literal["record", "session"]
 LEVELS: tuple[Level, ...] = ("record", "session")
 # A level and the name of a measure, such as ("session", "any").
 Headlines = Sequence[tuple[Level, str]]
+# The role of a turn that is saved with `remember`, and so is not a message.
+MEMORY = "memory"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,8 @@ class Turn:
     text: str
     role: str = "user"
     author: str | None = None
+    # None is the time of its session.
+    at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +41,17 @@ class Question:
     category: str
     # Gold ids with their grades, all above 0. A level without any is not scored.
     gold: Mapping[Level, Mapping[str, int]]
-    # Passed to `Store.recall`: `now` and, against a user's store, filters.
+    # Passed to `Store.recall`: `now`, `recent` and, against a user's store, filters.
     arguments: Mapping[str, Any] = field(default_factory=dict)
     # A record that is the question itself, and so is dropped from the results.
     own_record: str | None = None
+    # The words that answer it, each with the id of the gold record that holds them.
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    # What was later replaced or withdrawn, as quotes and as records. BEAM counts those as gold too.
+    outdated: Sequence[str] = ()
+    outdated_ids: Sequence[str] = ()
+    # Nothing in the scope bears on it, so the right block is empty.
+    expects_nothing: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,10 @@ class Scope:
 
     sessions: Sequence[Session]
     questions: Sequence[Question]
+    name: str = ""
+    # Only the everyday format says these.
+    kind: str | None = None
+    language: str = "en"
 
     @property
     def turns(self) -> list[Turn]:

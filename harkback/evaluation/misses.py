@@ -38,7 +38,8 @@ def worst_misses(
     asked = [(scope, question) for scope in benchmark.scopes for question in scope.questions]
     candidates = []
     for position, (_, question) in enumerate(asked):
-        metric = next(metric for metric in headlines if question.gold.get(metric.level))
+        if not (metric := next((m for m in headlines if question.gold.get(m.level)), None)):
+            continue
         gold = question.gold[metric.level]
         scores = [metric.percent(r.answers[position].rankings[metric.level], gold) for r in runs]
         if scores[0] < 100:

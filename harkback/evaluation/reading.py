@@ -63,6 +63,20 @@ class Value:
     def one_or_many(self) -> list["Value"]:
         return self.items() if isinstance(self.raw, list) else [self]
 
+    @property
+    def is_single(self) -> bool:
+        return self.raw is not None and not isinstance(self.raw, dict | list)
+
+    def walk(self) -> Iterator["Value"]:
+        """Yield this value and everything inside it, at any depth."""
+        waiting = [self]
+        while waiting:
+            yield (value := waiting.pop())
+            if isinstance(value.raw, dict):
+                waiting += reversed(value.fields().values())
+            elif isinstance(value.raw, list):
+                waiting += reversed(value.items())
+
     def text(self) -> str:
         if not isinstance(self.raw, str):
             raise self.expected("text in quotes")
@@ -99,8 +113,12 @@ class Value:
 
 
 def read_json(path: Path) -> Value:
+    return parse_json(_read_bytes(path), path)
+
+
+def parse_json(data: bytes, path: Path) -> Value:
     try:
-        return Value(json_lines.parse(_read_text(path).strip(json_lines.PADDING)), str(path))
+        return Value(json_lines.parse(_decoded(data, path).strip(json_lines.PADDING)), str(path))
     except json_lines.JsonError as error:
         raise _not_json(path, error, "Check that the file is whole and is JSON.") from error
 
@@ -125,7 +143,10 @@ def _not_json(path: Path, error: json_lines.JsonError, remedy: str) -> InvalidIn
 
 
 def _read_text(path: Path) -> str:
-    data = _read_bytes(path)
+    return _decoded(_read_bytes(path), path)
+
+
+def _decoded(data: bytes, path: Path) -> str:
     encoding = encoding_of(data)
     try:
         text = data.decode(encoding)

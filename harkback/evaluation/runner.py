@@ -15,6 +15,7 @@ from harkback.evaluation.benchmark import Benchmark, Question, Scope
 from harkback.evaluation.model_pool import ModelPool, embedder_name, reranker_name
 from harkback.evaluation.progress import Progress
 from harkback.evaluation.search import Answer, RankedRecord, Search, ask, store_search
+from harkback.evaluation.storing import store_scope
 from harkback.evaluation.systems import BASELINE, System
 from harkback.indexes.text.passages import passages
 from harkback.models.protocols import Embedder
@@ -104,26 +105,10 @@ def _run_scope(
         TemporaryDirectory(prefix="harkback-eval-") as folder,
         Store(Path(folder, "store"), embedder=embedder, reranker=reranker, index=index) as store,
     ):
-        stored = dict(zip(_load(store, scope), records, strict=True))
+        stored = dict(zip(store_scope(store, scope), records, strict=True))
         for run in runs:
             search = store_search(store, run.system, stored)
             _ask_all(run, search, scope.questions, k, progress, models.clear)
-
-
-def _load(store: Store, scope: Scope) -> list[str]:
-    """Store the scope, and return its records' ids in order."""
-    ids = []
-    for number, session in enumerate(scope.sessions):
-        messages = [
-            {"text": turn.text, "role": turn.role, "author": turn.author, "at": session.at}
-            for turn in session.turns
-        ]
-        # Numbered, because a data set's own ids can leak the answer.
-        with _error_context(f"Cannot store {session.id!r}"):
-            added = store.session(f"s{number:07}").add_many(messages, defer=True)
-        ids += [message.id for message in added]
-    store.optimize()
-    return ids
 
 
 def _baseline_search(scope: Scope, records: Sequence[RankedRecord], embedder: Embedder) -> Search:

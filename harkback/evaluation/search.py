@@ -45,7 +45,8 @@ def store_search(
     }
 
     def search(question: Question, k: int) -> list[RankedRecord]:
-        hits = store.recall(question.query, k=k, **settings, **question.arguments)
+        arguments = {name: v for name, v in question.arguments.items() if name != "recent"}
+        hits = store.recall(question.query, k=k, **settings, **arguments)
         if hits.notes:
             raise HarkbackError(f"a partial answer cannot be scored. {' '.join(hits.notes)}")
         if stored is None:

@@ -5,15 +5,15 @@ from collections.abc import Container, Iterable, Mapping
 from harkback.evaluation.benchmark import Session, Turn
 from harkback.evaluation.reading import Value
 
-_ROLES = ("user", "assistant", "system", "tool")
+ROLES = ("user", "assistant", "system", "tool")
 EVERYTHING = slice(None)
 
 
 def chat_turn(id: str, message: Value) -> Turn | None:
     """Parse a `{"role", "content"}` message. Return None if it is blank."""
     role, text = message["role"].label().lower(), message["content"].text()
-    if role not in _ROLES:
-        raise message["role"].expected(f"one of {', '.join(_ROLES)}")
+    if role not in ROLES:
+        raise message["role"].expected(f"one of {', '.join(ROLES)}")
     return Turn(id, text, role) if text.strip() else None
 
 
