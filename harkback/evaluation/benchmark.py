@@ -1,7 +1,7 @@
 """The common form of every data set: the sessions to store and the questions to ask."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -48,7 +48,7 @@ class Question:
     # The words that answer it, each with the id of the gold record that holds them.
     quotes: Mapping[str, str] = field(default_factory=dict)
     # What was later replaced or withdrawn, as quotes and as records. BEAM counts those as gold too.
-    outdated: Sequence[str] = ()
+    outdated: Mapping[str, str] = field(default_factory=dict)
     outdated_ids: Sequence[str] = ()
     # Nothing in the scope bears on it, so the right block is empty.
     expects_nothing: bool = False
@@ -87,6 +87,21 @@ class Benchmark:
                 f"{self.name} has no question to score. {' '.join(self.notes)} ".rstrip()
                 + " Check the file, and --skip and --limit."
             )
+
+    def only(self, ids: Container[str], *notes: str) -> "Benchmark":
+        """Keep the questions with these ids."""
+        scopes = [
+            replace(scope, questions=[q for q in scope.questions if q.id in ids])
+            for scope in self.scopes
+        ]
+        return replace(self, scopes=scopes, notes=[*self.notes, *notes])
+
+    def answerable(self) -> "Benchmark":
+        """Leave out the questions whose right answer is nothing, which a ranking cannot give."""
+        ids = {question.id for question in self.questions if not question.expects_nothing}
+        if not (count := len(self.questions) - len(ids)):
+            return self
+        return self.only(ids, f"Questions that only --context can score left out: {count:,}.")
 
     @property
     def questions(self) -> list[Question]:

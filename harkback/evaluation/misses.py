@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harkback.evaluation.benchmark import Benchmark, Level, Question, Scope
+from harkback.evaluation.blocks import EMPTY, block_scores
 from harkback.evaluation.metrics import Metric
 from harkback.evaluation.runner import Run
 from harkback.evaluation.search import Answer
@@ -38,26 +39,33 @@ def worst_misses(
     asked = [(scope, question) for scope in benchmark.scopes for question in scope.questions]
     candidates = []
     for position, (_, question) in enumerate(asked):
-        if not (metric := next((m for m in headlines if question.gold.get(m.level)), None)):
-            continue
-        gold = question.gold[metric.level]
-        scores = [metric.percent(r.answers[position].rankings[metric.level], gold) for r in runs]
-        if scores[0] < 100:
+        answers = [run.answers[position] for run in runs]
+        if metric := next((m for m in headlines if question.gold.get(m.level)), None):
+            gold = question.gold[metric.level]
+            scores = [metric.percent(answer.rankings[metric.level], gold) for answer in answers]
+        else:
+            scores = [block_scores(question, a.block)[EMPTY] for a in answers if a.block]
+        if scores and scores[0] < 100:
             candidates.append((scores[0], -max(scores), position, metric, scores))
 
     misses = []
     for _, _, position, metric, scores in sorted(candidates)[:_MISSES]:
         (scope, question), answer = asked[position], runs[0].answers[position]
-        texts = _texts(benchmark, scope, question, metric.level)
+        expected, returned = [], answer.first_hits
+        if metric:
+            texts = _texts(benchmark, scope, question, metric.level)
+            expected = _gold(question, answer, metric.level, texts)
+        elif answer.block:
+            returned = answer.block.records[: len(returned)]
         misses.append(
             Miss(
                 question.id,
                 question.query,
                 question.category,
-                str(metric),
+                str(metric or EMPTY),
                 {run.system.name: score for run, score in zip(runs, scores, strict=True)},
-                _gold(question, answer, metric.level, texts),
-                [Item(h.id, _excerpt(h.text), n) for n, h in enumerate(answer.first_hits, 1)],
+                expected,
+                [Item(hit.id, _excerpt(hit.text), n) for n, hit in enumerate(returned, 1)],
             )
         )
     return misses

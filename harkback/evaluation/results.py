@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from harkback.core.tokens import estimate_tokens
 from harkback.evaluation.benchmark import Benchmark, Level
+from harkback.evaluation.blocks import MISLEADING, block_metrics, block_scores
 from harkback.evaluation.metrics import Metric, metrics_at, reported
 from harkback.evaluation.misses import Miss, worst_misses
 from harkback.evaluation.runner import Run
@@ -40,6 +42,9 @@ class Scores:
     metrics: Mapping[str, Estimate]
     tokens: float
     latency_ms: Mapping[str, float]
+    # The same for blocks of context, if they were scored.
+    context_tokens: float | None
+    context_latency_ms: Mapping[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,9 @@ class Results:
     notes: Sequence[str]
     systems: Sequence[SystemResults]
     misses: Sequence[Miss]
+    # The budget of `--context`, and how many questions count in each of its metrics.
+    context: int | None
+    context_scored: Mapping[str, int]
 
 
 def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
@@ -72,7 +80,9 @@ def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
     return [reported(level, name, k) for level, name in benchmark.headlines if level in scored]
 
 
-def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) -> Results:
+def summarise(
+    benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str, context: int | None = None
+) -> Results:
     questions = benchmark.questions
     groups: dict[str, list[int]] = {}
     for position, question in enumerate(questions):
@@ -90,6 +100,7 @@ def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) 
         for run, table in zip(runs, tables, strict=True)
     ]
     headlines = headline_metrics(benchmark, k)
+    context_scored = block_metrics(benchmark) if runs[0].answers[0].block else {}
     return Results(
         benchmark=benchmark.name,
         harkback=version("harkback"),
@@ -98,49 +109,66 @@ def summarise(benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str) 
         questions=len(questions),
         scored=benchmark.scored,
         categories={category: len(positions) for category, positions in groups.items()},
-        headlines=[str(metric) for metric in headlines],
+        headlines=[*map(str, headlines), *context_scored],
         notes=benchmark.notes,
         systems=systems,
         misses=worst_misses(benchmark, runs, headlines),
+        context=context,
+        context_scored=context_scored,
     )
 
 
 class _Tables:
-    """One run's scores: for each level, a row per scored question and a column per metric."""
+    """One run's scores. Metrics that cover the same questions are the columns of one table."""
 
     def __init__(self, benchmark: Benchmark, run: Run, k: int) -> None:
         self._answers = run.answers
-        self._metrics = {level: metrics_at(level, k) for level in benchmark.scored}
-        asked = list(zip(benchmark.questions, run.answers, strict=True))
-        self._rows = {
-            level: {
+        # By the names of its metrics, a table's row for the position of each question.
+        self._tables: dict[tuple[str, ...], dict[int, list[float]]] = {}
+        asked = list(enumerate(zip(benchmark.questions, run.answers, strict=True)))
+        for level in benchmark.scored:
+            metrics = metrics_at(level, k)
+            self._tables[tuple(map(str, metrics))] = {
                 position: [m.percent(answer.rankings[level], question.gold[level]) for m in metrics]
-                for position, (question, answer) in enumerate(asked)
+                for position, (question, answer) in asked
                 if question.gold.get(level)
             }
-            for level, metrics in self._metrics.items()
-        }
+        for position, (question, answer) in asked:
+            if answer.block:
+                for metric, percent in block_scores(question, answer.block).items():
+                    self._tables.setdefault((metric,), {})[position] = [percent]
 
     def scores(self, positions: Sequence[int]) -> Scores:
         estimates: dict[str, Estimate] = {}
-        for level, rows in self._rows.items():
+        for metrics, rows in self._tables.items():
             if table := [rows[position] for position in positions if position in rows]:
-                columns = zip(self._metrics[level], _estimates(np.array(table)), strict=True)
-                estimates |= {str(metric): Estimate(*estimate) for metric, estimate in columns}
+                columns = zip(metrics, _estimates(np.array(table)), strict=True)
+                estimates |= {metric: Estimate(*estimate) for metric, estimate in columns}
         answers = [self._answers[position] for position in positions]
-        p50, p95 = np.percentile([answer.milliseconds for answer in answers], [50, 95]).tolist()
-        tokens = float(np.mean([answer.tokens for answer in answers]))
-        return Scores(estimates, tokens, {"p50": p50, "p95": p95})
+        blocks = [answer.block for answer in answers if answer.block]
+        return Scores(
+            estimates,
+            float(np.mean([answer.tokens for answer in answers])),
+            _latency([answer.milliseconds for answer in answers]),
+            float(np.mean([estimate_tokens(block.text) for block in blocks])) if blocks else None,
+            _latency([block.milliseconds for block in blocks]) if blocks else None,
+        )
 
     def versus(self, other: "_Tables") -> dict[str, Difference]:
         differences = {}
-        for level, rows in self._rows.items():
-            table = np.array([*rows.values()]) - np.array([*other._rows[level].values()])
+        for metrics, rows in self._tables.items():
+            table = np.array([*rows.values()]) - np.array([*other._tables[metrics].values()])
             columns = zip(_estimates(table), randomisation_p(table).tolist(), table.T, strict=True)
-            for metric, (estimate, p, column) in zip(self._metrics[level], columns, strict=True):
-                better, worse = int((column > 0).sum()), int((column < 0).sum())
-                differences[str(metric)] = Difference(*estimate, p, better, worse)
+            for metric, (estimate, p, column) in zip(metrics, columns, strict=True):
+                gains = -column if metric == MISLEADING else column
+                better, worse = int((gains > 0).sum()), int((gains < 0).sum())
+                differences[metric] = Difference(*estimate, p, better, worse)
         return differences
+
+
+def _latency(milliseconds: Sequence[float]) -> dict[str, float]:
+    p50, p95 = np.percentile(milliseconds, [50, 95]).tolist()
+    return {"p50": p50, "p95": p95}
 
 
 def _estimates(table: Table) -> list[tuple[float, float, float]]:

@@ -14,7 +14,16 @@ from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Benchmark, Question, Scope
 from harkback.evaluation.model_pool import ModelPool, embedder_name, reranker_name
 from harkback.evaluation.progress import Progress
-from harkback.evaluation.search import Answer, RankedRecord, Search, ask, store_search
+from harkback.evaluation.search import (
+    Answer,
+    Block,
+    Blocks,
+    RankedRecord,
+    Search,
+    ask,
+    store_blocks,
+    store_search,
+)
 from harkback.evaluation.storing import store_scope
 from harkback.evaluation.systems import BASELINE, System
 from harkback.indexes.text.passages import passages
@@ -36,9 +45,22 @@ class Run:
 
 
 def run_benchmark(
-    benchmark: Benchmark, systems: Sequence[System], *, k: int, cache: Path, index: Index = "auto"
+    benchmark: Benchmark,
+    systems: Sequence[System],
+    *,
+    k: int,
+    cache: Path,
+    index: Index = "auto",
+    blocks: Blocks | None = None,
 ) -> list[Run]:
-    """Load each scope into a temporary store, once for each pair of models, and query it."""
+    """Load each scope into a temporary store, once for each pair of models, and query it.
+
+    With `blocks`, each answer also has a block of context.
+    """
+    if blocks and any(system.mode == BASELINE for system in systems):
+        raise InvalidInputError(
+            "The baseline only ranks, so --context cannot score it. Use --system plain instead."
+        )
     with closing(ModelPool(systems, cache)) as models:
         _fill_cache(benchmark, list(models.embedders.values()))
         embedders = [models.embedders[embedder_name(system)] for system in systems]
@@ -51,12 +73,17 @@ def run_benchmark(
         with Progress("Recalling", len(benchmark.questions) * len(runs), " answers") as progress:
             for scope, group in itertools.product(benchmark.scopes, groups.values()):
                 if scope.questions:
-                    _run_scope(scope, group, models, index, k, progress)
+                    _run_scope(scope, group, models, index, k, blocks, progress)
     return runs
 
 
 def run_on_store(
-    benchmark: Benchmark, systems: Sequence[System], store: Store, *, k: int
+    benchmark: Benchmark,
+    systems: Sequence[System],
+    store: Store,
+    *,
+    k: int,
+    blocks: Blocks | None = None,
 ) -> list[Run]:
     """Run the questions against an existing store, without writing any record."""
     for system in systems:
@@ -69,7 +96,8 @@ def run_on_store(
     runs = [_new_run(system, stats.embedder, stats.revision) for system in systems]
     with Progress("Recalling", len(benchmark.questions) * len(runs), " answers") as progress:
         for run in runs:
-            _ask_all(run, store_search(store, run.system), benchmark.questions, k, progress)
+            build = store_blocks(blocks, store, run.system) if blocks else None
+            _ask_all(run, store_search(store, run.system), build, benchmark.questions, k, progress)
     return runs
 
 
@@ -89,7 +117,13 @@ def _fill_cache(benchmark: Benchmark, embedders: Sequence[Embedder]) -> None:
 
 
 def _run_scope(
-    scope: Scope, runs: Sequence[Run], models: ModelPool, index: Index, k: int, progress: Progress
+    scope: Scope,
+    runs: Sequence[Run],
+    models: ModelPool,
+    index: Index,
+    k: int,
+    blocks: Blocks | None,
+    progress: Progress,
 ) -> None:
     """Ask the scope's questions of runs that all use the same embedder and reranker."""
     embedder = models.embedders[embedder_name(runs[0].system)]
@@ -98,7 +132,7 @@ def _run_scope(
     for run in runs:
         if run.system.mode == BASELINE:
             search = _baseline_search(scope, records, embedder)
-            _ask_all(run, search, scope.questions, k, progress, models.clear)
+            _ask_all(run, search, None, scope.questions, k, progress, models.clear)
     if not (runs := [run for run in runs if run.system.mode != BASELINE]):
         return
     with (
@@ -108,7 +142,8 @@ def _run_scope(
         stored = dict(zip(store_scope(store, scope), records, strict=True))
         for run in runs:
             search = store_search(store, run.system, stored)
-            _ask_all(run, search, scope.questions, k, progress, models.clear)
+            build = store_blocks(blocks, store, run.system, stored) if blocks else None
+            _ask_all(run, search, build, scope.questions, k, progress, models.clear)
 
 
 def _baseline_search(scope: Scope, records: Sequence[RankedRecord], embedder: Embedder) -> Search:
@@ -119,6 +154,7 @@ def _baseline_search(scope: Scope, records: Sequence[RankedRecord], embedder: Em
 def _ask_all(
     run: Run,
     search: Search,
+    build: Callable[[Question], Block] | None,
     questions: Sequence[Question],
     k: int,
     progress: Progress,
@@ -126,11 +162,17 @@ def _ask_all(
 ) -> None:
     with _error_context(f"{run.system.name} failed on question {questions[0].id!r}"):
         # Untimed, so that loading models and indexes is not charged to the first system.
-        search(replace(questions[0], query="warm up"), 1)
+        search(warm_up := replace(questions[0], query="warm up"), 1)
+        if build:
+            build(warm_up)
     for question in questions:
         before_each()
         with _error_context(f"{run.system.name} failed on question {question.id!r}"):
-            run.answers.append(ask(search, question, k))
+            answer = ask(search, question, k)
+            if build:
+                before_each()
+                answer = replace(answer, block=build(question))
+        run.answers.append(answer)
         progress.advance()
 
 

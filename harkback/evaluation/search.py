@@ -1,11 +1,11 @@
-"""Run one question through one system, and record its rankings, size and latency."""
+"""Run one question through one system, and record its rankings, block, size and latency."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from harkback import Store
+from harkback import Context, Store
 from harkback.core.tokens import estimate_tokens
 from harkback.errors import HarkbackError
 from harkback.evaluation.benchmark import Level, Question
@@ -24,6 +24,15 @@ class RankedRecord(NamedTuple):
 
 
 Search = Callable[[Question, int], list[RankedRecord]]
+Blocks = Callable[[Store, System, Question], Context]
+"""A way to get a block of context for a question."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    text: str
+    records: Sequence[RankedRecord]
+    milliseconds: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,21 +41,16 @@ class Answer:
     first_hits: Sequence[RankedRecord]
     tokens: int
     milliseconds: float
+    block: Block | None = None
 
 
 def store_search(
     store: Store, system: System, stored: Mapping[str, RankedRecord] | None = None
 ) -> Search:
     """Wrap `Store.recall` as a search. `stored` maps the store's ids back to the data set's."""
-    settings: dict[str, Any] = {
-        "mode": system.mode,
-        "rerank": system.rerank,
-        "ranking": system.ranking,
-    }
 
     def search(question: Question, k: int) -> list[RankedRecord]:
-        arguments = {name: v for name, v in question.arguments.items() if name != "recent"}
-        hits = store.recall(question.query, k=k, **settings, **arguments)
+        hits = store.recall(question.query, k=k, **_arguments(system, question))
         if hits.notes:
             raise HarkbackError(f"a partial answer cannot be scored. {' '.join(hits.notes)}")
         if stored is None:
@@ -54,6 +58,37 @@ def store_search(
         return [stored[hit.id] for hit in hits]
 
     return search
+
+
+def within_budget(max_tokens: int) -> Blocks:
+    return lambda store, system, question: store.context(
+        question.query, max_tokens=max_tokens, **_arguments(system, question)
+    )
+
+
+def store_blocks(
+    blocks: Blocks, store: Store, system: System, stored: Mapping[str, RankedRecord] | None = None
+) -> Callable[[Question], Block]:
+    """Time `blocks` on a store. `stored` is as for `store_search`."""
+
+    def build(question: Question) -> Block:
+        started = time.perf_counter()
+        block = blocks(store, system, question)
+        milliseconds = 1000 * (time.perf_counter() - started)
+        if stored is None:
+            records = [RankedRecord(r.id, r.session, r.text) for r in map(store.get, block.ids)]
+        else:
+            records = [stored[id] for id in block.ids]
+        return Block(str(block), records, milliseconds)
+
+    return build
+
+
+def _arguments(system: System, question: Question) -> dict[str, Any]:
+    arguments = {"mode": system.mode, "rerank": system.rerank, "ranking": system.ranking}
+    arguments |= question.arguments
+    arguments.pop("recent", None)
+    return arguments
 
 
 def ask(search: Search, question: Question, k: int) -> Answer:

@@ -9,9 +9,14 @@ from pathlib import Path
 import apsw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from platformdirs import user_cache_path
 
 from harkback.errors import HarkbackError, ModelError
 from harkback.models.protocols import Embedder
+
+
+def default_cache() -> Path:
+    return user_cache_path("harkback", appauthor=False) / "eval"
 
 
 class CachedEmbedder:

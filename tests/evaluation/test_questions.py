@@ -7,6 +7,7 @@ from harkback.evaluation.datasets.questions import load_questions
 from harkback.evaluation.reports.page import html_report
 from harkback.evaluation.results import summarise
 from harkback.evaluation.runner import run_on_store
+from harkback.evaluation.search import within_budget
 from harkback.evaluation.systems import parse_systems
 from tests.evaluation.samples import write_lines
 from tests.support import WordEmbedder
@@ -64,6 +65,11 @@ def test_ids_quotes_and_sessions_are_labels_and_filters_apply(store, score):
     ("fields", "message"),
     [
         ({}, "no right answer is given"),
+        ({"nothing": False}, "no right answer is given"),
+        ({"nothing": "yes"}, "expected true or false"),
+        ({"nothing": True, "sessions": "bob"}, '"nothing" is true, but a right answer is given'),
+        ({"nothing": True, "outdated": "Oslo"}, '"outdated" needs what replaced it'),
+        ({"nothing": True, "recent": [{"role": "me", "text": "Hi"}]}, "expected one of user"),
         ({"records": ["0000"]}, r"records\[0\]: .*no record '0000'"),
         ({"quotes": ["in Lima"]}, "no record that the question can see holds 'in lima'"),
         ({"quotes": ["the hotel"]}, "2 records hold 'the hotel'"),
@@ -106,3 +112,40 @@ def test_the_command_reads_a_store_and_makes_none(command, store, tmp_path):
     with pytest.raises(HarkbackError):
         command("questions", path, "--store", tmp_path / "absent")
     assert not (tmp_path / "absent").exists()
+
+
+def test_blocks_are_scored_on_ones_own_store(store, tmp_path):
+    recent = [{"role": "user", "text": "About Alice"}]
+    questions = [
+        {"query": "allergic to peanuts?", "quotes": "ALLERGIC to peanuts", "recent": recent},
+        {"query": "the hotel in Oslo", "sessions": "bob"},
+        {"query": "allergic to peanuts?", "quotes": "Oslo", "outdated": "to peanuts"},
+        {"query": "zeppelin", "nothing": True},
+        {"query": "the hotel in Oslo", "nothing": True},
+    ]
+    benchmark = load_questions(write_lines(tmp_path / "q.jsonl", questions), store)
+
+    runs = run_on_store(
+        benchmark, parse_systems(["keyword"]), store, k=10, blocks=within_budget(400)
+    )
+
+    metrics = summarise(benchmark, runs, k=10, index="auto").systems[0].overall.metrics
+    assert benchmark.questions[0].arguments == {"recent": recent}
+    assert [round(metrics[f"context-{name}"].mean) for name in ("held", "misleading", "empty")] == [
+        67,
+        100,
+        50,
+    ]
+
+
+def test_a_file_may_hold_only_questions_with_no_answer(store, tmp_path):
+    path = write_lines(tmp_path / "q.jsonl", [{"query": "zeppelin", "nothing": True}])
+    benchmark = load_questions(path, store)
+
+    runs = run_on_store(
+        benchmark, parse_systems(["keyword"]), store, k=10, blocks=within_budget(400)
+    )
+
+    assert "context-empty" in html_report(summarise(benchmark, runs, k=10, index="auto"))
+    with pytest.raises(HarkbackError, match=r"no question to score.*--context"):
+        benchmark.answerable()

@@ -67,20 +67,22 @@ def _question(id: str, entry: Value, turns: Sequence[Turn], now: datetime) -> Qu
     outdated = value.items() if (value := entry.get("outdated")) else []
     if quotes and category in _WITHOUT_ANSWER:
         raise entry["quotes"].expected(f"no quotes in the category {category}")
+    if outdated and not quotes:
+        raise entry.error('"outdated" is given without "quotes". Quote what replaced it.')
     arguments: dict[str, Any] = {"now": now}
     if (recent := entry.get("recent")) and recent.items():
         arguments["recent"] = [_said(turn, ROLES) for turn in recent.items()]
-    gold = {_holder(quote, turns): 1 for quote in quotes}
-    old = dict.fromkeys(_holder(quote, turns) for quote in outdated)
+    current, old = ({q.text(): _holder(q, turns) for q in each} for each in (quotes, outdated))
+    gold = dict.fromkeys(current.values(), 1)
     return Question(
         id,
         entry["query"].words(),
         category,
         {"record": gold},
         arguments,
-        quotes={quote.text(): _holder(quote, turns) for quote in quotes},
-        outdated=[quote.text() for quote in outdated],
-        outdated_ids=[id for id in old if id not in gold],
+        quotes=current,
+        outdated=old,
+        outdated_ids=[id for id in dict.fromkeys(old.values()) if id not in gold],
         expects_nothing=not quotes,
     )
 

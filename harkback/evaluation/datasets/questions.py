@@ -1,6 +1,5 @@
 """A user's own questions about their own store, one JSON object on each line."""
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 from harkback import Ranking, Record, Store
 from harkback.errors import InvalidInputError, NotFoundError
 from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope
-from harkback.evaluation.datasets.common import EVERYTHING, new_id
+from harkback.evaluation.blocks import folded
+from harkback.evaluation.datasets.common import EVERYTHING, ROLES, new_id
 from harkback.evaluation.reading import Value, read_json_lines
 from harkback.evaluation.search import MAX_K
 
@@ -38,7 +38,17 @@ _ARGUMENTS: dict[str, Callable[[Value], Any]] = {
     "metadata": _object,
     "now": Value.time,
 }
-_FIELDS = ("query", *_GOLD, "id", "category", "comment", *_ARGUMENTS)
+_FIELDS = (
+    "query",
+    *_GOLD,
+    "nothing",
+    "outdated",
+    "recent",
+    "id",
+    "category",
+    "comment",
+    *_ARGUMENTS,
+)
 
 
 def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchmark:
@@ -48,23 +58,51 @@ def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchm
     for number, entry in list(enumerate(read_json_lines(path), 1))[part]:
         id = new_id(entry.get("id") or Value(number, entry.source), questions)
         query, arguments = _request(store, entry)
-        ids, quotes, names = (v.one_or_many() if (v := entry.get(name)) else [] for name in _GOLD)
-        if not (ids or quotes or names):
-            raise entry.error('no right answer is given. Add "records", "quotes" or "sessions".')
-        records = [_by_id(store, value) for value in ids]
-        records += [_by_quote(store, value, arguments) for value in quotes]
+        ids, quotes, names, outdated = (
+            value.one_or_many() if (value := entry.get(name)) else []
+            for name in (*_GOLD, "outdated")
+        )
+        nothing = value.flag() if (value := entry.get("nothing")) else False
+        _check_labels(entry, nothing, bool(ids or quotes), bool(names), bool(outdated))
+        quoted, old = (
+            {value.text(): _by_quote(store, value, arguments) for value in each}
+            for each in (quotes, outdated)
+        )
+        records = [*(_by_id(store, value) for value in ids), *quoted.values()]
         sessions = [_session(store, value, query) for value in names]
         _check_scope(entry, arguments, [*sessions, *(record.session for record in records)])
         texts |= {record.id: record.text for record in records}
+        if (recent := entry.get("recent")) and recent.items():
+            arguments["recent"] = [_message(value) for value in recent.items()]
         questions[id] = Question(
             id,
             query,
             category.label() if (category := entry.get("category")) else "other",
             {"record": {record.id: 1 for record in records}, "session": dict.fromkeys(sessions, 1)},
             arguments,
+            quotes={quote: record.id for quote, record in quoted.items()},
+            outdated={quote: record.id for quote, record in old.items()},
+            expects_nothing=nothing,
         )
     headlines: Headlines = (("record", "recall"), ("session", "recall"))
     return Benchmark(path.name, [Scope([], list(questions.values()))], headlines, (), texts)
+
+
+def _check_labels(entry: Value, nothing: bool, records: bool, sessions: bool, old: bool) -> None:
+    if nothing and (records or sessions):
+        raise entry.error('"nothing" is true, but a right answer is given. Remove one of them.')
+    if not (nothing or records or sessions):
+        raise entry.error(
+            'no right answer is given. Add "records", "quotes" or "sessions", or "nothing": true.'
+        )
+    if old and not records:
+        raise entry.error('"outdated" needs what replaced it. Add "records" or "quotes".')
+
+
+def _message(value: Value) -> dict[str, str]:
+    if (role := value["role"].label()) not in ROLES:
+        raise value["role"].expected(f"one of {', '.join(ROLES)}")
+    return {"role": role, "text": value["text"].words()}
 
 
 def _request(store: Store, entry: Value) -> tuple[str, dict[str, Any]]:
@@ -85,10 +123,10 @@ def _by_id(store: Store, value: Value) -> Record:
 
 
 def _by_quote(store: Store, value: Value, arguments: dict[str, Any]) -> Record:
-    quote = _folded(value.words())
+    quote = folded(value.words())
     with _with_position(value):
         hits = store.recall(quote, mode="keyword", k=MAX_K, ranking=Ranking.plain(), **arguments)
-    matches = [hit for hit in hits if quote in _folded(hit.text)]
+    matches = [hit for hit in hits if quote in folded(hit.text)]
     if not matches:
         raise value.error(
             f"no record that the question can see holds {quote[:60]!r}. Quote whole words from "
@@ -123,10 +161,6 @@ def _check_scope(entry: Value, arguments: dict[str, Any], sessions: list[str]) -
             raise entry.error(
                 f'an answer is in {name!r}, which "prefix" or "session" rules out. Correct one.'
             )
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 @contextmanager

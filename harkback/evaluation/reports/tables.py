@@ -1,6 +1,6 @@
 """The tables that the terminal and the HTML report both show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harkback.evaluation.benchmark import Level
@@ -23,6 +23,9 @@ class Table(NamedTuple):
 
 def description(results: Results) -> list[str]:
     lines = [f"{_questions(results.questions)}, k={results.k}, index {results.index}."]
+    if results.context:
+        counts = (f"{name} on {_questions(n)}" for name, n in results.context_scored.items())
+        lines.append(f"Blocks of {results.context:,} tokens: {', '.join(counts)}.")
     for role in ("embedder", "reranker"):
         if names := dict.fromkeys(s.settings[role] for s in results.systems if s.settings[role]):
             lines.append(f"{role.capitalize()}: {', '.join(names)}.")
@@ -37,7 +40,15 @@ def tables(results: Results) -> Iterator[Table]:
     if len(results.categories) > 1:
         for metric in results.headlines:
             yield _categories(results, metric)
-    yield _cost(results)
+    systems = results.systems
+    hits = [(s.name, s.overall.tokens, s.overall.latency_ms) for s in systems]
+    yield _cost(f"Cost of {results.k} hits", hits)
+    if blocks := [
+        (s.name, s.overall.context_tokens or 0, latency)
+        for s in systems
+        if (latency := s.overall.context_latency_ms)
+    ]:
+        yield _cost("Cost of a block", blocks)
 
 
 def _comparison(results: Results, metric: str) -> Table:
@@ -82,12 +93,12 @@ def _categories(results: Results, metric: str) -> Table:
     return Table(f"{metric} by category", header, rows)
 
 
-def _cost(results: Results) -> Table:
+def _cost(title: str, costs: Sequence[tuple[str, float, Mapping[str, float]]]) -> Table:
     rows = [
-        [s.name, f"{s.overall.tokens:,.0f}", *(f"{t:,.1f}" for t in s.overall.latency_ms.values())]
-        for s in results.systems
+        [name, f"{tokens:,.0f}", *(f"{ms:,.1f}" for ms in latency.values())]
+        for name, tokens, latency in costs
     ]
-    return Table(f"Cost of {results.k} hits", ["", "mean tokens", "median ms", "p95 ms"], rows)
+    return Table(title, ["", "mean tokens", "median ms", "p95 ms"], rows)
 
 
 def _questions(count: int) -> str:

@@ -1,7 +1,10 @@
 """Results as plain text."""
 
 import textwrap
+from collections.abc import Sequence
+from pathlib import Path
 
+from harkback.evaluation.overview import BUDGET, Overview, Row
 from harkback.evaluation.reports.tables import LEGEND, Table, description, tables
 from harkback.evaluation.results import Results
 
@@ -11,6 +14,29 @@ _WIDTH = 100
 def text_report(results: Results) -> str:
     opening = "\n".join([results.benchmark, *description(results)])
     return "\n\n".join([opening, *map(_aligned, tables(results)), textwrap.fill(LEGEND, _WIDTH)])
+
+
+def overview_text(overview: Overview) -> str:
+    titled = {
+        "Ranking": overview.ranking,
+        f"Everyday, context(max_tokens={BUDGET})": overview.context,
+    }
+    parts = [rows_text(title, overview.systems, rows) for title, rows in titled.items() if rows]
+    notes = [
+        "Scores are percentages.",
+        f"Read: {', '.join(Path(path).name for path in overview.sources.values())}.",
+        *([f"Not found: {', '.join(overview.missing)}."] if overview.missing else []),
+    ]
+    return "\n\n".join([*parts, "\n".join(textwrap.fill(note, _WIDTH) for note in notes)])
+
+
+def rows_text(title: str, systems: Sequence[str], rows: Sequence[Row]) -> str:
+    cells = [
+        [row.label, row.metric, f"{row.questions:,}"]
+        + [f"{row.scores[name]:.1f}" if name in row.scores else "-" for name in systems]
+        for row in rows
+    ]
+    return _aligned(Table(title, ["", "metric", "questions", *systems], cells))
 
 
 def _aligned(table: Table) -> str:

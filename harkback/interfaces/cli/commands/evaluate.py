@@ -15,12 +15,24 @@ from harkback.interfaces.cli.render import print_json, printable
 if TYPE_CHECKING:
     from harkback.evaluation.benchmark import Benchmark
     from harkback.evaluation.runner import Index, Run
+    from harkback.evaluation.search import Blocks
     from harkback.evaluation.systems import System
 
 _STORE_SYSTEMS = ("hybrid", "keyword", "vector")
 _BENCHMARK_SYSTEMS = (*_STORE_SYSTEMS, "baseline")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+_FILE_OR_FOLDER = click.Path(path_type=Path)
+_SETS = (
+    "locomo",
+    "beam",
+    "longmemeval",
+    "memora",
+    "prefeval",
+    "everyday",
+    "scifact",
+    "devmembench",
+)
 
 
 @dataclass(frozen=True)
@@ -33,12 +45,23 @@ class _Plan:
     skip: int
     limit: int | None
     out: Path | None
+    context: int | None
     fail_under: Sequence[str]
+    fail_over: Sequence[str]
     as_json: bool
 
     @property
     def part(self) -> slice:
-        return slice(self.skip, self.limit and self.skip + self.limit)
+        return _part(self.skip, self.limit)
+
+    @property
+    def blocks(self) -> "Blocks | None":
+        from harkback.evaluation.search import within_budget
+
+        return within_budget(self.context) if self.context else None
+
+    def scorable(self, benchmark: "Benchmark") -> "Benchmark":
+        return benchmark if self.context else benchmark.answerable()
 
     def parse_systems(self, defaults: Sequence[str]) -> "Sequence[System]":
         from harkback.evaluation.systems import parse_systems
@@ -69,6 +92,12 @@ def _plan_options(unit: str, default_systems: Sequence[str]) -> Decorator:
             show_default=True,
             help="Hits for each question.",
         ),
+        click.option(
+            "--context",
+            type=click.IntRange(1, 1_000_000),
+            metavar="TOKENS",
+            help="Also score the block that context returns within this budget.",
+        ),
         click.option("--skip", type=click.IntRange(0), default=0, help=f"Skip this many {unit}."),
         click.option("--limit", type=click.IntRange(1), help=f"Take at most this many {unit}."),
         click.option(
@@ -80,11 +109,21 @@ def _plan_options(unit: str, default_systems: Sequence[str]) -> Decorator:
             multiple=True,
             help="Exit with 1 if the first system scores less, as in recall@10=80. Repeatable.",
         ),
+        click.option(
+            "--fail-over",
+            metavar="[METRIC=]PERCENT",
+            multiple=True,
+            help="Exit with 1 if the first system scores more, as in context-misleading=8.",
+        ),
         json_option,
     )
 
 
 def _benchmark_options(unit: str) -> Decorator:
+    return together(_plan_options(unit, _BENCHMARK_SYSTEMS), _temporary_store_options())
+
+
+def _temporary_store_options() -> Decorator:
     index = click.option(
         "--index",
         type=click.Choice(["auto", "lancedb"]),
@@ -97,7 +136,20 @@ def _benchmark_options(unit: str) -> Decorator:
         type=_FOLDER,
         help="Keep vectors here between runs.  [default: harkback/eval in your cache folder]",
     )
-    return together(_plan_options(unit, _BENCHMARK_SYSTEMS), index, cache)
+    return together(index, cache)
+
+
+def _counts(
+    context: click.Context, option: click.Parameter, texts: Sequence[str]
+) -> dict[str, int]:
+    """Parse each SET=N."""
+    counts = {}
+    for text in texts:
+        name, _, number = text.partition("=")
+        if name not in _SETS:
+            raise click.BadParameter(f"Write SET=N, where SET is one of {', '.join(_SETS)}.")
+        counts[name] = click.IntRange(0).convert(number, option, context)
+    return counts
 
 
 @harkback.group("eval")
@@ -107,6 +159,8 @@ def evaluate() -> None:
     \b
       harkback eval locomo locomo10.json --out report
       harkback eval beir scifact --system hybrid --system rerank
+      harkback eval everyday everyday.json --context 400
+      harkback eval all data --limit longmemeval=60
       harkback eval questions questions.jsonl --fail-under recall@10=80
 
     \b
@@ -162,6 +216,123 @@ def devmembench(folder: Path, **options: Any) -> None:
 
 
 @evaluate.command()
+@click.argument("path", type=_FILE_OR_FOLDER)
+@_benchmark_options("chats")
+def beam(path: Path, **options: Any) -> None:
+    """Run BEAM, from its folder or a tar archive of it."""
+    from harkback.evaluation.datasets.beam import load_beam
+
+    _run_benchmark(lambda part: load_beam(path, part), **options)
+
+
+@evaluate.command()
+@click.argument("path", type=_FILE_OR_FOLDER)
+@_benchmark_options("pairs of a period and a persona")
+def memora(path: Path, **options: Any) -> None:
+    """Run Memora, from its folder or a tar archive of it."""
+    from harkback.evaluation.datasets.memora import load_memora
+
+    _run_benchmark(lambda part: load_memora(path, part), **options)
+
+
+@evaluate.command()
+@click.argument("path", type=_FILE_OR_FOLDER)
+@_benchmark_options("scopes, each with a preference from every topic")
+def prefeval(path: Path, **options: Any) -> None:
+    """Run PrefEval, from its folder or a tar archive of it."""
+    from harkback.evaluation.datasets.prefeval import load_prefeval
+
+    _run_benchmark(lambda part: load_prefeval(path, part), **options)
+
+
+@evaluate.command()
+@click.argument("path", type=_FILE_OR_FOLDER)
+@_benchmark_options("scopes")
+def everyday(path: Path, **options: Any) -> None:
+    """Run chats in the everyday format, from a file or a folder."""
+    from harkback.evaluation.datasets.everyday import load_everyday
+
+    _run_benchmark(lambda part: load_everyday(path, part), **options)
+
+
+@evaluate.command("all")
+@click.argument("folder", type=_FOLDER)
+@click.option(
+    "--system",
+    "systems",
+    metavar="SYSTEM",
+    multiple=True,
+    help="What to evaluate. Repeat it for more columns.  [default: hybrid]",
+)
+@click.option(
+    "--only",
+    type=click.Choice(_SETS),
+    metavar="SET",
+    multiple=True,
+    help="Run only this data set. Repeatable.",
+)
+@click.option(
+    "--skip",
+    metavar="SET=N",
+    multiple=True,
+    callback=_counts,
+    help="Skip this many of a data set, counted as by its own command. Repeatable.",
+)
+@click.option(
+    "--limit",
+    metavar="SET=N",
+    multiple=True,
+    callback=_counts,
+    help="Take at most this many of a data set. 0 leaves it out. Repeatable.",
+)
+@click.option("--no-rerank", is_flag=True, help="Leave out LoCoMo's second, reranked run.")
+@json_option
+@_temporary_store_options()
+def all_sets(
+    folder: Path,
+    systems: Sequence[str],
+    only: Sequence[str],
+    skip: dict[str, int],
+    limit: dict[str, int],
+    no_rerank: bool,
+    as_json: bool,
+    index: "Index",
+    cache: Path | None,
+) -> None:
+    """Print the main figures of every data set in a folder.
+
+    \b
+    A SET is found by its name in FOLDER, and may be compressed:
+      locomo                  locomo10.json
+      longmemeval             longmemeval_s*.json
+      beam, memora, prefeval  a folder or a tar archive of that name
+      everyday                everyday.json, or a folder of that name
+      scifact, devmembench    a folder of that name
+    """
+    from harkback.evaluation.overview import run_overview
+    from harkback.evaluation.reports.text import overview_text
+    from harkback.evaluation.systems import parse_systems
+    from harkback.evaluation.vector_cache import default_cache
+
+    names = [name for name in _SETS if name in (only or _SETS) and limit.get(name) != 0]
+    if not names:
+        raise click.UsageError("--only and --limit leave no data set to run.")
+    overview = run_overview(
+        folder,
+        {name: _part(skip.get(name, 0), limit.get(name)) for name in names},
+        parse_systems(systems or ["hybrid"]),
+        rerank=not no_rerank,
+        cache=cache or default_cache(),
+        index=index,
+        announce=lambda line: click.echo(printable(line), err=True),
+    )
+    if as_json:
+        print_json(asdict(overview))
+    else:
+        _print_text(overview_text(overview))
+
+
+@evaluate.command()
 @click.argument("file", type=_FILE)
 @store_options
 @_plan_options("questions", _STORE_SYSTEMS)
@@ -169,11 +340,12 @@ def questions(target: Target, file: Path, **options: Any) -> None:
     """Run your own labelled questions against your store. No record is changed.
 
     Each line of FILE is a JSON object with a query and its right answers, as record ids, as
-    quotes from records, or as session names:
+    quotes from records, or as session names. With --context, the right answer can be nothing:
 
     \b
       {"query": "what can't she eat?", "quotes": ["allergic to peanuts"]}
       {"query": "the hotel", "sessions": ["alice/trip"], "prefix": "alice"}
+      {"query": "thanks!", "nothing": true}
     """
     from harkback.evaluation.datasets.questions import load_questions
     from harkback.evaluation.runner import run_on_store
@@ -181,22 +353,27 @@ def questions(target: Target, file: Path, **options: Any) -> None:
     plan = _Plan(**options)
     systems = plan.parse_systems(_STORE_SYSTEMS)
     with target.open(create=False) as store:
-        benchmark = load_questions(file, store, plan.part)
-        run = functools.partial(run_on_store, benchmark, systems, store, k=plan.k)
+        benchmark = plan.scorable(load_questions(file, store, plan.part))
+        run = functools.partial(
+            run_on_store, benchmark, systems, store, k=plan.k, blocks=plan.blocks
+        )
         _report(benchmark, plan, target.index, run)
 
 
 def _run_benchmark(
     load: "Callable[[slice], Benchmark]", index: "Index", cache: Path | None, **options: Any
 ) -> None:
-    from platformdirs import user_cache_path
-
     from harkback.evaluation.runner import run_benchmark
+    from harkback.evaluation.vector_cache import default_cache
 
     plan = _Plan(**options)
-    benchmark, systems = load(plan.part), plan.parse_systems(_BENCHMARK_SYSTEMS)
-    cache = cache or user_cache_path("harkback", appauthor=False) / "eval"
-    run = functools.partial(run_benchmark, benchmark, systems, k=plan.k, cache=cache, index=index)
+    benchmark = plan.scorable(load(plan.part))
+    # The baseline builds no block.
+    systems = plan.parse_systems(_STORE_SYSTEMS if plan.context else _BENCHMARK_SYSTEMS)
+    cache = cache or default_cache()
+    run = functools.partial(
+        run_benchmark, benchmark, systems, k=plan.k, cache=cache, index=index, blocks=plan.blocks
+    )
     _report(benchmark, plan, index, run)
 
 
@@ -209,17 +386,29 @@ def _report(
     from harkback.evaluation.thresholds import enforce, parse_threshold
 
     # A run can take hours, so validate everything before it starts.
-    thresholds = [parse_threshold(text, benchmark, plan.k) for text in plan.fail_under]
+    parse = functools.partial(
+        parse_threshold, benchmark=benchmark, k=plan.k, context=bool(plan.context)
+    )
+    thresholds = [parse(text, "under") for text in plan.fail_under]
+    thresholds += [parse(text, "over") for text in plan.fail_over]
     if plan.out:
         prepare_folder(plan.out)
 
     runs = run()
-    results = summarise(benchmark, runs, k=plan.k, index=index)
+    results = summarise(benchmark, runs, k=plan.k, index=index, context=plan.context)
     if plan.out:
         write_files(plan.out, benchmark, runs, results)
         click.echo(printable(f"Report: {plan.out / 'report.html'}"), err=True)
     if plan.as_json:
         print_json(asdict(results))
     else:
-        click.echo("\n".join(map(printable, text_report(results).split("\n"))))
+        _print_text(text_report(results))
     enforce(thresholds, results)
+
+
+def _part(skip: int, limit: int | None) -> slice:
+    return slice(skip, limit and skip + limit)
+
+
+def _print_text(text: str) -> None:
+    click.echo("\n".join(map(printable, text.split("\n"))))
