@@ -7,7 +7,7 @@ from harkback.errors import HarkbackError
 from harkback.evaluation.benchmark import MEMORY, Scope, Session
 
 
-def store_scope(store: Store, scope: Scope, prefix: str = "") -> list[str]:
+def store_scope(store: Store, scope: Scope) -> list[str]:
     """Store and index the scope, and return the record's id for each of `scope.turns`.
 
     A memory that its session already has is stored once, so its id comes twice.
@@ -15,7 +15,7 @@ def store_scope(store: Store, scope: Scope, prefix: str = "") -> list[str]:
     ids = []
     for number, session in enumerate(scope.sessions):
         # Numbered, because a data set's own ids can leak the answer.
-        name = f"{prefix}/s{number:07}".removeprefix("/")
+        name = f"s{number:07}"
         try:
             ids += _store_session(store, name, session)
         except HarkbackError as error:

@@ -171,7 +171,10 @@ def memora() -> dict:
 
     questions = {
         "recommending": [question("opera", {"music": {"likes": [{"session_id": 10}]}}, 2, 10)],
-        "remembering": [question("memo", {"session_history": [2, 10]}), question("none", {"n": 2})],
+        "remembering": [
+            question("memo", {"session_history": [2, 10, 99]}),
+            question("none", {"n": 2}),
+        ],
         "reasoning": [question("spent", {"items": [{"session_id": 11}]})],
     }
     files = {
@@ -209,7 +212,7 @@ def everyday() -> dict:
     march = [
         ["user", "The queue runs on RabbitMQ", "Mo"],
         ["memory", "Deploys need the VPN."],
-        ["assistant", "Backups go to Glacier\nevery night"],
+        ["Assistant ", "Backups go to Glacier\nevery night"],
     ]
     sessions = [
         {"date": "2025-05-01", "turns": [["user", "We moved the queue to Kafka"]]},

@@ -43,7 +43,10 @@ def test_beam_labels(tmp_path):
         ("100K/11:knowledge_update:0", ["0", "3"], ["0"], False),
         ("100K/11:summarization:0", ["2", "1"], [], False),
     ]
-    assert benchmark.notes == ["Questions whose sources name no message left out: 1."]
+    assert benchmark.notes == [
+        "Sources that name no message ignored: 1.",
+        "Questions whose sources name no message left out: 1.",
+    ]
 
 
 def test_beam_keeps_both_messages_that_share_an_id(tmp_path):
@@ -65,7 +68,10 @@ def test_memora_orders_by_session_id_and_takes_only_the_users_shared_turns(tmp_p
         ("recommending", ["10:3"], ["2:3"]),
         ("remembering", ["2:3", "10:3"], []),
     ]
-    assert benchmark.notes == ["Questions with no gold turn, or more than 10, left out: 2."]
+    assert benchmark.notes == [
+        "Evidence that names no session ignored: 1.",
+        "Questions with no gold turn, or more than 10, left out: 2.",
+    ]
 
 
 def test_prefeval_hides_one_preference_of_each_topic_in_filler(tmp_path):

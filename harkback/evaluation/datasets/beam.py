@@ -62,6 +62,10 @@ def _anchor(value: Value) -> datetime | None:
     return anchor.time(_DATE) if (anchor := value.get("time_anchor")) else None
 
 
+def _ids(sources: Value | None) -> list[str]:
+    return [value.label() for value in sources.walk() if value.is_single] if sources else []
+
+
 def _questions(
     name: str,
     probes: Value,
@@ -70,13 +74,14 @@ def _questions(
     left_out: Counter[str],
 ) -> Iterator[Question]:
     def turns(sources: Value | None) -> list[str]:
-        ids = [v.label() for v in sources.walk() if v.is_single] if sources else []
-        return list(dict.fromkeys(turn for id in ids for turn in turn_ids.get(id, ())))
+        return list(dict.fromkeys(turn for id in _ids(sources) for turn in turn_ids.get(id, ())))
 
     for category, entries in probes.fields().items():
         for number, entry in enumerate(entries.items()):
             id, query = f"{name}:{category}:{number}", entry["question"].words()
             sources = entry.get("source_chat_ids")
+            absent = [id for id in _ids(sources) if not turn_ids.get(id)]
+            left_out["Sources that name no message ignored"] += len(absent)
             if category == "abstention":
                 yield Question(id, query, category, {}, {"now": now}, expects_nothing=True)
             elif sources and (gold := turns(sources)):

@@ -56,6 +56,7 @@ def _said(turn: Value, roles: Sequence[str]) -> dict[str, str]:
     if not isinstance(turn.raw, list) or len(turn.raw) not in (2, 3):
         raise turn.expected("[role, text] or [role, text, author]")
     said = dict(zip(("role", "text", "author"), map(Value.words, turn.items()), strict=False))
+    said["role"] = said["role"].strip().lower()
     if said["role"] not in roles:
         raise turn.items()[0].expected(f"one of {', '.join(roles)}")
     return said

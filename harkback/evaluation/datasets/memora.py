@@ -54,26 +54,30 @@ def _questions(
 ) -> Iterator[Question]:
     for category, entries in tasks.fields().items():
         for number, entry in enumerate(entries.items()):
-            gold = _turns(entry.get("memory_evidence"), shared)
+            named = _named(entry.get("memory_evidence"))
+            left_out["Evidence that names no session ignored"] += len(set(named) - shared.keys())
+            gold = _turns(named, shared)
             if not 1 <= len(gold) <= _MOST_GOLD:
                 left_out[f"Questions with no gold turn, or more than {_MOST_GOLD}, left out"] += 1
                 continue
             # One session can withdraw a fact and state its replacement.
-            old = [t for t in _turns(entry.get("forgetting_evidence"), shared) if t not in gold]
+            forgotten = _turns(_named(entry.get("forgetting_evidence")), shared)
             yield Question(
                 f"{name}:{category}:{number}",
                 entry["question"].words(),
                 category,
                 {"record": dict.fromkeys(gold, 1)},
                 {"now": entry["question_date"].time()},
-                outdated_ids=old,
+                outdated_ids=[turn for turn in forgotten if turn not in gold],
             )
 
 
-def _turns(evidence: Value | None, shared: Mapping[str, list[str]]) -> list[str]:
-    objects = (
-        [value for value in evidence.walk() if isinstance(value.raw, dict)] if evidence else []
-    )
+def _named(evidence: Value | None) -> list[str]:
+    """Return the ids of the sessions named at any depth."""
+    objects = [v for v in evidence.walk() if isinstance(v.raw, dict)] if evidence else []
     fields = [field for value in objects for name in _NAMING if (field := value.get(name))]
-    named = [id.label() for field in fields for id in field.one_or_many()]
-    return list(dict.fromkeys(turn for id in named for turn in shared.get(id, ())))
+    return [id.label() for field in fields for id in field.one_or_many()]
+
+
+def _turns(sessions: Iterable[str], shared: Mapping[str, list[str]]) -> list[str]:
+    return list(dict.fromkeys(turn for id in sessions for turn in shared.get(id, ())))

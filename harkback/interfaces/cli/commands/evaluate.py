@@ -148,7 +148,7 @@ def _counts(
         name, _, number = text.partition("=")
         if name not in _SETS:
             raise click.BadParameter(f"Write SET=N, where SET is one of {', '.join(_SETS)}.")
-        counts[name] = click.IntRange(0).convert(number, option, context)
+        counts[name] = click.IntRange(0)(number, option, context)
     return counts
 
 
