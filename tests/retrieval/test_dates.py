@@ -50,6 +50,30 @@ def find_periods(query, now):
         ("in the last 24 hours", "2024-03-12", "2024-03-13"),
         ("May 3-9", "2023-05-03", "2023-05-10"),
         ("in Jan", "2024-01-01", "2024-02-01"),
+        ("revenue in Q1 2026?", "2026-01-01", "2026-04-01"),
+        ("the first quarter of 2026", "2026-01-01", "2026-04-01"),
+        ("2023 Q4", "2023-10-01", "2024-01-01"),
+        ("2023-Q2", "2023-04-01", "2023-07-01"),
+        ("2023Q2", "2023-04-01", "2023-07-01"),
+        ("Q2/2023", "2023-04-01", "2023-07-01"),
+        ("Q3 '22", "2022-07-01", "2022-10-01"),
+        ("3Q22", "2022-07-01", "2022-10-01"),
+        ("Q1 last year", "2023-01-01", "2023-04-01"),
+        ("the Q3 roadmap", "2023-07-01", "2023-10-01"),
+        ("Q1's goals", "2024-01-01", "2024-04-01"),
+        ("last Q1", "2023-01-01", "2023-04-01"),
+        ("in the 2nd quarter", "2023-04-01", "2023-07-01"),
+        ("the last quarter of 2022", "2022-10-01", "2023-01-01"),
+        ("last quarter", "2023-10-01", "2024-01-01"),
+        ("this quarter", "2024-01-01", "2024-04-01"),
+        ("since Q4", "2023-10-01", "2024-03-13"),
+        ("before Q2 2023", "1900-01-01", "2023-04-01"),
+        ("Q2-Q3 2022", "2022-04-01", "2022-10-01"),
+        ("between Q1 and Q3 2022", "2022-01-01", "2022-10-01"),
+        ("from Q4 2021 to Q1 2023", "2021-10-01", "2023-04-01"),
+        ("H2 2023", "2023-07-01", "2024-01-01"),
+        ("the first half of last year", "2023-01-01", "2023-07-01"),
+        ("the second half of the year", "2023-07-01", "2024-01-01"),
     ],
 )
 def test_a_named_period(query, first_day, stop_day):
@@ -134,3 +158,21 @@ def test_named_authors(query, named):
 def test_a_query_full_of_dates_gives_few_periods():
     days = " ".join(f"{2000 + n % 20}-{n % 12 + 1:02}-{n % 28 + 1:02}" for n in range(400))
     assert len(find_periods("in May " * 500 + days, NOW)) == 30
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "style the H1",
+        "the first half of the match",
+        "the first quarter of the book",
+        "a quarter cup of sugar",
+        "Q5 2023",
+        "H3 2023",
+        "the Q4_K_M weights",
+        "open q1.sql",
+        "a quarter of an hour",
+    ],
+)
+def test_what_only_looks_like_a_quarter_is_no_period(query):
+    assert find_periods(query, NOW) == []

@@ -47,6 +47,10 @@ _DURING = (
 # "last Spring Boot upgrade" and "2 may fail" continue with a word that cannot follow a date.
 _ENDS_THERE = rf"(?! (?!(?:{_any_of(STOP_WORDS)})\b)[a-z])"
 _COUNTS_NOTHING = r"(?! ?(?:%|ms|px|[kmg]b)\b| (?!(?:was|is|has|does|as)\b)[a-z]+s\b)"
+_PART = r"(?P<part>[qh])(?P<number>[1-4])"
+_QUARTER = r"(?P<part>q)(?P<number>[1-4])"
+_NTH_PART = rf"(?P<ordinal>{_any_of(read.ORDINALS)})[ -](?P<part>quarter|half)"
+_OF_YEAR = rf"(?:,? (?:of |in )?|[-/]){_YEAR}"
 
 _Reader = Callable[[Parts, datetime], list[Period]]
 
@@ -73,6 +77,19 @@ _RULES: list[tuple[str, _Reader]] = [
         read.one_month,
     ),
     (rf"(?:in|during|since) {_MONTH}(?!['’]s)", read.one_month),
+    (
+        rf"(?:(?:between|from) q(?=\d {_TO} )|q(?=\d[-–]))(?P<first_number>[1-4]) ?{_TO} ?"
+        rf"{_QUARTER}(?:{_OF_YEAR})?",
+        read.part_of_year,
+    ),
+    (rf"{_PART}(?:{_OF_YEAR}| ?['’](?P<short_year>\d\d))", read.part_of_year),
+    (rf"{_YEAR}(?:['’]s |[-/ ])?{_PART}", read.part_of_year),
+    (rf"(?P<number>[1-4])(?P<part>q) ?(?:{_YEAR}|(?P<short_year>\d\d))", read.part_of_year),
+    (rf"{_NTH_PART}{_OF_YEAR}", read.part_of_year),
+    (rf"{_NTH_PART} of the year", read.part_of_year),
+    # A bare "H1" is a heading, and a bare "first half" is of a match.
+    (rf"(?:(?P<which>last) )?{_QUARTER}(?![./]\w)", read.part_of_year),
+    (rf"(?!last|final){_NTH_PART}(?<!half)(?! of)", read.part_of_year),
     (rf"{_SEASON},? (?:of )?{_YEAR}", read.one_season),
     (rf"(?P<which>last|this|in the|during the|over the) {_SEASON}{_ENDS_THERE}", read.one_season),
     (
@@ -84,6 +101,7 @@ _RULES: list[tuple[str, _Reader]] = [
     (rf"(?:last|past|previous) {_SPAN}", read.up_to_now),
     (rf"(?:past|in the last|over the last) {_UNIT}(?! of)", read.up_to_now),
     (r"(?P<which>this|last|past) (?P<unit>weekend|week|month|year)(?! of)", read.calendar_unit),
+    (r"(?P<which>this|last|previous) (?P<unit>quarter)(?! of)", read.calendar_unit),
     (rf"(?:last|on|past|since) (?P<weekday>{_any_of(read.WEEKDAYS)})", read.weekday),
     (r"day before yesterday", read.days_back(2)),
     (r"yesterday|last night", read.days_back(1)),
@@ -91,7 +109,7 @@ _RULES: list[tuple[str, _Reader]] = [
 ]
 # Most queries name no date, and this one search lets them skip the rules.
 _MAY_NAME_A_DATE = re.compile(
-    r"\d|day|week|month|year|hour|night|morning|afternoon|evening|"
+    r"\d|day|week|month|quarter|year|hour|night|morning|afternoon|evening|"
     rf"\b(?:{_any_of([*read.MONTHS, *read.SEASONS])})\b"
 )
 _RELATION = re.compile(

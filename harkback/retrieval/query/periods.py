@@ -34,7 +34,11 @@ MONTHS = FULL_MONTHS | {name[:3]: number for name, number in FULL_MONTHS.items()
 WEEKDAYS = _numbered("monday tuesday wednesday thursday friday saturday sunday", 0)
 # The first month of each season, as in the northern hemisphere.
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-UNIT_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.44, "year": 365.25}
+UNIT_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.44, "quarter": 91.31, "year": 365.25}
+# The last of a year's quarters or halves is counted from its end.
+ORDINALS = (
+    _numbered("first second third fourth") | _numbered("1st 2nd 3rd 4th") | {"last": 0, "final": 0}
+)
 TENS = {
     word: 10 * n
     for word, n in _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 2).items()
@@ -79,6 +83,20 @@ def one_season(parts: Parts, now: datetime) -> list[Period]:
     return _in_year(parts, now, lambda year: _months(now, year, SEASONS[parts["season"]], 3))
 
 
+def part_of_year(parts: Parts, now: datetime) -> list[Period]:
+    """Read a quarter or a half of the calendar year, or a range of them."""
+    length = 3 if parts["part"].startswith("q") else 6
+    in_year = 12 // length
+    last = ORDINALS[parts["ordinal"]] or in_year if "ordinal" in parts else int(parts["number"])
+    first = int(parts.get("first_number", last))
+    if max(first, last) > in_year:
+        return []
+    if short := parts.get("short_year"):
+        parts = parts | {"year": f"20{short}"}
+    count = length * ((last - first) % in_year + 1)
+    return _in_year(parts, now, lambda year: _months(now, year, length * last - count + 1, count))
+
+
 def run_of_years(parts: Parts, now: datetime) -> list[Period]:
     first, last = sorted([int(parts.get("first_year", parts["year"])), int(parts["year"])])
     return (
@@ -108,6 +126,8 @@ def calendar_unit(parts: Parts, now: datetime) -> list[Period]:
             return [_days(monday + calendar.SATURDAY * DAY, 2)]
         case "month":
             return [_months(now, now.year, now.month - back, 1)]
+        case "quarter":
+            return [_months(now, now.year, now.month - (now.month - 1) % 3 - 3 * back, 3)]
         case _:
             return [_months(now, now.year - back, 1, 12)]
 
