@@ -11,6 +11,7 @@ Stages 2 to 4 share one read transaction. The models run outside it, except unde
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from harkback.core.results import record_fields
 from harkback.core.state import Core
@@ -91,7 +92,7 @@ class Pipeline:
             result = SearchResult(request, candidates.cues, candidates.statistics, notes)
 
             if candidates.eligible.any():
-                ranker = Ranker(candidates, request, load.count)
+                ranker = Ranker(candidates, request, load.count, partial(load_versions, tx))
                 result.ranked = _load(tx, space, ranker, request, load)
                 if (row := candidates.pool.row_of_version.get(load.explain_version)) is not None:
                     result.explained = ranker.explain(row)

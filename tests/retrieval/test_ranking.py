@@ -266,3 +266,70 @@ def test_a_failing_reranker_leaves_the_first_ranking_and_a_note(location):
         hits = store.recall("kettle", k=1, rerank=True)
     assert texts(hits) == ["kettle"]
     assert "not reranked" in hits.notes[0]
+
+
+def discounted(hits):
+    """Return the texts that lost score as copies, and not only by trading places."""
+    best = max(hit.score for hit in hits)
+    return [hit.text for hit in hits if hit.score < 0.6 * best]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ("A+", "A-"),
+        ("A", "A-"),
+        ("+5", "-5"),
+        ("5", "−5"),
+        ("< 5", "> 5"),
+        ("$5", "€5"),
+        ("$5", "-$5"),
+        ("5", "5%"),
+        ("x == 5", "x != 5"),
+        ("-5 3", "5 -3"),
+    ],
+)
+def test_texts_that_differ_in_a_sign_are_not_repeats(store, values):
+    old, new = (f"the lab result is {value}" for value in values)
+    store.session("a").add(old, at="2024-01-01")
+    store.session("b").add(new, at="2024-02-01")
+    hits = store.recall("lab result")
+    assert (texts(hits), discounted(hits)) == ([new, old], [])
+    assert len(store.context("lab result").ids) == 2
+
+
+def test_punctuation_is_no_sign(any_store):
+    any_store.session("a").add("the well-known lab result - good", at="2024-01-01")
+    any_store.session("b").add("- The well-known **lab** result: good!", at="2024-02-01")
+    assert discounted(any_store.recall("lab result")) == ["the well-known lab result - good"]
+
+
+@pytest.mark.parametrize("rerank", [False, True])
+def test_the_sign_that_the_query_has_comes_first(location, index, rerank):
+    models = {"embedder": WordEmbedder(), "reranker": FavouringReranker("blood")}
+    with Store(location, index=index, **models) as store:
+        store.session("a").add("the blood type is A+", at="2024-01-01")
+        store.session("b").add("the blood type is A-", at="2024-02-01")
+        for kind in ("A+", "A-"):
+            assert store.recall(f"blood type {kind}", rerank=rerank)[0].text.endswith(kind)
+
+
+def test_a_statement_is_no_repeat_of_its_many_negations(any_store):
+    old, new = (f"the staging server of our team is {word}open to guests" for word in ("", "not "))
+    any_store.session("old").add(old, at="2024-01-01")
+    for day in range(1, 4):
+        any_store.session(f"d{day}").add(new, at=f"2024-02-0{day}")
+    hits = any_store.recall("staging server guests")
+    assert (texts(hits), discounted(hits)) == ([new, old, new, new], [new, new])
+
+
+@pytest.mark.parametrize(
+    "pair", [("Tom smokes", "Tom does not smoke anymore"), ("Tom is vegan", "Tom isn't vegan")]
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_of_a_statement_and_its_negation_the_newer_comes_first(any_store, pair, step):
+    old, new = pair[::step]
+    any_store.session("new").add(new, at="2024-02-01")
+    any_store.session("old").add(old, at="2024-01-01")
+    hits = any_store.recall(pair[0])
+    assert (texts(hits), discounted(hits)) == ([new, old], [])

@@ -20,6 +20,15 @@ STOP_WORDS = frozenset(
     )
 )
 
+NEGATIONS = (
+    "not no never cannot aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't "
+    "mustn't shouldn't wasn't weren't won't wouldn't"
+)
+# Words that come or go with a negation: "she smokes", "she does not smoke anymore".
+WITH_NEGATIONS = (
+    "anymore are can could did do does had has have is longer must should was were will would"
+)
+
 # Inflections that the stemmer misses, so that "what did she buy?" finds "I bought".
 # Forms that are also common words in their own right (left, rose, bit, ground) are left out.
 IRREGULAR_FORMS = {

@@ -1,6 +1,6 @@
 """Deduplicate hits: among near-identical ones the newest comes first, and copies rank lower."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
+from harkback.indexes.text.analysis import index_terms
+from harkback.indexes.text.english import NEGATIONS, WITH_NEGATIONS
+from harkback.indexes.text.signs import Signs, signs
 from harkback.retrieval.results import Candidate
 
 # Shares of their terms that two records have in common (Jaccard).
@@ -24,6 +27,8 @@ _SWAP_DEPTH = 20
 _OLDEST = (-(2**63), 0)
 # From this many copies of a text, all but the best two and the newest leave a leg's top.
 _FLOOD = 10
+_NEGATIONS = frozenset(index_terms(NEGATIONS))
+_POLARITY = _NEGATIONS.union(index_terms(WITH_NEGATIONS))
 
 
 def flooding_texts(fingerprints: Integers) -> list[int]:
@@ -45,8 +50,16 @@ def demote_copies(
     return lowered
 
 
-def deduplicate(candidates: Iterable[Candidate], wanted: int) -> list[tuple[Candidate, float]]:
-    """Return candidates with new scores, best first, reading only until `wanted` are distinct."""
+def deduplicate(
+    candidates: Iterable[Candidate],
+    wanted: int,
+    query: str,
+    texts_of: Callable[[list[Candidate]], list[str]],
+) -> list[tuple[Candidate, float]]:
+    """Return candidates with new scores, best first, reading only until `wanted` are distinct.
+
+    `texts_of` reads the candidates' best chunks. It is called only for near-identical ones.
+    """
     clusters: list[list[Candidate]] = []
     by_key: dict[Hashable, list[list[Candidate]]] = {}
     for candidate in candidates:
@@ -61,7 +74,12 @@ def deduplicate(candidates: Iterable[Candidate], wanted: int) -> list[tuple[Cand
             comparable.append(clusters[-1])
         else:
             break
-    rescored = [pair for cluster in clusters for pair in _rescore(cluster)]
+    alike = [member for cluster in clusters if len(cluster) > 1 for member in cluster]
+    texts = texts_of(alike) if alike else []
+    by_text = {text: signs(text) for text in {query, *texts}}
+    signs_of = {member.row: by_text[text] for member, text in zip(alike, texts, strict=True)}
+    asked = {sign for _, sign in by_text[query]}
+    rescored = [pair for cluster in clusters for pair in _rescore(cluster, signs_of, asked)]
     return sorted(rescored, key=lambda pair: -pair[1])
 
 
@@ -72,7 +90,21 @@ def _cluster_of(
     for cluster in comparable:
         if _overlap(cluster[0].terms, candidate.terms) >= least and _alike(cluster[0], candidate):
             return cluster
+        if variants_too and _negates(cluster[0], candidate):
+            return cluster
     return None
+
+
+def _negates(first: Candidate, other: Candidate) -> bool:
+    """Detect a statement and its negation, which may share few terms and have distant vectors."""
+    if _NEGATIONS.isdisjoint(first.terms) == _NEGATIONS.isdisjoint(other.terms):
+        return False
+    claim = first.terms - _POLARITY
+    return (
+        len(claim) > 1
+        and claim == other.terms - _POLARITY
+        and _in_order(first.wording, claim) == _in_order(other.wording, claim)
+    )
 
 
 def _alike(first: Candidate, other: Candidate) -> bool:
@@ -92,18 +124,32 @@ def _in_order(wording: list[str], shared: frozenset[str]) -> list[str]:
     return [term for term in dict.fromkeys(wording) if term in shared]
 
 
-def _rescore(cluster: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
-    """Reassign a cluster's scores newest first, discounting each member that adds nothing."""
+def _rescore(
+    cluster: Sequence[Candidate], signs_of: dict[int, Signs], asked: set[str]
+) -> list[tuple[Candidate, float]]:
+    """Reassign a cluster's scores newest first, discounting each member that adds nothing.
+
+    Members with the signs that the query has come before newer ones without them.
+    """
     members, best = list(cluster), cluster[0]
     if len(members) == 1:
         best.cluster = best.row
         return [(best, best.score)]
     if best.holds_query_term or len(best.terms) >= _MIN_TERMS_OF_A_VARIANT:
         members.sort(key=lambda member: member.recency, reverse=True)
+    members.sort(key=lambda member: -len(asked & {sign for _, sign in signs_of[member.row]}))
+    # A sign or any word, such as "not", can reverse what a text says. Only numbers may differ.
+    pattern = {
+        member.row: (signs_of[member.row], list(filter(str.isalpha, member.wording)))
+        for member in members
+    }
     rescored, repeats = [], 0
     for number, (member, slot) in enumerate(zip(members, cluster, strict=True)):
         member.cluster = best.row
-        is_repeat = _adds_nothing(member, members[: min(number, _SWAP_DEPTH)])
+        earlier = members[: min(number, _SWAP_DEPTH)]
+        is_repeat = _adds_nothing(
+            member, [each for each in earlier if pattern[each.row] == pattern[member.row]]
+        )
         repeats += is_repeat
         rescored.append(
             (
@@ -118,10 +164,7 @@ def _rescore(cluster: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
 def _adds_nothing(member: Candidate, earlier: Sequence[Candidate]) -> bool:
     """Detect an exact copy, or one of many near-copies that differ only in numbers, as in a log."""
     near_copies = [other for other in earlier if _overlap(member.terms, other.terms) >= _NEAR_COPY]
-    if any(other.wording == member.wording for other in near_copies):
-        return True
-    new_terms = member.terms.difference(*(other.terms for other in near_copies))
-    return len(near_copies) > 2 and not any(term.isalpha() for term in new_terms)
+    return len(near_copies) > 2 or any(other.wording == member.wording for other in near_copies)
 
 
 def _overlap(first: frozenset[str], second: frozenset[str]) -> float:

@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Integers
+from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_groups
@@ -16,6 +17,7 @@ from harkback.retrieval.ranking.duplicates import deduplicate, demote_copies, fl
 from harkback.retrieval.ranking.scoring import Leg, score_legs
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import Candidate, Explanation, LegScore
+from harkback.storage import RecordRow
 
 # Below this rank, a leg adds too little to the fused score to matter.
 _DEPTH = 200
@@ -28,7 +30,14 @@ _CANDIDATE_COLUMNS = ("at", "version", "author", "is_question", "weight")
 class Ranker:
     """`best` holds the top candidates with their scores. The pool must not be empty."""
 
-    def __init__(self, candidates: Candidates, request: Request, wanted: int) -> None:
+    def __init__(
+        self,
+        candidates: Candidates,
+        request: Request,
+        wanted: int,
+        load: Callable[[list[int]], dict[int, RecordRow]],
+    ) -> None:
+        self._load = load
         self._candidates = candidates
         self._pool = candidates.pool
         self._request = request
@@ -47,7 +56,7 @@ class Ranker:
         order = fusion.best_first(self._weighted, self._with_exact > 0, 2 * depth, versions)
         fused = self._best_first(order)
         if request.ranking.repeats:
-            self.best = deduplicate(fused, wanted)[:wanted]
+            self.best = deduplicate(fused, wanted, request.query, self._texts)[:wanted]
         else:
             self.best = [(each, each.score) for each in itertools.islice(fused, wanted)]
 
@@ -74,6 +83,10 @@ class Ranker:
             fused=fused,
             adjustments={name: change for name, change in steps.items() if change},
         )
+
+    def _texts(self, candidates: list[Candidate]) -> list[str]:
+        rows = self._load([each.version for each in candidates])
+        return [searched_text(rows[each.version])[slice(*self.span(each))] for each in candidates]
 
     def _order(self, leg: Leg, depth: int) -> fusion.Order:
         """Rank one leg, demoting surplus copies of any text that floods its top."""

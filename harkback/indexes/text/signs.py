@@ -1,0 +1,17 @@
+"""The signs in a text, which terms leave out: "A+" and "A-" have the same terms."""
+
+import regex
+
+Signs = tuple[tuple[int, str], ...]
+
+_SIGN = regex.compile(
+    r"[\p{Sm}\p{Sc}\p{So}%‰]|!(?=[\w=(])|&&"
+    # A dash between two words, or at the start of a list's item, is punctuation.
+    r"|(?<!\p{L})[-–](?=[\p{Sc}.]?\d)|(?<=\w)[-–](?![\w-])|(?<=\d ?)[-–*/^](?= ?\d)"
+)
+
+
+def signs(text: str) -> Signs:
+    """Return each sign, after the number of spaces before it."""
+    text = " ".join(text.split())
+    return tuple((text.count(" ", 0, found.start()), found[0]) for found in _SIGN.finditer(text))
