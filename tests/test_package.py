@@ -26,6 +26,7 @@ def test_every_exported_error_has_the_one_base():
 def test_starting_the_command_imports_nothing_heavy():
     loaded = output_of(python("import sys, harkback.interfaces.cli; print(*sys.modules)")).split()
     heavy = {"lancedb", "pyarrow", "torch", "onnx", "onnxruntime", "huggingface_hub", "tokenizers"}
+    heavy.add("rapidfuzz")
     assert "harkback.memory.store" in loaded
     assert heavy.isdisjoint(loaded)
 

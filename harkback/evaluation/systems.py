@@ -85,7 +85,7 @@ def _types() -> dict[str, Any]:
 def _choices(name: str) -> dict[str, Any]:
     """Map the spellings of a bool or Literal setting to its values. Other types have none."""
     kind = _types()[name]
-    if kind is bool:
+    if kind in (bool, bool | None):
         return _SWITCH
     return {value: value for value in get_args(kind) if isinstance(value, str)}
 

@@ -1,7 +1,7 @@
 """One recall, from a validated request to its hits. The stages, in order:
 
 1. Embed the query (`query/embedder.py`). If the model fails, go on with keywords alone.
-2. Gather candidates from the scope, and parse the query's cues (`candidates/`, `query/`).
+2. Respell the query, parse its cues and gather candidates from the scope (`candidates/`, `query/`).
 3. Score them by keyword and by vector, fuse the two legs and deduplicate (`ranking/`).
 4. Load the best from SQL.
 5. If asked, rerank them with a cross-encoder (`ranking/rerank.py`).
@@ -19,6 +19,7 @@ from harkback.errors import ModelError
 from harkback.indexes.text.passages import searched_text
 from harkback.models.lazy import Lazy
 from harkback.models.protocols import Reranker
+from harkback.retrieval.candidates.accents import with_accents
 from harkback.retrieval.candidates.source import OpenSource
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.embedder import QueryEmbedder
@@ -50,7 +51,7 @@ class Pipeline:
 
     def recall(self, request: Request, *, explain: bool) -> Hits:
         result = self.search(request, LoadOptions(request.k, explain=explain))
-        return Hits((to_hit(ranked, request) for ranked in result.ranked), result.notes)
+        return Hits((to_hit(ranked, result.request) for ranked in result.ranked), result.notes)
 
     def search(self, request: Request, load: LoadOptions) -> SearchResult:
         """Run every stage. A missing or failing model adds a note, and never raises."""
@@ -65,7 +66,7 @@ class Pipeline:
                 self.core.embedding.invalidate()
         if request.rerank and result.ranked:
             try:
-                result.ranked = rerank.rerank(result.ranked, request, self._reranker.get())
+                result.ranked = rerank.rerank(result.ranked, result.request, self._reranker.get())
             except ModelError as error:
                 result.notes.append(f"The hits are not reranked. {error}")
             del result.ranked[count:]
@@ -76,6 +77,7 @@ class Pipeline:
         notes = []
         embedding = None if request.mode == "keyword" else self.embedder.submit(request.query)
         with self._open_source(request) as (tx, space, source):
+            request = source.respell(tx, space, request)
             if embedding:
                 try:
                     vector, generation = self.embedder.wait(embedding)
@@ -87,7 +89,7 @@ class Pipeline:
                         raise _StaleError
                     request = replace(request, vector=vector, generation=generation)
 
-            candidates = source.gather(tx, space, request)
+            candidates = with_accents(tx, source.gather(tx, space, request), request)
             notes += _notes(candidates, request)
             result = SearchResult(request, candidates.cues, candidates.statistics, notes)
 

@@ -1,9 +1,10 @@
 """The validated arguments of one recall, and the switches for its ranking."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,12 +37,17 @@ class Ranking:
     """Records with an identifier from the query, or all its words, rank higher if they are few."""
     repeats: bool = True
     """Among near-identical hits the newest comes first, and duplicates rank lower."""
+    spelling: bool | None = None
+    """Words match their other spellings in the scope. `None` is on unless all others are off."""
     fusion: Literal["rrf", "weighted"] = "rrf"
     """Fuse the keyword and vector legs by their ranks, or by their scaled scores."""
 
     def __post_init__(self) -> None:
         if self.fusion not in ("rrf", "weighted"):
             raise InvalidInputError(f"fusion is {self.fusion!r}. Use 'rrf' or 'weighted'.")
+        if self.spelling is None:
+            # A program that turns off every switch that it knows of means plain RRF.
+            object.__setattr__(self, "spelling", any(getattr(self, name) for name in _switches()))
         for name in _switches():
             if not isinstance(getattr(self, name), bool):
                 raise InvalidInputError(f"{name} is a switch. Use True or False.")
@@ -53,7 +59,22 @@ class Ranking:
 
 
 def _switches() -> list[str]:
-    return [field.name for field in fields(Ranking) if field.type is bool]
+    return [field.name for field in fields(Ranking) if field.type in (bool, bool | None)]
+
+
+Reading = Mapping[str, str]
+"""One way to spell a query: what replaces some of its terms. An empty string drops the term."""
+
+
+class Correction(NamedTuple):
+    """A misspelt word of the query, and what is searched for in its place."""
+
+    word: str
+    corrected: str
+    """The likeliest word, in lower case."""
+    term: str
+    corrected_terms: tuple[str, ...]
+    """Several if they are equally near, and none if the word is a misspelt stop word."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +92,16 @@ class Request:
     vector: NDArray[np.float32] | None = None
     generation: int = 0
     """The generation of the embedder that made `vector`."""
+    readings: tuple[Reading, ...] = ({},)
+    """The query's spellings in the scope. `query/spelling.py` sets this and `corrections`."""
+    corrections: tuple[Correction, ...] = ()
 
     @cached_property
     def terms(self) -> list[str]:
-        return query_terms(self.query)
+        """The terms to search for: those of every reading."""
+        typed = query_terms(self.query)
+        read = (reading.get(term, term) for term in typed for reading in self.readings)
+        return list(dict.fromkeys(filter(None, read))) or typed
 
     def conditions(self, space: Space) -> Sql:
         """Return what a record must pass, given that its session is in scope."""

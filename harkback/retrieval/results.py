@@ -111,7 +111,7 @@ class RankedRecord:
 @dataclass
 class SearchResult:
     request: Request
-    """The request as it ran: with its vector, or in keyword mode if the model failed."""
+    """The request as it ran: respelled, with its vector or, if the model failed, by keyword."""
     cues: Cues
     statistics: Statistics
     notes: list[str]

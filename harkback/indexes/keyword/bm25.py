@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,8 @@ class Postings:
         self._occurrences: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
         self._documents = 0
         self._size = 0
+        self._by_initial: dict[str, list[str]] = {}
+        self._listed = 0
 
     def __len__(self) -> int:
         return self._documents
@@ -63,6 +66,18 @@ class Postings:
             occurrences[term].append(document)
         self._documents += 1
         self._size += len(terms)
+
+    def documents(self, term: str) -> Integers:
+        """Return the documents that have a term, once for each occurrence."""
+        return np.array(self._occurrences.get(term, ()), np.intc)
+
+    def starting_with(self, prefix: str) -> Sequence[str]:
+        # Terms are listed when first asked for, so that adding stays cheap.
+        for term in islice(reversed(self._occurrences), len(self._occurrences) - self._listed):
+            self._by_initial.setdefault(term[0], []).append(term)
+        self._listed = len(self._occurrences)
+        terms = self._by_initial.get(prefix[0], [])
+        return terms if len(prefix) == 1 else [term for term in terms if term.startswith(prefix)]
 
     def matches(self, terms: Sequence[str]) -> Matches:
         lists = [self._occurrences.get(term, b"") for term in terms]

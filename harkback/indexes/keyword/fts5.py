@@ -1,9 +1,10 @@
 """The keyword index on SQLite: FTS5, which stores only postings."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from harkback.storage import Space, Sql, Transaction
+from harkback.storage import Scope, Space, Sql, Transaction
 from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column, integer_columns
 
@@ -62,6 +63,13 @@ def merge_segments(tx: Transaction) -> None:
 def occurrences(tx: Transaction, space: Space, term: str) -> Column:
     source = Sql("keyword_postings WHERE term = ?", (_in_space(space, term),))
     return integer_columns(tx, ["doc"], source)[0]
+
+
+def starting_with(tx: Transaction, space: Space, scope: Scope, prefix: str) -> list[str]:
+    first = _in_space(space, prefix)
+    select = "SELECT term FROM keyword_counts WHERE term >= ? AND term <= ?"
+    terms = tx.column(select, first, first + chr(sys.maxunicode))
+    return [term.partition("_")[2] for term in terms]
 
 
 def _in_space(space: Space, terms: str) -> str:

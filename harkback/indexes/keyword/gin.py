@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harkback.storage import Space, Sql, Transaction
+from harkback.storage import Scope, Space, Sql, Transaction
 from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column, integer_columns
 
@@ -15,6 +15,7 @@ CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
     WITH (gin_pending_list_limit = 512);
 ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0
 """
+_MAX_LISTED_CHUNKS = 10_000
 # GIN stores no term counts. Splitting `terms` is slow, so skip it if the substring occurs once.
 _COUNT = (
     "CASE WHEN octet_length(terms) - octet_length(replace(terms, ?, '')) = ? THEN 1 "
@@ -53,3 +54,15 @@ def occurrences(tx: Transaction, space: Space, term: str) -> Column:
     parameters = (term, len(term.encode()), term, f"{space.key}_{term}")
     chunks, counts = integer_columns(tx, ["chunk", _COUNT], Sql(matching, parameters))
     return np.repeat(chunks, counts)
+
+
+def starting_with(tx: Transaction, space: Space, scope: Scope, prefix: str) -> list[str]:
+    """Scan the scope's newest chunks that have the prefix, since GIN cannot list its keys."""
+    where = scope.contains(space, leads=True)
+    return tx.column(
+        "SELECT DISTINCT term FROM (SELECT c.terms FROM records r CROSS JOIN chunks c "
+        f"WHERE c.version = r.version AND {where.text} AND strpos(' ' || c.terms, ?) > 0 "
+        "ORDER BY r.version DESC LIMIT ?) AS newest, unnest(string_to_array(terms, ' ')) AS term "
+        "WHERE starts_with(term, ?)",
+        *(*where.parameters, f" {prefix}", _MAX_LISTED_CHUNKS, prefix),
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from harkback.indexes.keyword import fts5, gin
-from harkback.storage import Space, Transaction
+from harkback.storage import Scope, Space, Transaction
 from harkback.storage.tables.chunks import ChunkRow
 from harkback.storage.tables.ranking import Column
 
@@ -28,6 +28,9 @@ class KeywordIndex(Protocol):
 
     def occurrences(self, tx: Transaction, space: Space, term: str) -> Column:
         """Return the keys of the chunks that contain a term, once for each occurrence."""
+
+    def starting_with(self, tx: Transaction, space: Space, scope: Scope, prefix: str) -> list[str]:
+        """Return the scope's terms that have a prefix, perhaps with others of the space."""
 
 
 def keyword_index(tx: Transaction) -> KeywordIndex:

@@ -46,7 +46,10 @@ _HAN = regex.compile(r"\p{Han}")
 _HAN_STOP_WORDS = frozenset("我你他她它们們的了是在有和吗嗎呢吧这這那个個什么麼哪不也就都")
 _IDENTIFIER = regex.compile(
     r"\p{L}[-_.]?\d|(?<!\d)(?!(?:19|20)\d\d\b)\d{3}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+"
+    r"|\d\.\d+\.\d|\b\d[0-9a-f]{6}"
 )
+_UNSPACED_LETTER = regex.compile(_UNSPACED)
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
@@ -74,6 +77,23 @@ def identifiers(text: str) -> list[tuple[str, ...]]:
     return [_QUERIED[word] for word in words if _IDENTIFIER.search(word)]
 
 
+def accented_stop_words(text: str) -> dict[str, str]:
+    """Map each word such as "thé" to the stop word that it would be without its accents."""
+    words = (w for w in _WORD.findall(unicodedata.normalize("NFKC", text)) if not w.isascii())
+    # One letter, as in "à" and "é", is a stop word in its own language too.
+    return {word: plain for word in words if (plain := folded(word)) in STOP_WORDS and plain[1:]}
+
+
+def folded(word: str) -> str:
+    """Return a word in lower case and without accents, as it is before it is stemmed."""
+    return word.lower() if word.isascii() else _fold(_without_accents(word))
+
+
+def is_unspaced(word: str) -> bool:
+    """Return whether a word is in a script whose terms are pairs of characters."""
+    return bool(_UNSPACED_LETTER.match(word))
+
+
 class _TermCache(dict[str, tuple[str, ...]]):
     """A cache of short words' terms. A dict look-up is several times quicker than `lru_cache`."""
 
@@ -95,7 +115,7 @@ _INDEXED, _QUERIED = _TermCache(query=False), _TermCache(query=True)
 def _terms(word: str, query: bool) -> tuple[str, ...]:
     if plain := _PLAIN_WORD.fullmatch(word):
         word = plain[1].lower()
-        return () if query and word in STOP_WORDS else (_stem(word)[:_MAX_TERM_LENGTH],)
+        return () if query and word in STOP_WORDS else (stem(word)[:_MAX_TERM_LENGTH],)
     word = _COLOUR_CODE.sub(" ", word)
     if _ESCAPED_BREAK.search(word):
         # This may be an escape in JSON or a log, or part of a Windows path, so index both readings.
@@ -108,10 +128,12 @@ def _terms(word: str, query: bool) -> tuple[str, ...]:
 
 
 def _token_terms(word: str, query: bool) -> tuple[str, ...]:
-    if not word.isascii():
-        word = _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word))
-        word = unicodedata.normalize("NFC", word)
     terms: list[str] = []
+    if not word.isascii():
+        if query and (accented := accented_stop_words(word)):
+            held = _token_terms(word, query=False)
+            terms += [term for term in map(stem, accented.values()) if term in held]
+        word = _without_accents(word)
     for token in _TOKEN.finditer(_CLITIC.sub("", word)):
         if token.lastgroup == "unspaced":
             terms += _character_pairs(token[0], query)
@@ -120,6 +142,10 @@ def _token_terms(word: str, query: bool) -> tuple[str, ...]:
         else:
             terms += _path_terms(token[0], query)
     return tuple(term[:_MAX_TERM_LENGTH] for term in terms)
+
+
+def _without_accents(word: str) -> str:
+    return unicodedata.normalize("NFC", _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word)))
 
 
 def _character_pairs(run: str, query: bool) -> list[str]:
@@ -148,15 +174,15 @@ def _name_terms(name: str, query: bool) -> Iterator[str]:
     for word in words:
         # "US" and "IT" are not "us" and "it".
         if not (query and word.lower() in STOP_WORDS and not (len(word) == 2 and word.isupper())):
-            yield _stem(_fold(word))
+            yield stem(_fold(word))
     if len(words) > 1:
-        yield _stem(_fold(_JOINER.sub("", name)))
+        yield stem(_fold(_JOINER.sub("", name)))
 
 
 def _fold(text: str) -> str:
     return text.casefold().translate(_PLAIN_LETTERS)
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _stemmer_lock:
         return str(_stemmer.stemWord(IRREGULAR_FORMS.get(word, word)))

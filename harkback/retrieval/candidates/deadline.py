@@ -4,6 +4,8 @@ A scope of a few thousand chunks is read whole. From a larger one it takes the b
 their neighbours and the newest memories, which are then scored with their stored vectors.
 """
 
+import functools
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,17 +18,21 @@ from harkback.core.state import Core
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Floats, Integers, Postings, Statistics
 from harkback.indexes.keyword.index import keyword_index
+from harkback.indexes.keyword.vocabulary import Vocabulary
 from harkback.indexes.vector.cosine import cosines
+from harkback.retrieval.candidates.accents import MAX_SEARCHED_CHUNKS
 from harkback.retrieval.candidates.source import OpenedSource
 from harkback.retrieval.pool import Candidates, Pool
-from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, read_cues, span
+from harkback.retrieval.query.accents import accent_conditions
+from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, named_authors, read_cues, span
 from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_groups
+from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage import Space, Sql, Transaction, all_of
 from harkback.storage.database import KEYS, key_list
 from harkback.storage.tables.chunks import count_chunks, joined_to_record
-from harkback.storage.tables.ranking import neighbouring_versions
+from harkback.storage.tables.ranking import authors, neighbouring_versions
 from harkback.storage.tables.records import select_versions
 from harkback.storage.tables.vectors import load_vectors
 
@@ -39,6 +45,7 @@ _SAMPLE = 600
 _LARGEST_BATCH = 10_000
 # A common term takes long to read, so none is started near the deadline.
 _SHARE_OF_TIME_FOR_TERMS = 0.5
+_SHARE_OF_TIME_FOR_SPELLING = 0.2
 # A term that there was no time to look up is taken to be in this share of the chunks.
 _SHARE_IF_UNREAD = 0.05
 
@@ -69,15 +76,25 @@ class DeadlineSource:
         self._wanted = request.conditions(space)
         self._pool = Pool()
         self._pool.postings = _QueryPostings(request.terms)
-        self._frequencies = np.full(len(request.terms), round(_SHARE_IF_UNREAD * space.chunks))
         self._sample: NDArray[np.float32] = np.empty((0, 0), np.float32)
         self._stopped_early = False
         scope = all_of(request.scope.contains(space, leads=True), self._wanted)
         self._is_whole = count_chunks(tx, scope, MAX_WHOLE_CHUNKS + 1) <= MAX_WHOLE_CHUNKS
-        self._pool.add(tx, select_versions(tx, scope) if self._is_whole else self._candidates())
+        if self._is_whole:
+            self._pool.add(tx, select_versions(tx, scope))
+        self._request = respelled(request, self._vocabulary())
+        if (terms := self._request.terms) != request.terms:
+            self._pool.postings = _QueryPostings(terms)
+            for its_terms in self._pool.chunk_terms:
+                self._pool.postings.add(its_terms.split())
+        self._frequencies = np.full(len(terms), round(_SHARE_IF_UNREAD * space.chunks))
         if not self._is_whole:
+            self._pool.add(tx, self._candidates())
             # Candidates are the best of the scope, so their cosines are not typical of it.
             self._sample = load_vectors(tx, _sample_of_keys(tx, space))[1]
+
+    def respell(self, tx: Transaction, space: Space, request: Request) -> Request:
+        return self._request
 
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
         pool, chunks = self._pool, self._pool.chunks
@@ -110,6 +127,31 @@ class DeadlineSource:
         if self._stopped_early:
             yield "It stopped searching early."
 
+    def _vocabulary(self) -> Vocabulary:
+        tx, space, scope, now = self._tx, self._space, self._request.scope, time.monotonic()
+        until = now + _SHARE_OF_TIME_FOR_SPELLING * (self._deadline - now)
+
+        @functools.cache
+        def has(term: str) -> bool:
+            if len(self._pool.postings.documents(term)):
+                return True
+            # The pool lacks what the filters exclude. No deadline, as a wrong "no" would correct.
+            chunks = np.unique(keyword_index(tx).occurrences(tx, space, term))[::-1]
+            batches = np.split(chunks, range(_BY_KEYWORD, len(chunks), _LARGEST_BATCH))
+            return any(self._versions(batch.tolist(), scope.visible(space)) for batch in batches)
+
+        @functools.cache
+        def starting_with(prefix: str) -> list[str]:
+            if self._is_whole:
+                text = " ".join(["", *self._pool.chunk_terms])
+                return list(set(re.findall(f" ({re.escape(prefix)}[^ ]*)", text)))
+            if self._is_past(until):
+                return []
+            return keyword_index(tx).starting_with(tx, space, scope, prefix)
+
+        names = functools.cache(lambda: authors(tx, scope.visible(space, leads=True)))
+        return Vocabulary(has, starting_with, lambda word: bool(named_authors(word, names())))
+
     def _candidates(self) -> list[int]:
         tx, space, request = self._tx, self._space, self._request
         found = self._newest(request.scope.of_kinds(space, ["memory"]), _MEMORIES)
@@ -131,6 +173,10 @@ class DeadlineSource:
                 keys, terms_held = np.unique(held, return_counts=True)
                 holders = keys[terms_held == len(group)][::-1]
                 found += self._first_wanted(holders, MAX_EXACT_MATCHES + 1)
+        for place, condition in accent_conditions(request).items():
+            if place in postings:
+                newest = postings[place][0][::-1][:MAX_SEARCHED_CHUNKS]
+                found += self._first_wanted(newest, _WITH_NEIGHBOURS, condition)
         return found
 
     def _postings(self) -> dict[int, tuple[Integers, Integers]]:
@@ -160,25 +206,26 @@ class DeadlineSource:
         chunks, rows = np.unique(held, return_inverse=True)
         return chunks, np.bincount(rows, np.concatenate(weights)).astype(np.float64)
 
-    def _first_wanted(self, chunks: Integers, limit: int) -> list[int]:
+    def _first_wanted(self, chunks: Integers, limit: int, *conditions: Sql) -> list[int]:
         """Return the versions of the first of these chunks that the request may see."""
-        where = all_of(self._request.scope.contains(self._space), self._wanted)
+        where = all_of(self._request.scope.contains(self._space), self._wanted, *conditions)
         found: dict[int, None] = {}
         start, size = 0, 2 * limit
         while start < len(chunks) and len(found) < limit:
             if start and self._is_past(self._deadline):
                 break
             batch = chunks[start : start + size].tolist()
-            version_of: dict[int, int] = dict(
-                self._tx.rows(
-                    f"SELECT c.chunk, c.version FROM {KEYS} {joined_to_record('k.value')} "
-                    f"AND {where.text}",
-                    *(key_list(batch), *where.parameters),
-                )
-            )
+            version_of = self._versions(batch, where)
             found |= dict.fromkeys(version_of[key] for key in batch if key in version_of)
             start, size = start + size, min(4 * size, _LARGEST_BATCH)
         return list(found)[:limit]
+
+    def _versions(self, chunks: list[int], where: Sql) -> dict[int, int]:
+        """Map each of these chunks whose record passes `where` to its version."""
+        select = f"SELECT c.chunk, c.version FROM {KEYS} {joined_to_record('k.value')}"
+        return dict(
+            self._tx.rows(f"{select} AND {where.text}", key_list(chunks), *where.parameters)
+        )
 
     def _newest(self, among: Sql, limit: int) -> list[int]:
         where = all_of(among, self._wanted)

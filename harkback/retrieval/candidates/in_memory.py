@@ -1,11 +1,16 @@
 """The source for a small scope, which is held in memory whole and searched exactly."""
 
+from functools import partial
+
 import numpy as np
+from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Statistics
+from harkback.indexes.keyword.vocabulary import Vocabulary
 from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.pool import Candidates, Pool
-from harkback.retrieval.query.cues import read_cues
+from harkback.retrieval.query.cues import named_authors, read_cues
+from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.chunks import count_chunks
@@ -41,11 +46,22 @@ class InMemorySource:
         retired = np.count_nonzero(~pool.records["current"])
         return bool(retired <= max(1000, len(pool.records) // 2))
 
+    def respell(self, tx: Transaction, space: Space, request: Request) -> Request:
+        pool = self._pool
+
+        def has(term: str) -> bool:
+            rows = pool.chunks["record"][pool.postings.documents(term)]
+            return bool(len(rows) and self._visible(space)[rows].any())
+
+        def is_author(word: str) -> bool:
+            has_records = partial(self._has_records, self._visible(space))
+            return bool(named_authors(word, filter(None, pool.authors), has_records))
+
+        return respelled(request, Vocabulary(has, pool.postings.starting_with, is_author))
+
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
         pool, records, chunks = self._pool, self._pool.records, self._pool.chunks
-        eligible = visible = records["current"] & (
-            records["expires_at"] > request.scope.moment(space)
-        )
+        eligible = visible = self._visible(space)
         visible_chunks = eligible[chunks["record"]]
         matches = pool.postings.matches(request.terms).among(visible_chunks)
         lengths = chunks["terms"][visible_chunks]
@@ -59,10 +75,6 @@ class InMemorySource:
             eligible = visible & passing
             matches = matches.among(eligible[chunks["record"]])
         cosines = pool.cosines(request.vector)
-
-        def has_records(author: str) -> bool:
-            return bool((visible & (records["author"] == pool.authors[author])).any())
-
         return Candidates(
             pool,
             eligible,
@@ -70,7 +82,16 @@ class InMemorySource:
             statistics,
             cosines,
             np.empty(0) if cosines is None else cosines[visible_chunks & chunks["embedded"]],
-            read_cues(request, filter(None, pool.authors), has_records),
+            read_cues(request, filter(None, pool.authors), partial(self._has_records, visible)),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
         )
+
+    def _visible(self, space: Space) -> NDArray[np.bool_]:
+        records = self._pool.records
+        unexpired = records["expires_at"] > self._scope.moment(space)
+        visible: NDArray[np.bool_] = unexpired & records["current"]
+        return visible
+
+    def _has_records(self, visible: NDArray[np.bool_], author: str) -> bool:
+        return bool((visible & (self._pool.records["author"] == self._pool.authors[author])).any())

@@ -8,20 +8,31 @@ from numpy.typing import NDArray
 
 from harkback.core.filters import Filters
 from harkback.indexes.keyword.bm25 import Statistics
+from harkback.indexes.keyword.vocabulary import Vocabulary
 from harkback.indexes.vector.index import VectorIndex
 from harkback.indexes.vector.tables import VectorIndexError
+from harkback.retrieval.candidates.accents import MAX_SEARCHED_CHUNKS
 from harkback.retrieval.candidates.chunk_table import ChunkTable
 from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.candidates.keyword import KeywordSearch, PostingCache
 from harkback.retrieval.candidates.vector import RecentVectors, Sample, VectorSearch
 from harkback.retrieval.pool import Candidates, Pool
-from harkback.retrieval.query.cues import MAX_SEARCHED_PERIODS, Cues, reach, read_cues, span
+from harkback.retrieval.query.accents import accent_conditions
+from harkback.retrieval.query.cues import (
+    MAX_SEARCHED_PERIODS,
+    Cues,
+    named_authors,
+    reach,
+    read_cues,
+    span,
+)
 from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_groups
+from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.ranking.neighbours import CREDIT_REACH
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction
 from harkback.storage.tables.chunks import load_chunks
-from harkback.storage.tables.ranking import embedded_since, neighbouring_versions
+from harkback.storage.tables.ranking import embedded_since, neighbouring_versions, passing_versions
 from harkback.storage.tables.vectors import read_index_state
 
 CANDIDATES = 50
@@ -59,24 +70,37 @@ class IndexedSource:
         table.pending.rows[embedded[embedded >= 0]] = False
         return True
 
+    def respell(self, tx: Transaction, space: Space, request: Request) -> Request:
+        visible, total_length = self._table.visible(request.scope.moment(space))
+
+        def has(term: str) -> bool:
+            search = self._keyword_search(tx, space, request, [term], visible, total_length)
+            return bool(search.statistics.frequencies[0])
+
+        def is_author(word: str) -> bool:
+            has_records = functools.partial(self._has_records, tx, visible)
+            return bool(named_authors(word, self._table.authors, has_records))
+
+        starting_with = functools.partial(self._postings.starting_with, tx, space, request.scope)
+        return respelled(request, Vocabulary(has, starting_with, is_author))
+
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
         table = self._table
         visible, total_length = table.visible(request.scope.moment(space))
         eligible = self._passing(tx, request.filters, visible)
-
-        def has_records(author: str) -> bool:
-            return bool(self._passing(tx, Filters({"author": (author,)}), visible).any())
-
-        cues = read_cues(request, table.authors, has_records)
+        cues = read_cues(request, table.authors, functools.partial(self._has_records, tx, visible))
         cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
         builder, damage = _PoolBuilder(tx, space, request), None
         with ThreadPoolExecutor(1, "harkback-search") as executor:
             if search := self._vector_search(tx, space, request, visible):
                 wide = any(np.count_nonzero(mask) > _MAX_SCANNED_FOR_CUE for mask in cued)
                 search.begin(executor, eligible, _limit(request), _NEAREST_FOR_CUES if wide else 0)
-            keywords = self._keyword_search(tx, space, request, visible, total_length)
+            keywords = self._keyword_search(
+                tx, space, request, request.terms, visible, total_length
+            )
             if request.mode != "vector":
                 builder.add(_by_keyword(keywords, request, eligible, cued))
+                builder.add(_by_accents(tx, keywords, request, eligible))
             if cues.is_author_or_date_only:
                 builder.add([table.versions.rows[m][-CANDIDATES:].tolist() for m in cued])
             if search:
@@ -107,12 +131,21 @@ class IndexedSource:
         passing = self._filters.passing(tx, filters, versions, times)
         return among if passing is None else passing & among
 
+    def _has_records(self, tx: Transaction, visible: Mask, author: str) -> bool:
+        return bool(self._passing(tx, Filters({"author": (author,)}), visible).any())
+
     def _keyword_search(
-        self, tx: Transaction, space: Space, request: Request, visible: Mask, total_length: int
+        self,
+        tx: Transaction,
+        space: Space,
+        request: Request,
+        terms: list[str],
+        visible: Mask,
+        total_length: int,
     ) -> KeywordSearch:
         count = int(np.count_nonzero(visible))
         mean_length = total_length / max(count, 1)
-        postings = self._postings.postings(tx, space, request.terms, mean_length)
+        postings = self._postings.postings(tx, space, terms, mean_length)
         frequencies = [
             len(each.rows) if count == len(visible) else np.count_nonzero(visible.take(each.rows))
             for each in postings
@@ -174,6 +207,16 @@ def _by_keyword(
     ]
 
 
+def _by_accents(
+    tx: Transaction, search: KeywordSearch, request: Request, eligible: Mask
+) -> list[list[int]]:
+    lists = []
+    for place, condition in accent_conditions(request).items():
+        holders = np.array(search.holders([place], eligible, MAX_SEARCHED_CHUNKS), np.int64)
+        lists.append(sorted(passing_versions(tx, condition, holders).tolist())[::-1][:CANDIDATES])
+    return lists
+
+
 def _by_vector(
     search: VectorSearch, request: Request, eligible: Mask, cued: list[Mask]
 ) -> list[list[int]]:
@@ -193,7 +236,8 @@ class _PoolBuilder:
         self.pool = Pool(with_terms=False, with_vectors=request.vector is not None)
 
     def add(self, lists: list[list[int]]) -> None:
-        versions = {version for found in lists for version in found}
+        if not (versions := {version for found in lists for version in found}):
+            return
         if self._wanted:
             best = {version for found in lists for version in found[:_CANDIDATES_WITH_NEIGHBOURS]}
             versions.update(neighbouring_versions(self._tx, best, CREDIT_REACH, self._wanted))

@@ -11,11 +11,12 @@ from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Integers, Matches, Postings, Statistics
 from harkback.indexes.keyword.index import keyword_index
 from harkback.retrieval.candidates.chunk_table import ChunkTable
-from harkback.storage import Space, Transaction
+from harkback.storage import Scope, Space, Transaction
 from harkback.storage.tables.chunks import load_chunks
 
 _BUDGET_BYTES = 64 * 2**20
 _ENTRY_BYTES = 500
+_TERM_BYTES = 70
 # After this many new chunks, reading the index again is cheaper than indexing them here.
 _MAX_RECENT_CHUNKS = 5000
 # Chunks to look at for each record wanted, as copies and a record's other chunks are dropped.
@@ -53,7 +54,7 @@ class PostingCache:
 
     def catch_up(self, tx: Transaction) -> None:
         """Add new chunks. Rows below `_stored_rows` come from SQL, and the rest from `_recent`."""
-        if len(self._table) - self._stored_rows > _MAX_RECENT_CHUNKS or not self._cached:
+        if len(self._table) - self._stored_rows > _MAX_RECENT_CHUNKS or not self._bytes:
             self._reset()
         keys = self._table.keys.rows[self._stored_rows + len(self._recent) :]
         for chunk in load_chunks(tx, keys.tolist()) if len(keys) else ():
@@ -71,7 +72,15 @@ class PostingCache:
             found[number] = found[number].followed_by(later)
         return found
 
+    def starting_with(self, tx: Transaction, space: Space, scope: Scope, prefix: str) -> list[str]:
+        if (stored := self._listed.get(prefix)) is None:
+            stored = keyword_index(tx).starting_with(tx, space, scope, prefix)
+            self._listed[prefix] = stored
+            self._bytes += _ENTRY_BYTES + _TERM_BYTES * len(stored)
+        return [*stored, *self._recent.starting_with(prefix)]
+
     def _reset(self) -> None:
+        self._listed: dict[str, list[str]] = {}
         self._cached: dict[str, Posting] = {}
         self._bytes = 0
         self._stored_rows = len(self._table)
@@ -86,6 +95,8 @@ class PostingCache:
             posting = self._posting(*np.unique(rows, return_counts=True), mean_length)
             self._bytes += posting.nbytes
         self._cached[term] = posting
+        while self._bytes > _BUDGET_BYTES and self._listed:
+            self._bytes -= _ENTRY_BYTES + _TERM_BYTES * len(self._listed.popitem()[1])
         while self._bytes > _BUDGET_BYTES:
             self._bytes -= self._cached.pop(next(iter(self._cached))).nbytes
         return posting

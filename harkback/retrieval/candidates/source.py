@@ -17,6 +17,9 @@ from harkback.storage import Space, Transaction
 
 
 class CandidateSource(Protocol):
+    def respell(self, tx: Transaction, space: Space, request: Request) -> Request:
+        """Return the request with its terms as the scope spells them. It needs no vector."""
+
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
         """Return the records to rank. The request has its vector by now, if it is to get one."""
 

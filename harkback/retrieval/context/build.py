@@ -71,7 +71,7 @@ def build_context(
         tokens = validation.whole_number(count(text), "The result of count_tokens", 0, 2**62)
         return tokens <= budget
 
-    text, ids = pack(_without_copies(relevant), request, fits)
+    text, ids = pack(_without_copies(relevant), result.request, fits)
     if relevant and not text:
         result.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
     block = Context(text)

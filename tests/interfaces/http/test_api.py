@@ -3,6 +3,7 @@
 import inspect
 import io
 import json
+from dataclasses import fields
 from typing import get_args, get_type_hints
 
 import pytest
@@ -48,7 +49,7 @@ def test_each_route_takes_every_argument_of_its_method(library):
         else:
             assert library_arguments(method) <= operation.arguments.model_fields.keys(), method
     assert without_method == ["/v1/whoami", "/v1/sessions/tree"]
-    assert RankingSwitches().model_dump() == vars(Ranking())
+    assert RankingSwitches().model_dump() == {each.name: each.default for each in fields(Ranking)}
 
 
 def test_each_request_has_a_schema_that_is_named_after_its_route(api):
