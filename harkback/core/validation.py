@@ -4,7 +4,9 @@ import json
 import math
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,6 +39,7 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _DURATION = re.compile(r"([0-9]{1,8})([smhdw])")
 _LONGEST_DURATION = timedelta(days=365_000)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_ALREADY_STORED = ContextVar("already_stored", default=False)
 
 
 def text(
@@ -254,33 +257,60 @@ def json_object(value: object, field: str = "metadata") -> dict[str, Any]:
 
 
 def json_value(value: object, field: str, limit: int = MAX_JSON_LENGTH) -> Any:
-    room = limit
+    """Return a copy of a JSON value that is at most `limit` characters long as compact JSON."""
+    room, exact = limit, not _ALREADY_STORED.get()
 
-    def plain(item: object, depth: int) -> Any:
+    def count_in(length: int, depth: int) -> None:
         nonlocal room
         # Counted on the way, so that a huge or self-referring value is refused early.
-        room -= len(item) + 2 if isinstance(item, str) else 2
+        room -= length
         if depth > MAX_JSON_DEPTH or room < 0:
             raise InvalidInputError(
                 f"{field} is nested more than {MAX_JSON_DEPTH} deep, or is over {limit:,} "
                 "characters as JSON. Flatten it, or move the bulk into the text."
             )
+
+    def plain(item: object, depth: int) -> Any:
         if isinstance(item, str):
+            count_in(len(item) + 2, depth)
+            count_in(escaped_length(item) - len(item) if exact else 0, depth)
             return text(item, f"A string in {field}", blank=True)
         if isinstance(item, list | tuple):
+            count_in(max(len(item), 1) + 1 if exact else 1, depth)  # Brackets and commas.
             return [plain(member, depth + 1) for member in item]
         if isinstance(item, Mapping):
+            count_in(max(2 * len(item), 1) + 1 if exact else 1, depth)  # Colons too.
             if not all(isinstance(key, str) for key in item):
                 raise InvalidInputError(f"{field} has a key that is not a string. Convert it.")
             return {plain(key, depth): plain(member, depth + 1) for key, member in item.items()}
         if item is None or (isinstance(item, int | float) and _is_json_number(item)):
-            return json.loads(json.dumps(item)) if type(item) not in (int, bool, float) else item
+            copy = item if type(item) in (int, bool, float) else json.loads(json.dumps(item))
+            count_in(len(repr(copy)) if exact else 1, depth)  # `None` is as long as `null`.
+            return copy
         raise InvalidInputError(
             f"{field} holds a value ({shown(item)}) that JSON cannot. Use strings, finite "
             "numbers, booleans, None, lists and dictionaries."
         )
 
     return plain(value, 0)
+
+
+def escaped_length(string: str) -> int:
+    """Return the length of a string as stored in JSON, without its quotes."""
+    return len(json.encoder.encode_basestring(string)) - 2
+
+
+@contextmanager
+def already_stored() -> Iterator[None]:
+    """Leave digits, escapes and punctuation out of the size of JSON values.
+
+    Earlier releases did not count them, so a store or an export can hold values over the limit.
+    """
+    token = _ALREADY_STORED.set(True)
+    try:
+        yield
+    finally:
+        _ALREADY_STORED.reset(token)
 
 
 def _is_json_number(number: float) -> bool:

@@ -172,6 +172,12 @@ def test_a_bad_item_adds_nothing(store, bad):
     assert store.records() == []
 
 
+def test_an_item_that_grows_when_escaped_is_kept_whole(store):
+    item = {"type": "reasoning", "summary": [], "encrypted_content": "\x1b" * 200_000}
+    asyncio.run(HarkbackSession(store, "a").add_items([item]))
+    assert asyncio.run(HarkbackSession(store, "a").get_items()) == [item]
+
+
 def test_messages_written_in_other_ways_are_plain_turns(store):
     chat = store.session("a")
     chat.add("Hello", metadata={"openai_agents": "another program's note"})

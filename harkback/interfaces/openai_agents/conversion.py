@@ -115,12 +115,13 @@ def _put(item: Any, path: _Path, value: str | None) -> None:
 def _detach(kept: dict[str, Any]) -> list[str]:
     """Remove and return the longest strings, such as images, until the item fits in metadata."""
     attachments: list[str] = []
-    strings = sorted(_strings(kept["item"], []), key=lambda each: len(each[1]))
-    size = sum(len(text) for _, text in strings)
+    length = validation.escaped_length
+    strings = sorted(_strings(kept["item"], []), key=lambda each: length(each[1]))
+    size = sum(length(text) for _, text in strings)
     while size > _MAX_STRINGS_LENGTH:
         path, text = strings.pop()
         kept.setdefault("attached", []).append(path)
         _put(kept["item"], path, None)
         attachments.append(text)
-        size -= len(text)
+        size -= length(text)
     return attachments

@@ -67,10 +67,12 @@ class Memories:
     ) -> Record:
         """Write a new version of a memory. Omitted fields are kept, and None clears a field."""
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
+        validation.json_object(changes.get("metadata"))  # Only what is kept may be over the limit.
         scope = checked_scope(prefix)
         with self._core.writing(defer=defer) as writer:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
-            new = memory_row(old.session, {**record_fields(old), **changes})
+            with validation.already_stored():
+                new = memory_row(old.session, {**record_fields(old), **changes})
             return typed_record(writer.revise(old, analyse(new)))
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Record:

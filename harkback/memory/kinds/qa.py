@@ -116,10 +116,14 @@ class QA:
         return [as_kind(Answer, row) for row in self._records.at(as_of).list(last)]
 
     def _revise(self, id: str, changes: Mapping[str, Any], flags: dict[str, bool]) -> Answer:
+        # Only what is kept may be over the limit.
+        validation.json_object(changes.get("flags"), "flags")
         with self._records.core.writing() as writer:
             old = self._records.require(writer.tx, writer.space, id)
             details = {**old.details, "flags": old.details["flags"] | flags, **changes}
-            return as_kind(Answer, writer.revise(old, analyse(replace(old, **_content(details)))))
+            with validation.already_stored():
+                new = replace(old, **_content(details))
+            return as_kind(Answer, writer.revise(old, analyse(new)))
 
 
 def _content(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -60,6 +60,7 @@ def record_line(versions: Sequence[RecordRow]) -> Line:
     return {**_serialised(newest, (*_RECORD_FIELDS, *_VERSION_FIELDS)), "history": history}
 
 
+@validation.already_stored()
 def read_record(line: Line) -> list[RecordRow]:
     """Return the record's versions, oldest first."""
     validation.known_fields(line, "A record", (*_RECORD_FIELDS, *_VERSION_FIELDS, "history"))
@@ -86,6 +87,7 @@ def session_line(session: SessionRow, versions: Sequence[DetailsRow]) -> Line:
     }
 
 
+@validation.already_stored()
 def read_session(line: Line) -> tuple[SessionRow, list[DetailsRow]]:
     validation.known_fields(
         line, "A session", ("kind", "session", *_SESSION_FIELDS, "details", "history")
