@@ -9,6 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
@@ -44,6 +45,7 @@ def build_app(
         # FastAPI's documentation pages load their scripts from the network.
         docs_url=None,
         redoc_url=None,
+        openapi_url=None,  # Its route encodes the document afresh for anyone who asks.
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), _handle_error),
@@ -61,6 +63,12 @@ def build_app(
     add_inspector(app)
     generate = app.openapi
     app.openapi = cache(lambda: openapi.describe_gate(generate(), policies))  # type: ignore[method-assign]
+    document = cache(lambda: JSONResponse(app.openapi()).body)
+
+    async def describe(_: Request) -> Response:
+        return Response(document(), media_type="application/json")
+
+    app.router.routes.append(Route("/openapi.json", describe))
     app.add_middleware(
         Gate,
         policies=policies,
