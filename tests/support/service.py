@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import textwrap
 import threading
 from contextlib import contextmanager
 
@@ -63,9 +64,13 @@ class Service:
 
 
 @contextmanager
-def command_serving(location, log, *options):
-    """Run `harkback serve`, and yield the process and its URL. Standard error goes to `log`."""
-    command = [sys.executable, "-m", "harkback", "serve", "--store", str(location), "--port", "0"]
+def command_serving(location, log, *options, command=("serve",), prelude=""):
+    """Run `harkback serve`, and yield the process and its URL. Standard error goes to `log`.
+
+    `prelude` is code that the process runs first.
+    """
+    code = f"{textwrap.dedent(prelude)}\nfrom harkback.interfaces.cli import main; main()"
+    command = [sys.executable, "-c", code, *command, "--store", str(location), "--port", "0"]
     with (
         log.open("w") as errors,
         subprocess.Popen(

@@ -15,6 +15,8 @@ def serve(
 ) -> None:
     """Serve until SIGTERM or Ctrl-C, then finish the requests in flight and return.
 
+    If that outlasts the grace period, or on a second Ctrl-C, the process exits with 0 instead.
+
     `open_store` opens the store in a given space. `on_listening` is called with the server's URL,
     without a final slash, once connections are accepted. Requests wait until it returns.
     """

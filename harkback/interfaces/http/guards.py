@@ -14,6 +14,7 @@ from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.http.errors import HttpError
 
 BODY_IDLE_TIMEOUT_SECONDS = 30
+_MIN_BODY_BYTES_PER_SECOND = 500
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]{1,5})?")
 
 
@@ -92,17 +93,19 @@ async def read_body(request: Request, limit: int) -> bytes:
     if declared.isdecimal() and int(declared) > limit:
         raise _too_large(limit)
     body, loop = bytearray(), asyncio.get_running_loop()
+    due = loop.time() + BODY_IDLE_TIMEOUT_SECONDS
     try:
-        async with asyncio.timeout(BODY_IDLE_TIMEOUT_SECONDS) as deadline:
+        async with asyncio.timeout_at(due) as deadline:
             async for part in request.stream():
                 body += part
                 if len(body) > limit:
                     raise _too_large(limit)
-                deadline.reschedule(loop.time() + BODY_IDLE_TIMEOUT_SECONDS)
+                # Each byte earns time, so that a trickle cannot go on for ever.
+                due += len(part) / _MIN_BODY_BYTES_PER_SECOND
+                due = min(due, loop.time() + BODY_IDLE_TIMEOUT_SECONDS)
+                deadline.reschedule(due)
     except TimeoutError:
-        message = (
-            f"The body stopped for {BODY_IDLE_TIMEOUT_SECONDS} seconds. Send the request again."
-        )
+        message = "The body stopped, or came too slowly. Send the request again."
         raise HttpError(408, message, {"Connection": "close"}) from None
     return bytes(body)
 

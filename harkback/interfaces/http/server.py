@@ -1,15 +1,18 @@
 """The server's life cycle: listen, serve, drain and close."""
 
+import asyncio
 import ipaddress
 import logging
 import os
 import signal
 import socket
+import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from types import FrameType
-from typing import Self
+from typing import NoReturn, Self
 
 import uvicorn
 
@@ -18,6 +21,7 @@ from harkback.core import validation
 from harkback.errors import InvalidInputError, ModelError, StoreError, shown
 from harkback.interfaces.http.access import Authenticator
 from harkback.interfaces.http.app import build_app
+from harkback.interfaces.http.connections import Connection, Connections, Wait
 from harkback.interfaces.http.errors import RETRY_SOON, HttpError
 from harkback.interfaces.http.executor import Workers
 from harkback.interfaces.http.guards import Hosts
@@ -26,11 +30,10 @@ from harkback.interfaces.http.spaces import Spaces
 from harkback.memory.access_tokens import Tokens
 from harkback.memory.maintenance.embed_pending import embedding_in_background, is_model_loading
 
-# Must be longer than storage's WRITE_WAIT_SECONDS: at shutdown, a write in flight may still wait
-# that long for the store's lock, and then run.
-_DRAIN_SECONDS = 90
-# Longer than load balancers keep an idle connection, or they would reuse one as it closes.
-_KEEP_ALIVE_SECONDS = 75
+# Shorter than the 30 seconds after which Kubernetes kills a process.
+_GRACE_SECONDS = 20
+_BACKLOG = 2048
+_UNSENT_BYTES = 128 * 1024
 
 _log = logging.getLogger("harkback.http")
 
@@ -60,7 +63,7 @@ class Server:
             self.app = build_app(
                 settings, spaces, workers, hosts, authenticator, self._require_ready
             )
-            self._socket.listen()
+            self._socket.listen(_BACKLOG)
             self._closing = stack.pop_all()
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         self._uvicorn = _Uvicorn(
@@ -70,20 +73,22 @@ class Server:
                 access_log=False,  # It would show query strings.
                 server_header=False,
                 proxy_headers=False,
-                http="h11",  # httptools, the alternative, accepts headers of any size.
                 ws="none",
                 lifespan="on",
-                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=_DRAIN_SECONDS,
-            )
+                http=Connection,
+                timeout_keep_alive=int(Wait.NEXT_REQUEST.value.usual),
+            ),
+            self._socket,
         )
 
     def run(self, on_listening: Callable[[str], object]) -> None:
         self._uvicorn.on_started = lambda: on_listening(self.url)
-        self._uvicorn.run([self._socket])
+        # Windows' default loop cannot watch a listening socket.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(self._uvicorn.serve())
 
     def stop(self) -> None:
-        """Make `run` return, as SIGTERM does. Any thread may call this."""
+        """Make `run` return, as SIGTERM does but with no deadline. Any thread may call this."""
         self._uvicorn.should_exit = True
 
     def _open_space(self, space: str, stack: ExitStack) -> Store:
@@ -107,19 +112,45 @@ class Server:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._closing.close()
+        try:
+            self._closing.close()
+        finally:
+            self._uvicorn.deadline.cancel()
 
 
 class _Uvicorn(uvicorn.Server):
     on_started: Callable[[], object]
 
+    def __init__(self, config: uvicorn.Config, listener: socket.socket) -> None:
+        super().__init__(config)
+        self._listener = listener
+        self._is_signalled = False
+        # A thread, since it must also end a wait for the store after the event loop has stopped.
+        self.deadline = threading.Timer(_GRACE_SECONDS, self._exit_now)
+
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
+        await super().startup([])  # No sockets, because `Connections` does the accepting.
+        new_connection = partial(Connection, self.config, self.server_state, self.lifespan.state)
+        self._connections = Connections(self._listener, new_connection)
         self.on_started()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Begin the shutdown. uvicorn's own handler re-raises the signal before stores close."""
         self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
+        self._is_signalled = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._is_signalled:
+            self.deadline.start()
+        self._connections.stop_accepting()
+        await super().shutdown()
+        if self.force_exit:
+            self._exit_now()
+
+    def _exit_now(self) -> NoReturn:
+        """End the process, as threads cannot be cancelled. Acknowledged writes are on disk."""
+        _log.warning("Stopped with %d request(s) unfinished.", len(self.server_state.tasks))
+        os._exit(0)
 
 
 def _bound_socket(host: str, port: int, stack: ExitStack) -> socket.socket:
@@ -134,6 +165,10 @@ def _bound_socket(host: str, port: int, stack: ExitStack) -> socket.socket:
         bound = stack.enter_context(socket.socket(family, kind, protocol))
         if os.name == "posix":  # On Windows it would let another program share the port.
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+            # With megabytes queued in the kernel, a slow reader would look like one that stopped.
+            with suppress(OSError):
+                bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
         bound.bind(address)
     except (OSError, UnicodeError) as error:
         raise InvalidInputError(

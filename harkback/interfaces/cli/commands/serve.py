@@ -71,7 +71,7 @@ def serve(
     """Serve the store over HTTP: the API at /v1, MCP at /mcp and the inspector at /.
 
     Until the store has had a token, programs on this machine need none, and work in --space.
-    From then on every request needs one. SIGTERM or Ctrl-C finishes the requests in flight.
+    From then on every request needs one. SIGTERM or Ctrl-C gives running requests 20 seconds.
     """
 
     def announce(url: str) -> None:
