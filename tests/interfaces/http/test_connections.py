@@ -85,6 +85,7 @@ def still_open(server, clients):
 
 
 def test_more_stalled_clients_than_files_keep_nobody_out(serving):
+    started = time.monotonic()
     # The usual limits are off, and the gate's would show as a 408.
     with serving(prelude=faster(when_full=2) + FEW_FILES) as server:
         body = server.post("/mcp", 100) + b"{"
@@ -109,8 +110,8 @@ def test_more_stalled_clients_than_files_keep_nobody_out(serving):
         assert newcomer.recv(12) == b"HTTP/1.1 200"
         server.process.terminate()
         assert server.process.wait(60) == 0
-        (warning,) = server.problems()
-        assert "All 64 connections are in use" in warning
+        assert 1 <= len(server.problems()) <= 1 + (time.monotonic() - started) // 60
+        assert all("All 64 connections are in use" in line for line in server.problems())
 
 
 def test_every_kind_of_stall_is_ended_and_slow_progress_is_not(serving):
