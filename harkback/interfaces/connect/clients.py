@@ -29,11 +29,13 @@ class Launch:
     finds_project: bool
     """Whether the server takes its project from its working directory, as hooks always do."""
     patience: int
+    redact: bool
 
     def server(self, old: Mapping[str, Any]) -> dict[str, Any]:
         if "url" in old:
             raise InvalidInputError(f"it has a remote server named {SERVER} already")
-        words = [*self.program, "mcp", *["--project"] * self.finds_project, *self.options]
+        flags = ["--project"] * self.finds_project + ["--redact"] * self.redact
+        words = [*self.program, "mcp", *flags, *self.options]
         fields: dict[str, Any] = {"command": words[0], "args": words[1:]}
         if self.environment and isinstance(kept := old.get("env", {}), dict):
             fields["env"] = {**kept, **self.environment}
@@ -41,8 +43,9 @@ class Launch:
 
     @property
     def hook(self) -> str:
-        patience = ["--patience", str(self.patience)] * (self.patience > 1)
-        return shlex.join([*self.program, "hook", "claude-code", *self.options, *patience])
+        flags = ["--patience", str(self.patience)] * (self.patience > 1)
+        flags += ["--no-redact"] * (not self.redact)
+        return shlex.join([*self.program, "hook", "claude-code", *self.options, *flags])
 
 
 class ConfigFile(NamedTuple):

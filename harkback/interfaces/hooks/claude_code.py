@@ -41,6 +41,7 @@ class Call:
     location: str | Path
     space: str
     given_prefixes: Sequence[str]
+    redact: bool
 
     @property
     def chat_id(self) -> str:
@@ -155,7 +156,8 @@ def _writable(call: Call) -> Store:
 def _capture(call: Call, store: Store, transcript: Path) -> None:
     if not transcript.is_file():
         raise InvalidInputError(f"There is no transcript at {transcript}.")
-    for error in import_transcripts(store, transcript, defer=True).errors[:_ERRORS_LOGGED]:
+    report = import_transcripts(store, transcript, redact=call.redact, defer=True)
+    for error in report.errors[:_ERRORS_LOGGED]:
         call.run.fail(str(error))
 
 

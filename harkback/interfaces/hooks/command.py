@@ -31,6 +31,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
         parser.add_argument("--space", default="default")
         parser.add_argument("--prefix", "-p", action="append", default=[])
         parser.add_argument("--patience", type=int, choices=range(1, 61), default=1)
+        parser.add_argument("--no-redact", dest="redact", action="store_false")
         parser.add_argument("--index")  # Every command takes these two.
         parser.add_argument("--json", action="store_true")
         options = parser.parse_args(arguments)
@@ -42,6 +43,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
             with suppress(OSError):  # The default store is the one nearest to the project.
                 os.chdir(claude_code.project_of(event))
         location = locate(options.store)
-        claude_code.serve(claude_code.Call(run, event, location, options.space, options.prefix))
+        call = claude_code.Call(run, event, location, options.space, options.prefix, options.redact)
+        claude_code.serve(call)
 
     run_and_exit(work)

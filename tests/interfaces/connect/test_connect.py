@@ -16,6 +16,8 @@ from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.connect.stores import store_argument
 from tests.support import WordEmbedder, snapshot
 from tests.support.projects import PATIENT, Chat, command, context_in, environment, finished, git
+from tests.support.secrets import BODY
+from tests.support.stores import exported
 
 FILES = {
     "claude-code": ".mcp.json",
@@ -80,7 +82,7 @@ def test_connect_writes_absolute_paths_and_both_prefixes(connect, project, folde
     server = server_in(project / FILES[client])
     assert Path(server["command"]).is_absolute()
     prefixes = ["--prefix", project_prefix(project), "--prefix", "personal"]
-    assert server["args"][-7:] == ["mcp", "--store", str(folder), *prefixes]
+    assert server["args"][-8:] == ["mcp", "--redact", "--store", str(folder), *prefixes]
     command("disconnect", client)
     assert sorted(project.rglob("*")) == before
     assert "not connected" in command("disconnect", client).stderr
@@ -274,3 +276,22 @@ def test_what_connect_wrote_starts_and_every_way_in_agrees(project, folder):
     with Store(folder) as store:
         sessions = {record.session for record in store.records()}
     assert sessions == {prefix, "personal", f"{prefix}/claude-code/first"}
+
+
+@pytest.mark.parametrize(("flags", "kept"), [([], False), (["--no-redact"], True)])
+def test_tools_and_hooks_redact_unless_told_not_to(project, folder, flags, kept):
+    command("connect", "claude-code", "--store", folder, *PATIENT, *flags)
+    server, chat = server_in(project / ".mcp.json"), Chat("first", project, folder)
+    chat.log.exchange("Use DB_PASSWORD=ab12&cd34ef", "Noted.")
+    send(project, chat.event("SessionEnd"))
+
+    async def remember():
+        started = {"command": server["command"], "args": server["args"]}
+        async with Client(StdioServerParameters(**started, env=environment())) as client:
+            await client.call_tool("remember", {"text": f"STRIPE_SECRET_KEY=sk_live_{BODY}"})
+
+    anyio.run(remember)
+    with Store(folder) as store:
+        stored = exported(store)
+    assert all(name in stored for name in ("DB_PASSWORD=", "STRIPE_SECRET_KEY="))
+    assert ("cd34ef" in stored, BODY in stored) == (kept, kept)

@@ -42,6 +42,9 @@ _patience_option = click.option(
     default=1,
     help="Multiply the hooks' deadlines by this, for a slow machine or a distant store.",
 )
+_no_redact_option = click.option(
+    "--no-redact", is_flag=True, help="Keep API keys, private keys and passwords."
+)
 _client_options = together(
     click.argument("client", type=click.Choice(list(_NEXT_STEPS))),
     click.option(
@@ -63,6 +66,7 @@ _client_options = together(
     help="Use the prefix personal/NAME, not personal, for memories shared between projects.",
 )
 @_patience_option
+@_no_redact_option
 @store_options
 def connect(
     target: Target,
@@ -71,14 +75,16 @@ def connect(
     user: bool,
     personal: str | None,
     patience: int,
+    no_redact: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
     """Give an agent's client memory, by adding Harkback to its configuration.
 
     The agent gets the MCP tools, under the project's prefix and a personal one. Claude Code
-    also gets hooks, which keep its conversations and remind it of what is relevant. Everything
-    else in the files stays as it is. Run it again to change the options.
+    also gets hooks, which keep its conversations and remind it of what is relevant. Both remove
+    secrets from what they save. Everything else in the files stays as it is. Run it again to
+    change the options.
 
     \b
       harkback connect claude-code --dry-run
@@ -94,7 +100,12 @@ def connect(
     options += [word for prefix in prefixes for word in ("--prefix", prefix)]
     passed_on = {n: str(validation.path(os.environ[n], n)) for n in _PASSED_ON if os.environ.get(n)}
     launch = clients.Launch(
-        _program(), options, passed_on, finds_project=folder is None, patience=patience
+        _program(),
+        options,
+        passed_on,
+        finds_project=folder is None,
+        patience=patience,
+        redact=not no_redact,
     )
     files = clients.config_files(client, folder)
     planned = [changes.plan_connect(file, launch) for file in files]
@@ -134,6 +145,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     help="Recall from here as well as from the project's prefix. Repeatable. Default: personal.",
 )
 @_patience_option
+@_no_redact_option
 @pass_target
 def hook(**_: object) -> None:
     """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
