@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,17 +22,19 @@ import click
 from tests.support.faults import disks
 from tests.support.faults.children import KilledError, in_child
 from tests.support.faults.interrupts import ctrl_c
+from tests.support.faults.redaction import fuzz_redaction
 from tests.support.faults.storm import storm
 
 # Enough records for LanceDB to train an index, so that faults reach that too.
 TRAINED = 6000
-SCENARIOS = {
+SCENARIOS: dict[str, Callable[[Path, str, int], Counter[str]]] = {
     "storm": partial(storm, kills=40),
     "large-storm": partial(storm, kills=10, records=TRAINED),
     "ctrl-c": partial(in_child, partial(ctrl_c, rounds=8)),
     "full-disk": partial(in_child, disks.full_disk),
     "truncated-database": partial(in_child, partial(disks.truncated_database, cuts=30)),
     "truncated-index": partial(in_child, partial(disks.truncated_index, records=TRAINED)),
+    "redaction": lambda place, index, seed: fuzz_redaction(f"{index} {seed}", texts=10_000),
 }
 INDEXES = ("auto", "lancedb")
 

@@ -1,94 +1,15 @@
-"""Every secret here is made up, and put together so that no scanner takes this file for a leak."""
-
-import json
+"""Secrets in what is imported or written reach neither the disk nor the embedder."""
 
 import pytest
 
 from harkback import Store, import_transcripts
 from harkback.core.redaction import Redactor
 from tests.support import WordEmbedder
+from tests.support.secrets import CORE, KEY, PEM
 from tests.support.stores import call, exported, fill, left_on_disk
 from tests.support.transcripts import ClaudeLog, in_every_format, jsonl
 
 pytestmark = pytest.mark.sqlite_only
-
-CORE = "Zq7Wv3Kx9Tb5Rm2N"
-BODY = CORE * 3
-KEY = f"sk-ant-api03-{BODY}"
-BEGIN, END = (f"-----{word} OPENSSH PRIVATE " + "KEY-----" for word in ("BEGIN", "END"))
-PEM = f"{BEGIN}\n{BODY}\n{BODY}==\n{END}"
-
-
-@pytest.mark.parametrize(
-    ("template", "secret"),
-    [
-        *(("Use {}.", start + BODY) for start in ("sk-", "sk-proj-", "ghp_", "github_pat_", "hf_")),
-        *(("({})", start + BODY) for start in ("xoxb-1-", "AIza", "sk_live_", "glpat-", "npm_")),
-        ("id {},", "AKIA" + CORE.upper()),
-        ("one\\n{}\\ntwo", KEY),
-        ("jwt {}", f"eyJ{CORE}.eyJ{CORE}.{CORE}"),
-        ("key:\n{}\nthanks", PEM),
-        ('"{}"', json.dumps(PEM)[1:-1]),
-        ("{}\nand so on", f"{BEGIN}\n  2→{BODY}\n  3→{BODY}"),
-        ("postgres://app:{}@db/app", "hunter2!"),
-        ("-H 'Authorization: Bearer {}'", CORE),
-        ("Authorization: Basic {}", CORE + "=="),
-        ("export AWS_SECRET_ACCESS_KEY={}\n", f"{CORE}/{CORE}+x"),
-        ("DB_PASSWORD={}", "swordfish"),
-        ('{{"password": "{}"}}', "swordfish"),
-        ('{{\\"apiKey\\": \\"{}\\"}}', CORE),
-        ("?token={}&page=2", CORE),
-        ("mysql --password {} app", "hunter22"),
-        ("mysql -u root -h db.internal -p{} app", "hunter22"),
-        ("curl -s \\\n  -u admin:{} https://example.com", "hunter22"),
-        ("Server=db;Pwd={};Pooling=true", "hunter22"),
-        ("<password>{}</password>", "swordfish"),
-        ("**Password:** {}", "hunter22"),
-        ("My password is {}.", "hunter22"),
-        ('password = "{}"', "correct horse battery staple"),
-        ("\x1b[32m{}\x1b[0m", KEY),
-        ("next=%2F%3Fk%3D{}", KEY),
-        ("Use {}.", "sk-" + "abcdefghijklm" * 2),
-        ("AZURE_OPENAI_KEY={}", BODY),
-        ("SECRET_KEY_BASE={}", BODY),
-        ("VAULT_TOKEN={}", f"hvs.{BODY}"),
-        ('os.environ["API_KEY"] = "{}"', CORE),
-        ('api_key: str = "{}"', CORE),
-        ("https://example.com/?key={}&q=1", BODY),
-        ("git clone https://{}@example.com/a", BODY),
-        ("The API key is {}.", BODY),
-    ],
-)
-def test_a_secret_goes_and_what_is_around_it_stays(template, secret):
-    redactor = Redactor()
-    cleaned = redactor.text(template.format(secret))
-    marker = cleaned[cleaned.index("[redacted ") :].partition("]")[0] + "]"
-    assert cleaned == template.format(marker)
-    assert (redactor.text(cleaned), redactor.count) == (cleaned, 1)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "pip install sk-learn-pipeline-helpers-extra, then ask-me-anything-about-2024-plans",
-        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 of 123e4567-e89b-12d3-a456-426614174000",
-        "max_tokens=1000000000000, token = tokenizer.next_token2(text), password: str",
-        'api_key = os.environ["OPENAI_API_KEY"]; password = request.form.password2',
-        'API_KEY=your-api-key-here-123 TOKEN=${CI_TOKEN_2024} password="<password>"',
-        "I forgot my password: please help. The bearer instruments-and-bonds matured.",
-        "https://example.com:8080/a@b and postgres://user:password@localhost or ftp://me:pass@host",
-        "git switch sk-1234-fix-the-login-page, as Bearer authentication-with-oauth2 says",
-        "password = hashed_password_v2; token = base64UrlEncodedToken",
-        """{password: "required", first_pass: "true"} print("password: "+typed+"!")""",
-        """{"password": "Enter a new one", "old_password": "type your password"}""",
-        "Forgot password: https://example.com/reset2 or http://localhost:3000?to=me@example.com",
-        "The password is base64-encoded, and the password is incorrect. The secret is patience.",
-        "CACHE_KEY=user-profile-settings-v2 docker run --name mysql -p3306:3306 mysql",
-        f"A key starts with {BEGIN} and is secret.",
-    ],
-)
-def test_ordinary_text_and_code_are_left_alone(text):
-    assert Redactor().text(text) == text
 
 
 @pytest.fixture
@@ -179,3 +100,18 @@ def test_a_word_that_only_contains_such_a_secret_stays(folder):
         fields = {"password": "horse", "pwd": "in"}
         message = store.session("s").add("Ride horseback in, then type horse.", metadata=fields)
         assert message.text == "Ride horseback in, then type [redacted secret]."
+
+
+def test_a_chat_without_ids_that_other_rules_redacted_is_updated_and_not_copied(
+    store, load, monkeypatch
+):
+    def chat(last):
+        return [{"role": "user", "content": text} for text in ("Hello", "Hi", "Ready?", last)]
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Redactor, "text", lambda _, text: text.replace("ab12", "[redacted secret]"))
+        load(chat("DB_PASSWORD=ab12&cd34ef it is"))
+    report = load(chat("DB_PASSWORD=ab12&cd34ef it is"))
+    assert (report.added, report.updated) == (0, 1)
+    assert "DB_PASSWORD=[redacted secret] it is" in [record.text for record in store.records()]
+    assert load(chat("DB_PASSWORD=ab12&cd34ef it is not")).added

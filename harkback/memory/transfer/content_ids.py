@@ -5,10 +5,13 @@ it diverges from a stored conversation that starts the same way, it gets a new i
 session.
 """
 
+from harkback.core.redaction import could_be_redacted
 from harkback.core.writer import Writer
 from harkback.memory.transfer.conversations import Conversation, Turn, digest
 from harkback.memory.transfer.turn_rows import has_same_content
+from harkback.storage import all_of
 from harkback.storage.tables.imported import copies_of
+from harkback.storage.tables.records import load_versions, to_json
 from harkback.storage.tables.tombstones import Tombstones
 
 
@@ -37,4 +40,12 @@ def _contradicts(writer: Writer, conversation: Conversation, turn: Turn, redact:
     turn.id = conversation.id
     source_id = conversation.source_id(turn)
     copies = copies_of(writer.tx, writer.space, [source_id])[source_id]
-    return bool(copies) and not any(has_same_content(copy, turn, redact) for copy in copies)
+    if not copies or any(has_same_content(copy, turn, redact) for copy in copies):
+        return False
+    # Another release may have drawn its markers around other parts of the same turn.
+    rows = load_versions(writer.tx, [copy.version for copy in copies], all_of()).values()
+    return not any(
+        could_be_redacted(row.text, turn.text)
+        and could_be_redacted(to_json(row.details), to_json(turn.details))
+        for row in rows
+    )
