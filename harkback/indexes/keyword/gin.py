@@ -15,7 +15,9 @@ CREATE INDEX chunks_by_keyword ON chunks USING gin (keywords(space, terms))
     WITH (gin_pending_list_limit = 512);
 ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0
 """
-_MAX_LISTED_CHUNKS = 10_000
+_LISTED_CHUNKS = 5000
+# Records and chunks both take keys, so this is about 250,000 chunks.
+_SEARCHED_KEYS = 500_000
 # GIN stores no term counts. Splitting `terms` is slow, so skip it if the substring occurs once.
 _COUNT = (
     "CASE WHEN octet_length(terms) - octet_length(replace(terms, ?, '')) = ? THEN 1 "
@@ -57,12 +59,25 @@ def occurrences(tx: Transaction, space: Space, term: str) -> Column:
 
 
 def starting_with(tx: Transaction, space: Space, scope: Scope, prefix: str) -> list[str]:
-    """Scan the scope's newest chunks that have the prefix, since GIN cannot list its keys."""
-    where = scope.contains(space, leads=True)
+    """Scan the newest chunks, since GIN cannot list its keys."""
+    if len(prefix) > 1:
+        # Few chunks have a longer prefix, so many can be searched, without reading their records.
+        first = max(space.next_key - _SEARCHED_KEYS, 0)
+        chunks = Sql(
+            "SELECT terms FROM chunks WHERE chunk >= ? AND chunk < ? AND space + 0 = ? "
+            "AND strpos(terms, ?) > 0 LIMIT ?",
+            (first, space.next_key, space.key, prefix, _LISTED_CHUNKS),
+        )
+    else:
+        where = scope.contains(space, leads=True)
+        chunks = Sql(
+            f"SELECT c.terms FROM (SELECT r.version FROM records r WHERE {where.text} "
+            "ORDER BY r.version DESC LIMIT ?) AS r CROSS JOIN chunks c "
+            "WHERE c.version = r.version LIMIT ?",
+            (*where.parameters, _LISTED_CHUNKS, _LISTED_CHUNKS),
+        )
     return tx.column(
-        "SELECT DISTINCT term FROM (SELECT c.terms FROM records r CROSS JOIN chunks c "
-        f"WHERE c.version = r.version AND {where.text} AND strpos(' ' || c.terms, ?) > 0 "
-        "ORDER BY r.version DESC LIMIT ?) AS newest, unnest(string_to_array(terms, ' ')) AS term "
-        "WHERE starts_with(term, ?)",
-        *(*where.parameters, f" {prefix}", _MAX_LISTED_CHUNKS, prefix),
+        f"SELECT DISTINCT term FROM ({chunks.text}) AS newest, "
+        "unnest(string_to_array(terms, ' ')) AS term WHERE starts_with(term, ?)",
+        *(*chunks.parameters, prefix),
     )

@@ -213,7 +213,11 @@ def _by_accents(
     lists = []
     for place, condition in accent_conditions(request).items():
         holders = np.array(search.holders([place], eligible, MAX_SEARCHED_CHUNKS), np.int64)
-        lists.append(sorted(passing_versions(tx, condition, holders).tolist())[::-1][:CANDIDATES])
+        # A common word shows in the newest few, and the keyword leg then finds the rest.
+        found = passing_versions(tx, condition, holders[-CANDIDATES:])
+        if len(found) < 2 and len(holders) > CANDIDATES:
+            found = passing_versions(tx, condition, holders)
+        lists.append(sorted(found.tolist(), reverse=True)[:CANDIDATES])
     return lists
 
 
