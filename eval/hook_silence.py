@@ -37,6 +37,7 @@ def hook_block(store: Store, system: System, question: Question) -> Context:
         "",
         deadline=deadline,
         keywords_only=system.mode == "keyword",
+        recent=question.arguments.get("recent", ()),
     )
     if found.model_failure:
         raise found.model_failure

@@ -205,6 +205,10 @@ class Embedding:
         """From now on, treat a model that is slow to load as missing until it has loaded."""
         self._loader = self._loader or BackgroundLoader()
 
+    @property
+    def loads_in_background(self) -> bool:
+        return self._loader is not None
+
     def prepared_model(self) -> ModelSpec | None:
         """Return the store's model, or None if it cannot be loaded by name.
 

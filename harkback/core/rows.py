@@ -46,17 +46,19 @@ def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FI
     return row
 
 
-def message_rows(session: str, messages: object, known: Iterable[str]) -> list[RecordRow]:
+def message_rows(
+    session: str, messages: object, known: Iterable[str], argument: str = "messages"
+) -> list[RecordRow]:
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
         raise InvalidInputError(
-            f"messages is {shown(messages)}. Pass a list such as [{{'text': ...}}]."
+            f"{argument} is {shown(messages)}. Pass a list such as [{{'text': ...}}]."
         )
     rows = []
     for number, message in enumerate(messages):
         try:
             rows.append(message_row(session, message, known))
         except InvalidInputError as error:
-            raise InvalidInputError(f"messages[{number}]: {error}") from None
+            raise InvalidInputError(f"{argument}[{number}]: {error}") from None
     return rows
 
 

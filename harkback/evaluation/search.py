@@ -86,9 +86,7 @@ def store_blocks(
 
 def _arguments(system: System, question: Question) -> dict[str, Any]:
     arguments = {"mode": system.mode, "rerank": system.rerank, "ranking": system.ranking}
-    arguments |= question.arguments
-    arguments.pop("recent", None)
-    return arguments
+    return {**arguments, **question.arguments}
 
 
 def ask(search: Search, question: Question, k: int) -> Answer:

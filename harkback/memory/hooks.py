@@ -1,12 +1,14 @@
 """What an agent's hooks need from a Store beyond its public methods."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from harkback.memory.maintenance.embed_pending import catch_up
 from harkback.memory.store import Store, core_of
-from harkback.retrieval.context import prompt_hook, session_start
-from harkback.retrieval.query.centres import saved_centres
+from harkback.models.loading import load_embedder
+from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.retrieval.context import judge, prompt_hook, session_start
 from harkback.storage.tables.imported import sessions_of_chat
 
 
@@ -22,9 +24,16 @@ def prompt_context(
     *,
     deadline: float,
     keywords_only: bool = False,
+    recent: Sequence[Mapping[str, Any]] = (),
 ) -> prompt_hook.PromptContext:
     return prompt_hook.prompt_context(
-        core_of(store), prompt, prefixes, chat_id, deadline=deadline, keywords_only=keywords_only
+        core_of(store),
+        prompt,
+        prefixes,
+        chat_id,
+        deadline=deadline,
+        keywords_only=keywords_only,
+        recent=recent,
     )
 
 
@@ -47,9 +56,10 @@ def embed_newest(store: Store, seconds: float) -> None:
     core, deadline = core_of(store), time.monotonic() + seconds
     core.embedding.prepared_model()
     catch_up(core, lambda: time.monotonic() > deadline)
-    prepare_model(store)
 
 
-def prepare_model(store: Store) -> None:
-    """Fetch and compute what the prompt hook needs of the model, so that no prompt waits for it."""
-    saved_centres(core_of(store).embedding)
+def prepare_models(store: Store) -> None:
+    """Fetch the models of the prompt hook, which never downloads one itself."""
+    _, row = core_of(store).embedding.current()
+    if row.name == DEFAULT_EMBEDDER:
+        load_embedder(judge.MODEL)

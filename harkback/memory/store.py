@@ -34,6 +34,7 @@ from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.candidates.cache import ScopeCache
 from harkback.retrieval.context.build import Context, build_context
+from harkback.retrieval.context.judge import judge_loader
 from harkback.retrieval.diagnosis import Diagnosis, diagnose
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query.embedder import QueryEmbedder
@@ -89,6 +90,7 @@ class Store:
         self._pipeline = Pipeline(
             self._core, self._cache.open, QueryEmbedder(self._core.embedding), reranking
         )
+        self._load_judge = judge_loader(self._core.embedding)
         self.sessions = Sessions(self._core, self.recall)
         self.memories = Memories(self._core)
 
@@ -167,16 +169,19 @@ class Store:
         k: int = 10,
         rerank: bool = False,
         explain: bool = False,
+        min_confidence: float = 0.0,
         **options: Unpack[RecallOptions],
     ) -> Hits:
         """Return the `k` records that best answer `query`, best first.
 
         Scope and filters apply before ranking: `prefix`, `session`, `chat_id`, `kind`, `role`,
         `author`, `type`, `tags`, `since`, `until`, `metadata` and `as_of`. `mode` is hybrid,
-        keyword or vector. `now` is the time that phrases such as "last week" are relative to. The
-        result's `notes` say when it may be incomplete.
+        keyword or vector. `now` is the time that phrases such as "last week" are relative to.
+        `recent` holds the last few messages, as for `add_many`, which are used if the query cannot
+        stand alone. Hits below `min_confidence` are left out. The result's `notes` say when it may
+        be incomplete.
         """
-        request = recall_request(query, options, k=k, rerank=rerank)
+        request = recall_request(query, options, k=k, rerank=rerank, min_confidence=min_confidence)
         return self._pipeline.recall(request, explain=explain)
 
     def context(
@@ -198,6 +203,7 @@ class Store:
         return build_context(
             self._pipeline,
             recall_request(query, options, rerank=rerank),
+            self._load_judge,
             max_tokens=max_tokens,
             count_tokens=count_tokens,
             min_relevance=min_relevance,

@@ -58,19 +58,27 @@ class BackgroundLoader(Generic[_Model]):
     def get(self, which: object, load: Callable[[], _Model]) -> _Model:
         with self._lock:
             if not (self._attempt and self._attempt[0] is which and _may_succeed(self._attempt[1])):
-                self._attempt = which, _started(load), time.monotonic() + PATIENCE_SECONDS
+                self._attempt = which, started(load), time.monotonic() + PATIENCE_SECONDS
             _, outcome, deadline = self._attempt
-        try:
-            return outcome.result(max(deadline - time.monotonic(), 0))
-        except TimeoutError:
-            raise StillLoadingError("The embedding model is still loading.") from None
+        return result_by(outcome, deadline, "The embedding model is still loading.")
+
+
+def result_by(
+    outcome: Future[_Model], deadline: float, late: str = "The model did not load in time."
+) -> _Model:
+    """Wait for a result until `deadline`, on the clock `time.monotonic`."""
+    try:
+        return outcome.result(max(deadline - time.monotonic(), 0))
+    except TimeoutError:
+        raise StillLoadingError(late) from None
 
 
 def _may_succeed(outcome: Future[_Model]) -> bool:
     return not outcome.done() or outcome.exception() is None
 
 
-def _started(load: Callable[[], _Model]) -> Future[_Model]:
+def started(load: Callable[[], _Model]) -> Future[_Model]:
+    """Begin to load on another thread."""
     outcome: Future[_Model] = Future()
 
     def run() -> None:

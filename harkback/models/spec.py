@@ -10,6 +10,8 @@ from harkback.models.endpoint import SCHEME, Endpoint
 
 DEFAULT_EMBEDDER = "intfloat/e5-small-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+# With the default embedder, this gives a second opinion on what goes into a block of context.
+JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>\w[\w.-]*))?", re.ASCII)
 _E5 = re.compile(r"\be5-(small|base|large)\b(?!-instruct)")

@@ -51,7 +51,7 @@ def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
         pending = _is_pending(tx, space, versions[0]) and request.mode != "keyword"
     load = LoadOptions(request.k, explain=True, explain_version=versions[0])
     result = pipeline.search(request, load)
-    hits = [to_hit(ranked, result.request) for ranked in result.ranked]
+    hits = list(map(to_hit, result.ranked))
     if (rank := _rank_of(id, [hit.id for hit in hits])) is not None:
         return Diagnosis(
             stage="returned",

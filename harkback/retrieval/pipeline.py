@@ -2,34 +2,37 @@
 
 1. Embed the query (`query/embedder.py`). If the model fails, go on with keywords alone.
 2. Respell the query, parse its cues and gather candidates from the scope (`candidates/`, `query/`).
-3. Score them by keyword and by vector, fuse the two legs and deduplicate (`ranking/`).
+3. Score and fuse the two legs, order the best by a fitted model, and deduplicate (`ranking/`).
 4. Load the best from SQL.
 5. If asked, rerank them with a cross-encoder (`ranking/rerank.py`).
 
 Stages 2 to 4 share one read transaction. The models run outside it, except under a deadline.
+A follow-up goes through them twice, the second time joined to the messages before it.
 """
 
+import heapq
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from harkback.core.results import record_fields
 from harkback.core.state import Core
 from harkback.errors import ModelError
-from harkback.indexes.text.passages import searched_text
 from harkback.models.lazy import Lazy
 from harkback.models.protocols import Reranker
 from harkback.retrieval.candidates.accents import with_accents
 from harkback.retrieval.candidates.source import OpenSource
+from harkback.retrieval.loading import load_hits
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.embedder import QueryEmbedder
+from harkback.retrieval.query.follow_ups import joined, needs_recent
 from harkback.retrieval.ranking import rerank
 from harkback.retrieval.ranking.ranker import Ranker
+from harkback.retrieval.ranking.reasons import FOLLOWS_UP
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import Hit, Hits, RankedRecord, SearchResult
-from harkback.retrieval.snippets import snippet
-from harkback.storage import RecordRow, Space, Transaction, all_of
-from harkback.storage.tables.ranking import neighbouring_versions
+from harkback.storage import Space, Transaction
 from harkback.storage.tables.records import load_versions
 from harkback.storage.tables.vectors import read_embedder
 
@@ -51,10 +54,19 @@ class Pipeline:
 
     def recall(self, request: Request, *, explain: bool) -> Hits:
         result = self.search(request, LoadOptions(request.k, explain=explain))
-        return Hits((to_hit(ranked, result.request) for ranked in result.ranked), result.notes)
+        return Hits(map(to_hit, result.ranked), result.notes)
 
     def search(self, request: Request, load: LoadOptions) -> SearchResult:
         """Run every stage. A missing or failing model adds a note, and never raises."""
+        result = self._search(request, load)
+        best = max((hit.candidate.confidence for hit in result.ranked), default=0.0)
+        if needs_recent(request, best):
+            follow_up = self._search(joined(request), load)
+            result.ranked = _merged(result.ranked, follow_up.ranked)[: load.count]
+            result.notes += [note for note in follow_up.notes if note not in result.notes]
+        return result
+
+    def _search(self, request: Request, load: LoadOptions) -> SearchResult:
         count = load.count
         if request.rerank:  # The reranker reads more hits, each after the message before it.
             load = replace(load, count=max(count, rerank.DEPTH), neighbours=load.neighbours or 1)
@@ -74,33 +86,41 @@ class Pipeline:
 
     def _retrieve(self, request: Request, load: LoadOptions) -> SearchResult:
         """Run stages 1 to 4."""
+        with self.gather(request) as (tx, space, candidates, result):
+            if candidates.eligible.any():
+                request = result.request
+                ranker = Ranker(candidates, request, load.count, partial(load_versions, tx))
+                result.ranked = load_hits(tx, space, ranker, request, load)
+                if (row := candidates.pool.row_of_version.get(load.explain_version)) is not None:
+                    result.explained = ranker.explain(row)
+        return result
+
+    @contextmanager
+    def gather(
+        self, request: Request
+    ) -> Iterator[tuple[Transaction, Space, Candidates, SearchResult]]:
+        """Run stages 1 and 2, and keep the transaction open. The result has no hits yet."""
         notes = []
         embedding = None if request.mode == "keyword" else self.embedder.submit(request.query)
         with self._open_source(request) as (tx, space, source):
             request = source.respell(tx, space, request)
             if embedding:
                 try:
-                    vector, generation = self.embedder.wait(embedding)
+                    request = self.embedder.wait(embedding).into(request)
                 except ModelError as error:
                     request = replace(request, mode="keyword")
                     notes.append(f"Recall used keywords only. {error}")
                 else:
-                    if generation != read_embedder(tx).generation:
+                    if request.generation != read_embedder(tx).generation:
                         raise _StaleError
-                    request = replace(request, vector=vector, generation=generation)
-
             candidates = with_accents(tx, source.gather(tx, space, request), request)
+            if request.is_follow_up:
+                # If they are stored, the joined messages match best, and the agent has them.
+                candidates = candidates.without(request.recent)
             notes += _notes(candidates, request)
-            result = SearchResult(request, candidates.cues, candidates.statistics, notes)
-
-            if candidates.eligible.any():
-                ranker = Ranker(candidates, request, load.count, partial(load_versions, tx))
-                result.ranked = _load(tx, space, ranker, request, load)
-                if (row := candidates.pool.row_of_version.get(load.explain_version)) is not None:
-                    result.explained = ranker.explain(row)
+            yield tx, space, candidates, SearchResult(request, notes)
         if candidates.used_vector_index:
             self._maintain_vector_index(space, damaged=candidates.index_damage is not None)
-        return result
 
     def _maintain_vector_index(self, space: Space, *, damaged: bool) -> None:
         if damaged:
@@ -122,53 +142,24 @@ def _notes(candidates: Candidates, request: Request) -> Iterator[str]:
         yield f"{candidates.index_damage} Until then, recall is complete but slower."
 
 
-def _load(
-    tx: Transaction, space: Space, ranker: Ranker, request: Request, load: LoadOptions
-) -> list[RankedRecord]:
-    """Load the best candidates. SQL checks their visibility again, so a cache cannot leak one."""
-    visible = all_of(request.scope.names(space), request.conditions(space))
-    rows = load_versions(tx, [candidate.version for candidate, _ in ranker.best], visible)
-    ranked = [
-        RankedRecord(
-            rows[candidate.version],
-            score,
-            ranker.span(candidate),
-            candidate,
-            ranker.explain(candidate.row) if load.explain else None,
-        )
-        for candidate, score in ranker.best
-        if candidate.version in rows
+def _merged(alone: list[RankedRecord], follow_up: list[RankedRecord]) -> list[RankedRecord]:
+    """Merge the two searches of a follow-up by confidence, keeping the order within each."""
+    hits: dict[str, RankedRecord] = {}
+    for hit in heapq.merge(follow_up, alone, key=lambda hit: -hit.candidate.confidence):
+        hits.setdefault(hit.record.id, hit)
+    # Both searches score by rank, so the scores of the longer list suit the merged one.
+    scores = sorted((hit.score for hit in max(alone, follow_up, key=len)), reverse=True)
+    return [
+        hit.rescored(score, "recent", FOLLOWS_UP if hit.request.is_follow_up else "")
+        for hit, score in zip(hits.values(), scores, strict=False)
     ]
-    if load.neighbours:
-        _add_neighbours(tx, space, ranked, request, load.neighbours)
-    return ranked
 
 
-def _add_neighbours(
-    tx: Transaction, space: Space, ranked: list[RankedRecord], request: Request, reach: int
-) -> None:
-    """Give each message up to `reach` consecutive visible messages on either side."""
-    hits = [hit.record.version for hit in ranked]
-    versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
-    at_place = {(r.session, r.position): r for r in load_versions(tx, versions).values()}
-
-    def run(record: RecordRow, step: int) -> list[RecordRow]:
-        rows: list[RecordRow] = []
-        while len(rows) < reach and (
-            row := at_place.get((record.session, record.position + step * (len(rows) + 1)))
-        ):
-            rows.append(row)
-        return rows
-
-    for hit in ranked:
-        if hit.record.kind == "message":
-            hit.before, hit.after = run(hit.record, -1), run(hit.record, 1)
-
-
-def to_hit(ranked: RankedRecord, request: Request) -> Hit:
+def to_hit(ranked: RankedRecord) -> Hit:
     return Hit(
         **record_fields(ranked.record),
         score=ranked.score,
-        snippet=snippet(searched_text(ranked.record), ranked.chunk, request.terms),
+        confidence=ranked.candidate.confidence,
+        snippet=ranked.excerpt(),
         explanation=ranked.explanation,
     )

@@ -1,8 +1,8 @@
 """The records that one recall ranks, as arrays: a whole small scope, or a large one's best."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,7 @@ from harkback.retrieval.query.cues import Cues
 from harkback.storage import Transaction
 from harkback.storage.database import Row
 from harkback.storage.tables.ranking import RankingRow, load_for_ranking
+from harkback.storage.tables.records import checksum
 from harkback.storage.tables.vectors import load_vectors
 
 
@@ -61,10 +62,12 @@ _RECORD = np.dtype(
         ("first_chunk", np.intp),  # A record's chunks are consecutive, and it has at least one.
         ("chunks", np.intp),
         ("length", np.int64),
+        ("checksum", np.int64),
         ("fingerprint", np.int64),  # The same for copies of a text by one author.
         ("weight", np.float64),
         ("by_machine", np.bool_),
         ("is_question", np.bool_),
+        ("is_memory", np.bool_),
         ("current", np.bool_),
     ],
     align=True,
@@ -81,6 +84,13 @@ _CHUNK = np.dtype(
     ],
     align=True,
 )
+
+
+class Mean(NamedTuple):
+    """The mean of a scope's vectors, and its product with the vector of each chunk of a pool."""
+
+    vector: NDArray[np.float32] = np.empty(0, np.float32)
+    products: Floats = np.empty(0)
 
 
 class Pool:
@@ -123,6 +133,13 @@ class Pool:
 
     def cosines(self, query: NDArray[np.float32] | None) -> Floats | None:
         return None if self.vectors is None or query is None else cosines(self.vectors, query)
+
+    def mean(self, sample: NDArray[np.float32]) -> Mean:
+        """Estimate the scope's mean vector from a sample of its vectors."""
+        if self.vectors is None:
+            return Mean()
+        vector = sample.mean(axis=0) if len(sample) else np.zeros_like(self.vectors[0])
+        return Mean(vector, cosines(self.vectors, vector))
 
     def add(self, tx: Transaction, versions: Iterable[int]) -> None:
         """Load these versions, or mark them current again if they are here already."""
@@ -176,8 +193,9 @@ class Pool:
         return (
             *(record.version, record.at, NEVER if record.expires_at is None else record.expires_at),
             *(segment, author, NO_ROW, NO_ROW, first_chunk, chunk_count, record.length),
-            *(hash((record.checksum, record.length, author)), record.weight),
-            *(record.role not in ("user", None), bool(record.is_question), True),
+            *(record.checksum, hash((record.checksum, record.length, author)), record.weight),
+            *(record.role not in ("user", None), bool(record.is_question)),
+            *(record.kind == "memory", True),
         )
 
     def _index(self, terms: str) -> None:
@@ -222,6 +240,7 @@ class Candidates:
     """One for each chunk. None if the query, or everything in the pool, has no vector."""
     background: Floats
     """The cosines of the whole scope, or of a fixed sample of it, to standardise by."""
+    mean: Mean
     cues: Cues
     terms_of: Callable[[list[int]], list[str]]
     """Returns the analysed text of chunks, given their rows."""
@@ -230,3 +249,11 @@ class Candidates:
     used_vector_index: bool = False
     index_damage: str | None = None
     notes: Sequence[str] = ()
+
+    def without(self, texts: Iterable[str]) -> "Candidates":
+        """Exclude the records that have one of these texts."""
+        records, eligible = self.pool.records, self.eligible.copy()
+        for text in texts:
+            eligible &= (records["checksum"] != checksum(text)) | (records["length"] != len(text))
+        matches = self.matches.among(eligible[self.pool.chunks["record"]])
+        return replace(self, eligible=eligible, matches=matches)

@@ -1,22 +1,24 @@
 """The validated arguments of one recall, and the switches for its ranking."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.core import validation
 from harkback.core.filters import Filters, Selection, checked_selection
+from harkback.core.rows import MESSAGE_FIELDS, message_rows
 from harkback.core.validation import Moment
 from harkback.errors import InvalidInputError, shown
 from harkback.indexes.text.analysis import query_terms
 from harkback.storage import Scope, Space, Sql, all_of
 
 Mode = Literal["hybrid", "keyword", "vector"]
+_RECENT_MESSAGES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,18 +38,22 @@ class Ranking:
     exact: bool = True
     """Records with an identifier from the query, or all its words, rank higher if they are few."""
     repeats: bool = True
-    """Among near-identical hits the newest comes first, and duplicates rank lower."""
+    """A statement comes before one that it replaces or nearly repeats, and copies rank lower."""
     spelling: bool | None = None
     """Words match their other spellings in the scope. `None` is on unless all others are off."""
+    fitted: bool | None = None
+    """A fitted model orders the best hundred records. `None` is on unless all others are off."""
     fusion: Literal["rrf", "weighted"] = "rrf"
     """Fuse the keyword and vector legs by their ranks, or by their scaled scores."""
 
     def __post_init__(self) -> None:
         if self.fusion not in ("rrf", "weighted"):
             raise InvalidInputError(f"fusion is {self.fusion!r}. Use 'rrf' or 'weighted'.")
-        if self.spelling is None:
-            # A program that turns off every switch that it knows of means plain RRF.
-            object.__setattr__(self, "spelling", any(getattr(self, name) for name in _switches()))
+        # A program that turns off every switch that it knows of means plain RRF.
+        is_any_on = any(getattr(self, name) for name in _switches())
+        for name in ("spelling", "fitted"):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, is_any_on)
         for name in _switches():
             if not isinstance(getattr(self, name), bool):
                 raise InvalidInputError(f"{name} is a switch. Use True or False.")
@@ -59,7 +65,7 @@ class Ranking:
 
 
 def _switches() -> list[str]:
-    return [field.name for field in fields(Ranking) if field.type in (bool, bool | None)]
+    return [each.name for each in fields(Ranking) if each.type in (bool, bool | None)]
 
 
 Reading = Mapping[str, str]
@@ -89,7 +95,15 @@ class Request:
     rerank: bool
     extra_conditions: tuple[Sql, ...] = ()
     """Conditions on `records r` that no filter can express. Only hooks set them."""
+    recent: tuple[str, ...] = ()
+    """The texts of the last few messages before the query."""
+    is_follow_up: bool = False
+    """Whether `query` has been joined to `recent`."""
+    min_confidence: float = 0.0
     vector: NDArray[np.float32] | None = None
+    centre: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
+    """The centre of the embedder that made `vector`. See `query/centre.py`."""
+    has_default_embedder: bool = False
     generation: int = 0
     """The generation of the embedder that made `vector`."""
     readings: tuple[Reading, ...] = ({},)
@@ -114,15 +128,23 @@ class RecallOptions(Selection, total=False):
     mode: Mode
     now: Moment | None
     ranking: Ranking | None
+    recent: Iterable[Mapping[str, Any]] | None
 
 
 def recall_request(
-    query: object, options: RecallOptions, *, k: object = 10, rerank: bool = False
+    query: object,
+    options: RecallOptions,
+    *,
+    k: object = 10,
+    rerank: bool = False,
+    min_confidence: object = 0.0,
 ) -> Request:
     scope, filters = checked_selection(options, RecallOptions.__annotations__)
     ranking, now = options.get("ranking"), options.get("now")
     if not isinstance(ranking, Ranking | None):
         raise InvalidInputError(f"ranking is {shown(ranking)}. Pass a harkback.Ranking.")
+    if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
+        raise InvalidInputError(f"min_confidence is {shown(min_confidence)}. Use 0 to 1.")
     return Request(
         validation.text(query, "query", validation.MAX_QUERY_LENGTH),
         scope,
@@ -132,7 +154,18 @@ def recall_request(
         datetime.now(UTC) if now is None else validation.moment(now, "now"),
         ranking or _DEFAULT_RANKING,
         rerank,
+        recent=_recent_texts(options.get("recent")),
+        min_confidence=min_confidence,
     )
+
+
+def _recent_texts(messages: object) -> tuple[str, ...]:
+    """Return what the user and the assistant last said. Tools' output seldom names the subject."""
+    if messages is None:
+        return ()
+    rows = message_rows("", messages, MESSAGE_FIELDS, argument="recent")
+    said = [row.text for row in rows if row.role in ("user", "assistant") and row.text.strip()]
+    return tuple(said[-_RECENT_MESSAGES:])
 
 
 _DEFAULT_RANKING = Ranking()
@@ -145,6 +178,8 @@ class LoadOptions:
     count: int
     neighbours: int = 0
     """How many messages to load on each side of a hit."""
+    replacements: bool = False
+    """Whether to load the later statements that may replace each hit."""
     explain: bool = False
     explain_version: int = 0
     """A version to explain even if it is not among the hits, or 0 for none."""

@@ -1,16 +1,16 @@
 """What recall returns, and the records that its stages pass on."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.core.results import Record
-from harkback.indexes.keyword.bm25 import Statistics
-from harkback.retrieval.query.cues import Cues
+from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.request import Request
+from harkback.retrieval.snippets import SNIPPET_LENGTH, snippet
 from harkback.storage import RecordRow
 
 
@@ -38,6 +38,8 @@ class Explanation:
     """The score after fusing the legs."""
     adjustments: dict[str, float]
     """What each later step added to `fused`, or took from it, to give the hit's score."""
+    reasons: list[str] = field(default_factory=list)
+    """What put the hit where it is, in plain sentences."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,8 @@ class Hit(Record):
 
     score: float
     """Higher is better. Scores order one recall's hits, and cannot be compared across recalls."""
+    confidence: float = 0.0
+    """The estimated chance, from 0 to 1, that the record bears on the query."""
     snippet: str
     """The part of the text that best matches the query."""
     explanation: Explanation | None = None
@@ -75,6 +79,7 @@ class Candidate:
     chunk: int
     version: int
     score: float
+    confidence: float
     recency: tuple[int, int]
     """A sort key that is larger for newer records."""
     wording: list[str]
@@ -85,6 +90,8 @@ class Candidate:
     """Records are duplicates only if this is equal: their query terms, author, date match..."""
     vector: NDArray[np.float32] | None
     cosine: float
+    is_singled_out: bool
+    """Whether the query picks it out by a code, or by nothing but an author or a date."""
     cluster: int = -1
     """After deduplication, near-duplicates share this number."""
 
@@ -99,21 +106,37 @@ class RankedRecord:
     """The start and stop of its best chunk, in characters."""
     candidate: Candidate
     explanation: Explanation | None
+    request: Request
+    """The request that found it, as it ran."""
     before: Sequence[RecordRow] = ()
     """The consecutive messages before it, nearest first. `after` has those that follow."""
     after: Sequence[RecordRow] = ()
+    replaced_by: Sequence["RankedRecord"] = ()
+    """The later statements that may replace it."""
 
-    @property
-    def is_exact_match(self) -> bool:
-        return self.explanation is not None and "exact" in self.explanation.adjustments
+    def excerpt(self, length: int = SNIPPET_LENGTH) -> str:
+        """Return about `length` characters where the record matches best."""
+        return snippet(searched_text(self.record), self.chunk, self.request.terms, length)
+
+    def with_confidence(self, confidence: float) -> "RankedRecord":
+        return replace(self, candidate=replace(self.candidate, confidence=confidence))
+
+    def rescored(self, score: float, step: str, reason: str) -> "RankedRecord":
+        """Return the hit with the score that a later step gives it, and the reason why."""
+        explanation = self.explanation
+        if explanation:
+            explanation = replace(
+                explanation,
+                adjustments=explanation.adjustments | {step: score - self.score},
+                reasons=[*explanation.reasons, *filter(None, [reason])],
+            )
+        return replace(self, score=score, explanation=explanation)
 
 
 @dataclass
 class SearchResult:
     request: Request
     """The request as it ran: respelled, with its vector or, if the model failed, by keyword."""
-    cues: Cues
-    statistics: Statistics
     notes: list[str]
     ranked: list[RankedRecord] = field(default_factory=list)
     explained: Explanation | None = None

@@ -3,9 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
+# OpenBLAS shares out a product of more multiplications than this.
+_ONE_THREAD = 2**18
+
 
 def cosines(vectors: NDArray[np.float32], query: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return the cosine of each unit vector with the query."""
     # Not `@`, which wakes BLAS threads that stall on a busy machine.
     products: NDArray[np.float32] = np.vecdot(vectors, query)
     return products
+
+
+def products(rows: NDArray[np.float32], columns: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return `rows @ columns`, in blocks too small for BLAS to wake its threads."""
+    step = max(_ONE_THREAD // max(columns.size, 1), 1)
+    return np.concatenate([rows[at : at + step] @ columns for at in range(0, len(rows), step)])

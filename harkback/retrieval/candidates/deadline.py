@@ -105,9 +105,12 @@ class DeadlineSource:
             frequencies = self._frequencies
             documents, length = space.chunks, space.terms
         scores = pool.cosines(request.vector)
-        background: Floats = np.empty(0) if scores is None else scores[chunks["embedded"]]
-        if request.vector is not None and len(self._sample) > 1:
-            background = cosines(self._sample, request.vector)
+        sample = self._sample
+        if len(sample) < 2 and pool.vectors is not None:
+            sample = pool.vectors[chunks["embedded"]]
+        background: Floats = np.empty(0)
+        if request.vector is not None and len(sample):
+            background = cosines(sample, request.vector)
         return Candidates(
             pool,
             np.ones(len(pool.records), bool),
@@ -115,6 +118,7 @@ class DeadlineSource:
             Statistics(documents, length / max(documents, 1), frequencies),
             scores,
             background,
+            pool.mean(sample),
             read_cues(request, filter(None, pool.authors), bool),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             len(pool.pending),

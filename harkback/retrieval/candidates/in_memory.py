@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from harkback.indexes.keyword.bm25 import Statistics
 from harkback.indexes.keyword.vocabulary import Vocabulary
 from harkback.retrieval.candidates.filter_masks import FilterMasks
-from harkback.retrieval.pool import Candidates, Pool
+from harkback.retrieval.pool import Candidates, Mean, Pool
 from harkback.retrieval.query.cues import named_authors, read_cues
 from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.request import Request
@@ -19,6 +19,7 @@ from harkback.storage.tables.records import select_versions
 
 # Hysteresis: a scope may grow this far past the limit before it changes to the indexed source.
 _SLACK = 1.2
+_MEAN_SAMPLE = 1000
 
 
 class InMemorySource:
@@ -27,6 +28,7 @@ class InMemorySource:
         self._max_chunks = round(max_chunks * _SLACK)
         self._filters = FilterMasks(in_scope := scope.contains(space, leads=True))
         self._pool = Pool()
+        self._mean: tuple[int, Mean] | None = None
         self._pool.add(tx, select_versions(tx, all_of(in_scope, scope.current())))
 
     @property
@@ -35,7 +37,7 @@ class InMemorySource:
 
     def catch_up(self, tx: Transaction, space: Space, changed: Sql, since: int) -> bool:
         """Apply changes. Return False if it should be reloaded: too large, or mostly superseded."""
-        pool = self._pool
+        pool, self._mean = self._pool, None
         current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
         if count_chunks(tx, current, max(room, 0) + 1) > room:
             return False
@@ -74,18 +76,29 @@ class InMemorySource:
         if passing is not None:
             eligible = visible & passing
             matches = matches.among(eligible[chunks["record"]])
-        cosines = pool.cosines(request.vector)
+        cosines, embedded = pool.cosines(request.vector), visible_chunks & chunks["embedded"]
         return Candidates(
             pool,
             eligible,
             matches,
             statistics,
             cosines,
-            np.empty(0) if cosines is None else cosines[visible_chunks & chunks["embedded"]],
+            np.empty(0) if cosines is None else cosines[embedded],
+            Mean() if cosines is None else self._mean_of(embedded),
             read_cues(request, filter(None, pool.authors), partial(self._has_records, visible)),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
         )
+
+    def _mean_of(self, embedded: NDArray[np.bool_]) -> Mean:
+        # Between two changes records only expire, so their number tells whether any did.
+        count = int(np.count_nonzero(embedded))
+        if self._mean is None or self._mean[0] != count:
+            assert self._pool.vectors is not None
+            step = count // _MEAN_SAMPLE | 1  # Odd, since speakers alternate.
+            sample = self._pool.vectors[np.flatnonzero(embedded)[::step]]
+            self._mean = count, self._pool.mean(sample)
+        return self._mean[1]
 
     def _visible(self, space: Space) -> NDArray[np.bool_]:
         records = self._pool.records

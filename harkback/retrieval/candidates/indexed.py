@@ -43,6 +43,8 @@ _CANDIDATES_WITH_NEIGHBOURS = 10
 _MAX_SCANNED_FOR_CUE = 1000
 _NEAREST_FOR_CUES = 400
 _MIN_COPIES = 10
+# Memories get candidates of their own, as a cue does, so that messages cannot drown them.
+_MEMORIES = Filters({"kind": ("memory",)})
 
 Mask = NDArray[np.bool_]
 
@@ -90,6 +92,9 @@ class IndexedSource:
         eligible = self._passing(tx, request.filters, visible)
         cues = read_cues(request, table.authors, functools.partial(self._has_records, tx, visible))
         cued = [m for each in _as_filters(cues) if (m := self._passing(tx, each, eligible)).any()]
+        if request.ranking.fitted:
+            memories = self._passing(tx, _MEMORIES, eligible)
+            cued += [memories] if memories.any() else []
         builder, damage = _PoolBuilder(tx, space, request), None
         with ThreadPoolExecutor(1, "harkback-search") as executor:
             if search := self._vector_search(tx, space, request, visible):
@@ -117,6 +122,7 @@ class IndexedSource:
             keywords.statistics,
             pool.cosines(request.vector),
             self._sample.cosines(request.vector),
+            pool.mean(self._sample.vectors),
             cues,
             lambda rows: [
                 each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())

@@ -1,4 +1,4 @@
-"""Build a block for a prompt: recall, drop what is not relevant, and pack the rest."""
+"""Build a block for a prompt: recall, drop what is not likely to help, and pack the rest."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,18 +7,23 @@ from typing import Any
 from harkback.core import validation
 from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError, ModelError, shown
+from harkback.models.protocols import Embedder
+from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.retrieval.context import judge
 from harkback.retrieval.context.packing import NEIGHBOURS, pack
-from harkback.retrieval.context.relevance import relevance
+from harkback.retrieval.context.relevance import relevance, worth_quoting
 from harkback.retrieval.pipeline import Pipeline
-from harkback.retrieval.query.cues import without_names
+from harkback.retrieval.query import wording
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import RankedRecord, SearchResult
 
 _MAX_TOKENS = 1_000_000
 _TOKENS_PER_HIT = 50
-_FEWEST_HITS, _MOST_HITS = 10, 100
-# Once one hit has passed the threshold, the others need only reach this share of it.
-_RELAXED_SHARE = 0.85
+_MOST_HITS = 100
+_WRONG_LANGUAGE = (
+    f"The query does not seem to be in English, the only language that {DEFAULT_EMBEDDER} fits, "
+    "so the block may be off the subject. `harkback reindex` changes to a multilingual model."
+)
 
 
 class Context(str):
@@ -44,56 +49,51 @@ class Context(str):
 def build_context(
     pipeline: Pipeline,
     request: Request,
+    load_judge: Callable[[], Embedder],
     *,
     max_tokens: int,
     count_tokens: Callable[[str], int] | None = None,
     min_relevance: float = 1.0,
-    discount: Callable[[RankedRecord], float] = lambda _: 1.0,
 ) -> Context:
-    """Build the block. `discount` divides a hit's relevance, unless the query is only cues."""
     budget = validation.whole_number(max_tokens, "max_tokens", 0, _MAX_TOKENS)
     count = estimate_tokens if count_tokens is None else count_tokens
     if not callable(count):
         raise InvalidInputError("count_tokens must be a function from a text to its tokens' count.")
     if not isinstance(min_relevance, int | float) or not min_relevance >= 0:
         raise InvalidInputError(f"min_relevance is {shown(min_relevance)}. Use 0 or more.")
-    k = min(max(budget // _TOKENS_PER_HIT, _FEWEST_HITS), _MOST_HITS)
-    request = replace(request, k=k)
-    result = pipeline.search(request, LoadOptions(k, neighbours=NEIGHBOURS, explain=True))
-    scores = _relevances(pipeline, result)
-    if not result.cues.is_author_or_date_only:
-        scores = [score / discount(hit) for hit, score in zip(result.ranked, scores, strict=True)]
-    best = max(scores, default=0.0)
-    threshold = min_relevance * (_RELAXED_SHARE if best >= min_relevance else 1)
-    relevant = [hit for hit, score in zip(result.ranked, scores, strict=True) if score >= threshold]
+    k = min(max(budget // _TOKENS_PER_HIT, judge.HITS), _MOST_HITS)
+    load = LoadOptions(k, neighbours=NEIGHBOURS, replacements=True)
+    result = pipeline.search(replace(request, k=k), load)
+    hits = _without_copies(_judged(result, load_judge))
+    relevant = worth_quoting(hits, min_relevance)
 
     def fits(text: str) -> bool:
         tokens = validation.whole_number(count(text), "The result of count_tokens", 0, 2**62)
         return tokens <= budget
 
-    text, ids = pack(_without_copies(relevant), result.request, fits)
+    text, ids = pack(relevant, request.now.tzinfo, fits)
     if relevant and not text:
         result.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
     block = Context(text)
-    block.ids, block.relevance, block.notes = ids, best, result.notes
+    block.ids, block.notes = ids, result.notes
+    block.relevance = max(map(relevance, hits), default=0.0)
     return block
 
 
-def _relevances(pipeline: Pipeline, result: SearchResult) -> list[float]:
-    request, centres = result.request, None
-    query = request.vector
-    try:
-        if query is not None and result.ranked:
-            centres = pipeline.embedder.centres(request.generation)
-            if authors := result.cues.authors:
-                query, generation = pipeline.core.embedding.embed_query(
-                    without_names(request.query, authors)
-                )
-                query = query if generation == request.generation else request.vector
-    except ModelError as error:
-        centres = None
-        result.notes.append(f"Relevance was judged by keywords only. {error}")
-    return [relevance(hit, result, query, centres) for hit in result.ranked]
+def _judged(result: SearchResult, load_judge: Callable[[], Embedder]) -> list[RankedRecord]:
+    """Return the hits with the best estimate of their confidence that there is a model for."""
+    request, hits = result.request, result.ranked
+    if wording.is_pleasantry(request.query):
+        return [hit.with_confidence(0.0) for hit in hits]
+    if hits and request.has_default_embedder:
+        if wording.is_foreign(request.query):
+            result.notes.append(_WRONG_LANGUAGE)
+            return hits
+        try:
+            return judge.judged(hits, load_judge)
+        except ModelError as error:
+            result.notes.append(f"Relevance was judged without the second model. {error}")
+    return hits
 
 
 def _without_copies(hits: list[RankedRecord]) -> list[RankedRecord]:

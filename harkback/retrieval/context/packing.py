@@ -1,84 +1,110 @@
 """Pack hits into a block for a prompt, within a budget of tokens."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from datetime import tzinfo
 
 from harkback.core.tokens import fitted
 from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.context.render import Quote, render_passages
-from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet
 from harkback.storage import RecordRow
 
-_HIT_LENGTH = 1000
-_NEIGHBOUR_LENGTH = 240
 NEIGHBOURS = 4
+_HIT_LENGTH = 1000
+# A hit below this confidence is cut shorter, to leave room for other guesses.
+_DOUBTFUL = 0.3
+_DOUBTFUL_HIT_LENGTH = 400
+_NEIGHBOUR_LENGTH = 240
 _BURST_LENGTH = 60
 _SHORTEST_USEFUL = 40
-# The best hits get their neighbours before the weaker hits get a place at all.
-_HITS_BEFORE_NEIGHBOURS = 3
-
-
-class _Wanted(NamedTuple):
-    record: RecordRow
-    around: tuple[int, int]
-    length: int
-    anchor: str = ""
-    """For a neighbour, the id of the record that it continues."""
+_HITS_WITH_NEIGHBOURS = 3
 
 
 def pack(
-    hits: Sequence[RankedRecord], request: Request, fits: Callable[[str], bool]
+    hits: Sequence[RankedRecord], zone: tzinfo | None, fits: Callable[[str], bool]
 ) -> tuple[str, list[str]]:
-    """Return the block, or "" if not even one hit fits, and the ids of the records in it."""
-    quotes: dict[str, Quote] = {}
-    terms, zone = request.terms, request.now.tzinfo
-    for record, chunk, length, anchor in _by_priority(hits):
-        if record.id in quotes or (anchor and anchor not in quotes):
-            continue
+    """Return the block, or "" if not even one hit fits, and the ids of the records in it.
 
-        def fits_too(text: str, record: RecordRow = record) -> bool:
-            return fits(render_passages(_passages([*quotes.values(), Quote(record, text)]), zone))
-
-        def cut(size: int, record: RecordRow = record, chunk: tuple[int, int] = chunk) -> str:
-            return snippet(searched_text(record), chunk, terms, size)
-
-        # A hit is shortened until it fits. A neighbour that does not fit is left out.
-        text = fitted(cut, length, fits_too) if not anchor else cut(length) * fits_too(cut(length))
-        if text and len(text) >= min(len(record.text), _SHORTEST_USEFUL):
-            quotes[record.id] = Quote(record, text)
-        elif not anchor and quotes:
+    The budget goes to the hits first, then to ids and sessions' names, then to other neighbours.
+    """
+    block = _Block(zone, fits)
+    for number, hit in enumerate(hits):
+        is_doubtful = number and hit.candidate.confidence < _DOUBTFUL
+        if block.add_hit(hit, _DOUBTFUL_HIT_LENGTH if is_doubtful else _HIT_LENGTH):
+            if number < _HITS_WITH_NEIGHBOURS:
+                block.add_run(_completion(hit))
+        elif not hit.replaced_by:
             break
-    if not quotes:
+    if not block.quotes:
         return "", []
-    passages = _passages(list(quotes.values()))
-    return render_passages(passages, zone), [quote.record.id for run in passages for quote in run]
+    block.has_labels = fits(block.text(has_labels=True))
+    if hits[0].record.id in block.quotes:
+        block.add_run(_beside(hits[0].after, is_after=True))
+        block.add_run(_beside(hits[0].before, is_after=False))
+    ids = [quote.record.id for run in _passages(list(block.quotes.values())) for quote in run]
+    return block.text(has_labels=block.has_labels), ids
 
 
-def _by_priority(hits: Sequence[RankedRecord]) -> list[_Wanted]:
-    hit_ids = {hit.record.id for hit in hits}
-    wanted = []
-    for group in (hits[:_HITS_BEFORE_NEIGHBOURS], hits[_HITS_BEFORE_NEIGHBOURS:]):
-        wanted += [_Wanted(hit.record, hit.chunk, _HIT_LENGTH) for hit in group]
-        for hit in group:
-            around = (
-                *_beside(hit, hit.after, is_after=True),
-                *_beside(hit, hit.before, is_after=False),
-            )
-            wanted += [each for each in around if each.record.id not in hit_ids]
-    return wanted
+class _Block:
+    def __init__(self, zone: tzinfo | None, fits: Callable[[str], bool]) -> None:
+        self._zone, self._fits = zone, fits
+        self.quotes: dict[str, Quote] = {}
+        self.has_labels = False
+
+    def text(self, *more: Quote, has_labels: bool) -> str:
+        passages = _passages([*self.quotes.values(), *more])
+        return render_passages(passages, self._zone, has_labels=has_labels)
+
+    def add_hit(self, hit: RankedRecord, length: int) -> bool:
+        """Quote a hit, shortened until it fits, but only after all that may replace it."""
+        before = dict(self.quotes)
+        if all(self._add(each, length) for each in (*hit.replaced_by, hit)):
+            return True
+        self.quotes = before
+        return False
+
+    def add_run(self, neighbours: Iterator[Quote]) -> None:
+        for quote in neighbours:
+            if quote.record.id not in self.quotes:
+                if not self._has_room_for(quote):
+                    return
+                self.quotes[quote.record.id] = quote
+
+    def _add(self, hit: RankedRecord, length: int) -> bool:
+        record = hit.record
+        quoted = self.quotes.get(record.id)
+        if quoted and len(quoted.text) >= len(hit.excerpt(length)):
+            return True
+        self.quotes.pop(record.id, None)  # It was cut shorter, as another hit's neighbour.
+        text = fitted(hit.excerpt, length, lambda text: self._has_room_for(Quote(record, text)))
+        self.quotes[record.id] = Quote(record, text)
+        return bool(text) and len(text) >= min(len(record.text), _SHORTEST_USEFUL)
+
+    def _has_room_for(self, quote: Quote) -> bool:
+        return self._fits(self.text(quote, has_labels=self.has_labels))
 
 
-def _beside(hit: RankedRecord, run: Sequence[RecordRow], *, is_after: bool) -> Iterator[_Wanted]:
+def _completion(hit: RankedRecord) -> Iterator[Quote]:
+    """Yield what a hit makes no sense without: a question's answer, or a short reply's question."""
+    if _is_question(hit.record) and len(hit.record.text) < 2 * _BURST_LENGTH:
+        yield from _beside(hit.after, is_after=True)
+    elif len(hit.record.text) < _BURST_LENGTH and hit.before and _is_question(hit.before[0]):
+        yield from _beside(hit.before[:1], is_after=False)
+
+
+def _is_question(record: RecordRow) -> bool:
+    return record.text.rstrip().endswith(("?", "？"))
+
+
+def _beside(run: Sequence[RecordRow], *, is_after: bool) -> Iterator[Quote]:
     """Yield one neighbour, or more where people write in bursts of a few words."""
-    anchor, length = hit.record.id, 0
+    length = 0
     for record in run:
         # What matters of the turn before is its end, and of the turn after its start.
         place = 0 if is_after else len(record.text)
-        yield _Wanted(record, (place, place), _NEIGHBOUR_LENGTH, anchor)
-        anchor, length = record.id, length + len(record.text)
-        if length >= _BURST_LENGTH:
+        yield Quote(record, snippet(searched_text(record), (place, place), (), _NEIGHBOUR_LENGTH))
+        if (length := length + len(record.text)) >= _BURST_LENGTH:
             return
 
 

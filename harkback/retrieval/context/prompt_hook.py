@@ -1,34 +1,34 @@
 """Choose what a hook adds to a prompt, if anything."""
 
-import re
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harkback.core.state import Core
 from harkback.errors import ModelError
-from harkback.indexes.text.analysis import identifiers, query_terms
+from harkback.indexes.text.analysis import query_terms
+from harkback.models.lazy import result_by, started
+from harkback.models.loading import load_embedder, require_prepared
+from harkback.models.protocols import Embedder
+from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.candidates.deadline import open_with_deadline
+from harkback.retrieval.context import judge
 from harkback.retrieval.context.build import Context, build_context
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query.embedder import DeadlineEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
-from harkback.retrieval.request import RecallOptions, recall_request
-from harkback.retrieval.results import RankedRecord
+from harkback.retrieval.request import Mode, recall_request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of, in_session
 from harkback.storage.tables.imported import sessions_of_chat
 from harkback.storage.tables.records import first_record
 from harkback.storage.tables.sessions import find_session
 
-# Messages need more relevance than memories, since some past message resembles most prompts.
-# Measured by eval/hook_silence.py.
-MESSAGE_THRESHOLD = 1.25
 _MAX_TOKENS = 600
 _END_LENGTH = 400
-# A prompt this short, such as "run the tests", matches many past messages that add nothing.
-_MAX_TERMS_OF_A_COMMAND = 3
-_QUESTION = re.compile(r"[?？]|\b(?:wh(?:at|ich|ere|en|o|y)|how|remind|remember)\b", re.IGNORECASE)
+_MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT = 3
+# What the second model needs to read the hits, once it has loaded.
+_SECONDS_TO_JUDGE = 0.1
 
 # Tool output and the text beside tool calls are left for an agent's explicit searches.
 WORTH_SHOWING = Sql(
@@ -52,27 +52,31 @@ def prompt_context(
     *,
     deadline: float,
     keywords_only: bool = False,
-    message_threshold: float = MESSAGE_THRESHOLD,
+    recent: Sequence[Mapping[str, Any]] = (),
 ) -> PromptContext:
     """Recall what is relevant to a prompt, by `deadline` on the clock `time.monotonic`."""
-    prompt = _gist(prompt)
-    options: RecallOptions = {"prefix": prefixes, "mode": "keyword" if keywords_only else "hybrid"}
-    if _is_short_command(prompt):
-        options["kind"] = "memory"
+    mode: Mode = "keyword" if keywords_only else "hybrid"
+    request = recall_request(_gist(prompt), {"prefix": prefixes, "mode": mode, "recent": recent})
     with core.reading() as (tx, space):
         conditions = (WORTH_SHOWING, *_outside_context_window(tx, space, chat_id))
-    request = replace(recall_request(prompt, options), extra_conditions=conditions)
-    has_identifier = bool(identifiers(prompt))
+    request = replace(request, extra_conditions=conditions)
+    judging = functools.cache(lambda: started(_prepared_judge))
+    if not keywords_only and core.embedding.stored().name == DEFAULT_EMBEDDER:
+        judging()  # It loads while the store's own model does.
 
-    def discount(hit: RankedRecord) -> float:
-        is_trusted = hit.record.kind != "message" or (hit.is_exact_match and has_identifier)
-        return 1.0 if is_trusted else message_threshold
+    def load_judge() -> Embedder:
+        return result_by(judging(), deadline - _SECONDS_TO_JUDGE)
 
     embedder = DeadlineEmbedder(core.embedding, deadline)
-    open_source = partial(open_with_deadline, core, deadline)
+    open_source = functools.partial(open_with_deadline, core, deadline)
     pipeline = Pipeline(core, open_source, embedder, lazy_reranker(None))
-    context = build_context(pipeline, request, max_tokens=_MAX_TOKENS, discount=discount)
+    context = build_context(pipeline, request, load_judge, max_tokens=_MAX_TOKENS)
     return PromptContext(context, embedder.failure)
+
+
+def _prepared_judge() -> Embedder:
+    require_prepared(judge.MODEL)  # A hook never downloads.
+    return load_embedder(judge.MODEL)
 
 
 def _gist(prompt: str) -> str:
@@ -81,14 +85,9 @@ def _gist(prompt: str) -> str:
         return prompt
     lines = prompt.strip().splitlines() or [""]
     whole = [line for line in dict.fromkeys((lines[0], lines[-1])) if len(line) <= _END_LENGTH]
-    if len(query_terms(ends := "\n".join(whole))) > _MAX_TERMS_OF_A_COMMAND:
+    if len(query_terms(ends := "\n".join(whole))) > _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT:
         return ends
     return f"{prompt[:_END_LENGTH]}\n{prompt[-_END_LENGTH:]}"
-
-
-def _is_short_command(prompt: str) -> bool:
-    is_brief = len(query_terms(prompt)) <= _MAX_TERMS_OF_A_COMMAND
-    return is_brief and not (_QUESTION.search(prompt) or identifiers(prompt))
 
 
 def _outside_context_window(tx: Transaction, space: Space, chat_id: str) -> Iterator[Sql]:

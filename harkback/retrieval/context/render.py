@@ -39,13 +39,16 @@ def render_block(entries: Iterable[tuple[str, str]]) -> str:
     return "\n".join([OPENING, *lines, CLOSING])
 
 
-def render_passages(passages: Iterable[Iterable[Quote]], zone: tzinfo | None = UTC) -> str:
-    """Render runs of one session's records, each run under the session's name."""
+def render_passages(
+    passages: Iterable[Iterable[Quote]], zone: tzinfo | None = UTC, *, has_labels: bool = True
+) -> str:
+    """Render runs of one session's records. The labels are the session's name and the ids."""
     entries = []
     for passage in passages:
         for number, (record, text) in enumerate(passage):
-            session = "" if number else f"\nSession {name(record.session)}\n"
-            entries.append((f"{session}{heading(record, _day(record, zone))}:", text))
+            title = (heading if has_labels else _byline)(record, _day(record, zone))
+            session = f"Session {name(record.session)}\n" if has_labels else ""
+            entries.append((f"{title}:" if number else f"\n{session}{title}:", text))
     return render_block(entries)
 
 
@@ -57,11 +60,15 @@ def _day(record: RecordRow, zone: tzinfo | None) -> date:
 
 
 def heading(record: Record | RecordRow, day: date) -> str:
+    return f"[{record.id}] {_byline(record, day)}"
+
+
+def _byline(record: Record | RecordRow, day: date) -> str:
     # A type is its writer's choice, and "system" must not pass for a role.
     what = record.role or record.kind + (f"/{name(record.type)}" if record.type else "")
     who = f"{name(record.author)} ({what})" if record.author else what
     title = f" {name(record.title)}" if record.title else ""
-    return f"[{record.id}] {day.isoformat()} {who}{title}"
+    return f"{day.isoformat()} {who}{title}"
 
 
 def quoted(text: str) -> list[str]:

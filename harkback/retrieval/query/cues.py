@@ -102,18 +102,6 @@ def named_authors(
     ]
 
 
-def without_names(query: str, authors: Iterable[str]) -> str:
-    """Replace these authors' names in the query with "they" or "their"."""
-    names = {word for author in authors for word in _name_words(author)}
-
-    def pronoun(word: regex.Match[str]) -> str:
-        if word["word"].casefold() not in names:
-            return word[0]
-        return "their" if word["possessive"] else "they"
-
-    return regex.sub(r"\b(?:they )+(?=the[yi])", "", _WORD.sub(pronoun, query))
-
-
 def _may_be_a_name(word: regex.Match[str]) -> bool:
     """Tell names from ordinary words, as in "max retries" or "Will it rain?"."""
     text = word["word"]

@@ -1,14 +1,37 @@
 """Embed a query: at once for a Store, or on another thread for a hook with a deadline."""
 
-import threading
-import time
 from concurrent.futures import Future
+from dataclasses import replace
+from typing import NamedTuple
 
-from harkback.core.embedding import Embedding, QueryVector
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.core.embedding import Embedding
 from harkback.errors import ModelError
-from harkback.models.lazy import StillLoadingError
+from harkback.models.lazy import result_by, started
 from harkback.models.loading import needs_torch
-from harkback.retrieval.query.centres import Centres, compute_centres, saved_centres
+from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.retrieval.networks import default_centre
+from harkback.retrieval.query.centre import centre_of
+from harkback.retrieval.request import Request
+
+# Runtimes and precisions move a model's centre by less than this, and other models by far more.
+_SAME_CENTRE = 0.02
+
+
+class Embedded(NamedTuple):
+    vector: NDArray[np.float32]
+    generation: int
+    centre: NDArray[np.float32]
+
+    def into(self, request: Request) -> Request:
+        known = default_centre()
+        # The default model is known by its centre, so that it may be a folder or an endpoint too.
+        is_default = known.shape == self.centre.shape and bool(
+            np.linalg.norm(known - self.centre) < _SAME_CENTRE
+        )
+        return replace(request, **self._asdict(), has_default_embedder=is_default)
 
 
 class QueryEmbedder:
@@ -16,23 +39,30 @@ class QueryEmbedder:
 
     def __init__(self, embedding: Embedding) -> None:
         self._embedding = embedding
-        self._centres: tuple[int, Centres] | None = None
+        self._centre: tuple[int, NDArray[np.float32]] | None = None
 
-    def submit(self, query: str) -> Future[QueryVector]:
-        future: Future[QueryVector] = Future()
+    def submit(self, query: str) -> Future[Embedded]:
+        future: Future[Embedded] = Future()
         try:
-            future.set_result(self._embedding.embed_query(query))
+            future.set_result(self._embed(query))
         except ModelError as error:
             future.set_exception(error)
         return future
 
-    def wait(self, future: Future[QueryVector]) -> QueryVector:
+    def wait(self, future: Future[Embedded]) -> Embedded:
         return future.result()
 
-    def centres(self, generation: int) -> Centres:
-        if self._centres is None or self._centres[0] != generation:
-            self._centres = generation, compute_centres(self._embedding, generation)
-        return self._centres[1]
+    def _embed(self, query: str) -> Embedded:
+        while True:
+            vector, generation = self._embedding.embed_query(query)
+            if (known := self._centre) is None or known[0] != generation:
+                embedder, row = self._embedding.current()
+                # The default's centre is shipped, since a short command has no time to compute it.
+                is_default = row.loadable and row.name == DEFAULT_EMBEDDER
+                centre = default_centre() if is_default else centre_of(embedder)
+                known = self._centre = row.generation, centre
+            if known[0] == generation:  # Otherwise the embedder has just been changed.
+                return Embedded(vector, *known)
 
 
 class DeadlineEmbedder(QueryEmbedder):
@@ -44,28 +74,18 @@ class DeadlineEmbedder(QueryEmbedder):
         self._deadline = deadline
         self.failure: ModelError | None = None
 
-    def submit(self, query: str) -> Future[QueryVector]:
-        future: Future[QueryVector] = Future()
-        # A daemon, since the process must be free to exit while a slow model is loading.
-        threading.Thread(target=self._embed, args=(query, future), daemon=True).start()
-        return future
+    def submit(self, query: str) -> Future[Embedded]:
+        return started(lambda: self._embed_if_quick(query))
 
-    def wait(self, future: Future[QueryVector]) -> QueryVector:
+    def wait(self, future: Future[Embedded]) -> Embedded:
         try:
-            return future.result(max(self._deadline - time.monotonic(), 0))
-        except TimeoutError:
-            self.failure = StillLoadingError("The model did not load in time.")
+            return result_by(future, self._deadline)
         except ModelError as error:
             self.failure = error
-        raise self.failure
+            raise
 
-    def _embed(self, query: str, future: Future[QueryVector]) -> None:
-        try:
-            if (spec := self._embedding.prepared_model()) and needs_torch(spec):
-                name = self._embedding.stored().name
-                raise ModelError(f"{name} needs PyTorch, which is too slow to start.")
-            embedded = self._embedding.embed_query(query)
-            self._centres = embedded.generation, saved_centres(self._embedding)
-            future.set_result(embedded)
-        except Exception as error:  # `wait` raises it in the caller's thread.
-            future.set_exception(error)
+    def _embed_if_quick(self, query: str) -> Embedded:
+        if (spec := self._embedding.prepared_model()) and needs_torch(spec):
+            name = self._embedding.stored().name
+            raise ModelError(f"{name} needs PyTorch, which is too slow to start.")
+        return self._embed(query)

@@ -144,8 +144,9 @@ def _rescore(
         for member in members
     }
     rescored, repeats = [], 0
+    confidences = [slot.confidence for slot in cluster]
     for number, (member, slot) in enumerate(zip(members, cluster, strict=True)):
-        member.cluster = best.row
+        member.cluster, member.confidence = best.row, confidences[number]
         earlier = members[: min(number, _SWAP_DEPTH)]
         is_repeat = _adds_nothing(
             member, [each for each in earlier if pattern[each.row] == pattern[member.row]]

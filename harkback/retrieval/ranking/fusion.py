@@ -46,6 +46,11 @@ def reciprocal_rank_fusion(orders: Sequence[Order], size: int) -> Floats:
     return fused
 
 
+def reciprocal_ranks(count: int) -> Floats:
+    """Return what RRF gives to each of the first `count` places in a ranking."""
+    return 1 / np.arange(RRF_CONSTANT + 1, RRF_CONSTANT + 1 + count)
+
+
 def weighted_fusion(orders: Sequence[Order], size: int) -> Floats:
     """The sum of min-max scaled scores (Bruch et al. 2023), over the same range as RRF's."""
     fused = np.zeros(size)

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -74,12 +73,8 @@ def _keep_duplicates_in_order(
 
 
 def _with_score(hit: RankedRecord, score: float) -> RankedRecord:
-    explanation = hit.explanation
-    if explanation:
-        explanation = replace(
-            explanation, adjustments=explanation.adjustments | {"rerank": score - hit.score}
-        )
-    return replace(hit, score=score, explanation=explanation)
+    moved = f"The reranker moved it {'up' if score > hit.score else 'down'}."
+    return hit.rescored(score, "rerank", moved if score != hit.score else "")
 
 
 def model_input(ranked: Sequence[RankedRecord], request: Request) -> tuple[str, list[str]]:

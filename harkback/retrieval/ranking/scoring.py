@@ -54,13 +54,13 @@ def score_legs(candidates: Candidates, request: Request) -> list[Leg]:
 def _cue_boosts(candidates: Candidates, request: Request) -> dict[str, Floats]:
     cues, boosts = candidates.cues, {}
     if cues.authors:
-        boosts["author"] = _AUTHOR_BOOST * _by_or_about(candidates, request)
+        boosts["author"] = _AUTHOR_BOOST * by_or_about(candidates, request)
     if cues.periods:
         boosts["date"] = _DATE_BOOST * closeness(candidates.pool.records["at"], cues.periods)
     return boosts
 
 
-def _by_or_about(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
+def by_or_about(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
     """Return a mask of the records by a named author, or with no author and holding the name."""
     pool, cues, matches = candidates.pool, candidates.cues, candidates.matches
     is_named = np.zeros(len(pool.authors), bool)

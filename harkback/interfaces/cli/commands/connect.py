@@ -212,7 +212,7 @@ def _prepare(target: Target) -> list[str]:
 
     with target.open() as store:
         try:
-            hooks.prepare_model(store)
+            hooks.prepare_models(store)
         except ModelError as error:
             return [f"Until the model loads, recall is by keyword only. {error}"]
     return []

@@ -1,0 +1,127 @@
+"""What the networks are fitted on: the first part of each public set, and our own scopes."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harkback import HarkbackError, Ranking
+from harkback.evaluation.benchmark import MEMORY, Question, Scope, Session
+from harkback.evaluation.datasets.beir import load_beir
+from harkback.evaluation.datasets.catalogue import find_sets, load_set
+from harkback.evaluation.datasets.everyday import load_everyday
+from harkback.indexes.text.analysis import query_terms
+from harkback.models.spec import DEFAULT_EMBEDDER
+
+OWN_SCOPES = Path(__file__).with_name("scopes")
+_SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The scopes to fit on, and the questions that each training step draws from them.
+_PUBLIC = {
+    "locomo": (slice(5), 14),
+    "beam": (slice(5), 4),
+    "longmemeval": (slice(30), 2),
+    "memora": (slice(3, 8), 2),
+    "prefeval": (slice(8), 1),
+}
+_SCIFACT_QUERIES = 400
+_TINY_SIZES = (1, 2, 4, 8, 16, 32)
+_SWITCHES = ("neighbours", "sessions", "roles", "authors", "dates", "exact", "repeats")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data_set: str
+    """Sources of one data set are left out together."""
+    scopes: Sequence[Scope]
+    draws: int
+    embedder: str = DEFAULT_EMBEDDER
+
+
+def sources(data: Path) -> Iterator[Source]:
+    paths = find_sets(data)
+    if missing := {*_PUBLIC, "scifact"} - paths.keys():
+        raise HarkbackError(f"{data} lacks {', '.join(sorted(missing))}.")
+    own = load_everyday(OWN_SCOPES).scopes
+    english = [scope for scope in own if scope.language == "en"]
+    foreign = [scope for scope in own if scope.language != "en"]
+    yield Source("own", "own", english, 20)
+    yield Source("own, varied", "own", [_varied(scope) for scope in english], 8)
+    yield Source("own, tiny", "own", [t for scope in english for t in _tiny(scope)], 5)
+    yield Source("own, foreign", "own", foreign, 2)
+    yield Source("own, small model", "own", [*map(_varied, english[::2])], 3, _SMALL_EMBEDDER)
+    tiny = [t for scope in english[::2] for t in _tiny(scope)]
+    yield Source("own, tiny, small model", "own", tiny, 2, _SMALL_EMBEDDER)
+    mixed = [*foreign, *english[1::6], *(t for scope in foreign for t in _tiny(scope))]
+    yield Source("own, multilingual model", "own", mixed, 5, _MULTILINGUAL_EMBEDDER)
+    for name, (part, draws) in _PUBLIC.items():
+        scopes = load_set(name, paths[name], part).scopes
+        yield Source(name, name, scopes, draws)
+        if name in ("locomo", "beam"):
+            yield Source(f"{name}, varied", name, [_varied(scope) for scope in scopes], 2)
+        if name == "locomo":
+            yield Source("locomo, small model", name, scopes[:3], 2, _SMALL_EMBEDDER)
+    scifact = load_beir(paths["scifact"], slice(_SCIFACT_QUERIES), "train")
+    yield Source("scifact", "scifact", scifact.scopes, 3)
+
+
+def _varied(scope: Scope) -> Scope:
+    """Ask with a leg or some switches off, and add searches for records by their own words."""
+    draw = random.Random(scope.turns[0].text)
+    questions = []
+    for question in [*scope.questions, *_lookups(scope, draw, 24)]:
+        share_off = draw.choice([0, 0, 0, 0.2, 0.6, 1])
+        arguments = {
+            "mode": draw.choice(["hybrid", "hybrid", "keyword", "vector"]),
+            "ranking": Ranking(**{name: draw.random() >= share_off for name in _SWITCHES}),
+        }
+        questions.append(replace(question, arguments={**question.arguments, **arguments}))
+    return replace(scope, questions=questions)
+
+
+def _lookups(scope: Scope, draw: random.Random, count: int) -> Iterator[Question]:
+    """Search by a few words of a record, as agents do. Every record with them all is a hit."""
+    turns = scope.turns
+    terms = [set(query_terms(turn.text)) for turn in turns]
+    for number in range(count):
+        words = draw.choice(turns).text.split()[:200]
+        if draw.random() < 0.8:
+            words = [
+                w.strip(".,!?") for w in words if len(w) > 3 and query_terms(f"{w} x") != ["x"]
+            ]
+            start = draw.randrange(max(len(words), 1))
+            words = words[start : start + draw.choice([1, 1, 2, 2, 3, 4])]
+        if asked := set(query_terms(query := " ".join(words[:25]))):
+            gold = {t.id: 1 for t, held in zip(turns, terms, strict=True) if asked <= held}
+            yield Question(f"lookup:{number}", query, "lookup", {"record": gold})
+
+
+def _tiny(scope: Scope) -> Iterator[Scope]:
+    """Cut scopes of a few records out of one, as a new user has, some of saved memories alone."""
+    draw = random.Random(scope.turns[0].text)
+    gold = {id for question in scope.questions for id in question.gold["record"]}
+    for size in draw.sample(_TINY_SIZES, 3):
+        as_memories = draw.random() < 0.5
+        if as_memories:
+            facts = [turn.id for turn in scope.turns if turn.id in gold]
+            kept = set(draw.sample(facts, min(size, len(facts))))
+        else:
+            start = draw.randrange(len(scope.turns) - size)
+            kept = {turn.id for turn in scope.turns[start : start + size]}
+        sessions = [
+            Session(session.id, session.at, turns)
+            for session in scope.sessions
+            for chosen in [[turn for turn in session.turns if turn.id in kept]]
+            if (turns := [replace(t, role=MEMORY) for t in chosen] if as_memories else chosen)
+        ]
+        questions = []
+        for question in scope.questions:
+            # With its replacement gone, an outdated statement is the answer.
+            found = [id for id in question.gold["record"] if id in kept]
+            found = found or [id for id in question.outdated_ids if id in kept]
+            if found or draw.random() < 0.2:
+                questions.append(replace(question, gold={"record": dict.fromkeys(found, 1)}))
+        tiny = replace(scope, sessions=sessions, questions=questions)
+        lookups = _varied(replace(tiny, questions=[])).questions[:3]
+        yield replace(tiny, questions=[*questions, *lookups])

@@ -1,0 +1,58 @@
+"""Load the best candidates from SQL, with the messages around them and what replaces them."""
+
+from harkback.retrieval.ranking.ranker import Ranker
+from harkback.retrieval.request import LoadOptions, Request
+from harkback.retrieval.results import Candidate, Explanation, RankedRecord
+from harkback.storage import RecordRow, Space, Transaction, all_of
+from harkback.storage.tables.ranking import neighbouring_versions
+from harkback.storage.tables.records import load_versions
+
+
+def load_hits(
+    tx: Transaction, space: Space, ranker: Ranker, request: Request, load: LoadOptions
+) -> list[RankedRecord]:
+    """SQL checks the records' visibility again, so a cache cannot leak one."""
+    best = [candidate for candidate, _ in ranker.best]
+    later = {each.row: ranker.replacements(each) for each in best} if load.replacements else {}
+    versions = [each.version for group in (best, *later.values()) for each in group]
+    visible = all_of(request.scope.names(space), request.conditions(space))
+    rows = load_versions(tx, set(versions), visible)
+
+    def loaded(candidate: Candidate, score: float, why: Explanation | None = None) -> RankedRecord:
+        span = ranker.span(candidate)
+        return RankedRecord(rows[candidate.version], score, span, candidate, why, request)
+
+    ranked = [
+        loaded(candidate, score, ranker.explain(candidate.row) if load.explain else None)
+        for candidate, score in ranker.best
+        if candidate.version in rows
+    ]
+    for hit in ranked:
+        replacements = later.get(hit.candidate.row, ())
+        hit.replaced_by = [
+            loaded(each, each.score) for each in replacements if each.version in rows
+        ]
+    if load.neighbours:
+        _add_neighbours(tx, space, ranked, request, load.neighbours)
+    return ranked
+
+
+def _add_neighbours(
+    tx: Transaction, space: Space, ranked: list[RankedRecord], request: Request, reach: int
+) -> None:
+    """Give each message up to `reach` consecutive visible messages on either side."""
+    hits = [hit.record.version for hit in ranked]
+    versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
+    at_place = {(r.session, r.position): r for r in load_versions(tx, versions).values()}
+
+    def run(record: RecordRow, step: int) -> list[RecordRow]:
+        rows: list[RecordRow] = []
+        while len(rows) < reach and (
+            row := at_place.get((record.session, record.position + step * (len(rows) + 1)))
+        ):
+            rows.append(row)
+        return rows
+
+    for hit in ranked:
+        if hit.record.kind == "message":
+            hit.before, hit.after = run(hit.record, -1), run(hit.record, 1)

@@ -1,0 +1,98 @@
+"""The small fitted networks of ranking, which `python -m eval.fit` writes to `networks.npz`."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from harkback.indexes.vector.cosine import products
+
+FILE = Path(__file__).with_name("networks.npz")
+Array = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a network reads about `size` items. Whatever is left out counts as zero."""
+
+    size: int
+    signals: dict[str, ArrayLike]
+    """Each has a number for every item, or one for all. A name starts with its group and a dot."""
+    vectors: dict[str, Array] = field(default_factory=dict)
+    """Vectors of the default embedder less its centre: a row for every item, or one for all."""
+
+
+class Network:
+    """A perceptron with one hidden layer. It reads a vector through a few linear probes."""
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.names: list[str] = arrays["names"].tolist()
+        self._row = {name: row for row, name in enumerate(self.names)}
+        self._probes = {
+            name.removeprefix("probes."): probes.astype(np.float32)
+            for name, probes in arrays.items()
+            if name.startswith("probes.")
+        }
+        self._hidden, self._hidden_bias = arrays["hidden"], arrays["hidden_bias"]
+        self._output, self._linear, self._bias = arrays["output"], arrays["linear"], arrays["bias"]
+
+    def table(self, inputs: Inputs) -> Array:
+        """Return a row for each item, and a column for each of `names`."""
+        columns = np.zeros((len(self.names), inputs.size), np.float32)
+        for name, values in inputs.signals.items():
+            if name in self._row:  # A new signal is not read until the next fit.
+                columns[self._row[name]] = values
+        for name, vectors in inputs.vectors.items():
+            first, probes = self._row[f"{name}.0"], self._probes[name]
+            columns[first : first + probes.shape[1]] = products(vectors, probes).T
+        return columns.T
+
+    def log_odds(self, table: Array) -> Array:
+        hidden = np.maximum(products(table, self._hidden) + self._hidden_bias, 0)
+        summed: Array = np.vecdot(hidden, self._output) + np.vecdot(table, self._linear)
+        return summed + self._bias
+
+    def chances(self, inputs: Inputs) -> NDArray[np.float64]:
+        return probability(self.log_odds(self.table(inputs)))
+
+    def contributions(self, table: Array, groups: Mapping[str, Sequence[str]]) -> dict[str, Array]:
+        """Return what the items' log odds lose if some groups of signals take their mean values."""
+        log_odds, mean, lost = self.log_odds(table), table.mean(axis=0), {}
+        for label, members in groups.items():
+            columns = [name.partition(".")[0] in members for name in self.names]
+            lost[label] = log_odds - self.log_odds(np.where(columns, mean, table))
+        return lost
+
+
+Purpose = Literal["ranking", "replacement", "judge"]
+"""Whether a record bears on the query, whether a later record replaces an earlier one, and whether
+a hit bears on the query given a second embedder's opinion."""
+
+
+@functools.cache
+def network(purpose: Purpose) -> Network:
+    with np.load(FILE) as saved:
+        keys = (key for key in saved.files if key.startswith(f"{purpose}/"))
+        return Network({key.partition("/")[2]: saved[key] for key in keys})
+
+
+@functools.cache
+def default_centre() -> Array:
+    """Return the centre of the default embedder, whose vectors the probes were fitted on."""
+    with np.load(FILE) as saved:
+        centre: Array = saved["centre"]
+    return centre
+
+
+def probability(log_odds: ArrayLike) -> NDArray[np.float64]:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=np.float64)))
+
+
+def to_log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:
+    bounded = np.clip(probabilities, 1e-13, 1 - 1e-13)
+    log_odds: NDArray[np.float64] = np.log(bounded / (1 - bounded))
+    return log_odds

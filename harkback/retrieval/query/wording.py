@@ -1,0 +1,117 @@
+"""What the wording of a query says about it, whatever the scope holds."""
+
+import functools
+
+import regex
+
+from harkback.indexes.text.analysis import query_terms
+from harkback.indexes.text.english import STOP_WORDS
+
+_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
+_CLITIC = regex.compile(r"['’](?:s|d|m|ll|re|ve)\b")
+_LATIN = regex.compile(r"\p{Latin}+")
+_OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
+_DRAWN_OUT = regex.compile(r"(\w)\1\1+|(y)y\b")
+# A query with more terms than this names its own subject, whatever else it points to.
+_MAX_TERMS_OF_A_FOLLOW_UP = 6
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# Each class is a signal of the fitted ranking, so a change here needs a new fit.
+WORD_CLASSES = {
+    "i": _set("i me my mine myself"),
+    "my": _set("my mine our ours"),
+    "we": _set("we us our ours"),
+    "you": _set("you your"),
+    "did": _set("did was were had"),
+    "earlier": _set(
+        "before previous previously originally used first earlier old former initially"
+    ),
+    "now": _set("now current currently still latest"),
+    "every": _set("all many total which list every each altogether"),
+    "advice": _set("recommend suggest ideas should tips plan help pick"),
+    "when": _set("when long"),
+    "what": _set("what whats who where which"),
+    "how": _set("how why explain"),
+    "the": _set("the"),
+    "a": _set("a an"),
+    "pointer": _set(
+        "it its that thats this these those them they their theirs he him his she her hers there "
+        "one ones mine ours same again other so"
+    ),
+}
+_CONTINUES = regex.compile(r"\W*(?:(?:ok|okay)\W+)?(?:and|but|also|what about|how about)\b")
+_SEVERAL = regex.compile(
+    r"\b(?:all|every|everything|each|list|total|altogether|how (?:many|often))\b"
+    r"|\b(?:which|what)(?: \w+)? (?:\w\w\w+[^\Wsu]s|people) (?:did|do|have|had|are|were)\b"
+)
+_PAST = regex.compile(
+    r"\b(?:before|previous(?:ly)?|original(?:ly)?|used? to|(?:at )?first|earlier|old|former(?:ly)?"
+    r"|initial(?:ly)?|back then|prior)\b"
+)
+_THANKS = _set(
+    "thanks thank thx ty tysm ta cheers obliged appreciate appreciated gracias danke merci grazie "
+    "obrigado obrigada спасибо 谢谢 多谢 ありがとう ありがとうございます"
+)
+_PLEASANTRIES = _THANKS | _set(
+    "ok okay k yes yep yeah ya yup aye sure no nope nah please fine good great nice cool sweet "
+    "perfect lovely brilliant excellent awesome amazing wonderful super splendid grand right "
+    "alright agreed approved understood noted gotcha lgtm hi hello hey hiya morning afternoon "
+    "evening night bye goodbye proceed continue go got sounds sense worked works haha lol wow"
+)
+# These say nothing beside a pleasantry, as in "go ahead" or "that makes sense".
+_PADDING = STOP_WORDS | _set(
+    "ahead carry let lets looks makes make lot many really well back now today done help helps "
+    "helpful exactly oh ah ooh omg mate man see later stuff one job work thats im youre needed"
+)
+# Common in Spanish, Portuguese, French, Italian, German or Dutch, and not English words.
+_FOREIGN = _set(
+    "el la los las un una unos que qué cómo cuál cuándo cuánto dónde quién por para con del mi mis "
+    "es está y de en se su al lo em um uma meu minha não qual quando como onde quem é da dos "
+    "le les des du une est je mon ma mes quel quelle où qui pour avec dans ce et il au sur pas "
+    "che di mio mia è sono gli der das den dem ein eine einen ich ist sind mein meine meinen mir "
+    "wie wo wer wann warum welche und nicht mit für von zu auf habe kann het een ik mijn wat hoe"
+)
+
+
+@functools.lru_cache(maxsize=8)
+def words(query: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(_CLITIC.sub("", query.lower())))
+
+
+def is_pleasantry(query: str) -> bool:
+    """Return whether the query only thanks, greets or agrees."""
+    said = {_DRAWN_OUT.sub(r"\1\2", word) for word in words(query)}
+    rest = said - _PLEASANTRIES - _PADDING
+    if not said & _PLEASANTRIES or (said & WORD_CLASSES["what"] and "?" in query):
+        return False
+    # Thanks come with any word of praise.
+    return not rest or (len(rest) == 1 and bool(said & _THANKS) and "?" not in query)
+
+
+def is_foreign(query: str) -> bool:
+    """Return whether the query is evidently not in English."""
+    if not query.isascii() and len(_OTHER_LETTER.findall(query)) > 2 * len(_LATIN.findall(query)):
+        return True
+    said = words(query)
+    return sum(word in _FOREIGN for word in said) > sum(word in STOP_WORDS for word in said)
+
+
+def points_back(query: str) -> bool:
+    """Return whether the query seems to lean on what was just said, as "and his number?" does."""
+    said = set(words(query))
+    return len(query_terms(query)) <= _MAX_TERMS_OF_A_FOLLOW_UP and bool(
+        said <= STOP_WORDS or said & WORD_CLASSES["pointer"] or _CONTINUES.match(query.lower())
+    )
+
+
+def asks_for_several(query: str) -> bool:
+    """Return whether the query counts or lists things, as "which trips did I take?" does."""
+    return bool(_SEVERAL.search(query.lower()))
+
+
+def asks_about_the_past(query: str) -> bool:
+    return bool(_PAST.search(query.lower()))

@@ -1,0 +1,45 @@
+"""Say in plain words what put a hit where it is."""
+
+from collections.abc import Iterator, Mapping
+
+# In log odds. A smaller contribution is not worth a sentence.
+_NOTICEABLE = 0.4
+_MOST_SIGNALS = 4
+# For each kind of signal, what to say if it raised the hit, and if it lowered it.
+_SIGNALS = {
+    "keyword": ("It has words of the query.", "It has few of the query's words."),
+    "vector": ("Its meaning is close to the query's.", "Its meaning is far from the query's."),
+    "content": ("It reads like a lasting fact.", "It reads like a passing remark."),
+    "neighbours": (
+        "The messages around it count for it.",
+        "The messages around it count against it.",
+    ),
+    "session": ("Its session is on the subject.", "Its session has little else on the subject."),
+    "role": (
+        "Its writer, kind and length suit the query.",
+        "Its writer, kind or length do not suit the query.",
+    ),
+    "author": ("It is by or about a person whom the query names.", "It is by someone else."),
+    "date": ("It is from a time that the query names.", "It is from another time."),
+    "recency": ("When it was said counts for it.", "When it was said counts against it."),
+}
+_STEPS = {
+    "exact": ("It is one of very few records with an identifier or every word of the query.", ""),
+    "weight": ("It was rated well.", "It was rated badly."),
+    "repeats": (
+        "It takes the place of an older record that says nearly the same.",
+        "A newer or better record says nearly the same.",
+    ),
+}
+REPLACES = "It seems to replace an earlier statement, so it comes before that."
+FOLLOWS_UP = "It matches the query together with the messages before it."
+REPLACED = "A later statement may replace it."
+
+
+def reasons(signals: Mapping[str, float], steps: Mapping[str, float]) -> Iterator[str]:
+    """Yield a sentence for each of the weightiest signals, and for each step that moved the hit."""
+    weightiest = sorted(signals.items(), key=lambda item: -abs(item[1]))[:_MOST_SIGNALS]
+    for number, (name, value) in enumerate(weightiest):
+        if not number or abs(value) >= _NOTICEABLE:
+            yield _SIGNALS[name][value < 0]
+    yield from (_STEPS[name][change < 0] for name, change in steps.items() if name in _STEPS)
