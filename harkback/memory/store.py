@@ -216,10 +216,11 @@ class Store:
         *,
         k: int = 10,
         rerank: bool = False,
+        min_confidence: float = 0.0,
         **options: Unpack[RecallOptions],
     ) -> Diagnosis:
         """Explain why a recall with these arguments does or does not return the record `id`."""
-        request = recall_request(query, options, k=k, rerank=rerank)
+        request = recall_request(query, options, k=k, rerank=rerank, min_confidence=min_confidence)
         return diagnose(self._pipeline, request, validation.label(id, "id"))
 
     def forget(

@@ -7,9 +7,9 @@ from harkback.core.results import Result
 from harkback.core.validation import MAX_K, from_stored_time
 from harkback.retrieval.pipeline import Pipeline, to_hit
 from harkback.retrieval.request import LoadOptions, Request
-from harkback.retrieval.results import Explanation, Hit
+from harkback.retrieval.results import Explanation, Hit, RankedRecord, SearchResult
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
-from harkback.storage.tables.records import select_versions
+from harkback.storage.tables.records import load_versions, select_versions
 from harkback.storage.tables.vectors import count_pending
 
 Stage = Literal[
@@ -22,8 +22,10 @@ Stage = Literal[
     "filter",
     "vector_pending",
     "no_match",
+    "low_confidence",
     "outranked",
 ]
+_IS_RECENT = "It is one of the `recent` messages, so only the query by itself can find it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,7 @@ def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
             if not (versions := select_versions(tx, where)):
                 return Diagnosis(stage=stage, reason=reason)
         pending = _is_pending(tx, space, versions[0]) and request.mode != "keyword"
+        is_recent = load_versions(tx, versions[:1])[versions[0]].text in request.recent
     load = LoadOptions(request.k, explain=True, explain_version=versions[0])
     result = pipeline.search(request, load)
     hits = list(map(to_hit, result.ranked))
@@ -60,17 +63,29 @@ def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
             explanation=hits[rank - 1].explanation,
             outranked_by=tuple(hits[: rank - 1]),
         )
-    deep = pipeline.search(replace(request, k=MAX_K), replace(load, count=MAX_K))
+    deep, found = _search_deep(pipeline, request, load, id)
     rank = _rank_of(id, [ranked.record.id for ranked in deep.ranked])
-    explanation = deep.ranked[rank - 1].explanation if rank else deep.explained
-    stage, reason = _lost_in_ranking(request, rank, pending, full=len(deep.ranked) == MAX_K)
+    if not found and request.min_confidence:
+        deep, found = _search_deep(pipeline, replace(request, min_confidence=0.0), load, id)
+    if found and rank is None:
+        stage, reason = _too_unlikely(request, found)
+    else:
+        stage, reason = _lost_in_ranking(request, rank, pending, full=len(deep.ranked) == MAX_K)
     return Diagnosis(
         stage=stage,
-        reason=" ".join([reason, *result.notes]),
+        reason=" ".join([reason, *[_IS_RECENT] * is_recent, *result.notes]),
         rank=rank,
-        explanation=explanation,
+        explanation=found.explanation if found else deep.explained,
         outranked_by=tuple(hits),
     )
+
+
+def _search_deep(
+    pipeline: Pipeline, request: Request, load: LoadOptions, id: str
+) -> tuple[SearchResult, RankedRecord | None]:
+    """Return as many hits as a recall can, and the record if it is among them."""
+    deep = pipeline.search(replace(request, k=MAX_K), replace(load, count=MAX_K))
+    return deep, next((hit for hit in deep.ranked if hit.record.id == id), None)
 
 
 def _preconditions(request: Request, space: Space) -> list[tuple[Stage, Sql, str]]:
@@ -101,6 +116,13 @@ def _is_pending(tx: Transaction, space: Space, version: int) -> bool:
 
 def _rank_of(id: str, ids: list[str]) -> int | None:
     return ids.index(id) + 1 if id in ids else None
+
+
+def _too_unlikely(request: Request, hit: RankedRecord) -> tuple[Stage, str]:
+    return "low_confidence", (
+        f"Its confidence is {hit.candidate.confidence:.3g}, "
+        f"and `min_confidence` is {request.min_confidence:g}."
+    )
 
 
 def _lost_in_ranking(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from harkback.core import validation
@@ -117,13 +118,21 @@ class Sessions:
             found = require_session(tx, space, replace(scope, session=name))
             return describe(tx, space, *found, scope.as_of)
 
-    def search(self, query: str, *, k: int = 10, **options: Unpack[RecallOptions]) -> SessionHits:
+    def search(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        min_confidence: float = 0.0,
+        **options: Unpack[RecallOptions],
+    ) -> SessionHits:
         """Return the `k` sessions that best match the query, each with its best hits.
 
-        Sessions whose title contains every query word come first. The options are those of
-        `recall`.
+        Sessions whose title contains every query word come first, whatever `min_confidence` is. The
+        options are those of `recall`.
         """
-        return search_sessions(self._core, self._recall, query, k, options)
+        recall = partial(self._recall, min_confidence=min_confidence)
+        return search_sessions(self._core, recall, query, k, options)
 
     def count(self, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Counts:
         """Count the sessions under `prefix`, and their messages and tokens."""

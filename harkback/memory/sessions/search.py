@@ -43,6 +43,8 @@ def search_sessions(
     core: Core, recall: Callable[..., Hits], query: str, k: int, options: RecallOptions
 ) -> SessionHits:
     request = recall_request(query, options, k=k)
+    # `recent` may be an iterator, which has now been read.
+    options = options | {"recent": [{"text": text} for text in request.recent]}
     by_session, notes = _hits_by_session(recall, query, request.k, options)
     with core.reading() as (tx, space):
         terms = set(request.terms)
