@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harkback.errors import ModelError
 from harkback.memory.maintenance.embed_pending import catch_up
 from harkback.memory.store import Store, core_of
 from harkback.models.loading import load_embedder
@@ -58,8 +59,14 @@ def embed_newest(store: Store, seconds: float) -> None:
     catch_up(core, lambda: time.monotonic() > deadline)
 
 
-def prepare_models(store: Store) -> None:
-    """Fetch the models of the prompt hook, which never downloads one itself."""
-    _, row = core_of(store).embedding.current()
-    if row.name == DEFAULT_EMBEDDER:
-        load_embedder(judge.MODEL)
+def prepare_models(store: Store) -> list[str]:
+    """Fetch the prompt hook's models, since it never downloads. Returns a note on any failure."""
+    consequence = "Until the model loads, recall is by keyword only."
+    try:
+        _, row = core_of(store).embedding.current()
+        if row.name == DEFAULT_EMBEDDER:
+            consequence = "Until the second model loads, relevance is judged without it."
+            load_embedder(judge.MODEL)
+    except ModelError as error:
+        return [f"{consequence} {error}"]
+    return []

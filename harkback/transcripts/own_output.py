@@ -30,7 +30,7 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
     if (answered := (conversation, turn.details.get("tool_call_id", ""))) in awaited:
         awaited.remove(answered)
         return False
-    calls, text = turn.details.get("tool_calls", ()), _without_blocks(turn.text)
+    calls, text = turn.details.get("tool_calls", ()), without_blocks(turn.text)
     own = {call["id"] for call in calls if _OWN_TOOL.match(call["name"])}
     # In a format without ids, another tool's call may reuse the id of an unanswered call.
     awaited -= {(conversation, call["id"]) for call in calls}
@@ -44,7 +44,7 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
     return bool(turn.text or turn.details)
 
 
-def _without_blocks(text: str) -> str:
+def without_blocks(text: str) -> str:
     """Remove the blocks that `Store.context` made. A block never contains its own tags."""
     kept, start = [], 0
     while (opening := text.find(OPENING, start)) >= 0:

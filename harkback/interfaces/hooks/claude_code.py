@@ -19,6 +19,7 @@ from harkback.textio import decode, well_formed
 from harkback.transcripts.api import import_transcripts
 from harkback.transcripts.formats.fields import safe_id, string
 from harkback.transcripts.projects import recorded_prefix
+from harkback.transcripts.recent import last_messages, tail
 
 # The prompt hook has one second. What the search leaves is for ranking and for exiting.
 _SECONDS_TO_SEARCH = 0.8
@@ -26,9 +27,9 @@ _SECONDS_TO_RANK = 0.15
 _SECONDS_TO_OPEN = 1.5
 _SECONDS_FOR_THE_LAST_REPLY = 0.5
 _SECONDS_TO_EMBED = 5.0
-_TAIL_BYTES = 1_000_000
 _ERRORS_LOGGED = 3
 _MORE_PATIENCE = "If that is common, give `harkback connect` more --patience."
+_NO_JUDGE = "Relevance was judged without the second model"
 _RESUMES = "The next capture goes on from there, and so does `harkback import --discover`."
 
 
@@ -100,6 +101,7 @@ def _before_prompt(call: Call) -> None:
         return
     run, is_late = call.run, call.run.started_late
     until = run.began + _SECONDS_TO_SEARCH * run.patience
+    transcript = Path(os.path.expanduser(string(call.event.get("transcript_path"))))
     with call.open() as store:
         found = hooks.prompt_context(
             store,
@@ -108,12 +110,17 @@ def _before_prompt(call: Call) -> None:
             call.chat_id,
             deadline=run.deadline - _SECONDS_TO_RANK if is_late else until,
             keywords_only=is_late,
+            recent=last_messages(transcript),
         )
         call.add_context(found.context)
         if is_late or isinstance(found.model_failure, StillLoadingError):
             run.fail(f"Recall used keywords only: the model had no time to load. {_MORE_PATIENCE}")
         elif found.model_failure:
             run.fail(f"Recall used keywords only. {found.model_failure}")
+        elif isinstance(found.judge_failure, StillLoadingError):
+            run.fail(f"{_NO_JUDGE}: it was too slow. {_MORE_PATIENCE}")
+        elif found.judge_failure:
+            run.fail(f"{_NO_JUDGE}. {found.judge_failure}")
 
 
 def _after_reply(call: Call) -> None:
@@ -167,12 +174,9 @@ def _wait_for(reply: str, transcript: Path, seconds: float) -> None:
     spellings = [json.dumps(ending, ensure_ascii=plain)[1:-1] for plain in (False, True)]
     until = time.monotonic() + seconds
     while time.monotonic() < until:
-        if transcript.is_file():
-            with transcript.open("rb") as file:
-                file.seek(max(transcript.stat().st_size - _TAIL_BYTES, 0))
-                tail = file.read().decode(errors="replace")
-            if any(spelling in tail for spelling in spellings):
-                return
+        written = tail(transcript)
+        if transcript.is_file() and any(spelling in written for spelling in spellings):
+            return
         time.sleep(0.05)
 
 

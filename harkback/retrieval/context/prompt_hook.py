@@ -2,16 +2,21 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from harkback.core.state import Core
 from harkback.errors import ModelError
 from harkback.indexes.text.analysis import query_terms
+from harkback.models import checked
 from harkback.models.lazy import result_by, started
 from harkback.models.loading import load_embedder, require_prepared
 from harkback.models.protocols import Embedder
-from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.models.spec import DEFAULT_EMBEDDER, JUDGE
 from harkback.retrieval.candidates.deadline import open_with_deadline
 from harkback.retrieval.context import judge
 from harkback.retrieval.context.build import Context, build_context
@@ -24,11 +29,13 @@ from harkback.storage.tables.imported import sessions_of_chat
 from harkback.storage.tables.records import first_record
 from harkback.storage.tables.sessions import find_session
 
+_Result = TypeVar("_Result")
+
 _MAX_TOKENS = 600
 _END_LENGTH = 400
 _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT = 3
-# What the second model needs to read the hits, once it has loaded.
-_SECONDS_TO_JUDGE = 0.1
+# How long past the search's deadline the second model may take to read the hits.
+_SECONDS_TO_JUDGE = 0.08
 
 # Tool output and the text beside tool calls are left for an agent's explicit searches.
 WORTH_SHOWING = Sql(
@@ -42,6 +49,45 @@ class PromptContext(NamedTuple):
     context: Context
     model_failure: ModelError | None
     """Why only keywords were used, if they were."""
+    judge_failure: ModelError | None
+    """Why the hits got no second opinion, if one was wanted."""
+
+
+class _DeadlineJudge:
+    """The second model, which loads and reads on other threads so that it can be given up on."""
+
+    name = JUDGE
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self.failure: ModelError | None = None
+        self.start_loading = functools.cache(lambda: started(_prepared_judge))
+
+    def loaded(self) -> Embedder:
+        self._model()
+        return self
+
+    @property
+    def dimensions(self) -> int:
+        return self._model().dimensions
+
+    def embed_documents(self, texts: list[str], /) -> ArrayLike:
+        model = self._model()
+        reading = started(lambda: checked.embed_documents(model, texts))
+        return self._result(reading, self._deadline + _SECONDS_TO_JUDGE)
+
+    def embed_query(self, text: str, /) -> ArrayLike:
+        return np.asarray(self.embed_documents([text])).ravel()
+
+    def _model(self) -> Embedder:
+        return self._result(self.start_loading(), self._deadline)
+
+    def _result(self, outcome: Future[_Result], deadline: float) -> _Result:
+        try:
+            return result_by(outcome, deadline, "It was too slow.")
+        except ModelError as error:
+            self.failure = error
+            raise
 
 
 def prompt_context(
@@ -59,19 +105,18 @@ def prompt_context(
     request = recall_request(_gist(prompt), {"prefix": prefixes, "mode": mode, "recent": recent})
     with core.reading() as (tx, space):
         conditions = (WORTH_SHOWING, *_outside_context_window(tx, space, chat_id))
+    if len(request.terms) <= _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT:
+        # An order such as "run the tests" has been given before, and matches itself best.
+        conditions += (Sql("r.kind != 'message' OR r.text != ?", (prompt,)),)
     request = replace(request, extra_conditions=conditions)
-    judging = functools.cache(lambda: started(_prepared_judge))
+    second = _DeadlineJudge(deadline)
     if not keywords_only and core.embedding.stored().name == DEFAULT_EMBEDDER:
-        judging()  # It loads while the store's own model does.
-
-    def load_judge() -> Embedder:
-        return result_by(judging(), deadline - _SECONDS_TO_JUDGE)
-
+        second.start_loading()  # While the store's own model does.
     embedder = DeadlineEmbedder(core.embedding, deadline)
     open_source = functools.partial(open_with_deadline, core, deadline)
     pipeline = Pipeline(core, open_source, embedder, lazy_reranker(None))
-    context = build_context(pipeline, request, load_judge, max_tokens=_MAX_TOKENS)
-    return PromptContext(context, embedder.failure)
+    context = build_context(pipeline, request, second.loaded, max_tokens=_MAX_TOKENS)
+    return PromptContext(context, embedder.failure, second.failure)
 
 
 def _prepared_judge() -> Embedder:

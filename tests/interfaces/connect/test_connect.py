@@ -11,9 +11,10 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from harkback import InvalidInputError, Store, project_prefix
+from harkback import InvalidInputError, ModelError, Store, project_prefix
 from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.connect.stores import store_argument
+from harkback.models.spec import JUDGE
 from tests.support import WordEmbedder, snapshot
 from tests.support.projects import PATIENT, Chat, command, context_in, environment, finished, git
 from tests.support.secrets import BODY
@@ -170,12 +171,28 @@ def test_what_the_client_writes_while_the_model_is_fetched_is_kept(connect, home
 
     def fetch(*_):
         write(state, '{"numStartups": 2}')
+        return []
 
-    monkeypatch.setattr("harkback.memory.hooks.prepare_model", fetch)
+    monkeypatch.setattr("harkback.memory.hooks.prepare_models", fetch)
     connect("claude-code", "--user")
     assert "mcp" in server_in(state)["args"]
     command("disconnect", "claude-code", "--user")
     assert state.read_text() == '{"numStartups": 2}'
+
+
+def test_the_second_model_is_fetched_only_for_the_default_embedder(connect, tmp_path, monkeypatch):
+    asked = []
+
+    def unreachable(spec):
+        asked.append(spec.name)
+        raise ModelError("There is no network.")
+
+    monkeypatch.setattr("harkback.memory.hooks.load_embedder", unreachable)
+    connect("claude-code")
+    assert asked == []
+    said = command("connect", "claude-code", "--store", tmp_path / "default").stderr
+    assert asked == [JUDGE]
+    assert "relevance is judged without it. There is no network." in said
 
 
 def test_a_remote_server_of_the_same_name_is_not_ours(connect, project):

@@ -185,6 +185,61 @@ def test_a_model_that_hangs_and_prints_costs_only_its_vectors(chat, project, fol
 
 
 @pytest.mark.parametrize(
+    ("judge", "says"),
+    [
+        ("judge.MODEL = ModelSpec('absent/judge')", "models fetch --embedder absent/judge"),
+        ("prompt_hook.load_embedder = hang", "too slow"),
+        ("prompt_hook.load_embedder = lambda _: Judge(embed_documents=hang)", "too slow"),
+        ("prompt_hook.load_embedder = lambda _: Judge(embed_documents=int)", "TypeError"),
+    ],
+    ids=["missing", "slow to load", "slow to read", "failing"],
+)
+def test_without_the_second_model_the_first_answers(chat, project, folder, judge, says):
+    with Store(folder) as store:
+        store.remember(FACT, session=project_prefix(project))
+    program = f"""
+        import functools, threading, types
+        from harkback.interfaces.cli import main
+        from harkback.models.spec import ModelSpec
+        from harkback.retrieval.context import judge, prompt_hook
+
+        def hang(_):
+            threading.Event().wait()
+
+        Judge = functools.partial(types.SimpleNamespace, name="judge", dimensions=384)
+        {judge}
+        # Only a model that hangs gets less time, so that a busy machine makes no other one late.
+        wait, cut = prompt_hook.result_by, {46 if "hang" in judge else 0}
+        prompt_hook.result_by = lambda outcome, deadline, late: wait(outcome, deadline - cut, late)
+        main()
+    """
+    line = [sys.executable, "-c", textwrap.dedent(program), "hook", "claude-code", *PATIENT]
+    event = chat.event("UserPromptSubmit", prompt="Which port is staging on?")
+    assert FACT in context_in(finished([*line, "--store", folder], json.dumps(event).encode()))
+    (message,) = logged(folder)
+    assert message.startswith("Relevance was judged without the second model")
+    assert says in message
+
+
+def test_a_follow_up_is_understood_from_the_transcript(chat, project, folder):
+    with Store(folder) as store:
+        for fact in (FACT, "Releases are cut on Tuesdays.", "Invoices are stored in cents."):
+            store.remember(fact, session=project_prefix(project))
+    later, prompt = Chat("later", project, folder), "How do I reach it?"
+    assert FACT not in later.send("UserPromptSubmit", prompt=prompt)
+    later.log.exchange("I need to query the staging database.", "Which table?")
+    assert FACT in later.send("UserPromptSubmit", prompt=prompt)
+
+
+@pytest.mark.parametrize("path", [None, ".", "~nobody-at-all/missing.jsonl"])
+def test_a_prompt_is_answered_without_its_transcript(chat, project, folder, path):
+    with Store(folder) as store:
+        store.remember(FACT, session=project_prefix(project))
+    prompt = "Which port is staging on?"
+    assert FACT in chat.send("UserPromptSubmit", prompt=prompt, transcript_path=path)
+
+
+@pytest.mark.parametrize(
     ("start", "patience", "deadline"),
     [(0.3, 1, 0.95), (0.45, 1, 0.95), (0.6, 1, 1.2), (4, 1, 5), (0.6, 3, 2.85)],
 )

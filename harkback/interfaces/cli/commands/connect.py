@@ -11,7 +11,6 @@ import click
 
 from harkback.core import validation
 from harkback.core.location import chosen_location
-from harkback.errors import ModelError
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
@@ -207,15 +206,11 @@ def _cautions(location: Path | str, folder: Path | None) -> list[str]:
 
 
 def _prepare(target: Target) -> list[str]:
-    """Create the store and fetch its model now, since a hook never downloads. Returns notes."""
+    """Create the store and fetch its models now, since a hook never downloads. Returns notes."""
     from harkback.memory import hooks
 
     with target.open() as store:
-        try:
-            hooks.prepare_models(store)
-        except ModelError as error:
-            return [f"Until the model loads, recall is by keyword only. {error}"]
-    return []
+        return hooks.prepare_models(store)
 
 
 def _carry_out(
