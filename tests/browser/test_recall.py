@@ -27,14 +27,23 @@ def test_hits_are_the_librarys_with_their_matches_and_explanations(visitor, libr
     visitor.tab_to(visitor.find("summary").first)
     visitor.press("Enter")
     expect(visitor.focused).to_contain_text(f"score {hits[0].score:.4f}")
-    keyword = hits[0].explanation.legs["keyword"]
-    cells = visitor.role("row", name="keyword").get_by_role("cell").all_text_contents()
-    assert cells[1:4] == [str(keyword.rank), f"BM25 {keyword.raw:.3f}", f"{keyword.match:.2f}"]
+    expect(visitor.focused).to_contain_text(f"Confidence {hits[0].confidence:.0%}")
+    shown, explanation = visitor.find(".explanation").first, hits[0].explanation
+    assert shown.get_by_role("listitem").all_text_contents() == explanation.reasons != []
+    keyword, vector = (leg.rank for leg in explanation.legs.values())
+    labels = shown.get_by_role("rowheader").all_text_contents()
+    assert labels[0] == f"For being #{keyword} by keyword and #{vector} by meaning"
+    assert labels[-1] == "Score, which decides the order"
+    cells = shown.get_by_role("cell").all_text_contents()
+    figures = [explanation.fused, *explanation.adjustments.values(), hits[0].score]
+    assert [float(cell.replace("\N{MINUS SIGN}", "-")) for cell in cells] == pytest.approx(
+        figures, abs=1e-4
+    )
 
     visitor.tab_to(visitor.role("radio", name="Hybrid"), "Shift+Tab")
     visitor.press("ArrowRight")
     assert len(visitor.texts) == 3
-    expect(visitor.find("summary").first).not_to_contain_text("vector")
+    expect(visitor.find(".explanation").first).not_to_contain_text("by meaning")
     visitor.press("Tab")
     visitor.type("bob/")
     visitor.press("Enter")
