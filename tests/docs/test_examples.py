@@ -15,8 +15,10 @@ from harkback.interfaces.cli.app import harkback as command_line
 from tests.docs.pages import PAGES, TUTORIAL, code_blocks, name, read
 from tests.support import MULTILINGUAL
 
-# Ids, the digest in a project's prefix, and times.
-VARYING = re.compile(r"\b[0-9a-f]{16}\b|(?<=-)[0-9a-f]{8}\b|\d{4}-\d\d-\d\d( \d\d:\d\d)?")
+# Ids, the digest in a project's prefix, times, and confidences, which differ between processors.
+VARYING = re.compile(
+    r"\b[0-9a-f]{16}\b|(?<=-)[0-9a-f]{8}\b|\d{4}-\d\d-\d\d( \d\d:\d\d)?|(?<=confidence )[01]\.\d\d"
+)
 
 
 def examples(page):

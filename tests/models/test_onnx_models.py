@@ -12,7 +12,7 @@ import pytest
 from harkback import Store
 from harkback.models import checkpoint
 from harkback.models.loading import load_embedder
-from harkback.models.spec import DEFAULT_EMBEDDER, ModelSpec
+from harkback.models.spec import DEFAULT_EMBEDDER, JUDGE, ModelSpec
 from tests.support import MULTILINGUAL, output_of, python, texts
 
 FACTS = {
@@ -118,6 +118,10 @@ def test_two_first_uses_at_once_prepare_one_model_then_need_no_network(tmp_path,
             output_of(python(USE_THE_MODELS, tmp_path / store, "rerank", env=offline | models))
         )
         assert (later["notes"], later["loaded"], later["pending_vectors"]) == ([], [], 0)
+    assert fetched["judge"].startswith(f"{JUDGE}@")
+    arguments = ["context", "peanuts", "--json", "--store", tmp_path / "new"]
+    block = json.loads(output_of(python(fetch, *arguments, env=offline | models)))
+    assert ("peanuts" in block["text"], block["notes"]) == (True, [])
     assert requests == []
 
 

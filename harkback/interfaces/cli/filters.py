@@ -56,3 +56,16 @@ mode_option = click.option(
     show_default=True,
     help="Search by keyword, by meaning (vector), or both.",
 )
+recent_option = click.option(
+    "--recent",
+    metavar="TEXT",
+    multiple=True,
+    callback=lambda _context, _option, texts: [{"text": text} for text in texts],
+    help="An earlier message, used if QUERY cannot stand alone. Repeat it, oldest first.",
+)
+confidence_option = click.option(
+    "--min-confidence",
+    type=float,
+    default=0.0,
+    help="Leave out the hits with a lower confidence, from 0 to 1.",
+)

@@ -59,9 +59,12 @@ def print_hits(hits: Sequence[Hit]) -> None:
             click.echo("\t".join(map(one_line, cells)))
         if hit.explanation:
             print_explanation(hit.explanation)
+            click.secho(f"    score   {hit.score:.4f}  confidence {hit.confidence:.2f}", fg="cyan")
 
 
 def print_explanation(explanation: Explanation) -> None:
+    for reason in explanation.reasons:
+        click.secho(f"    {reason}", fg="cyan")
     for name, leg in explanation.legs.items():
         rank = f"rank {leg.rank}" if leg.rank else "unranked"
         raw = "no vector" if leg.raw is None else f"{_RAW_NAMES[name]} {leg.raw:.3f}"
@@ -74,7 +77,7 @@ def print_explanation(explanation: Explanation) -> None:
 def print_hit(rank: int, hit: Hit) -> None:
     heading = click.style(f"{rank:>2}. {one_line(speaker(hit))}", bold=True)
     place = f"  {one_line(hit.session)}  {hit.at:%Y-%m-%d %H:%M} UTC  {hit.id}"
-    click.echo(heading + click.style(place, dim=True))
+    click.echo(heading + click.style(f"{place}  confidence {hit.confidence:.2f}", dim=True))
     text = one_line(hit.snippet)
     width = min(shutil.get_terminal_size().columns, 100)
     click.echo(textwrap.fill(text, width, initial_indent="    ", subsequent_indent="    "))

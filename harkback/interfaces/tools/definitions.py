@@ -69,8 +69,8 @@ TOOLS = (
         description="Search long-term memory: past conversations, saved memories and notes. Use it "
         "before answering anything that may depend on earlier sessions, decisions or the user's "
         "preferences. It matches meaning and exact words, such as names, paths and error codes. "
-        "Returns the closest records, best first, with ids and dates. They may be unrelated, and "
-        "where they disagree the newer usually holds.",
+        "Returns the closest records, best first, with ids, dates and a confidence from 0 to 1. "
+        "A low one is a guess. Where they disagree the newer usually holds.",
         run=handlers.recall,
         required={"query": _text('A question or a few words. "Last week" or "in May" work too.')},
         optional={

@@ -41,7 +41,7 @@ def recall(
         left = len(hits) - count
         return [f"{left} weaker hits did not fit. Narrow the query." if left else "", *notes]
 
-    entries = [rendering.excerpt(hit, _full_text(hit), _HIT_LENGTH, hit.snippet) for hit in hits]
+    entries = [rendering.excerpt(hit, _full_text(hit), _HIT_LENGTH) for hit in hits]
     return rendering.as_many_as_fit(entries, binding.max_tokens, after)
 
 

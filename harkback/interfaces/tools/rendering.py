@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from harkback.core.results import Record
+from harkback import Hit, Record
 from harkback.core.tokens import estimate_tokens, fitted
 from harkback.retrieval.context import render
 
@@ -23,11 +23,13 @@ def entry(record: Record, text: str, remark: str = "") -> Entry:
     return Entry(f"{heading} ({remark}):" if remark else f"{heading}:", text, record.session)
 
 
-def excerpt(record: Record, text: str, length: int, cut: str | None = None) -> Entry:
-    """Show all of a short `text`. Of a long one, show `cut` or its start, and its length."""
-    if len(text) <= length:
-        return entry(record, text)
-    return entry(record, cut or f"{text[:length]}…", f"part of {len(text):,} characters")
+def excerpt(record: Record, text: str, length: int) -> Entry:
+    """Show all of a short `text`. Of a long one, show its length, and its snippet or start."""
+    remarks = [f"confidence {record.confidence:.2f}"] if isinstance(record, Hit) else []
+    if len(text) > length:
+        remarks.append(f"part of {len(text):,} characters")
+        text = (isinstance(record, Hit) and record.snippet) or f"{text[:length]}…"
+    return entry(record, text, ", ".join(remarks))
 
 
 def block(entries: Sequence[Entry], *after: str) -> str:

@@ -143,6 +143,7 @@ def test_a_terminal_gets_a_layout_that_stored_text_cannot_control(filled):
     os.close(reader)
     assert b"\x1b[1m 1. user" in screen
     assert b"keyword rank 1" in screen
+    assert b"  confidence 0." in screen.splitlines()[0]
     assert b"\x1b[31m" not in screen
     assert b"\x07" not in screen
 
@@ -155,6 +156,26 @@ def test_context_and_why(filled):
     assert said == "scope: Its session is not under 'bob'.\n"
 
 
+def test_explanations_begin_with_their_reasons(filled):
+    with Store(filled) as store:
+        (hit,) = store.recall("peanuts", prefix="bob", explain=True)
+    options, reasons = ["-p", "bob", "--store", filled], hit.explanation.reasons
+    recalled = harkback("recall", "peanuts", "--explain", *options)
+    for output in (recalled, harkback("why", "peanuts", hit.id, *options)):
+        lines = [line.strip() for line in output.splitlines()[1:]]
+        assert lines[: len(reasons)] == reasons != []
+    assert recalled.endswith(f"confidence {hit.confidence:.2f}\n")
+
+
+@pytest.mark.parametrize("command", [["recall"], ["sessions", "search"]], ids=" ".join)
+def test_a_follow_up_and_a_least_confidence(filled, command):
+    alone = [*command, "and hers?", "--mode", "keyword", "-p", "alice", "--store", filled]
+    recent = ["--recent", "Who has an allergy to peanuts?", "--recent", "Bob has none."]
+    assert "allergic" not in harkback(*alone)
+    assert "allergic" in harkback(*alone, *recent)
+    assert "allergic" not in harkback(*alone, *recent, "--min-confidence", 1)
+
+
 @pytest.mark.parametrize(
     ("arguments", "stdin", "says"),
     [
@@ -164,6 +185,8 @@ def test_context_and_why(filled):
         (["add", "x", "--metadata", "{oops"], b"", "KEY=TEXT"),
         (["add", "-"], b"caf\xe9", "byte 3"),
         (["recall", "x", "-k", "0"], b"", "1 to 1,000"),
+        (["recall", "x", "--min-confidence", "80"], b"", "0 to 1"),
+        (["context", "x", "--recent", " "], b"", "recent[0]"),
         (["recall", "x", "--prefix", ""], b"", "blank"),
         (["reindex", "--embedder", "not a model"], b"", "does not name a model"),
     ],

@@ -79,6 +79,32 @@ def test_recall_returns_what_json_prints(api, library):
     assert api("stats") == library.stats().to_dict()
 
 
+def test_a_follow_up_takes_the_recent_messages_and_a_least_confidence(api, library):
+    plumber = library.session("house").add("Our plumber is Marek, on 555 0134")
+    alone = {"query": "And his number?", "mode": "keyword"}
+    asked = alone | {
+        "recent": [{"text": "Ring the plumber"}, {"role": "assistant", "text": "Now?"}]
+    }
+    assert api("recall", **alone)["hits"] == []
+    assert texts(api("recall", **asked)["hits"]) == [plumber.text]
+    assert api("context", **asked, min_relevance=0)["ids"] == [plumber.id]
+    assert api("why", **asked, id=plumber.id)["stage"] == "returned"
+    assert len(api("sessions/search", **asked)["sessions"]) == 1
+    assert api("recall", **asked, min_confidence=1)["hits"] == []
+    assert api("why", **asked, id=plumber.id, min_confidence=1)["stage"] == "low_confidence"
+    assert "min_confidence" in api("recall", 422, **alone, min_confidence=80)
+    assert "recent[0]" in api("recall", 422, **alone, recent=[{"text": "x", "role": "boss"}])
+
+
+def test_confidence_reasons_and_recent_messages_are_typed(api):
+    schemas = api.get("/openapi.json").json()["components"]["schemas"]
+    assert schemas["Hit"]["properties"]["confidence"]["type"] == "number"
+    assert schemas["Explanation"]["properties"]["reasons"]["items"] == {"type": "string"}
+    asked = schemas["RecallRequest"]["properties"]
+    assert asked["recent"]["anyOf"][0]["items"]["$ref"].endswith("/NewMessage")
+    assert (asked["min_confidence"]["minimum"], asked["min_confidence"]["maximum"]) == (0, 1)
+
+
 def test_history_comes_in_pages(api):
     before, id = api("mark")["as_of"], api("remember", text="one")["id"]
     then = api("memories/update", id=id, text="two")["stored_at"]

@@ -60,7 +60,9 @@ def test_a_memory_is_saved_recalled_corrected_and_forgotten(store, tools):
     (id,) = ids(ok(tools, "remember", text="We deploy on Tuesdays", type="fact"))
     day = store.get(id).at.date()
     found = ok(tools, "recall", query="when do we deploy?")
-    assert f"Session work/app\n[{id}] {day} memory/fact:\n> We deploy on Tuesdays" in found
+    confidence = store.recall("when do we deploy?")[0].confidence
+    heading = f"[{id}] {day} memory/fact (confidence {confidence:.2f}):"
+    assert f"Session work/app\n{heading}\n> We deploy on Tuesdays" in found
     assert "Already" in ok(tools, "remember", text="We deploy on Tuesdays")
 
     ok(tools, "update_memory", id=id, text="We deploy on Fridays")

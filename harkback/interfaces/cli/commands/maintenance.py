@@ -11,7 +11,7 @@ from harkback.interfaces.cli.options import Target, json_option, pass_store, pas
 from harkback.interfaces.cli.render import print_fields, print_json, progress_bar
 from harkback.models.cache import models_folder
 from harkback.models.loading import fetch_model
-from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, ModelSpec
+from harkback.models.spec import DEFAULT_EMBEDDER, DEFAULT_RERANKER, JUDGE, ModelSpec
 
 _MODEL = "A Hugging Face name, with @REVISION if you like; a folder; or openai:MODEL@URL."
 _RERANKER = "A Hugging Face name, with @REVISION if you like, or a folder."
@@ -83,9 +83,12 @@ def fetch(embedder: str, reranker: str, as_json: bool) -> None:
     """Download and prepare the models, so that later commands need no network.
 
     They go to $HARKBACK_MODELS, else your cache folder. One that is damaged there is rebuilt.
+    The default embedder comes with the judge, a second model that `context` and the hooks use.
     """
     fields = {"folder": str(models_folder())}
     specs = {"embedder": ModelSpec.parse(embedder), "reranker": ModelSpec.parse(reranker)}
+    if specs["embedder"].name == DEFAULT_EMBEDDER:
+        specs["judge"] = ModelSpec(JUDGE)
     for purpose, spec in specs.items():
         revision = fetch_model(spec, scorer=purpose == "reranker")
         fields[purpose] = f"{spec.name}@{revision}" if revision else spec.name

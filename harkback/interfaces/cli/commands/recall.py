@@ -22,6 +22,7 @@ _k_option = click.option("-k", type=int, default=10, show_default=True, help="Ho
 _search_options = together(
     filters.scope_options,
     filters.mode_option,
+    filters.recent_option,
     click.option("--rerank", is_flag=True, help="Reorder the best hits with the cross-encoder."),
     click.option("--reranker", metavar="MODEL", help="Rerank with this cross-encoder instead."),
     filters.kind_option,
@@ -36,12 +37,14 @@ _search_options = together(
 @harkback.command(cls=TextCommand)
 @click.argument("query")
 @_k_option
-@click.option("--explain", is_flag=True, help="Show each hit's rank per leg and every boost.")
+@filters.confidence_option
+@click.option("--explain", is_flag=True, help="Say what put each hit where it is.")
 @_search_options
 def recall(target: Target, query: str, as_json: bool, **options: Any) -> None:
     """Find the messages and memories that best answer QUERY.
 
     In a pipe, each hit is one line of tab-separated id, score, time, session, speaker and snippet.
+    --explain and --json add its confidence.
 
     \b
       harkback recall "what can't she eat?" --prefix alice -k 5
@@ -84,6 +87,7 @@ def context(target: Target, query: str, as_json: bool, **options: Any) -> None:
 @click.argument("query")
 @click.argument("id")
 @_k_option
+@filters.confidence_option
 @_search_options
 def why(target: Target, query: str, id: str, as_json: bool, **options: Any) -> None:
     """Explain why a recall of QUERY with these options does or does not return the record ID."""

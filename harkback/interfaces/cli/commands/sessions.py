@@ -59,7 +59,9 @@ def get(store: Store, name: str, as_of: str | None, as_json: bool) -> None:
 @sessions.command(cls=TextCommand)
 @click.argument("query")
 @click.option("-k", type=int, default=10, show_default=True, help="How many sessions.")
+@filters.confidence_option
 @filters.mode_option
+@filters.recent_option
 @filters.prefix_option
 @filters.role_option
 @filters.filter_options

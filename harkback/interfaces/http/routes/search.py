@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from harkback import Diagnosis, Hit, Ranking
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
+from harkback.interfaces.http.routes.messages import NewMessages
 from harkback.retrieval.snippets import Span, matches
 
 search = Group("recall", "/v1")
+
+_Confidence = Annotated[float, Field(json_schema_extra={"minimum": 0, "maximum": 1})]
 
 
 @args.with_fields(**{switch.name: (switch.type, switch.default) for switch in fields(Ranking)})
@@ -23,13 +28,21 @@ class Search(args.Selection):
     now: args.Moment | None = None
     """What phrases such as "last week" are relative to."""
     ranking: RankingSwitches | None = None
+    recent: NewMessages | None = None
+    """The last few messages, oldest first. They are used if the query cannot stand alone."""
 
     def given(self, *leave_out: str) -> dict[str, Any]:
         ranking = self.ranking and Ranking(**self.ranking.given())
-        return super().given(*leave_out) | {"ranking": ranking}
+        recent = self.recent and [message.given() for message in self.recent]
+        return super().given(*leave_out) | {"ranking": ranking, "recent": recent}
 
 
-class Recall(Search):
+class SearchForHits(Search):
+    min_confidence: _Confidence = 0.0
+    """Leave out the hits whose `confidence` is lower."""
+
+
+class Recall(SearchForHits):
     k: args.HitCount = 10
     rerank: bool = False
     explain: bool = False
@@ -44,7 +57,7 @@ class BuildContext(Search):
     rerank: bool = False
 
 
-class Why(Search):
+class Why(SearchForHits):
     id: str
     k: args.HitCount = 10
     rerank: bool = False

@@ -6,7 +6,7 @@ from harkback import Counts, Receipt, SessionHit, SessionInfo
 from harkback.core import validation
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
-from harkback.interfaces.http.routes.search import Search
+from harkback.interfaces.http.routes.search import SearchForHits
 from harkback.memory import listing
 from harkback.memory.listing import Branch
 
@@ -66,7 +66,7 @@ class Tree(args.Past, args.Paged):
     """The branch to open. By default, the top of the tree."""
 
 
-class SearchSessions(Search):
+class SearchSessions(SearchForHits):
     k: args.HitCount = 10
 
 
