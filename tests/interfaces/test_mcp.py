@@ -37,7 +37,7 @@ WITH_AWKWARD_MODEL = """
     def load(spec):
         print("loading")
         ThreadPoolExecutor().submit(download).result()  # As the hub's client does.
-        return Noisy(spec.name, synonyms={"drink": "oolong"})
+        return Noisy(spec.name, dimensions=384, synonyms={"drink": "oolong"})
 
     embedding.load_embedder, lazy.PATIENCE_SECONDS = load, 0.2
     main()

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harkback import ConflictError, InvalidInputError, NotFoundError
+from harkback import ConflictError, InvalidInputError, NotFoundError, Ranking
 from tests.support import texts
 from tests.support.stores import erase, fill, reopen
 
@@ -168,7 +168,8 @@ def test_search_gives_each_session_once_even_behind_a_long_one(any_store):
     any_store.session("short").add("Filler words. " * 40 + "I once rented a kayak in Oslo.")
     any_store.session("neither").add("Nothing of the sort")
     any_store.sessions.set("titled", title="Kayaks to buy")
-    found = any_store.sessions.search("kayak", k=3, mode="keyword")
+    # By keywords alone, every message of the long session is ahead of the short one's.
+    found = any_store.sessions.search("kayak", k=3, mode="keyword", ranking=Ranking.plain())
     assert names(hit.session for hit in found) == ["titled", "long", "short"]
     assert [len(hit.hits) for hit in found] == [0, 3, 1]
     assert found[0].snippet == "Kayaks to buy"

@@ -215,8 +215,9 @@ def test_writers_that_wait_hold_up_no_reader(folder):
 
     class Stuck(WordEmbedder):
         def embed_documents(self, texts):
-            waiting.append(texts)
-            release.wait(60)
+            if "word" in texts:  # The first recall embeds a few texts of its own.
+                waiting.append(texts)
+                release.wait(60)
             return super().embed_documents(texts)
 
     with Service(folder, Stuck).running() as service, ThreadPoolExecutor(12) as pool:
