@@ -33,7 +33,7 @@ class Search(args.Selection):
 
     def given(self, *leave_out: str) -> dict[str, Any]:
         ranking = self.ranking and Ranking(**self.ranking.given())
-        recent = self.recent and [message.given() for message in self.recent]
+        recent = [message.given() for message in self.recent or ()]
         return super().given(*leave_out) | {"ranking": ranking, "recent": recent}
 
 
