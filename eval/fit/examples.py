@@ -29,7 +29,7 @@ from harkback.retrieval.query.follow_ups import joined, needs_recent
 from harkback.retrieval.ranking.first_stage import FirstStage
 from harkback.retrieval.ranking.fitted import checked_for_replacements
 from harkback.retrieval.ranking.replacements import pairs
-from harkback.retrieval.ranking.shortlist import Shortlist, shortlist
+from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import ranking_inputs
 from harkback.retrieval.request import LoadOptions, RecallOptions, Request, recall_request
 from harkback.storage import Transaction
@@ -124,7 +124,7 @@ def _each_shortlist(
         with case.pipeline.gather(request) as (tx, _, candidates, result):
             if not candidates.eligible.any():
                 continue
-            short = shortlist(FirstStage(candidates, result.request))
+            short = Shortlist(FirstStage(candidates, result.request))
             if len(short.rows) and (made := example(short, _turns(tx, case, short))):
                 yield made
 

@@ -1,7 +1,8 @@
 """Fit the three networks in turn. The later two learn from what the first one ranks."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,13 +19,13 @@ from eval.fit.examples import (
     replacement_examples,
 )
 from eval.fit.sources import Source
-from eval.fit.training import Arrays, Example, Examples, Recipe, calibration, ensemble, merged
+from eval.fit.training import FOLDS, Arrays, Example, Examples, Recipe, calibration, ensemble, merged
 from harkback.models.spec import DEFAULT_EMBEDDER, JUDGE
 from harkback.retrieval import networks
 from harkback.retrieval.query.centre import centre_of
 
 RECIPES: dict[networks.Purpose, Recipe] = {
-    "ranking": Recipe(hidden=24, steps=700, probes={"content": 4, "prompt": 2}, listwise=2),
+    "ranking": Recipe(24, 700, {"content": 6, "prompt": 3}, listwise=2, probe_decay=1.2),
     "replacement": Recipe(hidden=12, steps=400, probes={"old": 1, "new": 2}, listwise=0.5),
     "judge": Recipe(hidden=8, steps=400, probes={}, listwise=0.5),
 }
@@ -70,16 +71,14 @@ def collect(
     by_fold: dict[int, Arrays],
 ) -> Examples:
     """Read each case with the networks that never saw it, as a new user's query would be."""
-    examples, shipped = [], networks.FILE
-    with TemporaryDirectory() as folder, np.load(shipped) as arrays:
-        for fold, its_arrays in by_fold.items():
-            np.savez(Path(folder, f"{fold}.npz"), allow_pickle=False, **{**arrays, **its_arrays})
-        try:
-            for case in cases(source, cache):
-                _use(Path(folder, f"{case.fold}.npz") if by_fold else shipped)
-                examples += read(case)
-        finally:
-            _use(shipped)
+    examples: list[Example] = []
+    with TemporaryDirectory() as folder, np.load(networks.FILE) as shipped:
+        files = [Path(folder, f"{fold}.npz") for fold in range(FOLDS)]
+        for fold, file in enumerate(files):
+            np.savez(file, allow_pickle=False, **{**shipped, **by_fold.get(fold, {})})
+        for fold, its_cases in itertools.groupby(cases(source, cache), lambda case: case.fold):
+            with using(files[fold]):
+                examples += (example for case in its_cases for example in read(case))
     return Examples(source, examples)
 
 
@@ -87,7 +86,13 @@ def named(purpose: networks.Purpose, arrays: Arrays) -> Arrays:
     return {f"{purpose}/{name}": array for name, array in arrays.items()}
 
 
-def _use(file: Path) -> None:
-    if file != networks.FILE:
-        networks.FILE = file
+@contextmanager
+def using(file: Path) -> Iterator[None]:
+    """Rank with the networks in this file, in the whole process."""
+    shipped, networks.FILE = networks.FILE, file
+    networks.network.cache_clear()
+    try:
+        yield
+    finally:
+        networks.FILE = shipped
         networks.network.cache_clear()

@@ -11,6 +11,7 @@ from harkback.evaluation.datasets.beir import load_beir
 from harkback.evaluation.datasets.catalogue import find_sets, load_set
 from harkback.evaluation.datasets.everyday import load_everyday
 from harkback.indexes.text.analysis import query_terms
+from harkback.indexes.text.english import STOP_WORDS
 from harkback.models.spec import DEFAULT_EMBEDDER
 
 OWN_SCOPES = Path(__file__).with_name("scopes")
@@ -18,14 +19,15 @@ _SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The scopes to fit on, and the questions that each training step draws from them.
 _PUBLIC = {
-    "locomo": (slice(5), 14),
-    "beam": (slice(5), 4),
-    "longmemeval": (slice(30), 2),
+    "locomo": (slice(5), 18),
+    "beam": (slice(10), 8),
+    "longmemeval": (slice(30), 3),
     "memora": (slice(3, 8), 2),
     "prefeval": (slice(8), 1),
 }
 _SCIFACT_QUERIES = 400
 _TINY_SIZES = (1, 2, 4, 8, 16, 32)
+_LOOKUP_FORMS = ("what did we say about {}?", "anything on {}", "find the message with {}")
 _SWITCHES = ("neighbours", "sessions", "roles", "authors", "dates", "exact", "repeats")
 
 
@@ -70,7 +72,7 @@ def _varied(scope: Scope) -> Scope:
     """Ask with a leg or some switches off, and add searches for records by their own words."""
     draw = random.Random(scope.turns[0].text)
     questions = []
-    for question in [*scope.questions, *_lookups(scope, draw, 24)]:
+    for question in [*scope.questions, *_lookups(scope, draw, len(scope.turns) // 5)]:
         share_off = draw.choice([0, 0, 0, 0.2, 0.6, 1])
         arguments = {
             "mode": draw.choice(["hybrid", "hybrid", "keyword", "vector"]),
@@ -81,20 +83,25 @@ def _varied(scope: Scope) -> Scope:
 
 
 def _lookups(scope: Scope, draw: random.Random, count: int) -> Iterator[Question]:
-    """Search by a few words of a record, as agents do. Every record with them all is a hit."""
-    turns = scope.turns
-    terms = [set(query_terms(turn.text)) for turn in turns]
+    """Search by a few words of a record, as agents do, and now and then by its date too."""
+    turns = [(t, s.at, set(query_terms(t.text))) for s in scope.sessions for t in s.turns]
     for number in range(count):
-        words = draw.choice(turns).text.split()[:200]
-        if draw.random() < 0.8:
-            words = [
-                w.strip(".,!?") for w in words if len(w) > 3 and query_terms(f"{w} x") != ["x"]
-            ]
+        turn, at, _ = draw.choice(turns)
+        words = turn.text.split()[:200]
+        if draw.random() < 0.85:
+            words = [w.strip(".,!?") for w in words if w[3:] and w.lower() not in STOP_WORDS]
             start = draw.randrange(max(len(words), 1))
             words = words[start : start + draw.choice([1, 1, 2, 2, 3, 4])]
-        if asked := set(query_terms(query := " ".join(words[:25]))):
-            gold = {t.id: 1 for t, held in zip(turns, terms, strict=True) if asked <= held}
-            yield Question(f"lookup:{number}", query, "lookup", {"record": gold})
+        asked = set(query_terms(query := " ".join(words[:25])))
+        gold = {each.id: when for each, when, held in turns if asked <= held}
+        if len(gold) > 2 and draw.random() < 0.7:
+            form = draw.choice(["in %B %Y", "on %d %B %Y"])
+            query += f" {at:{form}}"
+            gold = {id: when for id, when in gold.items() if f"{when:{form}}" == f"{at:{form}}"}
+        elif draw.random() < 0.3:
+            query = draw.choice(_LOOKUP_FORMS).format(query)
+        if asked:
+            yield Question(f"lookup:{number}", query, "lookup", {"record": dict.fromkeys(gold, 1)})
 
 
 def _tiny(scope: Scope) -> Iterator[Scope]:
@@ -123,5 +130,5 @@ def _tiny(scope: Scope) -> Iterator[Scope]:
             if found or draw.random() < 0.2:
                 questions.append(replace(question, gold={"record": dict.fromkeys(found, 1)}))
         tiny = replace(scope, sessions=sessions, questions=questions)
-        lookups = _varied(replace(tiny, questions=[])).questions[:3]
+        lookups = _lookups(tiny, draw, 3)
         yield replace(tiny, questions=[*questions, *lookups])

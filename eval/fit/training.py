@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from eval.fit.sources import Source
-from harkback.retrieval.networks import Array, Inputs
+from harkback.retrieval.networks import Array, Inputs, Signals
 
 # Each member of an ensemble leaves out one fold, on which it then gives honest predictions.
 FOLDS = 4
@@ -46,7 +46,7 @@ class Examples:
         self.categories = np.array([example.category for example in examples])
         self.folds = np.array([example.fold for example in examples])
         self.gold = np.array([example.gold for example in examples])
-        self.names = sorted({name for example in examples for name in example.inputs.signals})
+        self.names = sorted({name for example in examples for name in _flat(example.inputs)})
         shape = len(examples), max(example.inputs.size for example in examples)
         column = {name: number for number, name in enumerate(self.names)}
         self.signals = np.zeros((*shape, len(self.names)), np.float32)
@@ -56,7 +56,7 @@ class Examples:
         for number, example in enumerate(examples):
             items = number, slice(example.inputs.size)
             self.labels[items], self.present[items] = example.labels, True
-            for name, values in example.inputs.signals.items():
+            for name, values in _flat(example.inputs).items():
                 self.signals[(*items, column[name])] = values
             for name, vectors in example.inputs.vectors.items():
                 found = [rows.setdefault(vector.tobytes(), len(rows) + 1) for vector in vectors]
@@ -71,6 +71,11 @@ class Examples:
         table = np.zeros((len(chosen), self.labels.shape[1], len(names)), np.float32)
         table[..., np.searchsorted(names, self.names)] = self.signals[chosen]
         return table
+
+
+def _flat(inputs: Inputs) -> Signals:
+    groups = inputs.signals.items()
+    return {f"{group}.{name}": each[name] for group, each in groups for name in each}
 
 
 class Member:

@@ -1,7 +1,7 @@
 """The small fitted networks of ranking, which `python -m eval.fit` writes to `networks.npz`."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,8 @@ from harkback.indexes.vector.cosine import products
 
 FILE = Path(__file__).with_name("networks.npz")
 Array = NDArray[np.float32]
+Signals = dict[str, ArrayLike]
+"""By name, a number for every item or one for all."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Inputs:
     """What a network reads about `size` items. Whatever is left out counts as zero."""
 
     size: int
-    signals: dict[str, ArrayLike]
-    """Each has a number for every item, or one for all. A name starts with its group and a dot."""
+    signals: dict[str, Signals]
+    """In groups. A network's names are those of the group and the signal, joined by a dot."""
     vectors: dict[str, Array] = field(default_factory=dict)
     """Vectors of the default embedder less its centre: a row for every item, or one for all."""
 
@@ -31,7 +33,9 @@ class Network:
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.names: list[str] = arrays["names"].tolist()
-        self._row = {name: row for row, name in enumerate(self.names)}
+        self._rows: dict[str, dict[str, int]] = {}
+        for row, (group, _, name) in enumerate(name.partition(".") for name in self.names):
+            self._rows.setdefault(group, {})[name] = row
         self._probes = {
             name.removeprefix("probes."): probes.astype(np.float32)
             for name, probes in arrays.items()
@@ -43,11 +47,13 @@ class Network:
     def table(self, inputs: Inputs) -> Array:
         """Return a row for each item, and a column for each of `names`."""
         columns = np.zeros((len(self.names), inputs.size), np.float32)
-        for name, values in inputs.signals.items():
-            if name in self._row:  # A new signal is not read until the next fit.
-                columns[self._row[name]] = values
+        for group, signals in inputs.signals.items():
+            rows = self._rows.get(group, {})
+            for name, values in signals.items():
+                if name in rows:  # A new signal is not read until the next fit.
+                    columns[rows[name]] = values
         for name, vectors in inputs.vectors.items():
-            first, probes = self._row[f"{name}.0"], self._probes[name]
+            first, probes = self._rows[name]["0"], self._probes[name]
             columns[first : first + probes.shape[1]] = products(vectors, probes).T
         return columns.T
 
@@ -59,12 +65,13 @@ class Network:
     def chances(self, inputs: Inputs) -> NDArray[np.float64]:
         return probability(self.log_odds(self.table(inputs)))
 
-    def contributions(self, table: Array, groups: Mapping[str, Sequence[str]]) -> dict[str, Array]:
-        """Return what the items' log odds lose if some groups of signals take their mean values."""
+    def contributions(self, table: Array, groups: Iterable[str]) -> dict[str, Array]:
+        """Return what the items' log odds lose if a group of signals takes its mean values."""
         log_odds, mean, lost = self.log_odds(table), table.mean(axis=0), {}
-        for label, members in groups.items():
-            columns = [name.partition(".")[0] in members for name in self.names]
-            lost[label] = log_odds - self.log_odds(np.where(columns, mean, table))
+        for group in groups:
+            columns, without = list(self._rows[group].values()), table.copy()
+            without[:, columns] = mean[columns]
+            lost[group] = log_odds - self.log_odds(without)
         return lost
 
 
@@ -89,7 +96,8 @@ def default_centre() -> Array:
 
 
 def probability(log_odds: ArrayLike) -> NDArray[np.float64]:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=np.float64)))
+    chances: NDArray[np.float64] = 1 / (1 + np.exp(-np.maximum(log_odds, -30, dtype=np.float64)))
+    return chances
 
 
 def to_log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:

@@ -91,6 +91,8 @@ class Mean(NamedTuple):
 
     vector: NDArray[np.float32] = np.empty(0, np.float32)
     products: Floats = np.empty(0)
+    square: float = 0.0
+    """Its product with itself."""
 
 
 class Pool:
@@ -139,7 +141,7 @@ class Pool:
         if self.vectors is None:
             return Mean()
         vector = sample.mean(axis=0) if len(sample) else np.zeros_like(self.vectors[0])
-        return Mean(vector, cosines(self.vectors, vector))
+        return Mean(vector, cosines(self.vectors, vector), float(vector @ vector))
 
     def add(self, tx: Transaction, versions: Iterable[int]) -> None:
         """Load these versions, or mark them current again if they are here already."""

@@ -34,7 +34,8 @@ class Scope:
         return [hit.record.text for hit in self.search(query, **options).ranked]
 
     def exact(self, query):
-        return {hit.record.text for hit in self.search(query).ranked if hit.is_exact_match}
+        hits = self.search(query).ranked
+        return {hit.record.text for hit in hits if "exact" in hit.explanation.adjustments}
 
     def corrected(self, query, **options):
         corrections = self.search(query, **options).request.corrections

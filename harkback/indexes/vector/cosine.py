@@ -1,5 +1,7 @@
 """Exact vector search, by a scan in memory."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,3 +20,16 @@ def products(rows: NDArray[np.float32], columns: NDArray[np.float32]) -> NDArray
     """Return `rows @ columns`, in blocks too small for BLAS to wake its threads."""
     step = max(_ONE_THREAD // max(columns.size, 1), 1)
     return np.concatenate([rows[at : at + step] @ columns for at in range(0, len(rows), step)])
+
+
+def centred_cosines(
+    raw: NDArray[Any], first: NDArray[Any] | float, second: NDArray[Any], square: float
+) -> NDArray[Any]:
+    """Return the cosines of unit vectors once a point is subtracted from both.
+
+    `raw` are their own cosines, `first` and `second` their products with the point, and `square`
+    its product with itself. Expanding the formula spares a pass over the vectors.
+    """
+    lengths = (1 + square - 2 * first) * (1 + square - 2 * second)
+    centred: NDArray[Any] = (raw - second + (square - first)) / np.sqrt(np.maximum(lengths, 1e-6))
+    return centred

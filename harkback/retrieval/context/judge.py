@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from harkback.core.embedding import Embedding
 from harkback.core.tokens import estimate_tokens
@@ -18,7 +17,7 @@ from harkback.models.lazy import BackgroundLoader, Lazy
 from harkback.models.loading import load_embedder
 from harkback.models.protocols import Embedder
 from harkback.models.spec import JUDGE, ModelSpec
-from harkback.retrieval.networks import Inputs, network, probability, to_log_odds
+from harkback.retrieval.networks import Inputs, Signals, network, to_log_odds
 from harkback.retrieval.query.wording import asks_for_several
 from harkback.retrieval.ranking.signals import query_signals
 from harkback.retrieval.request import Request
@@ -74,23 +73,25 @@ def judge_inputs(hits: Sequence[RankedRecord], embedder: Embedder) -> Inputs:
         total = own.sum(axis=0)
         likest[number] = cosines(own, query).max()
         whole[number] = total @ query / max(float(np.linalg.norm(total)), 1e-6)
-    signals: dict[str, ArrayLike] = {
-        "judge.read": np.arange(len(hits)) < len(read),
-        "judge.sentence": likest,
-        "judge.best_sentence": likest.max(),
-        "judge.whole": whole,
-        "judge.best_whole": whole.max(),
-        "judge.mean": likest[: len(read)].mean(),
-        "hit.machine": [hit.record.role not in ("user", None) for hit in hits],
-        "hit.has_query_term": [hit.candidate.holds_query_term for hit in hits],
-        "hit.with_recent": [hit.request.is_follow_up for hit in hits],
-        **{f"query.{name}": value for name, value in query_signals(hits[0].request)},
-    }
     log_odds = to_log_odds([hit.candidate.confidence for hit in hits]).clip(-10, 5)
-    signals |= {
-        "hit.log_odds": log_odds,
-        "hit.best_log_odds": log_odds.max(),
-        "hit.rank": np.log1p(np.arange(len(hits)).clip(max=HITS)),
+    signals: dict[str, Signals] = {
+        "query": query_signals(hits[0].request),
+        "judge": {
+            "read": np.arange(len(hits)) < len(read),
+            "sentence": likest,
+            "best_sentence": likest.max(),
+            "mean_sentence": likest[: len(read)].mean(),
+            "whole": whole,
+            "best_whole": whole.max(),
+        },
+        "hit": {
+            "log_odds": log_odds,
+            "best_log_odds": log_odds.max(),
+            "rank": np.log1p(np.arange(len(hits)).clip(max=HITS)),
+            "machine": [hit.record.role not in ("user", None) for hit in hits],
+            "has_query_term": [hit.candidate.holds_query_term for hit in hits],
+            "with_recent": [hit.request.is_follow_up for hit in hits],
+        },
     }
     return Inputs(len(hits), signals)
 

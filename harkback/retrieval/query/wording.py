@@ -27,9 +27,7 @@ WORD_CLASSES = {
     "we": _set("we us our ours"),
     "you": _set("you your"),
     "did": _set("did was were had"),
-    "earlier": _set(
-        "before previous previously originally used first earlier old former initially"
-    ),
+    "earlier": _set("before previous previously originally used first earlier old former"),
     "now": _set("now current currently still latest"),
     "every": _set("all many total which list every each altogether"),
     "advice": _set("recommend suggest ideas should tips plan help pick"),
@@ -48,9 +46,11 @@ _SEVERAL = regex.compile(
     r"\b(?:all|every|everything|each|list|total|altogether|how (?:many|often))\b"
     r"|\b(?:which|what)(?: \w+)? (?:\w\w\w+[^\Wsu]s|people) (?:did|do|have|had|are|were)\b"
 )
+# Not "how old", "first name" or "before the flight".
 _PAST = regex.compile(
-    r"\b(?:before|previous(?:ly)?|original(?:ly)?|used? to|(?:at )?first|earlier|old|former(?:ly)?"
-    r"|initial(?:ly)?|back then|prior)\b"
+    r"\b(?:previous(?:ly)?|original(?:ly)?|earlier|former(?:ly)?|initial(?:ly)?|back then"
+    r"|used to|at first|(?<!how )old)\b"
+    r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
 _THANKS = _set(
     "thanks thank thx ty tysm ta cheers obliged appreciate appreciated gracias danke merci grazie "
@@ -82,9 +82,15 @@ def words(query: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(_CLITIC.sub("", query.lower())))
 
 
+def is_bare(query: str) -> bool:
+    """Return whether the query is keywords, as typed into a search box, and not a sentence."""
+    return STOP_WORDS.isdisjoint(words(query))
+
+
+@functools.lru_cache(maxsize=8)
 def is_pleasantry(query: str) -> bool:
     """Return whether the query only thanks, greets or agrees."""
-    said = {_DRAWN_OUT.sub(r"\1\2", word) for word in words(query)}
+    said = set(_DRAWN_OUT.sub(r"\1\2", " ".join(words(query))).split())
     rest = said - _PLEASANTRIES - _PADDING
     if not said & _PLEASANTRIES or (said & WORD_CLASSES["what"] and "?" in query):
         return False
@@ -92,12 +98,15 @@ def is_pleasantry(query: str) -> bool:
     return not rest or (len(rest) == 1 and bool(said & _THANKS) and "?" not in query)
 
 
+@functools.lru_cache(maxsize=8)
 def is_foreign(query: str) -> bool:
     """Return whether the query is evidently not in English."""
     if not query.isascii() and len(_OTHER_LETTER.findall(query)) > 2 * len(_LATIN.findall(query)):
         return True
     said = words(query)
-    return sum(word in _FOREIGN for word in said) > sum(word in STOP_WORDS for word in said)
+    # One such word may be a name or a loan, unless other letters or marks go with it.
+    foreign = sum(word in _FOREIGN for word in said) + (not query.isascii())
+    return foreign > max(sum(word in STOP_WORDS for word in said), 1)
 
 
 def points_back(query: str) -> bool:

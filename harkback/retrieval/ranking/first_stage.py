@@ -24,7 +24,9 @@ class FirstStage:
         self.candidates, self.request = candidates, request
         self.depth = max(_DEPTH, wanted)
         self.legs = {leg.name: leg for leg in score_legs(candidates, request)}
-        self._orders = [self.order(leg.scores, leg.ranked) for leg in self.legs.values()]
+        self._orders = [
+            self.order(leg.scores, leg.ranked, self.depth) for leg in self.legs.values()
+        ]
         by_rank = request.ranking.fusion == "rrf"
         fuse = fusion.reciprocal_rank_fusion if by_rank else fusion.weighted_fusion
         self.fused = fuse(self._orders, len(candidates.eligible))
@@ -34,12 +36,12 @@ class FirstStage:
         # Worth a first place in a third leg, so an exact match wins even with a poor cosine.
         self.scores = self.fused + fusion.FIRST_PLACE * self.is_exact
 
-    def order(self, scores: Floats, among: NDArray[np.bool_]) -> fusion.Order:
+    def order(self, scores: Floats, among: NDArray[np.bool_], depth: int) -> fusion.Order:
         """Rank records, demoting surplus copies of any text that floods the top."""
         records = self.candidates.pool.records
         demoted: set[int] = set()
         while True:
-            order = fusion.best_first(scores, among, self.depth, records["version"])
+            order = fusion.best_first(scores, among, depth, records["version"])
             if not self.request.ranking.repeats:
                 return order
             flooding = flooding_texts(records["fingerprint"][order.rows])

@@ -23,13 +23,11 @@ _LIKELY_REPLACEMENT = 0.3
 _POSSIBLE_REPLACEMENT = 0.1
 # In log odds, for each doubling of the better hits from the same session.
 _CROWDING_PENALTY = 0.7
-# The parts of an explanation, and the groups of signals in each.
-_PARTS = {
-    "keyword": ("keyword",),
-    "vector": ("vector",),
-    "content": ("content",),
-    **{name: (name,) for name in ("neighbours", "session", "role", "author", "date", "recency")},
-}
+# The groups of signals that tell records apart, and so can explain a hit.
+_EXPLAINED = (
+    *("keyword", "vector", "content", "neighbours", "session"),
+    *("role", "author", "date", "recency"),
+)
 
 
 class FittedStage:
@@ -38,7 +36,7 @@ class FittedStage:
     def __init__(self, shortlist: Shortlist) -> None:
         self.shortlist = shortlist
         self._first = first = shortlist.first_stage
-        self._records = first.candidates.pool.records[shortlist.rows]
+        self._records = shortlist.records
         self._table = network("ranking").table(ranking_inputs(shortlist))
         self.log_odds = network("ranking").log_odds(self._table)
         self.is_singled_out = self._singled_out()
@@ -56,11 +54,11 @@ class FittedStage:
     @cached_property
     def contributions(self) -> dict[str, list[float]]:
         """What each kind of signal adds to each log odds, against the shortlist's average."""
-        found = network("ranking").contributions(self._table, _PARTS)
+        found = network("ranking").contributions(self._table, _EXPLAINED)
         return {name: values.tolist() for name, values in found.items()}
 
     def _singled_out(self) -> NDArray[np.bool_]:
-        """Find what the query picks out by a code, or by nothing but an author or a date.
+        """Find what the query picks out by a code, by bare keywords, or by only an author or a date.
 
         Such queries are too rare in labelled data to be fitted. A match is at least even odds.
         """
@@ -71,8 +69,10 @@ class FittedStage:
             if cues.periods:
                 is_cued &= closeness(self._records["at"], cues.periods) == 1
             return is_cued & by_or_about(candidates, request)[rows] if cues.authors else is_cued
-        groups = code_term_groups(request) if self._first.is_exact.any() else []
-        return holders(candidates, request, groups)[rows]
+        is_exact = self._first.is_exact[rows]
+        if not is_exact.any() or wording.is_bare(request.query):
+            return is_exact
+        return holders(candidates, request, code_term_groups(request))[rows]
 
     def _spread(self, order: Integers) -> Integers:
         """If the query asks for every instance, let each session's best precede one's tenth."""

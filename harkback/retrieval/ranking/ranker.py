@@ -15,7 +15,7 @@ from harkback.retrieval.ranking.duplicates import deduplicate
 from harkback.retrieval.ranking.first_stage import FirstStage
 from harkback.retrieval.ranking.fitted import FittedStage
 from harkback.retrieval.ranking.reasons import REPLACED, REPLACES, reasons
-from harkback.retrieval.ranking.shortlist import shortlist
+from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import Candidate, Explanation
 from harkback.storage import RecordRow
@@ -43,7 +43,7 @@ class Ranker:
         self._scores, self._confidence = first.scores, np.zeros(len(first.scores))
         self._fitted, self._place = None, dict[int, int]()
         self._singled_out = set[int]()
-        if len((short := shortlist(first)).rows):
+        if len((short := Shortlist(first)).rows):
             self._fitted = FittedStage(short)
             self._place = {row: place for place, row in enumerate(short.rows.tolist())}
             self._singled_out.update(short.rows[self._fitted.is_singled_out].tolist())

@@ -5,35 +5,37 @@ and the network was fitted on such recalls too.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
-from harkback.indexes.vector.cosine import cosines, products
-from harkback.retrieval.networks import Inputs
+from harkback.indexes.vector.cosine import centred_cosines, cosines
+from harkback.retrieval.networks import Inputs, Signals
 from harkback.retrieval.pool import NO_ROW
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking import fusion
 from harkback.retrieval.ranking.scoring import by_or_about
-from harkback.retrieval.ranking.shortlist import SIZE, Shortlist, directions
+from harkback.retrieval.ranking.shortlist import SIZE, Shortlist
 from harkback.retrieval.request import Request
 
-Signals = Iterator[tuple[str, ArrayLike]]
-
-# No scope that the network was fitted on has more chunks, nor any query more terms.
+# A network knows nothing beyond the values that it was fitted on, so these are capped.
 _LARGEST_SCOPE = 10_000
 _MOST_TERMS = 40
+_LONGEST_TEXT = 5000
+_MATCH_RANGE = -4, 8
 # A record is compared with this many of the most promising.
-_LEADERS = 20
+_LEADERS = 10
 _RECIPROCAL_RANKS = fusion.reciprocal_ranks(SIZE) / fusion.FIRST_PLACE
+_LOG_RANKS = np.log1p(np.arange(SIZE))
+_IS_AHEAD = np.tri(SIZE, k=-1, dtype=bool)
+_AROUND = ("previous", "next", "second_previous", "second_next")
 
 
 def ranking_inputs(shortlist: Shortlist) -> Inputs:
     first, reader = shortlist.first_stage, _Reader(shortlist)
-    request, ranking = first.request, first.request.ranking
+    request, ranking, cues = first.request, first.request.ranking, first.candidates.cues
     groups = {
         "query": query_signals(request),
         "fused": reader.fused(),
@@ -42,23 +44,18 @@ def ranking_inputs(shortlist: Shortlist) -> Inputs:
         "neighbours": ranking.neighbours and reader.neighbours(),
         "session": ranking.sessions and reader.session(),
         "role": ranking.roles and reader.role(),
-        "author": first.candidates.cues.authors and reader.author(),
-        "date": first.candidates.cues.periods and reader.date(),
+        "author": cues.authors and reader.author(),
+        "date": cues.periods and reader.date(),
         "recency": ranking.repeats and reader.recency(),
     }
-    signals = {
-        f"{group}.{name}": values
-        for group, its_signals in groups.items()
-        if its_signals
-        for name, values in (("on", 1), *its_signals)
-    }
+    signals = {group: {"on": 1, **found} for group, found in groups.items() if found}
     vectors = {}
-    if reader.vectors is not None and can_probe(request):
+    if "vector" in first.legs and can_probe(request):
         assert request.vector is not None
-        signals["probe.on"] = 1
+        signals["probe"] = {"on": 1}
         vectors["prompt"] = (request.vector - request.centre)[None]
         if ranking.roles:
-            vectors["content"] = reader.vectors - request.centre
+            vectors["content"] = shortlist.vectors - request.centre
     return Inputs(len(shortlist.rows), signals, vectors)
 
 
@@ -68,33 +65,31 @@ def can_probe(request: Request) -> bool:
 
 
 def query_signals(request: Request) -> Signals:
-    words = set(wording.words(request.query))
-    for name, members in wording.WORD_CLASSES.items():
-        yield name, not members.isdisjoint(words)
-    yield "question", "?" in request.query or "？" in request.query
-    yield "terms", math.log1p(min(len(request.terms), _MOST_TERMS))
-    yield "stop_words", min(max(len(words) - len(request.terms), 0), 3)
-    yield "pleasantry", wording.is_pleasantry(request.query)
-    yield "foreign", (foreign := wording.is_foreign(request.query))
-    yield "foreign_to_model", foreign and request.has_default_embedder
-    yield "with_recent", request.is_follow_up
+    query, words = request.query, wording.words(request.query)
+    return {
+        **{name: not members.isdisjoint(words) for name, members in wording.WORD_CLASSES.items()},
+        "question": "?" in query or "？" in query,
+        "terms": math.log1p(min(len(request.terms), _MOST_TERMS)),
+        "bare": wording.is_bare(query),
+        "pleasantry": wording.is_pleasantry(query),
+        "foreign": (foreign := wording.is_foreign(query)),
+        "foreign_to_model": foreign and request.has_default_embedder,
+        "with_recent": request.is_follow_up,
+    }
 
 
 class _Reader:
     def __init__(self, shortlist: Shortlist) -> None:
         self._shortlist, self._first = shortlist, shortlist.first_stage
         self._candidates, self._request = self._first.candidates, self._first.request
-        self._rows = rows = shortlist.rows
-        self._pool = pool = self._candidates.pool
-        self._records = pool.records[rows]
+        self._rows, self._records = shortlist.rows, shortlist.records
+        self._pool = self._candidates.pool
         self._share = shortlist.promise / shortlist.promise[0]
         self._same_session = self._records["segment"][:, None] == self._records["segment"]
-        self.vectors = None
-        if shortlist.centred is not None and pool.vectors is not None:
-            self.vectors = pool.vectors[shortlist.chunks]
-            self._directions = directions(self.vectors, self._candidates.mean.vector)
-            self._likeness = products(self._directions, self._directions[:_LEADERS].T)
-            np.fill_diagonal(self._likeness[:_LEADERS], 0)
+        if shortlist.centred is not None:
+            self._centred = shortlist.centred[self._rows]
+            self._likeness = shortlist.likeness(slice(_LEADERS))
+            np.fill_diagonal(self._likeness, 0)
         if "keyword" in self._first.legs:
             self._read_terms()
 
@@ -112,139 +107,162 @@ class _Reader:
         column[rows] = np.arange(len(rows))
         held = np.zeros((len(self._term_shares), len(rows) + 1), bool)
         held[self._candidates.matches.terms, column[holders]] = True
-        return held[:, column[rows]]
+        return held.take(column[rows], axis=1)
 
     def fused(self) -> Signals:
-        yield "score", self._first.scores[self._rows] / fusion.FIRST_PLACE
-        yield "rank", np.log1p(np.arange(len(self._rows)))
-        yield "scope", math.log1p(min(self._candidates.statistics.documents, _LARGEST_SCOPE))
+        return {
+            "score": self._first.scores[self._rows] / fusion.FIRST_PLACE,
+            "rank": _LOG_RANKS[: len(self._rows)],
+            "scope": math.log1p(min(self._candidates.statistics.documents, _LARGEST_SCOPE)),
+        }
 
     def keyword(self) -> Signals:
         match = self._first.legs["keyword"].match[self._rows]
-        yield "match", np.log1p(match)
-        yield "best_match", math.log1p(best := match.max())
-        yield "share_of_best", match / max(best, 1e-9)
-        yield "rank", _reciprocal_ranks(match) * (match > 0)
-        yield "coverage", (coverage := self._term_shares @ self._held)
-        yield "best_coverage", coverage.max()
-        yield "scope_coverage", self._term_shares @ (self._candidates.statistics.frequencies > 0)
-        rarities = self._held * self._rarity[:, None]
-        yield "rarest", rarities.max(axis=0, initial=0)
-        yield "rarity", np.log1p(rarities.sum(axis=0))
-        yield "exact", self._first.is_exact[self._rows]
-        yield "respelled", bool(self._request.corrections)
+        best, coverage = match.max(), self._term_shares @ self._held
+        return {
+            "match": np.log1p(match),
+            "best_match": math.log1p(best),
+            "share_of_best": match / max(best, 1e-9),
+            "rank": _reciprocal_ranks(match) * (match > 0),
+            "coverage": coverage,
+            "best_coverage": coverage.max(),
+            "scope_coverage": self._term_shares @ (self._candidates.statistics.frequencies > 0),
+            "rarest": (self._held * self._rarity[:, None]).max(axis=0, initial=0),
+            "rarity": np.log1p(self._rarity @ self._held),
+            "exact": self._first.is_exact[self._rows],
+            "respelled": bool(self._request.corrections),
+        }
 
     def vector(self) -> Signals:
-        assert self._shortlist.centred is not None
-        assert self.vectors is not None
-        assert self._request.vector is not None
-        leg, centre = self._first.legs["vector"], self._request.centre
-        embedded = leg.ranked[self._rows]
-        query = directions(self._request.vector, centre)
-        measures = {
-            "match": np.clip(leg.match[self._rows], -4, 8),
-            "centred": self._shortlist.centred[self._rows],
-            # Unlike the other two, this does not depend on what else the scope holds.
-            "absolute": cosines(directions(self.vectors, centre), query) * embedded,
+        request, shortlist, leg = self._request, self._shortlist, self._first.legs["vector"]
+        assert request.vector is not None
+        embedded, centre = leg.ranked[self._rows], request.centre
+        match = _capped(leg.match[self._rows])
+        # Unlike the other two cosines, this does not depend on what else the scope holds.
+        absolute = embedded * centred_cosines(
+            cosines(shortlist.vectors, request.vector),
+            float(request.vector @ centre),
+            cosines(shortlist.vectors, centre),
+            float(centre @ centre),
+        )
+        typical = np.where(embedded, shortlist.to_mean, self._candidates.mean.square)
+        typical -= typical.sum() / len(typical)
+        return {
+            "match": match,
+            "best_match": match.max(),
+            "rank": _reciprocal_ranks(match),
+            "centred": self._centred,
+            "best_centred": self._centred.max(),
+            "centred_rank": _reciprocal_ranks(self._centred),
+            "absolute": absolute,
+            "best_absolute": absolute.max(),
+            "pending": ~embedded,
+            "typicality": typical / max(math.sqrt(typical @ typical / len(typical)), 1e-3),
+            "likest": self._likeness.max(axis=0),
+            "like_the_best": self._share[:_LEADERS] @ self._likeness,
         }
-        for name, values in measures.items():
-            yield name, values
-            yield f"best_{name}", values.max()
-            yield f"{name}_rank", _reciprocal_ranks(values)
-        yield "pending", ~embedded
-        mean = self._candidates.mean
-        yield "typicality", _standardised(mean.products[self._shortlist.chunks], embedded)
-        nearest = np.sort(self._likeness, axis=1)
-        yield "likest", nearest[:, -1]
-        yield "crowding", nearest[:, -5:].mean(axis=1)
-        yield "like_the_best", self._likeness[:, :5] @ self._share[:5]
 
     def neighbours(self) -> Signals:
         records, eligible = self._pool.records, self._candidates.eligible
-        for side in ("previous", "next"):
-            near = np.where(eligible[self._records[side]], self._records[side], NO_ROW)
-            has_near = near != NO_ROW
-            far = records[side][near]
-            has_far = has_near & (far != NO_ROW) & eligible[far]
-            yield side, has_near
-            yield f"{side}_asks", records["is_question"][near] & has_near
-            yield f"{side}_length", np.log1p(records["length"][near].clip(max=5000)) * has_near
-            if keyword := self._first.legs.get("keyword"):
-                scale = 1 / max(keyword.raw.max(), 1e-9)
-                yield f"{side}_keyword", keyword.raw[near] * scale * has_near
-                yield f"second_{side}_keyword", keyword.raw[far] * scale * has_far
-                added = self._terms_in(self._holders, near) & ~self._held
-                yield f"{side}_coverage", self._term_shares @ added
-            if (centred := self._shortlist.centred) is not None:
-                yield f"{side}_match", self._first.legs["vector"].match[near].clip(-4, 8) * has_near
-                yield f"{side}_centred", centred[near] * has_near
-                yield f"second_{side}_centred", centred[far] * has_far
-                yield f"{side}_likeness", self._likeness_to(near) * has_near
-        yield from self._boosts("neighbours")
-
-    def _likeness_to(self, rows: Integers) -> Floats:
-        assert self._pool.vectors is not None
-        vectors = self._pool.vectors[self._pool.records["first_chunk"][rows]]
-        likeness: Floats = np.vecdot(
-            self._directions, directions(vectors, self._candidates.mean.vector)
-        )
-        return likeness
+        before, after = self._records["previous"], self._records["next"]
+        rows = np.array([before, after, records["previous"][before], records["next"][after]])
+        there = (rows != NO_ROW) & eligible[rows]
+        there[2:] &= there[:2]
+        near = rows[:2]
+        around = {
+            "is_there": there[:2],
+            "asks": records["is_question"][near],
+            "length": np.log1p(np.minimum(records["length"][near], _LONGEST_TEXT)),
+        }
+        if keyword := self._first.legs.get("keyword"):
+            held = self._terms_in(self._holders, near.ravel()).reshape(-1, *near.shape)
+            added = (held > self._held[:, None]).reshape(-1, near.size)
+            around["keyword"] = keyword.raw[rows] / max(keyword.raw.max(), 1e-9)
+            around["coverage"] = (self._term_shares @ added).reshape(near.shape)
+        if (centred := self._shortlist.centred) is not None:
+            assert self._pool.vectors is not None
+            mean, chunks = self._candidates.mean, records["first_chunk"][near]
+            raw = np.vecdot(self._pool.vectors.take(chunks, axis=0), self._shortlist.vectors)
+            around["match"] = _capped(self._first.legs["vector"].match[near])
+            around["centred"] = centred[rows]
+            around["likeness"] = centred_cosines(
+                raw, self._shortlist.to_mean, mean.products[chunks], mean.square
+            )
+        signals = self._boosts("neighbours")
+        for name, values in around.items():
+            for side, row in zip(_AROUND, values * there[: len(values)], strict=False):
+                signals[f"{side}_{name}"] = row
+        return signals
 
     def session(self) -> Signals:
-        same = self._same_session
-        yield "ahead", np.log1p(np.tril(same, -1).sum(axis=1))
-        yield "mass", np.log1p(same @ self._share)
+        same, size = self._same_session, len(self._rows)
         leader = same.argmax(axis=1)
-        yield "best", self._share[leader]
+        signals = self._boosts("session") | {
+            "ahead": _LOG_RANKS[(same & _IS_AHEAD[:size, :size]).sum(axis=1)],
+            "mass": np.log1p(np.bincount(leader, self._share)[leader]),
+            "best": self._share[leader],
+        }
         if self._shortlist.centred is not None:
-            yield "centred", self._shortlist.centred[self._rows[leader]]
+            signals["centred"] = self._centred[leader]
         if "keyword" in self._first.legs:
             segments = self._pool.records["segment"]
             held = self._terms_in(segments[self._holders], self._records["segment"])
-            yield "coverage", self._term_shares @ held
-        yield from self._boosts("session")
+            signals["coverage"] = self._term_shares @ held
+        return signals
 
     def role(self) -> Signals:
-        yield "machine", (by_machine := self._records["by_machine"])
-        yield "machines", by_machine.mean()
-        yield "memory", self._records["is_memory"]
-        yield "question", self._records["is_question"]
-        yield "length", np.log1p(self._records["length"].clip(max=5000))
+        by_machine = self._records["by_machine"]
+        signals: Signals = {
+            "machine": by_machine,
+            "machines": np.count_nonzero(by_machine) / len(by_machine),
+            "memory": self._records["is_memory"],
+            "question": self._records["is_question"],
+            "length": np.log1p(np.minimum(self._records["length"], _LONGEST_TEXT)),
+        }
         if self._shortlist.centred is not None:
-            centred = self._shortlist.centred[self._rows]
-            yield "rank_among_people", _reciprocal_ranks(centred - 2 * by_machine)
+            signals["rank_among_people"] = _reciprocal_ranks(self._centred - 2 * by_machine)
+        if "keyword" in self._first.legs:
+            # A term that replies repeat at length may still be rare in what people said.
+            holders = np.maximum((self._held > by_machine).sum(axis=1), 1)
+            signals["rare_among_people"] = (self._term_shares / np.sqrt(holders)) @ self._held
+        return signals
 
     def author(self) -> Signals:
-        yield "named", by_or_about(self._candidates, self._request)[self._rows]
-        yield from self._boosts("author")
+        named = by_or_about(self._candidates, self._request)[self._rows]
+        return self._boosts("author") | {"named": named}
 
     def date(self) -> Signals:
-        yield "closeness", closeness(self._records["at"], self._candidates.cues.periods)
-        yield from self._boosts("date")
+        close = closeness(self._records["at"], self._candidates.cues.periods)
+        return self._boosts("date") | {"closeness": close}
 
     def recency(self) -> Signals:
-        order = np.lexsort((self._records["version"], self._records["at"])).argsort()
-        yield "order", (order + 0.5) / len(order)
-        if self.vectors is not None:
+        order = self._shortlist.time_order
+        signals: Signals = {"order": (order + 0.5) / len(order)}
+        if self._shortlist.centred is not None:
             leaders = slice(_LEADERS)
-            echoes = self._likeness * ~self._same_session[:, leaders] * self._share[leaders]
-            is_later = order[:, None] > order[leaders]
-            yield "follows_its_like", (echoes * is_later).max(axis=1)
-            yield "precedes_its_like", (echoes * ~is_later).max(axis=1)
+            echoes = self._likeness * ~self._same_session[leaders] * self._share[leaders, None]
+            later = echoes * (order > order[leaders, None])
+            signals["follows_its_like"] = later.max(axis=0)
+            signals["precedes_its_like"] = (echoes - later).max(axis=0)
+        if "keyword" in self._first.legs:
+            first = np.where(self._held, order, SIZE).min(axis=1, keepdims=True)
+            signals["first_mention"] = self._term_shares @ (order == first)
+        return signals
 
     def _boosts(self, name: str) -> Signals:
-        for leg in self._first.legs.values():
-            yield f"{leg.name}_boost", np.log1p(leg.boosts[name][self._rows].clip(min=0))
+        return {
+            f"{leg.name}_boost": np.log1p(np.maximum(leg.boosts[name][self._rows], 0))
+            for leg in self._first.legs.values()
+        }
 
 
 def _reciprocal_ranks(values: Floats) -> Floats:
     """Return 1 for the highest value, and less for each after it. Equal values share a rank."""
-    ranks: Floats = _RECIPROCAL_RANKS[np.sort(-values).searchsorted(-values)]
+    negated = -values
+    ranks: Floats = _RECIPROCAL_RANKS[np.sort(negated).searchsorted(negated)]
     return ranks
 
 
-def _standardised(values: Floats, known: NDArray[np.bool_]) -> Floats:
-    values = np.where(known, values, values.max())
-    offsets = values - values.mean()
-    standardised: Floats = offsets / max(math.sqrt(offsets @ offsets / len(offsets)), 1e-3)
-    return standardised
+def _capped(match: Floats) -> Floats:
+    capped: Floats = np.minimum(np.maximum(match, _MATCH_RANGE[0]), _MATCH_RANGE[1])
+    return capped
