@@ -5,7 +5,7 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -27,7 +27,6 @@ from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.follow_ups import joined, needs_recent
 from harkback.retrieval.ranking.first_stage import FirstStage
-from harkback.retrieval.ranking.fitted import checked_for_replacements
 from harkback.retrieval.ranking.replacements import pairs
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import ranking_inputs
@@ -100,6 +99,8 @@ def cases(source: Source, cache: Path) -> Iterator[Case]:
                     request = recall_request(
                         question.query, cast(RecallOptions, question.arguments)
                     )
+                    # `context` has the centre of any embedder, and `recall` only the default's.
+                    request = replace(request, is_for_context=len(question.query) % 3 > 0)
                     # A scope and all that is made from it share a fold.
                     fold = zlib.crc32((scope.name or question.id).encode()) % FOLDS
                     yield Case(question, request, store._pipeline, fold, turn_of, replaced)
@@ -147,8 +148,8 @@ def ranking_examples(case: Case) -> Iterator[Example]:
 
 def replacement_examples(case: Case) -> Iterator[Example]:
     def example(short: Shortlist, turns: list[str]) -> Example | None:
-        confidence = network("ranking").chances(ranking_inputs(short))
-        if not (found := pairs(short, checked_for_replacements(confidence))):
+        log_odds = network("ranking").log_odds(network("ranking").table(ranking_inputs(short)))
+        if not (found := pairs(short, log_odds)):
             return None
         both = zip(found.earlier, found.later, strict=True)
         labels = np.array([(turns[old], turns[new]) in case.replaced for old, new in both])
@@ -161,6 +162,8 @@ def judge_examples(case: Case, model: Embedder) -> Iterator[Example]:
     gold, query = case.question.gold.get("record", {}), case.request.query
     if case.request.mode == "keyword" or wording.is_pleasantry(query) or wording.is_foreign(query):
         return
-    if hits := case.pipeline.search(case.request, LoadOptions(judge.HITS)).ranked:
+    if hits := case.pipeline.search(
+        replace(case.request, is_for_context=True), LoadOptions(judge.HITS)
+    ).ranked:
         labels = np.array([case.turn_of[hit.record.id] in gold for hit in hits])
         yield case.example(judge.judge_inputs(hits, model), labels)

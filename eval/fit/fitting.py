@@ -19,15 +19,24 @@ from eval.fit.examples import (
     replacement_examples,
 )
 from eval.fit.sources import Source
-from eval.fit.training import FOLDS, Arrays, Example, Examples, Recipe, calibration, ensemble, merged
+from eval.fit.training import (
+    FOLDS,
+    Arrays,
+    Example,
+    Examples,
+    Recipe,
+    calibration,
+    ensemble,
+    merged,
+)
 from harkback.models.spec import DEFAULT_EMBEDDER, JUDGE
 from harkback.retrieval import networks
 from harkback.retrieval.query.centre import centre_of
 
 RECIPES: dict[networks.Purpose, Recipe] = {
-    "ranking": Recipe(24, 700, {"content": 6, "prompt": 3}, listwise=2, probe_decay=1.2),
-    "replacement": Recipe(hidden=12, steps=400, probes={"old": 1, "new": 2}, listwise=0.5),
-    "judge": Recipe(hidden=8, steps=400, probes={}, listwise=0.5),
+    "ranking": Recipe(24, 1000, {"content": 6, "prompt": 3}, listwise=2, probe_decay=2.5),
+    "replacement": Recipe(10, 500, {"old": 1, "new": 1}, listwise=0.5, probe_decay=8),
+    "judge": Recipe(8, 400, {}, listwise=0.5),
 }
 # Other data sets have replacements that are not labelled, which would count as wrong guesses.
 _WITH_REPLACEMENTS = ("own", "locomo", "beam", "scifact")

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from eval.fit.training import FOLDS, Examples, Member, Recipe, out_of_fold
-from harkback.retrieval.networks import Array, Purpose, probability
+from harkback.indexes.keyword.bm25 import Floats
+from harkback.retrieval.context.judge import HITS
+from harkback.retrieval.networks import Purpose, probability
 
 _BANDS = (0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.7, 0.9, 1)
-_THRESHOLDS = (0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3)
+_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.6)
 
 
 def cross_validation(
@@ -40,25 +42,25 @@ def left_out(sources: Sequence[Examples], recipe: Recipe) -> str:
     return "\n".join(lines)
 
 
-def _recall(scores: np.ndarray | Array, source: Examples) -> float:
+def _recall(scores: Floats, source: Examples) -> float:
     found = np.take_along_axis(source.labels, np.argsort(-scores)[:, :10], axis=1).sum(axis=1)
     scored = (source.gold > 0) & (source.categories != "followup")
     return float((found[scored] / source.gold[scored]).mean())
 
 
-def _reliability(chances: Sequence[np.ndarray], sources: Sequence[Examples]) -> Iterator[str]:
+def _reliability(chances: Sequence[Floats], sources: Sequence[Examples]) -> Iterator[str]:
     said = np.concatenate([c[s.present] for c, s in zip(chances, sources, strict=True)])
     right = np.concatenate([source.labels[source.present] for source in sources])
     for low, high in itertools.pairwise(_BANDS):
         if (band := (said > low) & (said <= high)).any():
-            yield f"Confidence {low} to {high}: {right[band].mean():.1%} of {band.sum():,} are right"
+            yield f"Confidence {low} to {high}: {right[band].mean():.1%} of {band.sum():,} right"
 
 
-def _silence(chances: np.ndarray, source: Examples) -> Iterator[str]:
-    best, unrelated = chances.max(axis=1), source.categories == "unrelated"
+def _silence(chances: Floats, source: Examples) -> Iterator[str]:
+    sums, unrelated = np.sort(chances)[:, -HITS:].sum(axis=1), source.categories == "unrelated"
     for threshold in _THRESHOLDS:
-        silent, answered = best[unrelated] < threshold, best[source.gold > 0] >= threshold
+        silent, answered = sums[unrelated] < threshold, sums[source.gold > 0] >= threshold
         yield (
-            f"Speaking from {threshold}: silent on {silent.mean():.1%} of unrelated prompts, "
+            f"From a sum of {threshold}: silent on {silent.mean():.1%} of unrelated prompts, "
             f"speaks on {answered.mean():.1%} of answerable ones"
         )

@@ -48,13 +48,13 @@ def sources(data: Path) -> Iterator[Source]:
     own = load_everyday(OWN_SCOPES).scopes
     english = [scope for scope in own if scope.language == "en"]
     foreign = [scope for scope in own if scope.language != "en"]
-    yield Source("own", "own", english, 20)
+    yield Source("own", "own", english, 24)
     yield Source("own, varied", "own", [_varied(scope) for scope in english], 8)
-    yield Source("own, tiny", "own", [t for scope in english for t in _tiny(scope)], 5)
+    yield Source("own, tiny", "own", [t for scope in english for t in _tiny(scope)], 8)
     yield Source("own, foreign", "own", foreign, 2)
     yield Source("own, small model", "own", [*map(_varied, english[::2])], 3, _SMALL_EMBEDDER)
     tiny = [t for scope in english[::2] for t in _tiny(scope)]
-    yield Source("own, tiny, small model", "own", tiny, 2, _SMALL_EMBEDDER)
+    yield Source("own, tiny, small model", "own", tiny, 3, _SMALL_EMBEDDER)
     mixed = [*foreign, *english[1::6], *(t for scope in foreign for t in _tiny(scope))]
     yield Source("own, multilingual model", "own", mixed, 5, _MULTILINGUAL_EMBEDDER)
     for name, (part, draws) in _PUBLIC.items():
@@ -68,15 +68,17 @@ def sources(data: Path) -> Iterator[Source]:
     yield Source("scifact", "scifact", scifact.scopes, 3)
 
 
-def _varied(scope: Scope) -> Scope:
+def _varied(scope: Scope, lookups: int | None = None) -> Scope:
     """Ask with a leg or some switches off, and add searches for records by their own words."""
     draw = random.Random(scope.turns[0].text)
     questions = []
-    for question in [*scope.questions, *_lookups(scope, draw, len(scope.turns) // 5)]:
-        share_off = draw.choice([0, 0, 0, 0.2, 0.6, 1])
+    for question in [*scope.questions, *_lookups(scope, draw, lookups or len(scope.turns) // 5)]:
+        share_off = draw.choice([0, 0, 0, 0, 0.2, 0.6, 1])
         arguments = {
-            "mode": draw.choice(["hybrid", "hybrid", "keyword", "vector"]),
-            "ranking": Ranking(**{name: draw.random() >= share_off for name in _SWITCHES}),
+            "mode": draw.choice([*["hybrid"] * 4, "keyword", "keyword", "vector"]),
+            "ranking": Ranking(
+                **{name: draw.random() >= share_off for name in _SWITCHES}, fusion="rrf"
+            ),
         }
         questions.append(replace(question, arguments={**question.arguments, **arguments}))
     return replace(scope, questions=questions)
@@ -88,7 +90,7 @@ def _lookups(scope: Scope, draw: random.Random, count: int) -> Iterator[Question
     for number in range(count):
         turn, at, _ = draw.choice(turns)
         words = turn.text.split()[:200]
-        if draw.random() < 0.85:
+        if draw.random() < 0.85 or turn.text.endswith("?"):
             words = [w.strip(".,!?") for w in words if w[3:] and w.lower() not in STOP_WORDS]
             start = draw.randrange(max(len(words), 1))
             words = words[start : start + draw.choice([1, 1, 2, 2, 3, 4])]
@@ -114,7 +116,7 @@ def _tiny(scope: Scope) -> Iterator[Scope]:
             facts = [turn.id for turn in scope.turns if turn.id in gold]
             kept = set(draw.sample(facts, min(size, len(facts))))
         else:
-            start = draw.randrange(len(scope.turns) - size)
+            start = draw.randrange(max(len(scope.turns) - size, 1))
             kept = {turn.id for turn in scope.turns[start : start + size]}
         sessions = [
             Session(session.id, session.at, turns)
@@ -130,5 +132,17 @@ def _tiny(scope: Scope) -> Iterator[Scope]:
             if found or draw.random() < 0.2:
                 questions.append(replace(question, gold={"record": dict.fromkeys(found, 1)}))
         tiny = replace(scope, sessions=sessions, questions=questions)
-        lookups = _lookups(tiny, draw, 3)
-        yield replace(tiny, questions=[*questions, *lookups])
+        yield _varied(_signed(tiny, draw) if draw.random() < 0.2 else tiny, lookups=3)
+
+
+def _signed(scope: Scope, draw: random.Random) -> Scope:
+    """Name the person in their turns and in every query, to show that a name is no evidence."""
+    name = draw.choice(["Maya", "Jonas", "Priya", "Tunde", "Elena", "Wei"])
+    sessions = [
+        replace(
+            each, turns=[replace(t, author=name) if t.role == "user" else t for t in each.turns]
+        )
+        for each in scope.sessions
+    ]
+    questions = [replace(q, query=f"{name}: {q.query}") for q in scope.questions]
+    return replace(scope, sessions=sessions, questions=questions)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 
 from eval.fit.sources import Source
 from harkback.retrieval.networks import Array, Inputs, Signals
@@ -35,7 +36,8 @@ class Recipe:
     probes: Mapping[str, int]
     listwise: float
     """The weight of the softmax loss, beside that of each item's own cross-entropy."""
-    probe_decay: float = 0.5
+    probe_decay: float = 0
+    """The probes' weight decay. With too little they learn the training texts by heart."""
 
 
 class Examples:
@@ -178,8 +180,6 @@ def out_of_fold(members: Sequence[Member], source: Examples) -> Array:
 
 def calibration(members: Sequence[Member], sources: Iterable[Examples]) -> tuple[float, float]:
     """Fit the slope and offset that make the best ten's log odds true (Platt scaling)."""
-    from sklearn.linear_model import LogisticRegression
-
     columns = []
     for source in sources:
         log_odds = out_of_fold(members, source)

@@ -13,7 +13,7 @@ def load_hits(
 ) -> list[RankedRecord]:
     """SQL checks the records' visibility again, so a cache cannot leak one."""
     best = [candidate for candidate, _ in ranker.best]
-    later = {each.row: ranker.replacements(each) for each in best} if load.replacements else {}
+    later = {each.row: ranker.replacements(each) for each in best} if request.is_for_context else {}
     versions = [each.version for group in (best, *later.values()) for each in group]
     visible = all_of(request.scope.names(space), request.conditions(space))
     rows = load_versions(tx, set(versions), visible)
@@ -33,17 +33,24 @@ def load_hits(
             loaded(each, each.score) for each in replacements if each.version in rows
         ]
     if load.neighbours:
-        _add_neighbours(tx, space, ranked, request, load.neighbours)
+        # A block must not quote a replaced statement by the way, as a hit's neighbour.
+        barred = ranker.replaced_versions() if request.is_for_context else set()
+        _add_neighbours(tx, space, ranked, request, load.neighbours, barred)
     return ranked
 
 
 def _add_neighbours(
-    tx: Transaction, space: Space, ranked: list[RankedRecord], request: Request, reach: int
+    tx: Transaction,
+    space: Space,
+    ranked: list[RankedRecord],
+    request: Request,
+    reach: int,
+    barred: set[int],
 ) -> None:
     """Give each message up to `reach` consecutive visible messages on either side."""
     hits = [hit.record.version for hit in ranked]
     versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
-    at_place = {(r.session, r.position): r for r in load_versions(tx, versions).values()}
+    at_place = {(r.session, r.position): r for r in load_versions(tx, versions - barred).values()}
 
     def run(record: RecordRow, step: int) -> list[RecordRow]:
         rows: list[RecordRow] = []

@@ -60,7 +60,8 @@ class Network:
     def log_odds(self, table: Array) -> Array:
         hidden = np.maximum(products(table, self._hidden) + self._hidden_bias, 0)
         summed: Array = np.vecdot(hidden, self._output) + np.vecdot(table, self._linear)
-        return summed + self._bias
+        summed += self._bias
+        return summed
 
     def chances(self, inputs: Inputs) -> NDArray[np.float64]:
         return probability(self.log_odds(self.table(inputs)))

@@ -28,6 +28,7 @@ from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.embedder import QueryEmbedder
 from harkback.retrieval.query.follow_ups import joined, needs_recent
 from harkback.retrieval.ranking import rerank
+from harkback.retrieval.ranking.fusion import FIRST_PLACE, reciprocal_ranks
 from harkback.retrieval.ranking.ranker import Ranker
 from harkback.retrieval.ranking.reasons import FOLLOWS_UP
 from harkback.retrieval.request import LoadOptions, Request
@@ -101,12 +102,12 @@ class Pipeline:
     ) -> Iterator[tuple[Transaction, Space, Candidates, SearchResult]]:
         """Run stages 1 and 2, and keep the transaction open. The result has no hits yet."""
         notes = []
-        embedding = None if request.mode == "keyword" else self.embedder.submit(request.query)
+        embedding = None if request.mode == "keyword" else self.embedder.submit(request)
         with self._open_source(request) as (tx, space, source):
             request = source.respell(tx, space, request)
             if embedding:
                 try:
-                    request = self.embedder.wait(embedding).into(request)
+                    request = replace(request, **self.embedder.wait(embedding)._asdict())
                 except ModelError as error:
                     request = replace(request, mode="keyword")
                     notes.append(f"Recall used keywords only. {error}")
@@ -147,11 +148,11 @@ def _merged(alone: list[RankedRecord], follow_up: list[RankedRecord]) -> list[Ra
     hits: dict[str, RankedRecord] = {}
     for hit in heapq.merge(follow_up, alone, key=lambda hit: -hit.candidate.confidence):
         hits.setdefault(hit.record.id, hit)
-    # Both searches score by rank, so the scores of the longer list suit the merged one.
-    scores = sorted((hit.score for hit in max(alone, follow_up, key=len)), reverse=True)
+    best = max((hit.score for hit in hits.values()), default=0.0)
+    scores = (best * reciprocal_ranks(len(hits)) / FIRST_PLACE).tolist()
     return [
         hit.rescored(score, "recent", FOLLOWS_UP if hit.request.is_follow_up else "")
-        for hit, score in zip(hits.values(), scores, strict=False)
+        for hit, score in zip(hits.values(), scores, strict=True)
     ]
 
 

@@ -1,7 +1,7 @@
 """The validated arguments of one recall, and the switches for its ranking."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
@@ -100,12 +100,14 @@ class Request:
     is_follow_up: bool = False
     """Whether `query` has been joined to `recent`."""
     min_confidence: float = 0.0
+    is_for_context: bool = False
+    """If so, more is spent on judging hits: on the embedder's centre, and on replacements."""
     vector: NDArray[np.float32] | None = None
-    centre: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
-    """The centre of the embedder that made `vector`. See `query/centre.py`."""
-    has_default_embedder: bool = False
     generation: int = 0
     """The generation of the embedder that made `vector`."""
+    has_default_embedder: bool = False
+    centre: NDArray[np.float32] | None = None
+    """That embedder's centre. See `query/centre.py`."""
     readings: tuple[Reading, ...] = ({},)
     """The query's spellings in the scope. `query/spelling.py` sets this and `corrections`."""
     corrections: tuple[Correction, ...] = ()
@@ -178,8 +180,6 @@ class LoadOptions:
     count: int
     neighbours: int = 0
     """How many messages to load on each side of a hit."""
-    replacements: bool = False
-    """Whether to load the later statements that may replace each hit."""
     explain: bool = False
     explain_version: int = 0
     """A version to explain even if it is not among the hits, or 0 for none."""

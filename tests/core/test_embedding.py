@@ -3,7 +3,6 @@
 import pytest
 
 from harkback import EmbedderMismatchError, ModelError, Store
-from harkback.retrieval.query.centre import SMALL_TALK
 from tests.support import WordEmbedder, texts
 
 
@@ -59,8 +58,9 @@ def test_an_interrupted_reindex_resumes_and_covers_every_space(location, index):
         after = store.reindex(second)
         assert (after.embedder, after.dimensions, after.pending_vectors) == ("test/new", 96, 0)
         assert texts(store.recall("two5", mode="vector", k=1)) == ["two5"]
-    embedded = first.embedded + second.embedded
-    assert len(embedded) == len(set(embedded)) == 200 + len(SMALL_TALK)
+    assert (
+        len(first.embedded + second.embedded) == len(set(first.embedded + second.embedded)) == 200
+    )
 
 
 def test_a_warm_store_never_mixes_its_vectors_with_a_new_embedders(any_store, location):

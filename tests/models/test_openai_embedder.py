@@ -16,7 +16,6 @@ from harkback.interfaces.cli.app import harkback as command
 from harkback.models import openai_embedder
 from harkback.models.endpoint import Endpoint
 from harkback.models.spec import ModelSpec
-from harkback.retrieval.query.centre import SMALL_TALK
 from tests.support import ROOT, WordEmbedder, snapshot, texts
 from tests.support.model_servers import serving
 from tests.support.projects import Chat, repository
@@ -65,7 +64,7 @@ def test_the_command_line_uses_the_embedder_that_a_program_chose(server, folder,
     monkeypatch.setenv("HARKBACK_EMBEDDER_API_KEY", f"{KEY}\n")
     answer = json.loads(run(folder, "recall", "food", "--mode", "vector", "--json").stdout)
     assert (answer["hits"][0]["text"], answer["notes"]) == ("peanuts", [])
-    assert [sent.body["input"] for sent in server.requests[-2:]] == [["q & a: food"], SMALL_TALK]
+    assert server.requests[-1].body["input"] == ["q & a: food"]
     assert {request.headers["Authorization"] for request in server.requests} == {f"Bearer {KEY}"}
     stats = run(folder, "stats", "--json").stdout
     assert (json.loads(stats)["embedder"], json.loads(stats)["dimensions"]) == (embedder.name, 16)

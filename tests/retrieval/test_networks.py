@@ -32,12 +32,12 @@ def test_each_network_was_fitted_on_exactly_the_signals_that_it_is_given(folder,
         assert names == set(network.names), "Run `python -m eval.fit`."
 
 
-def test_the_default_model_is_known_by_its_vectors_whatever_its_name(folder):
+def test_the_default_model_is_known_under_another_address(folder):
     model = load_embedder(ModelSpec(DEFAULT_EMBEDDER))
     assert centre_of(model) == pytest.approx(networks.default_centre(), abs=1e-3)
 
     class Renamed:
-        name, dimensions = "our/copy", model.dimensions
+        name, dimensions = "our-server/e5-small-v2", model.dimensions
         embed_documents, embed_query = model.embed_documents, model.embed_query
 
     confidences = []

@@ -133,7 +133,9 @@ def test_repeats_do_not_crowd_the_top(any_store):
     hits = any_store.recall("backup job failed", k=5)
     assert cause in hits
     assert next(hit for hit in hits if hit != cause).at.day == 28
-    assert cause not in any_store.recall("backup job failed", k=5, ranking=Ranking(repeats=False))
+    assert cause not in any_store.recall(
+        "backup job failed", k=5, ranking=Ranking(repeats=False, fitted=False)
+    )
 
 
 def test_hundreds_of_copies_leave_room_for_the_rest(any_store):
@@ -225,7 +227,15 @@ def test_an_explanation_adds_up_to_the_score(location, rerank):
         for hit in hits
         for name in [*hit.explanation.legs["keyword"].boosts, *hit.explanation.adjustments]
     }
-    assert seen - {"rerank"} == {"neighbours", "session", "author", "date", "exact", "repeats"}
+    assert seen - {"rerank"} == {
+        "neighbours",
+        "session",
+        "author",
+        "date",
+        "exact",
+        "fitted",
+        "repeats",
+    }
     assert ("rerank" in seen) == rerank
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
 

@@ -54,7 +54,15 @@ def history(request, tmp_path_factory):
         facts = [OLD_HOME, ALLERGY, TRIPS[0], VET, TRIPS[1], TRIPS[2], NEW_HOME]
         for day, fact in enumerate(facts):
             before, after = SMALL_TALK[day], SMALL_TALK[-1 - day % 3]
-            chat(store, f"ana/{day}", 20 * day, *before, fact, "Good to know.", *after[: 2 * (day < 3)])
+            chat(
+                store,
+                f"ana/{day}",
+                20 * day,
+                *before,
+                fact,
+                "Good to know.",
+                *after[: 2 * (day < 3)],
+            )
         chat(store, "ana/bug", 50, "Customers are getting two invoices, why?", GUESS)
         chat(store, "ana/fix", 53, "It happened again overnight.", FIX)
         store.optimize()
@@ -77,6 +85,7 @@ def test_a_question_about_the_past_finds_the_earlier_fact(history):
         ("Where do I live?", "Tallinn", "Ghent"),
         ("What is there to do near the old town?", "Tallinn", "Ghent"),
         ("Is the queue delivering a job twice?", "probably caused by the queue", "wrong about"),
+        ("Customers are getting two invoices, why?", "probably caused by the queue", "wrong about"),
         ("customers are being invoiced twice again", "probably caused by the queue", "wrong about"),
     ],
 )
@@ -104,8 +113,19 @@ def test_messages_do_not_drown_a_saved_memory(tmp_path, index):
     with Store(tmp_path / "store", index=index) as store:
         memory = store.remember("Does not eat meat or fish", session="ana", at="2025-01-01")
         store.remember("Cycles to work", session="ana")
-        dishes = "soup pasta curry salad pie stew risotto tacos noodles pizza".split()
-        for day, way in enumerate("reheat freeze season thicken plate store".split()):
+        dishes = [
+            "soup",
+            "pasta",
+            "curry",
+            "salad",
+            "pie",
+            "stew",
+            "risotto",
+            "tacos",
+            "noodles",
+            "pizza",
+        ]
+        for day, way in enumerate(["reheat", "freeze", "season", "thicken", "plate", "store"]):
             lines = [
                 line
                 for dish in dishes
@@ -126,7 +146,9 @@ def test_a_follow_up_is_read_with_the_messages_before_it(history):
     (hit,) = history.recall("how do I reach her?", k=1, recent=ABOUT_THE_VET, explain=True)
     assert hit.text == VET
     assert "together with the messages before it" in hit.explanation.reasons[-1]
-    assert hit.score == pytest.approx(hit.explanation.fused + sum(hit.explanation.adjustments.values()))
+    assert hit.score == pytest.approx(
+        hit.explanation.fused + sum(hit.explanation.adjustments.values())
+    )
     assert VET in history.context("how do I reach her?", recent=ABOUT_THE_VET)
 
 
@@ -165,7 +187,9 @@ def test_context_stops_when_the_rest_is_filler(history):
     assert ALLERGY in block
     assert len(block.ids) <= 4
     assert block.relevance > 1.5
-    assert history.context("Am I allergic to pennicilin?", min_relevance=block.relevance + 0.01) == ""
+    assert (
+        history.context("Am I allergic to pennicilin?", min_relevance=block.relevance + 0.01) == ""
+    )
 
 
 def test_min_confidence_leaves_out_the_guesses(history):
@@ -241,7 +265,11 @@ def test_with_a_multilingual_model_hybrid_is_no_worse_than_either_leg(tmp_path):
 
 def test_the_default_model_says_that_it_does_not_fit_another_language(tmp_path):
     with foreign_store(tmp_path / "store", None) as store:
-        for prompt in ("¿Cuál es la capital de Mongolia?", "Wie hoch ist der Eiffelturm?", "怎么做蛋糕？"):
+        for prompt in (
+            "¿Cuál es la capital de Mongolia?",
+            "Wie hoch ist der Eiffelturm?",
+            "怎么做蛋糕？",
+        ):
             (note,) = store.context(prompt).notes
             assert "multilingual model" in note
         assert store.context("Is the café in São Paulo open?").notes == []

@@ -4,16 +4,49 @@ from harkback.retrieval.query import wording
 
 CASES = {
     wording.is_pleasantry: (
-        ["thanks", "Thank you so much!", "ok go ahead", "yesss", "cheers, legend", "Danke!", "谢谢"],
-        ["", "kettle", "thanks, and my dentist?", "thanks, now fix the login", "what worked?", "is it"],
+        [
+            "thanks",
+            "Thank you so much!",
+            "ok go ahead",
+            "yesss",
+            "cheers, legend",
+            "Danke!",
+            "谢谢",
+        ],
+        [
+            "",
+            "kettle",
+            "thanks, and my dentist?",
+            "thanks, now fix the login",
+            "what worked?",
+            "is it",
+        ],
     ),
     wording.is_foreign: (
-        ["¿Dónde vivo?", "Was ist mein Hobby?", "où est ma clé", "我住在哪里", "где я живу", "用 Python 写一个排序函数"],
-        ["", "E4021", "Where is La Paz?", "what does 谢谢 mean in a text message", "café near me", "de facto standard", "LA weather"],
+        [
+            "¿Dónde vivo?",
+            "Was ist mein Hobby?",
+            "où est ma clé",
+            "我住在哪里",
+            "где я живу",
+            "用 Python 写一个排序函数",
+        ],
+        [
+            "",
+            "E4021",
+            "Where is La Paz?",
+            "what does 谢谢 mean in a text message",
+            "café near me",
+            "de facto standard",
+            "LA weather",
+        ],
     ),
     wording.points_back: (
         ["and the number?", "what's her name?", "why?", "do it the same way", "what about Oslo"],
-        ["Where do I live?", "Explain how a transistor amplifies weak radio signals and why it heats up"],
+        [
+            "Where do I live?",
+            "Explain how a transistor amplifies weak radio signals and why it heats up",
+        ],
     ),
     wording.asks_for_several: (
         ["which trips did I take?", "How many plants do I own", "list my goals"],
@@ -21,9 +54,15 @@ CASES = {
     ),
     wording.asks_about_the_past: (
         ["where did I live before?", "what did we use to deploy with", "my old job"],
-        ["Where do I live?", "how old is my son?", "what is my first name", "what do we use to deploy?", "what should I do before the flight?"],
+        [
+            "Where do I live?",
+            "how old is my son?",
+            "what is my first name",
+            "what do we use to deploy?",
+            "what should I do before the flight?",
+        ],
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("test", "cases"), CASES.items(), ids=[each.__name__ for each in CASES])

@@ -32,7 +32,7 @@ class Context(str):
     ids: list[str]
     """The ids of the records quoted, in order."""
     relevance: float
-    """The relevance of the best hit, on the scale of `min_relevance`."""
+    """How likely the hits are to help, on the scale of `min_relevance`."""
     notes: list[str]
     """Reasons why the block may be incomplete."""
 
@@ -62,8 +62,8 @@ def build_context(
     if not isinstance(min_relevance, int | float) or not min_relevance >= 0:
         raise InvalidInputError(f"min_relevance is {shown(min_relevance)}. Use 0 or more.")
     k = min(max(budget // _TOKENS_PER_HIT, judge.HITS), _MOST_HITS)
-    load = LoadOptions(k, neighbours=NEIGHBOURS, replacements=True)
-    result = pipeline.search(replace(request, k=k), load)
+    load = LoadOptions(k, neighbours=NEIGHBOURS)
+    result = pipeline.search(replace(request, k=k, is_for_context=True), load)
     hits = _without_copies(_judged(result, load_judge))
     relevant = worth_quoting(hits, min_relevance)
 
@@ -76,7 +76,7 @@ def build_context(
         result.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
     block = Context(text)
     block.ids, block.notes = ids, result.notes
-    block.relevance = max(map(relevance, hits), default=0.0)
+    block.relevance = relevance(hits)
     return block
 
 
@@ -85,6 +85,8 @@ def _judged(result: SearchResult, load_judge: Callable[[], Embedder]) -> list[Ra
     request, hits = result.request, result.ranked
     if wording.is_pleasantry(request.query):
         return [hit.with_confidence(0.0) for hit in hits]
+    if request.vector is not None and request.centre is None:
+        result.notes.append("Relevance is less sure, since the embedder failed on sample texts.")
     if hits and request.has_default_embedder:
         if wording.is_foreign(request.query):
             result.notes.append(_WRONG_LANGUAGE)

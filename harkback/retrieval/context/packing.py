@@ -16,7 +16,9 @@ _HIT_LENGTH = 1000
 _DOUBTFUL = 0.3
 _DOUBTFUL_HIT_LENGTH = 400
 _NEIGHBOUR_LENGTH = 240
-_BURST_LENGTH = 60
+# Below this length a message seldom stands alone, and below half of it, it is part of a burst.
+_SHORT = 40
+_SHORT_QUESTION = 120
 _SHORTEST_USEFUL = 40
 _HITS_WITH_NEIGHBOURS = 3
 
@@ -32,14 +34,14 @@ def pack(
     for number, hit in enumerate(hits):
         is_doubtful = number and hit.candidate.confidence < _DOUBTFUL
         if block.add_hit(hit, _DOUBTFUL_HIT_LENGTH if is_doubtful else _HIT_LENGTH):
-            if number < _HITS_WITH_NEIGHBOURS:
+            if number < _HITS_WITH_NEIGHBOURS and not is_doubtful:
                 block.add_run(_completion(hit))
         elif not hit.replaced_by:
             break
     if not block.quotes:
         return "", []
     block.has_labels = fits(block.text(has_labels=True))
-    if hits[0].record.id in block.quotes:
+    if hits[0].record.id in block.quotes and len(hits[0].record.text) < _SHORT:
         block.add_run(_beside(hits[0].after, is_after=True))
         block.add_run(_beside(hits[0].before, is_after=False))
     ids = [quote.record.id for run in _passages(list(block.quotes.values())) for quote in run]
@@ -87,9 +89,9 @@ class _Block:
 
 def _completion(hit: RankedRecord) -> Iterator[Quote]:
     """Yield what a hit makes no sense without: a question's answer, or a short reply's question."""
-    if _is_question(hit.record) and len(hit.record.text) < 2 * _BURST_LENGTH:
+    if _is_question(hit.record) and len(hit.record.text) < _SHORT_QUESTION:
         yield from _beside(hit.after, is_after=True)
-    elif len(hit.record.text) < _BURST_LENGTH and hit.before and _is_question(hit.before[0]):
+    elif len(hit.record.text) < _SHORT and hit.before and _is_question(hit.before[0]):
         yield from _beside(hit.before[:1], is_after=False)
 
 
@@ -99,12 +101,11 @@ def _is_question(record: RecordRow) -> bool:
 
 def _beside(run: Sequence[RecordRow], *, is_after: bool) -> Iterator[Quote]:
     """Yield one neighbour, or more where people write in bursts of a few words."""
-    length = 0
     for record in run:
         # What matters of the turn before is its end, and of the turn after its start.
         place = 0 if is_after else len(record.text)
         yield Quote(record, snippet(searched_text(record), (place, place), (), _NEIGHBOUR_LENGTH))
-        if (length := length + len(record.text)) >= _BURST_LENGTH:
+        if 2 * len(record.text) >= _SHORT:
             return
 
 

@@ -1,30 +1,33 @@
-"""Decide which hits are worth quoting. Ranks cannot say: something always comes first."""
+"""Decide whether hits are worth quoting. Ranks cannot say: something always comes first."""
 
+import math
 from collections.abc import Sequence
 
+from harkback.retrieval.context.judge import HITS
 from harkback.retrieval.results import RankedRecord
 
-# The confidence at which relevance is 1. `python -m eval.fit` prints what others would give.
-SPEAKING_CONFIDENCE = 0.16
-# Relevance is this power of the odds, so that a certain hit has about 3 and noise about 0.5.
-_POWER = 0.2
-# Once one hit has passed the threshold, the others need only reach this share of it,
-_RELAXED_SHARE = 0.7
-# and this share of the best hit's relevance. Below that they are filler.
-_SHARE_OF_BEST = 0.35
+# The sum of confidences at which relevance is 1: for a single hit, and for a full list, in which
+# more are right by chance. `python -m eval.fit` prints what other sums would give.
+_ENOUGH_FOR_ONE, _ENOUGH_FOR_MANY = 0.15, 0.4
+# A hit is filler below this confidence, or below this share of the best one's.
+_LEAST_CONFIDENCE = 0.012
+_LEAST_SHARE = 0.04
 
 
-def relevance(hit: RankedRecord) -> float:
-    """Return the hit's confidence on the scale of `min_relevance`."""
-    return float((_odds(hit.candidate.confidence) / _odds(SPEAKING_CONFIDENCE)) ** _POWER)
+def relevance(hits: Sequence[RankedRecord]) -> float:
+    """Return how likely the hits are to help, on a scale where 1 is enough and 2 is sure.
+
+    Confidences are added up, as a request that several facts may bear on makes none of them sure.
+    """
+    confidences = [hit.candidate.confidence for hit in hits[:HITS]]
+    fullness = max(len(confidences) - 1, 0) / (HITS - 1)
+    enough = _ENOUGH_FOR_ONE + fullness * (_ENOUGH_FOR_MANY - _ENOUGH_FOR_ONE)
+    return math.sqrt(sum(confidences) / enough)
 
 
 def worth_quoting(hits: Sequence[RankedRecord], min_relevance: float) -> list[RankedRecord]:
-    if (best := max(map(relevance, hits), default=0.0)) < min_relevance:
+    if not hits or relevance(hits) < min_relevance:
         return []
-    least = max(_RELAXED_SHARE * min_relevance, _SHARE_OF_BEST * best * min(min_relevance, 1))
-    return [hit for hit in hits if relevance(hit) >= least]
-
-
-def _odds(chance: float) -> float:
-    return chance / max(1 - chance, 1e-3)
+    best = max(hit.candidate.confidence for hit in hits)
+    least = min(max(_LEAST_CONFIDENCE, _LEAST_SHARE * best) * min_relevance**4, best)
+    return [hit for hit in hits if hit.candidate.confidence >= least]

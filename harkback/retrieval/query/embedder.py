@@ -1,7 +1,7 @@
 """Embed a query: at once for a Store, or on another thread for a hook with a deadline."""
 
 from concurrent.futures import Future
-from dataclasses import replace
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,22 +16,16 @@ from harkback.retrieval.networks import default_centre
 from harkback.retrieval.query.centre import centre_of
 from harkback.retrieval.request import Request
 
-# Runtimes and precisions move a model's centre by less than this, and other models by far more.
-_SAME_CENTRE = 0.02
+_DEFAULT_MODEL = DEFAULT_EMBEDDER.partition("/")[2]
 
 
 class Embedded(NamedTuple):
+    """The fields of a `Request` that come from the embedder."""
+
     vector: NDArray[np.float32]
     generation: int
-    centre: NDArray[np.float32]
-
-    def into(self, request: Request) -> Request:
-        known = default_centre()
-        # The default model is known by its centre, so that it may be a folder or an endpoint too.
-        is_default = known.shape == self.centre.shape and bool(
-            np.linalg.norm(known - self.centre) < _SAME_CENTRE
-        )
-        return replace(request, **self._asdict(), has_default_embedder=is_default)
+    has_default_embedder: bool
+    centre: NDArray[np.float32] | None
 
 
 class QueryEmbedder:
@@ -39,12 +33,12 @@ class QueryEmbedder:
 
     def __init__(self, embedding: Embedding) -> None:
         self._embedding = embedding
-        self._centre: tuple[int, NDArray[np.float32]] | None = None
+        self._known: Embedded | None = None
 
-    def submit(self, query: str) -> Future[Embedded]:
+    def submit(self, request: Request) -> Future[Embedded]:
         future: Future[Embedded] = Future()
         try:
-            future.set_result(self._embed(query))
+            future.set_result(self._embed(request))
         except ModelError as error:
             future.set_exception(error)
         return future
@@ -52,17 +46,22 @@ class QueryEmbedder:
     def wait(self, future: Future[Embedded]) -> Embedded:
         return future.result()
 
-    def _embed(self, query: str) -> Embedded:
-        while True:
-            vector, generation = self._embedding.embed_query(query)
-            if (known := self._centre) is None or known[0] != generation:
-                embedder, row = self._embedding.current()
-                # The default's centre is shipped, since a short command has no time to compute it.
-                is_default = row.loadable and row.name == DEFAULT_EMBEDDER
-                centre = default_centre() if is_default else centre_of(embedder)
-                known = self._centre = row.generation, centre
-            if known[0] == generation:  # Otherwise the embedder has just been changed.
-                return Embedded(vector, *known)
+    def _embed(self, request: Request) -> Embedded:
+        vector, generation = self._embedding.embed_query(request.query)
+        if (known := self._known) is None or known.generation != generation:
+            # The default model may also be a folder or an endpoint.
+            name = self._embedding.stored().name
+            is_default = _DEFAULT_MODEL in name and vector.shape == default_centre().shape
+            known = Embedded(
+                vector, generation, is_default, default_centre() if is_default else None
+            )
+        if known.centre is None and request.is_for_context:
+            with suppress(ModelError):  # `build_context` notes that it is missing.
+                known = known._replace(centre=centre_of(self._embedding.current()[0]))
+        self._known = known
+        # Otherwise a recall's confidences would depend on whether a context came before it.
+        is_wanted = known.has_default_embedder or request.is_for_context
+        return known._replace(vector=vector, centre=known.centre if is_wanted else None)
 
 
 class DeadlineEmbedder(QueryEmbedder):
@@ -74,8 +73,8 @@ class DeadlineEmbedder(QueryEmbedder):
         self._deadline = deadline
         self.failure: ModelError | None = None
 
-    def submit(self, query: str) -> Future[Embedded]:
-        return started(lambda: self._embed_if_quick(query))
+    def submit(self, request: Request) -> Future[Embedded]:
+        return started(lambda: self._embed_if_quick(request))
 
     def wait(self, future: Future[Embedded]) -> Embedded:
         try:
@@ -84,8 +83,8 @@ class DeadlineEmbedder(QueryEmbedder):
             self.failure = error
             raise
 
-    def _embed_if_quick(self, query: str) -> Embedded:
+    def _embed_if_quick(self, request: Request) -> Embedded:
         if (spec := self._embedding.prepared_model()) and needs_torch(spec):
             name = self._embedding.stored().name
             raise ModelError(f"{name} needs PyTorch, which is too slow to start.")
-        return self._embed(query)
+        return self._embed(request)

@@ -52,6 +52,7 @@ _PAST = regex.compile(
     r"|used to|at first|(?<!how )old)\b"
     r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
+_ASKING = _set("what whats who where which when how why did was were is does my")
 _THANKS = _set(
     "thanks thank thx ty tysm ta cheers obliged appreciate appreciated gracias danke merci grazie "
     "obrigado obrigada спасибо 谢谢 多谢 ありがとう ありがとうございます"
@@ -60,12 +61,15 @@ _PLEASANTRIES = _THANKS | _set(
     "ok okay k yes yep yeah ya yup aye sure no nope nah please fine good great nice cool sweet "
     "perfect lovely brilliant excellent awesome amazing wonderful super splendid grand right "
     "alright agreed approved understood noted gotcha lgtm hi hello hey hiya morning afternoon "
-    "evening night bye goodbye proceed continue go got sounds sense worked works haha lol wow"
+    "evening night bye goodbye proceed continue go got sounds sense worked works haha lol wow "
+    "brill fab ace neat champion legend lifesaver star gem genius hero gday howdy yo gladly"
 )
 # These say nothing beside a pleasantry, as in "go ahead" or "that makes sense".
 _PADDING = STOP_WORDS | _set(
     "ahead carry let lets looks makes make lot many really well back now today done help helps "
-    "helpful exactly oh ah ooh omg mate man see later stuff one job work thats im youre needed"
+    "helpful exactly oh ah ooh omg mate man see later stuff one job work thats im youre needed "
+    "hope only away fire crack means honestly ur u friend pal buddy bunch million ever kindly "
+    "happy weekend day idea plan trick fixed sorted love best absolute totally clear"
 )
 # Common in Spanish, Portuguese, French, Italian, German or Dutch, and not English words.
 _FOREIGN = _set(
@@ -87,15 +91,21 @@ def is_bare(query: str) -> bool:
     return STOP_WORDS.isdisjoint(words(query))
 
 
+def opens_with_pleasantry(query: str) -> bool:
+    return not _PLEASANTRIES.isdisjoint(words(query)[:2])
+
+
 @functools.lru_cache(maxsize=8)
 def is_pleasantry(query: str) -> bool:
     """Return whether the query only thanks, greets or agrees."""
-    said = set(_DRAWN_OUT.sub(r"\1\2", " ".join(words(query))).split())
-    rest = said - _PLEASANTRIES - _PADDING
-    if not said & _PLEASANTRIES or (said & WORD_CLASSES["what"] and "?" in query):
+    said = _DRAWN_OUT.sub(r"\1\2", " ".join(words(query))).split()
+    if _PLEASANTRIES.isdisjoint(said) or said[0] in _ASKING:
         return False
+    if "?" in query and not _ASKING.isdisjoint(said):
+        return False
+    rest = set(said) - _PLEASANTRIES - _PADDING
     # Thanks come with any word of praise.
-    return not rest or (len(rest) == 1 and bool(said & _THANKS) and "?" not in query)
+    return not rest or (len(rest) == 1 and not _THANKS.isdisjoint(said) and "?" not in query)
 
 
 @functools.lru_cache(maxsize=8)

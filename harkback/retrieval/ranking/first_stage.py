@@ -34,7 +34,7 @@ class FirstStage:
         if request.ranking.exact and request.mode != "vector":
             self.is_exact = holders(candidates, request, exact_term_groups(request))
         # Worth a first place in a third leg, so an exact match wins even with a poor cosine.
-        self.scores = self.fused + fusion.FIRST_PLACE * self.is_exact
+        self.scores: Floats = self.fused + fusion.FIRST_PLACE * self.is_exact
 
     def order(self, scores: Floats, among: NDArray[np.bool_], depth: int) -> fusion.Order:
         """Rank records, demoting surplus copies of any text that floods the top."""

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes.keyword.bm25 import Floats, Integers
+from harkback.indexes.keyword.bm25 import Integers
 from harkback.retrieval.networks import network, probability
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.cues import closeness
@@ -16,8 +16,6 @@ from harkback.retrieval.ranking.scoring import by_or_about
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import ranking_inputs
 
-_CHECKED = 6
-_LEAST_CHECKED_CONFIDENCE = 0.02
 # A wrong guess that moves a record up costs more than one that only adds a quote to a block.
 _LIKELY_REPLACEMENT = 0.3
 _POSSIBLE_REPLACEMENT = 0.1
@@ -55,10 +53,14 @@ class FittedStage:
     def contributions(self) -> dict[str, list[float]]:
         """What each kind of signal adds to each log odds, against the shortlist's average."""
         found = network("ranking").contributions(self._table, _EXPLAINED)
+        for name, leg in self._first.legs.items():
+            # Signals interact, and a reason must not contradict the match that the reader sees.
+            match = leg.match[self.shortlist.rows]
+            found[name] *= (found[name] > 0) == ((match >= match.mean()) & (match > 0))
         return {name: values.tolist() for name, values in found.items()}
 
     def _singled_out(self) -> NDArray[np.bool_]:
-        """Find what the query picks out by a code, by bare keywords, or by only an author or a date.
+        """Find what the query picks out by a code, by bare keywords, or by only its cues.
 
         Such queries are too rare in labelled data to be fitted. A match is at least even odds.
         """
@@ -86,7 +88,7 @@ class FittedStage:
 
     def _later_first(self, order: Integers) -> Integers:
         """Note what may replace the best records, and move the likely replacements ahead."""
-        if not (found := pairs(self.shortlist, checked_for_replacements(self.confidence))):
+        if not (found := pairs(self.shortlist, self.log_odds)):
             return order
         chances = network("replacement").chances(found.inputs)
         candidates, query = self._first.candidates, self._first.request.query
@@ -103,9 +105,3 @@ class FittedStage:
                 self.replaces[later] = earlier
                 self.confidence[later] = self.confidence[[earlier, later]].max()
         return np.array(places)
-
-
-def checked_for_replacements(confidence: Floats) -> Integers:
-    """Return the places of the best records, if a block might quote them."""
-    best = np.argsort(-confidence, kind="stable")[:_CHECKED]
-    return best[confidence[best] > _LEAST_CHECKED_CONFIDENCE]

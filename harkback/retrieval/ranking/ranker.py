@@ -76,6 +76,13 @@ class Ranker:
             found += self._described(rows, self._weighted[rows].tolist())
         return found
 
+    def replaced_versions(self) -> set[int]:
+        if not self._fitted:
+            return set()
+        return set(
+            self._fitted.shortlist.records["version"][list(self._fitted.replacements)].tolist()
+        )
+
     def span(self, candidate: Candidate) -> tuple[int, int]:
         """Return the start and stop of a candidate's best chunk, in characters."""
         chunks = self._pool.chunks
@@ -98,14 +105,14 @@ class Ranker:
         place, by_rank = self._place.get(row), self._scores is not self._first.scores
         if self._fitted and place is not None and by_rank:
             signals = {name: each[place] for name, each in self._fitted.contributions.items()}
-            said = list(reasons(signals, steps))
+            said = reasons(signals, steps)
             said += [REPLACES] * (place in self._fitted.replaces)
             said += [REPLACED] * (place in self._fitted.replacements)
         else:
             signals = {name: leg.match for name, leg in legs.items()}
             for leg in legs.values():
                 signals |= {n: signals.get(n, 0) + boost for n, boost in leg.boosts.items()}
-            said = list(reasons(signals, steps))
+            said = reasons(signals, steps)
         return Explanation(legs=legs, fused=fused, adjustments=steps, reasons=said)
 
     def _scores_by_rank(self, fitted: Integers) -> Floats:

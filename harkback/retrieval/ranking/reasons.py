@@ -1,14 +1,14 @@
 """Say in plain words what put a hit where it is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 # In log odds. A smaller contribution is not worth a sentence.
 _NOTICEABLE = 0.4
 _MOST_SIGNALS = 4
 # For each kind of signal, what to say if it raised the hit, and if it lowered it.
 _SIGNALS = {
-    "keyword": ("It has words of the query.", "It has few of the query's words."),
-    "vector": ("Its meaning is close to the query's.", "Its meaning is far from the query's."),
+    "keyword": ("It has words of the query.", "Others have more of the query's words."),
+    "vector": ("Its meaning is close to the query's.", "Others are closer in meaning."),
     "content": ("It reads like a lasting fact.", "It reads like a passing remark."),
     "neighbours": (
         "The messages around it count for it.",
@@ -36,10 +36,9 @@ FOLLOWS_UP = "It matches the query together with the messages before it."
 REPLACED = "A later statement may replace it."
 
 
-def reasons(signals: Mapping[str, float], steps: Mapping[str, float]) -> Iterator[str]:
-    """Yield a sentence for each of the weightiest signals, and for each step that moved the hit."""
+def reasons(signals: Mapping[str, float], steps: Mapping[str, float]) -> list[str]:
+    """Return a sentence for each weighty signal, and for each step that moved the hit."""
     weightiest = sorted(signals.items(), key=lambda item: -abs(item[1]))[:_MOST_SIGNALS]
-    for number, (name, value) in enumerate(weightiest):
-        if not number or abs(value) >= _NOTICEABLE:
-            yield _SIGNALS[name][value < 0]
-    yield from (_STEPS[name][change < 0] for name, change in steps.items() if name in _STEPS)
+    said = [_SIGNALS[name][value < 0] for name, value in weightiest if abs(value) >= _NOTICEABLE]
+    said += [_STEPS[name][change < 0] for name, change in steps.items() if name in _STEPS]
+    return said or ["Nothing sets it far apart from the other candidates."]

@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harkback.indexes.keyword.bm25 import Integers
+from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.english import NEGATIONS, STOP_WORDS
-from harkback.retrieval.networks import Inputs, Signals
+from harkback.retrieval.networks import Inputs, Signals, default_centre
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import can_probe
 
-# Each record is paired with this many of the later ones that are most like it and the query.
+# Each record is paired with this many of the later ones that are most like it and likeliest hits.
 _PAIRS_PER_RECORD = 6
-_QUERY_SHARE = 0.7
+_LOG_ODDS_SHARE = 0.05
+# How many of the best records are checked, and from what log odds.
+_CHECKED, _CHECKED_FOR_CONTEXT = 3, 16
+_LEAST_LOG_ODDS = -3
 _DAY = 86_400e6
 _LONGEST_GAP_IN_DAYS = 30
 _LONGEST_TEXT = 2000
@@ -46,9 +49,9 @@ class Pairs(NamedTuple):
     inputs: Inputs
 
 
-def pairs(shortlist: Shortlist, places: Integers) -> Pairs | None:
-    """Pair the records at these places with the later ones that might replace them."""
-    if shortlist.centred is None or not len(places):
+def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
+    """Pair the best records with the later ones that might replace them."""
+    if shortlist.centred is None or not len(places := _checked(shortlist, log_odds)):
         return None
     request, pool = shortlist.first_stage.request, shortlist.first_stage.candidates.pool
     records, order = shortlist.records, shortlist.time_order
@@ -60,7 +63,7 @@ def pairs(shortlist: Shortlist, places: Integers) -> Pairs | None:
         authors = records["author"]
         anonymous = authors == pool.authors.get(None)
         may_replace &= (authors == authors[places, None]) | anonymous | anonymous[places, None]
-    distance = np.where(may_replace, -likeness - _QUERY_SHARE * centred, np.inf)
+    distance = np.where(may_replace, -likeness - _LOG_ODDS_SHARE * log_odds, np.inf)
     nearest = distance.argsort(axis=1, kind="stable")[:, :_PAIRS_PER_RECORD]
     which, rank = np.nonzero(np.arange(nearest.shape[1]) < may_replace.sum(axis=1, keepdims=True))
     if not len(which):
@@ -69,7 +72,8 @@ def pairs(shortlist: Shortlist, places: Integers) -> Pairs | None:
     old, new = described = records.take(both)
     sides = {
         "centred": centred[both],
-        "promise": shortlist.promise[both] / shortlist.promise[0],
+        "log_odds": np.maximum(log_odds[both], 2 * _LEAST_LOG_ODDS),
+        "lag": np.minimum(log_odds.max() - log_odds[both], -2 * _LEAST_LOG_ODDS),
         "machine": described["by_machine"],
         "memory": described["is_memory"],
         "question": described["is_question"],
@@ -90,8 +94,19 @@ def pairs(shortlist: Shortlist, places: Integers) -> Pairs | None:
     vectors = {}
     if can_probe(request):
         signals["probe"] = {"on": 1}
-        vectors["old"], vectors["new"] = shortlist.vectors.take(both, axis=0) - request.centre
+        vectors["old"], vectors["new"] = shortlist.vectors.take(both, axis=0) - default_centre()
     return Pairs(earlier, later, Inputs(len(later), signals, vectors))
+
+
+def _checked(shortlist: Shortlist, log_odds: Floats) -> Integers:
+    """Return the places of the best records or, for a block, of all that it might quote."""
+    best = np.argsort(-log_odds, kind="stable")
+    leaders = best[:_CHECKED]
+    if not shortlist.first_stage.request.is_for_context:
+        return leaders[log_odds[leaders] > _LEAST_LOG_ODDS]
+    around = shortlist.records[["previous", "next"]][leaders].tolist()
+    (beside,) = np.isin(shortlist.rows, around).nonzero()
+    return np.array(list(dict.fromkeys([*best[:_CHECKED_FOR_CONTEXT], *beside])))
 
 
 def _word_signals(shortlist: Shortlist, both: Integers) -> dict[str, Signals]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.vector.cosine import centred_cosines, cosines
-from harkback.retrieval.networks import Inputs, Signals
+from harkback.retrieval.networks import Inputs, Signals, default_centre
 from harkback.retrieval.pool import NO_ROW
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.cues import closeness
@@ -53,9 +53,9 @@ def ranking_inputs(shortlist: Shortlist) -> Inputs:
     if "vector" in first.legs and can_probe(request):
         assert request.vector is not None
         signals["probe"] = {"on": 1}
-        vectors["prompt"] = (request.vector - request.centre)[None]
+        vectors["prompt"] = (request.vector - default_centre())[None]
         if ranking.roles:
-            vectors["content"] = shortlist.vectors - request.centre
+            vectors["content"] = shortlist.vectors - default_centre()
     return Inputs(len(shortlist.rows), signals, vectors)
 
 
@@ -72,6 +72,7 @@ def query_signals(request: Request) -> Signals:
         "terms": math.log1p(min(len(request.terms), _MOST_TERMS)),
         "bare": wording.is_bare(query),
         "pleasantry": wording.is_pleasantry(query),
+        "opens_with_pleasantry": wording.opens_with_pleasantry(query),
         "foreign": (foreign := wording.is_foreign(query)),
         "foreign_to_model": foreign and request.has_default_embedder,
         "with_recent": request.is_follow_up,
@@ -95,7 +96,8 @@ class _Reader:
 
     def _read_terms(self) -> None:
         candidates, terms = self._candidates, self._request.terms
-        idf = candidates.statistics.idf * [term not in candidates.cues.name_terms for term in terms]
+        self._is_subject = np.array([t not in candidates.cues.name_terms for t in terms], float)
+        idf = candidates.statistics.idf * self._is_subject
         self._term_shares = idf / max(idf.sum(), 1e-9)
         self._rarity = idf / math.log1p(max(candidates.statistics.documents - 0.5, 0.5) / 1.5)
         self._holders = self._pool.chunks["record"][candidates.matches.documents]
@@ -119,7 +121,11 @@ class _Reader:
     def keyword(self) -> Signals:
         match = self._first.legs["keyword"].match[self._rows]
         best, coverage = match.max(), self._term_shares @ self._held
+        # In a tiny scope no held term is rare, so plain counts say more than weights do.
+        count = self._is_subject @ self._held
         return {
+            "count": np.log1p(count),
+            "share_of_terms": count / max(self._is_subject.sum(), 1),
             "match": np.log1p(match),
             "best_match": math.log1p(best),
             "share_of_best": match / max(best, 1e-9),
@@ -134,17 +140,8 @@ class _Reader:
         }
 
     def vector(self) -> Signals:
-        request, shortlist, leg = self._request, self._shortlist, self._first.legs["vector"]
-        assert request.vector is not None
-        embedded, centre = leg.ranked[self._rows], request.centre
-        match = _capped(leg.match[self._rows])
-        # Unlike the other two cosines, this does not depend on what else the scope holds.
-        absolute = embedded * centred_cosines(
-            cosines(shortlist.vectors, request.vector),
-            float(request.vector @ centre),
-            cosines(shortlist.vectors, centre),
-            float(centre @ centre),
-        )
+        shortlist, leg = self._shortlist, self._first.legs["vector"]
+        embedded, match = leg.ranked[self._rows], _capped(leg.match[self._rows])
         typical = np.where(embedded, shortlist.to_mean, self._candidates.mean.square)
         typical -= typical.sum() / len(typical)
         return {
@@ -154,13 +151,24 @@ class _Reader:
             "centred": self._centred,
             "best_centred": self._centred.max(),
             "centred_rank": _reciprocal_ranks(self._centred),
-            "absolute": absolute,
-            "best_absolute": absolute.max(),
             "pending": ~embedded,
             "typicality": typical / max(math.sqrt(typical @ typical / len(typical)), 1e-3),
             "likest": self._likeness.max(axis=0),
             "like_the_best": self._share[:_LEADERS] @ self._likeness,
-        }
+        } | self._absolute(embedded)
+
+    def _absolute(self, embedded: NDArray[np.bool_]) -> Signals:
+        """Measure from the embedder's centre, which does not depend on what the scope holds."""
+        query, centre, vectors = self._request.vector, self._request.centre, self._shortlist.vectors
+        if query is None or centre is None:
+            return {}
+        absolute = embedded * centred_cosines(
+            cosines(vectors, query),
+            float(query @ centre),
+            cosines(vectors, centre),
+            float(centre @ centre),
+        )
+        return {"has_centre": 1, "absolute": absolute, "best_absolute": absolute.max()}
 
     def neighbours(self) -> Signals:
         records, eligible = self._pool.records, self._candidates.eligible
@@ -244,9 +252,6 @@ class _Reader:
             later = echoes * (order > order[leaders, None])
             signals["follows_its_like"] = later.max(axis=0)
             signals["precedes_its_like"] = (echoes - later).max(axis=0)
-        if "keyword" in self._first.legs:
-            first = np.where(self._held, order, SIZE).min(axis=1, keepdims=True)
-            signals["first_mention"] = self._term_shares @ (order == first)
         return signals
 
     def _boosts(self, name: str) -> Signals:

@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harkback import InvalidInputError, NotFoundError, Store
-from harkback.retrieval.query.centre import SMALL_TALK
 from tests.support import WordEmbedder, texts
 
 
@@ -71,14 +70,13 @@ def test_update_keeps_clears_and_sets_and_embeds_only_what_changed(location):
             "Tea", title="Drink", tags="food", type="Preference", at="2020-01-01"
         )
         tagged = store.memories.update(memory.id, tags=["hot"], metadata={"cups": 1})
-        assert embedder.embedded == ["Drink\nTea", *SMALL_TALK]
-        embedder.embedded.clear()
+        assert embedder.embedded == ["Drink\nTea"]
         assert store.recall("tea", mode="vector", tags="hot")[0].id == memory.id
         assert (tagged.title, tagged.type, tagged.at) == ("Drink", "preference", memory.at)
         assert store.memories.update(memory.id, tags="hot") == tagged
         assert store.memories.update(memory.id, metadata={"cups": True}).metadata["cups"] is True
         final = store.memories.update(memory.id, text="Coffee", title=None)
-        assert (final.title, final.tags, embedder.embedded) == (None, ["hot"], ["Coffee"])
+        assert (final.title, final.tags, embedder.embedded[1:]) == (None, ["hot"], ["Coffee"])
         with pytest.raises(InvalidInputError, match="no field 'txet'"):
             store.memories.update(memory.id, txet="Cocoa")
 
