@@ -28,6 +28,11 @@ _PUBLIC = {
 _SCIFACT_QUERIES = 400
 _TINY_SIZES = (1, 2, 4, 8, 16, 32)
 _LOOKUP_FORMS = ("what did we say about {}?", "anything on {}", "find the message with {}")
+_ORDERS = (
+    *("commit this", "push it", "undo that", "try again", "keep going", "show me the diff"),
+    *("rerun it", "fix the warnings", "tidy the imports", "add a comment", "make it shorter"),
+    *("start over", "summarise that", "open a pull request", "rename the variable", "next step"),
+)
 _SWITCHES = ("neighbours", "sessions", "roles", "authors", "dates", "exact", "repeats")
 
 
@@ -46,7 +51,7 @@ def sources(data: Path) -> Iterator[Source]:
     if missing := {*_PUBLIC, "scifact"} - paths.keys():
         raise HarkbackError(f"{data} lacks {', '.join(sorted(missing))}.")
     own = load_everyday(OWN_SCOPES).scopes
-    english = [scope for scope in own if scope.language == "en"]
+    english = [*_with_strangers([scope for scope in own if scope.language == "en"])]
     foreign = [scope for scope in own if scope.language != "en"]
     yield Source("own", "own", english, 24)
     yield Source("own, varied", "own", [_varied(scope) for scope in english], 8)
@@ -66,6 +71,21 @@ def sources(data: Path) -> Iterator[Source]:
             yield Source("locomo, small model", name, scopes[:3], 2, _SMALL_EMBEDDER)
     scifact = load_beir(paths["scifact"], slice(_SCIFACT_QUERIES), "train")
     yield Source("scifact", "scifact", scifact.scopes, 3)
+
+
+def _with_strangers(scopes: Sequence[Scope]) -> Iterator[Scope]:
+    """Add prompts that have no answer: orders, and those meant for the other kind of scope."""
+    for scope in scopes:
+        draw = random.Random(scope.name)
+        other = draw.choice([each for each in scopes if each.kind != scope.kind])
+        said = {term for turn in scope.turns for term in query_terms(turn.text)}
+        queries = [
+            *draw.sample(_ORDERS, 2),
+            *draw.sample([q.query for q in other.questions if q.category == "fact"], 3),
+            *(q.query for q in _lookups(other, draw, 6) if not said >= set(query_terms(q.query))),
+        ]
+        strangers = [Question(query, query, "stranger", {"record": {}}) for query in queries]
+        yield replace(scope, questions=[*scope.questions, *strangers])
 
 
 def _varied(scope: Scope, lookups: int | None = None) -> Scope:

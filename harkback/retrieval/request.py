@@ -119,6 +119,11 @@ class Request:
         read = (reading.get(term, term) for term in typed for reading in self.readings)
         return list(dict.fromkeys(filter(None, read))) or typed
 
+    @property
+    def own_query(self) -> str:
+        """The query without the messages that a follow-up was joined to."""
+        return self.recent[-1] if self.is_follow_up else self.query
+
     def conditions(self, space: Space) -> Sql:
         """Return what a record must pass, given that its session is in scope."""
         return all_of(

@@ -80,6 +80,8 @@ class Candidate:
     version: int
     score: float
     confidence: float
+    discount: float
+    """Below 1 if it was rated badly or adds nothing to another, though it bears on the query."""
     recency: tuple[int, int]
     """A sort key that is larger for newer records."""
     wording: list[str]
@@ -92,6 +94,8 @@ class Candidate:
     cosine: float
     is_singled_out: bool
     """Whether the query picks it out by a code, or by nothing but an author or a date."""
+    replaced_by: list[int]
+    """The rows of the later statements that may replace it, newest first."""
     cluster: int = -1
     """After deduplication, near-duplicates share this number."""
 

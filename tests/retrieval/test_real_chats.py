@@ -6,7 +6,7 @@ import pytest
 
 from harkback import ModelError, Ranking, Store
 from harkback.retrieval.context import judge
-from tests.support import texts
+from tests.support import FavouringReranker, texts
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -70,9 +70,47 @@ def history(request, tmp_path_factory):
 
 
 def test_a_changed_fact_comes_before_what_it_replaced(history):
-    first, second = history.recall("Where do I live?", k=2, explain=True)
-    assert [first.text, second.text] == [NEW_HOME, OLD_HOME]
+    assert texts(history.recall("Where do I live?", k=2)) == [NEW_HOME, OLD_HOME]
+    first, second = history.recall("customers are being double charged again", k=2, explain=True)
+    assert [first.text, second.text] == [FIX, GUESS]
     assert "A later statement may replace it." in second.explanation.reasons
+
+
+CARS = [
+    "I drive a red Honda Civic.",
+    "I sold the Honda, and now drive a Tesla.",
+    "I replaced the Tesla with a Volvo.",
+]
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+def test_the_last_of_several_changes_comes_with_the_first(tmp_path, mode):
+    with Store(tmp_path / "store") as store:
+        for day, car in enumerate(CARS):
+            chat(store, f"s{day}", 90 * day, *SMALL_TALK[day], car, "Good to know.")
+        wanted = CARS[1] if mode == "keyword" else CARS[2]  # Keywords cannot find the Volvo.
+        blocks = [
+            store.context("Do I drive a red Honda?", max_tokens=n, mode=mode)
+            for n in range(50, 200, 15)
+        ]
+    assert any(CARS[0] in block for block in blocks)
+    assert all(wanted in block for block in blocks if CARS[0] in block)
+
+
+def test_a_reranker_cannot_put_a_replaced_statement_first(tmp_path):
+    with Store(tmp_path / "store", reranker=FavouringReranker(CARS[0])) as store:
+        for day, car in enumerate(CARS[:2]):
+            chat(store, f"s{day}", 90 * day, *SMALL_TALK[day], car, "Good to know.")
+        assert texts(store.recall("What car do I drive?", k=2, rerank=True)) == CARS[1::-1]
+
+
+def test_a_badly_rated_answer_is_quoted_last(tmp_path):
+    with Store(tmp_path / "store") as store:
+        session = store.session("s")
+        bad = session.qa.add("How do I rotate the API key?", "Edit the config by hand.")
+        session.qa.feedback(bad.id, score=1)
+        good = store.remember("API keys are rotated with the vault command")
+        assert store.context("How do I rotate the API key?").ids == [good.id, bad.id]
 
 
 def test_a_question_about_the_past_finds_the_earlier_fact(history):

@@ -19,6 +19,11 @@ CASES = {
             "thanks, and my dentist?",
             "thanks, now fix the login",
             "what worked?",
+            "Please help me plan my weekend",
+            "Hey do I have work today?",
+            "Good morning, plan my day",
+            "thanks, and my allergies",
+            "Thanks! Now the migration",
             "is it",
         ],
     ),
@@ -39,6 +44,7 @@ CASES = {
             "café near me",
             "de facto standard",
             "LA weather",
+            "Los Angeles Las Vegas flights",
         ],
     ),
     wording.points_back: (
@@ -57,6 +63,8 @@ CASES = {
         [
             "Where do I live?",
             "how old is my son?",
+            "my 5 year old daughter's school?",
+            "Which database do we use now that the old one is gone?",
             "what is my first name",
             "what do we use to deploy?",
             "what should I do before the flight?",

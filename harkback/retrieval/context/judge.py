@@ -55,9 +55,9 @@ def judged(hits: Sequence[RankedRecord], load: Callable[[], Embedder]) -> list[R
     ]
     request = hits[0].request
     # These orders rest on more than confidence.
-    if request.rerank or not request.ranking.fitted or asks_for_several(request.query):
+    if request.rerank or not request.ranking.fitted or asks_for_several(request.own_query):
         return judged
-    return sorted(judged, key=lambda hit: -hit.candidate.confidence)
+    return sorted(judged, key=lambda hit: -hit.candidate.confidence * hit.candidate.discount)
 
 
 def judge_inputs(hits: Sequence[RankedRecord], embedder: Embedder) -> Inputs:
@@ -99,7 +99,9 @@ def judge_inputs(hits: Sequence[RankedRecord], embedder: Embedder) -> Inputs:
 def _query(request: Request) -> str:
     query = request.query[-_QUERY_LENGTH:]
     for correction in request.corrections:
-        query = re.sub(re.escape(correction.word), correction.corrected, query, flags=re.IGNORECASE)
+        query = re.sub(
+            rf"\b{re.escape(correction.word)}\b", correction.corrected, query, flags=re.IGNORECASE
+        )
     return query
 
 

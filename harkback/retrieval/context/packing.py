@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import tzinfo
 
 from harkback.core.tokens import fitted
+from harkback.indexes.text.analysis import query_terms
 from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.context.render import Quote, render_passages
 from harkback.retrieval.results import RankedRecord
@@ -18,6 +19,7 @@ _DOUBTFUL_HIT_LENGTH = 400
 _NEIGHBOUR_LENGTH = 240
 # Below this length a message seldom stands alone, and below half of it, it is part of a burst.
 _SHORT = 40
+_MAX_TERMS_OF_A_FRAGMENT = 3
 _SHORT_QUESTION = 120
 _SHORTEST_USEFUL = 40
 _HITS_WITH_NEIGHBOURS = 3
@@ -41,7 +43,7 @@ def pack(
     if not block.quotes:
         return "", []
     block.has_labels = fits(block.text(has_labels=True))
-    if hits[0].record.id in block.quotes and len(hits[0].record.text) < _SHORT:
+    if hits[0].record.id in block.quotes and _is_fragment(hits[0].record):
         block.add_run(_beside(hits[0].after, is_after=True))
         block.add_run(_beside(hits[0].before, is_after=False))
     ids = [quote.record.id for run in _passages(list(block.quotes.values())) for quote in run]
@@ -91,8 +93,12 @@ def _completion(hit: RankedRecord) -> Iterator[Quote]:
     """Yield what a hit makes no sense without: a question's answer, or a short reply's question."""
     if _is_question(hit.record) and len(hit.record.text) < _SHORT_QUESTION:
         yield from _beside(hit.after, is_after=True)
-    elif len(hit.record.text) < _SHORT and hit.before and _is_question(hit.before[0]):
+    elif _is_fragment(hit.record) and hit.before and _is_question(hit.before[0]):
         yield from _beside(hit.before[:1], is_after=False)
+
+
+def _is_fragment(record: RecordRow) -> bool:
+    return len(record.text) < _SHORT and len(query_terms(record.text)) <= _MAX_TERMS_OF_A_FRAGMENT
 
 
 def _is_question(record: RecordRow) -> bool:

@@ -49,27 +49,30 @@ _SEVERAL = regex.compile(
 # Not "how old", "first name" or "before the flight".
 _PAST = regex.compile(
     r"\b(?:previous(?:ly)?|original(?:ly)?|earlier|former(?:ly)?|initial(?:ly)?|back then"
-    r"|used to|at first|(?<!how )old)\b"
+    r"|used to|at first|(?<!(?:how|years?)[ -])old)\b"
     r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
-_ASKING = _set("what whats who where which when how why did was were is does my")
 _THANKS = _set(
     "thanks thank thx ty tysm ta cheers obliged appreciate appreciated gracias danke merci grazie "
     "obrigado obrigada спасибо 谢谢 多谢 ありがとう ありがとうございます"
 )
 _PLEASANTRIES = _THANKS | _set(
-    "ok okay k yes yep yeah ya yup aye sure no nope nah please fine good great nice cool sweet "
+    "ok okay k yes yep yeah ya yup aye sure no nope nah fine good great nice cool sweet "
     "perfect lovely brilliant excellent awesome amazing wonderful super splendid grand right "
     "alright agreed approved understood noted gotcha lgtm hi hello hey hiya morning afternoon "
     "evening night bye goodbye proceed continue go got sounds sense worked works haha lol wow "
     "brill fab ace neat champion legend lifesaver star gem genius hero gday howdy yo gladly"
 )
 # These say nothing beside a pleasantry, as in "go ahead" or "that makes sense".
-_PADDING = STOP_WORDS | _set(
-    "ahead carry let lets looks makes make lot many really well back now today done help helps "
-    "helpful exactly oh ah ooh omg mate man see later stuff one job work thats im youre needed "
+_PADDING = _set(
+    "a again all am are as by do for i is it me much on so that then there this to too very you "
+    "your why not be ahead carry let lets looks makes make lot many really well back now done "
+    "helps helpful exactly oh ah ooh omg mate man see later stuff one job thats im youre needed please "
     "hope only away fire crack means honestly ur u friend pal buddy bunch million ever kindly "
-    "happy weekend day idea plan trick fixed sorted love best absolute totally clear"
+    "idea fixed sorted love absolute totally clear just"
+)
+_STOCK_PHRASE = regex.compile(
+    r"\b(?:for (?:the|your) help|what i needed|did the trick|(?:good|great|nice) work|my friend)\b"
 )
 # Common in Spanish, Portuguese, French, Italian, German or Dutch, and not English words.
 _FOREIGN = _set(
@@ -98,14 +101,15 @@ def opens_with_pleasantry(query: str) -> bool:
 @functools.lru_cache(maxsize=8)
 def is_pleasantry(query: str) -> bool:
     """Return whether the query only thanks, greets or agrees."""
-    said = _DRAWN_OUT.sub(r"\1\2", " ".join(words(query))).split()
-    if _PLEASANTRIES.isdisjoint(said) or said[0] in _ASKING:
+    text = _DRAWN_OUT.sub(r"\1\2", " ".join(words(query)))
+    said = set(_STOCK_PHRASE.sub("ok", text).split())
+    if _PLEASANTRIES.isdisjoint(said):
         return False
-    if "?" in query and not _ASKING.isdisjoint(said):
-        return False
-    rest = set(said) - _PLEASANTRIES - _PADDING
+    rest = said - _PLEASANTRIES - _PADDING
+    if "?" in query:
+        return not rest and "you" in said  # "Morning, you alright?"
     # Thanks come with any word of praise.
-    return not rest or (len(rest) == 1 and not _THANKS.isdisjoint(said) and "?" not in query)
+    return not rest or (len(rest) == 1 and not _THANKS.isdisjoint(said) and "now" not in said)
 
 
 @functools.lru_cache(maxsize=8)
@@ -113,10 +117,10 @@ def is_foreign(query: str) -> bool:
     """Return whether the query is evidently not in English."""
     if not query.isascii() and len(_OTHER_LETTER.findall(query)) > 2 * len(_LATIN.findall(query)):
         return True
-    said = words(query)
+    first, *others = _WORD.findall(query) or [""]
     # One such word may be a name or a loan, unless other letters or marks go with it.
-    foreign = sum(word in _FOREIGN for word in said) + (not query.isascii())
-    return foreign > max(sum(word in STOP_WORDS for word in said), 1)
+    foreign = sum(word in _FOREIGN for word in (first.lower(), *others)) + (not query.isascii())
+    return foreign > max(sum(word in STOP_WORDS for word in words(query)), 1)
 
 
 def points_back(query: str) -> bool:
@@ -133,4 +137,4 @@ def asks_for_several(query: str) -> bool:
 
 
 def asks_about_the_past(query: str) -> bool:
-    return bool(_PAST.search(query.lower()))
+    return WORD_CLASSES["now"].isdisjoint(words(query)) and bool(_PAST.search(query.lower()))

@@ -152,13 +152,9 @@ def _rescore(
             member, [each for each in earlier if pattern[each.row] == pattern[member.row]]
         )
         repeats += is_repeat
-        rescored.append(
-            (
-                member,
-                slot.score
-                * (_DUPLICATE_DISCOUNT ** min(repeats, _MAX_DISCOUNTS) if is_repeat else 1),
-            )
-        )
+        discount = _DUPLICATE_DISCOUNT ** min(repeats, _MAX_DISCOUNTS) if is_repeat else 1
+        member.discount *= discount
+        rescored.append((member, slot.score * discount))
     return rescored
 
 

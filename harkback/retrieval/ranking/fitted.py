@@ -3,24 +3,22 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.retrieval.networks import network, probability
 from harkback.retrieval.query import wording
-from harkback.retrieval.query.cues import closeness
-from harkback.retrieval.query.identifiers import code_term_groups
-from harkback.retrieval.ranking.first_stage import holders
+from harkback.retrieval.ranking.floors import singled_out, with_floors
 from harkback.retrieval.ranking.replacements import pairs
-from harkback.retrieval.ranking.scoring import by_or_about
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import ranking_inputs
 
 # A wrong guess that moves a record up costs more than one that only adds a quote to a block.
-_LIKELY_REPLACEMENT = 0.3
-_POSSIBLE_REPLACEMENT = 0.1
-# In log odds, for each doubling of the better hits from the same session.
-_CROWDING_PENALTY = 0.7
+_LIKELY_REPLACEMENT = 0.2
+_POSSIBLE_REPLACEMENT = 0.05
+# In log odds. Between two hits this close, a possible replacement is enough to go first.
+_CLOSE = 1.0
+# In log odds, for each better hit from the same session.
+_CROWDING_PENALTY = 0.8
 # The groups of signals that tell records apart, and so can explain a hit.
 _EXPLAINED = (
     *("keyword", "vector", "content", "neighbours", "session"),
@@ -34,20 +32,19 @@ class FittedStage:
     def __init__(self, shortlist: Shortlist) -> None:
         self.shortlist = shortlist
         self._first = first = shortlist.first_stage
-        self._records = shortlist.records
-        self._table = network("ranking").table(ranking_inputs(shortlist))
-        self.log_odds = network("ranking").log_odds(self._table)
-        self.is_singled_out = self._singled_out()
-        self.log_odds[self.is_singled_out] = np.logaddexp(self.log_odds[self.is_singled_out], 0)
+        inputs = ranking_inputs(shortlist)
+        self._table = network("ranking").table(inputs)
+        self.is_singled_out = singled_out(shortlist)
+        fitted = network("ranking").log_odds(self._table)
+        self.log_odds = with_floors(fitted, shortlist, inputs, self.is_singled_out)
         self.confidence = probability(self.log_odds)
-        self.replacements: dict[int, list[int]] = {}
-        """From a place to those of the later statements that may replace it."""
-        self.replaces: dict[int, int] = {}
-        """From a place to the one that it was moved ahead of."""
-        order = self._spread(np.argsort(-self.log_odds, kind="stable"))
+        self._direct: dict[int, list[int]] = {}
+        self.moved_ahead: set[int] = set()
+        """The places that were moved ahead of a record that they replace."""
+        order = np.argsort(-self.log_odds, kind="stable")
         if first.request.ranking.fitted and first.request.ranking.repeats:
             order = self._later_first(order)
-        self.order = order
+        self.order = self._spread(order)
 
     @cached_property
     def contributions(self) -> dict[str, list[float]]:
@@ -59,49 +56,52 @@ class FittedStage:
             found[name] *= (found[name] > 0) == ((match >= match.mean()) & (match > 0))
         return {name: values.tolist() for name, values in found.items()}
 
-    def _singled_out(self) -> NDArray[np.bool_]:
-        """Find what the query picks out by a code, by bare keywords, or by only its cues.
-
-        Such queries are too rare in labelled data to be fitted. A match is at least even odds.
-        """
-        candidates, request, rows = self._first.candidates, self._first.request, self.shortlist.rows
-        cues = candidates.cues
-        if cues.is_author_or_date_only:
-            is_cued = np.ones(len(rows), bool)
-            if cues.periods:
-                is_cued &= closeness(self._records["at"], cues.periods) == 1
-            return is_cued & by_or_about(candidates, request)[rows] if cues.authors else is_cued
-        is_exact = self._first.is_exact[rows]
-        if not is_exact.any() or wording.is_bare(request.query):
-            return is_exact
-        return holders(candidates, request, code_term_groups(request))[rows]
-
     def _spread(self, order: Integers) -> Integers:
         """If the query asks for every instance, let each session's best precede one's tenth."""
         request = self._first.request
-        if not (request.ranking.sessions and wording.asks_for_several(request.query)):
+        if not (request.ranking.sessions and wording.asks_for_several(request.own_query)):
             return order
-        segments = self._records["segment"][order]
+        segments = self.shortlist.records["segment"][order]
         ahead = np.tril(segments[:, None] == segments, -1).sum(axis=1)
-        spread = self.log_odds[order] - _CROWDING_PENALTY * np.log2(1 + ahead)
+        spread = np.sort(self.log_odds)[::-1] - _CROWDING_PENALTY * ahead
         return order[np.argsort(-spread, kind="stable")]
 
     def _later_first(self, order: Integers) -> Integers:
         """Note what may replace the best records, and move the likely replacements ahead."""
+        request, cues = self._first.request, self._first.candidates.cues
+        names_a_time = bool(cues.periods) and not request.is_follow_up
+        is_about_the_past = names_a_time or wording.asks_about_the_past(request.own_query)
+        if is_about_the_past and not request.is_for_context:
+            return order
         if not (found := pairs(self.shortlist, self.log_odds)):
             return order
         chances = network("replacement").chances(found.inputs)
-        candidates, query = self._first.candidates, self._first.request.query
-        is_about_the_past = bool(candidates.cues.periods) or wording.asks_about_the_past(query)
+        (possible,) = ((chances >= _POSSIBLE_REPLACEMENT) | found.are_corrections).nonzero()
         places: list[int] = order.tolist()
-        for pair in np.flatnonzero(chances >= _POSSIBLE_REPLACEMENT).tolist():
-            earlier, later = found.earlier.item(pair), found.later.item(pair)
-            self.replacements.setdefault(earlier, []).append(later)
-            if chances[pair] < _LIKELY_REPLACEMENT or is_about_the_past:
+        # Oldest first, so that the last of several changes ends up ahead of them all.
+        for pair in possible[self.shortlist.time_order[found.earlier[possible]].argsort()].tolist():
+            earlier, later, chance = found.earlier.item(pair), found.later.item(pair), chances[pair]
+            self._direct.setdefault(earlier, []).append(later)
+            is_close = self.log_odds[later] > self.log_odds[earlier] - _CLOSE
+            # "Port alpha" asks for the record that says so, though the port has changed since.
+            is_asked_for = self.is_singled_out[earlier] > self.is_singled_out[later]
+            if is_about_the_past or is_asked_for or not (is_close or chance >= _LIKELY_REPLACEMENT):
                 continue
+            # If it does replace the earlier record, it is the answer wherever that one was.
+            self.confidence[later] += (
+                chance * self.confidence[earlier] * (1 - self.confidence[later])
+            )
             if places.index(later) > (place := places.index(earlier)):
                 places.remove(later)
                 places.insert(place, later)
-                self.replaces[later] = earlier
-                self.confidence[later] = self.confidence[[earlier, later]].max()
+                self.moved_ahead.add(later)
         return np.array(places)
+
+    @cached_property
+    def replacements(self) -> dict[int, list[int]]:
+        """From a place to those that may replace it, or replace one that does, newest first."""
+        by_time, found = self.shortlist.time_order.item, dict[int, list[int]]()
+        for earlier in sorted(self._direct, key=by_time, reverse=True):
+            later = {n for each in self._direct[earlier] for n in (each, *found.get(each, ()))}
+            found[earlier] = sorted(later, key=by_time, reverse=True)
+        return found

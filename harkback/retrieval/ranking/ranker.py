@@ -41,18 +41,11 @@ class Ranker:
         self._request = request
         self._first = first = FirstStage(candidates, request, wanted)
         self._scores, self._confidence = first.scores, np.zeros(len(first.scores))
-        self._fitted, self._place = None, dict[int, int]()
-        self._singled_out = set[int]()
+        self._fitted: FittedStage | None = None
+        self._singled_out: set[int] = set()
+        self._replaced_by: dict[int, list[int]] = {}
         if len((short := Shortlist(first)).rows):
-            self._fitted = FittedStage(short)
-            self._place = {row: place for place, row in enumerate(short.rows.tolist())}
-            self._singled_out.update(short.rows[self._fitted.is_singled_out].tolist())
-            # What missed the shortlist is no likelier than the last that made it.
-            self._confidence += self._fitted.confidence.min()
-            self._confidence[short.rows] = self._fitted.confidence
-            # For a bare name or date the boosts do better: there is no subject to match.
-            if request.ranking.fitted and not candidates.cues.is_author_or_date_only:
-                self._scores = self._scores_by_rank(short.rows[self._fitted.order])
+            self._apply(FittedStage(short))
         records = self._pool.records
         self._weighted = self._scores * records["weight"]
         among = (self._scores > 0) & (self._confidence >= request.min_confidence)
@@ -64,24 +57,30 @@ class Ranker:
         else:
             self.best = [(each, each.score) for each in itertools.islice(ranked, wanted)]
 
+    def _apply(self, fitted: FittedStage) -> None:
+        """Take over the fitted stage's results, from places in its shortlist to the pool's rows."""
+        self._fitted, rows = fitted, fitted.shortlist.rows
+        # What missed the shortlist is no likelier than the last that made it.
+        self._confidence += fitted.confidence.min()
+        self._confidence[rows] = fitted.confidence
+        self._singled_out.update(rows[fitted.is_singled_out].tolist())
+        for earlier, later in fitted.replacements.items():
+            self._replaced_by[rows.item(earlier)] = rows[later].tolist()
+        # For a bare name or date the boosts do better: there is no subject to match.
+        if self._request.ranking.fitted and not self._candidates.cues.is_author_or_date_only:
+            self._scores = self._scores_by_rank(rows[fitted.order])
+
     def replacements(self, candidate: Candidate) -> list[Candidate]:
         """Return the later statements that may replace a candidate."""
         variants = (each for each, _ in self.best if each.cluster == candidate.cluster != -1)
         newest = max(variants, key=lambda each: each.recency, default=candidate)
         found = [] if newest.wording == candidate.wording else [newest]
-        if self._fitted and (
-            later := self._fitted.replacements.get(self._place.get(candidate.row, -1))
-        ):
-            rows = self._fitted.shortlist.rows[later]
-            found += self._described(rows, self._weighted[rows].tolist())
+        if rows := candidate.replaced_by:
+            found += self._described(np.array(rows), self._weighted[rows].tolist())
         return found
 
     def replaced_versions(self) -> set[int]:
-        if not self._fitted:
-            return set()
-        return set(
-            self._fitted.shortlist.records["version"][list(self._fitted.replacements)].tolist()
-        )
+        return set(self._pool.records["version"][list(self._replaced_by)].tolist())
 
     def span(self, candidate: Candidate) -> tuple[int, int]:
         """Return the start and stop of a candidate's best chunk, in characters."""
@@ -102,12 +101,13 @@ class Ranker:
         }
         steps = {name: change for name, change in steps.items() if change}
         legs = self._first.explain(row)
-        place, by_rank = self._place.get(row), self._scores is not self._first.scores
-        if self._fitted and place is not None and by_rank:
+        is_fitted = self._scores is not self._first.scores
+        if self._fitted and is_fitted and row in self._fitted.shortlist.rows:
+            place = int(np.argmax(self._fitted.shortlist.rows == row))
             signals = {name: each[place] for name, each in self._fitted.contributions.items()}
             said = reasons(signals, steps)
-            said += [REPLACES] * (place in self._fitted.replaces)
-            said += [REPLACED] * (place in self._fitted.replacements)
+            said += [REPLACES] * (place in self._fitted.moved_ahead)
+            said += [REPLACED] * (row in self._replaced_by)
         else:
             signals = {name: leg.match for name, leg in legs.items()}
             for leg in legs.values():
@@ -116,14 +116,11 @@ class Ranker:
         return Explanation(legs=legs, fused=fused, adjustments=steps, reasons=said)
 
     def _scores_by_rank(self, fitted: Integers) -> Floats:
-        """Score the fitted order, and then the rest, as RRF would if every leg agreed on it."""
+        """Score the fitted order as RRF would if every leg agreed on it, and the rest below."""
         first = self._first
-        rest = first.scores > 0
-        rest[fitted] = False
-        versions = self._pool.records["version"]
-        rows = np.append(fitted, fusion.best_first(first.scores, rest, len(rest), versions).rows)
-        scores = np.zeros(len(rest))
-        scores[rows] = len(first.legs) * fusion.reciprocal_ranks(len(rows))
+        by_rank = len(first.legs) * fusion.reciprocal_ranks(len(fitted) + 1)
+        scores: Floats = first.scores * (by_rank[-1] / max(first.scores.max(), 1e-9))
+        scores[fitted] = by_rank[:-1]
         return scores
 
     def _texts(self, candidates: list[Candidate]) -> list[str]:
@@ -141,7 +138,7 @@ class Ranker:
         if periods := candidates.cues.periods:
             key_columns.append((2 * closeness(at, periods)).round())
         chunks = self._first.best_chunks(rows).tolist()
-        cosines = [-math.inf] * len(rows)
+        cosines, weights = [-math.inf] * len(rows), self._pool.records["weight"]
         if candidates.cosines is not None:
             cosines = self._first.legs["vector"].by_chunk[chunks].tolist()
         recencies = zip(at.tolist(), version.tolist(), strict=True)
@@ -160,15 +157,19 @@ class Ranker:
             held = terms & query
             vector = None if vectors is None or cosine == -math.inf else vectors[chunk]
             yield Candidate(
-                *(
-                    row,
-                    chunk,
-                    recency[1],
-                    score,
-                    self._confidence.item(row),
-                    recency,
-                    wording,
-                    terms,
-                ),
-                *(bool(held), (held, key), vector, cosine, row in self._singled_out),
+                row=row,
+                chunk=chunk,
+                version=recency[1],
+                score=score,
+                confidence=self._confidence.item(row),
+                discount=min(weights.item(row), 1.0),
+                recency=recency,
+                wording=wording,
+                terms=terms,
+                holds_query_term=bool(held),
+                duplicate_key=(held, key),
+                vector=vector,
+                cosine=cosine,
+                is_singled_out=row in self._singled_out,
+                replaced_by=self._replaced_by.get(row, []),
             )

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.english import NEGATIONS, STOP_WORDS
-from harkback.retrieval.networks import Inputs, Signals, default_centre
+from harkback.retrieval.networks import Inputs, Signals
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import can_probe
 
@@ -22,6 +23,7 @@ _DAY = 86_400e6
 _LONGEST_GAP_IN_DAYS = 30
 _LONGEST_TEXT = 2000
 _MOST_SHARED = 5
+_SHARED_BY_A_CORRECTION = 3
 _COMMON = frozenset(index_terms(" ".join(STOP_WORDS)))
 # Each class is a signal, so a change here needs a new fit.
 _WORD_CLASSES = {
@@ -48,14 +50,26 @@ class Pairs(NamedTuple):
     later: Integers
     inputs: Inputs
 
+    @property
+    def are_corrections(self) -> NDArray[np.bool_]:
+        """Whether the later record says that it corrects something, and names the same things."""
+        signals = self.inputs.signals
+        shares_enough = np.greater_equal(signals["pair"]["shared"], _SHARED_BY_A_CORRECTION)
+        corrections: NDArray[np.bool_] = np.logical_and(
+            signals["later"]["correction"], shares_enough
+        )
+        return corrections
+
 
 def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
     """Pair the best records with the later ones that might replace them."""
-    if shortlist.centred is None or not len(places := _checked(shortlist, log_odds)):
+    if not len(places := _checked(shortlist, log_odds)):
         return None
     request, pool = shortlist.first_stage.request, shortlist.first_stage.candidates.pool
     records, order = shortlist.records, shortlist.time_order
-    centred, likeness = shortlist.centred[shortlist.rows], shortlist.likeness(places)
+    centred, likeness = np.zeros(len(records)), np.zeros((len(places), len(records)))
+    if has_vectors := shortlist.centred is not None:
+        centred[:], likeness[:] = shortlist.centred[shortlist.rows], shortlist.likeness(places)
     may_replace = order > order[places, None]
     may_replace &= records["checksum"] != records["checksum"][places, None]
     if len(pool.authors) > 1:
@@ -83,6 +97,7 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
     for number, side in enumerate(("earlier", "later")):
         signals[side] |= {name: values[number] for name, values in sides.items()}
     signals["pair"] |= {
+        "has_vectors": has_vectors,
         "likeness": likeness[which, later],
         "rank": np.log1p(rank),
         "lag": distance[which, later] - distance[which, nearest[which, 0]],
@@ -92,9 +107,9 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
         "shortlist": math.log(len(records)),
     }
     vectors = {}
-    if can_probe(request):
+    if has_vectors and can_probe(request):
         signals["probe"] = {"on": 1}
-        vectors["old"], vectors["new"] = shortlist.vectors.take(both, axis=0) - default_centre()
+        vectors["old"], vectors["new"] = shortlist.to_probe.take(both, axis=0)
     return Pairs(earlier, later, Inputs(len(later), signals, vectors))
 
 

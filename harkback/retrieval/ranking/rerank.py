@@ -15,6 +15,7 @@ from harkback.models.lazy import Lazy
 from harkback.models.loading import load_reranker
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_RERANKER, ModelSpec
+from harkback.retrieval.networks import to_log_odds
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet
@@ -47,13 +48,20 @@ def rerank(
     """Return the same hits in a new order. They swap scores, so the scale stays the same."""
     query, passages = model_input(ranked, request)
     head = ranked[: len(passages)]
-    slots = np.array([hit.score for hit in head])
-    # The first stage knows of dates, authors and sessions, which the model cannot see.
-    blended = _standardised(slots) + _standardised(checked.score(reranker, query, passages))
+    # The ranking so far knows of dates, authors and sessions, which the model cannot see. Its
+    # log odds, taken in order, say how sure it is of each place.
+    log_odds = np.sort(to_log_odds([hit.candidate.confidence for hit in head]))[::-1]
+    blended = log_odds + _standardised(checked.score(reranker, query, passages))
+    place = {hit.candidate.row: number for number, hit in enumerate(head)}
+    for earlier in reversed(range(len(head))):
+        # The model knows nothing of time, so a statement stays ahead of one that it replaces.
+        for later in (place.get(row, earlier) for row in head[earlier].candidate.replaced_by):
+            if later < earlier:
+                blended[later] = max(blended[later], blended[earlier])
     order = [head[number] for number in np.argsort(-blended, kind="stable")]
     if request.ranking.repeats:
         order = _keep_duplicates_in_order(order, head)
-    moved = [_with_score(hit, score) for hit, score in zip(order, slots.tolist(), strict=True)]
+    moved = [_with_score(hit, slot.score) for hit, slot in zip(order, head, strict=True)]
     return [*moved, *ranked[len(head) :]]
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.vector.cosine import centred_cosines, products
+from harkback.retrieval.networks import default_centre
 from harkback.retrieval.ranking import fusion
 from harkback.retrieval.ranking.first_stage import FirstStage
 
@@ -44,6 +45,13 @@ class Shortlist:
     def vectors(self) -> NDArray[np.float32]:
         assert self._pool.vectors is not None
         return self._pool.vectors.take(self.chunks, axis=0)
+
+    @cached_property
+    def to_probe(self) -> NDArray[np.float32]:
+        """The vectors less the default embedder's centre. A record without one is at the centre."""
+        offsets = self.vectors - default_centre()
+        offsets[~self._pool.chunks["embedded"][self.chunks]] = 0
+        return offsets
 
     @cached_property
     def to_mean(self) -> Floats:

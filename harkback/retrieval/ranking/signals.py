@@ -55,7 +55,7 @@ def ranking_inputs(shortlist: Shortlist) -> Inputs:
         signals["probe"] = {"on": 1}
         vectors["prompt"] = (request.vector - default_centre())[None]
         if ranking.roles:
-            vectors["content"] = shortlist.vectors - default_centre()
+            vectors["content"] = shortlist.to_probe
     return Inputs(len(shortlist.rows), signals, vectors)
 
 
@@ -151,7 +151,6 @@ class _Reader:
             "centred": self._centred,
             "best_centred": self._centred.max(),
             "centred_rank": _reciprocal_ranks(self._centred),
-            "pending": ~embedded,
             "typicality": typical / max(math.sqrt(typical @ typical / len(typical)), 1e-3),
             "likest": self._likeness.max(axis=0),
             "like_the_best": self._share[:_LEADERS] @ self._likeness,
