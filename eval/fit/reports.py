@@ -38,7 +38,11 @@ def left_out(sources: Sequence[Examples], recipe: Recipe) -> str:
         member = Member([each for each in sources if each.data_set != data_set], recipe, FOLDS)
         source = next(each for each in sources if each.data_set == data_set)
         log_odds = member.predict(source, np.arange(len(source.gold)))
-        lines.append(f"{source.name}: {_recall(log_odds, source):.1%}")
+        fused = source.signals[..., source.names.index("fused.score")]
+        lines.append(
+            f"{source.name}: {_recall(log_odds, source):.1%}, "
+            f"against {_recall(fused, source):.1%} in the first stage's order"
+        )
     return "\n".join(lines)
 
 

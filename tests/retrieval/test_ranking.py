@@ -249,8 +249,9 @@ def test_the_reranker_sees_the_turn_before_and_can_lift_a_hit_from_below_k(locat
         for number in range(6):
             store.session(f"t{number}").add(f"kettle kettle word{number}")
         add_background(store)
-        assert wanted not in store.recall("kettle", k=2)
-        assert wanted in store.recall("kettle", k=2, rerank=True)
+        for ranking, k in [(Ranking(fitted=False), 2), (Ranking(), 1)]:
+            assert wanted not in store.recall("kettle", k=k, ranking=ranking)
+            assert wanted in store.recall("kettle", k=k, ranking=ranking, rerank=True)
     assert f"What did you clean?\n{reranker.ending}" in reranker.shown[0][1]
 
 

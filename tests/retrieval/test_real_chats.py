@@ -108,7 +108,7 @@ def test_a_badly_rated_answer_is_quoted_last(tmp_path):
     with Store(tmp_path / "store") as store:
         session = store.session("s")
         bad = session.qa.add("How do I rotate the API key?", "Edit the config by hand.")
-        session.qa.feedback(bad.id, score=1)
+        session.qa.rate(bad.id, 1)
         good = store.remember("API keys are rotated with the vault command")
         assert store.context("How do I rotate the API key?").ids == [good.id, bad.id]
 

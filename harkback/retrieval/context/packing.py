@@ -61,9 +61,13 @@ class _Block:
         return render_passages(passages, self._zone, has_labels=has_labels)
 
     def add_hit(self, hit: RankedRecord, length: int) -> bool:
-        """Quote a hit, shortened until it fits, but only after all that may replace it."""
+        """Quote a hit, shortened until it fits, but only with all that may replace it."""
         before = dict(self.quotes)
         if all(self._add(each, length) for each in (*hit.replaced_by, hit)):
+            for each in hit.replaced_by:
+                # It had first claim on the room, but comes first only if ranking put it there.
+                if each.score < hit.score and each.record.id not in before:
+                    self.quotes[each.record.id] = self.quotes.pop(each.record.id)
             return True
         self.quotes = before
         return False

@@ -136,5 +136,9 @@ def asks_for_several(query: str) -> bool:
     return bool(_SEVERAL.search(query.lower()))
 
 
+def asks_about_the_present(query: str) -> bool:
+    return not WORD_CLASSES["now"].isdisjoint(words(query))
+
+
 def asks_about_the_past(query: str) -> bool:
-    return WORD_CLASSES["now"].isdisjoint(words(query)) and bool(_PAST.search(query.lower()))
+    return not asks_about_the_present(query) and bool(_PAST.search(query.lower()))

@@ -78,11 +78,12 @@ class FittedStage:
         chances = network("replacement").chances(found.inputs)
         (possible,) = ((chances >= _POSSIBLE_REPLACEMENT) | found.are_corrections).nonzero()
         places: list[int] = order.tolist()
+        close = np.inf if wording.asks_about_the_present(request.own_query) else _CLOSE
         # Oldest first, so that the last of several changes ends up ahead of them all.
         for pair in possible[self.shortlist.time_order[found.earlier[possible]].argsort()].tolist():
             earlier, later, chance = found.earlier.item(pair), found.later.item(pair), chances[pair]
             self._direct.setdefault(earlier, []).append(later)
-            is_close = self.log_odds[later] > self.log_odds[earlier] - _CLOSE
+            is_close = self.log_odds[later] > self.log_odds[earlier] - close
             # "Port alpha" asks for the record that says so, though the port has changed since.
             is_asked_for = self.is_singled_out[earlier] > self.is_singled_out[later]
             if is_about_the_past or is_asked_for or not (is_close or chance >= _LIKELY_REPLACEMENT):
