@@ -11,7 +11,7 @@ from harkback.retrieval.context.judge import HITS
 from harkback.retrieval.networks import Purpose, probability
 
 _BANDS = (0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.7, 0.9, 1)
-_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.6)
+_THRESHOLDS = (0.25, 0.33, 0.4, 0.5, 0.6)
 
 
 def cross_validation(

@@ -8,7 +8,7 @@ from harkback.retrieval.results import RankedRecord
 
 # The sum of confidences at which relevance is 1: for a single hit, and for a full list, in which
 # more are right by chance. `python -m eval.fit` prints what other sums would give.
-_ENOUGH_FOR_ONE, _ENOUGH_FOR_MANY = 0.15, 0.4
+_ENOUGH_FOR_ONE, _ENOUGH_FOR_MANY = 0.15, 0.33
 # However many there are, one hit must have this confidence.
 _LEAST_BEST = 0.07
 # A hit is filler below this confidence, or below this share of the best one's.

@@ -16,7 +16,7 @@ from harkback.retrieval.ranking.signals import ranking_inputs
 _LIKELY_REPLACEMENT = 0.2
 _POSSIBLE_REPLACEMENT = 0.05
 # In log odds. Between two hits this close, a possible replacement is enough to go first.
-_CLOSE = 1.0
+_CLOSE = 2.0
 # In log odds, for each better hit from the same session.
 _CROWDING_PENALTY = 0.8
 # The groups of signals that tell records apart, and so can explain a hit.
