@@ -67,9 +67,9 @@ _PLEASANTRIES = _THANKS | _set(
 _PADDING = _set(
     "a again all am are as by do for i is it me much on so that then there this to too very you "
     "your why not be ahead carry let lets looks makes make lot many really well back now done "
-    "helps helpful exactly oh ah ooh omg mate man see later stuff one job thats im youre needed please "
-    "hope only away fire crack means honestly ur u friend pal buddy bunch million ever kindly "
-    "idea fixed sorted love absolute totally clear just"
+    "helps helpful exactly oh ah ooh omg mate man see later stuff one job thats im youre "
+    "needed hope only away fire crack means honestly ur u friend pal buddy bunch million ever "
+    "kindly idea fixed sorted love absolute totally clear just please"
 )
 _STOCK_PHRASE = regex.compile(
     r"\b(?:for (?:the|your) help|what i needed|did the trick|(?:good|great|nice) work|my friend)\b"

@@ -41,7 +41,7 @@ class FittedStage:
         self._direct: dict[int, list[int]] = {}
         self.moved_ahead: set[int] = set()
         """The places that were moved ahead of a record that they replace."""
-        order = np.argsort(-self.log_odds, kind="stable")
+        order: Integers = np.argsort(-self.log_odds, kind="stable")
         if first.request.ranking.fitted and first.request.ranking.repeats:
             order = self._later_first(order)
         self.order = self._spread(order)
