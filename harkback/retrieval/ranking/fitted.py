@@ -15,7 +15,7 @@ from harkback.retrieval.ranking.signals import ranking_inputs
 # A wrong guess that moves a record up costs more than one that only adds a quote to a block.
 _LIKELY_REPLACEMENT = 0.2
 _POSSIBLE_REPLACEMENT = 0.05
-# In log odds. Between two hits this close, a possible replacement is enough to go first.
+# In log odds. Between two hits this close, the likeliest possible replacement goes first.
 _CLOSE = 2.0
 # In log odds, for each better hit from the same session.
 _CROWDING_PENALTY = 0.8
@@ -83,10 +83,15 @@ class FittedStage:
         for pair in possible[self.shortlist.time_order[found.earlier[possible]].argsort()].tolist():
             earlier, later, chance = found.earlier.item(pair), found.later.item(pair), chances[pair]
             self._direct.setdefault(earlier, []).append(later)
-            is_close = self.log_odds[later] > self.log_odds[earlier] - close
-            # "Port alpha" asks for the record that says so, though the port has changed since.
-            is_asked_for = self.is_singled_out[earlier] > self.is_singled_out[later]
-            if is_about_the_past or is_asked_for or not (is_close or chance >= _LIKELY_REPLACEMENT):
+            is_likely = chance >= _LIKELY_REPLACEMENT
+            if self.is_singled_out[earlier]:
+                # "Port alpha" asks for the record that says so, though the port has changed since.
+                goes_first = is_likely and self.is_singled_out[later]
+            else:
+                is_close = self.log_odds[later] > self.log_odds[earlier] - close
+                is_likeliest = chance == chances[found.earlier == earlier].max()
+                goes_first = is_likely or (is_close and is_likeliest)
+            if is_about_the_past or not goes_first:
                 continue
             # If it does replace the earlier record, it is the answer wherever that one was.
             self.confidence[later] += (
