@@ -25,12 +25,12 @@ _THOROUGH_EFFORT = 8
 _MAX_LISTS = 2000
 _MAX_INDEXED_DIMENSIONS = 4000  # pgvector's limit. Wider vectors are scanned.
 _SAMPLES_PER_LIST = 50  # The size of pgvector's own training sample.
-# Probe the square root of the number of lists, as pgvector advises, but at least 16: fewer miss
+# Probe the square root of the number of lists, as pgvector advises, but at least 24: fewer miss
 # too much of a small table.
 _SET_PROBES = f"""
 SELECT set_config('ivfflat.iterative_scan', 'relaxed_order', true), set_config(
     'ivfflat.probes',
-    least({_MAX_LISTS}, ? * greatest(16, round(sqrt(sqrt(abs(reltuples))))))::integer::text,
+    least({_MAX_LISTS}, ? * greatest(24, round(sqrt(sqrt(abs(reltuples))))))::integer::text,
     true
 ) FROM pg_class WHERE oid = to_regclass(?)
 """
