@@ -62,13 +62,14 @@ def judged(hits: Sequence[RankedRecord], load: Callable[[], Embedder]) -> list[R
 
 def judge_inputs(hits: Sequence[RankedRecord], embedder: Embedder) -> Inputs:
     read = _sentences_within_budget(hits)
-    queries = list(dict.fromkeys(_query(hit.request) for hit in hits[: len(read)]))
+    asked = [_query(hit.request) for hit in hits[: len(read)]]
+    queries = list(dict.fromkeys(asked))
     texts = [*queries, *(sentence for sentences in read for sentence in sentences)]
     # The model has no prefix for queries, so they can share the batch and its cores.
     vectors, start = checked.embed_documents(embedder, texts), len(queries)
     likest, whole = np.zeros((2, len(hits)))
     for number, sentences in enumerate(read):
-        query = vectors[queries.index(_query(hits[number].request))]
+        query = vectors[queries.index(asked[number])]
         own, start = vectors[start : start + len(sentences)], start + len(sentences)
         total = own.sum(axis=0)
         likest[number] = cosines(own, query).max()

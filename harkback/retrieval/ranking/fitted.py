@@ -83,6 +83,8 @@ class FittedStage:
         for pair in possible[self.shortlist.time_order[found.earlier[possible]].argsort()].tolist():
             earlier, later, chance = found.earlier.item(pair), found.later.item(pair), chances[pair]
             self._direct.setdefault(earlier, []).append(later)
+            if is_about_the_past:
+                continue
             is_likely = chance >= _LIKELY_REPLACEMENT
             if self.is_singled_out[earlier]:
                 # "Port alpha" asks for the record that says so, though the port has changed since.
@@ -91,7 +93,7 @@ class FittedStage:
                 is_close = self.log_odds[later] > self.log_odds[earlier] - close
                 is_likeliest = chance == chances[found.earlier == earlier].max()
                 goes_first = is_likely or (is_close and is_likeliest)
-            if is_about_the_past or not goes_first:
+            if not goes_first:
                 continue
             # If it does replace the earlier record, it is the answer wherever that one was.
             self.confidence[later] += (

@@ -9,7 +9,7 @@ import numpy as np
 from harkback.core.tokens import estimate_tokens, fitted
 from harkback.errors import InvalidInputError, shown
 from harkback.indexes.keyword.bm25 import Floats
-from harkback.indexes.text.passages import passage, searched_text
+from harkback.indexes.text.passages import passage
 from harkback.models import checked
 from harkback.models.lazy import Lazy
 from harkback.models.loading import load_reranker
@@ -18,7 +18,6 @@ from harkback.models.spec import DEFAULT_RERANKER, ModelSpec
 from harkback.retrieval.networks import to_log_odds
 from harkback.retrieval.request import Request
 from harkback.retrieval.results import RankedRecord
-from harkback.retrieval.snippets import snippet
 
 DEPTH = 20
 # The model's time follows the tokens that it reads, query included, so these bound it.
@@ -94,7 +93,7 @@ def model_input(ranked: Sequence[RankedRecord], request: Request) -> tuple[str, 
     )
     passages, room = [], _TOTAL_TOKENS
     for hit in ranked[:DEPTH]:
-        text = _passage(hit, request.terms)
+        text = _passage(hit)
         room -= estimate_tokens(query) + estimate_tokens(text)
         if room < 0:
             break
@@ -102,11 +101,11 @@ def model_input(ranked: Sequence[RankedRecord], request: Request) -> tuple[str, 
     return query, passages
 
 
-def _passage(hit: RankedRecord, terms: Sequence[str]) -> str:
+def _passage(hit: RankedRecord) -> str:
     record = hit.record
     heading = (record.author and record.author[:40], record.title and record.title[:80])
     own = fitted(
-        lambda length: passage(snippet(searched_text(record), hit.chunk, terms, length), *heading),
+        lambda length: passage(hit.excerpt(length), *heading),
         _RECORD_TOKENS * _CHARACTERS_PER_TOKEN,
         lambda text: estimate_tokens(text) <= _RECORD_TOKENS,
     )

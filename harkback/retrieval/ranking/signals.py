@@ -158,13 +158,14 @@ class _Reader:
 
     def _absolute(self, embedded: NDArray[np.bool_]) -> Signals:
         """Measure from the embedder's centre, which does not depend on what the scope holds."""
-        query, centre, vectors = self._request.vector, self._request.centre, self._shortlist.vectors
+        query, centre, shortlist = self._request.vector, self._request.centre, self._shortlist
         if query is None or centre is None:
             return {}
+        assert self._candidates.cosines is not None
         absolute = embedded * centred_cosines(
-            cosines(vectors, query),
+            self._candidates.cosines[shortlist.chunks],
             float(query @ centre),
-            cosines(vectors, centre),
+            cosines(shortlist.vectors, centre),
             float(centre @ centre),
         )
         return {"has_centre": 1, "absolute": absolute, "best_absolute": absolute.max()}
