@@ -344,3 +344,12 @@ def test_of_a_statement_and_its_negation_the_newer_comes_first(any_store, pair, 
     any_store.session("old").add(old, at="2024-01-01")
     hits = any_store.recall(pair[0])
     assert (texts(hits), discounted(hits)) == ([new, old], [])
+
+
+def test_by_vectors_alone_a_later_look_alike_does_not_displace_a_clear_match(store):
+    for name, rounds in {"one": 60, "two": 60, "three": 60, "victim": 22}.items():
+        store.session(name).add_many(
+            {"text": f"{name}x{n} {half}"} for n in range(rounds) for half in "ab"
+        )
+    found = store.recall("victimx19", mode="vector", k=2)
+    assert set(texts(found)) == {"victimx19 a", "victimx19 b"}

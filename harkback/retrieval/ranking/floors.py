@@ -12,6 +12,8 @@ from harkback.retrieval.ranking.scoring import by_or_about
 from harkback.retrieval.ranking.shortlist import Shortlist
 
 _SAME_VECTOR = 0.999
+# In standard deviations. With no keywords to single it out, a look-alike could displace it.
+_OVERWHELMING_MATCH = 5
 # The first stage's winner is right one time in three even where the network doubts it, if it has
 # this many of the query's terms and this share of them.
 _MANY_TERMS, _MOST_TERMS = 3, 0.75
@@ -32,6 +34,8 @@ def singled_out(shortlist: Shortlist) -> NDArray[np.bool_]:
         found = holders(candidates, request, code_term_groups(request))[rows]
     if vector := first.legs.get("vector"):
         found |= vector.raw[rows] >= _SAME_VECTOR
+        if request.mode == "vector":
+            found |= vector.match[rows] >= _OVERWHELMING_MATCH
     return found
 
 
