@@ -8,7 +8,7 @@ from harkback.errors import ModelError
 from harkback.memory.maintenance.embed_pending import catch_up
 from harkback.memory.store import Store, core_of
 from harkback.models.loading import load_embedder
-from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.models.spec import is_default_embedder
 from harkback.retrieval.context import judge, prompt_hook, session_start
 from harkback.storage.tables.imported import sessions_of_chat
 
@@ -64,7 +64,7 @@ def prepare_models(store: Store) -> list[str]:
     consequence = "Until the model loads, recall is by keyword only."
     try:
         _, row = core_of(store).embedding.current()
-        if row.name == DEFAULT_EMBEDDER:
+        if is_default_embedder(row.name):
             consequence = "Until the second model loads, relevance is judged without it."
             load_embedder(judge.MODEL)
     except ModelError as error:

@@ -63,6 +63,11 @@ class ModelSpec:
         return declared.get("query", ""), declared.get("document") or declared.get("passage", "")
 
 
+def is_default_embedder(name: str) -> bool:
+    """Return whether a model's name is the default's, also as a folder or at an endpoint."""
+    return DEFAULT_EMBEDDER.partition("/")[2] in name
+
+
 def _existing_folder(path: str) -> str | None:
     path = os.path.expanduser(path)
     return str(Path(path).resolve()) if os.path.isdir(path) else None

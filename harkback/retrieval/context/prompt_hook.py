@@ -16,7 +16,7 @@ from harkback.models import checked
 from harkback.models.lazy import result_by, started
 from harkback.models.loading import load_embedder, require_prepared
 from harkback.models.protocols import Embedder
-from harkback.models.spec import DEFAULT_EMBEDDER, JUDGE
+from harkback.models.spec import JUDGE, is_default_embedder
 from harkback.retrieval.candidates.deadline import open_with_deadline
 from harkback.retrieval.context import judge
 from harkback.retrieval.context.build import Context, build_context
@@ -110,7 +110,7 @@ def prompt_context(
         conditions += (Sql("r.kind != 'message' OR r.text != ?", (prompt,)),)
     request = replace(request, extra_conditions=conditions)
     second = _DeadlineJudge(deadline)
-    if not keywords_only and core.embedding.stored().name == DEFAULT_EMBEDDER:
+    if not keywords_only and is_default_embedder(core.embedding.stored().name):
         second.start_loading()  # While the store's own model does.
     embedder = DeadlineEmbedder(core.embedding, deadline)
     open_source = functools.partial(open_with_deadline, core, deadline)

@@ -11,12 +11,10 @@ from harkback.core.embedding import Embedding
 from harkback.errors import ModelError
 from harkback.models.lazy import result_by, started
 from harkback.models.loading import needs_torch
-from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.models.spec import is_default_embedder
 from harkback.retrieval.networks import default_centre
 from harkback.retrieval.query.centre import centre_of
 from harkback.retrieval.request import Request
-
-_DEFAULT_MODEL = DEFAULT_EMBEDDER.partition("/")[2]
 
 
 class Embedded(NamedTuple):
@@ -49,9 +47,8 @@ class QueryEmbedder:
     def _embed(self, request: Request) -> Embedded:
         vector, generation = self._embedding.embed_query(request.query)
         if (known := self._known) is None or known.generation != generation:
-            # The default model may also be a folder or an endpoint.
             name = self._embedding.stored().name
-            is_default = _DEFAULT_MODEL in name and vector.shape == default_centre().shape
+            is_default = is_default_embedder(name) and vector.shape == default_centre().shape
             known = Embedded(
                 vector, generation, is_default, default_centre() if is_default else None
             )
