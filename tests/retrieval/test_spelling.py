@@ -157,6 +157,14 @@ def test_a_short_hash_and_the_full_one_are_exact_matches(scope):
     assert scope.exact(f"who wrote {HASH[:7]}") == scope.exact(f"who wrote {HASH}") == {full, both}
 
 
+def test_a_noun_and_its_adjective_find_each_other(scope):
+    allergic, strategy = "allergic to wasps", "our pricing strategy"
+    scope.add(allergic, strategy, "a terrific safety factor")
+    assert scope.found("any allergies?") == scope.found("allergy") == [allergic]
+    assert scope.found("strategic") == [strategy]
+    assert scope.found("factory") == scope.found("terrify") == []
+
+
 def test_a_number_is_no_prefix_of_a_number(scope):
     scope.add("Order 123456789", f"Commit 7654321{HASH[7:]}")
     assert scope.found("1234567") == scope.found("1234567890") == []

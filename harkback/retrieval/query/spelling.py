@@ -31,6 +31,7 @@ def respelled(request: Request, vocabulary: Vocabulary) -> Request:
     found = [
         *variants.versions(query, vocabulary),
         *variants.hashes(query, vocabulary),
+        *variants.derived_words(query, vocabulary),
         *variants.marked_words(request.terms, vocabulary),
     ]
     settled = {term for forms in found for form in forms for term in form}

@@ -1,4 +1,4 @@
-"""Other ways to write the same thing: a version, a commit hash, or a word with optional marks.
+"""Other ways to write the same thing: a version, a commit hash, or another form of a word.
 
 Each function yields, for each such thing in the query, the forms of it that the scope has.
 """
@@ -10,12 +10,15 @@ from itertools import islice
 from harkback.indexes.keyword.vocabulary import Vocabulary
 from harkback.indexes.text import marks
 from harkback.indexes.text.analysis import index_terms, is_unspaced, stem
+from harkback.indexes.text.dictionary import is_english
 from harkback.retrieval.request import Reading
 
 _SHORTEST_HASH = 7
 _VERSION = re.compile(r"(?<![\w.-])(v?)(\d+(?:\.\d+)+(?:[-.]?[a-z]+\d*(?:\.\d+)*)?)(?![\w-])")
 _HASH = re.compile(rf"(?<![\w-])[0-9a-f]{{{_SHORTEST_HASH},64}}(?![\w-])")
 _HEXADECIMAL = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]+")
+# Not verbs: "terrify" is no form of "terrific".
+_NOUN_OR_ADJECTIVE = re.compile(r"\b([a-z]{5,32}?)(?<!if)(y|ies|ic|ical)\b")
 # The stemmer takes up to this many letters from a hash, as in "…ed".
 _STEMMED_AWAY = 3
 # Of each kind. A pasted log may have thousands, and each costs a look-up.
@@ -47,6 +50,16 @@ def hashes(query: str, vocabulary: Vocabulary) -> Iterator[list[Reading]]:
             if other in shorter or (other.startswith(typed) and _HEXADECIMAL.fullmatch(other))
         ]
         yield _forms(term, others, vocabulary)
+
+
+def derived_words(query: str, vocabulary: Vocabulary) -> Iterator[list[Reading]]:
+    """Relate "allergy" to "allergic", which the stemmer leaves apart."""
+    for root, ending in islice(
+        dict.fromkeys(_NOUN_OR_ADJECTIVE.findall(query.lower())), _MAX_WORDS
+    ):
+        term, other = stem(root + ending), root + ("ic" if ending in ("y", "ies") else "y")
+        if is_english(other) and not vocabulary.has(term):
+            yield _forms(term, [stem(other)], vocabulary)
 
 
 def marked_words(terms: list[str], vocabulary: Vocabulary) -> Iterator[list[Reading]]:
