@@ -3,7 +3,7 @@
     python -m eval.fit DATA
 
 DATA is a folder of data sets, as for `harkback eval all`. This needs the `torch` extra. The first
-run embeds the data, which takes most of an hour on two cores. Later ones take a few minutes.
+run embeds the data, which takes about an hour on two cores. Later ones take ten minutes.
 """
 
 from pathlib import Path

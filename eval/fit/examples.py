@@ -27,7 +27,7 @@ from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.follow_ups import joined, needs_recent
 from harkback.retrieval.ranking.first_stage import FirstStage
-from harkback.retrieval.ranking.replacements import pairs
+from harkback.retrieval.ranking.pairs import pairs
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import ranking_inputs
 from harkback.retrieval.request import LoadOptions, RecallOptions, Request, recall_request

@@ -1,10 +1,11 @@
-"""What the networks are fitted on: the first part of each public set, and our own scopes."""
+"""What the networks are fitted on: a part of each public set, and our own scopes."""
 
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from eval.fit.planting import planted_scopes
 from harkback import HarkbackError, Ranking
 from harkback.evaluation.benchmark import MEMORY, Question, Scope, Session
 from harkback.evaluation.datasets.beir import load_beir
@@ -13,17 +14,18 @@ from harkback.evaluation.datasets.everyday import load_everyday
 from harkback.indexes.text.analysis import query_terms
 from harkback.indexes.text.english import STOP_WORDS
 from harkback.models.spec import DEFAULT_EMBEDDER
+from harkback.retrieval.query import wording
 
 OWN_SCOPES = Path(__file__).with_name("scopes")
 _SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The scopes to fit on, and the questions that each training step draws from them.
 _PUBLIC = {
-    "locomo": (slice(5), 18),
-    "beam": (slice(10), 8),
-    "longmemeval": (slice(30), 3),
-    "memora": (slice(3, 8), 2),
-    "prefeval": (slice(8), 1),
+    "locomo": ([slice(5)], 24),
+    "beam": ([slice(10)], 16),
+    "longmemeval": ([slice(30), slice(93, None)], 12),
+    "memora": ([slice(3, 8)], 3),
+    "prefeval": ([slice(8)], 1),
 }
 _SCIFACT_QUERIES = 400
 _TINY_SIZES = (1, 2, 4, 8, 16, 32)
@@ -33,6 +35,7 @@ _ORDERS = (
     *("rerun it", "fix the warnings", "tidy the imports", "add a comment", "make it shorter"),
     *("start over", "summarise that", "open a pull request", "rename the variable", "next step"),
 )
+_PLAIN_CATEGORIES = ("fact", "update", "planted", "unrelated")
 _SWITCHES = ("neighbours", "sessions", "roles", "authors", "dates", "exact", "repeats")
 
 
@@ -53,7 +56,14 @@ def sources(data: Path) -> Iterator[Source]:
     own = load_everyday(OWN_SCOPES).scopes
     english = [*_with_strangers([scope for scope in own if scope.language == "en"])]
     foreign = [scope for scope in own if scope.language != "en"]
-    yield Source("own", "own", english, 24)
+    yield Source("own", "own", [scope for scope in english if scope.kind != "people"], 30)
+    yield Source("own, people", "own", [scope for scope in english if scope.kind == "people"], 8)
+    yield Source("own, with memories", "own", [*map(_with_memories, english[::2])], 6)
+    planted = [*planted_scopes(english)]
+    yield Source("own, planted", "own", planted, 10)
+    varied = [_varied(scope, lookups=1) for scope in planted]
+    yield Source("own, planted, varied", "own", varied, 4)
+    yield Source("own, planted, small model", "own", varied[::3], 2, _SMALL_EMBEDDER)
     yield Source("own, varied", "own", [_varied(scope) for scope in english], 8)
     yield Source("own, tiny", "own", [t for scope in english for t in _tiny(scope)], 8)
     yield Source("own, foreign", "own", foreign, 2)
@@ -62,8 +72,8 @@ def sources(data: Path) -> Iterator[Source]:
     yield Source("own, tiny, small model", "own", tiny, 3, _SMALL_EMBEDDER)
     mixed = [*foreign, *english[1::6], *(t for scope in foreign for t in _tiny(scope))]
     yield Source("own, multilingual model", "own", mixed, 5, _MULTILINGUAL_EMBEDDER)
-    for name, (part, draws) in _PUBLIC.items():
-        scopes = load_set(name, paths[name], part).scopes
+    for name, (parts, draws) in _PUBLIC.items():
+        scopes = [scope for part in parts for scope in load_set(name, paths[name], part).scopes]
         yield Source(name, name, scopes, draws)
         if name in ("locomo", "beam"):
             yield Source(f"{name}, varied", name, [_varied(scope) for scope in scopes], 2)
@@ -88,8 +98,28 @@ def _with_strangers(scopes: Sequence[Scope]) -> Iterator[Scope]:
         yield replace(scope, questions=[*scope.questions, *strangers])
 
 
+def _with_memories(scope: Scope) -> Scope:
+    """Turn some labelled turns into memories of just their quotes, as an agent would save them."""
+    draw, quotes = random.Random(scope.name), dict[str, dict[str, None]]()
+    for question in scope.questions:
+        for quote, id in (*question.quotes.items(), *question.outdated.items()):
+            quotes.setdefault(id, {})[quote] = None
+    saved = {id: ". ".join(each) for id, each in quotes.items() if draw.random() < 0.3}
+    sessions = [
+        replace(
+            session,
+            turns=[
+                replace(turn, role=MEMORY, text=saved[turn.id]) if turn.id in saved else turn
+                for turn in session.turns
+            ],
+        )
+        for session in scope.sessions
+    ]
+    return replace(scope, sessions=sessions)
+
+
 def _varied(scope: Scope, lookups: int | None = None) -> Scope:
-    """Ask with a leg or some switches off, and add searches for records by their own words."""
+    """Ask by keywords alone, or with a leg or switches off. Add searches by a record's words."""
     draw = random.Random(scope.turns[0].text)
     questions = []
     for question in [*scope.questions, *_lookups(scope, draw, lookups or len(scope.turns) // 5)]:
@@ -100,8 +130,17 @@ def _varied(scope: Scope, lookups: int | None = None) -> Scope:
                 **{name: draw.random() >= share_off for name in _SWITCHES}, fusion="rrf"
             ),
         }
-        questions.append(replace(question, arguments={**question.arguments, **arguments}))
+        is_shortened = question.category in _PLAIN_CATEGORIES and draw.random() < 0.3
+        query = _keywords(question.query) if is_shortened else question.query
+        arguments = {**question.arguments, **arguments}
+        questions.append(replace(question, query=query, arguments=arguments))
     return replace(scope, questions=questions)
+
+
+def _keywords(query: str) -> str:
+    """Shorten a question as an agent does for a search tool, if that leaves a few words."""
+    words = [word for word in wording.words(query) if word not in STOP_WORDS]
+    return " ".join(words) if 1 < len(words) <= 4 else query
 
 
 def _lookups(scope: Scope, draw: random.Random, count: int) -> Iterator[Question]:
@@ -151,8 +190,8 @@ def _tiny(scope: Scope) -> Iterator[Scope]:
             found = found or [id for id in question.outdated_ids if id in kept]
             if found or draw.random() < 0.2:
                 questions.append(replace(question, gold={"record": dict.fromkeys(found, 1)}))
-        tiny = replace(scope, sessions=sessions, questions=questions)
-        yield _varied(_signed(tiny, draw) if draw.random() < 0.2 else tiny, lookups=3)
+        tiny = _varied(replace(scope, sessions=sessions, questions=questions), lookups=3)
+        yield _signed(tiny, draw) if draw.random() < 0.3 else tiny
 
 
 def _signed(scope: Scope, draw: random.Random) -> Scope:

@@ -16,6 +16,9 @@ from harkback.retrieval.networks import Array, Inputs, Signals
 FOLDS = 4
 # Vectors less the centre are about this many times shorter than standardised signals.
 _VECTOR_SCALE = 8.0
+_AFFINITY_SCALE = 4.0
+# The affinity's matrix is trained whole, and shipped as two factors of this rank.
+_AFFINITY_RANK = 32
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -34,10 +37,12 @@ class Recipe:
     hidden: int
     steps: int
     probes: Mapping[str, int]
+    """How many read each vector. There are two vectors, or none."""
     listwise: float
     """The weight of the softmax loss, beside that of each item's own cross-entropy."""
     probe_decay: float = 0
     """The probes' weight decay. With too little they learn the training texts by heart."""
+    affinity_decay: float = 0
 
 
 class Examples:
@@ -100,6 +105,7 @@ class Member:
             name: (0.003 * torch.randn(dimensions, count)).requires_grad_()
             for name, count in recipe.probes.items()
         }
+        self.affinity = torch.zeros(dimensions, dimensions, requires_grad=True)
         width = len(self.names) + sum(recipe.probes.values())
         self.hidden = torch.nn.Linear(width, recipe.hidden)
         self.output, self.linear = torch.nn.Linear(recipe.hidden, 1), torch.nn.Linear(width, 1)
@@ -118,12 +124,14 @@ class Member:
         if "probe.on" in self.names:
             table[..., self.names.index("probe.on")] *= probed[..., 0]
         columns = [torch.from_numpy((table - self.mean) / self.scale)]
+        given = []
         for name, probes in self.probes.items():
             if name in source.vector_rows:
                 rows = source.vector_rows[name][chosen] * probed[..., 0]
                 distinct, places = np.unique(rows, return_inverse=True)
-                read = torch.from_numpy(source.vectors[distinct]) @ (_VECTOR_SCALE * probes)
-                columns.append(read[torch.from_numpy(places.reshape(rows.shape))])
+                vectors = torch.from_numpy(source.vectors[distinct])
+                given.append((vectors, where := torch.from_numpy(places.reshape(rows.shape))))
+                columns.append((vectors @ (_VECTOR_SCALE * probes))[where])
             else:
                 columns.append(torch.zeros(*table.shape[:2], probes.shape[1]))
         inputs = torch.cat(columns, dim=-1)
@@ -133,6 +141,10 @@ class Member:
                 hidden * (torch.rand(len(chosen), 1, hidden.shape[-1]) > dropout) / (1 - dropout)
             )
         log_odds = (self.output(hidden) + self.linear(inputs))[..., 0]
+        if len(given) == 2:
+            (first, first_places), (second, second_places) = given
+            affinities = first @ self.affinity @ second.T
+            log_odds = log_odds + _AFFINITY_SCALE * affinities[first_places, second_places]
         return log_odds.masked_fill(torch.from_numpy(~source.present[chosen]), -1e4)
 
     def _train(self, usable: Sequence[tuple[Examples, NDArray[np.intp]]]) -> None:
@@ -142,10 +154,11 @@ class Member:
         groups = [
             {"params": layers, "weight_decay": 0.1},
             {"params": list(self.probes.values()), "weight_decay": self.recipe.probe_decay},
+            {"params": [self.affinity], "weight_decay": self.recipe.affinity_decay},
         ]
         optimiser = torch.optim.AdamW(groups)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, 0.01, total_steps=self.recipe.steps, pct_start=0.1
+            optimiser, [0.01, 0.01, 0.02], total_steps=self.recipe.steps, pct_start=0.1
         )
         for _ in range(self.recipe.steps):
             optimiser.zero_grad()
@@ -197,6 +210,7 @@ def merged(members: Sequence[Member], slope: float = 1, offset: float = 0) -> Ar
     names = [
         *signals,
         *(f"{n}.{i}" for n, count in probes.items() for i in range(count * len(members))),
+        *(["affinity.0"] if probes else []),
     ]
     weights, biases = [], []
     for number, member in enumerate(members):
@@ -211,12 +225,16 @@ def merged(members: Sequence[Member], slope: float = 1, offset: float = 0) -> Ar
         bias = torch.cat([member.hidden.bias, member.linear.bias + member.output.bias])
         biases.append(bias.detach().numpy() - member.mean @ layer[: len(signals)])
     share = np.float32(slope / len(members))
+    linear, factors = share * np.sum([each[:, -1] for each in weights], axis=0), {}
+    if probes:
+        linear[names.index("affinity.0")] = slope
+        factors = dict(zip(probes, _affinity_factors(members), strict=True))
     return {
         "names": np.array(names),
         "hidden": np.hstack([each[:, :-1] for each in weights]),
         "hidden_bias": np.hstack([each[:-1] for each in biases]),
         "output": share * np.hstack([m.output.weight.detach().numpy()[0] for m in members]),
-        "linear": share * np.sum([each[:, -1] for each in weights], axis=0),
+        "linear": linear,
         "bias": np.array(share * sum(each[-1] for each in biases) + offset, np.float32),
         **{
             f"probes.{name}": np.hstack(
@@ -224,4 +242,12 @@ def merged(members: Sequence[Member], slope: float = 1, offset: float = 0) -> Ar
             ).astype(np.float16)
             for name in probes
         },
+        **{f"factors.{name}": each.astype(np.float16) for name, each in factors.items()},
     }
+
+
+def _affinity_factors(members: Sequence[Member]) -> tuple[Array, Array]:
+    mean = np.mean([member.affinity.detach().numpy() for member in members], axis=0)
+    left, values, right = np.linalg.svd(_AFFINITY_SCALE * mean)
+    roots = np.sqrt(values[:_AFFINITY_RANK])
+    return left[:, :_AFFINITY_RANK] * roots, right[:_AFFINITY_RANK].T * roots

@@ -1,5 +1,7 @@
 """Load the best candidates from SQL, with the messages around them and what replaces them."""
 
+from itertools import chain
+
 from harkback.retrieval.ranking.ranker import Ranker
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import Candidate, Explanation, RankedRecord
@@ -14,7 +16,7 @@ def load_hits(
     """SQL checks the records' visibility again, so a cache cannot leak one."""
     best = [candidate for candidate, _ in ranker.best]
     later = {each.row: ranker.replacements(each) for each in best} if request.is_for_context else {}
-    versions = [each.version for group in (best, *later.values()) for each in group]
+    versions = [each.version for each in chain(best, *chain(*later.values()))]
     visible = all_of(request.scope.names(space), request.conditions(space))
     rows = load_versions(tx, set(versions), visible)
 
@@ -28,10 +30,11 @@ def load_hits(
         if candidate.version in rows
     ]
     for hit in ranked:
-        replacements = later.get(hit.candidate.row, ())
-        hit.replaced_by = [
-            loaded(each, each.score) for each in replacements if each.version in rows
-        ]
+        if groups := later.get(hit.candidate.row):
+            hit.replaced_by, hit.perhaps_replaced_by = (
+                [loaded(each, each.score) for each in group if each.version in rows]
+                for group in groups
+            )
     if load.neighbours:
         # A block must not quote a replaced statement by the way, as a hit's neighbour.
         barred = ranker.replaced_versions() if request.is_for_context else set()

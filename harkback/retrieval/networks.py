@@ -25,22 +25,28 @@ class Inputs:
     signals: dict[str, Signals]
     """In groups. A network's names are those of the group and the signal, joined by a dot."""
     vectors: dict[str, Array] = field(default_factory=dict)
-    """Vectors of the default embedder less its centre: a row for every item, or one for all."""
+    """Vectors of the default embedder less its centre: a row for every item, or one for all.
+
+    If there are two, the network also reads their affinity.
+    """
 
 
 class Network:
-    """A perceptron with one hidden layer. It reads a vector through a few linear probes."""
+    """A perceptron with one hidden layer.
+
+    It reads a vector through a few linear probes, and a pair of vectors through a low-rank bilinear
+    form, their affinity. That relates "where do I live?" to "unpacked at last", as cosines do not.
+    """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.names: list[str] = arrays["names"].tolist()
         self._rows: dict[str, dict[str, int]] = {}
         for row, (group, _, name) in enumerate(name.partition(".") for name in self.names):
             self._rows.setdefault(group, {})[name] = row
-        self._probes = {
-            name.removeprefix("probes."): probes.astype(np.float32)
-            for name, probes in arrays.items()
-            if name.startswith("probes.")
-        }
+        self._probes, self._factors = (
+            {name: each.astype(np.float32) for name, each in _under(prefix, arrays).items()}
+            for prefix in ("probes.", "factors.")
+        )
         self._hidden, self._hidden_bias = arrays["hidden"], arrays["hidden_bias"]
         self._output, self._linear, self._bias = arrays["output"], arrays["linear"], arrays["bias"]
 
@@ -55,6 +61,10 @@ class Network:
         for name, vectors in inputs.vectors.items():
             first, probes = self._rows[name]["0"], self._probes[name]
             columns[first : first + probes.shape[1]] = products(vectors, probes).T
+        if len(inputs.vectors) == 2:
+            (name, vectors), (other_name, others) = inputs.vectors.items()
+            mapped = products(products(vectors, self._factors[name]), self._factors[other_name].T)
+            columns[self._rows["affinity"]["0"]] = np.vecdot(mapped, others)
         return columns.T
 
     def log_odds(self, table: Array) -> Array:
@@ -84,8 +94,11 @@ a hit bears on the query given a second embedder's opinion."""
 @functools.cache
 def network(purpose: Purpose) -> Network:
     with np.load(FILE) as saved:
-        keys = (key for key in saved.files if key.startswith(f"{purpose}/"))
-        return Network({key.partition("/")[2]: saved[key] for key in keys})
+        return Network(_under(f"{purpose}/", saved))
+
+
+def _under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
 
 
 @functools.cache

@@ -9,7 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Matches, Postings, Statistics
 from harkback.indexes.vector.cosine import cosines
+from harkback.retrieval.networks import default_centre
 from harkback.retrieval.query.cues import Cues
+from harkback.retrieval.request import Request
 from harkback.storage import Transaction
 from harkback.storage.database import Row
 from harkback.storage.tables.ranking import RankingRow, load_for_ranking
@@ -48,6 +50,9 @@ NEVER = np.iinfo(np.int64).max
 _LOAD_BATCH = 2000
 # Session credit is shared within segments of this many messages, or one long chat would get it all.
 _SEGMENT_LENGTH = 100
+# The default embedder's centre counts as this many vectors in a scope's mean. Otherwise the records
+# of a scope of two would be each other's opposite.
+_PRIOR_WEIGHT = 6
 
 
 _RECORD = np.dtype(
@@ -66,6 +71,7 @@ _RECORD = np.dtype(
         ("fingerprint", np.int64),  # The same for copies of a text by one author.
         ("weight", np.float64),
         ("by_machine", np.bool_),
+        ("is_tool_output", np.bool_),
         ("is_question", np.bool_),
         ("is_memory", np.bool_),
         ("current", np.bool_),
@@ -136,11 +142,14 @@ class Pool:
     def cosines(self, query: NDArray[np.float32] | None) -> Floats | None:
         return None if self.vectors is None or query is None else cosines(self.vectors, query)
 
-    def mean(self, sample: NDArray[np.float32]) -> Mean:
+    def mean(self, sample: NDArray[np.float32], request: Request) -> Mean:
         """Estimate the scope's mean vector from a sample of its vectors."""
         if self.vectors is None:
             return Mean()
-        vector = sample.mean(axis=0) if len(sample) else np.zeros_like(self.vectors[0])
+        total = sample.sum(axis=0) if len(sample) else np.zeros_like(self.vectors[0])
+        if weight := _PRIOR_WEIGHT * request.has_default_embedder:
+            total += weight * default_centre()
+        vector = total / max(len(sample) + weight, 1)
         return Mean(vector, cosines(self.vectors, vector), float(vector @ vector))
 
     def add(self, tx: Transaction, versions: Iterable[int]) -> None:
@@ -196,8 +205,8 @@ class Pool:
             *(record.version, record.at, NEVER if record.expires_at is None else record.expires_at),
             *(segment, author, NO_ROW, NO_ROW, first_chunk, chunk_count, record.length),
             *(record.checksum, hash((record.checksum, record.length, author)), record.weight),
-            *(record.role not in ("user", None), bool(record.is_question)),
-            *(record.kind == "memory", True),
+            *(record.role not in ("user", None), record.role == "tool"),
+            *(bool(record.is_question), record.kind == "memory", True),
         )
 
     def _index(self, terms: str) -> None:

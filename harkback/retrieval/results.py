@@ -95,7 +95,7 @@ class Candidate:
     is_singled_out: bool
     """Whether the query picks it out by a code, or by nothing but an author or a date."""
     replaced_by: list[int]
-    """The rows of the later statements that may replace it, newest first."""
+    """The rows of the later statements that likely replace it, newest first."""
     cluster: int = -1
     """After deduplication, near-duplicates share this number."""
 
@@ -116,7 +116,8 @@ class RankedRecord:
     """The consecutive messages before it, nearest first. `after` has those that follow."""
     after: Sequence[RecordRow] = ()
     replaced_by: Sequence["RankedRecord"] = ()
-    """The later statements that may replace it."""
+    """The later statements that likely replace it."""
+    perhaps_replaced_by: Sequence["RankedRecord"] = ()
 
     def excerpt(self, length: int = SNIPPET_LENGTH) -> str:
         """Return about `length` characters where the record matches best."""

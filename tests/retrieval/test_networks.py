@@ -19,7 +19,8 @@ def test_each_network_was_fitted_on_exactly_the_signals_that_it_is_given(folder,
 
     def spy(self, inputs):
         names = {f"{group}.{name}" for group, each in inputs.signals.items() for name in each}
-        given[self] = names | {n for n in self.names if n.partition(".")[0] in inputs.vectors}
+        of_vectors = {*inputs.vectors, *["affinity"] * (len(inputs.vectors) == 2)}
+        given[self] = names | {n for n in self.names if n.partition(".")[0] in of_vectors}
         return table(self, inputs)
 
     monkeypatch.setattr(networks.Network, "table", spy)

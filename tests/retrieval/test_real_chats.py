@@ -76,6 +76,71 @@ def test_a_changed_fact_comes_before_what_it_replaced(history):
     assert "A later statement may replace it." in second.explanation.reasons
 
 
+@pytest.mark.parametrize("query", ["Where do I live today?", "As I said earlier, where do I live?"])
+def test_a_passing_word_of_time_does_not_ask_for_the_old_fact(history, query):
+    assert history.recall(query)[0].text == NEW_HOME
+
+
+@pytest.mark.parametrize("query", ["Am I still allergic to penicillin?", "Who is our vet now?"])
+def test_a_fact_that_never_changed_stays_first(history, query):
+    assert history.recall(query)[0].text in (ALLERGY, VET)
+
+
+def test_no_least_confidence_keeps_a_fact_and_drops_what_replaced_it(history):
+    found = [texts(history.recall("Where do I live?", min_confidence=n / 20)) for n in range(20)]
+    assert OLD_HOME in found[1]
+    assert all(NEW_HOME in each for each in found if OLD_HOME in each)
+
+
+@pytest.mark.parametrize("budget", [100, 130, 160])
+def test_guessed_replacements_do_not_crowd_out_the_answer(history, budget):
+    assert VET in history.context("What is the vet's number?", max_tokens=budget)
+
+
+def test_a_scope_of_two_statements_quotes_the_later_with_the_earlier(tmp_path):
+    with Store(tmp_path / "store") as store:
+        chat(store, "old", 0, OLD_HOME)
+        chat(store, "new", 90, NEW_HOME)
+        assert NEW_HOME in store.context("Where do I live?")
+
+
+def test_a_change_counts_before_its_vector_is_made(tmp_path):
+    change = "I changed the door code to 7741."
+    with Store(tmp_path / "store") as store:
+        for day, exchange in enumerate(SMALL_TALK):
+            chat(store, f"s{day}", day, *exchange)
+        chat(store, "old", 20, "The door code is 2208.")
+        store.session("new").add(change, defer=True)
+        first = store.recall("What is the door code?", explain=True)[0]
+    assert first.text == change
+    assert not any("meaning" in reason for reason in first.explanation.reasons)
+
+
+def test_tool_output_does_not_replace_what_a_person_said(tmp_path):
+    report = "Customers are getting two invoices."
+    log = "\n".join(f"12:00:{n:02} INFO invoice sent customer={n} status=200" for n in range(30))
+    with Store(tmp_path / "store") as store:
+        for day, exchange in enumerate(SMALL_TALK):
+            chat(store, f"s{day}", day, *exchange)
+        said = [("user", report), ("assistant", GUESS), ("tool", log), ("assistant", FIX)]
+        store.session("bug").add_many({"role": role, "text": text} for role, text in said)
+        hits = store.recall("customers get their invoice twice again", explain=True)
+        block = store.context("customers get their invoice twice again", max_tokens=400)
+    [of_log] = [hit for hit in hits if hit.role == "tool"]
+    assert not any("seems to replace" in reason for reason in of_log.explanation.reasons)
+    assert FIX in block
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+def test_a_log_that_repeats_the_words_ranks_below_the_statement(tmp_path, mode):
+    with Store(tmp_path / "store") as store:
+        said = store.session("s").add("We back up the ledger every night")
+        store.session("s").add_many(
+            {"role": "tool", "text": f"back up ledger: wrote part {n}\n" * 40} for n in range(12)
+        )
+        assert store.recall("when do we back up the ledger?", mode=mode)[0].id == said.id
+
+
 CARS = [
     "I drive a red Honda Civic.",
     "I sold the Honda, and now drive a Tesla.",

@@ -55,13 +55,26 @@ CASES = {
         ],
     ),
     wording.asks_for_several: (
-        ["which trips did I take?", "How many plants do I own", "list my goals"],
+        [
+            "which trips did I take?",
+            "How many plants do I own",
+            "list my goals",
+            "which cities I visited",
+            "Where have I travelled?",
+        ],
         ["which bus do I take?", "what address do I use", "what is my name"],
     ),
     wording.asks_about_the_past: (
-        ["where did I live before?", "what did we use to deploy with", "my old job"],
+        [
+            "where did I live before?",
+            "what did we use to deploy with",
+            "my old job",
+            "my earlier car?",
+        ],
         [
             "Where do I live?",
+            "As I said earlier, where do I live?",
+            "Where do I live? My old bank wants to know",
             "how old is my son?",
             "my 5 year old daughter's school?",
             "Which database do we use now that the old one is gone?",

@@ -19,6 +19,8 @@ def cosines(vectors: NDArray[np.float32], query: NDArray[np.float32]) -> NDArray
 def products(rows: NDArray[np.float32], columns: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return `rows @ columns`, in blocks too small for BLAS to wake its threads."""
     step = max(_ONE_THREAD // max(columns.size, 1), 1)
+    if len(rows) <= step:
+        return rows @ columns
     return np.concatenate([rows[at : at + step] @ columns for at in range(0, len(rows), step)])
 
 

@@ -118,7 +118,7 @@ class DeadlineSource:
             Statistics(documents, length / max(documents, 1), frequencies),
             scores,
             background,
-            pool.mean(sample),
+            pool.mean(sample, request),
             read_cues(request, filter(None, pool.authors), bool),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             len(pool.pending),

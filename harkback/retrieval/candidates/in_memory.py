@@ -84,20 +84,20 @@ class InMemorySource:
             statistics,
             cosines,
             np.empty(0) if cosines is None else cosines[embedded],
-            Mean() if cosines is None else self._mean_of(embedded),
+            Mean() if cosines is None else self._mean_of(embedded, request),
             read_cues(request, filter(None, pool.authors), partial(self._has_records, visible)),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
         )
 
-    def _mean_of(self, embedded: NDArray[np.bool_]) -> Mean:
+    def _mean_of(self, embedded: NDArray[np.bool_], request: Request) -> Mean:
         # Between two changes records only expire, so their number tells whether any did.
         count = int(np.count_nonzero(embedded))
         if self._mean is None or self._mean[0] != count:
             assert self._pool.vectors is not None
             step = count // _MEAN_SAMPLE | 1  # Odd, since speakers alternate.
             sample = self._pool.vectors[np.flatnonzero(embedded)[::step]]
-            self._mean = count, self._pool.mean(sample)
+            self._mean = count, self._pool.mean(sample, request)
         return self._mean[1]
 
     def _visible(self, space: Space) -> NDArray[np.bool_]:

@@ -122,7 +122,7 @@ class IndexedSource:
             keywords.statistics,
             pool.cosines(request.vector),
             self._sample.cosines(request.vector),
-            pool.mean(self._sample.vectors),
+            pool.mean(self._sample.vectors, request),
             cues,
             lambda rows: [
                 each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())

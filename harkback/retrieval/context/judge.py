@@ -26,7 +26,7 @@ from harkback.retrieval.results import RankedRecord
 MODEL = ModelSpec(JUDGE)
 HITS = 16
 # The model's time follows the tokens that it reads, so these bound it.
-_TOTAL_TOKENS = 480
+_TOTAL_TOKENS = 320
 _EXCERPT_LENGTH = 240
 _QUERY_LENGTH = 400
 _TOKENS_PER_TEXT = 6

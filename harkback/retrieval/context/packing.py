@@ -13,9 +13,9 @@ from harkback.storage import RecordRow
 
 NEIGHBOURS = 4
 _HIT_LENGTH = 1000
-# A hit below this confidence is cut shorter, to leave room for other guesses.
+# Tool output, and a hit below this confidence, are cut shorter to leave room for other hits.
 _DOUBTFUL = 0.3
-_DOUBTFUL_HIT_LENGTH = 400
+_SHORT_HIT_LENGTH = 400
 _NEIGHBOUR_LENGTH = 240
 # Below this length a message seldom stands alone, and below half of it, it is part of a burst.
 _SHORT = 40
@@ -35,10 +35,13 @@ def pack(
     block = _Block(zone, fits)
     for number, hit in enumerate(hits):
         is_doubtful = number and hit.candidate.confidence < _DOUBTFUL
-        if block.add_hit(hit, _DOUBTFUL_HIT_LENGTH if is_doubtful else _HIT_LENGTH):
+        is_cut = is_doubtful or hit.record.role == "tool"
+        if block.add_hit(hit, _SHORT_HIT_LENGTH if is_cut else _HIT_LENGTH):
             if number < _HITS_WITH_NEIGHBOURS and not is_doubtful:
                 block.add_run(_completion(hit))
-        elif not hit.replaced_by:
+            for guess in hit.perhaps_replaced_by:
+                block.add_hit(guess, _SHORT_HIT_LENGTH)
+        elif not (hit.replaced_by and block.quotes):
             break
     if not block.quotes:
         return "", []
@@ -61,7 +64,7 @@ class _Block:
         return render_passages(passages, self._zone, has_labels=has_labels)
 
     def add_hit(self, hit: RankedRecord, length: int) -> bool:
-        """Quote a hit, shortened until it fits, but only with all that may replace it."""
+        """Quote a hit, shortened until it fits, but only with all that likely replaces it."""
         before = dict(self.quotes)
         if all(self._add(each, length) for each in (*hit.replaced_by, hit)):
             for each in hit.replaced_by:

@@ -27,7 +27,6 @@ WORD_CLASSES = {
     "we": _set("we us our ours"),
     "you": _set("you your"),
     "did": _set("did was were had"),
-    "earlier": _set("before previous previously originally used first earlier old former"),
     "now": _set("now current currently still latest"),
     "every": _set("all many total which list every each altogether"),
     "advice": _set("recommend suggest ideas should tips plan help pick"),
@@ -44,11 +43,13 @@ WORD_CLASSES = {
 _CONTINUES = regex.compile(r"\W*(?:(?:ok|okay)\W+)?(?:and|but|also|what about|how about)\b")
 _SEVERAL = regex.compile(
     r"\b(?:all|every|everything|each|list|total|altogether|how (?:many|often))\b"
-    r"|\b(?:which|what)(?: \w+)? (?:\w\w\w+[^\Wsu]s|people) (?:did|do|have|had|are|were)\b"
+    r"|\b(?:which|what)(?: \w+)? (?:\w\w\w+[^\Wsu]s|people) (?:did|do|have|had|are|were|i|we)\b"
+    r"|\b(?:where|who|what) have (?:i|we)\b"
 )
 # Not "how old", "first name" or "before the flight".
 _PAST = regex.compile(
-    r"\b(?:previous(?:ly)?|original(?:ly)?|earlier|former(?:ly)?|initial(?:ly)?|back then"
+    r"\b(?:previous(?:ly)?|original(?:ly)?|former(?:ly)?|initial(?:ly)?|back then"
+    r"|(?<!(?:as|like) (?:i|we|you) (?:said|mentioned|told you) )earlier"
     r"|used to|at first|(?<!(?:how|years?)[ -])old)\b"
     r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
@@ -69,7 +70,7 @@ _PADDING = _set(
     "your why not be ahead carry let lets looks makes make lot many really well back now done "
     "helps helpful exactly oh ah ooh omg mate man see later stuff one job thats im youre "
     "needed hope only away fire crack means honestly ur u friend pal buddy bunch million ever "
-    "kindly idea fixed sorted love absolute totally clear just please"
+    "kindly idea fixed sorted love absolute totally clear just please can"
 )
 _STOCK_PHRASE = regex.compile(
     r"\b(?:for (?:the|your) help|what i needed|did the trick|(?:good|great|nice) work|my friend)\b"
@@ -140,5 +141,8 @@ def asks_about_the_present(query: str) -> bool:
     return not WORD_CLASSES["now"].isdisjoint(words(query))
 
 
+@functools.lru_cache(maxsize=8)
 def asks_about_the_past(query: str) -> bool:
-    return not asks_about_the_present(query) and bool(_PAST.search(query.lower()))
+    # Not "Where do I live? My old bank wants to know".
+    asked = query[: query.rfind("?") + 1] or query
+    return not asks_about_the_present(query) and bool(_PAST.search(asked.lower()))

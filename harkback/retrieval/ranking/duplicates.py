@@ -83,6 +83,10 @@ def deduplicate(
     return sorted(rescored, key=lambda pair: -pair[1])
 
 
+def are_variants(first: frozenset[str], second: frozenset[str]) -> bool:
+    return _overlap(first, second) >= _VARIANT
+
+
 def _cluster_of(
     candidate: Candidate, comparable: list[list[Candidate]], variants_too: bool
 ) -> list[Candidate] | None:

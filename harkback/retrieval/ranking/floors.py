@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.retrieval.networks import Array, Inputs
+from harkback.retrieval.networks import Array
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.query.identifiers import code_term_groups
@@ -39,15 +39,13 @@ def singled_out(shortlist: Shortlist) -> NDArray[np.bool_]:
     return found
 
 
-def with_floors(
-    log_odds: Array, shortlist: Shortlist, inputs: Inputs, is_singled_out: NDArray[np.bool_]
-) -> Array:
+def with_floors(log_odds: Array, shortlist: Shortlist, is_singled_out: NDArray[np.bool_]) -> Array:
     """Raise a clear winner, and give what is singled out even odds, in the first stage's order."""
     log_odds, scores = log_odds.copy(), shortlist.first_stage.scores[shortlist.rows]
-    if keyword := inputs.signals.get("keyword"):
+    if "keyword" in shortlist.first_stage.legs:
         winner = scores.argmax()
-        count, share = (np.take(keyword[name], winner) for name in ("count", "share_of_terms"))
-        if round(np.expm1(count)) >= _MANY_TERMS and share >= _MOST_TERMS:
+        held = np.count_nonzero(shortlist.held_terms[:, winner])
+        if held >= max(_MANY_TERMS, _MOST_TERMS * np.count_nonzero(shortlist.is_subject)):
             log_odds[winner] = max(log_odds[winner], _WINNER_LOG_ODDS)
     if len(places := np.flatnonzero(is_singled_out)):
         places = places[np.argsort(-scores[places], kind="stable")]

@@ -11,6 +11,7 @@ from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking import fusion
+from harkback.retrieval.ranking.changes import Replacements
 from harkback.retrieval.ranking.duplicates import deduplicate
 from harkback.retrieval.ranking.first_stage import FirstStage
 from harkback.retrieval.ranking.fitted import FittedStage
@@ -23,6 +24,7 @@ from harkback.storage import RecordRow
 # Candidates are built lazily, and most recalls read about this many.
 _BATCH = 24
 _CANDIDATE_COLUMNS = ("at", "version", "author", "is_question", "weight")
+_NONE = Replacements([], [])
 
 
 class Ranker:
@@ -43,7 +45,7 @@ class Ranker:
         self._scores, self._confidence = first.scores, np.zeros(len(first.scores))
         self._fitted: FittedStage | None = None
         self._singled_out: set[int] = set()
-        self._replaced_by: dict[int, list[int]] = {}
+        self._replaced_by: dict[int, Replacements] = {}
         if len((short := Shortlist(first)).rows):
             self._apply(FittedStage(short))
         records = self._pool.records
@@ -64,20 +66,23 @@ class Ranker:
         self._confidence += fitted.confidence.min()
         self._confidence[rows] = fitted.confidence
         self._singled_out.update(rows[fitted.is_singled_out].tolist())
-        for earlier, later in fitted.replacements.items():
-            self._replaced_by[rows.item(earlier)] = rows[later].tolist()
+        for earlier, (likely, guesses) in fitted.changes.replacements.items():
+            later = Replacements(rows[likely].tolist(), rows[guesses].tolist())
+            self._replaced_by[rows.item(earlier)] = later
         # For a bare name or date the boosts do better: there is no subject to match.
         if self._request.ranking.fitted and not self._candidates.cues.is_author_or_date_only:
             self._scores = self._scores_by_rank(rows[fitted.order])
 
-    def replacements(self, candidate: Candidate) -> list[Candidate]:
-        """Return the later statements that may replace a candidate."""
+    def replacements(self, candidate: Candidate) -> tuple[list[Candidate], list[Candidate]]:
+        """Return the later statements that likely replace a candidate, and those that may."""
         variants = (each for each, _ in self.best if each.cluster == candidate.cluster != -1)
         newest = max(variants, key=lambda each: each.recency, default=candidate)
         found = [] if newest.wording == candidate.wording else [newest]
-        if rows := candidate.replaced_by:
-            found += self._described(np.array(rows), self._weighted[rows].tolist())
-        return found
+        likely, guesses = (
+            list(self._described(np.array(rows), self._weighted[rows].tolist())) if rows else []
+            for rows in self._replaced_by.get(candidate.row, _NONE)
+        )
+        return found + likely, guesses
 
     def replaced_versions(self) -> set[int]:
         return set(self._pool.records["version"][list(self._replaced_by)].tolist())
@@ -106,7 +111,7 @@ class Ranker:
             place = int(np.argmax(self._fitted.shortlist.rows == row))
             signals = {name: each[place] for name, each in self._fitted.contributions.items()}
             said = reasons(signals, steps)
-            said += [REPLACES] * (place in self._fitted.moved_ahead)
+            said += [REPLACES] * (place in self._fitted.changes.moved_ahead)
             said += [REPLACED] * (row in self._replaced_by)
         else:
             signals = {name: leg.match for name, leg in legs.items()}
@@ -171,5 +176,5 @@ class Ranker:
                 vector=vector,
                 cosine=cosine,
                 is_singled_out=row in self._singled_out,
-                replaced_by=self._replaced_by.get(row, []),
+                replaced_by=self._replaced_by.get(row, _NONE).likely,
             )

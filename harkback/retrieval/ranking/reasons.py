@@ -10,6 +10,10 @@ _SIGNALS = {
     "keyword": ("It has words of the query.", "Others have more of the query's words."),
     "vector": ("Its meaning is close to the query's.", "Others are closer in meaning."),
     "content": ("It reads like a lasting fact.", "It reads like a passing remark."),
+    "affinity": (
+        "It is the kind of statement that answers such a query.",
+        "It is not the kind of statement that answers such a query.",
+    ),
     "neighbours": (
         "The messages around it count for it.",
         "The messages around it count against it.",

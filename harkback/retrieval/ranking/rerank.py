@@ -1,7 +1,7 @@
 """Reorder the best hits with a cross-encoder, at a cost that long records cannot raise."""
 
+import itertools
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +17,7 @@ from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_RERANKER, ModelSpec
 from harkback.retrieval.networks import to_log_odds
 from harkback.retrieval.request import Request
-from harkback.retrieval.results import RankedRecord
+from harkback.retrieval.results import Candidate, RankedRecord
 
 DEPTH = 20
 # The model's time follows the tokens that it reads, query included, so these bound it.
@@ -51,15 +51,11 @@ def rerank(
     # log odds, taken in order, say how sure it is of each place.
     log_odds = np.sort(to_log_odds([hit.candidate.confidence for hit in head]))[::-1]
     blended = log_odds + _standardised(checked.score(reranker, query, passages))
-    place = {hit.candidate.row: number for number, hit in enumerate(head)}
-    for earlier in reversed(range(len(head))):
-        # The model knows nothing of time, so a statement stays ahead of one that it replaces.
-        for later in (place.get(row, earlier) for row in head[earlier].candidate.replaced_by):
-            if later < earlier:
-                blended[later] = max(blended[later], blended[earlier])
+    # The model knows nothing of time, so a hit stays ahead of those that it supersedes.
+    for ahead, behind in reversed(list(itertools.combinations(range(len(head)), 2))):
+        if _supersedes(head[ahead].candidate, head[behind].candidate):
+            blended[ahead] = max(blended[ahead], blended[behind])
     order = [head[number] for number in np.argsort(-blended, kind="stable")]
-    if request.ranking.repeats:
-        order = _keep_duplicates_in_order(order, head)
     moved = [_with_score(hit, slot.score) for hit, slot in zip(order, head, strict=True)]
     return [*moved, *ranked[len(head) :]]
 
@@ -69,14 +65,8 @@ def _standardised(scores: Floats) -> Floats:
     return centred / float(scores.std() or 1)
 
 
-def _keep_duplicates_in_order(
-    order: list[RankedRecord], first_stage: Sequence[RankedRecord]
-) -> list[RankedRecord]:
-    """Keep near-identical hits in the first stage's order, which is newest first."""
-    waiting: defaultdict[int, list[RankedRecord]] = defaultdict(list)
-    for hit in reversed(first_stage):
-        waiting[hit.candidate.cluster].append(hit)
-    return [waiting[hit.candidate.cluster].pop() for hit in order]
+def _supersedes(ahead: Candidate, behind: Candidate) -> bool:
+    return ahead.row in behind.replaced_by or ahead.cluster == behind.cluster != -1
 
 
 def _with_score(hit: RankedRecord, score: float) -> RankedRecord:

@@ -15,12 +15,12 @@ from harkback.retrieval.ranking.first_stage import FirstStage
 SIZE = 100
 # However many messages match better, the best few memories get a place.
 _MEMORIES = 10
-# In standard deviations of match. One of those is about a tenth of a centred cosine.
-_MACHINE_HANDICAP = 4.0
-_QUESTION_HANDICAP = 2.0
-_CENTRED_HANDICAP = 0.05
-_KEYWORD_SHARE = 0.5
+# The second order mixes these. Its unit is a standard deviation of the vector leg's match.
+_CENTRED_WEIGHT = 20.0
+_KEYWORD_WEIGHT = 0.3
 _CLEAR_KEYWORD_MATCH = 6.0
+_MACHINE_HANDICAP = 6.0
+_QUESTION_HANDICAP = 3.0
 
 
 class Shortlist:
@@ -32,11 +32,13 @@ class Shortlist:
     def __init__(self, first: FirstStage) -> None:
         self.first_stage = first
         self._pool, self._mean = first.candidates.pool, first.candidates.mean
-        self.centred = self._centred_cosines() if "vector" in first.legs else None
-        """For every record of the pool, if there is a vector leg."""
+        self.centred = self._centred_cosines() if "vector" in first.legs else np.empty(0)
+        """The centred cosine of every record of the pool, if there is a vector leg."""
         promise, versions = first.scores, self._pool.records["version"]
         if first.request.ranking.fitted:
-            promise = promise + fusion.reciprocal_rank_fusion(self._other_orders(), len(versions))
+            # The first stage's scores fuse two legs, so these count double.
+            others = fusion.reciprocal_rank_fusion(self._other_orders(), len(versions))
+            promise = promise + 2 * others
         self.rows, self.promise = fusion.best_first(promise, promise > 0, SIZE, versions)
         self.records: NDArray[Any] = self._pool.records.take(self.rows)
         self.chunks = first.best_chunks(self.rows)
@@ -50,8 +52,30 @@ class Shortlist:
     def to_probe(self) -> NDArray[np.float32]:
         """The vectors less the default embedder's centre. A record without one is at the centre."""
         offsets = self.vectors - default_centre()
-        offsets[~self._pool.chunks["embedded"][self.chunks]] = 0
+        offsets[~self.is_embedded] = 0
         return offsets
+
+    @cached_property
+    def is_embedded(self) -> NDArray[np.bool_]:
+        is_embedded: NDArray[np.bool_] = self._pool.chunks["embedded"][self.chunks]
+        return is_embedded
+
+    @cached_property
+    def is_subject(self) -> NDArray[np.bool_]:
+        """For each of the query's terms, whether it is other than an author's name."""
+        names = self.first_stage.candidates.cues.name_terms
+        return np.array([term not in names for term in self.first_stage.request.terms], bool)
+
+    @cached_property
+    def held_terms(self) -> NDArray[np.bool_]:
+        """A row for each of the query's terms: which records hold it. Names count as not held."""
+        matches, size = self.first_stage.candidates.matches, len(self.rows)
+        places = np.full(len(self._pool.records), size)
+        places[self.rows] = np.arange(size)
+        # The spare last column takes the matches of records that are not here.
+        held = np.zeros((len(self.is_subject), size + 1), bool)
+        held[matches.terms, places[self._pool.chunks["record"][matches.documents]]] = True
+        return held[:, :size] & self.is_subject[:, None]
 
     @cached_property
     def to_mean(self) -> Floats:
@@ -67,7 +91,9 @@ class Shortlist:
     def likeness(self, places: Integers | slice) -> Floats:
         """Return a row for each of these places, of its centred cosine with every other."""
         raw = products(self.vectors, self.vectors[places].T).T
-        return centred_cosines(raw, self.to_mean[places, None], self.to_mean, self._mean.square)
+        found = centred_cosines(raw, self.to_mean[places, None], self.to_mean, self._mean.square)
+        found *= self.is_embedded[places, None] & self.is_embedded
+        return found
 
     def _centred_cosines(self) -> Floats:
         """The raw cosine favours texts that resemble everything. This one does not."""
@@ -83,21 +109,18 @@ class Shortlist:
         return best
 
     def _other_orders(self) -> list[fusion.Order]:
+        """Rank by the match alone, without boosts: all records, and the memories among them."""
         first, records = self.first_stage, self._pool.records
-        matching, match, orders = first.scores > 0, np.zeros(len(records)), []
-        handicap: Floats | float = 0.0
-        if first.request.ranking.roles:
-            handicap = _MACHINE_HANDICAP * records["by_machine"]
-            handicap += _QUESTION_HANDICAP * records["is_question"]
+        matching, match = first.scores > 0, np.zeros(len(records))
         if keyword := first.legs.get("keyword"):
-            match += _KEYWORD_SHARE * np.minimum(keyword.match, _CLEAR_KEYWORD_MATCH)
-        if self.centred is not None:
-            vector = first.legs["vector"]
+            match += _KEYWORD_WEIGHT * np.minimum(keyword.match, _CLEAR_KEYWORD_MATCH)
+        if vector := first.legs.get("vector"):
             matching |= vector.ranked
-            match += vector.match
-            centred = self.centred - _CENTRED_HANDICAP * handicap
-            orders.append(first.order(centred, vector.ranked, SIZE))
-        orders.append(first.order(match - handicap, matching, SIZE))
+            match += vector.match + _CENTRED_WEIGHT * self.centred
+        if first.request.ranking.roles:
+            match -= _MACHINE_HANDICAP * records["by_machine"]
+            match -= _QUESTION_HANDICAP * records["is_question"]
+        orders = [first.order(match, matching, SIZE)]
         if (memories := matching & records["is_memory"]).any():
             orders.append(fusion.best_first(match, memories, _MEMORIES, records["version"]))
         return orders

@@ -1,22 +1,21 @@
 """The signals from which the ranking network scores a shortlist. Changing one needs a new fit.
 
 A group that a switch turns off, or whose leg is missing, is left out. Its signal `on` is then zero,
-and the network was fitted on such recalls too.
+and the network was fitted on such recalls too. Every signal costs time in every recall, so one is
+here only if cross-validation is worse without it.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.vector.cosine import centred_cosines, cosines
 from harkback.retrieval.networks import Inputs, Signals, default_centre
 from harkback.retrieval.pool import NO_ROW
 from harkback.retrieval.query import wording
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking import fusion
-from harkback.retrieval.ranking.scoring import by_or_about
+from harkback.retrieval.ranking.scoring import Leg, by_or_about
 from harkback.retrieval.ranking.shortlist import SIZE, Shortlist
 from harkback.retrieval.request import Request
 
@@ -26,37 +25,39 @@ _MOST_TERMS = 40
 _LONGEST_TEXT = 5000
 _MATCH_RANGE = -4, 8
 # A record is compared with this many of the most promising.
-_LEADERS = 10
-_RECIPROCAL_RANKS = fusion.reciprocal_ranks(SIZE) / fusion.FIRST_PLACE
+_LEADERS = 6
 _LOG_RANKS = np.log1p(np.arange(SIZE))
-_IS_AHEAD = np.tri(SIZE, k=-1, dtype=bool)
-_AROUND = ("previous", "next", "second_previous", "second_next")
+_RECIPROCAL_RANKS = fusion.reciprocal_ranks(SIZE) / fusion.FIRST_PLACE
+_KEYWORD_AROUND = "previous_keyword", "next_keyword", "second_previous_keyword"
+_CENTRED_AROUND = "previous_centred", "next_centred", "second_previous_centred"
 
 
-def ranking_inputs(shortlist: Shortlist) -> Inputs:
-    first, reader = shortlist.first_stage, _Reader(shortlist)
+def ranking_inputs(shortlist: Shortlist, *, with_vectors: bool = True) -> Inputs:
+    first, rows = shortlist.first_stage, shortlist.rows
+    legs = {name: leg for name, leg in first.legs.items() if with_vectors or name != "vector"}
+    reader = _Reader(shortlist, legs)
     request, ranking, cues = first.request, first.request.ranking, first.candidates.cues
     groups = {
         "query": query_signals(request),
         "fused": reader.fused(),
-        "keyword": "keyword" in first.legs and reader.keyword(),
-        "vector": "vector" in first.legs and reader.vector(),
+        "keyword": "keyword" in legs and reader.keyword(),
+        "vector": "vector" in legs and reader.vector(),
         "neighbours": ranking.neighbours and reader.neighbours(),
-        "session": ranking.sessions and reader.session(),
+        "session": ranking.sessions and reader.boosts("session"),
         "role": ranking.roles and reader.role(),
-        "author": cues.authors and reader.author(),
-        "date": cues.periods and reader.date(),
+        "author": cues.authors and {"named": by_or_about(first.candidates, request)[rows]},
+        "date": cues.periods and {"closeness": closeness(shortlist.records["at"], cues.periods)},
         "recency": ranking.repeats and reader.recency(),
     }
     signals = {group: {"on": 1, **found} for group, found in groups.items() if found}
     vectors = {}
-    if "vector" in first.legs and can_probe(request):
+    if "vector" in legs and can_probe(request):
         assert request.vector is not None
         signals["probe"] = {"on": 1}
         vectors["prompt"] = (request.vector - default_centre())[None]
         if ranking.roles:
             vectors["content"] = shortlist.to_probe
-    return Inputs(len(shortlist.rows), signals, vectors)
+    return Inputs(len(rows), signals, vectors)
 
 
 def can_probe(request: Request) -> bool:
@@ -68,6 +69,7 @@ def query_signals(request: Request) -> Signals:
     query, words = request.query, wording.words(request.query)
     return {
         **{name: not members.isdisjoint(words) for name, members in wording.WORD_CLASSES.items()},
+        "past": wording.asks_about_the_past(request.own_query),
         "question": "?" in query or "？" in query,
         "terms": math.log1p(min(len(request.terms), _MOST_TERMS)),
         "bare": wording.is_bare(query),
@@ -80,36 +82,16 @@ def query_signals(request: Request) -> Signals:
 
 
 class _Reader:
-    def __init__(self, shortlist: Shortlist) -> None:
-        self._shortlist, self._first = shortlist, shortlist.first_stage
+    def __init__(self, shortlist: Shortlist, legs: dict[str, Leg]) -> None:
+        self._shortlist, self._first, self._legs = shortlist, shortlist.first_stage, legs
         self._candidates, self._request = self._first.candidates, self._first.request
         self._rows, self._records = shortlist.rows, shortlist.records
         self._pool = self._candidates.pool
-        self._share = shortlist.promise / shortlist.promise[0]
-        self._same_session = self._records["segment"][:, None] == self._records["segment"]
-        if shortlist.centred is not None:
+        if "vector" in legs:
             self._centred = shortlist.centred[self._rows]
             self._likeness = shortlist.likeness(slice(_LEADERS))
             np.fill_diagonal(self._likeness, 0)
-        if "keyword" in self._first.legs:
-            self._read_terms()
-
-    def _read_terms(self) -> None:
-        candidates, terms = self._candidates, self._request.terms
-        self._is_subject = np.array([t not in candidates.cues.name_terms for t in terms], float)
-        idf = candidates.statistics.idf * self._is_subject
-        self._term_shares = idf / max(idf.sum(), 1e-9)
-        self._rarity = idf / math.log1p(max(candidates.statistics.documents - 0.5, 0.5) / 1.5)
-        self._holders = self._pool.chunks["record"][candidates.matches.documents]
-        self._held = self._terms_in(self._holders, self._rows)
-
-    def _terms_in(self, holders: Integers, rows: Integers) -> NDArray[np.bool_]:
-        """Return a table of which of the query's terms each of these rows holds."""
-        column = np.full(len(self._pool.records) + 1, len(rows))
-        column[rows] = np.arange(len(rows))
-        held = np.zeros((len(self._term_shares), len(rows) + 1), bool)
-        held[self._candidates.matches.terms, column[holders]] = True
-        return held.take(column[rows], axis=1)
+            self._leader_weights = shortlist.promise[:_LEADERS] / shortlist.promise[0]
 
     def fused(self) -> Signals:
         return {
@@ -119,50 +101,47 @@ class _Reader:
         }
 
     def keyword(self) -> Signals:
-        match = self._first.legs["keyword"].match[self._rows]
-        best, coverage = match.max(), self._term_shares @ self._held
+        statistics, held = self._candidates.statistics, self._shortlist.held_terms
+        idf = statistics.idf * self._shortlist.is_subject
+        shares = idf / max(idf.sum(), 1e-9)
+        highest_idf = math.log1p(max(statistics.documents - 0.5, 0.5) / 1.5)
+        match = self._legs["keyword"].match[self._rows]
+        best, coverage = match.max(), shares @ held
         # In a tiny scope no held term is rare, so plain counts say more than weights do.
-        count = self._is_subject @ self._held
+        count = held.sum(axis=0)
         return {
             "count": np.log1p(count),
-            "share_of_terms": count / max(self._is_subject.sum(), 1),
+            "share_of_terms": count / max(self._shortlist.is_subject.sum(), 1),
             "match": np.log1p(match),
             "best_match": math.log1p(best),
             "share_of_best": match / max(best, 1e-9),
-            "rank": _reciprocal_ranks(match) * (match > 0),
             "coverage": coverage,
             "best_coverage": coverage.max(),
-            "scope_coverage": self._term_shares @ (self._candidates.statistics.frequencies > 0),
-            "rarest": (self._held * self._rarity[:, None]).max(axis=0, initial=0),
-            "rarity": np.log1p(self._rarity @ self._held),
+            "scope_coverage": shares[statistics.frequencies > 0].sum(),
+            "rarest": (held * idf[:, None]).max(axis=0, initial=0) / highest_idf,
             "exact": self._first.is_exact[self._rows],
             "respelled": bool(self._request.corrections),
         }
 
     def vector(self) -> Signals:
-        shortlist, leg = self._shortlist, self._first.legs["vector"]
-        embedded, match = leg.ranked[self._rows], _capped(leg.match[self._rows])
-        typical = np.where(embedded, shortlist.to_mean, self._candidates.mean.square)
-        typical -= typical.sum() / len(typical)
+        match = self._legs["vector"].match[self._rows]
+        match = np.minimum(np.maximum(match, _MATCH_RANGE[0]), _MATCH_RANGE[1])
         return {
             "match": match,
             "best_match": match.max(),
-            "rank": _reciprocal_ranks(match),
             "centred": self._centred,
             "best_centred": self._centred.max(),
-            "centred_rank": _reciprocal_ranks(self._centred),
-            "typicality": typical / max(math.sqrt(typical @ typical / len(typical)), 1e-3),
             "likest": self._likeness.max(axis=0),
-            "like_the_best": self._share[:_LEADERS] @ self._likeness,
-        } | self._absolute(embedded)
+            "like_the_best": self._leader_weights @ self._likeness,
+        } | self._absolute()
 
-    def _absolute(self, embedded: NDArray[np.bool_]) -> Signals:
+    def _absolute(self) -> Signals:
         """Measure from the embedder's centre, which does not depend on what the scope holds."""
         query, centre, shortlist = self._request.vector, self._request.centre, self._shortlist
         if query is None or centre is None:
             return {}
         assert self._candidates.cosines is not None
-        absolute = embedded * centred_cosines(
+        absolute = shortlist.is_embedded * centred_cosines(
             self._candidates.cosines[shortlist.chunks],
             float(query @ centre),
             cosines(shortlist.vectors, centre),
@@ -171,51 +150,22 @@ class _Reader:
         return {"has_centre": 1, "absolute": absolute, "best_absolute": absolute.max()}
 
     def neighbours(self) -> Signals:
-        records, eligible = self._pool.records, self._candidates.eligible
-        before, after = self._records["previous"], self._records["next"]
-        rows = np.array([before, after, records["previous"][before], records["next"][after]])
-        there = (rows != NO_ROW) & eligible[rows]
-        there[2:] &= there[:2]
-        near = rows[:2]
-        around = {
-            "is_there": there[:2],
-            "asks": records["is_question"][near],
-            "length": np.log1p(np.minimum(records["length"][near], _LONGEST_TEXT)),
+        records, before = self._pool.records, self._records["previous"]
+        rows = np.array([before, self._records["next"], records["previous"][before]])
+        there = (rows != NO_ROW) & self._candidates.eligible[rows]
+        there[2] &= there[0]
+        length = np.log1p(np.minimum(records["length"][before], _LONGEST_TEXT))
+        signals = self.boosts("neighbours") | {
+            "has_previous": there[0],
+            "has_next": there[1],
+            "previous_asks": there[0] & records["is_question"][before],
+            "previous_length": there[0] * length,
         }
-        if keyword := self._first.legs.get("keyword"):
-            held = self._terms_in(self._holders, near.ravel()).reshape(-1, *near.shape)
-            added = (held > self._held[:, None]).reshape(-1, near.size)
-            around["keyword"] = keyword.raw[rows] / max(keyword.raw.max(), 1e-9)
-            around["coverage"] = (self._term_shares @ added).reshape(near.shape)
-        if (centred := self._shortlist.centred) is not None:
-            assert self._pool.vectors is not None
-            mean, chunks = self._candidates.mean, records["first_chunk"][near]
-            raw = np.vecdot(self._pool.vectors.take(chunks, axis=0), self._shortlist.vectors)
-            around["match"] = _capped(self._first.legs["vector"].match[near])
-            around["centred"] = centred[rows]
-            around["likeness"] = centred_cosines(
-                raw, self._shortlist.to_mean, mean.products[chunks], mean.square
-            )
-        signals = self._boosts("neighbours")
-        for name, values in around.items():
-            for side, row in zip(_AROUND, values * there[: len(values)], strict=False):
-                signals[f"{side}_{name}"] = row
-        return signals
-
-    def session(self) -> Signals:
-        same, size = self._same_session, len(self._rows)
-        leader = same.argmax(axis=1)
-        signals = self._boosts("session") | {
-            "ahead": _LOG_RANKS[(same & _IS_AHEAD[:size, :size]).sum(axis=1)],
-            "mass": np.log1p(np.bincount(leader, self._share)[leader]),
-            "best": self._share[leader],
-        }
-        if self._shortlist.centred is not None:
-            signals["centred"] = self._centred[leader]
-        if "keyword" in self._first.legs:
-            segments = self._pool.records["segment"]
-            held = self._terms_in(segments[self._holders], self._records["segment"])
-            signals["coverage"] = self._term_shares @ held
+        if keyword := self._legs.get("keyword"):
+            shares = there * keyword.raw[rows] / max(keyword.raw.max(), 1e-9)
+            signals |= zip(_KEYWORD_AROUND, shares, strict=True)
+        if "vector" in self._legs:
+            signals |= zip(_CENTRED_AROUND, there * self._shortlist.centred[rows], strict=True)
         return signals
 
     def role(self) -> Signals:
@@ -227,47 +177,23 @@ class _Reader:
             "question": self._records["is_question"],
             "length": np.log1p(np.minimum(self._records["length"], _LONGEST_TEXT)),
         }
-        if self._shortlist.centred is not None:
-            signals["rank_among_people"] = _reciprocal_ranks(self._centred - 2 * by_machine)
-        if "keyword" in self._first.legs:
-            # A term that replies repeat at length may still be rare in what people said.
-            holders = np.maximum((self._held > by_machine).sum(axis=1), 1)
-            signals["rare_among_people"] = (self._term_shares / np.sqrt(holders)) @ self._held
+        if "vector" in self._legs:
+            distance = 2 * by_machine - self._centred
+            ranks = np.sort(distance).searchsorted(distance)  # Equal ones share a rank.
+            signals["rank_among_people"] = _RECIPROCAL_RANKS[ranks]
         return signals
-
-    def author(self) -> Signals:
-        named = by_or_about(self._candidates, self._request)[self._rows]
-        return self._boosts("author") | {"named": named}
-
-    def date(self) -> Signals:
-        close = closeness(self._records["at"], self._candidates.cues.periods)
-        return self._boosts("date") | {"closeness": close}
 
     def recency(self) -> Signals:
-        order = self._shortlist.time_order
+        order, segments = self._shortlist.time_order, self._records["segment"]
         signals: Signals = {"order": (order + 0.5) / len(order)}
-        if self._shortlist.centred is not None:
-            leaders = slice(_LEADERS)
-            echoes = self._likeness * ~self._same_session[leaders] * self._share[leaders, None]
-            later = echoes * (order > order[leaders, None])
-            signals["follows_its_like"] = later.max(axis=0)
-            signals["precedes_its_like"] = (echoes - later).max(axis=0)
+        if "vector" in self._legs:
+            follows = (order > order[:_LEADERS, None]) & (segments != segments[:_LEADERS, None])
+            echoes = self._likeness * follows * self._leader_weights[:, None]
+            signals["follows_its_like"] = echoes.max(axis=0)
         return signals
 
-    def _boosts(self, name: str) -> Signals:
+    def boosts(self, name: str) -> Signals:
         return {
             f"{leg.name}_boost": np.log1p(np.maximum(leg.boosts[name][self._rows], 0))
-            for leg in self._first.legs.values()
+            for leg in self._legs.values()
         }
-
-
-def _reciprocal_ranks(values: Floats) -> Floats:
-    """Return 1 for the highest value, and less for each after it. Equal values share a rank."""
-    negated = -values
-    ranks: Floats = _RECIPROCAL_RANKS[np.sort(negated).searchsorted(negated)]
-    return ranks
-
-
-def _capped(match: Floats) -> Floats:
-    capped: Floats = np.minimum(np.maximum(match, _MATCH_RANGE[0]), _MATCH_RANGE[1])
-    return capped

@@ -1,6 +1,7 @@
-"""Find the later statements that replace, correct or retract the best records of a shortlist."""
+"""Pair the best records with later ones that may replace, correct or retract them."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.english import NEGATIONS, STOP_WORDS
 from harkback.retrieval.networks import Inputs, Signals
+from harkback.retrieval.ranking.duplicates import are_variants
 from harkback.retrieval.ranking.shortlist import Shortlist
 from harkback.retrieval.ranking.signals import can_probe
 
 # Each record is paired with this many of the later ones that are most like it and likeliest hits.
-_PAIRS_PER_RECORD = 6
+_PAIRS, _PAIRS_FOR_CONTEXT = 3, 10
 _LOG_ODDS_SHARE = 0.05
 # How many of the best records are checked, and from what log odds.
 _CHECKED, _CHECKED_FOR_CONTEXT = 3, 16
@@ -41,6 +43,7 @@ _CLASS_BITS = {
     for term in index_terms(words)
 }
 _CLASSED = frozenset(_CLASS_BITS)
+_BITS = 1 << np.arange(len(_WORD_CLASSES))[:, None]
 
 
 class Pairs(NamedTuple):
@@ -49,6 +52,8 @@ class Pairs(NamedTuple):
     earlier: Integers
     later: Integers
     inputs: Inputs
+    are_variants: NDArray[np.bool_]
+    """Whether the two are worded nearly alike, and the later one has no word of change."""
 
     @property
     def are_corrections(self) -> NDArray[np.bool_]:
@@ -68,24 +73,28 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
     request, pool = shortlist.first_stage.request, shortlist.first_stage.candidates.pool
     records, order = shortlist.records, shortlist.time_order
     centred, likeness = np.zeros(len(records)), np.zeros((len(places), len(records)))
-    if has_vectors := shortlist.centred is not None:
+    if has_vector_leg := "vector" in shortlist.first_stage.legs:
         centred[:], likeness[:] = shortlist.centred[shortlist.rows], shortlist.likeness(places)
     may_replace = order > order[places, None]
     may_replace &= records["checksum"] != records["checksum"][places, None]
+    # A log repeats a statement's words, and does not take it back.
+    may_replace &= records["is_tool_output"] <= records["is_tool_output"][places, None]
     if len(pool.authors) > 1:
         # What one person says of themselves does not replace what another said.
         authors = records["author"]
         anonymous = authors == pool.authors.get(None)
         may_replace &= (authors == authors[places, None]) | anonymous | anonymous[places, None]
     distance = np.where(may_replace, -likeness - _LOG_ODDS_SHARE * log_odds, np.inf)
-    nearest = distance.argsort(axis=1, kind="stable")[:, :_PAIRS_PER_RECORD]
+    width = _PAIRS_FOR_CONTEXT if request.is_for_context else _PAIRS
+    nearest = distance.argsort(axis=1, kind="stable")[:, :width]
     which, rank = np.nonzero(np.arange(nearest.shape[1]) < may_replace.sum(axis=1, keepdims=True))
     if not len(which):
         return None
     both = np.array([earlier := places[which], later := nearest[which, rank]])
     old, new = described = records.take(both)
+    has_vectors = shortlist.is_embedded[earlier] & shortlist.is_embedded[later] & has_vector_leg
     sides = {
-        "centred": centred[both],
+        "centred": centred[both] * has_vectors,
         "log_odds": np.maximum(log_odds[both], 2 * _LEAST_LOG_ODDS),
         "lag": np.minimum(log_odds.max() - log_odds[both], -2 * _LEAST_LOG_ODDS),
         "machine": described["by_machine"],
@@ -93,7 +102,8 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
         "question": described["is_question"],
         "length": np.log1p(np.minimum(described["length"], _LONGEST_TEXT)),
     }
-    signals = _word_signals(shortlist, both)
+    terms = _terms(shortlist, both)
+    signals = _word_signals(terms, both, request.terms)
     for number, side in enumerate(("earlier", "later")):
         signals[side] |= {name: values[number] for name, values in sides.items()}
     signals["pair"] |= {
@@ -107,10 +117,14 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
         "shortlist": math.log(len(records)),
     }
     vectors = {}
-    if has_vectors and can_probe(request):
-        signals["probe"] = {"on": 1}
-        vectors["old"], vectors["new"] = shortlist.to_probe.take(both, axis=0)
-    return Pairs(earlier, later, Inputs(len(later), signals, vectors))
+    if has_vector_leg and can_probe(request):
+        signals["probe"] = {"on": has_vectors}
+        vectors["old"], vectors["new"] = shortlist.to_probe[both] * has_vectors[:, None]
+    variants = [
+        are_variants(terms[old], terms[new]) and _CLASSED.isdisjoint(terms[new] - terms[old])
+        for old, new in both.T.tolist()
+    ]
+    return Pairs(earlier, later, Inputs(len(later), signals, vectors), np.array(variants))
 
 
 def _checked(shortlist: Shortlist, log_odds: Floats) -> Integers:
@@ -124,23 +138,27 @@ def _checked(shortlist: Shortlist, log_odds: Floats) -> Integers:
     return np.array(list(dict.fromkeys([*best[:_CHECKED_FOR_CONTEXT], *beside])))
 
 
-def _word_signals(shortlist: Shortlist, both: Integers) -> dict[str, Signals]:
-    first = shortlist.first_stage
+def _terms(shortlist: Shortlist, both: Integers) -> dict[int, frozenset[str]]:
     places = list(set(both.ravel().tolist()))
-    texts = first.candidates.terms_of(shortlist.chunks[places].tolist())
-    content, classes = {}, np.zeros(len(shortlist.rows), int)
-    for place, text in zip(places, texts, strict=True):
-        content[place] = terms = set(text.split())
-        classes[place] = sum({_CLASS_BITS[term] for term in terms.intersection(_CLASSED)})
-        terms -= terms & _COMMON
-    asked, counts = set(first.request.terms), []
-    for old, new in both.T.tolist():
-        shared = content[old] & content[new]
-        overlap = len(shared) / max(min(len(content[old]), len(content[new])), 1)
-        has_asked = not asked.isdisjoint(shared), not asked.isdisjoint(content[new])
+    texts = shortlist.first_stage.candidates.terms_of(shortlist.chunks[places].tolist())
+    return dict(zip(places, (frozenset(text.split()) for text in texts), strict=True))
+
+
+def _word_signals(
+    terms: dict[int, frozenset[str]], both: Integers, query_terms: Sequence[str]
+) -> dict[str, Signals]:
+    olds, news = both.tolist()
+    classes = np.zeros(max(terms) + 1, int)
+    classes[list(terms)] = [sum({_CLASS_BITS[t] for t in e & _CLASSED}) for e in terms.values()]
+    content = {old: terms[old] - _COMMON for old in set(olds)}
+    asked, counts = set(query_terms), []
+    for old, new in zip(olds, news, strict=True):
+        shared = content[old] & terms[new]
+        overlap = len(shared) / max(min(len(content[old]), len(terms[new])), 1)
+        has_asked = not asked.isdisjoint(shared), not asked.isdisjoint(terms[new])
         counts.append((overlap, min(len(shared), _MOST_SHARED), *has_asked))
     names = "overlap", "shared", "shares_query_term", "later_has_query_term"
-    earlier, later = classes[both][:, None] >> np.arange(len(_WORD_CLASSES))[:, None] & 1
+    earlier, later = (classes[both][:, None] & _BITS) > 0
     return {
         "pair": dict(zip(names, np.array(counts).T, strict=True)),
         "earlier": dict(zip(_WORD_CLASSES, earlier, strict=True)),
