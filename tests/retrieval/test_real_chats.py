@@ -198,6 +198,15 @@ def test_no_block_quotes_a_replaced_statement_alone(history, query, earlier, lat
     assert all(later in block for block in blocks if earlier in block)
 
 
+def test_later_news_does_not_replace_an_event_or_an_unrelated_fact(tmp_path):
+    news = "First day at my new job at the harbour today."
+    with Store(tmp_path / "store") as store:
+        for day, fact in enumerate([VET, *TRIPS, news]):
+            chat(store, f"s{day}", 40 * day, *SMALL_TALK[day], fact, "Good to know.")
+        assert set(texts(store.recall("which trips did I take?", k=3))) == set(TRIPS)
+        assert store.recall("vet surgery number")[0].text == VET
+
+
 def test_a_question_that_spans_sessions_gets_a_hit_from_each(tmp_path):
     with Store(tmp_path / "store") as store:
         for day, trip in enumerate(TRIPS):

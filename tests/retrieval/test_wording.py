@@ -64,6 +64,10 @@ CASES = {
         ],
         ["which bus do I take?", "what address do I use", "what is my name"],
     ),
+    wording.lists_events: (
+        ["which trips did I take this year?", "Where have I travelled?", "which cities I visited"],
+        ["list my goals", "how many books have I read?", "what did I say about the vet?"],
+    ),
     wording.asks_about_the_past: (
         [
             "where did I live before?",

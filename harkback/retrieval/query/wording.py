@@ -46,6 +46,9 @@ _SEVERAL = regex.compile(
     r"|\b(?:which|what)(?: \w+)? (?:\w\w\w+[^\Wsu]s|people) (?:did|do|have|had|are|were|i|we)\b"
     r"|\b(?:where|who|what) have (?:i|we)\b"
 )
+_DONE = regex.compile(
+    r"\b(?:did|have|had) (?:i|we)\b|\b(?:i|we)(?:['’]ve| have)? (?:\w+ed|took|went)\b"
+)
 # Not "how old", "first name" or "before the flight".
 _PAST = regex.compile(
     r"\b(?:previous(?:ly)?|original(?:ly)?|former(?:ly)?|initial(?:ly)?|back then"
@@ -135,6 +138,12 @@ def points_back(query: str) -> bool:
 def asks_for_several(query: str) -> bool:
     """Return whether the query counts or lists things, as "which trips did I take?" does."""
     return bool(_SEVERAL.search(query.lower()))
+
+
+def lists_events(query: str) -> bool:
+    """Return whether the query lists what was done. A count is not such a list: it can be stale."""
+    lowered = query.lower()
+    return asks_for_several(query) and "how many" not in lowered and bool(_DONE.search(lowered))
 
 
 def asks_about_the_present(query: str) -> bool:

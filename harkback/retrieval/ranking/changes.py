@@ -13,9 +13,9 @@ from harkback.retrieval.ranking.pairs import Pairs, pairs
 from harkback.retrieval.ranking.shortlist import Shortlist
 
 # Chances that a later record replaces an earlier one. From the first, it goes ahead. From the
-# second, only the likeliest does. From the third, it does so if it is nearly as good a hit.
+# others only the likeliest does, and only if its log odds as a hit lag by less than these.
 _PROBABLE, _LIKELY, _POSSIBLE = 0.5, 0.2, 0.1
-_NEARLY_AS_GOOD = 2.0  # In log odds.
+_LAG_IF_LIKELY, _LAG_IF_POSSIBLE = 3.0, 2.0
 # A wrong guess that only adds a quote to a block costs little, if there are few of them.
 _WORTH_A_QUOTE = 0.02
 _MOST_GUESSES = 2
@@ -82,10 +82,11 @@ class Changes:
         if self._is_singled_out[earlier]:
             # "Port alpha" asks for the record that says so, though the port has changed since.
             return chance >= _LIKELY and bool(self._is_singled_out[later])
-        if not is_likeliest:
-            return chance >= _PROBABLE
-        is_close = self._log_odds[later] > self._log_odds[earlier] - _NEARLY_AS_GOOD
-        return chance >= (_POSSIBLE if is_close else _LIKELY)
+        if chance >= _PROBABLE:
+            return True
+        allowed = _LAG_IF_LIKELY if chance >= _LIKELY else _LAG_IF_POSSIBLE
+        lag = self._log_odds.item(earlier) - self._log_odds.item(later)
+        return is_likeliest and chance >= _POSSIBLE and lag < allowed
 
     def _pass_on_confidence(self, earlier: int, later: int, chance: float) -> None:
         confidence = self.confidence
@@ -108,4 +109,4 @@ def _is_about_the_past(shortlist: Shortlist) -> bool:
     names_a_past_time = any(period.stop < request.now for period in periods)
     if names_a_past_time and not request.is_follow_up:
         return True
-    return wording.asks_about_the_past(request.own_query)
+    return wording.asks_about_the_past(request.own_query) or wording.lists_events(request.own_query)
