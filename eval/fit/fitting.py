@@ -35,7 +35,7 @@ from harkback.retrieval.query.centre import centre_of
 
 RECIPES: dict[networks.Purpose, Recipe] = {
     "ranking": Recipe(24, 1000, {"prompt": 3, "content": 6}, 2, probe_decay=2.5, affinity_decay=1),
-    "replacement": Recipe(10, 500, {"old": 1, "new": 1}, 0.5, probe_decay=8, affinity_decay=1),
+    "replacement": Recipe(16, 1000, {"old": 1, "new": 1}, 0.5, probe_decay=8, affinity_decay=0.2),
     "judge": Recipe(8, 400, {}, 0.5),
 }
 # Other data sets have replacements that are not labelled, which would count as wrong guesses.
