@@ -1,6 +1,7 @@
 """Call any embedder or reranker, and accept only well-formed output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,11 +57,11 @@ def score(reranker: Reranker, query: str, passages: Sequence[str]) -> NDArray[np
     return _output("reranker", lambda: reranker.score(query, passages), (len(passages),))
 
 
-def _output(
-    model: str, call: Callable[[], ArrayLike], shape: tuple[int, ...]
-) -> NDArray[np.float64]:
+@contextmanager
+def blaming(model: str) -> Iterator[None]:
+    """Turn any exception into a ModelError that says which model failed."""
     try:
-        output = np.asarray(call(), np.float64)
+        yield
     except ModelError as error:
         failed = f"The {model} failed"
         unquoted = error.unquoted if isinstance(error, QuotingError) else error
@@ -68,6 +69,13 @@ def _output(
     except Exception as error:  # A caller's model can raise anything.
         failed = f"The {model} failed: {type(error).__name__}"
         raise QuotingError(f"{failed}: {error}.", f"{failed}.") from error
+
+
+def _output(
+    model: str, call: Callable[[], ArrayLike], shape: tuple[int, ...]
+) -> NDArray[np.float64]:
+    with blaming(model):
+        output = np.asarray(call(), np.float64)
     if output.shape != shape:
         raise ModelError(f"The {model} returned shape {output.shape}. It must return {shape}.")
     if not np.isfinite(output).all():

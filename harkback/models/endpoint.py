@@ -32,7 +32,8 @@ class Endpoint:
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not re.fullmatch(r"(?!.*://)[^\s#]+", self.model):
             raise InvalidInputError(f"The model's name is missing, or is not one word. {_FORM}")
-        object.__setattr__(self, "url", _checked_url(self.url))
+        url = checked_url(self.url, _FORM, KEY_VARIABLE, risk="the store would keep it")
+        object.__setattr__(self, "url", url.removesuffix("/embeddings"))
         if self.dimensions is not None and (
             type(self.dimensions) is not int or self.dimensions < 1
         ):
@@ -63,7 +64,9 @@ class Endpoint:
         return f"{SCHEME}{self.model}@{self.url}" + (f"#{options}" if options else "")
 
 
-def _checked_url(url: object) -> str:
+def checked_url(
+    url: object, form: str, key_variable: str, risk: str = "errors would show it"
+) -> str:
     """Validate and normalise the URL, so that equal endpoints have equal names."""
     try:
         parts = urlsplit(url if isinstance(url, str) and re.fullmatch(r"[!-~]+", url) else "")
@@ -71,11 +74,10 @@ def _checked_url(url: object) -> str:
     except ValueError:
         is_address = False
     if not is_address:
-        raise InvalidInputError(f"The endpoint's URL is not an http or https address. {_FORM}")
+        raise InvalidInputError(f"The endpoint's URL is not an http or https address. {form}")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InvalidInputError(
-            "The endpoint's URL has a user, a password or a query, and the store would keep it. "
-            f"Take that out, and put any key in ${KEY_VARIABLE}."
+            f"The endpoint's URL has a user, a password or a query, and {risk}. "
+            f"Take that out, and put any key in ${key_variable}."
         )
-    path = parts.path.rstrip("/").removesuffix("/embeddings")
-    return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"

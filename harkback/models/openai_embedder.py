@@ -1,8 +1,6 @@
 """An embedder behind an OpenAI-compatible endpoint, such as Ollama's (the `openai` extra)."""
 
 import math
-import os
-import threading
 import time
 from typing import Any
 
@@ -10,15 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.errors import InvalidInputError, ModelError
-from harkback.models.checked import QuotingError
 from harkback.models.endpoint import KEY_VARIABLE, Endpoint
+from harkback.models.remote import OPENAI, Server, TooSlowError
 from harkback.models.spec import ModelSpec
 
 # Fail fast for this long after a timeout, or a hung server would stall every write and recall.
 PAUSE_SECONDS = 30.0
-
-_OPENAI = "https://api.openai.com/v1"
-_QUOTED_CHARACTERS = 300
 
 
 class OpenAIEmbedder:
@@ -45,16 +40,21 @@ class OpenAIEmbedder:
     ) -> None:
         self._endpoint = Endpoint(model, base_url, dimensions, query_prefix, document_prefix)
         _check_limits(batch_size, timeout, max_retries)
-        self._batch_size, self._timeout, self._max_retries = batch_size, timeout, max_retries
-        self._key = _checked_key(_key_for(self._endpoint) if api_key is None else api_key)
+        self._batch_size = batch_size
+        self._server = Server(
+            OPENAI,
+            self._endpoint.url,
+            key=api_key,
+            key_variable=KEY_VARIABLE,
+            timeout=timeout,
+            max_retries=max_retries,
+        )
         query, document = ModelSpec(model).prompts({})
         if "nomic-embed-text" in model:  # Trained with these, which servers do not add.
             query, document = "search_query: ", "search_document: "
         self._query_prefix = query if query_prefix is None else query_prefix
         self._document_prefix = document if document_prefix is None else document_prefix
         self._dimensions: int | None = None
-        self._client: Any = None
-        self._lock = threading.Lock()
         self._paused_until = -math.inf
 
     @property
@@ -101,80 +101,24 @@ class OpenAIEmbedder:
         return vectors
 
     def _request(self, texts: list[str]) -> Any:
-        try:
-            import openai
-        except ImportError as error:
-            raise ModelError(
-                "It needs OpenAI's client. Install Harkback's `openai` extra"
-            ) from error
-        url = self._endpoint.url
-        too_slow = f"{url} did not answer within {self._timeout:g} seconds. Check the server"
         if time.monotonic() < self._paused_until:
-            raise ModelError(too_slow)
-        with self._lock:
-            self._client = self._client or self._new_client()
-        # No cause is chained, since a server's error may quote the key.
+            raise self._server.too_slow()
+        options: dict[str, Any] = {
+            "model": self._endpoint.model,
+            "input": texts,
+            "encoding_format": "float",  # Not every server has the client's default, base64.
+        }
+        if self._endpoint.dimensions:
+            options["dimensions"] = self._endpoint.dimensions
         try:
-            return self._client.embeddings.with_raw_response.create(
-                model=self._endpoint.model,
-                input=texts,
-                dimensions=self._endpoint.dimensions or openai.omit,
-                encoding_format="float",  # Not every server has the client's default, base64.
-            ).http_response
-        except openai.APITimeoutError:
+            return self._server.request(lambda c: c.embeddings.with_raw_response.create(**options))
+        except TooSlowError:
             if len(texts) == 1:  # A batch may only have been too large.
                 self._paused_until = time.monotonic() + PAUSE_SECONDS
-            raise ModelError(too_slow) from None
-        except openai.APIConnectionError:
-            raise ModelError(
-                f"{url} cannot be reached. Check the URL, and start the server"
-            ) from None
-        except openai.APIStatusError as error:
-            raise self._status_error(error.status_code, error.body) from None
-
-    def _new_client(self) -> Any:
-        import openai
-
-        # The client reads these headers from the environment. Send them only to OpenAI itself.
-        ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
-        names += ["OpenAI-Organization", "OpenAI-Project"]
-        headers: dict[str, Any] = {}
-        if self._endpoint.url != _OPENAI:
-            headers = {name: openai.omit for name in names if name.lower() != "authorization"}
-        key = self._key or "none"  # The client requires a key.
-        return openai.OpenAI(
-            base_url=self._endpoint.url,
-            api_key=key,
-            default_headers=headers | {"Authorization": f"Bearer {key}"},
-            timeout=self._timeout,
-            max_retries=self._max_retries,
-        )
-
-    def _status_error(self, status: int, body: object) -> ModelError:
-        answered = f"{self._endpoint.url} answered {status}"
-        if status in (401, 403):  # The reason is left out: servers put parts of the key in it.
-            return ModelError(f"{answered}. Put a key that it accepts in ${KEY_VARIABLE}")
-        reason = str(body.get("message", body) if isinstance(body, dict) else body)
-        reason = reason.replace(self._key, "[key]") if self._key else reason
-        remedy = "Check the model's name and the URL" if status < 429 else "Try again later"
-        quoted = repr(reason[:_QUOTED_CHARACTERS])
-        return QuotingError(f"{answered}: {quoted}. {remedy}", f"{answered}. {remedy}")
+            raise
 
     def __repr__(self) -> str:
         return f"<OpenAIEmbedder {self.name}>"
-
-
-def _key_for(endpoint: Endpoint) -> str:
-    """Read the key from the environment. A store can name any URL, so only OpenAI gets its key."""
-    theirs = os.environ.get("OPENAI_API_KEY", "") if endpoint.url == _OPENAI else ""
-    return os.environ.get(KEY_VARIABLE) or theirs
-
-
-def _checked_key(key: object) -> str:
-    if not isinstance(key, str) or not (key.isascii() and key.strip().isprintable()):
-        raise InvalidInputError("The API key is not one line of ASCII text. Copy it again.")
-    return key.strip()
 
 
 def _check_limits(batch_size: object, timeout: object, max_retries: object) -> None:

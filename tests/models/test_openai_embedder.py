@@ -5,6 +5,7 @@ import socket
 import sys
 import threading
 import traceback
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -125,7 +126,7 @@ def test_what_is_meant_for_openai_goes_to_no_other_host(server, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {KEY}\nauthorization: {KEY}")
     OpenAIEmbedder("words", base_url=server.url).embed_query("hello")
     assert KEY not in str(server.requests[0].headers)
-    monkeypatch.setattr(openai_embedder, "_OPENAI", server.url)
+    monkeypatch.setattr(openai_embedder, "OPENAI", replace(openai_embedder.OPENAI, url=server.url))
     OpenAIEmbedder("words", base_url=server.url).embed_query("hello")
     assert server.requests[1].headers["Authorization"] == f"Bearer {KEY}"
 
