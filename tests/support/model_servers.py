@@ -7,6 +7,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 
+def chat_reply(content):
+    """Return an answer that reads as a reply in both OpenAI's API and Anthropic's."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    message = {"role": "assistant", "content": content}
+    return 200, {"choices": [{"message": message}], "content": blocks}
+
+
 @contextmanager
 def serving(answer):
     """Serve the status and reply of `answer(body)`. Yield the server's `url` and `requests`."""
