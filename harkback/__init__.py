@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from harkback.core.kinds import Answer, Delegation, Message, Remembered, Snapshot, TraceStep
+from harkback.core.kinds import Answer, Delegation, Memory, Message, Remembered, Snapshot, TraceStep
 from harkback.core.results import Imported, Record, Stats, Version
 from harkback.errors import (
     ConflictError,
@@ -19,6 +19,7 @@ from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt
 from harkback.memory.kinds.qa import QAHistory
 from harkback.memory.kinds.tools import ToolCall
 from harkback.memory.kinds.window import Window
+from harkback.memory.learning.report import Learned, Refusal
 from harkback.memory.maintenance.check import CheckReport, Problem
 from harkback.memory.session import Session
 from harkback.memory.sessions.info import Counts, SessionInfo
@@ -26,7 +27,8 @@ from harkback.memory.sessions.search import SessionHit, SessionHits
 from harkback.memory.store import Store
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
-from harkback.retrieval.context.build import Context
+from harkback.retrieval.context.block import Context
+from harkback.retrieval.context.profile import Profile, ProfileLine
 from harkback.retrieval.diagnosis import Diagnosis
 from harkback.retrieval.request import Ranking
 from harkback.retrieval.results import Explanation, Hit, Hits, LegScore
@@ -77,17 +79,22 @@ __all__ = [
     "ImportReport",
     "Imported",
     "InvalidInputError",
+    "Learned",
     "LegScore",
+    "Memory",
     "MemoryTools",
     "Message",
     "ModelError",
     "NotFoundError",
     "OpenAIEmbedder",
     "Problem",
+    "Profile",
+    "ProfileLine",
     "QAHistory",
     "Ranking",
     "Receipt",
     "Record",
+    "Refusal",
     "Remark",
     "Remembered",
     "Reranker",

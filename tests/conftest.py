@@ -67,7 +67,12 @@ def _no_tracing_or_api_keys(monkeypatch):
     monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "HARKBACK_EMBEDDER_API_KEY"):
+    for name in (
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "HARKBACK_EMBEDDER_API_KEY",
+        "HARKBACK_LLM_API_KEY",
+    ):
         monkeypatch.delenv(name, raising=False)
 
 

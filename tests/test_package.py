@@ -9,6 +9,7 @@ EXPORTS = """
     Store StoreBusyError StoreError ToolCall TraceStep Version Window
     ImportReport Remark import_transcripts project_prefix
     AsyncSession AsyncStore MemoryTools OpenAIEmbedder ToolResult
+    Learned Memory Profile ProfileLine Refusal
 """
 
 

@@ -9,13 +9,11 @@ run embeds the data, which takes about an hour on two cores. Later ones take ten
 from pathlib import Path
 
 import click
-import numpy as np
 
-from eval.fit.fitting import fit
+from eval.fit.fitting import fit, save
 from eval.fit.sources import sources
 from harkback import HarkbackError
 from harkback.evaluation.vector_cache import default_cache
-from harkback.retrieval.networks import FILE
 
 
 @click.command(help=__doc__)
@@ -27,7 +25,7 @@ def main(data: Path, cache: Path, leave_out: bool) -> None:
         arrays = fit(list(sources(data)), cache, click.echo, leave_out=leave_out)
     except HarkbackError as error:
         raise click.ClickException(str(error)) from error
-    np.savez(FILE, allow_pickle=False, **arrays)
+    save(arrays)
 
 
 if __name__ == "__main__":

@@ -95,6 +95,14 @@ def named(purpose: networks.Purpose, arrays: Arrays) -> Arrays:
     return {f"{purpose}/{name}": array for name, array in arrays.items()}
 
 
+def save(fitted: Arrays) -> None:
+    """Write these networks to the package, keeping the others that it has."""
+    purposes = {name.partition("/")[0] for name in fitted}
+    with np.load(networks.FILE) as shipped:
+        kept = {name: shipped[name] for name in shipped if name.partition("/")[0] not in purposes}
+    np.savez(networks.FILE, allow_pickle=False, **kept, **fitted)
+
+
 @contextmanager
 def using(file: Path) -> Iterator[None]:
     """Rank with the networks in this file, in the whole process."""

@@ -26,7 +26,7 @@ def cross_validation(
     if purpose == "ranking":
         lines += (f"{s.name}: {_recall(c, s):.1%}" for s, c in zip(sources, chances, strict=True))
     lines += _reliability(chances, sources)
-    if purpose != "replacement":
+    if purpose in ("ranking", "judge"):
         lines += _silence(chances[0], sources[0])
     return "\n".join(lines)
 

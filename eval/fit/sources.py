@@ -1,7 +1,7 @@
 """What the networks are fitted on: a part of each public set, and our own scopes."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.query import wording
 
 OWN_SCOPES = Path(__file__).with_name("scopes")
-_SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The scopes to fit on, and the questions that each training step draws from them.
 _PUBLIC = {
@@ -49,10 +49,19 @@ class Source:
     embedder: str = DEFAULT_EMBEDDER
 
 
-def sources(data: Path) -> Iterator[Source]:
+def required_sets(data: Path, names: Iterable[str]) -> dict[str, Path]:
     paths = find_sets(data)
-    if missing := {*_PUBLIC, "scifact"} - paths.keys():
+    if missing := set(names) - paths.keys():
         raise HarkbackError(f"{data} lacks {', '.join(sorted(missing))}.")
+    return paths
+
+
+def fitted_part(name: str, path: Path) -> list[Scope]:
+    return [scope for part in _PUBLIC[name][0] for scope in load_set(name, path, part).scopes]
+
+
+def sources(data: Path) -> Iterator[Source]:
+    paths = required_sets(data, [*_PUBLIC, "scifact"])
     own = load_everyday(OWN_SCOPES).scopes
     english = [*_with_strangers([scope for scope in own if scope.language == "en"])]
     foreign = [scope for scope in own if scope.language != "en"]
@@ -63,22 +72,22 @@ def sources(data: Path) -> Iterator[Source]:
     yield Source("own, planted", "own", planted, 10)
     varied = [_varied(scope, lookups=1) for scope in planted]
     yield Source("own, planted, varied", "own", varied, 4)
-    yield Source("own, planted, small model", "own", varied[::3], 2, _SMALL_EMBEDDER)
+    yield Source("own, planted, small model", "own", varied[::3], 2, SMALL_EMBEDDER)
     yield Source("own, varied", "own", [_varied(scope) for scope in english], 8)
     yield Source("own, tiny", "own", [t for scope in english for t in _tiny(scope)], 8)
     yield Source("own, foreign", "own", foreign, 2)
-    yield Source("own, small model", "own", [*map(_varied, english[::2])], 3, _SMALL_EMBEDDER)
+    yield Source("own, small model", "own", [*map(_varied, english[::2])], 3, SMALL_EMBEDDER)
     tiny = [t for scope in english[::2] for t in _tiny(scope)]
-    yield Source("own, tiny, small model", "own", tiny, 3, _SMALL_EMBEDDER)
+    yield Source("own, tiny, small model", "own", tiny, 3, SMALL_EMBEDDER)
     mixed = [*foreign, *english[1::6], *(t for scope in foreign for t in _tiny(scope))]
     yield Source("own, multilingual model", "own", mixed, 5, _MULTILINGUAL_EMBEDDER)
-    for name, (parts, draws) in _PUBLIC.items():
-        scopes = [scope for part in parts for scope in load_set(name, paths[name], part).scopes]
+    for name, (_, draws) in _PUBLIC.items():
+        scopes = fitted_part(name, paths[name])
         yield Source(name, name, scopes, draws)
         if name in ("locomo", "beam"):
             yield Source(f"{name}, varied", name, [_varied(scope) for scope in scopes], 2)
         if name == "locomo":
-            yield Source("locomo, small model", name, scopes[:3], 2, _SMALL_EMBEDDER)
+            yield Source("locomo, small model", name, scopes[:3], 2, SMALL_EMBEDDER)
     scifact = load_beir(paths["scifact"], slice(_SCIFACT_QUERIES), "train")
     yield Source("scifact", "scifact", scifact.scopes, 3)
 

@@ -1,6 +1,7 @@
 """Validators for the fields that only one kind of record has. `kinds.py` says which go where."""
 
 from collections.abc import Callable, Mapping
+from datetime import UTC
 from typing import Any
 
 from harkback.core import validation
@@ -42,6 +43,25 @@ def segment(value: object, field: str) -> str:
     if "/" in name:
         raise InvalidInputError(f"{field} {shown(name)} has a slash. Give one segment.")
     return name
+
+
+def only_if_true(value: object, field: str) -> bool | None:
+    return None if value is None else validation.flag(value, field) or None
+
+
+def time(value: object, field: str) -> str:
+    return validation.moment(value, field).astimezone(UTC).isoformat()
+
+
+def sources(value: object, field: str) -> list[dict[str, str]]:
+    given = validation.items(value, field, validation.MAX_LIST_LENGTH)
+    return [
+        {
+            "id": validation.label(each.get("id"), "A source's id"),
+            "quote": validation.text(each.get("quote"), "A source's quote"),
+        }
+        for each in (validation.known_fields(one, "A source", ("id", "quote")) for one in given)
+    ]
 
 
 def tool_calls(value: object, field: str) -> list[dict[str, Any]]:

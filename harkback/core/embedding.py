@@ -38,7 +38,7 @@ from harkback.storage.tables.vectors import EmbedderRow
 
 EmbedderArgument = Embedder | str | os.PathLike[str]
 Progress = Callable[[int, int], object]
-"""Called with how many vectors are done, and how many there are to do in all."""
+"""Called with how many vectors or messages are done, and how many there are to do in all."""
 
 _BATCH = 64
 _MAX_DIMENSIONS = 16_000

@@ -53,11 +53,36 @@ class Message(Record):
         return list(self._tool_calls or ())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Remembered(Record):
-    """The memory that now holds the text, and whether `remember` added or replaced it."""
+class Memory(Record):
+    """A fact, preference, note or task."""
 
-    outcome: Literal["added", "superseded", "unchanged"]
+    _pinned = _Detail[Any](details.only_if_true)
+    _sources = _Detail[Any](optional(details.sources))
+    # Only a version that a model wrote has the time of its message, which orders replacements.
+    _said_at = _Detail[Any](optional(details.time))
+    # What the model gave as the attribute's value. It tells a repeat from a change.
+    _value = _Detail[Any](validation.optional_label)
+
+    @property
+    def pinned(self) -> bool:
+        """Whether it comes first in the profile."""
+        return bool(self._pinned)
+
+    @property
+    def sources(self) -> list[dict[str, str]]:
+        """The messages that this version was derived from, each with its `id` and a `quote`."""
+        return list(self._sources or ())
+
+
+Outcome = Literal["added", "superseded", "unchanged", "history"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Remembered(Memory):
+    """The memory as it now stands, and what the write did to it."""
+
+    outcome: Outcome
+    """With `history`, the text became an earlier version, and the later memory still holds."""
     similar: list[Record]
     """The session's other memories that say nearly the same, closest first."""
 
@@ -139,7 +164,7 @@ class KindSpec:
 
 KINDS = {
     "message": KindSpec(Message, sparse=True),
-    "memory": KindSpec(),
+    "memory": KindSpec(Memory, sparse=True),
     "file": KindSpec(extra_details={"dated": optional(validation.flag, bool)}, may_be_blank=True),
     "qa": KindSpec(Answer),
     "trace": KindSpec(TraceStep, indexing="bulk"),

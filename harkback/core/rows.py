@@ -1,7 +1,7 @@
 """Turn a caller's arguments into a validated row that is ready to write."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from harkback.core import validation
 from harkback.core.kinds import arguments_text, checked_details
@@ -9,6 +9,8 @@ from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError, shown
 from harkback.storage import RecordRow
 from harkback.storage.tables.spaces import wall_clock
+
+_Item = TypeVar("_Item")
 
 _TOOL_FIELDS = ("tool_calls", "tool_call_id", "status", "duration_ms")
 MESSAGE_FIELDS = (
@@ -49,17 +51,22 @@ def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FI
 def message_rows(
     session: str, messages: object, known: Iterable[str], argument: str = "messages"
 ) -> list[RecordRow]:
-    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+    return each_checked(messages, argument, lambda message: message_row(session, message, known))
+
+
+def each_checked(items: object, argument: str, check: Callable[[object], _Item]) -> list[_Item]:
+    """Validate a list of records' arguments. An error says which one it is about."""
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise InvalidInputError(
-            f"{argument} is {shown(messages)}. Pass a list such as [{{'text': ...}}]."
+            f"{argument} is {shown(items)}. Pass a list such as [{{'text': ...}}]."
         )
-    rows = []
-    for number, message in enumerate(messages):
+    checked = []
+    for number, item in enumerate(items):
         try:
-            rows.append(message_row(session, message, known))
+            checked.append(check(item))
         except InvalidInputError as error:
             raise InvalidInputError(f"{argument}[{number}]: {error}") from None
-    return rows
+    return checked
 
 
 def message_details(role: str | None, given: object) -> dict[str, Any]:
@@ -98,6 +105,7 @@ def memory_row(session: object, given: Mapping[str, object]) -> RecordRow:
         title=validation.optional_label(given.get("title"), "title"),
         key=validation.optional_label(given.get("key"), "key"),
         expires_at=validation.stored_time(given.get("expires_at"), "expires_at", end_of_day=True),
+        details=checked_details("memory", {"pinned": given.get("pinned")}),
         **common_fields(given),
     )
 

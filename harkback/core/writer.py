@@ -4,11 +4,12 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harkback.core.embedding import PendingChunk
 from harkback.core.kinds import spec_of
 from harkback.core.redaction import Redactor
+from harkback.core.statements import find_statements
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.chunking import chunk_spans
@@ -22,6 +23,8 @@ from harkback.storage.tables.records import (
     next_position,
 )
 from harkback.storage.tables.sessions import touch_session
+from harkback.storage.tables.sources import insert_sources
+from harkback.storage.tables.statements import StatementRow, insert_statements
 from harkback.storage.tables.vectors import load_vectors, queue_vectors, save_vectors
 
 # Tool output is bulky and seldom asked for by meaning. Its later chunks get keywords only.
@@ -41,13 +44,17 @@ class Draft:
 
     row: RecordRow
     chunks: list[AnalysedChunk]
+    statements: list[StatementRow]
 
 
 def analyse(row: RecordRow) -> Draft:
-    """Split a record into chunks, each with its terms."""
+    return Draft(row, _chunks(row), list(find_statements(row)))
+
+
+def _chunks(row: RecordRow) -> list[AnalysedChunk]:
     chunks: list[AnalysedChunk] = []
     if (indexing := spec_of(row).indexing) == "none":
-        return Draft(row, chunks)
+        return chunks
     is_bulk = row.role == "tool" or indexing == "bulk"
     # Imported tool output gets no vector, since it is most of a coding agent's transcript.
     embedded = 0 if row.source_id else _EMBEDDED_TOOL_CHUNKS
@@ -63,7 +70,7 @@ def analyse(row: RecordRow) -> Draft:
         for start, stop in chunk_spans(calls):
             terms = index_terms(calls[start:stop])
             chunks.append(AnalysedChunk(end + start, end + stop, " ".join(terms), False))
-    return Draft(row, chunks)
+    return chunks
 
 
 class Writer:
@@ -78,7 +85,8 @@ class Writer:
     def redact(self, draft: Draft) -> None:
         """Redact a draft if the store does so. Call this before comparing it with stored rows."""
         if self.redactor and self.redactor.row(draft.row):
-            draft.chunks[:] = analyse(draft.row).chunks
+            redacted = analyse(draft.row)
+            draft.chunks[:], draft.statements[:] = redacted.chunks, redacted.statements
 
     def append(self, drafts: Sequence[Draft]) -> None:
         """Write new records of one session and kind."""
@@ -99,15 +107,24 @@ class Writer:
         self.redact(draft)
         return old if _same(old, new) else self.supersede(old, draft)
 
-    def supersede(self, old: RecordRow, draft: Draft) -> RecordRow:
-        """Write the next version of `old`, closing `old` if it is still open."""
+    def supersede(self, old: RecordRow, draft: Draft, like: RecordRow | None = None) -> RecordRow:
+        """Write the next version of `old`, closing `old` if it is still open.
+
+        Vectors are reused from the version `like`, which by default is `old`.
+        """
         new = draft.row
-        new.valid_from = self.space.clock
+        # A version from earlier in this transaction needs a lifetime too.
+        new.valid_from = self.space.clock = max(self.space.clock, old.valid_from + 1)
         if old.valid_to is None:
             close_version(self.tx, self.space, old.version, self.space.clock)
         self.insert(touch_session(self.tx, self.space, old.session), [draft])
-        self._carry_vectors(old, new)
+        self._carry_vectors(like or old, new)
         return new
+
+    def reinstate(self, last: RecordRow, earlier: RecordRow, details: dict[str, Any]) -> RecordRow:
+        """Write a copy of an earlier version, with these details, after the record's `last`."""
+        copy = replace(earlier, valid_to=None, details=details)
+        return self.supersede(last, analyse(copy), like=earlier)
 
     def claim_key(self, row: RecordRow) -> RecordRow | None:
         """Return the record that has `row`'s key. A forgotten one gives up the key instead."""
@@ -127,7 +144,7 @@ class Writer:
         self.index(drafts)
 
     def index(self, drafts: Sequence[Draft]) -> None:
-        """Give stored versions their chunks and terms, and queue their vectors."""
+        """Give stored versions all that is derived from them, and queue their vectors."""
         chunks, wanted = [], []
         for draft in drafts:
             for start, stop, terms, wants_vector in draft.chunks:
@@ -138,6 +155,9 @@ class Writer:
         keyword_index(self.tx).index_chunks(self.tx, self.space, chunks)
         queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
         self.wanting_vectors += wanted
+        statements = [s._replace(version=d.row.version) for d in drafts for s in d.statements]
+        insert_statements(self.tx, statements)
+        insert_sources(self.tx, self.space, [draft.row for draft in drafts])
 
     def _carry_vectors(self, old: RecordRow, new: RecordRow) -> None:
         """Reuse the vectors of the passages that did not change."""

@@ -64,6 +64,8 @@ class Scope:
     # Only the everyday format says these.
     kind: str | None = None
     language: str = "en"
+    # Quotes of what an agent should know unasked.
+    profile: Sequence[str] = ()
 
     @property
     def turns(self) -> list[Turn]:

@@ -1,19 +1,19 @@
 """The Store: the one entry point for programs and for every front end."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
 from harkback.core import validation
 from harkback.core.embedding import EmbedderArgument, EmbedderChoice, Embedding, Progress
-from harkback.core.filters import Selection, checked_scope
+from harkback.core.filters import Selection, checked_scope, checked_selection
 from harkback.core.kinds import Remembered
 from harkback.core.location import checked_location
-from harkback.core.redaction import Redactor
-from harkback.core.results import Imported, Record, Stats, Version
+from harkback.core.results import Imported, Record, Stats, Version, record_fields
 from harkback.core.state import Core
+from harkback.core.statements import clear_backlog
 from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import InvalidInputError, ModelError, shown
 from harkback.indexes.vector.feeder import VectorFeeder
@@ -22,7 +22,10 @@ from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
 from harkback.memory.deleting.scrubbing import Scrubber
 from harkback.memory.deleting.targets import TargetOptions, checked_target, require_criteria
-from harkback.memory.kinds.memories import Memories, remember
+from harkback.memory.kinds.memories import Memories
+from harkback.memory.kinds.remembering import new_memories, new_memory, write_memories
+from harkback.memory.kinds.similarity import near_duplicates
+from harkback.memory.learning.report import Learned
 from harkback.memory.maintenance import check, optimize
 from harkback.memory.maintenance.check import CheckReport
 from harkback.memory.maintenance.copy import back_up
@@ -33,8 +36,10 @@ from harkback.memory.transfer.restore import restore_file
 from harkback.models.protocols import Reranker
 from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.candidates.cache import ScopeCache
-from harkback.retrieval.context.build import Context, build_context
+from harkback.retrieval.context.block import Budget, Context
+from harkback.retrieval.context.build import build_context
 from harkback.retrieval.context.judge import judge_loader
+from harkback.retrieval.context.profile import Profile, build_profile
 from harkback.retrieval.diagnosis import Diagnosis, diagnose
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query.embedder import QueryEmbedder
@@ -83,6 +88,7 @@ class Store:
             self._core = Core(database, space, Embedding(database, given), feeder, redact)
             self._scrubber = Scrubber(database)
             self._scrubber.resume_unfinished()
+            clear_backlog(database, space)
         except BaseException:
             database.close()
             raise
@@ -121,19 +127,38 @@ class Store:
         expires_at: Moment | None = None,
         tags: str | Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
+        pinned: bool | None = None,
+        if_newer: bool = False,
         defer: bool = False,
     ) -> Remembered:
         """Save a memory. `type` is fact, preference, note, task or a name of your own.
 
-        With a `key`, it replaces the session's memory with that key, which stays as history.
-        Without one, saving a text that the session already has adds nothing. The result's `outcome`
-        says which happened, and its `similar` lists near-duplicates to merge.
+        With a `key`, it replaces the session's memory with that key, which stays as history. With
+        `if_newer` too, one dated before that memory goes into its history instead. Without a key,
+        saving a text that the session already has adds nothing. The result's `outcome` says which
+        happened, and its `similar` lists near-duplicates to merge. A `pinned` memory comes first
+        in the profile; by default an existing pin stays.
         """
-        if self._core.redact:  # Before it is compared with others.
-            text = Redactor().text(validation.text(text))
         given = {"text": text, "type": type, "title": title, "key": key, "author": author, "at": at}
-        rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata}
-        return remember(self._core, self.recall, session, {**given, **rest}, defer=defer)
+        rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata, "pinned": pinned}
+        new = new_memory({**given, **rest, "session": session, "if_newer": if_newer})
+        ((row, outcome),) = write_memories(self._core, [new], defer=defer)
+        similar = near_duplicates(self._core, self.recall, row, by_meaning=not defer)
+        return Remembered(**record_fields(row), outcome=outcome, similar=similar)
+
+    def remember_many(
+        self,
+        memories: Iterable[Mapping[str, Any]],
+        *,
+        session: str = "default",
+        defer: bool = False,
+    ) -> list[Remembered]:
+        """Save memories in one transaction. Each is a dictionary of the arguments of `remember`.
+
+        `session` is for those that name none. Near-duplicates are not looked for.
+        """
+        written = write_memories(self._core, new_memories(memories, session), defer=defer)
+        return [Remembered(**record_fields(row), outcome=how, similar=[]) for row, how in written]
 
     def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
         """Return the record with this id. Raises NotFoundError if there is none under `prefix`."""
@@ -191,6 +216,7 @@ class Store:
         max_tokens: int = 1000,
         count_tokens: Callable[[str], int] | None = None,
         min_relevance: float = 1.0,
+        profile: bool | None = None,
         rerank: bool = False,
         **options: Unpack[RecallOptions],
     ) -> Context:
@@ -198,16 +224,57 @@ class Store:
 
         The block never exceeds `max_tokens`, as measured by `count_tokens` (by default an estimate
         that errs high). Raise `min_relevance` to get an empty block more often; at 0 every hit
-        counts as relevant. The other arguments are those of `recall`.
+        counts as relevant. With `profile=True` the block starts with the profile. Unless it is
+        False, a query such as "what do you know about me?" gets the profile alone. The other
+        arguments are those of `recall`.
         """
         return build_context(
             self._pipeline,
             recall_request(query, options, rerank=rerank),
             self._load_judge,
-            max_tokens=max_tokens,
-            count_tokens=count_tokens,
+            Budget(max_tokens, count_tokens),
             min_relevance=min_relevance,
+            profile=profile,
         )
+
+    def profile(
+        self,
+        *,
+        max_tokens: int = 500,
+        count_tokens: Callable[[str], int] | None = None,
+        **selection: Unpack[Selection],
+    ) -> Profile:
+        """Return a block of what an agent should know unasked. It needs no query and no model.
+
+        Pinned memories come first, then facts and preferences, then the person's own lasting
+        statements. The text stays the same until one of those changes. It takes the scope and
+        filters of `recall`: in a group chat, `author` says whose profile it is.
+        """
+        budget = Budget(max_tokens, count_tokens)
+        return build_profile(self._core, *checked_selection(selection), budget)
+
+    def learn(
+        self,
+        *,
+        prefix: str,
+        llm: Callable[[list[dict[str, str]]], str] | str | None = None,
+        max_tokens: int = 200_000,
+        reread: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Learned:
+        """Have a language model turn one person's or project's new messages into facts.
+
+        They are saved in the session named `prefix`. `llm` is a function from chat messages to a
+        reply, or a name: `openai:MODEL`, `anthropic:MODEL`, or either followed by `@URL`. It stops
+        at about `max_tokens`, and the next call goes on from there. `reread` also reads the
+        messages in which an earlier call found nothing. A dry run saves nothing, and with no `llm`
+        it only counts the messages and tokens to send.
+        """
+        from harkback.memory.learning.run import learn  # Most programs never need it.
+
+        options = {"reread": reread, "dry_run": dry_run}
+        return learn(self._core, prefix, llm, max_tokens=max_tokens, progress=progress, **options)
 
     def why(
         self,

@@ -2,10 +2,11 @@
 
 from itertools import chain
 
+from harkback.retrieval.derived import outdated_by
 from harkback.retrieval.ranking.ranker import Ranker
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import Candidate, Explanation, RankedRecord
-from harkback.storage import RecordRow, Space, Transaction, all_of
+from harkback.storage import RecordRow, Space, Sql, Transaction, all_of
 from harkback.storage.tables.ranking import neighbouring_versions
 from harkback.storage.tables.records import load_versions
 
@@ -39,7 +40,21 @@ def load_hits(
         # A block must not quote a replaced statement by the way, as a hit's neighbour.
         barred = ranker.replaced_versions() if request.is_for_context else set()
         _add_neighbours(tx, space, ranked, request, load.neighbours, barred)
+    _mark_outdated(tx, space, ranked, request, visible)
     return ranked
+
+
+def _mark_outdated(
+    tx: Transaction, space: Space, ranked: list[RankedRecord], request: Request, visible: Sql
+) -> None:
+    others = (each for hit in ranked for each in chain(hit.replaced_by, hit.perhaps_replaced_by))
+    ids = {hit.record.id for hit in chain(ranked, others)}
+    ids.update(row.id for hit in ranked for row in chain(hit.before, hit.after))
+    if outdated := outdated_by(tx, space, request.scope, ids):
+        shown = load_versions(tx, {row.version for row in chain(*outdated.values())}, visible)
+        outdated = {id: [r for r in rows if r.version in shown] for id, rows in outdated.items()}
+        for hit in ranked:
+            hit.outdated = outdated
 
 
 def _add_neighbours(

@@ -86,9 +86,10 @@ class Network:
         return lost
 
 
-Purpose = Literal["ranking", "replacement", "judge"]
-"""Whether a record bears on the query, whether a later record replaces an earlier one, and whether
-a hit bears on the query given a second embedder's opinion."""
+Purpose = Literal["ranking", "replacement", "judge", "profile"]
+"""Whether a record bears on the query, whether a later record replaces an earlier one, whether a
+hit bears on the query given a second embedder's opinion, and whether a later statement replaces one
+in a profile."""
 
 
 @functools.cache

@@ -162,5 +162,6 @@ def to_hit(ranked: RankedRecord) -> Hit:
         score=ranked.score,
         confidence=ranked.candidate.confidence,
         snippet=ranked.excerpt(),
+        outdated=ranked.record.id in ranked.outdated,
         explanation=ranked.explanation,
     )

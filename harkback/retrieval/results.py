@@ -1,6 +1,6 @@
 """What recall returns, and the records that its stages pass on."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,6 +52,8 @@ class Hit(Record):
     """The estimated chance, from 0 to 1, that the record bears on the query."""
     snippet: str
     """The part of the text that best matches the query."""
+    outdated: bool = False
+    """Whether a fact that was derived from this message has since been replaced."""
     explanation: Explanation | None = None
     """How the score was made. Set only with `explain=True`."""
 
@@ -118,6 +120,8 @@ class RankedRecord:
     replaced_by: Sequence["RankedRecord"] = ()
     """The later statements that likely replace it."""
     perhaps_replaced_by: Sequence["RankedRecord"] = ()
+    outdated: Mapping[str, Sequence[RecordRow]] = field(default_factory=dict)
+    """The outdated messages among all that were loaded with it, each with the facts to show."""
 
     def excerpt(self, length: int = SNIPPET_LENGTH) -> str:
         """Return about `length` characters where the record matches best."""

@@ -37,6 +37,8 @@ _WITHOUT_CHUNK = "NOT EXISTS (SELECT 1 FROM chunks c WHERE c.chunk = orphan.chun
 # Chunks come first, because deleting a chunk orphans its vector.
 _ORPHANS = (
     ("chunks", "chunks", "Chunks without a record", _WITHOUT_RECORD),
+    ("chunks", "statements", "Statements without a record", _WITHOUT_RECORD),
+    ("chunks", "sources", "Sources without a record", _WITHOUT_RECORD),
     ("vectors", "vectors", "Vectors without a chunk", _WITHOUT_CHUNK),
     ("vectors", "pending_vectors", "Pending vectors without a chunk", _WITHOUT_CHUNK),
 )
@@ -116,7 +118,7 @@ def drop_orphaned_rows(tx: Transaction) -> None:
 
 
 def clear_derived(tx: Transaction, row: RecordRow) -> None:
-    """Delete a version's chunks and vectors, and recompute its length and facets.
+    """Delete what was derived from a version, and recompute its length and facets.
 
     The chunks are not read, because they may be what is corrupt.
     """
@@ -125,6 +127,8 @@ def clear_derived(tx: Transaction, row: RecordRow) -> None:
             f"DELETE FROM {table} WHERE chunk IN (SELECT chunk FROM chunks WHERE version = ?)",
             row.version,
         )
+    for table in ("statements", "sources"):
+        tx.run(f"DELETE FROM {table} WHERE version = ?", row.version)
     tx.run(
         "UPDATE records SET length = ?, facets = ? WHERE version = ?",
         *(len(row.text), facets(row.tags, row.metadata), row.version),

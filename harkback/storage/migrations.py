@@ -222,7 +222,60 @@ END $$;
 ALTER INDEX chunks_by_keyword ALTER 1 SET STATISTICS 0;
 """
 
-MIGRATIONS = [M001_CREATE]
+M002_PROFILES = """
+-- The spans of messages and memories that a profile chooses from.
+CREATE TABLE statements (
+    version INTEGER NOT NULL,
+    start INTEGER NOT NULL,       -- character offsets into the record's text
+    stop INTEGER NOT NULL,
+    space INTEGER NOT NULL,
+    session INTEGER NOT NULL,
+    priority INTEGER NOT NULL,
+    fingerprint INTEGER NOT NULL,
+    PRIMARY KEY (version, start)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX statements_by_priority ON statements (
+    space, session, priority, version, start, stop, fingerprint
+);
+
+-- Versions with a lower key get their statements when their space is next opened.
+CREATE TABLE statement_backlog (
+    space INTEGER PRIMARY KEY,
+    below INTEGER NOT NULL
+) STRICT;
+INSERT INTO statement_backlog SELECT space, next_key FROM spaces;
+
+-- The ids under `sources` in a memory's details, so that a message leads to what it gave rise to.
+CREATE TABLE sources (
+    version INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    space INTEGER NOT NULL,
+    PRIMARY KEY (version, source)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sources_by_source ON sources (space, source);
+
+-- The messages that `learn` has shown to a model.
+CREATE TABLE read_messages (
+    version INTEGER PRIMARY KEY,
+    space INTEGER NOT NULL
+) STRICT;
+
+-- Only for postgres:
+ALTER TABLE statements ALTER space SET (n_distinct = 10), ALTER fingerprint SET STATISTICS 0;
+ALTER TABLE sources ALTER space SET (n_distinct = 10), ALTER source SET STATISTICS 0;
+
+-- An administrator may be the one who upgrades, and the store's own role must still have access.
+DO $$ DECLARE name text; BEGIN
+    FOREACH name IN ARRAY ARRAY['statements', 'statement_backlog', 'sources', 'read_messages'] LOOP
+        EXECUTE format(
+            'ALTER TABLE %I OWNER TO %s',
+            name, (SELECT relowner::regrole FROM pg_class WHERE oid = 'records'::regclass)
+        );
+    END LOOP;
+END $$;
+"""
+
+MIGRATIONS = [M001_CREATE, M002_PROFILES]
 
 
 def format_version() -> int:

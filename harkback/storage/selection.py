@@ -55,6 +55,10 @@ class Scope:
         )
         return _joined(" UNION ALL ", ranges, "{}")
 
+    def session_keys(self, space: Space) -> Sql:
+        every = Sql("SELECT session FROM sessions WHERE space = ?", (space.key,))
+        return self.sessions(space) or every
+
     def contains(self, space: Space, *, leads: bool = False) -> Sql:
         """Match rows of these sessions. With `leads`, the planner may start from the sessions."""
         in_space = Sql("r.space = ?", (space.key,))
@@ -75,9 +79,7 @@ class Scope:
 
     def of_kinds(self, space: Space, kinds: Sequence[str]) -> Sql:
         """Match rows of these kinds, session by session, so that other kinds are never read."""
-        sessions = self.sessions(space) or Sql(
-            "SELECT session FROM sessions WHERE space = ?", (space.key,)
-        )
+        sessions = self.session_keys(space)
         return Sql(
             f"r.space = ? AND r.session IN ({sessions.text}) "
             f"AND r.kind IN ({placeholders(len(kinds))})",

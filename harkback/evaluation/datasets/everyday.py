@@ -40,7 +40,9 @@ def _scope(name: str, entry: Value) -> Scope:
         for number, question in enumerate(entry["questions"].items())
     ]
     language = value.label() if (value := entry.get("language")) else "en"
-    return Scope(sessions, questions, name, kind, language)
+    current = profile.get("current") if (profile := entry.get("profile")) else None
+    lasting = [quote.words() for quote in current.items()] if current else []
+    return Scope(sessions, questions, name, kind, language, lasting)
 
 
 def _session(number: int, entry: Value) -> Session:

@@ -29,7 +29,7 @@ class AsyncStore(AsyncHandle[Store]):
     """A `Store` whose methods are awaited. It opens at `async with`, or else at its first call.
 
     Cancelling a call returns at once, but a call that has started runs to its end, so a write may
-    still commit. Only `optimize` and `reindex` stop early, and they can be resumed.
+    still commit. Only `optimize`, `reindex` and `learn` stop early, and they can be resumed.
     """
 
     def __init__(
@@ -80,12 +80,15 @@ class AsyncStore(AsyncHandle[Store]):
         return AsyncSession(self._worker, name)
 
     remember = awaited(Store.remember)
+    remember_many = awaited(Store.remember_many)
     get = awaited(Store.get)
     history = awaited(Store.history)
     records = awaited(Store.records)
     mark = awaited(Store.mark)
     recall = awaited(Store.recall)
     context = awaited(Store.context)
+    profile = awaited(Store.profile)
+    learn = awaited(Store.learn)
     why = awaited(Store.why)
     forget = awaited(Store.forget)
     restore = awaited(Store.restore)

@@ -14,8 +14,10 @@ from typing import Any, cast
 
 from harkback.core import validation
 from harkback.core.state import Core
+from harkback.core.writer import Writer
 from harkback.errors import ConflictError, InvalidInputError, StoreError, shown
 from harkback.indexes.keyword.index import keyword_index
+from harkback.memory.deleting import derived
 from harkback.memory.deleting.receipts import (
     AuditEntry,
     ErasePlan,
@@ -94,7 +96,7 @@ def _delete_planned(core: Core, token: object) -> AuditRow:
 
 
 def _picks(tx: Transaction, space: Space, target: Target) -> Picks:
-    versions = target.versions(tx, space)
+    versions = derived.with_derived(tx, space, target.versions(tx, space))
     if not target.sessions_by_age:
         return Picks(versions, [], [])
     sessions = all_sessions(tx, space, target.scope)
@@ -114,12 +116,14 @@ def _picks(tx: Transaction, space: Space, target: Target) -> Picks:
 
 
 def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
+    unsettled = derived.derived_ids(tx, picks.versions)
     for start in range(0, len(picks.versions), _BATCH):
         versions = [version.version for version in picks.versions[start : start + _BATCH]]
         chunks = chunks_of(tx, versions)
         keyword_index(tx).unindex_chunks(tx, space, chunks)
         delete_chunks(tx, space, chunks)
     deletion.delete_rows(tx, space, picks)
+    derived.settle(Writer(tx, space), unsettled)
     # Merge now, so that a backup taken before scrubbing ends does not contain the terms.
     keyword_index(tx).merge_segments(tx)
     _add_tombstones(tx, space, picks)

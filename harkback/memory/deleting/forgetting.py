@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from harkback.core import validation
 from harkback.core.state import Core
+from harkback.core.writer import Writer
 from harkback.errors import NotFoundError, shown
+from harkback.memory.deleting import derived
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
 from harkback.memory.deleting.targets import Target, pick_details
 from harkback.storage import Space, Transaction
@@ -18,7 +20,7 @@ from harkback.storage.tables.sessions import all_sessions, find_session, load_se
 def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
     with core.reading() if validation.flag(dry_run, "dry_run") else core.changing() as (tx, space):
         target.require_ids(tx, space)
-        versions = target.versions(tx, space)
+        versions = derived.with_derived(tx, space, target.versions(tx, space))
         sessions = all_sessions(tx, space, target.scope) if target.whole_sessions else []
         picks = Picks(
             [version for version in versions if version.forgotten_at is None],
@@ -66,6 +68,7 @@ def _forgotten_rows(tx: Transaction, space: Space, target: Target, moment: int |
 
     target.require_ids(tx, space)
     versions = [version for version in target.versions(tx, space) if wanted(version.forgotten_at)]
+    versions = derived.restorable(tx, space, versions)
     whole = all_sessions(tx, space, target.scope) if target.whole_sessions else []
     details = pick_details(tx, space, whole, lambda version: wanted(version.forgotten_at))
     # A record in a forgotten session would stay invisible, so restore its session too.
@@ -78,20 +81,22 @@ def _forgotten_rows(tx: Transaction, space: Space, target: Target, moment: int |
 def _apply(
     tx: Transaction, space: Space, action: str, criteria: list[str], picks: Picks, dry_run: bool
 ) -> Receipt:
-    notes = _superseded_notes(picks) if action == "restore" else []
+    unsettled = derived.derived_ids(tx, picks.versions)
+    notes = _superseded_notes(picks, unsettled) if action == "restore" else []
     receipt = Receipt(id=None, action=action, dry_run=dry_run, notes=notes, **affected(tx, picks))
     if dry_run or not receipt.sessions:
         return receipt
     deletion.set_forgotten(tx, space, picks, space.clock if action == "forget" else None)
     entry = audit_row(secrets.token_hex(8), action, space, criteria, picks)
     add_entry(tx, space, entry)
+    derived.settle(Writer(tx, space), unsettled)
     return replace(receipt, id=entry.id)
 
 
-def _superseded_notes(picks: Picks) -> list[str]:
+def _superseded_notes(picks: Picks, unsettled: set[str]) -> list[str]:
     open_ids = {version.id for version in picks.versions if version.valid_to is None}
     return [
         f"The key of {id} has been written again since, so it returns as history only."
         for id in dict.fromkeys(version.id for version in picks.versions)
-        if id not in open_ids
+        if id not in open_ids and id not in unsettled
     ]

@@ -1,32 +1,30 @@
 """Memories: the facts, preferences and notes that an agent chose to save."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
-from harkback.core import validation
+from harkback.core import facts, validation
 from harkback.core.filters import Selection, checked_scope, checked_selection
-from harkback.core.kinds import Remembered, typed_record
+from harkback.core.kinds import Memory, as_kind
 from harkback.core.results import Record, record_fields
 from harkback.core.rows import memory_row
 from harkback.core.state import Core
 from harkback.core.validation import Moment, OneOrMore
-from harkback.core.writer import Draft, Writer, analyse
-from harkback.errors import InvalidInputError
+from harkback.core.writer import analyse
+from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory import lookup
-from harkback.memory.kinds.similarity import closest, near_duplicates, title_scorer
-from harkback.retrieval.results import Hits
-from harkback.storage import RecordRow, Scope, Space, Sql, all_of, equals, in_session
+from harkback.memory.kinds.remembering import pinned
+from harkback.memory.kinds.similarity import closest, title_scorer
+from harkback.storage import RecordRow, Scope, Space, Sql, all_of, equals
 from harkback.storage.selection import NEWEST_FIRST
 from harkback.storage.tables.records import (
-    checksum,
-    first_record,
     load_versions,
     page_of_records,
     select_records,
     select_values,
 )
+from harkback.storage.tables.sources import citing
 
 _STATUSES = ("active", "inactive", "all")
 
@@ -51,11 +49,11 @@ class Memories:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Record:
+    def get(self, id: str, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Memory:
         """Return the memory with this id, active or not. It must be under `prefix`, if given."""
         scope = checked_scope(prefix, as_of)
         with self._core.reading() as (tx, space):
-            return typed_record(lookup.require(tx, id, _current(space, scope), "memory"))
+            return _as_memory(lookup.require(tx, id, _current(space, scope), "memory"))
 
     def update(
         self,
@@ -64,8 +62,11 @@ class Memories:
         prefix: OneOrMore = None,
         defer: bool = False,
         **changes: Unpack[MemoryChanges],
-    ) -> Record:
-        """Write a new version of a memory. Omitted fields are kept, and None clears a field."""
+    ) -> Memory:
+        """Write a new version of a memory. Omitted fields are kept, and None clears a field.
+
+        `learn` leaves the result alone. With a new text, it no longer has sources.
+        """
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
         validation.json_object(changes.get("metadata"))  # Only what is kept may be over the limit.
         scope = checked_scope(prefix)
@@ -73,9 +74,12 @@ class Memories:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             with validation.already_stored():
                 new = memory_row(old.session, {**record_fields(old), **changes})
-            return typed_record(writer.revise(old, analyse(new)))
+            if new.text == old.text:
+                new.details = facts.as_chosen(old.details)
+            new = pinned(new, "pinned" in old.details)
+            return _as_memory(writer.revise(old, analyse(new)))
 
-    def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Record:
+    def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Make a memory expire now. Unlike `forget`, this leaves its history visible."""
         scope = checked_scope(prefix)
         with self._core.writing() as writer:
@@ -84,15 +88,57 @@ class Memories:
             ended = replace(
                 old, expires_at=now if old.expires_at is None else min(old.expires_at, now)
             )
-            return typed_record(writer.revise(old, analyse(ended)))
+            return _as_memory(writer.revise(old, analyse(ended)))
 
-    def activate(self, id: str, *, prefix: OneOrMore = None) -> Record:
+    def activate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Clear a memory's expiry, which makes it active again."""
         return self.update(id, prefix=prefix, expires_at=None)
 
+    def pin(self, id: str, *, prefix: OneOrMore = None) -> Memory:
+        """Put a memory first in the profile. The pin stays when the memory is replaced."""
+        return self._set_pin(id, prefix, True)
+
+    def unpin(self, id: str, *, prefix: OneOrMore = None) -> Memory:
+        """Take a memory's pin away."""
+        return self._set_pin(id, prefix, False)
+
+    def revert(self, id: str, *, prefix: OneOrMore = None) -> Memory:
+        """Undo the last change to a memory's text. `learn` leaves the result alone."""
+        scope = checked_scope(prefix)
+        with self._core.writing() as writer:
+            last = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
+            versions = lookup.every_version(id, scope, writer.space)
+            if not (earlier := facts.before_last_change(select_records(writer.tx, versions))):
+                raise ConflictError(f"The memory {shown(id)} has no earlier text to go back to.")
+            details = facts.as_chosen(pinned(earlier, "pinned" in last.details).details)
+            return _as_memory(writer.reinstate(last, replace(earlier, expires_at=None), details))
+
+    def extract(self, id: str, quote: str, *, prefix: OneOrMore = None) -> Memory:
+        """Save a passage of the message `id` as a fact, which takes its place in the profile.
+
+        You can then pin, update or deactivate that memory. The message stays as it is.
+        """
+        scope, quote = checked_scope(prefix), validation.text(quote, "quote")
+        with self._core.writing() as writer:
+            tx, space = writer.tx, writer.space
+            visible = all_of(scope.visible(space), equals("kind", "message"))
+            message = lookup.require(tx, id, visible, "message")
+            if quote not in message.text:
+                raise InvalidInputError(
+                    f"The message does not hold {shown(quote)}. Quote it exactly."
+                )
+            row = facts.derived_row(
+                message, quote, session=message.session, text=quote, type="fact"
+            )
+            same = all_of(Scope(session=row.session).visible(space), equals("text", quote))
+            if earlier := load_versions(tx, citing(tx, space, [id]), same):
+                return _as_memory(earlier[min(earlier)])
+            writer.append([analyse(row)])
+            return _as_memory(row)
+
     def find(
         self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
-    ) -> list[Record]:
+    ) -> list[Memory]:
         """Return memories with a similar title, closest first, ignoring case, accents and typos."""
         similarity = title_scorer(validation.label(title, "title"))
         limit = validation.count(limit, "limit")
@@ -102,7 +148,7 @@ class Memories:
             ranked = sorted(((similarity(text), version) for text, version in titles), reverse=True)
             best = [version for score, version in ranked[:limit] if score]
             rows = load_versions(tx, best)
-        return [typed_record(rows[version]) for version in best]
+        return [_as_memory(rows[version]) for version in best]
 
     def similar(self, id: str, *, prefix: OneOrMore = None) -> list[Record]:
         """Return a memory's near-duplicates in all sessions under `prefix`, closest first.
@@ -123,7 +169,7 @@ class Memories:
         limit: int | None = 50,
         offset: int = 0,
         **selection: Unpack[Selection],
-    ) -> list[Record]:
+    ) -> list[Memory]:
         """Return a page of memories, newest first, under the same filters as `recall`.
 
         `status` is active, inactive or all.
@@ -134,54 +180,17 @@ class Memories:
             if key is not None:
                 where.append(equals("key", validation.label(key, "key")))
             rows = page_of_records(tx, all_of(*where), NEWEST_FIRST, *page)
-        return [typed_record(row) for row in rows]
+        return [_as_memory(row) for row in rows]
+
+    def _set_pin(self, id: str, prefix: OneOrMore, is_pinned: bool) -> Memory:
+        scope = checked_scope(prefix)
+        with self._core.writing() as writer:
+            old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
+            return _as_memory(writer.revise(old, analyse(pinned(old, is_pinned))))
 
 
-def remember(
-    core: Core, recall: Callable[..., Hits], session: str, given: Mapping[str, Any], *, defer: bool
-) -> Remembered:
-    draft = analyse(memory_row(session, given))
-    with core.writing(defer=defer) as writer:
-        row, outcome = _write(writer, draft, dated=given["at"] is not None)
-    similar = near_duplicates(core, recall, row, by_meaning=not defer)
-    return Remembered(**record_fields(row), outcome=outcome, similar=similar)
-
-
-def _write(
-    writer: Writer, draft: Draft, *, dated: bool
-) -> tuple[RecordRow, Literal["added", "superseded", "unchanged"]]:
-    row = draft.row
-    if old := writer.claim_key(row):
-        if not dated and row.text == old.text:
-            row.at = old.at
-        written = writer.revise(old, draft)
-        return written, "unchanged" if written is old else "superseded"
-    # A keyed memory is never deduplicated, because its key must end up naming a record.
-    if row.key is None and (same := _find_duplicate(writer, row)):
-        if _expiry(row) <= _expiry(same):
-            return same, "unchanged"
-        # Extend the duplicate's expiry, or it would expire sooner than the caller asked.
-        return writer.revise(same, analyse(replace(same, expires_at=row.expires_at))), "superseded"
-    writer.append([draft])
-    return row, "added"
-
-
-def _expiry(memory: RecordRow) -> float:
-    return math.inf if memory.expires_at is None else memory.expires_at
-
-
-def _find_duplicate(writer: Writer, row: RecordRow) -> RecordRow | None:
-    """Find an active duplicate. The same text under another author or title is a different fact."""
-    same = Sql(
-        "r.kind = 'memory' AND r.checksum = ? AND r.text = ? AND r.author IS NOT DISTINCT FROM ?",
-        (checksum(row.text), row.text, row.author),
-    )
-    if row.title is not None:
-        same = all_of(same, Sql("r.title IS NULL OR r.title = ?", (row.title,)))
-    active = all_of(Scope().current(), Scope().unexpired(writer.space))
-    return first_record(
-        writer.tx, all_of(in_session(writer.space, row.session, "memory"), same, active)
-    )
+def _as_memory(row: RecordRow) -> Memory:
+    return as_kind(Memory, row)
 
 
 def _current(space: Space, scope: Scope) -> Sql:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from harkback.core.results import Result
 from harkback.core.state import Core
-from harkback.core.writer import Writer, analyse
+from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import StoreBusyError, StoreError
 from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.vector.index import tables_of, verify_table
@@ -19,7 +19,9 @@ from harkback.storage.selection import facets
 from harkback.storage.tables.audit import unfinished_erasures
 from harkback.storage.tables.chunks import chunks_of
 from harkback.storage.tables.records import checksum, load_versions
+from harkback.storage.tables.sources import source_ids, sources_of
 from harkback.storage.tables.spaces import next_change, space_names
+from harkback.storage.tables.statements import backlog_below, statements_of
 from harkback.storage.tables.vectors import read_index_state
 
 _T = TypeVar("_T")
@@ -100,15 +102,20 @@ def _check_pages(_: Database, tx: Transaction, __: _Findings) -> Iterator[Proble
 def _check_rows(_: Database, tx: Transaction, findings: _Findings) -> Iterator[Problem]:
     for name in space_names(tx):
         space = read_space(tx, name)
+        backlog = backlog_below(tx, space)
         for batch in consistency.stored_versions(tx, space):
             findings.versions_read += len(batch)
             versions = [version for version, *_ in batch]
             rows, chunks = _undamaged(tx, _records, versions), _undamaged(tx, _chunks, versions)
+            listed = _statements_and_sources(tx, versions)
             for version, id, stored_checksum, *derived in batch:
                 row = rows.get(version)
                 if row is None or checksum(row.text) != stored_checksum:
                     yield _problem("records", f"The record {id} is damaged. {_FROM_BACKUP}", False)
-                elif version not in chunks or not _is_indexed(row, chunks[version], *derived):
+                elif version not in chunks or not (
+                    _is_indexed(draft := analyse(row), chunks[version], *derived)
+                    and (version < backlog or listed[version] == _expected(draft))
+                ):
                     findings.misindexed.setdefault(name, []).append(version)
         if count := len(findings.misindexed.get(name, ())):
             yield _problem("chunks", f"Records that are not indexed as they read: {count:,}.")
@@ -146,9 +153,23 @@ def _chunks(tx: Transaction, versions: list[int]) -> dict[int, list[Row]]:
     return stored
 
 
-def _is_indexed(row: RecordRow, chunks: list[Row], length: int, stored_facets: str) -> bool:
+def _statements_and_sources(tx: Transaction, versions: list[int]) -> dict[int, set[object]]:
+    stored: dict[int, set[object]] = {version: set() for version in versions}
+    for statement in statements_of(tx, versions):
+        stored[statement.version].add(statement)
+    for version, id in sources_of(tx, versions):
+        stored[version].add(id)
+    return stored
+
+
+def _expected(draft: Draft) -> set[object]:
+    return {*draft.statements, *source_ids(draft.row)}
+
+
+def _is_indexed(draft: Draft, chunks: list[Row], length: int, stored_facets: str) -> bool:
+    row = draft.row
     return (
-        Counter(chunks) == Counter(analyse(row).chunks)
+        Counter(chunks) == Counter(draft.chunks)
         and length == len(row.text)
         and sorted(stored_facets.split()) == sorted(facets(row.tags, row.metadata).split())
     )

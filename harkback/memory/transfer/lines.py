@@ -2,7 +2,8 @@
 
 An export is a `header`, each `session` followed by its records, then `audit` and `tombstones`
 lines, and an `end` line whose absence reveals a truncated file. A record's line holds its newest
-version, with the earlier ones under `history`. Any change to the format needs a new VERSION.
+version, with the earlier ones under `history`. A reader refuses a field that it does not know, so
+only a change that it would misread needs a new VERSION.
 """
 
 import itertools
@@ -34,6 +35,7 @@ _VERSION_FIELDS = (
     *("role", "text", "author", "at", "type", "title", "key", "tags", "metadata", "details"),
     *("tokens", "weight", "expires_at", "valid_from", "valid_to"),
 )
+_APART = (*_VERSION_FIELDS, "forgotten_at")
 _SESSION_FIELDS = ("id", "created_at", "updated_at", "forgotten_at")
 _DETAILS_TIMES = ("valid_from", "valid_to", "forgotten_at", "activated_at")
 _DETAILS_FIELDS = (*SessionDetails.__annotations__, *_DETAILS_TIMES)
@@ -56,7 +58,11 @@ def read_header(line: Line) -> None:
 
 def record_line(versions: Sequence[RecordRow]) -> Line:
     *earlier, newest = versions
-    history = [_serialised(row, _VERSION_FIELDS) for row in earlier]
+    # A version can be forgotten apart from its record, along with the message that it came from.
+    history = [
+        _serialised(row, _VERSION_FIELDS if row.forgotten_at == newest.forgotten_at else _APART)
+        for row in earlier
+    ]
     return {**_serialised(newest, (*_RECORD_FIELDS, *_VERSION_FIELDS)), "history": history}
 
 
@@ -70,9 +76,9 @@ def read_record(line: Line) -> list[RecordRow]:
         "session": validation.session_name(line.get("session")),
         "position": validation.optional_count(line.get("position"), "position") or 0,
         "source_id": validation.optional_label(line.get("source_id"), "source_id"),
-        "forgotten_at": _time(line, "forgotten_at"),
     }
-    rows = [_version(shared, given) for given in [*_history(line, _VERSION_FIELDS), line]]
+    inherited = {"forgotten_at": line.get("forgotten_at")}
+    rows = [_version(shared, {**inherited, **given}) for given in [*_history(line, _APART), line]]
     _require_order(rows)
     return rows
 
@@ -174,6 +180,7 @@ def _version(shared: dict[str, Any], given: Line) -> RecordRow:
         weight=float(weight),
         valid_from=_required_time(given, "valid_from"),
         valid_to=_time(given, "valid_to"),
+        forgotten_at=_time(given, "forgotten_at"),
         **(shared | own | common_fields(given)),
     )
     row.at = _required_time(given, "at")

@@ -13,6 +13,7 @@ from harkback.core.results import Imported
 from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError, shown
+from harkback.memory.deleting import derived
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.export import File
 from harkback.memory.transfer.lines import Line
@@ -22,6 +23,7 @@ from harkback.storage.tables import sessions
 from harkback.storage.tables.audit import add_entry
 from harkback.storage.tables.records import close_version, first_record, next_position
 from harkback.storage.tables.sessions import DetailsRow, SessionRow
+from harkback.storage.tables.sources import source_ids
 from harkback.storage.tables.spaces import wall_clock
 from harkback.storage.tables.tombstones import Tombstones
 
@@ -150,8 +152,16 @@ class _Restorer:
                 sessions.add_details(self._tx, self._space, merged.key, version)
         return merged
 
-    def _restore_record(self, versions: list[RecordRow]) -> str:
-        newest, self._pending_had_records = versions[-1], True
+    def _restore_record(self, given: list[RecordRow]) -> str:
+        self._pending_had_records = True
+        versions = derived.as_their_sources(self._tx, self._space, self._tombstones, given)
+        outcome = self._merge(versions) if versions else "erased"
+        if outcome in ("added", "updated") and versions != given:
+            derived.settle(self._writer, [versions[-1].id])
+        return outcome
+
+    def _merge(self, versions: list[RecordRow]) -> str:
+        newest = versions[-1]
         ours = first_record(
             self._tx, all_of(equals("space", self._space.key), equals("id", newest.id))
         )
@@ -185,10 +195,10 @@ class _Restorer:
             return "present"  # Only a rewound turn, which has no key, is ever opened again.
         if later:
             position = max(ours.position, theirs[-1].position) if ours.source_id else ours.position
-            later = [
-                replace(row, session=ours.session, position=position, forgotten_at=None)
-                for row in later
-            ]
+            later = [replace(row, session=ours.session, position=position) for row in later]
+            for row in later:
+                # The record is not forgotten here. Only a version's source can keep that hidden.
+                row.forgotten_at = row.forgotten_at if source_ids(row) else None
             self._insert(self._session_for(ours.session, later), later)
         return "updated"
 

@@ -191,7 +191,7 @@ class ConversationSync:
         return row
 
     def _draft(self, row: RecordRow) -> Draft:
-        return Draft(row, []) if self._run.dry_run else analyse(row)
+        return Draft(row, [], []) if self._run.dry_run else analyse(row)
 
     def _append(self, writer: Writer, drafts: list[Draft]) -> None:
         """Write the drafts, and empty the list."""

@@ -2,81 +2,93 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from harkback.core import validation
-from harkback.core.tokens import estimate_tokens
+from harkback.core.state import Core
+from harkback.core.tokens import fitted
 from harkback.errors import InvalidInputError, ModelError, shown
 from harkback.models.protocols import Embedder
 from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.context import judge
+from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.packing import NEIGHBOURS, pack
-from harkback.retrieval.context.relevance import relevance, worth_quoting
+from harkback.retrieval.context.profile import PackedProfile, build_profile, packed_profile
+from harkback.retrieval.context.recaps import recent_chats
+from harkback.retrieval.context.relevance import SURE, relevance, worth_quoting
+from harkback.retrieval.context.render import Quote, render_block
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query import wording
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import RankedRecord, SearchResult
 
-_MAX_TOKENS = 1_000_000
+# A fixed share, so that the block starts with the same text whatever the query.
+_PROFILE_SHARE = 0.625
 _TOKENS_PER_HIT = 50
 _MOST_HITS = 100
+_RECAP_LENGTH = 1000
 _WRONG_LANGUAGE = (
     f"The query does not seem to be in English, the only language that {DEFAULT_EMBEDDER} fits, "
     "so the block may be off the subject. `harkback reindex` changes to a multilingual model."
 )
 
 
-class Context(str):
-    """A string of quoted records for a prompt. Empty if nothing is relevant, or nothing fits."""
-
-    ids: list[str]
-    """The ids of the records quoted, in order."""
-    relevance: float
-    """How likely the hits are to help, on the scale of `min_relevance`."""
-    notes: list[str]
-    """Reasons why the block may be incomplete."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the text and the attributes as plain JSON values."""
-        return {
-            "text": str(self),
-            "ids": self.ids,
-            "relevance": self.relevance,
-            "notes": self.notes,
-        }
-
-
 def build_context(
     pipeline: Pipeline,
     request: Request,
     load_judge: Callable[[], Embedder],
+    budget: Budget,
     *,
-    max_tokens: int,
-    count_tokens: Callable[[str], int] | None = None,
     min_relevance: float = 1.0,
+    profile: bool | None = None,
 ) -> Context:
-    budget = validation.whole_number(max_tokens, "max_tokens", 0, _MAX_TOKENS)
-    count = estimate_tokens if count_tokens is None else count_tokens
-    if not callable(count):
-        raise InvalidInputError("count_tokens must be a function from a text to its tokens' count.")
     if not isinstance(min_relevance, int | float) or not min_relevance >= 0:
         raise InvalidInputError(f"min_relevance is {shown(min_relevance)}. Use 0 or more.")
-    k = min(max(budget // _TOKENS_PER_HIT, judge.HITS), _MOST_HITS)
+    core, packed = pipeline.core, PackedProfile()
+    if profile is None or validation.flag(profile, "profile"):
+        if wording.asks_for_the_profile(request.query) and (
+            whole := build_profile(core, request.scope, request.filters, budget)
+        ):
+            return _context(whole, whole.ids, whole.notes, SURE)
+        if profile:
+            share = budget.share(_PROFILE_SHARE)
+            packed = packed_profile(core, request.scope, request.filters, share)
+    if wording.asks_to_continue(request.query) and (
+        recap := _last_chat(core, request, packed, budget)
+    ):
+        return recap
+    k = min(max(budget.tokens // _TOKENS_PER_HIT, judge.HITS), _MOST_HITS)
     load = LoadOptions(k, neighbours=NEIGHBOURS)
     result = pipeline.search(replace(request, k=k, is_for_context=True), load)
     hits = _without_copies(_judged(result, load_judge))
     relevant = worth_quoting(hits, min_relevance)
-
-    def fits(text: str) -> bool:
-        tokens = validation.whole_number(count(text), "The result of count_tokens", 0, 2**62)
-        return tokens <= budget
-
-    text, ids = pack(relevant, request.now.tzinfo, fits)
+    text, ids = pack(relevant, request.now.tzinfo, budget.fits, packed)
     if relevant and not text:
-        result.notes.append(f"Something is relevant, but does not fit in {budget} tokens.")
+        result.notes.append(f"Something is relevant, but does not fit in {budget.tokens} tokens.")
+    return _context(text, ids, [*packed.notes, *result.notes], relevance(hits))
+
+
+def _last_chat(
+    core: Core, request: Request, profile: PackedProfile, budget: Budget
+) -> Context | None:
+    with core.reading() as (tx, space):
+        chat = next(recent_chats(tx, space, request.scope, request.conditions(space)), None)
+    if chat is None:
+        return None
+    rests = ((part, profile.rest_of(Quote(part.record, part.text))) for part in chat.parts)
+    chat = chat._replace(parts=[part._replace(text=rest.text) for part, rest in rests if rest])
+
+    def block(length: int) -> str:
+        return render_block([*profile.entries, *chat.entries(length)])
+
+    if not (chat.parts and (text := fitted(block, _RECAP_LENGTH, budget.fits))):
+        return None
+    quoted = (part.record.id for part in chat.parts if f"\n[{part.record.id}] " in text)
+    return _context(text, [*dict.fromkeys([*profile.ids, *quoted])], [*profile.notes], SURE)
+
+
+def _context(text: str, ids: list[str], notes: list[str], relevance: float) -> Context:
     block = Context(text)
-    block.ids, block.notes = ids, result.notes
-    block.relevance = relevance(hits)
+    block.ids, block.notes, block.relevance = ids, notes, relevance
     return block
 
 

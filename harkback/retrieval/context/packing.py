@@ -1,12 +1,13 @@
 """Pack hits into a block for a prompt, within a budget of tokens."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 
 from harkback.core.tokens import fitted
 from harkback.indexes.text.analysis import query_terms
 from harkback.indexes.text.passages import searched_text
-from harkback.retrieval.context.render import Quote, render_passages
+from harkback.retrieval.context.profile import PackedProfile
+from harkback.retrieval.context.render import Quote, passage_entries, render_block
 from harkback.retrieval.results import RankedRecord
 from harkback.retrieval.snippets import snippet
 from harkback.storage import RecordRow
@@ -26,13 +27,18 @@ _HITS_WITH_NEIGHBOURS = 3
 
 
 def pack(
-    hits: Sequence[RankedRecord], zone: tzinfo | None, fits: Callable[[str], bool]
+    hits: Sequence[RankedRecord],
+    zone: tzinfo | None,
+    fits: Callable[[str], bool],
+    profile: PackedProfile,
 ) -> tuple[str, list[str]]:
-    """Return the block, or "" if not even one hit fits, and the ids of the records in it.
+    """Return the block, or "" if it would hold nothing, and the ids of the records in it.
 
-    The budget goes to the hits first, then to ids and sessions' names, then to other neighbours.
+    What the profile leaves goes to the hits first, then to ids and sessions' names, then to other
+    neighbours.
     """
-    block = _Block(zone, fits)
+    outdated = {id: facts for hit in hits for id, facts in hit.outdated.items()}
+    block = _Block(zone, fits, profile, outdated)
     for number, hit in enumerate(hits):
         is_doubtful = number and hit.candidate.confidence < _DOUBTFUL
         is_cut = is_doubtful or hit.record.role == "tool"
@@ -44,24 +50,41 @@ def pack(
         elif not (hit.replaced_by and block.quotes):
             break
     if not block.quotes:
-        return "", []
+        return render_block(profile.entries) if profile.entries else "", profile.ids
     block.has_labels = fits(block.text(has_labels=True))
     if hits[0].record.id in block.quotes and _is_fragment(hits[0].record):
         block.add_run(_beside(hits[0].after, is_after=True))
         block.add_run(_beside(hits[0].before, is_after=False))
-    ids = [quote.record.id for run in _passages(list(block.quotes.values())) for quote in run]
-    return block.text(has_labels=block.has_labels), ids
+    ids = [*profile.ids, *(quote.record.id for run in block.passages() for quote in run)]
+    return block.text(has_labels=block.has_labels), list(dict.fromkeys(ids))
 
 
 class _Block:
-    def __init__(self, zone: tzinfo | None, fits: Callable[[str], bool]) -> None:
-        self._zone, self._fits = zone, fits
+    def __init__(
+        self,
+        zone: tzinfo | None,
+        fits: Callable[[str], bool],
+        profile: PackedProfile,
+        outdated: Mapping[str, Sequence[RecordRow]],
+    ) -> None:
+        self._zone, self._fits, self._profile, self._outdated = zone, fits, profile, outdated
         self.quotes: dict[str, Quote] = {}
         self.has_labels = False
 
+    def passages(self, *more: Quote) -> list[list[Quote]]:
+        """Return what is quoted, less what the profile has, plus what outdates any of it."""
+        quotes = {quote.record.id: quote for quote in (*self.quotes.values(), *more)}
+        for fact in [fact for id in quotes for fact in self._outdated.get(id, ())]:
+            quotes.setdefault(
+                fact.id, Quote(fact, snippet(fact.text, (0, 0), (), _SHORT_HIT_LENGTH))
+            )
+        return _passages(list(filter(None, map(self._profile.rest_of, quotes.values()))))
+
     def text(self, *more: Quote, has_labels: bool) -> str:
-        passages = _passages([*self.quotes.values(), *more])
-        return render_passages(passages, self._zone, has_labels=has_labels)
+        entries = passage_entries(
+            self.passages(*more), self._zone, has_labels=has_labels, outdated=self._outdated
+        )
+        return render_block([*self._profile.entries, *entries])
 
     def add_hit(self, hit: RankedRecord, length: int) -> bool:
         """Quote a hit, shortened until it fits, but only with all that likely replaces it."""

@@ -19,12 +19,16 @@ from harkback.models.protocols import Embedder
 from harkback.models.spec import JUDGE, is_default_embedder
 from harkback.retrieval.candidates.deadline import open_with_deadline
 from harkback.retrieval.context import judge
-from harkback.retrieval.context.build import Context, build_context
+from harkback.retrieval.context.block import Budget, Context
+from harkback.retrieval.context.build import build_context
+from harkback.retrieval.context.recaps import SPOKEN
 from harkback.retrieval.pipeline import Pipeline
+from harkback.retrieval.query import wording
 from harkback.retrieval.query.embedder import DeadlineEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
 from harkback.retrieval.request import Mode, recall_request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of, in_session
+from harkback.storage.selection import any_of
 from harkback.storage.tables.imported import sessions_of_chat
 from harkback.storage.tables.records import first_record
 from harkback.storage.tables.sessions import find_session
@@ -37,12 +41,7 @@ _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT = 3
 # How long past the search's deadline the second model may take to read the hits.
 _SECONDS_TO_JUDGE = 0.08
 
-# Tool output and the text beside tool calls are left for an agent's explicit searches.
-WORTH_SHOWING = Sql(
-    "r.kind IN ('memory', 'qa') OR r.role = 'user' "
-    "OR (r.role = 'assistant' AND r.details NOT LIKE ?)",
-    ('%"tool_calls"%',),
-)
+_WORTH_SHOWING = any_of(Sql("r.kind IN ('memory', 'qa')"), SPOKEN)
 
 
 class PromptContext(NamedTuple):
@@ -104,7 +103,9 @@ def prompt_context(
     mode: Mode = "keyword" if keywords_only else "hybrid"
     request = recall_request(_gist(prompt), {"prefix": prefixes, "mode": mode, "recent": recent})
     with core.reading() as (tx, space):
-        conditions = (WORTH_SHOWING, *_outside_context_window(tx, space, chat_id))
+        conditions = (*_outside_context_window(tx, space, chat_id),)
+    if not wording.asks_to_continue(request.query):  # A recap also reads the agent's plan.
+        conditions = (_WORTH_SHOWING, *conditions)
     if len(request.terms) <= _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT:
         # An order such as "run the tests" has been given before, and matches itself best.
         conditions += (Sql("r.kind != 'message' OR r.text != ?", (prompt,)),)
@@ -115,7 +116,7 @@ def prompt_context(
     embedder = DeadlineEmbedder(core.embedding, deadline)
     open_source = functools.partial(open_with_deadline, core, deadline)
     pipeline = Pipeline(core, open_source, embedder, lazy_reranker(None))
-    context = build_context(pipeline, request, second.loaded, max_tokens=_MAX_TOKENS)
+    context = build_context(pipeline, request, second.loaded, Budget(_MAX_TOKENS))
     return PromptContext(context, embedder.failure, second.failure)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harkback.retrieval.context.judge import HITS
 from harkback.retrieval.results import RankedRecord
 
+SURE = 3.0
 # The sum of confidences at which relevance is 1: for a single hit, and for a full list, in which
 # more are right by chance. `python -m eval.fit` prints what other sums would give.
 _ENOUGH_FOR_ONE, _ENOUGH_FOR_MANY = 0.15, 0.33
@@ -27,7 +28,7 @@ def relevance(hits: Sequence[RankedRecord]) -> float:
     total = sum(confidences)
     if (share := min(total / enough, max(confidences, default=0) / _LEAST_BEST)) < 1:
         return math.sqrt(share)
-    return 1 + 2 * (min(total, 1) - enough) / (1 - enough)
+    return 1 + (SURE - 1) * (min(total, 1) - enough) / (1 - enough)
 
 
 def worth_quoting(hits: Sequence[RankedRecord], min_relevance: float) -> list[RankedRecord]:

@@ -6,7 +6,7 @@ it can neither close the block nor pass for a heading.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, tzinfo
 from typing import NamedTuple
@@ -28,28 +28,36 @@ _ANGLE_RUN = re.compile(r"<[\W_]*+(?=(?P<tag>" + r"\W*+".join("recalled") + ")?)
 _INVISIBLE = regex.compile(r"[[\p{Cc}\p{Cf}]--[\t\u200c\u200d]]", regex.VERSION1)
 
 
+Entry = tuple[str, str]
+"""A heading, and the text to quote under it."""
+
+
 class Quote(NamedTuple):
     record: RecordRow
     text: str
 
 
-def render_block(entries: Iterable[tuple[str, str]]) -> str:
-    """Render (heading, text) pairs as one block, quoting each text."""
+def render_block(entries: Iterable[Entry]) -> str:
     lines = (line for title, text in entries for line in (title, *quoted(text)))
     return "\n".join([OPENING, *lines, CLOSING])
 
 
-def render_passages(
-    passages: Iterable[Iterable[Quote]], zone: tzinfo | None = UTC, *, has_labels: bool = True
-) -> str:
-    """Render runs of one session's records. The labels are the session's name and the ids."""
+def passage_entries(
+    passages: Iterable[Iterable[Quote]],
+    zone: tzinfo | None = UTC,
+    *,
+    has_labels: bool = True,
+    outdated: Container[str] = (),
+) -> list[Entry]:
+    """Put headings on runs of one session's records. Labels are the session's name and the ids."""
     entries = []
     for passage in passages:
         for number, (record, text) in enumerate(passage):
             title = (heading if has_labels else _byline)(record, _day(record, zone))
+            title += " (outdated)" if record.id in outdated else ""
             session = f"Session {name(record.session)}\n" if has_labels else ""
             entries.append((f"{title}:" if number else f"\n{session}{title}:", text))
-    return render_block(entries)
+    return entries
 
 
 def _day(record: RecordRow, zone: tzinfo | None) -> date:

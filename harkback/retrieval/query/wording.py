@@ -56,6 +56,31 @@ _PAST = regex.compile(
     r"|used to|at first|(?<!(?:how|years?)[ -])old)\b"
     r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
+_ME = r"(?:me|myself|us|(?:the|this) user|(?:this|the|my|our) (?:project|repo|codebase))"
+_PROFILE = regex.compile(
+    r"(?:(?:so|hey|hi|ok|okay|and|please|just|curious|now|claude|can you|could you|tell me|show me"
+    r"|remind me|list|summari[sz]e) )*"
+    r"(?:(?:what|how much|everything|all|anything|do you (?=know|remember))(?: ?(?:else|all|exactly"
+    r"|things|facts|info|information|memories|that|is|do|did|have|you|i|already|still|actually))* ?"
+    r"(?:know|known|remember|recall|learned|learnt|stored|saved|got|have|told you|tell me)"
+    rf"(?: anything| much)? (?:about|of|on) {_ME}"
+    rf"|(?:about|describe) {_ME}|who am i|do you (?:know|remember) (?:me|who i am)"
+    r"|what do you (?:know|remember)"
+    r"|(?:what (?:is |are )?|show )?(?:in )?(?:my|(?:the )?user) (?:profile|preferences))"
+    r"(?: (?:so far|now|already|again|exactly|then|please|at all|from (?:our|previous) \w+))*"
+)
+_LEFT_OFF = regex.compile(
+    r"\b(?:where (?:did |had |have )?(?:we|i|you) "
+    r"(?:left off|leave off|left it|stop(?:ped)?|g[eo]t to)"
+    r"|where (?:were we|was i|we were)|what (?:were we|was i) (?:doing|working on)"
+    r"|(?:continue|resume|carry on|pick (?:it |this )?up)(?: from| with)? "
+    r"(?:(?:the|our|my) )?(?:last|previous|yesterday)"
+    r"(?: (?:time|session|chat|conversation|work))?)\b"
+)
+_AROUND_LEFT_OFF = STOP_WORDS | _set(
+    "continue resume carry pick up let lets please ok okay hi hey good morning back go keep going "
+    "work working right now last time session yesterday night week remind tell exactly start get"
+)
 _THANKS = _set(
     "thanks thank thx ty tysm ta cheers obliged appreciate appreciated gracias danke merci grazie "
     "obrigado obrigada спасибо 谢谢 多谢 ありがとう ありがとうございます"
@@ -116,6 +141,14 @@ def is_pleasantry(query: str) -> bool:
     return not rest or (len(rest) == 1 and not _THANKS.isdisjoint(said) and "now" not in said)
 
 
+def is_thanks(query: str) -> bool:
+    """Return whether the query thanks, perhaps with a few parting words, and asks nothing."""
+    said = words(query)
+    return not _THANKS.isdisjoint(said) and (
+        is_pleasantry(query) or (len(said) <= 8 and "?" not in query and "now" not in said)
+    )
+
+
 @functools.lru_cache(maxsize=8)
 def is_foreign(query: str) -> bool:
     """Return whether the query is evidently not in English."""
@@ -125,6 +158,17 @@ def is_foreign(query: str) -> bool:
     # One such word may be a name or a loan, unless other letters or marks go with it.
     foreign = sum(word in _FOREIGN for word in (first.lower(), *others)) + (not query.isascii())
     return foreign > max(sum(word in STOP_WORDS for word in words(query)), 1)
+
+
+def asks_for_the_profile(query: str) -> bool:
+    """Return whether the query asks about the person as a whole, as "who am I?" does."""
+    return len(said := words(query)) <= 16 and bool(_PROFILE.fullmatch(" ".join(said)))
+
+
+def asks_to_continue(query: str) -> bool:
+    """Return whether the query only asks to go on with the last chat, naming no subject."""
+    rest, count = _LEFT_OFF.subn("", " ".join(words(query)))
+    return bool(count) and _AROUND_LEFT_OFF.issuperset(rest.split())
 
 
 def points_back(query: str) -> bool:

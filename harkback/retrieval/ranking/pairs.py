@@ -26,7 +26,7 @@ _LONGEST_GAP_IN_DAYS = 30
 _LONGEST_TEXT = 2000
 _MOST_SHARED = 5
 _SHARED_BY_A_CORRECTION = 3
-_COMMON = frozenset(index_terms(" ".join(STOP_WORDS)))
+COMMON_TERMS = frozenset(index_terms(" ".join(STOP_WORDS)))
 # Each class is a signal, so a change here needs a new fit.
 _WORD_CLASSES = {
     "change": "switched moved changed replaced swapped migrated upgraded raised lowered "
@@ -148,9 +148,7 @@ def _word_signals(
     terms: dict[int, frozenset[str]], both: Integers, query_terms: Sequence[str]
 ) -> dict[str, Signals]:
     olds, news = both.tolist()
-    classes = np.zeros(max(terms) + 1, int)
-    classes[list(terms)] = [sum({_CLASS_BITS[t] for t in e & _CLASSED}) for e in terms.values()]
-    content = {old: terms[old] - _COMMON for old in set(olds)}
+    content = {old: terms[old] - COMMON_TERMS for old in set(olds)}
     asked, counts = set(query_terms), []
     for old, new in zip(olds, news, strict=True):
         shared = content[old] & terms[new]
@@ -158,9 +156,15 @@ def _word_signals(
         has_asked = not asked.isdisjoint(shared), not asked.isdisjoint(terms[new])
         counts.append((overlap, min(len(shared), _MOST_SHARED), *has_asked))
     names = "overlap", "shared", "shares_query_term", "later_has_query_term"
+    return {"pair": dict(zip(names, np.array(counts).T, strict=True)), **class_signals(terms, both)}
+
+
+def class_signals(terms: dict[int, frozenset[str]], both: Integers) -> dict[str, Signals]:
+    """Say which classes of word each side of each pair has."""
+    classes = np.zeros(max(terms) + 1, int)
+    classes[list(terms)] = [sum({_CLASS_BITS[t] for t in e & _CLASSED}) for e in terms.values()]
     earlier, later = (classes[both][:, None] & _BITS) > 0
     return {
-        "pair": dict(zip(names, np.array(counts).T, strict=True)),
         "earlier": dict(zip(_WORD_CLASSES, earlier, strict=True)),
         "later": dict(zip(_WORD_CLASSES, later, strict=True)),
     }

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harkback.storage.database import Transaction
+from harkback.storage.database import KEYS, Transaction, key_list
 from harkback.storage.selection import Sql, with_ids
+from harkback.storage.tables.records import select_values
 from harkback.storage.tables.sessions import SessionRow
 from harkback.storage.tables.spaces import Space
 
@@ -46,6 +47,19 @@ def versions_of_records(tx: Transaction, where: Sql) -> list[VersionInfo]:
     return sorted(VersionInfo(*row) for row in rows)
 
 
+def versions_of_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> list[VersionInfo]:
+    return _described(tx, with_ids(space, ids))
+
+
+def describe_versions(tx: Transaction, versions: Iterable[int]) -> list[VersionInfo]:
+    return _described(tx, Sql(f"r.version IN (SELECT k.value FROM {KEYS})", (key_list(versions),)))
+
+
+def _described(tx: Transaction, where: Sql) -> list[VersionInfo]:
+    columns = ", ".join(f"r.{name}" for name in VersionInfo._fields)
+    return sorted(VersionInfo(*row) for row in select_values(tx, columns, where))
+
+
 def existing_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> set[str]:
     where = with_ids(space, ids)
     return set(tx.column(f"SELECT r.id FROM records r WHERE {where.text}", *where.parameters))
@@ -73,8 +87,9 @@ def set_forgotten(tx: Transaction, space: Space, picks: Picks, forgotten_at: int
 
 def delete_rows(tx: Transaction, space: Space, picks: Picks) -> None:
     """Delete the rows. The caller has deleted their chunks."""
-    versions = [(space.key, each.version) for each in picks.versions]
-    tx.run_many("DELETE FROM records WHERE space = ? AND version = ?", versions)
+    versions = key_list(each.version for each in picks.versions)
+    for table in ("records", "statements", "sources", "read_messages"):
+        tx.run(f"DELETE FROM {table} WHERE version IN (SELECT k.value FROM {KEYS})", versions)
     details = [(space.key, *version) for version in picks.details]
     tx.run_many(f"DELETE FROM session_details WHERE {_SESSION} AND valid_from = ?", details)
     sessions = [(space.key, session.key) for session in picks.sessions]

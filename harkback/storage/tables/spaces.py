@@ -28,6 +28,10 @@ class Space:
     terms: int = 0
     moves: int = 0
 
+    @property
+    def first_key(self) -> int:
+        return self.key << _KEY_BITS
+
     def now(self) -> int:
         return max(wall_clock(), self.clock)
 
@@ -68,7 +72,7 @@ def next_change(tx: Transaction, name: str) -> Iterator[Space]:
     if not space.key:
         tx.exclude_others("new space")
         space.key = tx.value("SELECT coalesce(max(space), 0) + 1 FROM spaces")
-        space.next_key = space.key << _KEY_BITS
+        space.next_key = space.first_key
         tx.run("INSERT INTO spaces VALUES (?, ?, 0, 0, 0, 0, 0, 0, 0)", space.key, name)
     space.change += 1
     space.clock = max(wall_clock(), space.clock + 1)

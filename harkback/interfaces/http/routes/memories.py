@@ -1,5 +1,6 @@
 """Memories."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -50,7 +51,7 @@ class FindMemories(SelectMemories):
 
 @dataclass
 class Memories:
-    memories: list[Record]
+    memories: Sequence[Record]
 
 
 @dataclass

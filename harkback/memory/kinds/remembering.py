@@ -1,0 +1,128 @@
+"""Write memories: add one, skip a duplicate, replace a key's, or file an older fact as history."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from harkback.core import validation
+from harkback.core.kinds import Outcome
+from harkback.core.rows import each_checked, memory_row
+from harkback.core.state import Core
+from harkback.core.writer import Draft, Writer, analyse
+from harkback.errors import InvalidInputError
+from harkback.storage import RecordRow, Scope, Sql, all_of, equals, in_session
+from harkback.storage.tables.records import checksum, first_record
+
+_FIELDS = (
+    *("text", "session", "type", "title", "key", "author", "at", "expires_at", "tags", "metadata"),
+    *("pinned", "if_newer"),
+)
+
+
+class NewMemory(NamedTuple):
+    draft: Draft
+    is_dated: bool
+    pinned: bool | None
+    """None leaves a pin as it is."""
+    if_newer: bool
+
+
+def new_memory(given: Mapping[str, Any]) -> NewMemory:
+    """Validate the arguments of `Store.remember`."""
+    row, pinned = memory_row(given["session"], given), given.get("pinned")
+    if_newer = validation.flag(given.get("if_newer", False), "if_newer")
+    if if_newer and row.key is None:
+        raise InvalidInputError("if_newer compares memories under one key. Give a key too.")
+    return NewMemory(analyse(row), given.get("at") is not None, pinned, if_newer)
+
+
+def new_memories(memories: Iterable[Mapping[str, Any]], session: object) -> list[NewMemory]:
+    defaults = {"session": validation.session_name(session), "type": "note"}
+    return each_checked(
+        memories,
+        "memories",
+        lambda given: new_memory(
+            {**defaults, **validation.known_fields(given, "A memory", _FIELDS)}
+        ),
+    )
+
+
+def write_memories(
+    core: Core, memories: list[NewMemory], *, defer: bool
+) -> list[tuple[RecordRow, Outcome]]:
+    if not memories:
+        return []
+    with core.writing(defer=defer) as writer:
+        return [_write(writer, memory) for memory in memories]
+
+
+def _write(writer: Writer, new: NewMemory) -> tuple[RecordRow, Outcome]:
+    writer.redact(new.draft)  # Before it is compared with others.
+    row = new.draft.row
+    if old := writer.claim_key(row):
+        if new.if_newer and row.at < old.at:
+            return _file_once(writer, old, new.draft)
+        if not new.is_dated and row.text == old.text:
+            row.at = old.at
+        keeps_pin = new.pinned is None and old.details.get("pinned")
+        written = writer.revise(old, analyse(pinned(row, True)) if keeps_pin else new.draft)
+        return written, "unchanged" if written is old else "superseded"
+    # A keyed memory is never deduplicated, because its key must end up naming a record.
+    if row.key is None and (same := _find_duplicate(writer, row)):
+        # Extend the duplicate's expiry, or it would expire sooner than the caller asked.
+        merged = replace(same, expires_at=max(same, row, key=_expiry).expires_at)
+        merged = merged if new.pinned is None else pinned(merged, new.pinned)
+        if merged == same:
+            return same, "unchanged"
+        return writer.revise(same, analyse(merged)), "superseded"
+    writer.append([new.draft])
+    return row, "added"
+
+
+def pinned(row: RecordRow, is_pinned: bool) -> RecordRow:
+    details = {name: value for name, value in row.details.items() if name != "pinned"}
+    return replace(row, details={"pinned": True, **details} if is_pinned else details)
+
+
+def _file_once(writer: Writer, current: RecordRow, older: Draft) -> tuple[RecordRow, Outcome]:
+    known = {
+        "space": writer.space.key,
+        "id": current.id,
+        "at": older.row.at,
+        "text": older.row.text,
+    }
+    if first_record(writer.tx, all_of(*map(equals, known, known.values()))):
+        return current, "unchanged"
+    return file_as_history(writer, current, older), "history"
+
+
+def file_as_history(writer: Writer, current: RecordRow, older: Draft) -> RecordRow:
+    """Write `older` as a past version of a memory, and return the version that then holds.
+
+    Store time cannot go back. So it is current for a microsecond that no other write shares, and
+    a copy of `current` follows it.
+    """
+    writer.space.clock += 1
+    older.row.id, older.row.position = current.id, current.position
+    return writer.reinstate(writer.supersede(current, older), current, current.details)
+
+
+def _expiry(memory: RecordRow) -> float:
+    return math.inf if memory.expires_at is None else memory.expires_at
+
+
+def _find_duplicate(writer: Writer, row: RecordRow) -> RecordRow | None:
+    """Find an active duplicate. The same text under another author or title is a different fact."""
+    same = Sql(
+        "r.kind = 'memory' AND r.checksum = ? AND r.text = ? AND r.author IS NOT DISTINCT FROM ? "
+        # A derived memory goes when its source does, and the caller's own must not.
+        "AND NOT EXISTS (SELECT 1 FROM sources c WHERE c.version = r.version)",
+        (checksum(row.text), row.text, row.author),
+    )
+    if row.title is not None:
+        same = all_of(same, Sql("r.title IS NULL OR r.title = ?", (row.title,)))
+    active = all_of(Scope().current(), Scope().unexpired(writer.space))
+    return first_record(
+        writer.tx, all_of(in_session(writer.space, row.session, "memory"), same, active)
+    )

@@ -1,0 +1,1 @@
+"""`Store.learn`: a language model proposes facts, and code checks, dates and files them."""

@@ -1,0 +1,111 @@
+"""Turn checked proposals into keyed memories, and file each by when it was said."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harkback.core import facts, validation
+from harkback.core.kinds import Outcome
+from harkback.core.writer import Writer, analyse
+from harkback.indexes.text.analysis import index_terms
+from harkback.memory.kinds.remembering import file_as_history, pinned
+from harkback.memory.learning import dating
+from harkback.memory.learning.grounding import RefusedError, grounded_quote
+from harkback.memory.learning.protocol import Proposal, Reading
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, in_session
+from harkback.storage.tables.records import page_of_records
+
+_KNOWN_SHOWN = 30
+_KNOWN_LOOKED_AT = 2000
+_AUTHOR_LENGTH = 200
+_THE_SPEAKER = ("i", "me", "the user", "person", "speaker", "author")
+_SEPARATORS = re.compile(r"[\s_/-]+")
+
+
+def fact_row(fact: Proposal, message: RecordRow, session: str) -> RecordRow:
+    """Return the memory for a proposal, or raise RefusedError."""
+    quote, said = grounded_quote(fact, message), validation.from_stored_time(message.at)
+    subject = _name(fact.subject)
+    if subject in _THE_SPEAKER or subject == _name(message.author or ""):
+        subject = "user"
+    text = " ".join(fact.text.split())
+    row = facts.derived_row(
+        message,
+        quote,
+        session=session,
+        text=dating.without_relative_dates(text, said),
+        type="preference" if fact.type.lower() == "preference" else "fact",
+        key=f"{_owner(message)}{subject}/{_name(fact.attribute)}",
+    )
+    row.at = (
+        validation.stored_time(dating.became_true(fact.when, text, message.text, said), "at") or 0
+    )
+    row.details |= {"said_at": said.isoformat(), "value": " ".join(fact.value.split())}
+    return row
+
+
+def _name(words: str) -> str:
+    return _SEPARATORS.sub(" ", words.casefold()).strip()
+
+
+def _owner(message: RecordRow) -> str:
+    """Start each author's keys with their name, so that nobody replaces what another said."""
+    return f"{message.author[:_AUTHOR_LENGTH].replace('/', ' ')}/" if message.author else ""
+
+
+def told_apart(rows: Sequence[RecordRow]) -> list[RecordRow]:
+    """Give each of one message's values for an attribute its own key, and drop repeats.
+
+    A model that files peanuts and shellfish both under "allergy" must not lose the first.
+    """
+    values = defaultdict[tuple[str, str | None], dict[str, RecordRow]](dict)
+    for row in rows:
+        source = row.details["sources"][0]["id"]
+        values[source, row.key].setdefault(_name(row.details["value"]), row)
+    return [
+        replace(row, key=f"{row.key} {value}") if len(group) > 1 else row
+        for group in values.values()
+        for value, row in group.items()
+    ]
+
+
+def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
+    """Write a fact under its key, and return the memory as it then stands."""
+    writer.redact(draft := analyse(row))
+    if (old := writer.claim_key(row)) is None:
+        writer.append([draft])
+        return row, "added"
+    is_repeat = facts.claim_the_same(old, row)
+    if not facts.is_learned(old):
+        if is_repeat:
+            return old, "unchanged"
+        raise RefusedError(f"A person wrote or corrected the memory {old.id}, which has its key.")
+    if facts.said_at(row) < facts.said_at(old):
+        return file_as_history(writer, old, draft), "history"
+    if is_repeat:  # Written all the same, so that no older message can replace it.
+        row = replace(row, at=min(row.at, old.at), expires_at=old.expires_at)
+    written = writer.revise(old, analyse(pinned(row, "pinned" in old.details)))
+    return written, "unchanged" if is_repeat else "superseded"
+
+
+def known_facts(
+    tx: Transaction, space: Space, session: str, readings: Sequence[Reading]
+) -> list[dict[str, str]]:
+    """Return the attributes that these messages are likeliest to change, for the model to reuse."""
+    # By the index of sources, which also has the facts that a person has corrected since.
+    derived = Sql(
+        "r.key IS NOT NULL AND EXISTS (SELECT 1 FROM records v CROSS JOIN sources c "
+        "WHERE v.space = r.space AND v.id = r.id AND c.version = v.version)"
+    )
+    where = all_of(in_session(space, session, "memory"), Scope().current(), derived)
+    owners = {_owner(each.message) for each in readings}
+    said = {term for each in readings for term in index_terms(each.entry["text"])}
+    scored = []
+    for row in page_of_records(tx, where, "r.version DESC", _KNOWN_LOOKED_AT, 0):
+        *_, subject, attribute = ["", *str(row.key).split("/")]
+        if _owner(row) in owners:
+            entry = {"subject": subject, "attribute": attribute}
+            entry["value"] = row.details.get("value", "")
+            scored.append((len(said.intersection(index_terms(" ".join(entry.values())))), entry))
+    return [entry for _, entry in sorted(scored, key=lambda pair: -pair[0])[:_KNOWN_SHOWN]]

@@ -1,0 +1,187 @@
+"""Build a profile: a scope's lasting statements, as many as fit, one on each line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from harkback.core.filters import Filters
+from harkback.core.results import Result
+from harkback.core.state import Core
+from harkback.core.statements import LONGEST_NOTE, Section
+from harkback.core.tokens import fitted
+from harkback.core.validation import from_stored_time
+from harkback.indexes.text import sentences
+from harkback.indexes.text.english import STOP_WORDS
+from harkback.models.spec import is_default_embedder
+from harkback.retrieval.context import render
+from harkback.retrieval.context.block import Budget, Context
+from harkback.retrieval.profile.candidates import Statement, load_statements, shortlist
+from harkback.retrieval.profile.selection import offers
+from harkback.retrieval.query import wording
+from harkback.storage import Scope, all_of
+from harkback.storage.tables.statements import backlog_below
+from harkback.storage.tables.vectors import read_embedder
+
+HEADING = "Profile. Where lines disagree, the later holds:"
+# About twice as many statements are considered as fit, and more are loaded that may replace them.
+_TOKENS_PER_OFFER = 12
+_FEWEST_OFFERS, _MOST_OFFERS = 40, 1000
+_MORE_LOADED = 160
+_SHORTEST_PIN = 40
+_INCOMPLETE = (
+    "Older records are missing from the profile until the store is opened with write access."
+)
+_SEVERAL = "Several people wrote here. Pass an author for one person's profile."
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileLine(Result):
+    """A memory, or a sentence of a message."""
+
+    id: str
+    kind: str
+    session: str
+    text: str
+    author: str | None
+    at: datetime
+    pinned: bool
+    sources: list[str]
+    """The ids of the messages that a memory was derived from."""
+
+
+class Profile(Context):
+    """A block of what is lasting about a person or a project. Its `relevance` is 0 or 1."""
+
+    lines: list[ProfileLine]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the text and the attributes as plain JSON values."""
+        return super().to_dict() | {"lines": [line.to_dict() for line in self.lines]}
+
+
+@dataclass(frozen=True)
+class PackedProfile:
+    statements: Sequence[Statement] = ()
+    entries: Sequence[render.Entry] = ()
+    """To start a block with."""
+    notes: Sequence[str] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys(each.record.id for each in self.statements))
+
+    def rest_of(self, quote: render.Quote) -> render.Quote | None:
+        """Return a quote without what the profile says, or None if it states nothing else."""
+        record, text = quote
+        for each in self.statements:
+            if each.record.id == record.id and each.record.kind == "memory":
+                return None
+            if each.record.id == record.id:
+                text = text.replace(each.text, "\0")
+            for source in each.record.details.get("sources", ()):
+                if source["id"] == record.id:
+                    text = text.replace(source["quote"], "\0")
+        if text == quote.text:
+            return quote
+        rest = (part[a:b] for part in text.split("\0") for a, b in sentences.statements(part))
+        is_more = any(not STOP_WORDS.issuperset(wording.words(each)) for each in rest)
+        return render.Quote(record, text.replace("\0", "…")) if is_more else None
+
+
+def build_profile(core: Core, scope: Scope, filters: Filters, budget: Budget) -> Profile:
+    packed = packed_profile(core, scope, filters, budget)
+    profile = Profile(render.render_block(packed.entries) if packed.entries else "")
+    profile.ids, profile.notes = packed.ids, list(packed.notes)
+    profile.relevance = float(bool(profile))
+    profile.lines = list(map(_described, packed.statements))
+    return profile
+
+
+def packed_profile(core: Core, scope: Scope, filters: Filters, budget: Budget) -> PackedProfile:
+    count = min(max(budget.tokens // _TOKENS_PER_OFFER, _FEWEST_OFFERS), _MOST_OFFERS)
+    with core.reading() as (tx, space):
+        visible = all_of(scope.alive(space), *filters.conditions().values())
+        rows = shortlist(tx, space, scope, visible, count + _MORE_LOADED)
+        statements = load_statements(tx, space, scope, rows)
+        can_probe = is_default_embedder(read_embedder(tx).name)
+        notes = [_INCOMPLETE] if backlog_below(tx, space) else []
+    has_names = len({each.record.author for each in statements} - {None}) > 1
+    if has_names and "author" not in filters.values:
+        notes.append(_SEVERAL)
+    lines = _fitting(list(offers(statements, count, can_probe=can_probe)), has_names, budget)
+    shown = {each.record.id for each in lines}
+    for section, what in ((Section.PINNED, "pinned memories"), (Section.FACTS, "facts")):
+        if any(each.section == section and each.record.id not in shown for each in statements):
+            notes.append(f"Some {what} are left out: they repeat others, or do not fit.")
+    return PackedProfile(list(lines), _entries(lines), notes)
+
+
+def _fitting(
+    groups: Sequence[list[Statement]], has_names: bool, budget: Budget
+) -> dict[Statement, str]:
+    """Return the lines of the groups that fit. Only a pinned memory is cut to fit."""
+    taken: list[dict[Statement, str]] = []
+    room = budget.tokens - budget.count(render.render_block([(HEADING, "")]))
+
+    def cost(line: str) -> int:
+        return budget.count("\n" + render.quoted(line)[0])
+
+    def fits(line: str) -> bool:
+        return cost(line) <= room
+
+    for group in groups:
+        new = {s: _line(s, has_names) for s in group if not any(s in each for each in taken)}
+        if (first := group[0]).section == Section.PINNED and (line := new.get(first)):
+            new[first] = fitted(partial(_cut, line), len(line), fits)
+            if len(new[first]) < min(len(line), _SHORTEST_PIN):
+                continue
+        if new and (needed := sum(map(cost, new.values()))) <= room:
+            room -= needed
+            taken.append(new)
+    # A tokenizer's counts need not add up.
+    while taken and not budget.fits(render.render_block(_entries(_in_order(taken)))):
+        taken.pop()
+    return _in_order(taken)
+
+
+def _in_order(groups: Sequence[dict[Statement, str]]) -> dict[Statement, str]:
+    """Sort by section, then the most lasting first. A replacement follows what it replaces."""
+    best_first = sorted(groups, key=lambda group: -max(each.log_odds for each in group))
+    lines = (line for group in best_first for line in group.items())
+    return dict(sorted(lines, key=lambda line: -line[0].section))
+
+
+def _entries(lines: dict[Statement, str]) -> list[render.Entry]:
+    return [(HEADING, "\n".join(lines.values()))] if lines else []
+
+
+def _line(statement: Statement, has_name: bool) -> str:
+    record = statement.record
+    text = (
+        statement.text
+        if statement.section == Section.PINNED
+        else _cut(statement.text, LONGEST_NOTE)
+    )
+    labels = [record.author if has_name else None, record.title]
+    labelled = ": ".join([*map(render.name, filter(None, labels)), " ".join(text.split())])
+    return f"{from_stored_time(record.at).date().isoformat()} {labelled}"
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def _described(statement: Statement) -> ProfileLine:
+    record = statement.record
+    return ProfileLine(
+        id=record.id,
+        kind=record.kind,
+        session=record.session,
+        text=statement.text,
+        author=record.author,
+        at=from_stored_time(record.at),
+        pinned=statement.section == Section.PINNED,
+        sources=[source["id"] for source in record.details.get("sources", ())],
+    )
