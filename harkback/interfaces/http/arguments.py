@@ -11,6 +11,8 @@ from harkback.core.filters import FilterSpec, listed_filters
 from harkback.core.kinds import KINDS
 
 MAX_PAGE = 1000
+# This keeps a transaction short, since every other writer waits for it.
+MAX_BATCH = 10_000
 _MOST_FIELDS = 100
 
 _Item = TypeVar("_Item")

@@ -13,6 +13,7 @@ def populate(store, user, marker):
     chat.add(role="assistant", tool_calls=[call])
     memory = store.remember("No peanuts on the trip", session=chat.name, title="Peanuts")
     store.memories.update(memory.id, text=f"No peanuts on the trip {marker}")
+    store.remember(f"Never book peanuts {marker}", session=chat.name, key="rule", pinned=True)
     chat.files.write("plan.md", f"buy peanuts {marker}")
     chat.qa.set_graph_context(f"graph {marker}")
     hidden = store.remember(f"hidden peanuts {marker}", session=chat.name)
@@ -41,7 +42,8 @@ def examples(ids, plan_token):
 
     requests = {
         "recall": {**query, "explain": True, "highlight": True},
-        "context": {**query, "min_relevance": 0},
+        "context": {**query, "min_relevance": 0, "profile": True},
+        "profile": {},
         "why": {**query, **memory, "k": 1},
         "get": memory,
         "history": memory,
@@ -56,6 +58,12 @@ def examples(ids, plan_token):
         "erase": {"token": plan_token},
         "audit": {},
         "remember": {"text": "No peanuts on the trip"},
+        "remember_many": {
+            "memories": [
+                {"text": "No peanuts on the trip", "pinned": True},
+                {**trip, "text": "Any food", "key": "rule", "at": "2020-01-01", "if_newer": True},
+            ]
+        },
         "sessions/list": {},
         "sessions/tree": {},
         "sessions/get": {"name": "alice/group"},
@@ -84,6 +92,10 @@ def examples(ids, plan_token):
         "memories/update": {**memory, "text": "changed"},
         "memories/deactivate": memory,
         "memories/activate": memory,
+        "memories/pin": memory,
+        "memories/unpin": memory,
+        "memories/revert": memory,
+        "memories/extract": {"id": ids["message"], "quote": "allergic to peanuts"},
         "files/write": {**file, "text": "changed"},
         "files/edit": {**file, "old": "buy", "new": "sell"},
         "files/get": file,

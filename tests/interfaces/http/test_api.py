@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from harkback import Ranking, Session
 from harkback.interfaces.http.routes import GROUPS
+from harkback.interfaces.http.routes.memories import NewMemory
 from harkback.interfaces.http.routes.search import RankingSwitches
 from harkback.retrieval.snippets import matches
 from tests.interfaces.http.examples import populate
@@ -50,6 +51,15 @@ def test_each_route_takes_every_argument_of_its_method(library):
             assert library_arguments(method) <= operation.arguments.model_fields.keys(), method
     assert without_method == ["/v1/whoami", "/v1/sessions/tree"]
     assert RankingSwitches().model_dump() == {each.name: each.default for each in fields(Ranking)}
+
+
+def test_each_of_many_memories_takes_the_arguments_of_remember(library):
+    assert NewMemory.model_fields.keys() == library_arguments(library.remember) - {"defer"}
+
+
+def test_learning_has_no_route(api):
+    """A caller must not make the server contact a URL, which is how a model is named."""
+    assert "no such route" in api("learn", 404, prefix="alice")
 
 
 def test_each_request_has_a_schema_that_is_named_after_its_route(api):
@@ -141,6 +151,52 @@ def test_a_memory_is_edited_forgotten_restored_and_erased(api):
     assert "carried out" in api("erase", 409, token=plan["token"])
     assert "no record" in api("get", 404, id=id)
     assert [entry["action"] for entry in api("audit")["entries"]] == ["erase", "restore", "forget"]
+
+
+def test_a_profile_comes_with_its_lines_and_can_start_a_block(api, library):
+    said = library.session("ann/trip").add("Hello. I am allergic to peanuts.", author="Ann")
+    then = api("mark")["as_of"]
+    rule = api("remember", text="Answer briefly", session="ann", pinned=True)
+    profile = api("profile", prefix="ann")
+    assert profile == library.profile(prefix="ann").to_dict()
+    assert [(line["id"], line["text"], line["pinned"]) for line in profile["lines"]] == [
+        (rule["id"], "Answer briefly", True),
+        (said.id, "I am allergic to peanuts.", False),
+    ]
+    assert api("profile", as_of=then)["ids"] == api("profile", author="Ann")["ids"] == [said.id]
+    assert api("profile", max_tokens=1)["lines"] == []
+    asked = {"query": "Recommend a wine", "mode": "keyword"}
+    assert api("context", **asked)["ids"] == []
+    assert api("context", **asked, profile=True)["ids"] == profile["ids"]
+    assert api("context", query="What do you know about me?")["text"] == profile["text"]
+
+
+def test_a_sentence_is_extracted_pinned_corrected_and_reverted(api):
+    said = api("messages/add", session="ann", text="Hello. I live in Denver.")["id"]
+    assert "Quote it exactly" in api("memories/extract", 422, id=said, quote="I live in Rome.")
+    memory = api("memories/extract", id=said, quote="I live in Denver.")
+    assert memory["details"] == {"sources": [{"id": said, "quote": "I live in Denver."}]}
+    id = memory["id"]
+    assert "no earlier text" in api("memories/revert", 409, id=id)
+    assert api("memories/pin", id=id)["details"]["pinned"] is True
+    api("memories/update", id=id, text="I live in Boulder.")
+    assert texts(api("profile")["lines"]) == ["I live in Boulder."]
+    assert api("memories/revert", id=id)["text"] == "I live in Denver."
+    assert api("memories/unpin", id=id)["details"] == memory["details"]
+    assert "no memory" in api("memories/pin", 404, id=said)
+
+
+def test_many_memories_are_kept_together_and_an_older_one_becomes_history(api):
+    june = {"text": "Lives in Denver", "key": "city", "at": "2025-06-01"}
+    january = {"text": "Lives in Chicago", "key": "city", "at": "2025-01-01", "if_newer": True}
+    assert "memories[1]" in api("remember_many", 422, memories=[june, {"text": " "}])
+    assert api("records")["records"] == api("remember_many", memories=[])["memories"] == []
+    saved = api("remember_many", memories=[june, january], session="ann", defer=True)["memories"]
+    assert [(each["outcome"], each["text"], each["session"]) for each in saved] == [
+        ("added", "Lives in Denver", "ann"),
+        ("history", "Lives in Denver", "ann"),
+    ]
+    assert api("remember", **january, session="ann")["outcome"] == "unchanged"
 
 
 def test_text_comes_back_exactly_and_a_key_makes_a_retry_safe(api):
@@ -362,3 +418,4 @@ def test_a_list_is_refused_for_its_first_bad_item_or_its_length(api):
     )
     for operation in ("messages/add_many", "snapshots/save"):
         assert "at most 10000" in api(operation, 422, session="a", messages=[{}] * 10_001)
+    assert "at most 10000" in api("remember_many", 422, memories=[{"text": "x"}] * 10_001)

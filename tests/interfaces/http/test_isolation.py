@@ -5,6 +5,7 @@ both. If the answers ever differ, one of them said something about the stranger.
 """
 
 import io
+import json
 import re
 from contextlib import ExitStack
 
@@ -66,7 +67,9 @@ def aimed_at_stranger(operation, own, theirs, plan_tokens):
         "token": plan_tokens,
         "chat_id": [f"{STRANGER}/chat", SHARED_CHAT],
         "query": [SECRET],
-        "key": ["first"],
+        "key": ["first", "rule"],
+        "quote": [SECRET],
+        "memories": [[{"text": "mine"}, {"text": "theirs", "session": s}] for s in sessions],
         **{flag: [True] for flag in ("forgotten", "deleted", "everything", "old_versions")},
     }
     for field in operation.arguments.model_fields.keys() & pointers.keys():
@@ -147,6 +150,90 @@ def test_a_plans_digest_does_not_depend_on_how_much_others_have_written(
         )
         digests.add(plan["token"].split(".")[1])
     assert len(digests) == 1
+
+
+@pytest.fixture
+def learned_above(library):
+    """A message in `alice/trip`, with a memory made from it there, and one learned in `alice`."""
+    said = library.session("alice/trip").add("I live in Denver.")
+    fact = {"message": 1, "quote": said.text, "text": "Lives in Denver.", "type": "fact"}
+    fact |= {"subject": "user", "attribute": "home city", "value": "Denver"}
+    library.learn(prefix="alice", llm=lambda _: json.dumps({"facts": [fact]}))
+    (above,) = library.memories.list()
+    return said, library.memories.extract(said.id, said.text), above
+
+
+@pytest.mark.parametrize("by", ["id", "receipt", "session"])
+def test_forgetting_reaches_a_fact_outside_the_prefix_and_does_not_name_it(
+    service, library, space, learned_above, by
+):
+    said, own, above = learned_above
+    api = service.client(service.token(space, prefix="alice/trip"))
+    verbs = ("sessions/delete", "sessions/restore") if by == "session" else ("forget", "restore")
+    target = {"name": "alice/trip"} if by == "session" else {"id": said.id}
+    receipts = [api(verbs[0], **target, dry_run=True), api(verbs[0], **target)]
+    assert library.memories.list() == []
+    back = {"receipt": receipts[1]["id"]} if by == "receipt" else target
+    receipts.append(api(verbs[1], **back))
+    assert library.get(above.id).text == above.text
+    for receipt in receipts:
+        assert (receipt["ids"], receipt["sessions"]) == ([said.id, own.id], ["alice/trip"])
+        assert above.id not in json.dumps(receipt)
+        assert receipt["records"] == 3
+    wider = service.client(service.token(space, prefix="alice"))
+    assert above.id in wider("forget", id=said.id)["ids"]
+
+
+def test_a_restore_does_not_name_a_deleted_session_outside_the_prefix(
+    service, library, space, learned_above
+):
+    api = service.client(service.token(space, prefix="alice/trip"))
+    receipt = api("forget", id=learned_above[0].id)["id"]
+    library.sessions.delete("alice")
+    assert '"alice"' not in json.dumps(api("restore", receipt=receipt))
+
+
+@pytest.mark.parametrize("state", ["active", "inactive", "corrected", "forgotten"])
+def test_erasing_reaches_a_fact_outside_the_prefix_and_does_not_name_it(
+    service, library, space, learned_above, state
+):
+    said, own, above = learned_above
+    if state == "inactive":
+        library.memories.deactivate(above.id)
+    elif state == "corrected":
+        library.memories.update(above.id, text="Lives in Boulder.")
+    elif state == "forgotten":
+        library.forget(above.id)
+    api = service.client(service.token(space, prefix="alice/trip", rights="erase"))
+    plan = api("plan_erase", everything=True)
+    assert (plan["ids"], plan["sessions"]) == ([said.id, own.id], ["alice/trip"])
+    assert api("erase", token=plan["token"])["records"] == plan["records"] == 3
+    assert "Denver" not in exported(library)
+
+
+def test_a_fact_outside_the_prefix_does_not_show_in_what_is_read(
+    service, library, space, learned_above
+):
+    said, own, above = learned_above
+    library.memories.update(above.id, text="Lives in Boulder.", prefix="alice")
+    narrow, whole = (service.client(service.token(space, prefix=p)) for p in ("alice/trip", None))
+    asked = {"query": "Denver", "kind": "message"}
+    assert [api("recall", **asked)["hits"][0]["outdated"] for api in (narrow, whole)] == [
+        False,
+        True,
+    ]
+    assert narrow("profile")["ids"] == [own.id]
+    assert "Boulder" not in narrow("context", query=said.text, profile=True)["text"]
+
+
+def test_one_memory_outside_the_prefix_stops_them_all(service, library, space):
+    api = service.client(service.token(space, prefix="alice"))
+    memories = [{"text": "one", "session": None}, {"text": "two", "session": "alice/trip"}]
+    refusal = api("remember_many", 403, memories=[*memories, {"text": "x", "session": STRANGER}])
+    assert refusal.startswith("memories[2].session")
+    assert library.records() == []
+    saved = api("remember_many", memories=memories)["memories"]
+    assert [memory["session"] for memory in saved] == ["alice", "alice/trip"]
 
 
 def assert_as_documented(document, path, answer):

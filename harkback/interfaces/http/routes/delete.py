@@ -11,6 +11,7 @@ from harkback.errors import NotFoundError, shown
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.operations import Call, Group
+from harkback.interfaces.http.receipts import without_outside_names
 from harkback.memory.deleting.requests import read_plan, require_target
 
 deleting = Group("deleting", "/v1")
@@ -60,24 +61,27 @@ class AuditPage:
 @deleting.operation("write")
 def forget(call: Call, arguments: Forget) -> Receipt:
     """Hide records from every read until they are restored."""
-    return call.store.forget(**_scoped_target(call, arguments, "forget"))
+    receipt = call.store.forget(**_scoped_target(call, arguments, "forget"))
+    return without_outside_names(call, receipt)
 
 
 @deleting.operation("write")
 def restore(call: Call, arguments: Restore) -> Receipt:
     """Restore the selected records, or those that one forget hid."""
     if arguments.receipt is None:
-        return call.store.restore(**_scoped_target(call, arguments, "restore"))
-    given = call.scoped(arguments)
-    if call.access.prefix is not None:
-        _require_own_receipt(call, arguments.receipt)
-    return call.store.restore(**given)
+        given = _scoped_target(call, arguments, "restore")
+    else:
+        given = call.scoped(arguments)
+        if call.access.prefix is not None:
+            _require_own_receipt(call, arguments.receipt)
+    return without_outside_names(call, call.store.restore(**given))
 
 
 @deleting.operation("erase")
 def plan_erase(call: Call, arguments: PlanErase) -> ErasePlan:
     """Show what `erase` would remove, forgotten or not."""
-    return call.store.plan_erase(**_scoped_target(call, arguments, "erase"))
+    plan = call.store.plan_erase(**_scoped_target(call, arguments, "erase"))
+    return without_outside_names(call, plan)
 
 
 @deleting.operation("erase")

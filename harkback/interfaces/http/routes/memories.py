@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -13,13 +13,17 @@ from harkback.interfaces.http.operations import Call, Group
 remembering, memories = Group("memories", "/v1"), Group("memories")
 
 
-class MemoryFields(args.Tagged):
+class MemoryFields(args.Arguments):
+    at: args.Moment | None = None
+    """When it happened. By default, now."""
+    metadata: args.Object | None = None
+    tags: args.OneOrMore = None
     title: str | None = None
     author: str | None = None
     expires_at: args.Moment | None = None
 
 
-class Remember(MemoryFields):
+class NewMemory(MemoryFields):
     text: str
     type: str = "note"
     """`fact`, `preference`, `note`, `task` or a name of your own."""
@@ -27,13 +31,34 @@ class Remember(MemoryFields):
     """By default the token's prefix, or else `default`."""
     key: str | None = None
     """It supersedes the session's memory with the same key."""
+    pinned: bool | None = None
+    """Whether it comes first in the profile. By default, an existing pin stays."""
+    if_newer: bool = False
+    """If it is dated before the memory that has its `key`, it goes into that one's history."""
 
 
-class UpdateMemory(MemoryFields, args.ById):
+class Remember(NewMemory, args.Deferrable):
+    pass
+
+
+class RememberMany(args.Deferrable):
+    memories: Annotated[args.ListOf[NewMemory], Field(max_length=args.MAX_BATCH)]
+    session: args.Name | None = None
+    """For the memories that name none. By default the token's prefix, or else `default`."""
+
+
+class UpdateMemory(MemoryFields, args.Deferrable, args.ById):
     """A field that is left out is kept, and null clears one."""
 
     text: str | None = None
     type: str | None = None
+
+
+class Extract(args.ById):
+    """`id` is that of a message."""
+
+    quote: str
+    """A passage of the message, exactly as written."""
 
 
 class SelectMemories(args.Selection):
@@ -59,12 +84,29 @@ class MemoryPage(Memories):
     next_offset: int | None
 
 
+@dataclass
+class RememberedMemories:
+    memories: list[Remembered]
+
+
 @remembering.operation("write")
 def remember(call: Call, arguments: Remember) -> Remembered:
     """Keep a memory. `outcome` says what happened, and `similar` names near-duplicates."""
-    default = call.access.prefix or "default"
-    session = call.access.session(default if arguments.session is None else arguments.session)
+    session = _session(call, arguments.session)
     return call.store.remember(session=session, **arguments.given("session"))
+
+
+@remembering.operation("write")
+def remember_many(call: Call, arguments: RememberMany) -> RememberedMemories:
+    """Keep all of these memories, or none. Near-duplicates are not looked for."""
+    session = _session(call, arguments.session)
+    given = [memory.given("session") for memory in arguments.memories]
+    for index, memory in enumerate(arguments.memories):
+        if memory.session is not None:
+            field = f"memories[{index}].session"
+            given[index]["session"] = call.access.session(memory.session, field)
+    written = call.store.remember_many(given, session=session, defer=arguments.defer)
+    return RememberedMemories(written)
 
 
 @memories.operation("read", name="list")
@@ -110,3 +152,31 @@ def deactivate(call: Call, arguments: args.ById) -> Record:
 def activate(call: Call, arguments: args.ById) -> Record:
     """Clear a memory's expiry."""
     return call.store.memories.activate(**call.scoped(arguments))
+
+
+@memories.operation("write")
+def pin(call: Call, arguments: args.ById) -> Record:
+    """Put a memory first in the profile."""
+    return call.store.memories.pin(**call.scoped(arguments))
+
+
+@memories.operation("write")
+def unpin(call: Call, arguments: args.ById) -> Record:
+    """Take a memory's pin away."""
+    return call.store.memories.unpin(**call.scoped(arguments))
+
+
+@memories.operation("write")
+def revert(call: Call, arguments: args.ById) -> Record:
+    """Undo the last change to a memory's text, by writing the earlier version again."""
+    return call.store.memories.revert(**call.scoped(arguments))
+
+
+@memories.operation("write")
+def extract(call: Call, arguments: Extract) -> Record:
+    """Save a passage of a message as a fact, which takes its place in the profile."""
+    return call.store.memories.extract(**call.scoped(arguments))
+
+
+def _session(call: Call, name: str | None) -> str:
+    return call.access.session((call.access.prefix or "default") if name is None else name)

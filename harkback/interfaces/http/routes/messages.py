@@ -30,8 +30,7 @@ class NewMessage(args.Arguments):
     duration_ms: int | None = None
 
 
-# The limit keeps the transaction short, since every other writer waits for it.
-NewMessages = Annotated[args.ListOf[NewMessage], Field(max_length=10_000)]
+NewMessages = Annotated[args.ListOf[NewMessage], Field(max_length=args.MAX_BATCH)]
 
 
 class AddMessage(NewMessage, args.InSession, args.Deferrable):

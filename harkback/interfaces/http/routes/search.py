@@ -1,4 +1,4 @@
-"""Recall, context and why."""
+"""Recall, context, profile and why."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harkback import Diagnosis, Hit, Ranking
+from harkback import Diagnosis, Hit, ProfileLine, Ranking
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.messages import NewMessages
@@ -54,7 +54,15 @@ class BuildContext(Search):
     max_tokens: int = 1000
     min_relevance: float = 1.0
     """Higher gives an empty block more often. At 0 every hit counts as relevant."""
+    profile: bool | None = None
+    """True starts the block with the profile. Unless false, a query that asks for it gets it."""
     rerank: bool = False
+
+
+class BuildProfile(args.Selection):
+    """In a group chat, `author` says whose profile it is."""
+
+    max_tokens: int = 500
 
 
 class Why(SearchForHits):
@@ -87,6 +95,11 @@ class ContextBlock:
     notes: list[str]
 
 
+@dataclass
+class ProfileBlock(ContextBlock):
+    lines: list[ProfileLine]
+
+
 @search.operation("read")
 def recall(call: Call, arguments: Recall) -> Recalled:
     """The records that best answer a query."""
@@ -100,6 +113,12 @@ def recall(call: Call, arguments: Recall) -> Recalled:
 def context(call: Call, arguments: BuildContext) -> ContextBlock:
     """A block of quoted records for a prompt. It is empty if none is relevant."""
     return ContextBlock(**call.store.context(**call.scoped(arguments)).to_dict())
+
+
+@search.operation("read")
+def profile(call: Call, arguments: BuildProfile) -> ProfileBlock:
+    """A block of what an agent should know unasked, and the record behind each of its lines."""
+    return ProfileBlock(**call.store.profile(**call.scoped(arguments)).to_dict())
 
 
 @search.operation("read")

@@ -6,6 +6,7 @@ from harkback import Counts, Receipt, SessionHit, SessionInfo
 from harkback.core import validation
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
+from harkback.interfaces.http.receipts import without_outside_names
 from harkback.interfaces.http.routes.search import SearchForHits
 from harkback.memory import listing
 from harkback.memory.listing import Branch
@@ -191,13 +192,14 @@ def activate(call: Call, arguments: Named) -> SessionInfo:
 @sessions.operation("write")
 def delete(call: Call, arguments: DeleteSession) -> Receipt:
     """Forget a session and all that it holds. The sessions under it stay."""
-    return call.store.sessions.delete(_name(call, arguments), dry_run=arguments.dry_run)
+    receipt = call.store.sessions.delete(_name(call, arguments), dry_run=arguments.dry_run)
+    return without_outside_names(call, receipt)
 
 
 @sessions.operation("write")
 def restore(call: Call, arguments: Named) -> Receipt:
     """Undo a session's deletion."""
-    return call.store.sessions.restore(_name(call, arguments))
+    return without_outside_names(call, call.store.sessions.restore(_name(call, arguments)))
 
 
 def _name(call: Call, arguments: Named) -> str:
