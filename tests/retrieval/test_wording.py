@@ -3,6 +3,48 @@ import pytest
 from harkback.retrieval.query import wording
 
 CASES = {
+    wording.asks_for_the_profile: (
+        [
+            "What do you know about me?",
+            "what do you remember about me so far",
+            "Who am I?",
+            "Tell me everything you know about me.",
+            "What have I told you about myself?",
+            "what's in my profile",
+            "What are my preferences?",
+            "Do you remember me?",
+            "What have you learned about this project?",
+            "Summarize what you know about the user",
+            "tell me about myself",
+            "Do you know anything about me?",
+            "what do u know about me",
+        ],
+        [
+            "What do you know about my sister?",
+            "What do you know about Rome?",
+            "Who am I meeting on Friday?",
+            "Update my profile picture",
+            "Tell me about it",
+            "What do you know about me and coffee?",
+        ],
+    ),
+    wording.asks_to_continue: (
+        [
+            "Continue where we left off",
+            "Let's pick up where we left off yesterday.",
+            "where were we?",
+            "Where did we leave off?",
+            "What were we working on last time?",
+            "resume the last session",
+            "ok, carry on from where you stopped",
+        ],
+        [
+            "continue",
+            "Where did we leave off with the billing migration?",
+            "Where were we on holiday in 2019?",
+            "Resume the upload",
+        ],
+    ),
     wording.is_pleasantry: (
         [
             "thanks",

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-# An opening that is never closed runs to the end, so that no text is searched twice.
+_TAG = (
+    r"(?:<|&lt;)(?P<tag>[a-z]{1,20}[-_][\w-]{1,30}|document|context|file)(?: [^<>\n]{0,200})?"
+    r"(?:>|&gt;)"
+)
+_END_TAG = r"(?:<|&lt;)/(?P=tag)(?:>|&gt;)"
+# A block that is never closed runs to the end, so that no text is searched twice.
 _NOT_OWN = re.compile(
     r"(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)"
-    r"|(?:<|&lt;)(?P<tag>[a-z]{1,20}[-_][\w-]{1,30}|document|context|file)(?: [^<>\n]{0,200})?"
-    r"(?:>|&gt;).*?(?:/(?P=tag)(?:>|&gt;)|\Z)"
+    rf"|{_TAG}(?:[^<&]*+{_END_TAG}|\r?\n.*?(?:{_END_TAG}|\Z))"
     r"|^[ \t]{0,8}(?:>|&gt;|(?:assistant|ai|system|chatgpt|claude):)[^\n]*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
@@ -37,17 +41,27 @@ _SENTENCE = re.compile(
 _BULLET = re.compile(r"\s*(?:[-*•] )?")
 
 _WH = r"(?:what|how|where|which|why|who|when)"
+# "Write a test" is for once, whereas "write tests first" is a rule.
+_ORDER = (
+    r"(?:please |pls |let['’]?s |i (?:need|want) you to )?(?:help me|(?:add|book|build|calculate"
+    r"|check|compare|convert|create|debug|describe|draft|explain|find|fix|generate|give|implement"
+    r"|investigate|list|look (?:at|into|up)|plan|provide|recommend|refactor|rename|review|show"
+    r"|suggest|summari[sz]e|tell|translate|write)(?: me| us)?"
+    r" (?:an?|the|this|that|these|it|my|our|some|about|how|why|what|\d+))"
+)
 _PLAIN_REQUEST = (
     rf"(?:(?:can|could|would|will) (?:you|u)|{_WH} (?:do|should|can|would|could) (?:i|we))\b"
 )
 _REQUEST = (
-    rf"(?:{_PLAIN_REQUEST}|{_WH}(?:['’]?s|(?: \w+){{0,2}}? (?:is|are|do|does|did|should|can|would))"
+    rf"(?:{_PLAIN_REQUEST}|{_WH}['’]?s|(?:{_WH}|(?:what|which|how)(?: (?!i |we |you )\w+){{1,2}}?)"
+    r" (?:is|are|do|does|did|should|can|would)"
     r"|how (?:much|many|long|to)|(?:should|can|could|do|am) (?:i|we)|(?:is|does) (?:it|that|there)"
     r"|any (?:\w+ )?(?:ideas?|tips|advice|suggestions|recommendations|thoughts)"
-    r"|(?:please |pls )?(?:(?:give|tell|show|help|write|find|make) me (?:an?|some|with|\d+)"
-    r"|recommend|suggest|explain|draft|summari[sz]e))\b"
+    rf"|{_ORDER})\b"
 )
-_OPENS_WITH_REQUEST = re.compile(rf"\W*(?:(?:ok|so|also|and|but|hey|hi)\W+)*{_REQUEST}", re.I)
+_OPENS_WITH_REQUEST = re.compile(
+    rf"\W*(?:(?:ok|okay|so|also|and|but|hey|hi|now|then)\W+)*{_REQUEST}", re.I
+)
 _BEFORE_A_REQUEST = re.compile(
     rf"(?:(?:[,;:]| [-–—]|—)(?: so| and| but)? ?| so )(?={_REQUEST})| (?={_PLAIN_REQUEST})", re.I
 )
@@ -58,6 +72,11 @@ _BEFORE_AN_ASIDE = re.compile(
 )
 _STANDING = re.compile(
     r"\b(?:from now on|going forward|in (?:the )?future|you (?:please )?(?:always|never|stop))\b",
+    re.IGNORECASE,
+)
+_EVERY_TIME = re.compile(
+    rf"{_STANDING.pattern}|\b(?:always|never|whenever|(?:every|each) (?:time|new|pr|commit|change)"
+    r"|(?:before|after|for|with) (?:any|every|each)|before (?:you|\w+ing))\b",
     re.IGNORECASE,
 )
 
@@ -100,8 +119,9 @@ def statements(text: str) -> Iterator[Span]:
 
 def is_request(clause: str) -> bool:
     """Return whether a clause asks for something once. "Can you always…" lays down a rule."""
-    asks = clause.endswith(("?", "？")) or _OPENS_WITH_REQUEST.match(clause)
-    return bool(asks) and not _STANDING.search(clause)
+    if clause.endswith(("?", "？")):
+        return not _STANDING.search(clause)
+    return bool(_OPENS_WITH_REQUEST.match(clause)) and not _EVERY_TIME.search(clause)
 
 
 def _clauses(text: str, start: int, stop: int) -> Iterator[Span]:

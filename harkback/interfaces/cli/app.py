@@ -13,8 +13,9 @@ from harkback.interfaces.cli.render import one_line, print_note
 
 # The modules in `commands/`, most used first. Importing one adds its commands to the root.
 _MODULES = (
-    *("recall", "write", "mcp", "browse", "maintenance", "delete", "backup", "sessions"),
-    *("memories", "files", "qa", "demo", "import_", "connect", "serve", "vscode", "evaluate"),
+    *("recall", "profile", "write", "mcp", "browse", "maintenance", "delete", "backup"),
+    *("sessions", "memories", "files", "qa", "demo", "import_", "connect", "serve", "vscode"),
+    "evaluate",
 )
 
 

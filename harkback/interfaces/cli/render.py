@@ -55,7 +55,7 @@ def print_hits(hits: Sequence[Hit]) -> None:
             print_hit(rank, hit)
         else:
             when = hit.at.isoformat(timespec="seconds")
-            cells = (hit.id, f"{hit.score:.4f}", when, hit.session, speaker(hit), hit.snippet)
+            cells = (hit.id, f"{hit.score:.4f}", when, hit.session, speaker(hit), _marked(hit))
             click.echo("\t".join(map(one_line, cells)))
         if hit.explanation:
             print_explanation(hit.explanation)
@@ -78,9 +78,13 @@ def print_hit(rank: int, hit: Hit) -> None:
     heading = click.style(f"{rank:>2}. {one_line(speaker(hit))}", bold=True)
     place = f"  {one_line(hit.session)}  {hit.at:%Y-%m-%d %H:%M} UTC  {hit.id}"
     click.echo(heading + click.style(f"{place}  confidence {hit.confidence:.2f}", dim=True))
-    text = one_line(hit.snippet)
+    text = one_line(_marked(hit))
     width = min(shutil.get_terminal_size().columns, 100)
     click.echo(textwrap.fill(text, width, initial_indent="    ", subsequent_indent="    "))
+
+
+def _marked(hit: Hit) -> str:
+    return f"(outdated) {hit.snippet}" if hit.outdated else hit.snippet
 
 
 def speaker(record: Record) -> str:
@@ -88,11 +92,11 @@ def speaker(record: Record) -> str:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], object]]:
+def progress_bar(label: str, unit: str = "chunks") -> Iterator[Callable[[int, int], object]]:
     """Yield a progress callback. A slow job shows a bar, if standard error is a terminal."""
     from tqdm import tqdm
 
-    with tqdm(desc=label, unit=" chunks", disable=None, delay=0.5, leave=False) as bar:
+    with tqdm(desc=label, unit=f" {unit}", disable=None, delay=0.5, leave=False) as bar:
 
         def advance(done: int, total: int) -> None:
             bar.total = total

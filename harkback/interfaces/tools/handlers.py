@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from harkback import Record
+from harkback import ProfileLine, Record
 from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.interfaces.tools import rendering
@@ -13,11 +13,13 @@ from harkback.interfaces.tools.binding import Binding
 from harkback.interfaces.tools.rendering import Entry
 from harkback.memory.listing import with_neighbours
 from harkback.retrieval.context import render
+from harkback.retrieval.query.wording import asks_for_the_profile
 
 DEFAULT_HITS, MAX_HITS = 8, 50
 DEFAULT_NEIGHBOURS, MAX_NEIGHBOURS = 2, 50
 _PAGE_SIZE = 30
 _HIT_LENGTH = 600
+_PROFILE_TOKENS = 600
 _LISTED_LENGTH = 300
 _SIMILAR_LENGTH = 300
 _OUTCOMES = {
@@ -32,6 +34,8 @@ def recall(
 ) -> str:
     k = validation.whole_number(k, "k", 1, MAX_HITS)
     hits = binding.store.recall(query, k=k, prefix=binding.narrowed(prefix), **filters)
+    if not filters and asks_for_the_profile(query) and (lasting := _profile(binding, prefix)):
+        return lasting
     notes = [f"Note: {note}" for note in hits.notes]
     if not hits:
         advice = " Try again without filters." if filters or prefix else ""
@@ -43,6 +47,31 @@ def recall(
 
     entries = [rendering.excerpt(hit, _full_text(hit), _HIT_LENGTH) for hit in hits]
     return rendering.as_many_as_fit(entries, binding.max_tokens, after)
+
+
+def profile(binding: Binding, prefix: Any = None, author: Any = None) -> str:
+    return _profile(binding, prefix, author) or "Nothing lasting is known yet."
+
+
+def _profile(binding: Binding, prefix: Any, author: Any = None) -> str:
+    """Render the profile with ids, so that the model can correct what it is shown."""
+    found = binding.store.profile(
+        prefix=binding.narrowed(prefix), author=author, max_tokens=_PROFILE_TOKENS
+    )
+    entries = [Entry(_profile_heading(line), line.text) for line in found.lines]
+    notes = [f"Note: {note}" for note in found.notes]
+
+    def after(count: int) -> list[str]:
+        left = len(entries) - count
+        return [f"{left} more lines did not fit." if left else "", *notes]
+
+    return rendering.as_many_as_fit(entries, binding.max_tokens, after) if entries else ""
+
+
+def _profile_heading(line: ProfileLine) -> str:
+    what = "pinned" if line.pinned else "user" if line.kind == "message" else line.kind
+    who = f"{render.name(line.author)} ({what})" if line.author else what
+    return f"[{line.id}] {line.at.date().isoformat()} {who}:"
 
 
 def read(

@@ -26,6 +26,8 @@ def entry(record: Record, text: str, remark: str = "") -> Entry:
 def excerpt(record: Record, text: str, length: int) -> Entry:
     """Show all of a short `text`. Of a long one, show its length, and its snippet or start."""
     remarks = [f"confidence {record.confidence:.2f}"] if isinstance(record, Hit) else []
+    if isinstance(record, Hit) and record.outdated:
+        remarks.append("outdated")
     if len(text) > length:
         remarks.append(f"part of {len(text):,} characters")
         text = (isinstance(record, Hit) and record.snippet) or f"{text[:length]}…"

@@ -37,7 +37,8 @@ def restorable(tx: Transaction, space: Space, picked: Sequence[VersionInfo]) -> 
     """
     picked_ids = {version.id for version in picked}
     memories = derived_ids(tx, with_derived(tx, space, picked))
-    hidden = [v for v in versions_of_ids(tx, space, memories) if v.forgotten_at is not None]
+    versions = sorted(versions_of_ids(tx, space, memories), key=lambda each: each.valid_from)
+    hidden = [each for each in versions if each.forgotten_at is not None]
     sources = defaultdict(set)
     for version, id in sources_of(tx, [each.version for each in hidden]):
         sources[version].add(id)
@@ -47,7 +48,8 @@ def restorable(tx: Transaction, space: Space, picked: Sequence[VersionInfo]) -> 
         for each in hidden
         if each.forgotten_at in {hidden_at.get(id) for id in sources[each.version]}
     }
-    by_itself = {each.id for each in hidden if each not in with_source} - picked_ids
+    last = {each.id: each for each in versions}.values()
+    by_itself = {each.id for each in set(hidden).intersection(last) - with_source} - picked_ids
     candidates = {*picked, *(each for each in with_source if each.id not in by_itself)}
     still_hidden = hidden_at.keys() - picked_ids
     return sorted(each for each in candidates if still_hidden.isdisjoint(sources[each.version]))

@@ -13,8 +13,8 @@ from harkback.memory.kinds.remembering import file_as_history, pinned
 from harkback.memory.learning import dating
 from harkback.memory.learning.grounding import RefusedError, grounded_quote
 from harkback.memory.learning.protocol import Proposal, Reading
-from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, in_session
-from harkback.storage.tables.records import page_of_records
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals, in_session
+from harkback.storage.tables.records import first_record, page_of_records
 
 _KNOWN_SHOWN = 30
 _KNOWN_LOOKED_AT = 2000
@@ -73,6 +73,12 @@ def told_apart(rows: Sequence[RecordRow]) -> list[RecordRow]:
 def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
     """Write a fact under its key, and return the memory as it then stands."""
     writer.redact(draft := analyse(row))
+    under_key = all_of(in_session(writer.space, row.session, "memory"), equals("key", row.key))
+    last = first_record(writer.tx, under_key)
+    if last and last.forgotten_at is not None and facts.is_learned(last):
+        # The same memory goes on, so that a restored message can take its place among the versions.
+        row.id, row.position = last.id, last.position
+        return writer.supersede(last, draft), "added"
     if (old := writer.claim_key(row)) is None:
         writer.append([draft])
         return row, "added"

@@ -32,8 +32,8 @@ from harkback.textio import well_formed
 # Small models lose track of longer batches.
 _BATCH_MESSAGES = 12
 _BATCH_TOKENS = 1200
-# The budget must leave this much for a reply.
-_REPLY_TOKENS = 300
+# The budget must leave about one fact's worth for the reply to each message.
+_REPLY_TOKENS = 120
 # A model that starts with this many malformed replies is not going to manage.
 _HOPELESS = 10
 _REFUSED_LENGTH = 300
@@ -165,7 +165,7 @@ class _Run:
         asked = first = protocol.request(batch, known)
         for _ in range(2):
             cost = sum(estimate_tokens(message["content"]) for message in asked)
-            if self._tokens + cost + _REPLY_TOKENS > self._budget:
+            if self._tokens + cost + _REPLY_TOKENS * (len(batch) + 1) > self._budget:
                 if len(batch) > 1:
                     return None
                 raise _StopError(f"The budget of {self._budget:,} tokens is spent.")

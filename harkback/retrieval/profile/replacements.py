@@ -29,17 +29,20 @@ class Pairs(NamedTuple):
     inputs: Inputs
 
 
-def likeliest_replacements(
-    statements: Sequence[Statement], count: int, *, can_probe: bool
-) -> dict[Statement, tuple[Statement, float]]:
-    """Map each of the first `count` to its likeliest replacement, and the chance of that."""
-    if not (found := pairs(statements, count, can_probe=can_probe)):
-        return {}
-    chances = network("profile").chances(found.inputs)
-    return {
-        statements[found.earlier[pair]]: (statements[found.later[pair]], chances.item(pair))
-        for pair in np.argsort(chances, kind="stable")
-    }
+def likely_replacements(
+    statements: Sequence[Statement], count: int, least: float, *, can_probe: bool
+) -> dict[Statement, dict[Statement, float]]:
+    """Map each of the first `count` to the chances, from `least` up, that others replace it.
+
+    The likeliest comes first.
+    """
+    likely: dict[Statement, dict[Statement, float]] = {}
+    if found := pairs(statements, count, can_probe=can_probe):
+        chances = network("profile").chances(found.inputs)
+        for pair in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances >= least)]:
+            earlier, later = statements[found.earlier[pair]], statements[found.later[pair]]
+            likely.setdefault(earlier, {})[later] = chances.item(pair)
+    return likely
 
 
 def pairs(statements: Sequence[Statement], count: int, *, can_probe: bool) -> Pairs | None:

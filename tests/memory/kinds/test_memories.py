@@ -193,3 +193,51 @@ def test_near_duplicates_across_sessions_stay_under_the_prefix(location):
         assert set(store.memories.similar(memory.id)) == {by_meaning, by_words, outside}
         with pytest.raises(NotFoundError):
             store.memories.similar(outside.id, prefix="a")
+
+
+def test_an_older_fact_can_go_into_history(store):
+    def lives(city, at, **options):
+        return store.remember(f"Lives in {city}", key="home", at=at, **options)
+
+    denver, before = lives("Denver", "2025-06-01", pinned=True), store.mark()
+    filed = lives("Chicago", "2025-01-01", if_newer=True, defer=True)
+    assert (filed.outcome, filed.id, filed.text) == ("history", denver.id, denver.text)
+    assert (filed.at, filed.pinned) == (denver.at, True)
+    assert lives("Chicago", "2025-01-01", if_newer=True).outcome == "unchanged"
+    (chicago,) = (v for v in store.history(denver.id) if v.record.text == "Lives in Chicago")
+    assert chicago.record.at.month == 1
+    for as_of in (before, store.mark()):
+        assert texts(store.recall("Lives in", mode="vector", as_of=as_of)) == ["Lives in Denver"]
+    assert lives("Boston", "2025-09-01", if_newer=True).outcome == "superseded"
+    assert lives("Chicago", "2025-01-01").outcome == "superseded"
+    assert store.memories.revert(denver.id).text == "Lives in Boston"
+    assert store.check().problems == []
+    with pytest.raises(InvalidInputError, match="key"):
+        store.remember("Lives in Oslo", if_newer=True)
+
+
+def test_a_pin_stays_until_it_is_taken_away(store):
+    memory = store.remember("Likes tea")
+    assert (memory.pinned, store.remember("Likes tea", pinned=True).id) == (False, memory.id)
+    assert store.remember("Likes tea").pinned
+    assert store.remember("Is 40", key="age", pinned=True).pinned
+    assert store.remember("Is 41", key="age").pinned
+    assert not store.remember("Is 41", key="age", pinned=False).pinned
+    with pytest.raises(NotFoundError):
+        store.memories.unpin(memory.id, prefix="other")
+
+
+def test_many_memories_are_saved_together_or_not_at_all(store):
+    homes = [("Boston", "2025-03-01"), ("Denver", "2025-06-01"), ("Chicago", "2025-01-01")]
+    dated = [{"text": city, "key": "home", "at": at, "if_newer": True} for city, at in homes]
+    notes = [{"text": "Likes tea"}, {"text": "Likes tea"}, {"text": "Likes tea", "session": "b"}]
+    with pytest.raises(InvalidInputError, match=r"memories\[6\].*no field 'txt'"):
+        store.remember_many([*dated, *notes, {"txt": "typo"}])
+    assert store.remember_many([]) == store.records() == []
+    saved = store.remember_many(iter([*dated, *notes]), session="a")
+    outcomes = ["added", "superseded", "history", "added", "unchanged", "added"]
+    assert [each.outcome for each in saved] == outcomes
+    assert sorted(texts(store.records(session="a"))) == ["Denver", "Likes tea"]
+    for each in saved:
+        assert store.get(each.id, as_of=each.stored_at).text == each.text
+    assert (store.stats().pending_vectors, store.check().problems) == (0, [])

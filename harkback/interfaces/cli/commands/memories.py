@@ -34,7 +34,7 @@ _choosing = together(
 
 @harkback.group()
 def memories() -> None:
-    """List, find and correct memories. `harkback remember` adds one."""
+    """List, find, pin and correct memories. `harkback remember` adds one."""
 
 
 @memories.command("list")
@@ -98,3 +98,36 @@ def deactivate(store: Store, id: str, as_json: bool) -> None:
 def activate(store: Store, id: str, as_json: bool) -> None:
     """Reactivate an expired or deactivated memory."""
     print_result(store.memories.activate(id), as_json)
+
+
+@memories.command()
+@click.argument("id")
+@pass_store
+def pin(store: Store, id: str, as_json: bool) -> None:
+    """Put the memory ID first in the profile."""
+    print_result(store.memories.pin(id), as_json)
+
+
+@memories.command()
+@click.argument("id")
+@pass_store
+def unpin(store: Store, id: str, as_json: bool) -> None:
+    """Take the pin of the memory ID away."""
+    print_result(store.memories.unpin(id), as_json)
+
+
+@memories.command()
+@click.argument("id")
+@pass_store
+def revert(store: Store, id: str, as_json: bool) -> None:
+    """Undo the last change to the text of the memory ID."""
+    print_result(store.memories.revert(id), as_json)
+
+
+@memories.command(cls=TextCommand)
+@click.argument("id")
+@click.argument("quote")
+@pass_store
+def extract(store: Store, id: str, quote: str, as_json: bool) -> None:
+    """Save QUOTE from the message ID as a fact, which takes its place in the profile."""
+    print_result(store.memories.extract(id, quote), as_json)

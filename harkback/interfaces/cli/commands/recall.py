@@ -70,6 +70,11 @@ def recall(target: Target, query: str, as_json: bool, **options: Any) -> None:
     show_default=True,
     help="Higher prints nothing more often; 0 keeps every hit.",
 )
+@click.option(
+    "--profile/--no-profile",
+    default=None,
+    help='Start with the profile. By default only a query such as "who am I?" gets it.',
+)
 @_search_options
 def context(target: Target, query: str, as_json: bool, **options: Any) -> None:
     """Print a block of quoted records to put in a prompt, or nothing if none is relevant."""

@@ -24,7 +24,8 @@ from harkback.textio import encoding_of
 _MAX_INPUT_BYTES = 4 * (validation.MAX_TEXT_LENGTH + 1)
 _OUTCOMES = {
     "unchanged": "This is remembered already, so nothing was added.",
-    "superseded": "It supersedes the earlier version under this key.",
+    "superseded": "It supersedes the earlier version of this memory.",
+    "history": "A later memory has this key, so this one went into its history.",
 }
 
 session_option = click.option(
@@ -69,6 +70,8 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
 )
 @click.option("--title", help="A short name, for `harkback memories find`.")
 @click.option("--key", help="Supersede the session's memory that has this key.")
+@click.option("--if-newer", is_flag=True, help="If that memory is dated later, add to its history.")
+@click.option("--pinned/--unpinned", default=None, help="Put it first in the profile.")
 @expires_option
 @_record_options
 def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:

@@ -1,0 +1,148 @@
+"""Forgetting, restoring and erasing a message reach the facts that were derived from it."""
+
+import io
+import tempfile
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from tests.support import texts
+from tests.support.learning import extractor, held, learn
+from tests.support.stores import erase, exported, left_on_disk, reopen
+
+
+@pytest.fixture
+def moves(store):
+    """Two messages, and the fact that both were versions of."""
+    old = store.session("alice/a").add("I live in Chicago.", at="2025-01-01")
+    new = store.session("alice/b").add("I moved to Denver.", at="2025-06-01")
+    return old, new, learn(store).facts[-1]
+
+
+def history(store, fact):
+    return {version.record.text for version in store.history(fact.id)}
+
+
+def test_forgetting_the_later_message_brings_the_earlier_fact_back(store, moves):
+    _, new, fact = moves
+    assert store.forget(new.id, dry_run=True).kinds == {"message": 1, "memory": 1}
+    receipt = store.forget(new.id)
+    assert held(store) == list(history(store, fact)) == ["Lives in Chicago"]
+    assert store.recall("Denver", mode="keyword", as_of=fact.stored_at) == []
+    assert not any(hit.outdated for hit in store.recall("Chicago"))
+    assert learn(store, reread=True).facts == []
+    assert store.restore(receipt=receipt.id).notes == []
+    assert held(store) == ["Lives in Denver"]
+    assert (store.stats().pending_vectors, store.check().problems) == (0, [])
+
+
+@pytest.mark.parametrize(("gone", "left"), [("Chicago", "Denver"), ("Denver", "Chicago")])
+def test_erasing_leaves_no_byte_of_what_was_derived(store, location, moves, gone, left):
+    backup = exported(store)
+    message = next(each for each in moves if gone in each.text)
+    assert erase(store, session=message.session).records == 2
+    assert left_on_disk(location, gone, gone.lower(), left) == [left]
+    store.import_(io.StringIO(backup))
+    learn(store, reread=True)
+    assert (held(store), gone in exported(store)) == ([f"Lives in {left}"], False)
+    assert store.check().problems == []
+
+
+@pytest.mark.parametrize("delete", [erase, lambda store, **target: store.forget(**target)])
+def test_an_import_brings_no_fact_of_a_deleted_message(store, tmp_path, delete):
+    store.session("alice/a").add("I live in Chicago.", at="2025-01-01")
+    new = store.session("alice/b").add("I moved to Denver.", at="2025-06-01")
+    with reopen(tmp_path / "other") as other:
+        other.import_(io.StringIO(exported(store)))
+        fact = learn(other).facts[-1]
+        delete(store, id=new.id)
+        store.import_(io.StringIO(exported(other)))
+    assert held(store) == list(history(store, fact)) == ["Lives in Chicago"]
+    assert store.check().problems == []
+
+
+def test_an_export_keeps_a_forgotten_version_forgotten(store, tmp_path, moves):
+    old, _, fact = moves
+    store.forget(old.id)
+    with reopen(tmp_path / "other") as other:
+        other.import_(io.StringIO(exported(store)))
+        assert history(other, fact) == {"Lives in Denver"}
+        assert learn(other).messages == 0
+        other.restore(old.id)
+        assert history(other, fact) == {"Lives in Chicago", "Lives in Denver"}
+
+
+def test_a_fact_and_its_source_must_both_be_restored(store, moves):
+    _, new, fact = moves
+    for first, second in ((new, fact), (fact, new)):
+        store.forget(new.id)
+        store.forget(fact.id)
+        store.restore(first.id)
+        assert held(store) == ([] if first is new else ["Lives in Chicago"])
+        store.restore(second.id)
+        assert held(store) == ["Lives in Denver"]
+
+
+def test_a_forgotten_fact_stays_out_of_the_profile_and_is_not_learned_again(store, moves):
+    store.forget(moves[2].id)
+    assert (learn(store, reread=True).facts, store.profile()) == ([], "")
+
+
+def test_what_a_person_wrote_outlasts_the_message(store, moves):
+    old, new, fact = moves
+    own = store.remember("Lives in Denver", session="alice")
+    store.memories.update(fact.id, text="Lives in Boulder")
+    erase(store, id=[old.id, new.id])
+    assert history(store, fact) == {"Lives in Boulder"}
+    assert store.get(own.id).text == "Lives in Denver"
+
+
+def test_a_message_deleted_while_the_model_reads_it_gives_no_fact(store):
+    said = store.session("alice").add_many([{"text": "I live in Oslo"}, {"text": "I work at Acme"}])
+
+    def model(messages):
+        erase(store, id=said[0].id)
+        return extractor(messages)
+
+    assert texts(learn(store, llm=model).facts) == held(store) == ["Works at Acme"]
+
+
+def test_an_extracted_sentence_goes_with_its_message(store, location):
+    said = store.session("alice").add("Hello. I'm allergic to walnuts.")
+    store.memories.pin(store.memories.extract(said.id, "I'm allergic to walnuts.").id)
+    erase(store, id=said.id)
+    assert left_on_disk(location, "walnut") == []
+
+
+CITIES = ["Oslo", "Riga", "Bern", "Oslo"]
+STEPS = st.tuples(st.sampled_from(["say", "say", "forget", "restore", "erase"]), st.integers(0, 3))
+
+
+@settings(max_examples=40)
+@example([("say", 2), ("forget", 2), ("say", 1), ("restore", 2)])
+@example([("say", 1), ("say", 2), ("forget", 1), ("erase", 2), ("say", 0), ("restore", 1)])
+@given(st.lists(STEPS, min_size=4, max_size=12))
+def test_the_fact_always_follows_the_latest_visible_message(steps):
+    with tempfile.TemporaryDirectory() as folder, reopen(folder) as store:
+        ids, visible = {}, set()
+        for action, number in steps:
+            if action == "say" and number not in ids:
+                said = f"I live in {CITIES[number]}."
+                ids[number] = store.session("alice/x").add(said, at=f"2025-0{number + 1}-01").id
+                visible.add(number)
+                learn(store)
+            elif action == "forget" and number in ids:
+                store.forget(ids[number])
+                visible.discard(number)
+            elif action == "restore" and number in ids:
+                store.restore(ids[number])
+                visible.add(number)
+            elif action == "erase" and number in ids:
+                erase(store, id=ids.pop(number))
+                visible.discard(number)
+            assert held(store) == [f"Lives in {CITIES[n]}" for n in sorted(visible)[-1:]]
+        assert store.check().problems == []
+        with reopen(folder, space="copy") as copy:
+            copy.import_(io.StringIO(exported(store)))
+            assert held(copy) == held(store)

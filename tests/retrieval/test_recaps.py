@@ -1,0 +1,96 @@
+"""The briefing, and "continue where we left off"."""
+
+import time
+
+import pytest
+
+from harkback.memory.hooks import briefing, prompt_context
+from tests.support.stores import call
+
+HOLD = "Do not deploy until step 2 is finished."
+OUTCOME = "Step 1 is in: orders now have a nullable currency column, and new rows fill it."
+
+
+def chat(store, name, day, *turns):
+    """Add turns that alternate between the user and the assistant."""
+    said = [
+        {"text": text, "role": ("user", "assistant")[number % 2], "at": f"2025-03-{day:02}"}
+        for number, text in enumerate(turns)
+    ]
+    return store.session(f"app/{name}").add_many(said)
+
+
+@pytest.fixture
+def project(store):
+    chat(
+        store,
+        "latest",
+        9,
+        "Add a currency column to orders, in two steps.",
+        f"{OUTCOME}\n{'Some detail. ' * 60}\n\nStill to do:\n- Backfill the old rows\n\n{HOLD}",
+        "ok, commit and push",
+        "Pushed.",
+        "thanks!",
+        "You're welcome.",
+    )
+    chat(
+        store,
+        "older",
+        2,
+        "hi",
+        "Hello! What shall we work on?",
+        "The login page hangs on Safari. Never commit directly to main.",
+        "The hang came from a blocked third-party cookie. I moved the session to our own domain.",
+        "thanks, that's all for today",
+        "You're welcome. Let me know whenever there is anything else that I can help with.",
+    )
+    return store
+
+
+def test_a_briefing_has_the_rules_and_what_each_chat_came_to(project):
+    block = briefing(project, ["app", "personal"], "")
+    profile, latest, older = block.split("\nChat of ")
+    assert "Never commit directly to main." in profile
+    assert all(t in latest for t in ("Add a currency column", OUTCOME, "Backfill the old", HOLD))
+    assert all(text in older for text in ("hangs on Safari", "blocked third-party cookie"))
+    assert not any(text in block for text in ("welcome", "Pushed", "thanks", "Hello"))
+
+
+def test_continuing_gets_the_last_chat_but_never_the_present_one(project):
+    project.sessions.set("app/now", chat_id="now")
+    chat(project, "now", 10, "Continue where we left off")
+    block = project.context("Continue where we left off", prefix="app")
+    assert (HOLD in block, OUTCOME in block, "Safari" in block) == (True, True, False)
+    assert [project.get(id).session for id in block.ids] == ["app/latest"] * 2
+    chat(project, "now", 10, "Rename the config loader", "Renamed it to settings in twelve files.")
+    deadline = time.monotonic() + 60
+    told = prompt_context(project, "where were we?", ["app"], "now", deadline=deadline).context
+    assert (HOLD in told, "loader" in told) == (True, False)
+    assert project.context("Continue where we left off", prefix="elsewhere") == ""
+
+
+def test_what_was_finished_later_is_not_called_unfinished(store):
+    chat(
+        store,
+        "a",
+        1,
+        "Add a currency column to orders.",
+        f"{OUTCOME} The backfill is still to do.",
+        "Go on with the backfill.",
+        "The backfill ran over 40,000 rows. Both steps are now complete.",
+    )
+    block = store.context("where did we leave off?")
+    assert ("40,000 rows" in block, "still to do" in block) == (True, False)
+
+
+def test_an_open_plan_and_an_unanswered_request_are_unfinished(store):
+    chat(store, "a", 1, "Add a currency column to orders.", OUTCOME)
+    todos = [
+        {"content": "Add it", "status": "completed"},
+        {"content": "Backfill", "status": "pending"},
+    ]
+    store.session("app/a").add(role="assistant", tool_calls=[call("1", "TodoWrite", todos=todos)])
+    chat(store, "a", 1, "Also index the new column")
+    block = briefing(store, ["app"], "")
+    assert "Unanswered:\n> Also index the new column" in block
+    assert "Left on its plan:\n> Backfill\n</recalled-memory>" in block
