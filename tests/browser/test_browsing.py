@@ -171,7 +171,8 @@ def test_text_is_legible_in_light_and_in_dark(visitor, library):
     memory = library.remember("Allergic to nuts", tags="health")
     library.memories.update(memory.id, text="Allergic to peanuts")
     visitor.open(q="peanuts", record=memory.id)
-    for place in ({}, {"as_of": library.mark().isoformat()}):
+    library.memories.pin(memory.id)
+    for place in ({}, {"q": "", "view": "profile"}, {"as_of": library.mark().isoformat()}):
         visitor.open(**visitor.place | place)
         for scheme in ("light", "dark"):
             visitor.page.emulate_media(color_scheme=scheme)

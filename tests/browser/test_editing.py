@@ -24,6 +24,8 @@ def test_an_edit_makes_a_version_and_touches_no_other_field(visitor, library):
     library.memories.update(memory.id, title="Retitled meanwhile")
     replace_text(visitor, "Likes coffee\nwith milk")
     visitor.press("Control+Enter")
+    expect(visitor.focused).to_have_text("Save anyway")
+    visitor.press("Enter")
     expect(visitor.role("heading", name="3 versions")).to_be_visible()
     saved = library.get(memory.id)
     assert saved.text == "Likes coffee\r\nwith milk"
@@ -41,6 +43,35 @@ def test_an_edit_makes_a_version_and_touches_no_other_field(visitor, library):
     visitor.press("Enter")
     expect(visitor.focused).to_have_text("Deactivate")
     assert texts(library.memories.list()) == [saved.text]
+
+
+def test_an_untouched_editor_shows_the_current_text(visitor, library):
+    memory = library.remember("Likes tea")
+    visitor.open(view="memories", record=memory.id)
+    visitor.choose("button", "Edit")
+    visitor.choose("link", "Close", "Shift+Tab")
+    library.memories.update(memory.id, text="Likes coffee")
+    visitor.choose("button", "Refresh", "Shift+Tab")
+    visitor.choose("link", "Details")
+    editor = visitor.role("textbox", name="Text")
+    expect(editor).to_have_value("Likes coffee")
+    editor.fill("Likes black coffee")
+    visitor.press("Control+Enter")
+    expect(visitor.role("heading", name="3 versions")).to_be_visible()
+
+
+def test_a_save_asks_about_each_version_that_it_has_not_shown(visitor, library):
+    memory = library.remember("Likes tea")
+    visitor.open(record=memory.id)
+    visitor.choose("button", "Edit")
+    replace_text(visitor, "Likes green tea")
+    for drink in ("coffee", "milk"):
+        library.memories.update(memory.id, text=f"Likes {drink}")
+        visitor.press("Control+Enter")
+        expect(visitor.find(".conflict ins")).to_have_text(drink)
+        assert library.get(memory.id).text == f"Likes {drink}"
+    visitor.choose("button", "Save anyway")
+    expect(visitor.find("#record .body .text")).to_have_text("Likes green tea")
 
 
 def test_typing_outlives_a_refusal_and_a_look_elsewhere(visitor, library):
@@ -148,7 +179,7 @@ def test_news_of_a_change_stays_with_its_page_and_a_failure_until_dismissed(visi
     visitor.choose("button", "Deactivate")
     expect(visitor.role("status")).to_contain_text("Deactivate failed")
     visitor.open(view="files")
-    visitor.choose("button", "Dismiss")
+    visitor.choose("button", "Close")
     expect(visitor.role("status", include_hidden=True)).to_be_empty()
     visitor.accept_errors("404")
 

@@ -6,12 +6,16 @@ import { currentRoute, fragment } from "./route.js";
 
 /** Call a write operation. On success, fire "changed" on the window, which reloads the page. */
 export async function write(operation, fields) {
-  // After switching to the past, the old buttons stay on screen until it has loaded.
-  if (currentRoute().as_of) throw new Error("The past is read-only. Go back to now first.");
+  requirePresent();
   const answer = await call(operation, fields);
   if (operation === "forget") removeFromRoute(fields.id);
   dispatchEvent(new Event("changed"));
   return answer;
+}
+
+/** After switching to the past, the old buttons stay on screen until it has loaded. */
+export function requirePresent() {
+  if (currentRoute().as_of) throw new Error("The past is read-only. Go back to now first.");
 }
 
 /** Remove a forgotten record from the route, and stay on the same page of the listing. */
@@ -26,9 +30,23 @@ function removeFromRoute(id) {
 }
 
 export function notify(text, ...buttons) {
-  const dismiss = element("button.quiet", { onclick: clearNotice }, "Dismiss");
-  fill(byId("notice"), element("span", null, text), buttons, dismiss);
+  const close = element("button.quiet", { onclick: clearNotice }, "Close");
+  fill(byId("notice"), element("span", null, text), buttons, close);
 }
+
+function offerUndo(text, act) {
+  const undo = actionButton("button", "Undo", "undo", act);
+  notify(text, undo);
+  undo.focus();
+}
+
+/** Report a change, and offer the write that takes it back. */
+export const notifyWithUndo = (text, operation, fields) =>
+  offerUndo(text, async () => {
+    await write(operation, fields);
+    clearNotice();
+    notify("Undone.");
+  });
 
 export function clearNotice() {
   if (byId("notice").contains(document.activeElement)) byId("content").focus();
@@ -71,13 +89,23 @@ export const restoreButton = ({ id }) =>
 export const forgetButton = ({ id }) =>
   actionButton("button.danger", "Forget", "forget", async () => {
     await write("forget", { id });
-    const undo = actionButton("button", "Undo", "undo", () => restore({ id }));
-    notify("Forgotten, until it is restored.", undo);
-    undo.focus();
+    offerUndo("Forgotten, until it is restored.", () => restore({ id }));
   });
 
 export const activityButton = ({ id }, isInactive) =>
   actionButton("button", isInactive ? "Activate" : "Deactivate", "activity", async () => {
     await write(isInactive ? "memories/activate" : "memories/deactivate", { id });
     notify(isInactive ? "Activated." : "Deactivated. Recall passes over it from now on.");
+  });
+
+export const pinButton = ({ id, details: { pinned } }) =>
+  actionButton("button", pinned ? "Unpin" : "Pin", "pin", async () => {
+    await write(pinned ? "memories/unpin" : "memories/pin", { id });
+    notify(pinned ? "Unpinned." : "Pinned. It comes first in the profile.");
+  });
+
+export const revertButton = ({ id }) =>
+  actionButton("button.link", "Undo last change", "revert", async () => {
+    await write("memories/revert", { id });
+    notify("The earlier text is back, as a new version.");
   });

@@ -21,17 +21,12 @@ export const KIND_NAMES = {
 /** Build a record's card. A forgotten record cannot be opened, so `control` replaces its links. */
 export function card(record, { body = content(record), footer, control, withSession } = {}) {
   const [details, hasLinks] = [linkWith({ record: record.id }), control === undefined];
-  const open = (event) => {
-    const isBusy = event.target.closest("a, button, details") || !getSelection().isCollapsed;
-    if (hasLinks && !isBusy) go(details);
-  };
   const links = [
     withSession && element("a", { href: linkInSession(record) }, "In session"),
     element("a", { href: details, "data-key": `record:${record.id}` }, "Details"),
   ];
-  return element(
-    "li.card",
-    { "data-id": record.id, "data-role": record.role, tabindex: -1, onclick: open },
+  return (hasLinks ? openingCard : plainCard)(
+    record,
     element(
       "div.byline",
       null,
@@ -46,26 +41,44 @@ export function card(record, { body = content(record), footer, control, withSess
   );
 }
 
+const plainCard = ({ id, role }, ...children) =>
+  element("li.card", { "data-id": id, "data-role": role, tabindex: -1 }, children);
+
+/** Build a card that opens its record when it is clicked. */
+export function openingCard(record, ...children) {
+  const node = plainCard(record, children);
+  node.addEventListener("click", (event) => {
+    // By the path, since a control may have taken itself off the page by now.
+    const isOnControl = event.composedPath().some((at) => at.matches?.("a, button, details, form"));
+    if (!isOnControl && getSelection().isCollapsed) go(linkWith({ record: record.id }));
+  });
+  return node;
+}
+
 export function nameOf({ kind, title, author, role, key }) {
   if (kind === "message") return author ?? role[0].toUpperCase() + role.slice(1);
   return (kind === "file" ? key : title) ?? KIND_NAMES[kind] ?? kind;
 }
 
+export const badge = (text, tone, title) =>
+  text && element("bdi.badge", { "data-tone": tone, title }, text);
+
 export function badges(record) {
   const { kind, author, role, type, title, tags, details } = record;
-  const badge = (text, tone) => text && element("bdi.badge", { "data-tone": tone }, text);
   const failed = ["error", "failed", "timeout", "denied"].includes(details.status);
   return [
     kind === "message" && author && role !== "user" && badge(role),
     kind !== "message" && badge(type ?? (kind === "file" || title ? kind : null), "accent"),
     badge(details.status, failed && "danger"),
+    details.pinned && badge("pinned", "accent"),
+    record.outdated && badge("outdated", "warning", "A fact from this message has been replaced."),
     isInactive(record) && badge("inactive", "warning"),
     tags.map((tag) => badge(`#${tag}`)),
   ];
 }
 
 /** A record's details, without the store's internal fields. */
-export const detailsOf = ({ details: { dated, ...shown } }) => shown;
+export const detailsOf = ({ details: { dated, said_at, value, ...shown } }) => shown;
 
 export function isInactive({ expires_at }) {
   const moment = currentRoute().as_of ?? new Date().toISOString();

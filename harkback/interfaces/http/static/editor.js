@@ -1,61 +1,83 @@
-// The form that writes a memory's next version.
+// The forms that write a memory's next version: the panel's editor, and a profile line's.
 
 import { notify, notifyFailure, write } from "./actions.js";
-import { element, onSubmit } from "./dom.js";
+import { call } from "./api.js";
+import { element, fill, onSubmit } from "./dom.js";
+import { difference } from "./format.js";
 
-const drafts = new Map(); // Keyed by memory id, so that navigating away loses no edits.
+const drafts = new Map(); // Keyed by what is edited, so that navigating away loses no edits.
 
-const READERS = {
-  title: (value) => value.trim() || null,
-  type: (value) => value.trim(),
-  tags: (value) => value.split("\n").map((tag) => tag.trim()).filter(Boolean),
-  // A text area turns every line ending into a line feed.
-  text: (value, { text }) =>
-    text.includes("\r\n") && !/(?<!\r)\n/.test(text) ? value.replaceAll("\n", "\r\n") : value,
+const FIELDS = {
+  text: {
+    label: "Text",
+    input: () => element("textarea", { rows: 7, required: true, dir: "auto" }),
+    // A text area turns every line ending into a line feed.
+    read: (value, { text }) =>
+      text.includes("\r\n") && !/(?<!\r)\n/.test(text) ? value.replaceAll("\n", "\r\n") : value,
+  },
+  title: {
+    label: "Title",
+    input: () => element("input", { dir: "auto" }),
+    read: (value) => value.trim() || null,
+  },
+  type: {
+    label: "Type",
+    input: () => element("input", { required: true }),
+    read: (value) => value.trim(),
+  },
+  tags: {
+    label: "Tags, one on each line",
+    input: () => element("textarea", { rows: 2 }),
+    read: (value) => value.split("\n").map((tag) => tag.trim()).filter(Boolean),
+  },
 };
 
+const valueOf = (record, name) => [record[name] ?? []].flat().join("\n");
+
 addEventListener("beforeunload", (event) => {
-  if ([...drafts.values()].some((draft) => Object.keys(draft.changes()).length)) {
-    event.preventDefault();
-  }
+  if ([...drafts.values()].some((draft) => draft.isTouched())) event.preventDefault();
 });
 
-export const draftOf = (id) => drafts.get(id)?.form;
 export const dropDrafts = () => drafts.clear();
 
-/** Build the edit form. Cancelling it fires "closed", and saving it reloads the page. */
-export function startEditing(memory) {
-  const { id, title, type, tags, text } = memory;
-  const inputs = {
-    text: element("textarea", { rows: 7, required: true, dir: "auto" }),
-    title: element("input", { dir: "auto" }),
-    type: element("input", { required: true }),
-    tags: element("textarea", { rows: 2 }),
-  };
-  const initial = { text, title: title ?? "", type, tags: tags.join("\n") };
-  for (const [name, input] of Object.entries(inputs)) {
-    input.value = initial[name];
-    input.dataset.key = name;
-    initial[name] = input.value;
-  }
-  // Send only the changed fields, to keep an agent's concurrent changes to the others.
-  const changes = () =>
-    Object.fromEntries(
-      Object.entries(inputs)
-        .filter(([name, input]) => input.value !== initial[name])
-        .map(([name, input]) => [name, READERS[name](input.value, memory)]),
-    );
+/** Return the form that is open under `key`. An untouched one may be stale, so it starts again. */
+export function resumed(key, start) {
+  const draft = drafts.get(key);
+  return draft && (draft.isTouched() ? draft.form : start());
+}
+
+export const editMemory = (memory) =>
+  startEditing(memory, {
+    key: memory.id,
+    label: "Edit memory",
+    names: Object.keys(FIELDS),
+    async save(changes) {
+      await write("memories/update", { id: memory.id, ...changes });
+      notify("Saved as a new version.");
+    },
+  });
+
+/** Build a form for the fields `names` of a record. Cancelling it fires "closed". */
+export function startEditing(record, { key, label, names, save }) {
+  const inputs = names.map((name) => {
+    const input = FIELDS[name].input();
+    input.value = valueOf(record, name);
+    input.dataset.key = `${name}:${key}`;
+    return { name, input, initial: input.value };
+  });
+  const touched = () => inputs.filter(({ input, initial }) => input.value !== initial);
+  const isTouched = () => touched().length > 0;
+  let known = record; // The latest version that the person has been shown.
 
   const problem = element("p.problem", { role: "alert" });
-  const saveButton = element("button.primary", { "data-key": "edit" }, "Save");
+  const conflict = element("div.conflict", { role: "alert", hidden: true });
+  const saveButton = element("button.primary", { "data-key": `edit:${key}` }, "Save");
   const form = element(
     "form.stack",
-    { "aria-label": "Edit memory", onkeydown: onKey },
-    element("label", null, "Text", inputs.text),
-    element("label", null, "Title", inputs.title),
-    element("label", null, "Type", inputs.type),
-    element("label", null, "Tags, one on each line", inputs.tags),
+    { "aria-label": label, onkeydown: onKey },
+    inputs.map(({ name, input }) => element("label", null, FIELDS[name].label, input)),
     problem,
+    conflict,
     element(
       "div.actions",
       null,
@@ -65,33 +87,57 @@ export function startEditing(memory) {
   );
 
   function close() {
-    drafts.delete(id);
+    drafts.delete(key);
     form.dispatchEvent(new Event("closed", { bubbles: true }));
   }
 
-  async function save() {
+  /** Return whether the memory has changed unseen. If so, show how, and ask. */
+  async function askedAboutNewer() {
+    if (record.kind !== "memory") return false;
+    const latest = await call("memories/get", { id: record.id });
+    const changed = names.filter((name) => valueOf(known, name) !== valueOf(latest, name));
+    if (!changed.length) return false;
+    const question = "This memory has changed since you began. Save your changes over it?";
+    const diffs = changed.map((name) => difference(valueOf(known, name), valueOf(latest, name)));
+    fill(conflict, element("p.note", null, question), diffs).hidden = false;
+    saveButton.textContent = "Save anyway";
+    if (!form.isConnected) notifyFailure("The edit was not saved. The memory has changed.");
+    known = latest;
+    return true;
+  }
+
+  async function submit() {
     if (saveButton.ariaDisabled) return;
-    if (!Object.keys(changes()).length) return close();
+    if (!isTouched()) return close();
+    // Send only the changed fields, to keep an agent's concurrent changes to the others.
+    const changes = Object.fromEntries(
+      touched().map(({ name, input }) => [name, FIELDS[name].read(input.value, record)]),
+    );
     saveButton.ariaDisabled = "true";
     saveButton.focus();
+    problem.textContent = "";
     try {
-      await write("memories/update", { id, ...changes() });
-      drafts.delete(id);
-      notify("Saved as a new version.");
+      if (!(await askedAboutNewer())) {
+        await save(changes);
+        drafts.delete(key);
+        return;
+      }
     } catch (error) {
       problem.textContent = error.message;
       if (!form.isConnected) notifyFailure(`The edit was not saved. ${error.message}`);
-      saveButton.ariaDisabled = null;
     }
+    saveButton.ariaDisabled = null;
   }
 
   function onKey(event) {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
+      form.requestSubmit();
+    }
     if (event.key !== "Escape") return;
     event.stopPropagation();
-    if (!Object.keys(changes()).length) close();
+    if (!isTouched()) close();
   }
 
-  drafts.set(id, { form, changes });
-  return onSubmit(form, save);
+  drafts.set(key, { form, isTouched });
+  return onSubmit(form, submit);
 }

@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 
 const BRIEF = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 
 export const number = (value) => value.toLocaleString();
 
@@ -12,6 +13,7 @@ export const count = (value, one, many = `${one}s`) =>
 
 export const briefTime = (moment) => time(moment, BRIEF);
 export const exactTime = (moment) => time(moment, EXACT);
+export const utcDay = (moment) => time(moment, DAY);
 
 function time(moment, format) {
   const date = new Date(moment);

@@ -1,4 +1,4 @@
-// The views of a session or a prefix. Each is a listing, with a pagination bar.
+// The views of a session or a prefix. All but the profile are listings, with a pagination bar.
 
 import { restoreButton } from "./actions.js";
 import { call } from "./api.js";
@@ -6,13 +6,14 @@ import { card } from "./cards.js";
 import { announce, element, onSubmit } from "./dom.js";
 import { briefTime, count, number } from "./format.js";
 import { emptyState } from "./pane.js";
+import { profile } from "./profile.js";
 import { go, linkTo, linkWith } from "./route.js";
 
 const ACTIVITY = ["qa", "trace", "delegation", "snapshot", "graph_context"];
 const code = (text) => element("code", null, text);
 
 export function viewsOf({ session, as_of }) {
-  const views = [session ? "conversation" : "sessions", "memories", "files", "activity"];
+  const views = [session ? "conversation" : "sessions", "profile", "memories", "files", "activity"];
   return as_of ? views : [...views, "forgotten"]; // A forgotten record is hidden at every moment.
 }
 
@@ -20,6 +21,7 @@ export const viewOf = (route) =>
   viewsOf(route).includes(route.view) ? route.view : viewsOf(route)[0];
 
 export async function listing(route, canWrite, signal) {
+  if (viewOf(route) === "profile") return profile(route, canWrite, signal);
   const { session, as_of, offset = 0 } = route;
   const scope = session ? { session } : { prefix: route.prefix };
   const list = (operation, fields) =>

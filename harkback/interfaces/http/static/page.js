@@ -116,6 +116,8 @@ function showRecord(route, before, canWrite) {
 const cardOf = (id) => id && byId("content").querySelector(`[data-id="${CSS.escape(id)}"]`);
 
 function markOpenRecord() {
-  byId("content").querySelector(".open")?.classList.remove("open");
-  cardOf(currentRoute().record)?.classList.add("open");
+  const { record } = currentRoute();
+  for (const card of byId("content").querySelectorAll(".card")) {
+    card.classList.toggle("open", card.dataset.id === record);
+  }
 }

@@ -1,10 +1,10 @@
-// The panel that shows one record: its text, actions, fields and versions.
+// The panel that shows one record: its text, actions, fields, sources and versions.
 
-import { actionButton, activityButton, forgetButton } from "./actions.js";
+import { actionButton, activityButton, forgetButton, pinButton, revertButton } from "./actions.js";
 import { call } from "./api.js";
 import { badges, content, detailsOf, isInactive, KIND_NAMES, nameOf } from "./cards.js";
 import { element, fill, withKey } from "./dom.js";
-import { draftOf, startEditing } from "./editor.js";
+import { editMemory, resumed } from "./editor.js";
 import { clipped, count, difference, exactTime, isBlank, json, microseconds } from "./format.js";
 import { linkInSession, linkWith } from "./route.js";
 
@@ -21,13 +21,22 @@ export async function recordPanel({ record: id, as_of }, canWrite, signal) {
   const absence = as_of
     ? "It was not in the store at that time. This is its last version."
     : "It has been replaced, and is kept as history. This is its last version.";
+  const canEdit = canWrite && current !== undefined && record.kind === "memory";
+  const hasEarlierText =
+    latest.offset > 0 || latest.versions.some((version) => version.record.text !== record.text);
   return [
     element("h2", null, element("bdi", null, nameOf(record))),
     element("div.byline", null, badges(record)),
     !current && element("p.note", { role: "note" }, absence),
-    body(record, canWrite, current !== undefined),
+    body(record, canWrite, canEdit),
     fields(record, current !== undefined),
-    element("h3", null, count(latest.total, "version")),
+    sources(record),
+    element(
+      "div.section",
+      null,
+      element("h3", null, count(latest.total, "version")),
+      canEdit && hasEarlierText && revertButton(record),
+    ),
     versionList(id, latest, current),
   ];
 }
@@ -38,10 +47,10 @@ function isCurrent({ valid_from, valid_to }, as_of) {
   return microseconds(valid_from) <= moment && (!valid_to || moment < microseconds(valid_to));
 }
 
-function body(record, canWrite, isLive) {
-  const canEdit = canWrite && isLive && record.kind === "memory";
-  const box = element("div.body", { onclosed: () => withKey(read(), "edit").focus() });
-  const edit = () => withKey(fill(box, startEditing(record)), "text").focus();
+function body(record, canWrite, canEdit) {
+  const editKey = `edit:${record.id}`;
+  const box = element("div.body", { onclosed: () => withKey(read(), editKey).focus() });
+  const edit = () => fill(box, editMemory(record)).querySelector("textarea").focus();
   const read = () =>
     fill(
       box,
@@ -50,16 +59,18 @@ function body(record, canWrite, isLive) {
         element(
           "div.actions",
           null,
-          canEdit && element("button", { onclick: edit, "data-key": "edit" }, "Edit"),
+          canEdit && element("button", { onclick: edit, "data-key": editKey }, "Edit"),
+          canEdit && pinButton(record),
           canEdit && activityButton(record, isInactive(record)),
           forgetButton(record),
         ),
     );
-  return canEdit && draftOf(record.id) ? fill(box, draftOf(record.id)) : read();
+  const form = canEdit && resumed(record.id, () => editMemory(record));
+  return form ? fill(box, form) : read();
 }
 
 function fields(record, isLive) {
-  const { tool_calls, ...details } = detailsOf(record);
+  const { tool_calls, pinned, sources, ...details } = detailsOf(record);
   const session = element("bdi", null, record.session);
   const stored = (value) =>
     isBlank(value) ? null : clipped(json(value), 300, { code: typeof value === "object" });
@@ -74,6 +85,27 @@ function fields(record, isLive) {
   ];
   const pair = ([name, value]) => value && [element("dt", null, name), element("dd", null, value)];
   return element("dl", null, rows.map(pair));
+}
+
+function sources({ details: { sources = [], said_at } }) {
+  const source = ({ id, quote }) =>
+    element(
+      "blockquote",
+      null,
+      clipped(quote, FIRST_CHARACTERS),
+      element("a", { href: linkWith({ record: id }) }, "Open the message"),
+    );
+  return (
+    sources.length > 0 && [
+      element(
+        "div.section",
+        null,
+        element("h3", null, count(sources.length, "source")),
+        said_at && element("span.byline", null, "Worded by a model"),
+      ),
+      sources.map(source),
+    ]
+  );
 }
 
 const PAGE = 20;
@@ -141,6 +173,8 @@ const field = (name, value) =>
 function changes(before, after) {
   const [old, fresh] = [before, after].map((record) => ({
     ...detailsOf(record),
+    pinned: record.details.pinned && "yes",
+    sources: record.details.sources?.map(({ quote }) => quote),
     ...Object.fromEntries(COMPARED.map((name) => [name, record[name]])),
   }));
   const changed = Object.keys({ ...old, ...fresh })

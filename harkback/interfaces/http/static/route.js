@@ -3,13 +3,14 @@
 const FIELDS = [
   ...["session", "prefix", "view", "offset", "around"],
   ...["q", "mode", "kind", "k"],
+  ...["author", "tokens"],
   ...["record", "as_of"],
 ];
 
 export function currentRoute() {
   const given = new URLSearchParams(location.hash.slice(1));
   const route = Object.fromEntries(FIELDS.map((name) => [name, given.get(name) || undefined]));
-  for (const name of ["offset", "k"]) {
+  for (const name of ["offset", "k", "tokens"]) {
     route[name] = /^\d{1,9}$/.test(route[name]) ? Number(route[name]) : undefined;
   }
   return { ...route, as_of: route.as_of && withZone(route.as_of) };
