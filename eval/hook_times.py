@@ -40,7 +40,7 @@ _TURNS_SO_FAR = 400
 _OTHER_RUNS = 7
 
 
-class _RandomVectors:
+class RandomVectors:
     name, revision, dimensions = DEFAULT_EMBEDDER, None, 384
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ def add_sessions(store: Store, prefix: str, scope: Scope) -> None:
 def build(folder: Path, data: Path, size: int, prefix: str, scope: Scope) -> None:
     filler = Texts.read(data).records(size - len(scope.turns))
     records = [record._replace(session=f"{prefix}/{record.session}") for record in filler]
-    HarkbackStore.build(staging := folder.with_suffix(".part"), records, _RandomVectors(), "auto")
+    HarkbackStore.build(staging := folder.with_suffix(".part"), records, RandomVectors(), "auto")
     with Store(staging) as store:
         add_sessions(store, prefix, scope)
     staging.rename(folder)

@@ -44,6 +44,7 @@ from harkback.retrieval import networks
 from harkback.retrieval.profile.candidates import Statement, load_statements, shortlist
 from harkback.retrieval.profile.replacements import pairs
 from harkback.storage import Scope as Everything
+from harkback.storage.tables.statements import embedded_chunks
 
 RECIPE = Recipe(16, 600, {"old": 1, "new": 1}, 0.5, probe_decay=8, affinity_decay=0.2)
 _LOADED, _CHECKED = 200, 40
@@ -76,7 +77,7 @@ def _examples(
 ) -> Iterator[Example]:
     with core_of(store).reading() as (tx, space):
         rows = shortlist(tx, space, Everything(), Everything().alive(space), _LOADED)
-        statements = load_statements(tx, space, Everything(), rows)
+        statements = load_statements(tx, space, Everything(), rows, embedded_chunks(tx, rows))
     replaces = _replaces(scope, ids)
     variants = [statements]
     if len(statements) % 3 == 0:  # Vectors may be pending.
@@ -150,6 +151,7 @@ def fit(
                 ],
             )
             for source in sources
+            if source.scopes
         ]
         members = ensemble(examples, RECIPE)
         scaling = calibration(members, examples)

@@ -39,7 +39,7 @@ from harkback.retrieval.candidates.cache import ScopeCache
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.build import build_context
 from harkback.retrieval.context.judge import judge_loader
-from harkback.retrieval.context.profile import Profile, build_profile
+from harkback.retrieval.context.profile import Profile, Profiles
 from harkback.retrieval.diagnosis import Diagnosis, diagnose
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query.embedder import QueryEmbedder
@@ -97,6 +97,7 @@ class Store:
             self._core, self._cache.open, QueryEmbedder(self._core.embedding), reranking
         )
         self._load_judge = judge_loader(self._core.embedding)
+        self._profiles = Profiles(self._core)
         self.sessions = Sessions(self._core, self.recall)
         self.memories = Memories(self._core)
 
@@ -232,6 +233,7 @@ class Store:
             self._pipeline,
             recall_request(query, options, rerank=rerank),
             self._load_judge,
+            self._profiles,
             Budget(max_tokens, count_tokens),
             min_relevance=min_relevance,
             profile=profile,
@@ -251,7 +253,7 @@ class Store:
         filters of `recall`: in a group chat, `author` says whose profile it is.
         """
         budget = Budget(max_tokens, count_tokens)
-        return build_profile(self._core, *checked_selection(selection), budget)
+        return self._profiles.block(*checked_selection(selection), budget)
 
     def learn(
         self,

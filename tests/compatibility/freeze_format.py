@@ -14,6 +14,7 @@ from pathlib import Path
 from harkback.memory.access_tokens import Tokens
 from harkback.storage.migrations import format_version
 from tests.support import postgres
+from tests.support.learning import learn
 from tests.support.stores import erase, exported, fill, reopen
 
 FORMATS = Path(__file__).parent / "formats"
@@ -49,6 +50,12 @@ def _write_store(location):
         store.forget(id=store.remember("A forgotten pelican", session="bob").id)
         store.session("gone").import_([{"text": "An erased turn", "source_id": "tool:1"}])
         erase(store, prefix="gone")
+        moves = store.session("carol/chat").add_many(
+            {"text": f"I live in {city}.", "at": f"2024-0{month}-01"}
+            for month, city in enumerate(["Oslo", "Riga", "Bern"], 1)
+        )
+        store.memories.pin(learn(store, "carol").facts[-1].id)
+        store.forget(id=moves[-1].id)
         store.optimize()
         chat.add("parseHttpHeader in src/a.py fails for 北京 and naïve cafés", defer=True)
         return exported(store)

@@ -10,6 +10,7 @@ import pytest
 from harkback.storage.migrations import format_version
 from tests.compatibility.freeze_format import FORMATS, contents
 from tests.support import postgres, texts
+from tests.support.learning import learn
 from tests.support.stores import erase, left_on_disk, reopen, sql
 
 
@@ -56,7 +57,15 @@ def assert_holds_what_was_frozen(store):
     assert store.recall("Flights to lisbon", mode="vector", role="tool")[0].text.startswith(
         "Flights"
     )
-    assert texts(store.records(forgotten=True)) == ["A forgotten pelican"]
+    assert texts(store.records(forgotten=True, prefix="bob")) == ["A forgotten pelican"]
+    assert "Booked lisbon" in store.profile(prefix="alice")
+    if forgotten := store.records(forgotten=True, prefix="carol"):  # From format 2.
+        assert [(e.text, e.pinned) for e in store.profile(prefix="carol").lines] == [
+            ("Lives in Riga", True)
+        ]
+        store.restore(forgotten[0].id)
+        assert texts(store.profile(prefix="carol").lines) == ["Lives in Bern"]
+        assert learn(store, "carol").messages == 0
     assert chat.import_([{"text": "An erased turn", "source_id": "tool:1"}]).erased == 1
     assert store.remember("Rebooked", session=chat.name, key="goal").outcome == "superseded"
     erase(store, prefix="alice")

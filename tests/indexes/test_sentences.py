@@ -37,6 +37,7 @@ def stated(text):
             "Add a changelog entry before every release.",
             ["Add a changelog entry before every release."],
         ),
+        ("Don't touch the tests in this PR. No emoji this time.", []),
         ("Is it true that I'm diabetic?", []),
         ('Tom said "I am ill. I am off." today', ['Tom said "I am ill. I am off." today']),
         ("I teach. Translate this into French:\nI am a pilot.", ["I teach."]),

@@ -28,9 +28,10 @@ def test_each_network_was_fitted_on_exactly_the_signals_that_it_is_given(folder,
         for day, city in enumerate(["Riga", "Bern"], 1):
             store.session(city).add(f"I live in {city}", author="Noor", at=f"2025-05-0{day}")
         assert store.context("Where does Noor live, as of May 2025?")
-    assert len(given) == 3
+        assert store.profile()
+    assert len(given) == 4
     for network, names in given.items():
-        assert names == set(network.names), "Run `python -m eval.fit`."
+        assert names == set(network.names), "Run `python -m eval.fit` or `eval.fit.profile`."
 
 
 def test_the_default_model_is_known_under_another_address(folder):
@@ -83,3 +84,17 @@ def test_a_fit_gives_networks_that_a_store_can_rank_with(tmp_path, monkeypatch):
             if question.category == "fact"
         ]
     assert np.mean(found) >= 0.7
+
+
+@pytest.mark.torch
+def test_a_fit_gives_a_scorer_and_a_network_that_make_a_profile(tmp_path, monkeypatch):
+    from eval.fit import lasting, profile, sources
+    from harkback.evaluation.datasets.everyday import load_everyday
+
+    scopes = [s for s in load_everyday(sources.OWN_SCOPES).scopes if s.kind == "assistant"][:5]
+    monkeypatch.setattr(profile, "RECIPE", replace(profile.RECIPE, steps=20))
+    monkeypatch.setattr(lasting, "SENTENCES", tmp_path)
+    printed = []
+    fitted = profile.fit(scopes, [], [], tmp_path, printed.append)
+    assert set(fitted["profile/names"]) == set(networks.network("profile").names)
+    assert float(printed[-1].split("Lasting facts held: ")[1].partition("%")[0]) > 30

@@ -54,6 +54,7 @@ def test_only_what_the_person_states_enters(store):
         store.profile(prefix="bob") + "\nWhat is the capital of Peru?",
         "Write me a haiku about autumn.",
         "Fix the failing test in parser.py and run it again.",
+        "We always use password=hunter2secret for the staging database.",
         "Thanks, that was perfect!",
         f"Proofread this: {ALLERGY}",
         f"```\n{ALLERGY}\n```",
@@ -78,6 +79,24 @@ def test_a_repeat_appears_once_and_a_look_alike_stays(store):
     say(store, *["i'm allergic to penicillin"] * 900, at="2024-01-01")
     found = lines(store)
     assert (len(found), set(others) < set(found)) == (3, True)
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ("I'm allergic to nuts.", "Like I said, I am severely allergic to nuts, so no satay.", 1),
+        ("Is vegan", "User is vegan.", 1),
+        ("I'm a nurse.", "I'm dating a nurse.", 2),
+        ("Likes tea", "Likes tea tree oil", 2),
+        ("I smoke.", "I don't smoke.", 2),
+        ("Ann owes Bo", "Bo owes Ann", 2),
+        ("Needs Python < 3.12", "Needs Python > 3.12", 2),
+    ],
+)
+def test_only_the_same_claim_is_a_repeat(store, first, second, count):
+    store.remember_many({"text": text, "type": "fact"} for text in (first, second))
+    assert (len(lines(store)), second in lines(store)) == (count, True)
 
 
 def test_scopes_filters_and_time_apply(store):
@@ -142,7 +161,7 @@ def test_a_long_pin_is_cut_to_fit_and_what_is_left_out_is_noted(store):
     store.remember("Drives a van", type="fact")
     profile = store.profile(max_tokens=100)
     assert (profile.endswith("…\n</recalled-memory>"), len(profile.ids)) == (True, 1)
-    assert "facts are left out" in profile.notes[0]
+    assert "facts do not fit" in profile.notes[0]
 
 
 @pytest.fixture(scope="module")
@@ -246,3 +265,12 @@ def test_a_request_gets_the_constraint_that_no_search_finds(folder):
     with Store(folder) as store:
         say(store, "I quit drinking in March.", *BACKGROUND, "Which wine region is Barolo from?")
         assert "I quit drinking" in store.context("Recommend a wine", profile=True)
+
+
+def test_dismissing_a_replacement_does_not_bring_back_what_it_replaced(folder):
+    with Store(folder) as store:
+        say(store, "I live in Porto.", *BACKGROUND)
+        (moved,) = say(store, "I moved to Denver, I no longer live in Porto.", at="2025-06-01")
+        assert moved.text in store.profile()
+        store.memories.deactivate(store.memories.extract(moved.id, moved.text).id)
+        assert set(lines(store)) == set(BACKGROUND)

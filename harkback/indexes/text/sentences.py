@@ -44,9 +44,9 @@ _WH = r"(?:what|how|where|which|why|who|when)"
 # "Write a test" is for once, whereas "write tests first" is a rule.
 _ORDER = (
     r"(?:please |pls |let['’]?s |i (?:need|want) you to )?(?:help me|(?:add|book|build|calculate"
-    r"|check|compare|convert|create|debug|describe|draft|explain|find|fix|generate|give|implement"
-    r"|investigate|list|look (?:at|into|up)|plan|provide|recommend|refactor|rename|review|show"
-    r"|suggest|summari[sz]e|tell|translate|write)(?: me| us)?"
+    r"|check|compare|convert|create|debug|describe|draft|explain|find|fix|generate|get|give|implement"
+    r"|investigate|list|look (?:at|into|up)|order|plan|provide|recommend|refactor|rename|review"
+    r"|send|show|suggest|summari[sz]e|tell|translate|write)(?: me| us)?"
     r" (?:an?|the|this|that|these|it|my|our|some|about|how|why|what|\d+))"
 )
 _PLAIN_REQUEST = (
@@ -72,6 +72,11 @@ _BEFORE_AN_ASIDE = re.compile(
 )
 _STANDING = re.compile(
     r"\b(?:from now on|going forward|in (?:the )?future|you (?:please )?(?:always|never|stop))\b",
+    re.IGNORECASE,
+)
+_ONCE = re.compile(
+    r"\b(?:this once|(?:in|for) this (?:pr|commit|change|diff|reply|answer|message|one))\b"
+    r"|\bthis time\W*$",
     re.IGNORECASE,
 )
 _EVERY_TIME = re.compile(
@@ -121,7 +126,9 @@ def is_request(clause: str) -> bool:
     """Return whether a clause asks for something once. "Can you always…" lays down a rule."""
     if clause.endswith(("?", "？")):
         return not _STANDING.search(clause)
-    return bool(_OPENS_WITH_REQUEST.match(clause)) and not _EVERY_TIME.search(clause)
+    return bool(
+        _OPENS_WITH_REQUEST.match(clause) or _ONCE.search(clause)
+    ) and not _EVERY_TIME.search(clause)
 
 
 def _clauses(text: str, start: int, stop: int) -> Iterator[Span]:

@@ -15,6 +15,7 @@ from harkback.storage import RecordRow, Space, Transaction
 from harkback.storage.selection import with_ids
 from harkback.storage.tables.deletion import VersionInfo, describe_versions, versions_of_ids
 from harkback.storage.tables.records import select_records
+from harkback.storage.tables.sessions import load_sessions
 from harkback.storage.tables.sources import citing, source_ids, sources_of
 from harkback.storage.tables.tombstones import Tombstones
 
@@ -33,7 +34,7 @@ def derived_ids(tx: Transaction, versions: Sequence[VersionInfo]) -> set[str]:
 def restorable(tx: Transaction, space: Space, picked: Sequence[VersionInfo]) -> list[VersionInfo]:
     """Add what was forgotten along with these messages, and hold back what still lacks its source.
 
-    A memory that was also forgotten by itself comes back only if it is picked.
+    A memory that was forgotten by itself or with its session comes back only if it is picked.
     """
     picked_ids = {version.id for version in picked}
     memories = derived_ids(tx, with_derived(tx, space, picked))
@@ -50,6 +51,9 @@ def restorable(tx: Transaction, space: Space, picked: Sequence[VersionInfo]) -> 
     }
     last = {each.id: each for each in versions}.values()
     by_itself = {each.id for each in set(hidden).intersection(last) - with_source} - picked_ids
+    for session in load_sessions(tx, {each.session for each in with_source}):
+        deleted = (v for v in with_source if session.forgotten_at not in (None, v.forgotten_at))
+        by_itself.update({each.id for each in deleted if each.session == session.key} - picked_ids)
     candidates = {*picked, *(each for each in with_source if each.id not in by_itself)}
     still_hidden = hidden_at.keys() - picked_ids
     return sorted(each for each in candidates if still_hidden.isdisjoint(sources[each.version]))

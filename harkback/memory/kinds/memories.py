@@ -111,7 +111,8 @@ class Memories:
             if not (earlier := facts.before_last_change(select_records(writer.tx, versions))):
                 raise ConflictError(f"The memory {shown(id)} has no earlier text to go back to.")
             details = facts.as_chosen(pinned(earlier, "pinned" in last.details).details)
-            return _as_memory(writer.reinstate(last, replace(earlier, expires_at=None), details))
+            earlier = replace(earlier, expires_at=last.expires_at)
+            return _as_memory(writer.reinstate(last, earlier, details))
 
     def extract(self, id: str, quote: str, *, prefix: OneOrMore = None) -> Memory:
         """Save a passage of the message `id` as a fact, which takes its place in the profile.

@@ -12,7 +12,7 @@ from harkback.models.spec import DEFAULT_EMBEDDER
 from harkback.retrieval.context import judge
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.packing import NEIGHBOURS, pack
-from harkback.retrieval.context.profile import PackedProfile, build_profile, packed_profile
+from harkback.retrieval.context.profile import PackedProfile, Profiles
 from harkback.retrieval.context.recaps import recent_chats
 from harkback.retrieval.context.relevance import SURE, relevance, worth_quoting
 from harkback.retrieval.context.render import Quote, render_block
@@ -36,6 +36,7 @@ def build_context(
     pipeline: Pipeline,
     request: Request,
     load_judge: Callable[[], Embedder],
+    profiles: Profiles,
     budget: Budget,
     *,
     min_relevance: float = 1.0,
@@ -46,12 +47,12 @@ def build_context(
     core, packed = pipeline.core, PackedProfile()
     if profile is None or validation.flag(profile, "profile"):
         if wording.asks_for_the_profile(request.query) and (
-            whole := build_profile(core, request.scope, request.filters, budget)
+            whole := profiles.block(request.scope, request.filters, budget)
         ):
             return _context(whole, whole.ids, whole.notes, SURE)
         if profile:
             share = budget.share(_PROFILE_SHARE)
-            packed = packed_profile(core, request.scope, request.filters, share)
+            packed = profiles.packed(request.scope, request.filters, share)
     if wording.asks_to_continue(request.query) and (
         recap := _last_chat(core, request, packed, budget)
     ):

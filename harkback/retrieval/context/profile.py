@@ -14,21 +14,18 @@ from harkback.core.tokens import fitted
 from harkback.core.validation import from_stored_time
 from harkback.indexes.text import sentences
 from harkback.indexes.text.english import STOP_WORDS
-from harkback.models.spec import is_default_embedder
 from harkback.retrieval.context import render
 from harkback.retrieval.context.block import Budget, Context
-from harkback.retrieval.profile.candidates import Statement, load_statements, shortlist
-from harkback.retrieval.profile.selection import offers
+from harkback.retrieval.profile.cache import OfferCache
+from harkback.retrieval.profile.candidates import Statement
 from harkback.retrieval.query import wording
 from harkback.storage import Scope, all_of
 from harkback.storage.tables.statements import backlog_below
-from harkback.storage.tables.vectors import read_embedder
 
 HEADING = "Profile. Where lines disagree, the later holds:"
-# About twice as many statements are considered as fit, and more are loaded that may replace them.
+# About twice as many statements are considered as fit.
 _TOKENS_PER_OFFER = 12
 _FEWEST_OFFERS, _MOST_OFFERS = 40, 1000
-_MORE_LOADED = 160
 _SHORTEST_PIN = 40
 _INCOMPLETE = (
     "Older records are missing from the profile until the store is opened with write access."
@@ -44,6 +41,7 @@ class ProfileLine(Result):
     kind: str
     session: str
     text: str
+    title: str | None
     author: str | None
     at: datetime
     pinned: bool
@@ -90,32 +88,32 @@ class PackedProfile:
         return render.Quote(record, text.replace("\0", "…")) if is_more else None
 
 
-def build_profile(core: Core, scope: Scope, filters: Filters, budget: Budget) -> Profile:
-    packed = packed_profile(core, scope, filters, budget)
-    profile = Profile(render.render_block(packed.entries) if packed.entries else "")
-    profile.ids, profile.notes = packed.ids, list(packed.notes)
-    profile.relevance = float(bool(profile))
-    profile.lines = list(map(_described, packed.statements))
-    return profile
+class Profiles:
+    def __init__(self, core: Core) -> None:
+        self._core, self._cache = core, OfferCache()
 
+    def block(self, scope: Scope, filters: Filters, budget: Budget) -> Profile:
+        packed = self.packed(scope, filters, budget)
+        profile = Profile(render.render_block(packed.entries) if packed.entries else "")
+        profile.ids, profile.notes = packed.ids, list(packed.notes)
+        profile.relevance = float(bool(profile))
+        profile.lines = list(map(_described, packed.statements))
+        return profile
 
-def packed_profile(core: Core, scope: Scope, filters: Filters, budget: Budget) -> PackedProfile:
-    count = min(max(budget.tokens // _TOKENS_PER_OFFER, _FEWEST_OFFERS), _MOST_OFFERS)
-    with core.reading() as (tx, space):
-        visible = all_of(scope.alive(space), *filters.conditions().values())
-        rows = shortlist(tx, space, scope, visible, count + _MORE_LOADED)
-        statements = load_statements(tx, space, scope, rows)
-        can_probe = is_default_embedder(read_embedder(tx).name)
-        notes = [_INCOMPLETE] if backlog_below(tx, space) else []
-    has_names = len({each.record.author for each in statements} - {None}) > 1
-    if has_names and "author" not in filters.values:
-        notes.append(_SEVERAL)
-    lines = _fitting(list(offers(statements, count, can_probe=can_probe)), has_names, budget)
-    shown = {each.record.id for each in lines}
-    for section, what in ((Section.PINNED, "pinned memories"), (Section.FACTS, "facts")):
-        if any(each.section == section and each.record.id not in shown for each in statements):
-            notes.append(f"Some {what} are left out: they repeat others, or do not fit.")
-    return PackedProfile(list(lines), _entries(lines), notes)
+    def packed(self, scope: Scope, filters: Filters, budget: Budget) -> PackedProfile:
+        count = min(max(budget.tokens // _TOKENS_PER_OFFER, _FEWEST_OFFERS), _MOST_OFFERS)
+        with self._core.reading() as (tx, space):
+            visible = all_of(scope.alive(space), *filters.conditions().values())
+            groups, has_names = self._cache.get(tx, space, scope, visible, count)
+            notes = [_INCOMPLETE] if backlog_below(tx, space) else []
+        if has_names and "author" not in filters.values:
+            notes.append(_SEVERAL)
+        lines = _fitting(groups, has_names, budget)
+        left_out = {each.section for group in groups for each in group if each not in lines}
+        for section, what in ((Section.PINNED, "pinned memories"), (Section.FACTS, "facts")):
+            if section in left_out:
+                notes.append(f"Some {what} do not fit in {budget.tokens} tokens.")
+        return PackedProfile(list(lines), _entries(lines), notes)
 
 
 def _fitting(
@@ -180,6 +178,7 @@ def _described(statement: Statement) -> ProfileLine:
         kind=record.kind,
         session=record.session,
         text=statement.text,
+        title=record.title,
         author=record.author,
         at=from_stored_time(record.at),
         pinned=statement.section == Section.PINNED,

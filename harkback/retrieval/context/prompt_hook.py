@@ -21,6 +21,7 @@ from harkback.retrieval.candidates.deadline import open_with_deadline
 from harkback.retrieval.context import judge
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.build import build_context
+from harkback.retrieval.context.profile import Profiles
 from harkback.retrieval.context.recaps import SPOKEN
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query import wording
@@ -116,7 +117,7 @@ def prompt_context(
     embedder = DeadlineEmbedder(core.embedding, deadline)
     open_source = functools.partial(open_with_deadline, core, deadline)
     pipeline = Pipeline(core, open_source, embedder, lazy_reranker(None))
-    context = build_context(pipeline, request, second.loaded, Budget(_MAX_TOKENS))
+    context = build_context(pipeline, request, second.loaded, Profiles(core), Budget(_MAX_TOKENS))
     return PromptContext(context, embedder.failure, second.failure)
 
 

@@ -8,7 +8,7 @@ from harkback.core.filters import Filters
 from harkback.core.state import Core
 from harkback.indexes.text.passages import PLACEHOLDERS
 from harkback.retrieval.context.block import Budget
-from harkback.retrieval.context.profile import packed_profile
+from harkback.retrieval.context.profile import Profiles
 from harkback.retrieval.context.recaps import recent_chats
 from harkback.retrieval.context.render import Entry, Quote, name, passage_entries, render_block
 from harkback.retrieval.snippets import snippet
@@ -56,7 +56,7 @@ def _profiles(core: Core, prefixes: Sequence[str]) -> tuple[list[Entry], set[str
     room = _PROFILE_TOKENS
     for number, prefix in reversed([*enumerate(prefixes)]):
         share = Budget(room // (number + _PROJECT_WEIGHT) if number else room)
-        packed = packed_profile(core, Scope(validation.prefixes(prefix)), Filters(), share)
+        packed = Profiles(core).packed(Scope(validation.prefixes(prefix)), Filters(), share)
         own = [(f"\nUnder {name(prefix)}\n{heading}", lines) for heading, lines in packed.entries]
         room -= sum(share.count("\n".join(entry)) for entry in own)
         entries[:0] = own

@@ -1,7 +1,7 @@
 """Load a scope's best statements, with their records and vectors."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,10 +15,10 @@ from harkback.retrieval.derived import derived_versions
 from harkback.storage import RecordRow, Scope, Space, Sql, Transaction
 from harkback.storage.tables.ranking import passing_versions
 from harkback.storage.tables.records import load_versions
-from harkback.storage.tables.statements import StatementRow, best_statements, chunks_holding
+from harkback.storage.tables.statements import StatementRow, best_statements
 from harkback.storage.tables.vectors import load_vectors
 
-_WIDENING = 8
+_WIDENING = 4
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ def shortlist(
 ) -> list[StatementRow]:
     """Return the best visible statements. Of several in the same words, only the latest stays."""
     best: dict[int, StatementRow] = {}
-    checked, limit = 0, count + count // 2
+    checked, limit = 0, 2 * count
     while True:
         rows = best_statements(tx, space, scope, limit)[checked:]
         passing = set(passing_versions(tx, visible, np.unique([r.version for r in rows])).tolist())
@@ -58,10 +58,13 @@ def shortlist(
 
 
 def load_statements(
-    tx: Transaction, space: Space, scope: Scope, rows: Sequence[StatementRow]
+    tx: Transaction,
+    space: Space,
+    scope: Scope,
+    rows: Sequence[StatementRow],
+    chunks: Mapping[StatementRow, int],
 ) -> list[Statement]:
     records = load_versions(tx, {row.version for row in rows}, scope.names(space))
-    chunks = chunks_holding(tx, rows)
     vectors = dict(zip(*load_vectors(tx, set(chunks.values())), strict=True))
     quotes = defaultdict(list)
     for memory in derived_versions(tx, space, scope, {record.id for record in records.values()}):

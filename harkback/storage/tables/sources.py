@@ -33,6 +33,15 @@ def citing(tx: Transaction, space: Space, ids: Iterable[str]) -> set[int]:
     return set(tx.column(f"{select} {where}", key_list(ids), space.key))
 
 
+def citing_versions(tx: Transaction, versions: Iterable[int]) -> list[int]:
+    """Like `citing`, for messages that are given by a version."""
+    return tx.column(
+        f"SELECT c.version FROM {KEYS} CROSS JOIN records r CROSS JOIN sources c "
+        "WHERE r.version = k.value AND c.space = r.space AND c.source = r.id",
+        key_list(versions),
+    )
+
+
 def sources_of(tx: Transaction, versions: Iterable[int]) -> list[tuple[int, str]]:
     select = f"SELECT c.version, c.source FROM {KEYS} CROSS JOIN sources c"
     return tx.rows(f"{select} WHERE c.version = k.value", key_list(versions))

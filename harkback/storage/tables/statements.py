@@ -46,17 +46,21 @@ def statements_of(tx: Transaction, versions: Iterable[int]) -> list[StatementRow
     return [StatementRow(*row) for row in tx.rows(select, key_list(versions))]
 
 
-def chunks_holding(tx: Transaction, statements: Sequence[StatementRow]) -> dict[StatementRow, int]:
-    """Map each statement to the last chunk that starts no later than it does."""
-    select = f"SELECT c.version, c.start, c.chunk FROM {KEYS} CROSS JOIN chunks c"
+def embedded_chunks(tx: Transaction, statements: Sequence[StatementRow]) -> dict[StatementRow, int]:
+    """Map each statement to the chunk in which it starts, if that has a vector."""
+    rows = tx.rows(
+        f"SELECT c.version, c.start, c.stop, c.chunk FROM {KEYS} CROSS JOIN chunks c "
+        "CROSS JOIN vectors v WHERE c.version = k.value AND v.chunk = c.chunk",
+        key_list({each.version for each in statements}),
+    )
     chunks = defaultdict(list)
-    versions = key_list({each.version for each in statements})
-    for version, *chunk in tx.rows(f"{select} WHERE c.version = k.value", versions):
+    for version, *chunk in sorted(rows):
         chunks[version].append(chunk)
     return {
-        each: max(chunk for chunk in chunks[each.version] if chunk[0] <= each.start)[1]
+        each: chunk
         for each in statements
-        if any(start <= each.start for start, _ in chunks[each.version])
+        for start, stop, chunk in chunks[each.version]
+        if start <= each.start < stop
     }
 
 

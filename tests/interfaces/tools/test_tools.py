@@ -13,6 +13,7 @@ from harkback import InvalidInputError, Store
 from harkback.core.tokens import estimate_tokens
 from harkback.interfaces.tools import MemoryTools
 from tests.support import WordEmbedder, texts
+from tests.support.learning import learn
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -274,3 +275,21 @@ def test_a_correction_that_could_never_be_recalled_is_refused(store, tools):
 def test_a_list_may_come_as_its_json(store, tools, sent, tags):
     ok(tools, "remember", text="Likes tea.", tags=sent)
     assert store.memories.list()[0].tags == tags
+
+
+def test_the_profile_has_ids_and_stays_within_the_prefixes(tools, store):
+    assert "Nothing lasting" in ok(tools, "profile")
+    said = store.session("personal/chat").add("I'm allergic to nuts. Any film tips?", author="Ann")
+    fact = store.remember("Uses pnpm", session="work/app", type="fact")
+    store.remember("Another's", session="work/other", pinned=True)
+    shown = ok(tools, "profile")
+    assert (ids(shown), quotes(shown)) == ([fact.id, said.id], [fact.text, "I'm allergic to nuts."])
+    assert ok(tools, "recall", query="What do you know about me?") == shown
+    assert ids(ok(tools, "profile", author="Ann")) == [said.id]
+    assert "outside" in refused(tools, "profile", prefix="work/other")
+
+
+def test_an_outdated_hit_says_so(tools, store):
+    store.session("personal").add_many([{"text": "I live in Oslo."}, {"text": "I live in Bern."}])
+    learn(store, "personal")
+    assert "outdated):\n> I live in Oslo." in ok(tools, "recall", query="Oslo")

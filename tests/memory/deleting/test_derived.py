@@ -146,3 +146,13 @@ def test_the_fact_always_follows_the_latest_visible_message(steps):
         with reopen(folder, space="copy") as copy:
             copy.import_(io.StringIO(exported(store)))
             assert held(copy) == held(store)
+
+
+def test_restoring_a_message_does_not_undelete_its_facts_session(store):
+    said = store.session("alice/trip").add("I live in Oslo.")
+    fact = learn(store).facts[0]
+    store.forget(said.id)
+    store.sessions.delete("alice")
+    assert store.restore(said.id).sessions == ["alice/trip"]
+    store.restore(fact.id)
+    assert held(store) == ["Lives in Oslo"]

@@ -241,3 +241,10 @@ def test_many_memories_are_saved_together_or_not_at_all(store):
     for each in saved:
         assert store.get(each.id, as_of=each.stored_at).text == each.text
     assert (store.stats().pending_vectors, store.check().problems) == (0, [])
+
+
+def test_undoing_a_correction_keeps_the_expiry(store):
+    memory = store.remember("Is in Rome", expires_at="2099-01-01")
+    store.memories.update(memory.id, text="Is in Milan")
+    reverted = store.memories.revert(memory.id)
+    assert (reverted.text, reverted.expires_at) == (memory.text, memory.expires_at)

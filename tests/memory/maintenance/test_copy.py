@@ -11,6 +11,7 @@ from harkback.interfaces.cli.app import harkback
 from harkback.memory.maintenance.copy import copy_store
 from harkback.storage import table_copy
 from harkback.storage.backends import store_exists
+from tests.support.learning import learn
 from tests.support.stores import erase, exported, fill, reopen, sql
 
 
@@ -34,6 +35,9 @@ def test_a_store_goes_there_and_back_whole(location, tmp_path, monkeypatch):
         fill(other, word="porto")
         erase(store, prefix="gone")
         store.forget(kind="qa", prefix="alice")
+        store.session("alice").add("I live in Oslo.")
+        learn(store)
+        sql(first, "INSERT INTO statement_backlog VALUES (2, 1)")
         store.session("s").add("pending \1\1\0", defer=True)
         token = "'id', 'digest', NULL, 'other', 'alice', 'read', 1, NULL"
         sql(first, f"INSERT INTO access_tokens VALUES ({token})")

@@ -6,6 +6,8 @@ import pytest
 
 from harkback import HarkbackError
 from harkback.interfaces.cli import tables
+from tests.support.learning import extractor
+from tests.support.model_servers import chat_reply, serving
 from tests.support.stores import fill
 
 
@@ -87,3 +89,33 @@ def test_stored_text_cannot_control_the_terminal(run, store, monkeypatch, termin
         assert "]0;x" in output
         assert not set(output) & set("\x1b\x07\u202e\r"), command
     assert len(run("list").splitlines()) == 2 + terminal
+
+
+def test_a_profile_and_its_pins(run):
+    said = run("add", "I'm allergic to nuts.\x1b[2J", "-s", "alice").strip()
+    home = ("-s", "alice", "--key", "home", "--if-newer", "--at")
+    id = run("remember", "Lives in Denver", "--pinned", *home, "2025-06-01").strip()
+    run("remember", "Lives in Chicago", *home, "2025-01-01")
+    assert "history" in run.result.stderr
+    printed = run("profile", "-p", "alice")
+    assert ("> 2025-06-01 Lives in Denver" in printed, "\x1b" in printed) == (True, False)
+    assert run("context", "thanks", "--profile") == run("context", "who am I?") == printed
+    assert [row.split("\t")[0] for row in run("profile", "--ids").splitlines()] == [id, said]
+    run("memories", "unpin", id)
+    extracted = run("memories", "extract", said, "allergic to nuts", "--json")["id"]
+    run("memories", "pin", extracted)
+    assert run("profile", "--json")["ids"] == [extracted, id]
+    assert run("memories", "revert", id, "--json")["text"] == "Lives in Chicago"
+
+
+def test_learning(run, store):
+    store.session("alice/chat").add_many([{"text": "I live in Oslo."}, {"text": "I live in Bern."}])
+    run("learn", "-p", "alice", status=2)
+    assert run("learn", "-p", "alice", "--dry-run", "--json")["messages"] == 2
+    with serving(lambda body: chat_reply("no")) as server:
+        run("learn", "-p", "alice", "--llm", f"openai:m@{server.url}", status=1)
+        assert "malformed" in run.result.stderr
+    with serving(lambda body: chat_reply(extractor(body["messages"]))) as server:
+        rows = run("learn", "-p", "alice", "--llm", f"openai:m@{server.url}").splitlines()
+    assert rows[-1].split("\t")[1:] == ["superseded", "user/home city", "Lives in Bern"]
+    assert run("recall", "Oslo", "-k", 1).endswith("(outdated) I live in Oslo.\n")
