@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harkback.interfaces.cli.app import harkback
+from harkback.interfaces.cli.commands.evaluate_learning import evaluate_learning
 from harkback.interfaces.cli.options import Decorator, Target, json_option, store_options, together
 from harkback.interfaces.cli.render import print_json, printable
 
@@ -172,6 +173,9 @@ def evaluate() -> None:
       SETTING=VALUE                 a field of Ranking: dates=off, fusion=weighted
       embedder=NAME, reranker=NAME  another model
     """
+
+
+evaluate.add_command(evaluate_learning)
 
 
 @evaluate.command()
