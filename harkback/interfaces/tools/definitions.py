@@ -84,14 +84,6 @@ TOOLS = (
         },
     ),
     Tool(
-        name="profile",
-        description="Get what is lasting about the user or the project: pinned memories, facts, "
-        "preferences, and rules in their own words. No search finds these for you. Use it once at "
-        "the start of a conversation, and when asked what you know about them.",
-        run=handlers.profile,
-        optional={"prefix": _PREFIX, "author": _text("In a group chat, whose profile it is.")},
-    ),
-    Tool(
         name="read",
         description="Read one record from long-term memory in full, with the conversation around "
         "it. Use it when a hit from recall is cut short, or is unclear by itself.",
@@ -103,6 +95,14 @@ TOOLS = (
             "offset": _OFFSET,
         },
         not_found=_NO_RECORD,
+    ),
+    Tool(
+        name="profile",
+        description="Get what is lasting about the user or the project: pinned memories, facts, "
+        "preferences, and rules in their own words. No search finds these for you. Use it once at "
+        "the start of a conversation, and when asked what you know about them.",
+        run=handlers.profile,
+        optional={"prefix": _PREFIX, "author": _text("In a group chat, whose profile it is.")},
     ),
     Tool(
         name="remember",

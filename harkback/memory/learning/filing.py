@@ -113,5 +113,6 @@ def known_facts(
         if _owner(row) in owners:
             entry = {"subject": subject, "attribute": attribute}
             entry["value"] = row.details.get("value", "")
+            entry |= {"author": row.author} if row.author else {}
             scored.append((len(said.intersection(index_terms(" ".join(entry.values())))), entry))
     return [entry for _, entry in sorted(scored, key=lambda pair: -pair[0])[:_KNOWN_SHOWN]]
