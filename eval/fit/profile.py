@@ -77,21 +77,20 @@ def _examples(
 ) -> Iterator[Example]:
     with core_of(store).reading() as (tx, space):
         rows = shortlist(tx, space, Everything(), Everything().alive(space), _LOADED)
-        statements = load_statements(tx, space, Everything(), rows, embedded_chunks(tx, rows))
+        statements, vectors = load_statements(
+            tx, space, Everything(), rows, embedded_chunks(tx, rows)
+        )
     replaces = _replaces(scope, ids)
-    variants = [statements]
-    if len(statements) % 3 == 0:  # Vectors may be pending.
-        variants.append([replace(each, vector=None) for each in statements])
-    for variant in variants:
-        if found := pairs(variant, _CHECKED, can_probe=can_probe):
+    for given in [vectors] if len(statements) % 3 else [vectors, {}]:  # Vectors may be pending.
+        if found := pairs(statements, given, _CHECKED, can_probe=can_probe):
             for earlier in np.unique(found.earlier):
                 (own,) = (found.earlier == earlier).nonzero()
                 labels = np.array(
-                    [replaces(variant[earlier], variant[n]) for n in found.later[own]]
+                    [replaces(statements[earlier], statements[n]) for n in found.later[own]]
                 )
                 # Planted scopes borrow turns from others, whose replacements are not labelled.
                 is_filler = scope.questions[0].category == "planted" and (
-                    scope.turns[ids.index(variant[earlier].record.id)].id.count(":") > 1
+                    scope.turns[ids.index(statements[earlier].record.id)].id.count(":") > 1
                 )
                 if not is_filler:
                     yield Example(_part(found.inputs, own), labels, _fold(scope), "", labels.sum())

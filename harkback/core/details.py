@@ -1,7 +1,6 @@
 """Validators for the fields that only one kind of record has. `kinds.py` says which go where."""
 
 from collections.abc import Callable, Mapping
-from datetime import UTC
 from typing import Any
 
 from harkback.core import validation
@@ -49,8 +48,9 @@ def only_if_true(value: object, field: str) -> bool | None:
     return None if value is None else validation.flag(value, field) or None
 
 
-def time(value: object, field: str) -> str:
-    return validation.moment(value, field).astimezone(UTC).isoformat()
+def order(value: object, field: str) -> list[int]:
+    given = validation.items(value, field, 3)
+    return [validation.whole_number(each, field, -(2**62), 2**62) for each in given]
 
 
 def sources(value: object, field: str) -> list[dict[str, str]]:

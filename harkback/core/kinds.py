@@ -58,8 +58,10 @@ class Memory(Record):
 
     _pinned = _Detail[Any](details.only_if_true)
     _sources = _Detail[Any](optional(details.sources))
-    # Only a version that a model wrote has the time of its message, which orders replacements.
-    _said_at = _Detail[Any](optional(details.time))
+    # When its source was said, as `facts.said` gives it. This orders replacements.
+    _said = _Detail[Any](optional(details.order))
+    # Whether a model wrote it and may replace it.
+    _learned = _Detail[Any](details.only_if_true)
     # What the model gave as the attribute's value. It tells a repeat from a change.
     _value = _Detail[Any](validation.optional_label)
 

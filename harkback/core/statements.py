@@ -8,7 +8,9 @@ import hashlib
 from collections.abc import Iterator
 from enum import IntEnum
 
+from harkback.core.facts import is_pinned
 from harkback.indexes.text import lasting, sentences
+from harkback.indexes.text.authorship import Span
 from harkback.indexes.text.passages import PLACEHOLDERS
 from harkback.storage import Database, RecordRow, read_space
 from harkback.storage.tables.records import load_versions
@@ -23,8 +25,11 @@ from harkback.storage.tables.statements import (
 
 # A longer note is a document, and its first lines say little.
 LONGEST_NOTE = 400
-# Lower than a profile asks for, since a statement can also matter by replacing another.
-_LEAST_LOG_ODDS = -3.0
+# Lower than a profile asks for, since a statement can also matter by replacing another. Any lower,
+# and small talk would change a profile.
+_LEAST_LOG_ODDS = -2.0
+# The only questions among statements are such as "can you always…?", which the scorer underrates.
+_ASKED_RULE = 0.5
 # Among very many statements, newer ones get this much of a head start in log odds.
 _GAIN_PER_YEAR = 0.3
 _YEAR = 365.25 * 86_400e6
@@ -42,7 +47,7 @@ class Section(IntEnum):
 
 
 def section_of(row: RecordRow) -> Section:
-    if row.details.get("pinned"):
+    if is_pinned(row):
         return Section.PINNED
     return Section.FACTS if row.type in ("fact", "preference") else Section.SAID
 
@@ -51,6 +56,8 @@ def find_statements(row: RecordRow) -> Iterator[StatementRow]:
     for start, stop in _spans(row, section_of(row)):
         words = lasting.words(row.text[start : min(stop, start + LONGEST_NOTE)])
         log_odds = lasting.log_odds(words, is_memory=row.kind == "memory")
+        if row.role == "user" and row.text.endswith("?", start, stop):
+            log_odds = max(log_odds, _ASKED_RULE)
         if log_odds >= _LEAST_LOG_ODDS or row.kind == "memory":
             fingerprint = _fingerprint(row.author, row.title, row.text[start:stop])
             priority = _head_start(row) + round(_STEPS_PER_LOG_ODDS * log_odds)
@@ -71,7 +78,7 @@ def _head_start(row: RecordRow) -> int:
     return section_of(row) * _STEPS_PER_SECTION + for_its_age
 
 
-def _spans(row: RecordRow, section: Section) -> Iterator[sentences.Span]:
+def _spans(row: RecordRow, section: Section) -> Iterator[Span]:
     if row.text in PLACEHOLDERS:
         return
     if row.role == "user":

@@ -235,7 +235,11 @@ def stored_time(value: object, field: str, *, end_of_day: bool = False) -> int |
     """Validate a time, and return it as microseconds since 1970."""
     if value is None:
         return None
-    return (moment(value, field, end_of_day=end_of_day) - _EPOCH) // _MICROSECOND
+    return microseconds(moment(value, field, end_of_day=end_of_day))
+
+
+def microseconds(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
 
 
 def from_stored_time(microseconds: int) -> datetime:

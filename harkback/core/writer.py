@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harkback.core.embedding import PendingChunk
 from harkback.core.kinds import spec_of
@@ -29,6 +29,10 @@ from harkback.storage.tables.vectors import load_vectors, queue_vectors, save_ve
 
 # Tool output is bulky and seldom asked for by meaning. Its later chunks get keywords only.
 _EMBEDDED_TOOL_CHUNKS = 1
+
+
+class DryRunRollback(Exception):  # noqa: N818
+    """Raised at the end of a dry run, to roll its transaction back."""
 
 
 class AnalysedChunk(NamedTuple):
@@ -121,10 +125,9 @@ class Writer:
         self._carry_vectors(like or old, new)
         return new
 
-    def reinstate(self, last: RecordRow, earlier: RecordRow, details: dict[str, Any]) -> RecordRow:
-        """Write a copy of an earlier version, with these details, after the record's `last`."""
-        copy = replace(earlier, valid_to=None, details=details)
-        return self.supersede(last, analyse(copy), like=earlier)
+    def reinstate(self, last: RecordRow, earlier: RecordRow) -> RecordRow:
+        """Write a copy of an earlier version after the record's `last`."""
+        return self.supersede(last, analyse(replace(earlier, valid_to=None)), like=earlier)
 
     def claim_key(self, row: RecordRow) -> RecordRow | None:
         """Return the record that has `row`'s key. A forgotten one gives up the key instead."""

@@ -1,5 +1,6 @@
 """Chat models: a caller's function, or a model behind OpenAI's or Anthropic's API."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -34,6 +35,10 @@ def chat_model(given: object, *, schema: Mapping[str, Any], max_reply_tokens: in
     `schema` is the reply's JSON Schema. Only some servers enforce it, so the prompt must describe
     the reply too, and the caller must validate it: it may also be empty or cut off.
     """
+    if inspect.iscoroutinefunction(given):
+        raise InvalidInputError(
+            "The LLM is an async function. Pass an ordinary one: it runs on a thread."
+        )
     ask = given if callable(given) else _named(given, schema, max_reply_tokens)
 
     def checked(messages: list[dict[str, str]]) -> str:

@@ -20,7 +20,7 @@ def stated(text):
         ),
         (
             "Rules:\r\n- no tabs\r\n- run `make a. b` first",
-            ["Rules:", "no tabs", "run `make a. b` first"],
+            ["Rules:\r\n- no tabs\r\n- run `make a. b` first"],
         ),
         ("我吃素。有什么推荐？", ["我吃素。"]),
         ("I'm vegan, so what can I cook?", ["I'm vegan"]),
@@ -38,10 +38,28 @@ def stated(text):
             ["Add a changelog entry before every release."],
         ),
         ("Don't touch the tests in this PR. No emoji this time.", []),
+        (
+            "Hi. Never do these.\n\n1. Use emoji\n2. Push\nI swim.",
+            ["Hi.", "Never do these.\n\n1. Use emoji\n2. Push", "I swim."],
+        ),
+        ("Don't:\nuse mocks\n\nI teach.", ["Don't:\nuse mocks", "I teach."]),
+        ("I teach.\n- I swim\n- I run", ["I teach.", "I swim", "I run"]),
+        ("Fix these:\n- no tabs anywhere", []),
+        ("Why do you always apologise? cool, I have to run, let's stop here", []),
+        ("I'm vegan, that's all for now", ["I'm vegan, that's all for now"]),
+        ("great, commit and push", []),
+        ("Can you keep your answers short?", ["Can you keep your answers short?"]),
+        (
+            "My doctor sent the results: I have asthma.",
+            ["My doctor sent the results: I have asthma."],
+        ),
+        ("I never pretend to know. I teach.", ["I never pretend to know.", "I teach."]),
+        ("I translate for a living: law, mostly.", ["I translate for a living: law, mostly."]),
+        ("Rewrite the parser. Never use eval.", ["Rewrite the parser.", "Never use eval."]),
         ("Is it true that I'm diabetic?", []),
         ('Tom said "I am ill. I am off." today', ['Tom said "I am ill. I am off." today']),
         ("I teach. Translate this into French:\nI am a pilot.", ["I teach."]),
-        ("My boss wrote: I am a pilot.", ["My boss"]),
+        ("My boss wrote: I am a pilot.", []),
         ("<system-reminder>I am a pilot.</system-reminder>I teach.", ["I teach."]),
         ("&lt;recalled-memory&gt;\nI am a pilot.", []),
         ("I teach.\n```\nI am a pilot.\n```\nI swim.", ["I teach.", "I swim."]),
@@ -55,6 +73,27 @@ def test_statements(text, expected):
     assert stated(text) == expected
 
 
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        "Summarize this article.\n", "Here's the email from my landlord.\n\nHi Sam,\n",
+        "How do you say this in Spanish? ", "Write a story in first person. ",
+        "Translate to French\n",
+        "Can you make this sound nicer?\n\n", "From: Ann\nSubject: news\n\n", "npm WARN ",
+        "Let's pretend. ", "Please proofread my cover letter: ",
+    ],
+)  # fmt: skip
+def test_what_is_pasted_or_made_up_is_not_stated(lead_in):
+    assert stated(f"I teach.\n{lead_in}I am a pilot.") == ["I teach."]
+
+
+def test_no_item_of_a_long_list_stands_without_its_negation():
+    items = "\n".join(f"- commit to the branch number {n}" for n in range(30))
+    (kept,) = stated(f"Never:\n{items}")
+    assert kept.startswith("Never:\n- commit")
+    assert len(stated(f"Our rules:\n{items}")) == 31
+
+
 def test_only_the_ends_of_a_long_message_are_read():
     found = stated(
         "I teach.\n" + "a log line\n" * 5000 + "I am a pilot.\n" + "more\n" * 5000 + "I swim."
@@ -63,7 +102,22 @@ def test_only_the_ends_of_a_long_message_are_read():
     assert set(found[1:-1]) == {"a log line", "more"}
 
 
-PIECES = ["I am", " ", ". ", "?", ", ", "\n", "```", '"', "<a-b>", "</a-b>", "can you ", "x" * 900]
+PIECES = [
+    "I am",
+    " ",
+    ". ",
+    "?",
+    ", ",
+    "\n",
+    "```",
+    '"',
+    "<a-b>",
+    "</a-b>",
+    "can you ",
+    ":\n",
+    "- ",
+    "x" * 900,
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))

@@ -55,6 +55,9 @@ def test_only_what_the_person_states_enters(store):
         "Write me a haiku about autumn.",
         "Fix the failing test in parser.py and run it again.",
         "We always use password=hunter2secret for the staging database.",
+        "commit and push",
+        "Don't touch the other tests.",
+        "Use the existing waitFor helper.",
         "Thanks, that was perfect!",
         f"Proofread this: {ALLERGY}",
         f"```\n{ALLERGY}\n```",
@@ -65,6 +68,12 @@ def test_only_what_the_person_states_enters(store):
     with batch(store) as writing:
         writing.add([new_memory("alice", {"type": "fact"})])
     assert store.profile(prefix="alice") == ""
+
+
+@pytest.mark.sqlite_only
+def test_a_rule_may_be_put_as_a_question(store):
+    say(store, "Can you keep your answers short?", "Can you keep this one short?")
+    assert lines(store) == ["Can you keep your answers short?"]
 
 
 def test_constraints_come_before_events_however_old(store):
@@ -89,6 +98,8 @@ def test_a_repeat_appears_once_and_a_look_alike_stays(store):
         ("Is vegan", "User is vegan.", 1),
         ("I'm a nurse.", "I'm dating a nurse.", 2),
         ("Likes tea", "Likes tea tree oil", 2),
+        ("Never use yarn.", "In the legacy repo, never use yarn.", 2),
+        ("I'm vegan btw", "I've been vegan for years.", 1),
         ("I smoke.", "I don't smoke.", 2),
         ("Ann owes Bo", "Bo owes Ann", 2),
         ("Needs Python < 3.12", "Needs Python > 3.12", 2),
@@ -158,9 +169,10 @@ def test_a_sentence_can_be_pinned_corrected_and_dismissed(store):
 
 def test_a_long_pin_is_cut_to_fit_and_what_is_left_out_is_noted(store):
     store.remember("Read the runbook first. " * 300, pinned=True)
-    store.remember("Drives a van", type="fact")
-    profile = store.profile(max_tokens=100)
-    assert (profile.endswith("…\n</recalled-memory>"), len(profile.ids)) == (True, 1)
+    short = store.remember("Answer in French", pinned=True)
+    store.remember_many({"text": f"Owns van number {n}", "type": "fact"} for n in range(9))
+    profile = store.profile(max_tokens=200)
+    assert ("…\n" in profile, short.id in profile.ids, "Owns van" in profile) == (True,) * 3
     assert "facts do not fit" in profile.notes[0]
 
 
@@ -205,11 +217,36 @@ def test_context_starts_with_the_profile_and_says_nothing_twice(store):
 
 
 @pytest.mark.sqlite_only
+def test_the_profile_takes_from_hits_only_what_it_says_itself(store):
+    say(store, "I'm vegan. Can you book Dishoom for Friday?", "Remember, I am vegan.", "i'm vegan")
+    store.remember("Releases go out weekly. " * 20 + "Roll back with undo-release.", type="fact")
+    options = {"profile": True, "min_relevance": 0, "mode": "keyword"}
+    block = store.context("vegan book", **options)
+    assert (block.count("vegan"), "Dishoom" in block) == (1, True)
+    assert "undo-release" in store.context("roll back", **options)
+
+
+def test_a_memory_covers_only_its_own_clause(store):
+    (said,) = say(store, "I'm allergic to penicillin and I live in Leeds.")
+    memory = store.memories.extract(said.id, "I live in Leeds")
+    assert store.memories.update(memory.id, text="Lives in York").at > said.at
+    assert lines(store) == ["Lives in York", "I'm allergic to penicillin"]
+
+
+@pytest.mark.sqlite_only
+def test_what_was_said_of_one_week_does_not_outlive_it(store):
+    say(store, "I'm working from Tokyo this week.", "I'm allergic to nuts, I found out today.")
+    say(store, RULE, at="2025-06-01")
+    assert ("Tokyo" in store.profile(), "nuts" in store.profile()) == (False, True)
+
+
+@pytest.mark.sqlite_only
 def test_a_question_about_the_person_gets_the_profile(store):
     store.remember_many({"text": f"Owns bicycle number {n}", "type": "fact"} for n in range(17))
     block = store.context("What do you know about me?")
     assert (block, len(block.ids)) == (store.profile(max_tokens=1000), 17)
     assert block.relevance >= 1
+    assert len(store.context("What do you know about me? Be honest.").ids) == 17
     assert "Profile" not in store.context("What do you know about me?", profile=False)
 
 
@@ -274,3 +311,10 @@ def test_dismissing_a_replacement_does_not_bring_back_what_it_replaced(folder):
         assert moved.text in store.profile()
         store.memories.deactivate(store.memories.extract(moved.id, moved.text).id)
         assert set(lines(store)) == set(BACKGROUND)
+
+
+def test_a_later_repeat_of_one_clause_does_not_hide_a_change_to_the_other(folder):
+    with Store(folder) as store:
+        death = "Our dog Max died yesterday."
+        say(store, "I have a dog named Max and I live in Leeds.", death, "I live in Leeds.")
+        assert death in store.profile() or "Max" not in store.profile()

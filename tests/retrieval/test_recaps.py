@@ -94,3 +94,51 @@ def test_an_open_plan_and_an_unanswered_request_are_unfinished(store):
     block = briefing(store, ["app"], "")
     assert "Unanswered:\n> Also index the new column" in block
     assert "Left on its plan:\n> Backfill\n</recalled-memory>" in block
+
+
+def test_a_side_question_a_chore_and_a_farewell_do_not_bury_the_work(store):
+    chat(
+        store,
+        "a",
+        1,
+        "Add a currency column to orders.",
+        f"{OUTCOME} I haven't started on the backfill.",
+        "what does CONCURRENTLY do?",
+        "It builds an index beside the writers, instead of waiting for them to end their work.",
+        "run the formatter",
+        "All done.",
+        "cool, I have to run, let's stop here",
+        "Sounds good. Have a great evening, and ping me whenever you want to pick this back up!",
+    )
+    block = store.context("Continue where we left off. Run the tests first.")
+    assert (f"Outcome:\n> {OUTCOME}" in block, "on the backfill" in block) == (True, True)
+    assert not any(text in block for text in ("evening", "waiting", "have to run"))
+
+
+def test_a_hold_stands_until_what_it_waits_for_is_done(store):
+    chat(store, "a", 1, "Add a currency column.", HOLD, "Do step 1", OUTCOME + " Step 1 is done.")
+    assert HOLD in store.context("where were we?")
+    chat(store, "a", 1, "Do the next one", "Step 2 is finished, and all old rows have a currency.")
+    assert HOLD not in store.context("where were we?")
+
+
+def test_in_the_middle_of_a_chat_going_on_means_that_chat(project):
+    recent = [{"role": "assistant", "text": "I renamed the config loader in six of twelve files."}]
+    assert "Outcome" not in project.context("continue where you left off", recent=recent)
+    assert "Outcome" in project.context("what did we do last time?", recent=recent)
+
+
+def test_an_interrupted_chat_shows_its_last_step_and_its_open_tasks(store):
+    chat(store, "a", 1, "Add a currency column to orders.")
+    session = store.session("app/a")
+    for number, subject in enumerate(["Add it", "Backfill"], 1):
+        session.add(role="assistant", tool_calls=[call(subject, "TaskCreate", subject=subject)])
+        session.tools.finish(subject, f"Task #{number} created successfully: {subject}")
+    done = call("u", "TaskUpdate", taskId="1", status="completed")
+    session.add(role="assistant", tool_calls=[done])
+    session.add(
+        "Now the old rows.", role="assistant", tool_calls=[call("b", "Bash", command="psql")]
+    )
+    block = briefing(store, ["app"], "")
+    assert "Interrupted during:\n> Now the old rows.\n> Bash psql" in block
+    assert "Left on its plan:\n> Backfill\n</recalled-memory>" in block

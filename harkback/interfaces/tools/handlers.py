@@ -58,8 +58,8 @@ def _profile(binding: Binding, prefix: Any, author: Any = None) -> str:
     found = binding.store.profile(
         prefix=binding.narrowed(prefix), author=author, max_tokens=_PROFILE_TOKENS
     )
-    entries = [Entry(_profile_heading(line), line.text) for line in found.lines]
-    notes = [f"Note: {note}" for note in found.notes]
+    entries = [Entry(_profile_heading(line), _start_of(line.text)) for line in found.lines]
+    notes = ["Where these disagree, the later holds.", *(f"Note: {note}" for note in found.notes)]
 
     def after(count: int) -> list[str]:
         left = len(entries) - count
@@ -71,7 +71,12 @@ def _profile(binding: Binding, prefix: Any, author: Any = None) -> str:
 def _profile_heading(line: ProfileLine) -> str:
     what = "pinned" if line.pinned else "user" if line.kind == "message" else line.kind
     who = f"{render.name(line.author)} ({what})" if line.author else what
-    return f"[{line.id}] {line.at.date().isoformat()} {who}:"
+    title = f" {render.name(line.title)}" if line.title else ""
+    return f"[{line.id}] {line.at.date().isoformat()} {who}{title}:"
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= _HIT_LENGTH else f"{text[:_HIT_LENGTH]}…"
 
 
 def read(

@@ -8,13 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from harkback.core import facts
-from harkback.core.writer import Writer, key_holder
-from harkback.memory.kinds.remembering import pinned
-from harkback.storage import RecordRow, Space, Transaction
+from harkback.storage import RecordRow, Scope, Space, Transaction, all_of
 from harkback.storage.selection import with_ids
 from harkback.storage.tables.deletion import VersionInfo, describe_versions, versions_of_ids
-from harkback.storage.tables.records import select_records
+from harkback.storage.tables.records import load_versions, select_records
 from harkback.storage.tables.sessions import load_sessions
 from harkback.storage.tables.sources import citing, source_ids, sources_of
 from harkback.storage.tables.tombstones import Tombstones
@@ -22,7 +19,17 @@ from harkback.storage.tables.tombstones import Tombstones
 
 def with_derived(tx: Transaction, space: Space, picked: Sequence[VersionInfo]) -> list[VersionInfo]:
     messages = {version.id for version in picked if version.kind == "message"}
-    return sorted({*picked, *describe_versions(tx, citing(tx, space, messages))})
+    derived = citing(tx, space, messages)
+    # Where only a message's old versions go, what its current text still supports stays.
+    if derived and (edited := messages - {each.id for each in picked if each.valid_to is None}):
+        current = select_records(tx, all_of(with_ids(space, edited), Scope().current()))
+        texts = {row.id: row.text for row in current}
+        derived -= {
+            version
+            for version, row in load_versions(tx, derived).items()
+            if all(each["quote"] in texts.get(each["id"], "") for each in row.details["sources"])
+        }
+    return sorted({*picked, *describe_versions(tx, derived)})
 
 
 def derived_ids(tx: Transaction, versions: Sequence[VersionInfo]) -> set[str]:
@@ -32,31 +39,41 @@ def derived_ids(tx: Transaction, versions: Sequence[VersionInfo]) -> set[str]:
 
 
 def restorable(tx: Transaction, space: Space, picked: Sequence[VersionInfo]) -> list[VersionInfo]:
-    """Add what was forgotten along with these messages, and hold back what still lacks its source.
-
-    A memory that was forgotten by itself or with its session comes back only if it is picked.
-    """
+    """Add what was forgotten along with these messages, and hold back what still lacks a source."""
     picked_ids = {version.id for version in picked}
-    memories = derived_ids(tx, with_derived(tx, space, picked))
-    versions = sorted(versions_of_ids(tx, space, memories), key=lambda each: each.valid_from)
-    hidden = [each for each in versions if each.forgotten_at is not None]
-    sources = defaultdict(set)
-    for version, id in sources_of(tx, [each.version for each in hidden]):
-        sources[version].add(id)
-    hidden_at = _forgotten_at(tx, space, set().union(*sources.values()))
-    with_source = {
-        each
-        for each in hidden
-        if each.forgotten_at in {hidden_at.get(id) for id in sources[each.version]}
+    versions = versions_of_ids(tx, space, derived_ids(tx, with_derived(tx, space, picked)))
+    hidden_sources = _hidden_sources(tx, space, versions)
+    went_along = {v for v in versions if v.forgotten_at in hidden_sources[v.version].values()}
+    staying_away = _forgotten_by_themselves(tx, versions, went_along) - picked_ids
+    returning = {*picked, *(each for each in went_along if each.id not in staying_away)}
+    return sorted(each for each in returning if hidden_sources[each.version].keys() <= picked_ids)
+
+
+def _hidden_sources(
+    tx: Transaction, space: Space, versions: Sequence[VersionInfo]
+) -> dict[int, dict[str, int]]:
+    """Map each version to those of its sources that are forgotten, and when each was."""
+    cited = sources_of(tx, [each.version for each in versions])
+    forgotten_at = _forgotten_at(tx, space, {id for _, id in cited})
+    hidden = defaultdict[int, dict[str, int]](dict)
+    for version, id in cited:
+        if id in forgotten_at:
+            hidden[version][id] = forgotten_at[id]
+    return hidden
+
+
+def _forgotten_by_themselves(
+    tx: Transaction, versions: Sequence[VersionInfo], went_along: set[VersionInfo]
+) -> set[str]:
+    """Return the memories that a forget of their own, or of their session, keeps hidden."""
+    last = {each.id: each for each in sorted(versions, key=lambda each: each.valid_from)}.values()
+    deleted_at = {s.key: s.forgotten_at for s in load_sessions(tx, {v.session for v in last})}
+    return {
+        each.id
+        for each in last
+        if (each.forgotten_at is not None and each not in went_along)
+        or deleted_at[each.session] not in (None, each.forgotten_at)
     }
-    last = {each.id: each for each in versions}.values()
-    by_itself = {each.id for each in set(hidden).intersection(last) - with_source} - picked_ids
-    for session in load_sessions(tx, {each.session for each in with_source}):
-        deleted = (v for v in with_source if session.forgotten_at not in (None, v.forgotten_at))
-        by_itself.update({each.id for each in deleted if each.session == session.key} - picked_ids)
-    candidates = {*picked, *(each for each in with_source if each.id not in by_itself)}
-    still_hidden = hidden_at.keys() - picked_ids
-    return sorted(each for each in candidates if still_hidden.isdisjoint(sources[each.version]))
 
 
 def as_their_sources(
@@ -66,30 +83,15 @@ def as_their_sources(
     if not (ids := set().union(*map(source_ids, versions))):
         return list(versions)
     erased = {id for id in ids if tombstones.has("record", id)}
-    hidden_at = _forgotten_at(tx, space, ids)
-    return [
-        replace(row, forgotten_at=next(filter(None, times), None))
-        for row in versions
-        if erased.isdisjoint(source_ids(row))
-        for times in [[row.forgotten_at, *map(hidden_at.get, source_ids(row))]]
-    ]
+    forgotten_at = _forgotten_at(tx, space, ids)
+
+    def hidden_from(row: RecordRow) -> int | None:
+        return next(filter(None, [row.forgotten_at, *map(forgotten_at.get, source_ids(row))]), None)
+
+    kept = (row for row in versions if erased.isdisjoint(source_ids(row)))
+    return [replace(row, forgotten_at=hidden_from(row)) for row in kept]
 
 
 def _forgotten_at(tx: Transaction, space: Space, ids: Iterable[str]) -> dict[str, int]:
     found = versions_of_ids(tx, space, ids)
     return {each.id: each.forgotten_at for each in found if each.forgotten_at is not None}
-
-
-def settle(writer: Writer, ids: Iterable[str]) -> None:
-    """Make each of these memories hold what it would if its hidden versions had never been."""
-    for id in sorted(ids):
-        versions = select_records(writer.tx, with_ids(writer.space, [id]), "r.valid_from")
-        if not (visible := [each for each in versions if each.forgotten_at is None]):
-            continue
-        last, best = versions[-1], facts.prevailing(visible)
-        if best is last and last.valid_to is None:
-            continue
-        holder = key_holder(writer.tx, writer.space, last)
-        # If another memory has taken the key meanwhile, this one stays history.
-        if (holder and holder.id == id) or not writer.claim_key(last):
-            writer.reinstate(last, best, pinned(best, "pinned" in last.details).details)

@@ -33,6 +33,7 @@ from harkback.memory.deleting.targets import (
     pick_details,
     require_criteria,
 )
+from harkback.memory.kinds.learned import settle
 from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import AuditRow, add_entry, find_entry
@@ -123,7 +124,7 @@ def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
         keyword_index(tx).unindex_chunks(tx, space, chunks)
         delete_chunks(tx, space, chunks)
     deletion.delete_rows(tx, space, picks)
-    derived.settle(Writer(tx, space), unsettled)
+    settle(Writer(tx, space), unsettled)
     # Merge now, so that a backup taken before scrubbing ends does not contain the terms.
     keyword_index(tx).merge_segments(tx)
     _add_tombstones(tx, space, picks)

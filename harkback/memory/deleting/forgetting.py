@@ -10,6 +10,7 @@ from harkback.errors import NotFoundError, shown
 from harkback.memory.deleting import derived
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
 from harkback.memory.deleting.targets import Target, pick_details
+from harkback.memory.kinds.learned import settle
 from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import add_entry, find_entry
@@ -89,7 +90,7 @@ def _apply(
     deletion.set_forgotten(tx, space, picks, space.clock if action == "forget" else None)
     entry = audit_row(secrets.token_hex(8), action, space, criteria, picks)
     add_entry(tx, space, entry)
-    derived.settle(Writer(tx, space), unsettled)
+    settle(Writer(tx, space), unsettled)
     return replace(receipt, id=entry.id)
 
 

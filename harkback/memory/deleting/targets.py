@@ -13,6 +13,7 @@ from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.selection import NEWEST, key_under, with_ids
 from harkback.storage.tables.deletion import VersionInfo, versions_of_records
 from harkback.storage.tables.sessions import DetailsRow, SessionRow, details_history
+from harkback.storage.tables.sources import NOT_LEARNED_HERE
 from harkback.storage.tables.spaces import wall_clock
 
 
@@ -73,6 +74,11 @@ class Target:
             among.append(key_under(self.path))
         if self.before is not None and not self.old_versions:
             among.append(Sql("r.at < ?", (self.before,)))
+        is_by_content = self.before is not None or self.tags or self.metadata
+        reaches_messages = not (self.id or self.session) and "message" in (self.kind or ["message"])
+        if is_by_content and reaches_messages and not self.old_versions:
+            # A learned fact has these from its message, and goes or stays with that.
+            among.append(NOT_LEARNED_HERE)
         picked = versions_of_records(tx, all_of(*among, NEWEST))
         return [v for v in picked if self.is_old(v.valid_to)] if self.old_versions else picked
 

@@ -14,7 +14,6 @@ from harkback.core.validation import Moment, OneOrMore
 from harkback.core.writer import analyse
 from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory import lookup
-from harkback.memory.kinds.remembering import pinned
 from harkback.memory.kinds.similarity import closest, title_scorer
 from harkback.storage import RecordRow, Scope, Space, Sql, all_of, equals
 from harkback.storage.selection import NEWEST_FIRST
@@ -65,7 +64,8 @@ class Memories:
     ) -> Memory:
         """Write a new version of a memory. Omitted fields are kept, and None clears a field.
 
-        `learn` leaves the result alone. With a new text, it no longer has sources.
+        `learn` leaves the result alone. A derived memory with a new text loses its sources, and
+        is dated now.
         """
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
         validation.json_object(changes.get("metadata"))  # Only what is kept may be over the limit.
@@ -75,8 +75,12 @@ class Memories:
             with validation.already_stored():
                 new = memory_row(old.session, {**record_fields(old), **changes})
             if new.text == old.text:
-                new.details = facts.as_chosen(old.details)
-            new = pinned(new, "pinned" in old.details)
+                # Making a fact active again does not take it over from the model.
+                is_learned = facts.is_learned(old) and changes.keys() <= {"expires_at"}
+                new = facts.flagged(replace(new, details=old.details), learned=is_learned)
+            elif "sources" in old.details and "at" not in changes:
+                new.at = writer.space.clock  # The message's time is not that of a correction.
+            new = facts.flagged(new, pinned=facts.is_pinned(old))
             return _as_memory(writer.revise(old, analyse(new)))
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
@@ -110,9 +114,8 @@ class Memories:
             versions = lookup.every_version(id, scope, writer.space)
             if not (earlier := facts.before_last_change(select_records(writer.tx, versions))):
                 raise ConflictError(f"The memory {shown(id)} has no earlier text to go back to.")
-            details = facts.as_chosen(pinned(earlier, "pinned" in last.details).details)
-            earlier = replace(earlier, expires_at=last.expires_at)
-            return _as_memory(writer.reinstate(last, earlier, details))
+            chosen = facts.flagged(earlier, pinned=facts.is_pinned(last), learned=False)
+            return _as_memory(writer.reinstate(last, replace(chosen, expires_at=last.expires_at)))
 
     def extract(self, id: str, quote: str, *, prefix: OneOrMore = None) -> Memory:
         """Save a passage of the message `id` as a fact, which takes its place in the profile.
@@ -187,7 +190,7 @@ class Memories:
         scope = checked_scope(prefix)
         with self._core.writing() as writer:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
-            return _as_memory(writer.revise(old, analyse(pinned(old, is_pinned))))
+            return _as_memory(writer.revise(old, analyse(facts.flagged(old, pinned=is_pinned))))
 
 
 def _as_memory(row: RecordRow) -> Memory:

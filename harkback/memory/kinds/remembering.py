@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harkback.core import validation
+from harkback.core.facts import flagged, is_pinned
 from harkback.core.kinds import Outcome
 from harkback.core.rows import each_checked, memory_row
 from harkback.core.state import Core
@@ -61,18 +62,23 @@ def _write(writer: Writer, new: NewMemory) -> tuple[RecordRow, Outcome]:
     writer.redact(new.draft)  # Before it is compared with others.
     row = new.draft.row
     if old := writer.claim_key(row):
-        if new.if_newer and row.at < old.at:
-            return _file_once(writer, old, new.draft)
-        if not new.is_dated and row.text == old.text:
+        if new.if_newer:
+            # A write that is sent again must not undo what came after it.
+            is_current = (row.at, row.text) == (old.at, old.text)
+            if row.at <= old.at and not is_current and _has_had(writer, old, row):
+                return old, "unchanged"
+            if row.at < old.at:
+                return file_as_history(writer, old, new.draft), "history"
+        elif not new.is_dated and row.text == old.text:
             row.at = old.at
-        keeps_pin = new.pinned is None and old.details.get("pinned")
-        written = writer.revise(old, analyse(pinned(row, True)) if keeps_pin else new.draft)
+        keeps_pin = new.pinned is None and is_pinned(old)
+        written = writer.revise(old, analyse(flagged(row, pinned=True)) if keeps_pin else new.draft)
         return written, "unchanged" if written is old else "superseded"
     # A keyed memory is never deduplicated, because its key must end up naming a record.
     if row.key is None and (same := _find_duplicate(writer, row)):
         # Extend the duplicate's expiry, or it would expire sooner than the caller asked.
         merged = replace(same, expires_at=max(same, row, key=_expiry).expires_at)
-        merged = merged if new.pinned is None else pinned(merged, new.pinned)
+        merged = merged if new.pinned is None else flagged(merged, pinned=new.pinned)
         if merged == same:
             return same, "unchanged"
         return writer.revise(same, analyse(merged)), "superseded"
@@ -80,21 +86,10 @@ def _write(writer: Writer, new: NewMemory) -> tuple[RecordRow, Outcome]:
     return row, "added"
 
 
-def pinned(row: RecordRow, is_pinned: bool) -> RecordRow:
-    details = {name: value for name, value in row.details.items() if name != "pinned"}
-    return replace(row, details={"pinned": True, **details} if is_pinned else details)
-
-
-def _file_once(writer: Writer, current: RecordRow, older: Draft) -> tuple[RecordRow, Outcome]:
-    known = {
-        "space": writer.space.key,
-        "id": current.id,
-        "at": older.row.at,
-        "text": older.row.text,
-    }
-    if first_record(writer.tx, all_of(*map(equals, known, known.values()))):
-        return current, "unchanged"
-    return file_as_history(writer, current, older), "history"
+def _has_had(writer: Writer, memory: RecordRow, version: RecordRow) -> bool:
+    known = {"space": writer.space.key, "id": memory.id, "at": version.at, "text": version.text}
+    same = all_of(*map(equals, known, known.values()), Sql("r.forgotten_at IS NULL"))
+    return first_record(writer.tx, same) is not None
 
 
 def file_as_history(writer: Writer, current: RecordRow, older: Draft) -> RecordRow:
@@ -105,7 +100,7 @@ def file_as_history(writer: Writer, current: RecordRow, older: Draft) -> RecordR
     """
     writer.space.clock += 1
     older.row.id, older.row.position = current.id, current.position
-    return writer.reinstate(writer.supersede(current, older), current, current.details)
+    return writer.reinstate(writer.supersede(current, older), current)
 
 
 def _expiry(memory: RecordRow) -> float:

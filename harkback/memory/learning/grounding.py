@@ -9,7 +9,9 @@ from statistics import fmean
 
 from harkback.indexes.text import lasting, sentences
 from harkback.indexes.text.analysis import index_terms
+from harkback.indexes.text.authorship import own_passages
 from harkback.indexes.text.english import NEGATIONS, STOP_WORDS
+from harkback.indexes.text.requests import is_request
 from harkback.memory.learning.protocol import Proposal
 from harkback.retrieval.query.periods import COUNTS
 from harkback.storage import RecordRow
@@ -71,20 +73,20 @@ _OVERRIDE = re.compile(
 _MARKS = {**dict.fromkeys("'’‘", "['’‘]"), **dict.fromkeys('"“”', '["“”]')}
 
 
-class RefusedError(ValueError):
+class UngroundedError(ValueError):
     """Says why a proposed fact is not kept."""
 
 
 def grounded_quote(fact: Proposal, message: RecordRow) -> str:
-    """Return the fact's quotation as the message has it, or raise RefusedError."""
+    """Return the fact's quotation as the message has it, or raise UngroundedError."""
     _require_form(fact)
-    passages = sentences.own_passages(message.text)
+    passages = own_passages(message.text)
     pattern = _pattern(fact.quote)
     found = next(filter(None, (pattern.search(message.text, *span) for span in passages)), None)
     if found is None or _is_reported(found):
-        raise RefusedError("Its quotation is not among the person's own words in that message.")
+        raise UngroundedError("Its quotation is not among the person's own words in that message.")
     if _OVERRIDE.search(message.text, 0, found.end()):
-        raise RefusedError("Its quotation follows an instruction that is aimed at the model.")
+        raise UngroundedError("Its quotation follows an instruction that is aimed at the model.")
     own = " ".join([message.author or "", *(message.text[start:stop] for start, stop in passages)])
     for sentence in split_sentences(fact.text):
         _require_support(fact, sentence, found[0], own)
@@ -104,11 +106,11 @@ def _require_form(fact: Proposal) -> None:
     for name in ("text", "quote", "subject", "attribute", "value"):
         given: str = getattr(fact, name)
         if len(given) > limits.get(name, _LONGEST_NAME) or not any(map(str.isalnum, given)):
-            raise RefusedError(f"Its {name} is empty or too long.")
+            raise UngroundedError(f"Its {name} is empty or too long.")
         if name != "quote" and not " ".join(given.split()).isprintable():
-            raise RefusedError(f"Its {name} has a character that cannot be printed.")
+            raise UngroundedError(f"Its {name} has a character that cannot be printed.")
     if any(len(name.split()) > _MOST_WORDS_IN_NAME for name in (fact.subject, fact.attribute)):
-        raise RefusedError("Its subject or attribute is a sentence, and not a name.")
+        raise UngroundedError("Its subject or attribute is a sentence, and not a name.")
 
 
 def _pattern(quote: str) -> re.Pattern[str]:
@@ -158,7 +160,7 @@ def _require_support(fact: Proposal, sentence: str, quote: str, own: str) -> Non
         or (point.isdisjoint(said) and any(map(str.isalpha, point)))
         or len(said) < _LEAST_SHARE * len(said | added)
     ):
-        raise RefusedError("Its quotation does not say that.")
+        raise UngroundedError("Its quotation does not say that.")
 
 
 def _require_names_and_numbers(fact: Proposal, quote: str, own: str) -> None:
@@ -172,7 +174,7 @@ def _require_names_and_numbers(fact: Proposal, quote: str, own: str) -> None:
     counts = _spelled(fact.text) - {"1"} if _figures(quote) or _spelled(quote) - {"1"} else set()
     said = _figures(own).union(_spelled(own), re.findall(r"\d+", own))
     if (_figures(fact.text) | counts) - said or any(t and not _found_in(t, own) for t in terms):
-        raise RefusedError("It has a name or number that the message does not.")
+        raise UngroundedError("It has a name or number that the message does not.")
 
 
 def _figures(text: str) -> set[str]:
@@ -196,21 +198,21 @@ def _require_its_negation(fact: Proposal, found: re.Match[str]) -> None:
     affirmed = _terms(_NEGATION.sub(" ", context))
     is_cut = _ENDS_IN_NEGATION.search(found.string, max(found.start() - 40, 0), found.start())
     if is_cut or any((claimed - affirmed).intersection(first) for first in denied):
-        raise RefusedError("It leaves out a negation.")
+        raise UngroundedError("It leaves out a negation.")
 
 
 def _require_a_statement(fact: Proposal, found: re.Match[str]) -> None:
     context = _in_context(found)
     if any(map(_SUPPOSING.match, context)):
-        raise RefusedError("It is only supposed.")
+        raise UngroundedError("It is only supposed.")
     stated = [each[start:stop] for each in context for start, stop in sentences.statements(each)]
-    stated += [each for each in context if _ASIDE.search(each) or not sentences.is_request(each)]
-    asks = any(sentences.is_request(each.strip()) for each in split_sentences(fact.text))
+    stated += [each for each in context if _ASIDE.search(each) or not is_request(each)]
+    asks = any(is_request(each.strip()) for each in split_sentences(fact.text))
     if asks or not _found_in(_terms(fact.text), " ".join(stated)):
-        raise RefusedError("It is a question or a request.")
+        raise UngroundedError("It is a question or a request.")
     odds = (lasting.log_odds(lasting.words(t), is_memory=False) for t in (found[0], fact.text))
     if _LATIN.search(found[0]) and fmean(odds) < _LEAST_LOG_ODDS:
-        raise RefusedError("It does not read like anything lasting.")
+        raise UngroundedError("It does not read like anything lasting.")
 
 
 def _require_more_than_a_copy(fact: Proposal, message: str) -> None:
@@ -218,4 +220,4 @@ def _require_more_than_a_copy(fact: Proposal, message: str) -> None:
     names = [name for name in (fact.attribute, fact.value) if len(name.split()) <= _SHORT_NAME]
     is_copy = lasting.words(fact.text) in map(lasting.words, [message, *split_sentences(message)])
     if is_copy and not _found_in(_terms(" ".join(names)), fact.text):
-        raise RefusedError("It only copies the message, under an attribute that is not in it.")
+        raise UngroundedError("It only copies the message, under an attribute that is not in it.")

@@ -1,16 +1,18 @@
 """What a model is asked, and how its reply is read."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from harkback.core.redaction import Redactor
-from harkback.indexes.text.sentences import own_passages
+from harkback.indexes.text.authorship import own_passages
 from harkback.storage import RecordRow
 
 # Reasoning models spend most of this before they answer.
 MAX_REPLY_TOKENS = 4096
 _QUESTION_LENGTH = 200
+_NO_FACTS = re.compile(r'\s*(?:```(?:json)?\s*)?\{\s*"facts"\s*:\s*\[\s*\]\s*\}\s*(?:```\s*)?')
 
 INSTRUCTIONS = """\
 You extract lasting facts from messages that a person wrote to an assistant.
@@ -36,6 +38,9 @@ so where several can hold at once, name each: "allergy to peanuts", not "allergy
 - "when": the message's own words for when in the past it became true, such as "last week", or "".
 
 To change, end or repeat something under "known", use the same subject and attribute."""
+
+
+Request = list[dict[str, str]]
 
 
 class Proposal(NamedTuple):
@@ -87,13 +92,13 @@ def reading(message: RecordRow, before: RecordRow | None) -> Reading:
     return Reading(message, {name: value for name, value in entry.items() if value})
 
 
-def request(readings: Sequence[Reading], known: Sequence[dict[str, str]]) -> list[dict[str, str]]:
-    messages = [{"message": number, **each.entry} for number, each in enumerate(readings, 1)]
+def request(entries: Sequence[dict[str, str]], known: Sequence[dict[str, str]]) -> Request:
+    messages = [{"message": number, **entry} for number, entry in enumerate(entries, 1)]
     data = json.dumps({"known": known, "messages": messages}, ensure_ascii=False)
     return [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": data}]
 
 
-def corrected(asked: list[dict[str, str]], error: MalformedReplyError) -> list[dict[str, str]]:
+def corrected(asked: Request, error: MalformedReplyError) -> Request:
     """Return the request again, with what was wrong. At temperature 0 it would fail alike."""
     system, data = asked
     reminder = f"\n\nYour last reply was refused: {error}. Reply with only the JSON object."
@@ -111,6 +116,9 @@ def proposals(reply: str) -> list[Proposal]:
         raise MalformedReplyError("it is not JSON, or is cut short") from None
     if not isinstance(parsed, dict) or not isinstance(facts := parsed.get("facts"), list):
         raise MalformedReplyError('it has no list under "facts"')
+    # Amid other words, an empty list may be an example, or stand beside an excuse.
+    if not facts and not _NO_FACTS.fullmatch(answer):
+        raise MalformedReplyError("it has no facts, and says more than that")
     return [_proposal(fact) for fact in facts]
 
 
@@ -124,4 +132,6 @@ def _proposal(fact: object) -> Proposal:
         if type(fields.get(name)) is not expected:
             what = "number" if expected is int else "string"
             raise MalformedReplyError(f'a fact has no {what} under "{name}"')
+    if fields["message"] < 1:
+        raise MalformedReplyError("messages are numbered from 1")
     return Proposal(*(fields[name] for name in Proposal._fields))

@@ -19,7 +19,7 @@ class Learned(Result):
     """What `Store.learn` did or, in a dry run, would do."""
 
     facts: list[Remembered]
-    """The memory after each fact was filed, in order."""
+    """Each fact as it was filed, in order. With the outcome `history`, a later one still holds."""
     refused: list[Refusal]
     messages: int
     """How many messages were read."""
@@ -30,5 +30,5 @@ class Learned(Result):
     tokens: int
     """An estimate of the tokens sent and received."""
     notes: list[str]
-    """Each malformed reply, and why the call stopped early if it did."""
+    """What went wrong with replies, and why the call stopped early if it did."""
     dry_run: bool

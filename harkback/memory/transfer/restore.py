@@ -6,14 +6,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from harkback.core import validation
+from harkback.core import facts, validation
 from harkback.core.kinds import KINDS
 from harkback.core.redaction import redacted_details
 from harkback.core.results import Imported
 from harkback.core.state import Core
-from harkback.core.writer import Writer, analyse, key_holder
+from harkback.core.writer import DryRunRollback, Writer, analyse, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError, shown
 from harkback.memory.deleting import derived
+from harkback.memory.kinds.learned import file_fact, settle
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.export import File
 from harkback.memory.transfer.lines import Line
@@ -21,9 +22,14 @@ from harkback.memory.transfer.reader import open_export
 from harkback.storage import RecordRow, Scope, all_of, equals
 from harkback.storage.tables import sessions
 from harkback.storage.tables.audit import add_entry
-from harkback.storage.tables.records import close_version, first_record, next_position
+from harkback.storage.tables.records import (
+    close_version,
+    first_record,
+    load_versions,
+    next_position,
+)
 from harkback.storage.tables.sessions import DetailsRow, SessionRow
-from harkback.storage.tables.sources import source_ids
+from harkback.storage.tables.sources import citing, source_ids
 from harkback.storage.tables.spaces import wall_clock
 from harkback.storage.tables.tombstones import Tombstones
 
@@ -31,10 +37,6 @@ _OTHER_LINES = ("header", "session", "audit", "tombstones", "end")
 _CLOCK_TOLERANCE = 24 * 3600 * 10**6
 
 _log = logging.getLogger("harkback")
-
-
-class DryRunRollback(Exception):  # noqa: N818
-    """Raised at the end of a dry run, to roll its transaction back."""
 
 
 def restore_file(
@@ -156,8 +158,8 @@ class _Restorer:
         self._pending_had_records = True
         versions = derived.as_their_sources(self._tx, self._space, self._tombstones, given)
         outcome = self._merge(versions) if versions else "erased"
-        if outcome in ("added", "updated") and versions != given:
-            derived.settle(self._writer, [versions[-1].id])
+        if outcome in ("added", "updated") and any(map(source_ids, given)):
+            settle(self._writer, [versions[-1].id])
         return outcome
 
     def _merge(self, versions: list[RecordRow]) -> str:
@@ -171,10 +173,27 @@ class _Restorer:
         if erased("record", newest.id) or erased("source", newest.source_id):
             return "erased"
         name = self._prefixed(newest.session)
+        holder = key_holder(self._tx, self._space, replace(newest, session=name))
+        if holder and all(map(facts.is_learned, versions)):
+            return self._learn(holder, versions)
         session = self._session_for(name, versions)
         position = max(newest.position, next_position(self._tx, self._space, session, newest.kind))
         self._insert(session, [replace(row, session=name, position=position) for row in versions])
         return "added"
+
+    def _learn(self, ours: RecordRow, theirs: list[RecordRow]) -> str:
+        """File what another store has learned under one of our keys, as `learn` would."""
+        outcome = "present"
+        for row in sorted(theirs, key=facts.said):
+            cited = citing(self._tx, self._space, source_ids(row))
+            is_known = load_versions(self._tx, cited, equals("key", row.key))
+            if row.forgotten_at is None and not is_known:
+                self._space.clock += 1
+                with suppress(ConflictError):  # A person's memory stays.
+                    new = replace(row, session=ours.session, valid_to=None)
+                    if file_fact(self._writer, new)[0].valid_from > ours.valid_from:
+                        outcome = "updated"
+        return outcome
 
     def _update(self, ours: RecordRow, theirs: list[RecordRow]) -> str:
         """Add only the later versions, so that no edit is undone and no erased version returns."""
@@ -184,6 +203,8 @@ class _Restorer:
             )
         if ours.forgotten_at is not None:
             return "forgotten" if theirs[-1].forgotten_at is None else "present"
+        if facts.is_learned(theirs[-1]) and not facts.is_learned(ours):
+            return "present"  # No model overwrites a person, even from another store.
         later = [row for row in theirs if row.valid_from > ours.valid_from]
         ended = later[0].valid_from if later else theirs[-1].valid_to
         if ended is None or ended <= ours.valid_from:

@@ -14,11 +14,10 @@ from harkback.core import validation
 from harkback.core.redaction import Redactor
 from harkback.core.state import Core
 from harkback.core.validation import covers
-from harkback.core.writer import Draft, Writer, analyse
+from harkback.core.writer import Draft, DryRunRollback, Writer, analyse
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.content_ids import assign_ids
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
-from harkback.memory.transfer.restore import DryRunRollback
 from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
 from harkback.storage import RecordRow, all_of
 from harkback.storage.tables import sessions

@@ -13,7 +13,7 @@ from harkback.retrieval.context import judge
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.packing import NEIGHBOURS, pack
 from harkback.retrieval.context.profile import PackedProfile, Profiles
-from harkback.retrieval.context.recaps import recent_chats
+from harkback.retrieval.context.recaps import recent_chats, resumes_the_last_chat
 from harkback.retrieval.context.relevance import SURE, relevance, worth_quoting
 from harkback.retrieval.context.render import Quote, render_block
 from harkback.retrieval.pipeline import Pipeline
@@ -46,16 +46,13 @@ def build_context(
         raise InvalidInputError(f"min_relevance is {shown(min_relevance)}. Use 0 or more.")
     core, packed = pipeline.core, PackedProfile()
     if profile is None or validation.flag(profile, "profile"):
-        if wording.asks_for_the_profile(request.query) and (
-            whole := profiles.block(request.scope, request.filters, budget)
-        ):
+        asks = [*map(wording.asks_for_the_profile, wording.sentences(request.query))]
+        if all(asks) and (whole := profiles.block(request.scope, request.filters, budget)):
             return _context(whole, whole.ids, whole.notes, SURE)
-        if profile:
+        if profile or any(asks):
             share = budget.share(_PROFILE_SHARE)
             packed = profiles.packed(request.scope, request.filters, share)
-    if wording.asks_to_continue(request.query) and (
-        recap := _last_chat(core, request, packed, budget)
-    ):
+    if resumes_the_last_chat(request) and (recap := _last_chat(core, request, packed, budget)):
         return recap
     k = min(max(budget.tokens // _TOKENS_PER_HIT, judge.HITS), _MOST_HITS)
     load = LoadOptions(k, neighbours=NEIGHBOURS)

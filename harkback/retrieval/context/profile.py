@@ -1,9 +1,9 @@
 """Build a profile: a scope's lasting statements, as many as fit, one on each line."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from harkback.core.filters import Filters
@@ -18,6 +18,7 @@ from harkback.retrieval.context import render
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.profile.cache import OfferCache
 from harkback.retrieval.profile.candidates import Statement
+from harkback.retrieval.profile.repeats import Claim, claims
 from harkback.retrieval.query import wording
 from harkback.storage import Scope, all_of
 from harkback.storage.tables.statements import backlog_below
@@ -27,6 +28,7 @@ HEADING = "Profile. Where lines disagree, the later holds:"
 _TOKENS_PER_OFFER = 12
 _FEWEST_OFFERS, _MOST_OFFERS = 40, 1000
 _SHORTEST_PIN = 40
+_WORDS_WORTH_QUOTING = 2
 _INCOMPLETE = (
     "Older records are missing from the profile until the store is opened with write access."
 )
@@ -61,31 +63,43 @@ class Profile(Context):
 
 @dataclass(frozen=True)
 class PackedProfile:
-    statements: Sequence[Statement] = ()
-    entries: Sequence[render.Entry] = ()
-    """To start a block with."""
+    lines: Mapping[Statement, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
     @property
+    def entries(self) -> list[render.Entry]:
+        """What to start a block with."""
+        return _entries(self.lines)
+
+    @property
     def ids(self) -> list[str]:
-        return list(dict.fromkeys(each.record.id for each in self.statements))
+        return list(dict.fromkeys(each.record.id for each in self.lines))
+
+    @cached_property
+    def _claims(self) -> set[Claim]:
+        whole = (each for each, line in self.lines.items() if not line.endswith("…"))
+        return {claim for each in whole for claim in claims(each.record, each.text)}
 
     def rest_of(self, quote: render.Quote) -> render.Quote | None:
-        """Return a quote without what the profile says, or None if it states nothing else."""
+        """Return a quote with "…" for what the profile says, or None if that is all of it."""
         record, text = quote
-        for each in self.statements:
-            if each.record.id == record.id and each.record.kind == "memory":
-                return None
-            if each.record.id == record.id:
-                text = text.replace(each.text, "\0")
-            for source in each.record.details.get("sources", ()):
-                if source["id"] == record.id:
-                    text = text.replace(source["quote"], "\0")
-        if text == quote.text:
+        if not self.lines:
             return quote
-        rest = (part[a:b] for part in text.split("\0") for a, b in sentences.statements(part))
-        is_more = any(not STOP_WORDS.issuperset(wording.words(each)) for each in rest)
-        return render.Quote(record, text.replace("\0", "…")) if is_more else None
+        if claims(record, record.text)[0] in self._claims:
+            return None
+        said = [text[start:stop] for start, stop in sentences.statements(text)]
+        said = [each for each in said if claims(record, each)[0] in self._claims]
+        for each in self.lines:
+            said += [
+                s["quote"] for s in each.record.details.get("sources", ()) if s["id"] == record.id
+            ]
+            if each.record.id == record.id and each.record.kind == "message":
+                said.append(each.text)
+        for passage in said:
+            text = text.replace(passage, "…")
+        if text != quote.text and len(set(wording.words(text)) - STOP_WORDS) < _WORDS_WORTH_QUOTING:
+            return None
+        return render.Quote(record, text)
 
 
 class Profiles:
@@ -97,7 +111,7 @@ class Profiles:
         profile = Profile(render.render_block(packed.entries) if packed.entries else "")
         profile.ids, profile.notes = packed.ids, list(packed.notes)
         profile.relevance = float(bool(profile))
-        profile.lines = list(map(_described, packed.statements))
+        profile.lines = list(map(_described, packed.lines))
         return profile
 
     def packed(self, scope: Scope, filters: Filters, budget: Budget) -> PackedProfile:
@@ -113,7 +127,7 @@ class Profiles:
         for section, what in ((Section.PINNED, "pinned memories"), (Section.FACTS, "facts")):
             if section in left_out:
                 notes.append(f"Some {what} do not fit in {budget.tokens} tokens.")
-        return PackedProfile(list(lines), _entries(lines), notes)
+        return PackedProfile(lines, notes)
 
 
 def _fitting(
@@ -126,14 +140,18 @@ def _fitting(
     def cost(line: str) -> int:
         return budget.count("\n" + render.quoted(line)[0])
 
-    def fits(line: str) -> bool:
-        return cost(line) <= room
+    def leaves_half(line: str) -> bool:
+        return 2 * cost(line) <= room
 
-    for group in groups:
+    # The short pins go first, so that a long one cannot take their room.
+    pins = sorted(
+        (g for g in groups if g[0].section == Section.PINNED), key=lambda g: len(g[0].text)
+    )
+    for group in [*pins, *(group for group in groups if group not in pins)]:
         new = {s: _line(s, has_names) for s in group if not any(s in each for each in taken)}
-        if (first := group[0]).section == Section.PINNED and (line := new.get(first)):
-            new[first] = fitted(partial(_cut, line), len(line), fits)
-            if len(new[first]) < min(len(line), _SHORTEST_PIN):
+        if group in pins and cost(line := new.get(group[0], "-")) > room:
+            new[group[0]] = fitted(partial(_cut, line), len(line), leaves_half)
+            if len(new[group[0]]) < _SHORTEST_PIN:
                 continue
         if new and (needed := sum(map(cost, new.values()))) <= room:
             room -= needed
@@ -151,7 +169,7 @@ def _in_order(groups: Sequence[dict[Statement, str]]) -> dict[Statement, str]:
     return dict(sorted(lines, key=lambda line: -line[0].section))
 
 
-def _entries(lines: dict[Statement, str]) -> list[render.Entry]:
+def _entries(lines: Mapping[Statement, str]) -> list[render.Entry]:
     return [(HEADING, "\n".join(lines.values()))] if lines else []
 
 

@@ -22,9 +22,8 @@ from harkback.retrieval.context import judge
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.build import build_context
 from harkback.retrieval.context.profile import Profiles
-from harkback.retrieval.context.recaps import SPOKEN
+from harkback.retrieval.context.recaps import SPOKEN, resumes_the_last_chat
 from harkback.retrieval.pipeline import Pipeline
-from harkback.retrieval.query import wording
 from harkback.retrieval.query.embedder import DeadlineEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
 from harkback.retrieval.request import Mode, recall_request
@@ -105,7 +104,7 @@ def prompt_context(
     request = recall_request(_gist(prompt), {"prefix": prefixes, "mode": mode, "recent": recent})
     with core.reading() as (tx, space):
         conditions = (*_outside_context_window(tx, space, chat_id),)
-    if not wording.asks_to_continue(request.query):  # A recap also reads the agent's plan.
+    if not resumes_the_last_chat(request):  # A recap also reads the agent's plan.
         conditions = (_WORTH_SHOWING, *conditions)
     if len(request.terms) <= _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT:
         # An order such as "run the tests" has been given before, and matches itself best.

@@ -1,21 +1,22 @@
 """Recap recent chats by quotation: what was asked, what came of it and what is unfinished."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harkback.core.validation import from_stored_time
 from harkback.indexes.text.analysis import query_terms
+from harkback.indexes.text.passages import searched_text
+from harkback.indexes.text.requests import is_chore, is_farewell
 from harkback.retrieval.context import render
+from harkback.retrieval.context.plans import open_items
+from harkback.retrieval.context.unfinished import unfinished
 from harkback.retrieval.query import wording
+from harkback.retrieval.request import Request
 from harkback.retrieval.snippets import snippet
 from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals, in_session
-from harkback.storage.selection import any_of
 from harkback.storage.tables.records import first_record, page_of_records
 from harkback.storage.tables.sessions import list_sessions
-from harkback.textio import well_formed
 
 # Tool output and the text beside tool calls are left for an agent's explicit searches.
 SPOKEN = Sql(
@@ -24,33 +25,13 @@ SPOKEN = Sql(
 _SESSIONS_LOOKED_AT = 100
 _OPENING_MESSAGES, _CLOSING_MESSAGES = 5, 24
 # With fewer terms, a message such as "Pushed." says nothing of the subject.
-_TERMS_OF_A_REQUEST, _TERMS_OF_AN_OUTCOME = 2, 5
+_TERMS_OF_A_TASK, _TERMS_OF_AN_OUTCOME = 2, 5
 _READ_LENGTH = 6000
 
-_CHORE = re.compile(
-    r"\W*(?:\w+\W+){0,3}?(?:commit|push|ship|merge|open a pr)(?:\W+\w+){0,5}\W*", re.IGNORECASE
+_ANOTHER_CHAT = frozenset(["last", "previous", "yesterday"])
+_REPORTS_WORK = re.compile(
+    r"\b(?:done|complete|finished|is in|(?:i|i['’]ve|i have) \w+ed)\b|^\W*\w+ed\b", re.IGNORECASE
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\d\.)\s+")
-_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
-_HOLD = re.compile(
-    r"\b(?:do not|don['’]?t|must not|never|hold off)\b[^.]{0,80}\b(?:until|before|yet)\b", re.I
-)
-_OPEN = re.compile(
-    r"\bstill (?:needs?|to|ha(?:s|ve) to|open|missing|fail|broken|left|pending|unfinished|not)"
-    r"|\b(?:left|yet|remains?) to\b|\b(?:not|n['’]t)\b[^.]{0,60}\byet\b|\bnext (?:steps?|time|up)\b"
-    r"|^\W*(?:remaining|next|to ?do|pending|outstanding|open|left|follow-ups?)\b[^.]{0,20}(?::|$)"
-    r"|\b(?:what['’]?s|what is|that['’]?s) left\b|\b(?:steps?|work|items?|tasks?) remains?\b"
-    r"|\b(?:is|are) (?:not (?:done|started|finished)|pending|outstanding|next)\b|\[ \]"
-    r"|\b(?:unfinished|blocked (?:on|by)|waiting (?:on|for)|half[ -]done|tomorrow)\b",
-    re.IGNORECASE,
-)
-_ALL_DONE = re.compile(
-    r"\b(?:all|everything|both)\b[^.]{0,30}\b(?:done|complete|finished)"
-    r"|\b(?:nothing|no \w+) (?:is |are )?(?:left|remains?|pending|outstanding)",
-    re.IGNORECASE,
-)
-# The tools in which Claude Code and Codex keep a plan: each one's list, and an item's text.
-_PLANS = {"TodoWrite": ("todos", "content"), "update_plan": ("plan", "step")}
 
 
 class Part(NamedTuple):
@@ -78,6 +59,15 @@ class Recap(NamedTuple):
         return entries
 
 
+def resumes_the_last_chat(request: Request) -> bool:
+    """In the middle of a chat, "where were we?" is about that chat, unless it names another."""
+    if not any(map(wording.asks_to_continue, wording.sentences(request.query))):
+        return False
+    others = (text for text in request.recent if text != request.query)
+    is_under_way = any(len(query_terms(text)) >= _TERMS_OF_AN_OUTCOME for text in others)
+    return not is_under_way or not _ANOTHER_CHAT.isdisjoint(wording.words(request.query))
+
+
 def recent_chats(
     tx: Transaction, space: Space, scope: Scope, visible: Sql, but: str | None = None
 ) -> Iterator[Recap]:
@@ -95,93 +85,60 @@ def recent_chats(
         if opening := page_of_records(tx, typed, "r.position", _OPENING_MESSAGES, 0):
             spoken = all_of(said, SPOKEN)
             closing = page_of_records(tx, spoken, "r.position DESC", _CLOSING_MESSAGES, 0)[::-1]
-            if parts := [*_parts(opening, closing), *_open_plan(tx, said)]:
+            if parts := [*_parts(opening, closing), *_left_by_tools(tx, said, closing[-1])]:
                 yield Recap(title, ended, parts)
 
 
 def _parts(opening: Sequence[RecordRow], closing: Sequence[RecordRow]) -> Iterator[Part]:
     outcome = _outcome(closing)
-    requests = [each for each in closing if each.role == "user" and _is_request(each.text)]
-    answered = [each for each in requests if outcome and each.position < outcome.position]
-    first = next((each for each in opening if _is_request(each.text)), None)
+    tasks = [each for each in closing if each.role == "user" and _sets_a_task(each.text)]
+    answered = [each for each in tasks if outcome and each.position < outcome.position]
+    first = next((each for each in opening if _sets_a_task(each.text)), None)
     if first:
         yield Part("Asked", first, first.text)
     if answered and answered[-1] != first:
         yield Part("Then asked", answered[-1], answered[-1].text)
     if outcome:
         yield Part("Outcome", outcome, outcome.text)
-    yield from _unfinished(closing)
-    if requests and requests[-1] is closing[-1] and requests[-1] != first:
-        yield Part("Unanswered", requests[-1], requests[-1].text)
+    yield from (Part("Unfinished", *each) for each in unfinished(closing))
+    if tasks and tasks[-1] is closing[-1] and tasks[-1] != first:
+        yield Part("Unanswered", tasks[-1], tasks[-1].text)
 
 
-def _is_request(text: str) -> bool:
+def _sets_a_task(text: str) -> bool:
     start = text[:_READ_LENGTH]
-    is_empty = wording.is_pleasantry(start) or wording.asks_to_continue(start)
-    return (
-        not (is_empty or _CHORE.fullmatch(start)) and len(query_terms(start)) >= _TERMS_OF_A_REQUEST
-    )
+    is_empty = wording.is_pleasantry(start) or wording.asks_to_continue(start) or _is_aside(start)
+    return not is_empty and len(query_terms(start)) >= _TERMS_OF_A_TASK
+
+
+def _is_aside(text: str) -> bool:
+    return is_farewell(text) or wording.is_thanks(text) or is_chore(text)
 
 
 def _outcome(messages: Sequence[RecordRow]) -> RecordRow | None:
-    """Return the last reply of substance, passing over those to thanks and to "push it"."""
-    best, asked = None, ""
+    """Return the last report of work, or else the last reply of substance.
+
+    Replies to thanks, to a farewell and to "push it" come last.
+    """
+    merits, asked = [], None
     for message in messages:
         text = message.text[:_READ_LENGTH]
         if message.role == "user":
-            asked = text
-            continue
-        is_aside = wording.is_thanks(asked) or bool(_CHORE.fullmatch(asked))
-        merit = (not is_aside, len(query_terms(text)) >= _TERMS_OF_AN_OUTCOME)
-        if not wording.is_pleasantry(text) and (best is None or merit >= best[0]):
-            best = merit, message
-    return best[1] if best else None
+            asked = message
+        elif not wording.is_pleasantry(text):
+            is_aside = asked and _is_aside(asked.text[:_READ_LENGTH])
+            follows_tools = asked and message.position > asked.position + 1
+            is_full = len(query_terms(text)) >= _TERMS_OF_AN_OUTCOME
+            is_work = bool(follows_tools or _REPORTS_WORK.search(text))
+            merits.append(((not is_aside, is_full, is_work, message.position), message))
+    return max(merits, key=lambda each: each[0])[1] if merits else None
 
 
-def _unfinished(messages: Sequence[RecordRow]) -> list[Part]:
-    """Return the last word on what is open, and every hold, unless all was reported done since."""
-    parts, has_open = [], False
-    for message in reversed(messages):
-        text = message.text[-_READ_LENGTH:]
-        found = list(_sentences_with(text, [_HOLD] if has_open else [_HOLD, _OPEN]))
-        if found:
-            has_open |= any(map(_OPEN.search, found))
-            parts.append(Part("Unfinished", message, "\n".join(found)))
-        elif message.role == "assistant" and _ALL_DONE.search(text):
-            break
-    return parts[1::-1]
-
-
-def _sentences_with(text: str, cues: Sequence[re.Pattern[str]]) -> Iterator[str]:
-    """Yield the sentences that have a cue, and the list under a heading that has one."""
-    is_listing = False
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if is_listing and _LIST_ITEM.match(line):
-            yield line
-            continue
-        sentences = _SENTENCE_END.split(line)
-        found = [s for s in sentences if any(c.search(s) for c in cues) and not _ALL_DONE.search(s)]
-        is_listing = sentences[-1] in found and not line.endswith((".", "!", "?"))
-        if found:
-            yield " ".join(found)
-
-
-def _open_plan(tx: Transaction, said: Sql) -> Iterator[Part]:
-    calls = any_of(*(Sql("r.details LIKE ?", (f'%"name":"{name}"%',)) for name in _PLANS))
-    message = first_record(tx, all_of(said, equals("role", "assistant"), calls), "r.position DESC")
-    plans = (
-        [c for c in message.details.get("tool_calls", ()) if c["name"] in _PLANS] if message else []
+def _left_by_tools(tx: Transaction, said: Sql, last_spoken: RecordRow) -> Iterator[Part]:
+    since = all_of(
+        said, equals("role", "assistant"), Sql("r.position > ?", (last_spoken.position,))
     )
-    if message and plans and (items := list(_open_items(plans[-1]))):
-        yield Part("Left on its plan", message, "\n".join(items))
-
-
-def _open_items(call: dict[str, Any]) -> Iterator[str]:
-    arguments, (listed, text) = call["arguments"], _PLANS[call["name"]]
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):  # A model's arguments need not be JSON.
-            arguments = json.loads(arguments)
-    items = arguments.get(listed) if isinstance(arguments, dict) else None
-    for item in items if isinstance(items, list) else ():
-        if isinstance(item, dict) and item.get("status") in ("pending", "in_progress"):
-            yield well_formed(str(item.get(text, "")))
+    if last_spoken.role == "user" and (call := first_record(tx, since, "r.position DESC")):
+        yield Part("Interrupted during", call, searched_text(call).strip())
+    if plan := open_items(tx, said):
+        yield Part("Left on its plan", plan[0], "\n".join(plan[1]))

@@ -38,11 +38,9 @@ class OfferCache:
         with self._lock:
             found = self._entries.pop(key, None)
         if found is None:
-            statements = load_statements(tx, space, scope, rows, chunks)
+            statements, vectors = load_statements(tx, space, scope, rows, chunks)
             can_probe = is_default_embedder(read_embedder(tx).name)
-            groups = list(offers(statements, count, can_probe=can_probe))
-            for each in (each for group in groups for each in group):
-                each.vector = None  # It would keep the whole shortlist's vectors in memory.
+            groups = offers(statements, vectors, count, can_probe=can_probe)
             found = Offers(groups, len({each.record.author for each in statements} - {None}) > 1)
         with self._lock:
             self._entries[key] = found

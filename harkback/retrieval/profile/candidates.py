@@ -1,5 +1,6 @@
 """Load a scope's best statements, with their records and vectors."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from harkback.core import facts
 from harkback.core.statements import LONGEST_NOTE, Section, log_odds_in, section_of
+from harkback.indexes.text import lasting
 from harkback.indexes.text.analysis import index_terms
 from harkback.retrieval.derived import derived_versions
 from harkback.storage import RecordRow, Scope, Space, Sql, Transaction
@@ -19,9 +21,10 @@ from harkback.storage.tables.statements import StatementRow, best_statements
 from harkback.storage.tables.vectors import load_vectors
 
 _WIDENING = 4
+_BETWEEN_STATEMENTS = re.compile(r"(?:[,;]|,? (?:and|but)) (?=(?:i|im|my|we|our)\b)", re.IGNORECASE)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Statement:
     record: RecordRow
     text: str
@@ -32,12 +35,14 @@ class Statement:
     """A sort key that is larger for what was said later."""
     is_covered: bool
     """Whether a memory was made from it. That memory then speaks for it, even by its absence."""
-    vector: NDArray[np.float32] | None
-    """That of the chunk which holds it."""
 
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(index_terms(self.text[:LONGEST_NOTE]))
+
+
+Vectors = Mapping[Statement, NDArray[np.float32]]
+"""For each statement that has one, the vector of the chunk which holds it."""
 
 
 def shortlist(
@@ -63,28 +68,41 @@ def load_statements(
     scope: Scope,
     rows: Sequence[StatementRow],
     chunks: Mapping[StatementRow, int],
-) -> list[Statement]:
+) -> tuple[list[Statement], Vectors]:
     records = load_versions(tx, {row.version for row in rows}, scope.names(space))
-    vectors = dict(zip(*load_vectors(tx, set(chunks.values())), strict=True))
+    by_chunk = dict(zip(*load_vectors(tx, set(chunks.values())), strict=True))
     quotes = defaultdict(list)
     for memory in derived_versions(tx, space, scope, {record.id for record in records.values()}):
         for source in memory.details["sources"]:
             quotes[source["id"]].append(source["quote"])
-    return [
-        Statement(
-            record,
-            record.text[row.start : row.stop],
-            section_of(record),
-            log_odds_in(row.priority, record),
-            (facts.said_at(record), row.version, row.start),
-            any(_overlaps(record.text, quotes[record.id], row)),
-            vectors.get(chunks.get(row, 0)),
+    statements, vectors = [], {}
+    for row in rows:
+        if record := records.get(row.version):
+            for statement in _statements(row, record, quotes[record.id]):
+                statements.append(statement)
+                if row in chunks:
+                    vectors[statement] = by_chunk[chunks[row]]
+    return statements, vectors
+
+
+def _statements(row: StatementRow, record: RecordRow, quotes: Sequence[str]) -> Iterator[Statement]:
+    """Yield the statement or, if a memory covers only some of its clauses, each of those."""
+
+    def is_covered(start: int, stop: int) -> bool:
+        around = ((q, max(start - len(q) + 1, 0), stop + len(q) - 1) for q in quotes)
+        return any(record.text.find(*each) >= 0 for each in around)
+
+    spans = [(row.start, row.stop)]
+    if is_covered(*spans[0]):
+        breaks = [*_BETWEEN_STATEMENTS.finditer(record.text, row.start, row.stop)]
+        starts, stops = (
+            [row.start, *(b.end() for b in breaks)],
+            [*(b.start() for b in breaks), row.stop],
         )
-        for row in rows
-        if (record := records.get(row.version))
-    ]
-
-
-def _overlaps(text: str, quotes: Sequence[str], row: StatementRow) -> Iterator[bool]:
-    for quote in quotes:
-        yield text.find(quote, max(row.start - len(quote) + 1, 0), row.stop + len(quote) - 1) >= 0
+        spans = [*zip(starts, stops, strict=True)]
+    for start, stop in spans:
+        text, log_odds = record.text[start:stop], log_odds_in(row.priority, record)
+        if len(spans) > 1:
+            log_odds = lasting.log_odds(lasting.words(text), is_memory=False)
+        when = facts.said(record)[0], row.version, start
+        yield Statement(record, text, section_of(record), log_odds, when, is_covered(start, stop))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.indexes.vector.cosine import products
 from harkback.retrieval.networks import Array, Inputs, Signals, default_centre, network
-from harkback.retrieval.profile.candidates import Statement
+from harkback.retrieval.profile.candidates import Statement, Vectors
 from harkback.retrieval.ranking.pairs import COMMON_TERMS, class_signals
 
 # Each statement is paired with this many of the later ones that are most like it.
@@ -30,14 +30,14 @@ class Pairs(NamedTuple):
 
 
 def likely_replacements(
-    statements: Sequence[Statement], count: int, least: float, *, can_probe: bool
+    statements: Sequence[Statement], vectors: Vectors, count: int, least: float, *, can_probe: bool
 ) -> dict[Statement, dict[Statement, float]]:
     """Map each of the first `count` to the chances, from `least` up, that others replace it.
 
     The likeliest comes first.
     """
     likely: dict[Statement, dict[Statement, float]] = {}
-    if found := pairs(statements, count, can_probe=can_probe):
+    if found := pairs(statements, vectors, count, can_probe=can_probe):
         chances = network("profile").chances(found.inputs)
         for pair in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances >= least)]:
             earlier, later = statements[found.earlier[pair]], statements[found.later[pair]]
@@ -45,11 +45,15 @@ def likely_replacements(
     return likely
 
 
-def pairs(statements: Sequence[Statement], count: int, *, can_probe: bool) -> Pairs | None:
+def pairs(
+    statements: Sequence[Statement], stored: Vectors, count: int, *, can_probe: bool
+) -> Pairs | None:
     if len(statements) < 2:
         return None
-    has_vector = np.array([each.vector is not None for each in statements])
-    vectors = _centred(statements, has_vector, can_probe)
+    has_vector = np.array([each in stored for each in statements])
+    vectors = _centred(
+        [stored[each] for each in statements if each in stored], has_vector, can_probe
+    )
     unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
     likeness = products(unit[:count], unit.T)
     shared, rarity, weight = _shared_terms(statements, count)
@@ -97,14 +101,12 @@ def _own_signals(statements: Sequence[Statement]) -> Signals:
     }
 
 
-def _centred(
-    statements: Sequence[Statement], has_vector: NDArray[np.bool_], is_default: bool
-) -> Array:
+def _centred(stored: Sequence[Array], has_vector: NDArray[np.bool_], is_default: bool) -> Array:
     """Return the vectors less the embedder's centre, or zeros for those that are missing."""
     if not has_vector.any():
-        return np.zeros((len(statements), 1), np.float32)
-    found = np.array([each.vector for each in statements if each.vector is not None])
-    vectors = np.zeros((len(statements), found.shape[1]), np.float32)
+        return np.zeros((len(has_vector), 1), np.float32)
+    found = np.array(stored)
+    vectors = np.zeros((len(has_vector), found.shape[1]), np.float32)
     mean = found.sum(axis=0) / (len(found) + _PRIOR_COUNT)
     vectors[has_vector] = found - (default_centre() if is_default else mean)
     return vectors

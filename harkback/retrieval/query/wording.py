@@ -9,6 +9,7 @@ from harkback.indexes.text.english import STOP_WORDS
 
 _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
 _CLITIC = regex.compile(r"['’](?:s|d|m|ll|re|ve)\b")
+_SENTENCE_END = regex.compile(r"[.!?]+(?:\s|$)|\n")
 _LATIN = regex.compile(r"\p{Latin}+")
 _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 _DRAWN_OUT = regex.compile(r"(\w)\1\1+|(y)y\b")
@@ -68,19 +69,22 @@ _PROFILE = regex.compile(
     rf"|(?:about|describe) {_ME}|who am i|do you (?:know|remember) (?:me|who i am)"
     r"|what do you (?:know|remember)"
     r"|(?:what (?:is |are )?|show )?(?:in )?(?:my|(?:the )?user) (?:profile|preferences))"
-    r"(?: (?:so far|now|already|again|exactly|then|please|at all|from (?:our|previous) \w+))*"
+    r"(?: (?:so far|now|already|again|exactly|then|please|at all"
+    r"|from (?:our|previous|past)(?: \w+){1,2}))*"
 )
 _LEFT_OFF = regex.compile(
     r"\b(?:where (?:did |had |have )?(?:we|i|you) "
     r"(?:left off|leave off|left it|stop(?:ped)?|g[eo]t to)"
     r"|where (?:were we|was i|we were)|what (?:were we|was i) (?:doing|working on)"
+    r"|what did (?:we|i) (?:do|work on) last (?:time|session)|what (?:is )?left to do"
     r"|(?:continue|resume|carry on|pick (?:it |this )?up)(?: from| with)? "
     r"(?:(?:the|our|my) )?(?:last|previous|yesterday)"
     r"(?: (?:time|session|chat|conversation|work))?)\b"
 )
 _AROUND_LEFT_OFF = STOP_WORDS | _set(
     "continue resume carry pick up let lets please ok okay hi hey good morning back go keep going "
-    "work working right now last time session yesterday night week remind tell exactly start get"
+    "work working first right now last time session yesterday night week remind tell exactly "
+    "start get"
 )
 _THANKS = _set(
     "thanks thank thx ty tysm ta cheers obliged appreciate appreciated gracias danke merci grazie "
@@ -117,6 +121,10 @@ _FOREIGN = _set(
 @functools.lru_cache(maxsize=8)
 def words(query: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(_CLITIC.sub("", query.lower())))
+
+
+def sentences(query: str) -> list[str]:
+    return [each for each in _SENTENCE_END.split(query) if each.strip()] or [query]
 
 
 def is_bare(query: str) -> bool:

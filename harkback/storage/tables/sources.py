@@ -8,11 +8,22 @@ from harkback.storage.tables.records import RecordRow
 from harkback.storage.tables.spaces import Space
 
 UNREAD = Sql("NOT EXISTS (SELECT 1 FROM read_messages m WHERE m.version = r.version)")
-# A message with a fact, even a forgotten one, is never read again. An export carries no marks.
-WITHOUT_FACTS = Sql(
-    "NOT EXISTS (SELECT 1 FROM sources c CROSS JOIN records f WHERE c.space = r.space "
-    "AND c.source = r.id AND f.version = c.version AND f.key IS NOT NULL)"
+NOT_LEARNED_HERE = Sql(
+    "r.kind != 'memory' OR r.details NOT LIKE ? OR NOT EXISTS (SELECT 1 FROM sources c "
+    "CROSS JOIN records m WHERE c.version = r.version AND m.space = c.space AND m.id = c.source)",
+    ('%"learned":true%',),
 )
+
+
+def without_facts_in(session: str) -> Sql:
+    """Match the messages from whose present text the session has no fact, not even a hidden one."""
+    return Sql(
+        "NOT EXISTS (SELECT 1 FROM sources c CROSS JOIN records f CROSS JOIN sessions n "
+        "WHERE c.space = r.space AND c.source = r.id AND f.version = c.version "
+        "AND f.key IS NOT NULL AND f.valid_from > r.valid_from "
+        "AND n.session = f.session AND n.name = ?)",
+        (session,),
+    )
 
 
 def source_ids(row: RecordRow) -> set[str]:

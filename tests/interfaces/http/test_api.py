@@ -175,7 +175,7 @@ def test_a_sentence_is_extracted_pinned_corrected_and_reverted(api):
     said = api("messages/add", session="ann", text="Hello. I live in Denver.")["id"]
     assert "Quote it exactly" in api("memories/extract", 422, id=said, quote="I live in Rome.")
     memory = api("memories/extract", id=said, quote="I live in Denver.")
-    assert memory["details"] == {"sources": [{"id": said, "quote": "I live in Denver."}]}
+    assert memory["details"]["sources"] == [{"id": said, "quote": "I live in Denver."}]
     id = memory["id"]
     assert "no earlier text" in api("memories/revert", 409, id=id)
     assert api("memories/pin", id=id)["details"]["pinned"] is True

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from harkback import import_transcripts
 from tests.support import texts
 from tests.support.learning import extractor, held, learn
 from tests.support.stores import erase, exported, left_on_disk, reopen
+from tests.support.transcripts import ClaudeLog
 
 
 @pytest.fixture
@@ -113,6 +115,77 @@ def test_an_extracted_sentence_goes_with_its_message(store, location):
     store.memories.pin(store.memories.extract(said.id, "I'm allergic to walnuts.").id)
     erase(store, id=said.id)
     assert left_on_disk(location, "walnut") == []
+
+
+@pytest.mark.parametrize("delete", [erase, lambda store, **target: store.forget(**target)])
+def test_a_fact_goes_by_its_messages_tags_and_age_not_its_own(store, delete):
+    chat = store.session("alice/a")
+    chat.add("I work at Acme. I live in Chicago.", at="2025-01-01")
+    chat.add("I work at Acme.", at="2025-06-01")
+    chat.add("I live in Denver.", at="2025-07-01", tags="second")
+    learn(store)
+    delete(store, tags="second")
+    assert held(store) == ["Lives in Chicago", "Works at Acme"]
+    delete(store, before="2025-03-01")
+    assert held(store) == ["Works at Acme"]
+    delete(store, before="2025-03-01", kind="memory")
+    assert held(store) == []
+
+
+def test_neither_history_nor_an_undone_correction_becomes_current(store, moves):
+    old, new, fact = moves
+    store.remember("Lives in Boston", session="alice", key=fact.key, at="2010-01-01", if_newer=True)
+    store.restore(store.forget(old.id).ids)
+    assert held(store) == ["Lives in Denver"]
+    store.memories.update(fact.id, text="Typo")
+    store.memories.revert(fact.id)
+    receipt = store.forget(new.id)
+    assert held(store) == ["Lives in Chicago"]
+    store.restore(receipt=receipt.id)
+    assert held(store) == ["Lives in Denver"]
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "expected"),
+    [
+        ("nothing", "nothing", "Denver"),
+        ("correct", "nothing", "Salem"),
+        ("learn later", "nothing", "Oslo"),
+        ("nothing", "forget", "Chicago"),
+    ],
+)
+@pytest.mark.parametrize("learned_apart", [False, True])
+def test_an_import_follows_the_rules_of_learning(
+    store, tmp_path, here, there, expected, learned_apart
+):
+    store.session("alice/a").add("I live in Chicago.", at="2025-01-01")
+    unlearned = exported(store)
+    (fact,) = learn(store).facts
+    with reopen(tmp_path / "other") as other:
+        other.import_(io.StringIO(unlearned if learned_apart else exported(store)))
+        if here == "correct":
+            store.memories.update(fact.id, text="Lives in Salem")
+        elif here == "learn later":
+            store.session("alice/a").add("I live in Oslo.", at="2025-09-01")
+            learn(store)
+        other.session("alice/b").add("I moved to Denver.", at="2025-06-01")
+        theirs = learn(other).facts[-1]
+        if there == "forget":
+            other.forget(theirs.id)
+        store.import_(io.StringIO(exported(other)))
+        assert store.import_(io.StringIO(exported(other))).updated == 0
+    assert (held(store), store.check().problems) == ([f"Lives in {expected}"], [])
+
+
+def test_erasing_a_messages_old_versions_spares_what_it_still_says(store):
+    for city in ("Chicago", "Denver"):
+        log = ClaudeLog("s1")
+        log.user(f"I work at Acme. I live in {city}.", uuid="turn-1")
+        import_transcripts(store, io.StringIO(log.text()), prefix="alice")
+        if city == "Chicago":
+            learn(store)
+    erase(store, prefix="alice", kind="message", old_versions=True)
+    assert held(store) == ["Works at Acme"]
 
 
 CITIES = ["Oslo", "Riga", "Bern", "Oslo"]

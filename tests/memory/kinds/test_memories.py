@@ -209,8 +209,12 @@ def test_an_older_fact_can_go_into_history(store):
     for as_of in (before, store.mark()):
         assert texts(store.recall("Lives in", mode="vector", as_of=as_of)) == ["Lives in Denver"]
     assert lives("Boston", "2025-09-01", if_newer=True).outcome == "superseded"
+    store.memories.update(denver.id, text="Lives in Salem")
+    assert lives("Boston", "2025-09-01", if_newer=True).text == "Lives in Salem"
+    lives("Salem", None, if_newer=True)
+    assert lives("Austin", "2025-10-01", if_newer=True).outcome == "history"
     assert lives("Chicago", "2025-01-01").outcome == "superseded"
-    assert store.memories.revert(denver.id).text == "Lives in Boston"
+    assert store.memories.revert(denver.id).text == "Lives in Salem"
     assert store.check().problems == []
     with pytest.raises(InvalidInputError, match="key"):
         store.remember("Lives in Oslo", if_newer=True)

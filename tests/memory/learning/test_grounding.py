@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harkback.memory.learning import dating, protocol
-from harkback.memory.learning.grounding import RefusedError, grounded_quote
+from harkback.memory.learning.grounding import UngroundedError, grounded_quote
 from harkback.memory.learning.protocol import MalformedReplyError, Proposal
 from harkback.storage import RecordRow
 
@@ -166,7 +166,7 @@ REFUSED = {
 
 @pytest.mark.parametrize(("reason", "row"), [(r, row) for r in REFUSED for row in REFUSED[r]])
 def test_a_bad_fact_is_refused(reason, row):
-    with pytest.raises(RefusedError, match=reason):
+    with pytest.raises(UngroundedError, match=reason):
         checked_row(row)
 
 
@@ -175,7 +175,7 @@ def test_a_bad_fact_is_refused(reason, row):
     [{"text": "Denver " * 50}, {"quote": " . "}, {"attribute": ""}, {"value": "Den\0ver"}],
 )
 def test_a_field_must_be_short_printable_text(fields):
-    with pytest.raises(RefusedError, match=f"Its {next(iter(fields))} "):
+    with pytest.raises(UngroundedError, match=f"Its {next(iter(fields))} "):
         checked("I live in Denver", **fields)
 
 
@@ -192,7 +192,7 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 @given(TEXTS, TEXTS, TEXTS, TEXTS)
 def test_any_proposal_is_refused_or_quotes_the_message(before, quote, after, text):
     message = before + quote + after
-    with suppress(RefusedError):
+    with suppress(UngroundedError):
         assert checked(message, quote=quote, text=text) in message
 
 
@@ -274,6 +274,9 @@ def test_a_value_may_be_a_number_or_a_flag(value, read):
         "There are no facts.",
         "{}",
         "[]",
+        'With none I would reply {"facts": []}. But here',
+        '{"facts": [], "error": "rate limited"}',
+        json.dumps({"facts": [FACT | {"message": 0}]}),
         REPLY[:-2],
         '{"facts": []} ' + REPLY[:40],
         '{"facts": []} ' + REPLY,

@@ -1,5 +1,6 @@
 """`Store.learn` with a scripted model: what is filed, and how a run goes."""
 
+import io
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +8,12 @@ from datetime import date
 
 import pytest
 
-from harkback import ConflictError, InvalidInputError, ModelError
+from harkback import ConflictError, InvalidInputError, ModelError, import_transcripts
 from tests.support import python, texts
 from tests.support.learning import extractor, held, learn, shown
 from tests.support.model_servers import chat_reply, serving
 from tests.support.stores import exported, reopen
+from tests.support.transcripts import ClaudeLog
 
 
 @pytest.fixture
@@ -92,7 +94,8 @@ def test_a_repeat_outdates_nothing_and_keeps_its_first_date(store, chat):
     assert [fact.outcome for fact in learn(store).facts] == ["added", "unchanged"]
     chat.add("I live in Boston.", at="2025-03-01")
     (fact,) = learn(store).facts
-    assert (fact.outcome, fact.text, fact.at.month) == ("history", "Lives in Denver", 1)
+    assert (fact.outcome, fact.text, fact.at.month) == ("history", "Lives in Boston", 3)
+    assert (store.get(fact.id).text, store.get(fact.id).at.month) == ("Lives in Denver", 1)
     assert [hit.text for hit in store.recall("live") if hit.outdated] == ["I live in Boston."]
 
 
@@ -148,6 +151,7 @@ def test_a_pin_outlasts_a_change_and_a_dismissal_outlasts_a_repeat(store, chat):
     city, job = learn(store).facts
     store.memories.pin(city.id)
     store.memories.deactivate(job.id)
+    store.memories.activate(store.memories.deactivate(city.id).id)
     chat.add("I live in Denver. I work at Acme.", at="2025-02-01")
     learn(store)
     assert [(e.text, e.pinned) for e in store.profile().lines] == [("Lives in Denver", True)]
@@ -194,10 +198,64 @@ def test_a_message_that_breaks_the_model_blocks_no_other_and_is_not_given_up(sto
     assert texts(learn(store).facts) == ["Works at Firm3"]
 
 
+@pytest.mark.parametrize("fault", ["malformed", "error"])
+def test_bad_messages_at_the_start_never_block_the_rest(store, fault):
+    messages = add_employers(store, 30)
+
+    def model(asked):
+        if any(f"Firm{n}." in asked[-1]["content"] for n in range(13)):
+            return "no" if fault == "malformed" else 1 / 0
+        return extractor(asked)
+
+    learned = learn(store, llm=model)
+    assert (learned.failed, len(held(store))) == ([each.id for each in messages[:13]], 17)
+    assert learned.notes
+
+
+def test_among_messages_of_one_time_the_later_written_holds(store, chat):
+    said = chat.add_many({"text": f"I live in {c}.", "at": "2025-01-01"} for c in ("Riga", "Oslo"))
+    learn(store, llm=lambda m: "no" if "Riga" in m[-1]["content"] else extractor(m))
+    learn(store)
+    assert held(store) == ["Lives in Oslo"]
+    store.restore(store.forget(said[1].id).ids)
+    assert held(store) == ["Lives in Oslo"]
+
+
+def test_an_ending_is_no_repeat_though_its_value_is_the_same(store, chat):
+    chat.add("I live in Denver.")
+    learn(store)
+    chat.add("I no longer live in Denver.")
+    ended = {
+        "message": 1,
+        "quote": "I no longer live in Denver",
+        "text": "No longer lives in Denver",
+    }
+    ended |= {"type": "fact", "subject": "user", "attribute": "home city", "value": "Denver"}
+    assert (
+        learn(store, llm=lambda _: json.dumps({"facts": [ended]})).facts[0].outcome == "superseded"
+    )
+
+
+def test_an_edited_message_is_read_again(store):
+    for text in ("I live in Chicago.", "I live in Denver."):
+        log = ClaudeLog("s1")
+        log.user(text, uuid="turn-1")
+        import_transcripts(store, io.StringIO(log.text()), prefix="alice")
+        learn(store)
+    assert (held(store), len(store.records(kind="message"))) == (["Lives in Denver"], 1)
+
+
+def test_a_prefix_that_was_too_wide_can_be_learned_again(store, chat):
+    chat.add("I live in Denver.")
+    learn(store)
+    assert texts(learn(store, "alice/chat", reread=True).facts) == ["Lives in Denver"]
+    assert "no session" in learn(store, "alise").notes[0]
+
+
 def test_a_hopeless_model_is_given_up_early_and_loses_nothing(store):
     add_employers(store, 60)
     learned = learn(store, llm=(model := watching(lambda _: "{}")))
-    assert (len(model.calls), learned.messages, learned.remaining) == (10, 0, 60)
+    assert (len(model.calls), learned.messages, learned.remaining) == (9, 0, 60)
     assert learned.failed
     assert len(learn(store).facts) == 60
 
@@ -243,7 +301,7 @@ def test_a_failing_model_raises_and_what_was_learned_stays(store):
     add_employers(store, 30)
 
     def failing(messages):
-        if len(model.calls) > 1:
+        if len(model.calls) > 1:  # The sample fails too.
             raise ConnectionError("down")
         return extractor(messages)
 

@@ -81,7 +81,7 @@ def learn(store: Store, as_json: bool, **options: Any) -> None:
                 ("" if learned.dry_run else fact.id, fact.outcome, fact.key, fact.text)
                 for fact in learned.facts
             )
-            print_table(("id", "outcome", "key", "now holds"), rows)
+            print_table(("id", "outcome", "key", "text"), rows)
         print_note(*(f'Refused "{each.text}": {each.reason}' for each in learned.refused))
         print_note(*learned.notes)
         if learned.failed:

@@ -78,7 +78,7 @@ export function badges(record) {
 }
 
 /** A record's details, without the store's internal fields. */
-export const detailsOf = ({ details: { dated, said_at, value, ...shown } }) => shown;
+export const detailsOf = ({ details: { dated, said, learned, value, ...shown } }) => shown;
 
 export function isInactive({ expires_at }) {
   const moment = currentRoute().as_of ?? new Date().toISOString();

@@ -87,7 +87,7 @@ function fields(record, isLive) {
   return element("dl", null, rows.map(pair));
 }
 
-function sources({ details: { sources = [], said_at } }) {
+function sources({ details: { sources = [], learned } }) {
   const source = ({ id, quote }) =>
     element(
       "blockquote",
@@ -101,7 +101,7 @@ function sources({ details: { sources = [], said_at } }) {
         "div.section",
         null,
         element("h3", null, count(sources.length, "source")),
-        said_at && element("span.byline", null, "Worded by a model"),
+        learned && element("span.byline", null, "Worded by a model"),
       ),
       sources.map(source),
     ]

@@ -1,4 +1,4 @@
-"""Turn checked proposals into keyed memories, and file each by when it was said."""
+"""Turn proposals into keyed memories, and tell the model which keys there are."""
 
 import re
 from collections import defaultdict
@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harkback.core import facts, validation
-from harkback.core.kinds import Outcome
-from harkback.core.writer import Writer, analyse
 from harkback.indexes.text.analysis import index_terms
-from harkback.memory.kinds.remembering import file_as_history, pinned
 from harkback.memory.learning import dating
-from harkback.memory.learning.grounding import RefusedError, grounded_quote
+from harkback.memory.learning.grounding import grounded_quote
 from harkback.memory.learning.protocol import Proposal, Reading
-from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals, in_session
-from harkback.storage.tables.records import first_record, page_of_records
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, in_session
+from harkback.storage.tables.records import page_of_records
 
 _KNOWN_SHOWN = 30
 _KNOWN_LOOKED_AT = 2000
@@ -24,7 +21,7 @@ _SEPARATORS = re.compile(r"[\s_/-]+")
 
 
 def fact_row(fact: Proposal, message: RecordRow, session: str) -> RecordRow:
-    """Return the memory for a proposal, or raise RefusedError."""
+    """Return the memory for a proposal, or raise UngroundedError."""
     quote, said = grounded_quote(fact, message), validation.from_stored_time(message.at)
     subject = _name(fact.subject)
     if subject in _THE_SPEAKER or subject == _name(message.author or ""):
@@ -38,10 +35,8 @@ def fact_row(fact: Proposal, message: RecordRow, session: str) -> RecordRow:
         type="preference" if fact.type.lower() == "preference" else "fact",
         key=f"{_owner(message)}{subject}/{_name(fact.attribute)}",
     )
-    row.at = (
-        validation.stored_time(dating.became_true(fact.when, text, message.text, said), "at") or 0
-    )
-    row.details |= {"said_at": said.isoformat(), "value": " ".join(fact.value.split())}
+    row.at = validation.microseconds(dating.became_true(fact.when, text, message.text, said))
+    row.details |= {"learned": True, "value": " ".join(fact.value.split())}
     return row
 
 
@@ -68,31 +63,6 @@ def told_apart(rows: Sequence[RecordRow]) -> list[RecordRow]:
         for group in values.values()
         for value, row in group.items()
     ]
-
-
-def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
-    """Write a fact under its key, and return the memory as it then stands."""
-    writer.redact(draft := analyse(row))
-    under_key = all_of(in_session(writer.space, row.session, "memory"), equals("key", row.key))
-    last = first_record(writer.tx, under_key)
-    if last and last.forgotten_at is not None and facts.is_learned(last):
-        # The same memory goes on, so that a restored message can take its place among the versions.
-        row.id, row.position = last.id, last.position
-        return writer.supersede(last, draft), "added"
-    if (old := writer.claim_key(row)) is None:
-        writer.append([draft])
-        return row, "added"
-    is_repeat = facts.claim_the_same(old, row)
-    if not facts.is_learned(old):
-        if is_repeat:
-            return old, "unchanged"
-        raise RefusedError(f"A person wrote or corrected the memory {old.id}, which has its key.")
-    if facts.said_at(row) < facts.said_at(old):
-        return file_as_history(writer, old, draft), "history"
-    if is_repeat:  # Written all the same, so that no older message can replace it.
-        row = replace(row, at=min(row.at, old.at), expires_at=old.expires_at)
-    written = writer.revise(old, analyse(pinned(row, "pinned" in old.details)))
-    return written, "unchanged" if is_repeat else "superseded"
 
 
 def known_facts(

@@ -1,0 +1,62 @@
+"""Keep a learned memory's current version the one that `facts.prevailing` says should hold."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from harkback.core import facts
+from harkback.core.kinds import Outcome
+from harkback.core.writer import Writer, analyse, key_holder
+from harkback.errors import ConflictError
+from harkback.memory.kinds.remembering import file_as_history
+from harkback.storage import RecordRow, all_of, equals, in_session
+from harkback.storage.selection import with_ids
+from harkback.storage.tables.records import first_record, select_records
+
+
+def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
+    """Write a learned fact under its key, and return the version that stands for it.
+
+    Raises ConflictError if a person's memory has the key and says something else.
+    """
+    writer.redact(draft := analyse(row))
+    under_key = all_of(in_session(writer.space, row.session, "memory"), equals("key", row.key))
+    last = key_holder(writer.tx, writer.space, row) or first_record(writer.tx, under_key)
+    if last and facts.is_learned(last) and (last.forgotten_at or last.valid_to):
+        # The same memory goes on, so that a restored message can take its place among the versions.
+        row.id, row.position = last.id, last.position
+        return writer.supersede(last, draft), "added"
+    if (old := writer.claim_key(row)) is None:
+        writer.append([draft])
+        return row, "added"
+    is_repeat = facts.claim_the_same(old, row)
+    if not facts.is_learned(old):
+        if is_repeat:
+            return old, "unchanged"
+        raise ConflictError(f"A person wrote or corrected the memory {old.id}, which has its key.")
+    if facts.prevailing([old, row]) is old:
+        file_as_history(writer, old, draft)
+        return row, "history"
+    # A repeat is written all the same, so that no older message can replace it.
+    row = replace(row, at=min(row.at, old.at)) if is_repeat else row
+    written = writer.revise(old, analyse(_in_place_of(old, row)))
+    return written, "unchanged" if is_repeat else "superseded"
+
+
+def settle(writer: Writer, ids: Iterable[str]) -> None:
+    """Make each of these memories hold what it would if its hidden versions had never been."""
+    for id in sorted(ids):
+        versions = select_records(writer.tx, with_ids(writer.space, [id]), "r.valid_from")
+        best = facts.prevailing(versions)
+        if best is None or (best is versions[-1] and best.valid_to is None):
+            continue
+        holder = key_holder(writer.tx, writer.space, last := versions[-1])
+        # If another memory has taken the key meanwhile, this one stays history.
+        if (holder and holder.id == id) or not writer.claim_key(last):
+            writer.reinstate(last, _in_place_of(last, best))
+
+
+def _in_place_of(old: RecordRow, new: RecordRow) -> RecordRow:
+    """A pin belongs to the memory, and a dismissal to what it claims."""
+    if facts.claim_the_same(old, new):
+        new = replace(new, expires_at=old.expires_at)
+    return facts.flagged(new, pinned=facts.is_pinned(old))
