@@ -16,14 +16,13 @@ import numpy as np
 FILE = Path(__file__).with_name("lasting.npz")
 BIAS, MEMORY = "#bias", "#memory"
 _WORD = re.compile(r"[^\W\d_]+|\d+|[?!:$€£`=(/]")
-_APOSTROPHES = str.maketrans("", "", "'’")
 _STEM_LENGTH = 5
 _ENDING_LENGTH = 3
 _LONG_SENTENCE = 24
 
 
 def words(sentence: str) -> list[str]:
-    return _WORD.findall(sentence.lower().translate(_APOSTROPHES))
+    return _WORD.findall(sentence.lower().replace("'", "").replace("’", ""))
 
 
 def features(words: Sequence[str]) -> list[str]:

@@ -83,11 +83,14 @@ def is_farewell(text: str) -> bool:
     return len(text) <= _FAREWELL_LENGTH and bool(_FAREWELL.search(text))
 
 
-def split_at_requests(text: str, start: int, stop: int) -> Iterator[Span]:
-    """Split a sentence where it turns from stating to asking, or back."""
-    if _STANDING.search(text, start, stop):
-        yield start, stop
-        return
+def split_at_requests(text: str, start: int, stop: int) -> list[Span]:
+    """Split a sentence where it turns from stating to asking, or back. A rule stays whole."""
+    pieces = list(_split(text, start, stop))
+    is_whole = pieces == [(start, stop)] or _STANDING.search(text, start, stop)
+    return [(start, stop)] if is_whole else pieces
+
+
+def _split(text: str, start: int, stop: int) -> Iterator[Span]:
     is_asking = has_asked = bool(_OPENS_WITH_REQUEST.match(text, start, stop))
     while turn := (_BEFORE_AN_ASIDE if is_asking else _BEFORE_A_REQUEST).search(
         text, start + 1, stop

@@ -8,9 +8,11 @@ from harkback.indexes.text.requests import is_farewell, is_request, split_at_req
 
 _LONGEST_STATEMENT = 400
 _QUOTATION = r'"[^"\n]{1,300}"|“[^”\n]{1,300}”|`[^`\n]{1,300}`'
-_ABBREVIATION = r"\b(?:mrs?|ms|dr|prof|st|vs|approx|e\.g|i\.e|[ap]\.m)\."
+_ABBREVIATIONS = "mr", "mrs", "ms", "dr", "prof", "st", "vs", "approx", r"e\.g", r"i\.e", r"[ap]\.m"
+_ITS_STOP = "|".join(rf"(?<=\b{word})\." for word in _ABBREVIATIONS)
 _SENTENCE = re.compile(
-    rf"(?:{_QUOTATION}|{_ABBREVIATION}|[^.!?。！？\n]|[.!?]++(?=[^\s\"”)]))++(?:[.!?。！？]+[\"”)]?)?",
+    rf"(?:[^.!?。！？\n\"“`]++|{_QUOTATION}|[\"“`]|{_ITS_STOP}|[.!?]++(?=[^\s\"”)]))++"
+    r"(?:[.!?。！？]+[\"”)]?)?",
     re.IGNORECASE,
 )
 _MARK = r"(?:[-*•]|\d{1,2}[.)]) "
@@ -52,7 +54,7 @@ def _sentences(text: str, start: int, stop: int) -> list[Span]:
 
 def _pieces(text: str, start: int, stop: int) -> Iterator[Span]:
     """Keep a list with its heading, since under "never:" each item says its own opposite."""
-    for found in _LIST.finditer(text, start, stop):
+    for found in _LIST.finditer(text, start, stop) if "\n" in text else ():
         heading = _sentences(text, *found.span("above"))[-1:]
         if not (heading and _POINTS_TO_A_LIST.search(text, *heading[0])):
             continue

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ from harkback.storage.tables.records import load_versions
 from harkback.storage.tables.statements import StatementRow, best_statements
 from harkback.storage.tables.vectors import load_vectors
 
+# One new statement leaves the rest of a shortlist as it was, so what is read from each is cached.
+CACHED_TEXTS = 4096
 _WIDENING = 4
 _BETWEEN_STATEMENTS = re.compile(r"(?:[,;]|,? (?:and|but)) (?=(?:i|im|my|we|our)\b)", re.IGNORECASE)
 
@@ -36,9 +38,14 @@ class Statement:
     is_covered: bool
     """Whether a memory was made from it. That memory then speaks for it, even by its absence."""
 
-    @cached_property
+    @property
     def terms(self) -> frozenset[str]:
-        return frozenset(index_terms(self.text[:LONGEST_NOTE]))
+        return _terms(self.text[:LONGEST_NOTE])
+
+
+@lru_cache(CACHED_TEXTS)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(index_terms(text))
 
 
 Vectors = Mapping[Statement, NDArray[np.float32]]

@@ -1,5 +1,6 @@
 """Find statements that say the same: one repeats another if it equals that, or a clause of it."""
 
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from harkback.core.statements import LONGEST_NOTE, Section
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.signs import signs
-from harkback.retrieval.profile.candidates import Statement
+from harkback.retrieval.profile.candidates import CACHED_TEXTS, Statement
 from harkback.storage import RecordRow
 
 # Shorter than the stop words: "not", "was" and "she" change what is claimed.
@@ -35,9 +36,13 @@ Claim = tuple[str | None, ...]
 
 def claims(record: RecordRow, text: str) -> list[Claim]:
     """Return the claim of a passage of a record, and then those of its clauses."""
-    who = record.author, record.title
     if len(text) > LONGEST_NOTE:
-        return [(*who, text)]
+        return [(record.author, record.title, text)]
+    return [(record.author, record.title, *terms) for terms in _claimed(text)]
+
+
+@functools.lru_cache(CACHED_TEXTS)
+def _claimed(text: str) -> list[list[str]]:
     clauses = _CLAUSE_END.split(_ASIDE.sub("", text))
     # Terms leave out signs such as "<", which can reverse a claim.
     terms = [
@@ -45,8 +50,7 @@ def claims(record: RecordRow, text: str) -> list[Claim]:
         for each in clauses
     ]
     whole = [*itertools.chain(*terms)] or [text]
-    parts = [] if any(map(_QUALIFIED.match, clauses)) else filter(None, terms)
-    return [(*who, *each) for each in (whole, *parts)]
+    return [whole] if any(map(_QUALIFIED.match, clauses)) else [whole, *filter(None, terms)]
 
 
 def holds(fuller: Statement, part: Statement) -> bool:

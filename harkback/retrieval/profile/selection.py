@@ -1,5 +1,6 @@
 """Put statements in the order in which a profile takes them, each with what it needs beside it."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 
@@ -7,7 +8,7 @@ from harkback.core.redaction import Redactor
 from harkback.core.redaction.rules import MARKER_START
 from harkback.core.statements import Section
 from harkback.indexes.text import lasting
-from harkback.retrieval.profile.candidates import Statement, Vectors
+from harkback.retrieval.profile.candidates import CACHED_TEXTS, Statement, Vectors
 from harkback.retrieval.profile.repeats import holds, without_parts, without_repeats
 from harkback.retrieval.profile.replacements import likely_replacements
 
@@ -72,7 +73,12 @@ def _is_worth_showing(statement: Statement, latest: int) -> bool:
 
 
 def _may_be_quoted(statement: Statement) -> bool:
+    return statement.record.kind == "memory" or not (
+        statement.is_covered or _has_secret(statement.text)
+    )
+
+
+@functools.lru_cache(CACHED_TEXTS)
+def _has_secret(text: str) -> bool:
     """A secret is not for every prompt, and what redaction has left of one says nothing."""
-    if statement.record.kind == "memory":
-        return True
-    return not statement.is_covered and MARKER_START not in Redactor().text(statement.text)
+    return MARKER_START in Redactor().text(text)

@@ -1,6 +1,7 @@
 """What the wording of a query says about it, whatever the scope holds."""
 
 import functools
+import re
 
 import regex
 
@@ -9,7 +10,7 @@ from harkback.indexes.text.english import STOP_WORDS
 
 _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
 _CLITIC = regex.compile(r"['’](?:s|d|m|ll|re|ve)\b")
-_SENTENCE_END = regex.compile(r"[.!?]+(?:\s|$)|\n")
+_SENTENCE_END = re.compile(r"[.!?]+(?:\s|$)|\n")
 _LATIN = regex.compile(r"\p{Latin}+")
 _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 _DRAWN_OUT = regex.compile(r"(\w)\1\1+|(y)y\b")
@@ -58,7 +59,7 @@ _PAST = regex.compile(
     r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
 _ME = r"(?:me|myself|us|(?:the|this) user|(?:this|the|my|our) (?:project|repo|codebase))"
-_PROFILE = regex.compile(
+_PROFILE = re.compile(
     r"(?:(?:so|hey|hi|ok|okay|and|please|just|curious|now|claude|can you|could you|tell me|show me"
     r"|remind me|list|summari[sz]e) )*"
     r"(?:(?:what|how much|everything|all|anything|do you (?=know|remember))(?: ?(?:else|all|exactly"
@@ -72,7 +73,7 @@ _PROFILE = regex.compile(
     r"(?: (?:so far|now|already|again|exactly|then|please|at all"
     r"|from (?:our|previous|past)(?: \w+){1,2}))*"
 )
-_LEFT_OFF = regex.compile(
+_LEFT_OFF = re.compile(
     r"\b(?:where (?:did |had |have )?(?:we|i|you) "
     r"(?:left off|leave off|left it|stop(?:ped)?|g[eo]t to)"
     r"|where (?:were we|was i|we were)|what (?:were we|was i) (?:doing|working on)"
