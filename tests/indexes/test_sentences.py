@@ -87,6 +87,24 @@ def test_what_is_pasted_or_made_up_is_not_stated(lead_in):
     assert stated(f"I teach.\n{lead_in}I am a pilot.") == ["I teach."]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please never:\n\n1. Commit to main.\n\n2. Force a push.",
+        "Never do these:\n- Commit to main\n  without review\n- Use yarn",
+        "Never do these:\n\nUse tabs.\nUse yarn.",
+        "## Don't\n\nUse tabs.\nUse yarn.",
+        "Please do not\nuse tabs.",
+        "I am not\nallergic to peanuts.",
+        "We must never, in this repository or any of its forks\nuse tabs.",
+    ],
+)
+def test_a_line_break_never_parts_a_negation_from_what_it_denies(text, newline):
+    text = text.replace("\n", newline)
+    assert stated(f"{text}{newline * 2}I teach.") == [text, "I teach."]
+
+
 def test_no_item_of_a_long_list_stands_without_its_negation():
     items = "\n".join(f"- commit to the branch number {n}" for n in range(30))
     (kept,) = stated(f"Never:\n{items}")

@@ -10,24 +10,50 @@ _LONGEST_STATEMENT = 400
 _QUOTATION = r'"[^"\n]{1,300}"|“[^”\n]{1,300}”|`[^`\n]{1,300}`'
 _ABBREVIATIONS = "mr", "mrs", "ms", "dr", "prof", "st", "vs", "approx", r"e\.g", r"i\.e", r"[ap]\.m"
 _ITS_STOP = "|".join(rf"(?<=\b{word})\." for word in _ABBREVIATIONS)
+# A line goes on after a word that cannot end a sentence, or where an editor has wrapped it.
+_OPEN_ENDS = [
+    "not",
+    "never",
+    "don['’]t",
+    "dont",
+    "no",
+    "to",
+    "the",
+    "a",
+    "an",
+    "and",
+    "or",
+    "of",
+    "am",
+    "is",
+    "are",
+    "do",
+]
+_WRAP = (
+    "(?:" + "|".join(rf"(?<=\b{word})" for word in _OPEN_ENDS) + r")\r?\n(?=\w)"
+    r"|(?<=[^\n]{50})\r?\n(?=(?-i:[a-z]))"
+)
 _SENTENCE = re.compile(
-    rf"(?:[^.!?。！？\n\"“`]++|{_QUOTATION}|[\"“`]|{_ITS_STOP}|[.!?]++(?=[^\s\"”)]))++"
-    r"(?:[.!?。！？]+[\"”)]?)?",
+    rf"(?:[^.!?。！？\r\n\"“`]++|{_QUOTATION}|[\"“`]|{_ITS_STOP}|[.!?]++(?=[^\s\"”)])"
+    rf"|(?=[\r\n])(?:{_WRAP}))++(?:[.!?。！？]+[\"”)]?)?",
     re.IGNORECASE,
 )
 _MARK = r"(?:[-*•]|\d{1,2}[.)]) "
 _BULLET = re.compile(rf"\s*(?:{_MARK})?")
-_ITEM = rf"[ \t]*{_MARK}[^\n]*"
-_LIST = re.compile(
-    rf"^(?!{_ITEM})(?P<above>[^\n]+)(?P<items>(?:\r?\n){{1,2}}{_ITEM}(?:\n{_ITEM})*+"
-    r"|(?:(?<=:)|(?<=:\r))(?:\n[^\n]*\S[^\n]*)++)",
-    re.MULTILINE,
-)
-_POINTS_TO_A_LIST = re.compile(r"[^.!?\s]\s*$|\b(?:these|following)\b", re.IGNORECASE)
 _TURNS_A_LIST = re.compile(
     r"n['’]t\b|\b(?:not|no|never|dont|avoid|stop|hate|dislike|ban\w*|forbid\w*|bad|old|if|when)\b",
     re.IGNORECASE,
 )
+_ITEM = rf"(?:\r?\n){{1,2}}[ \t]*{_MARK}[^\r\n]*(?:\r?\n[ \t]+\S[^\r\n]*)*+"
+_LINES = r"(?:\r?\n[^\r\n]*\S[^\r\n]*)++"
+# Under a heading with a word such as "never", even a plain paragraph is its list.
+_NEGATIVE_HEADING = rf"(?=#|[^\n]*:\r?$)(?=[^\n]*(?:{_TURNS_A_LIST.pattern}))"
+_LIST = re.compile(
+    rf"^(?![ \t]*{_MARK})(?P<negative>{_NEGATIVE_HEADING})?(?P<above>[^\r\n]++)"
+    rf"(?:(?:{_ITEM})++|(?<=:){_LINES}|(?(negative)(?:\r?\n)?{_LINES}|(?!)))",
+    re.MULTILINE | re.IGNORECASE,
+)
+_POINTS_TO_A_LIST = re.compile(r"[^.!?\s]\s*$|\b(?:these|following)\b", re.IGNORECASE)
 
 
 def statements(text: str) -> Iterator[Span]:

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 from harkback.core import validation
 from harkback.core.state import Core
-from harkback.core.writer import Writer
+from harkback.core.writer import Writer, key_holder
 from harkback.errors import NotFoundError, shown
 from harkback.memory.deleting import derived
 from harkback.memory.deleting.receipts import Receipt, affected, audit_row
 from harkback.memory.deleting.targets import Target, pick_details
 from harkback.memory.kinds.learned import settle
 from harkback.storage import Space, Transaction
+from harkback.storage.selection import with_ids
 from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import add_entry, find_entry
 from harkback.storage.tables.deletion import Picks
+from harkback.storage.tables.records import first_record
 from harkback.storage.tables.sessions import all_sessions, find_session, load_sessions
 
 
@@ -83,7 +85,7 @@ def _apply(
     tx: Transaction, space: Space, action: str, criteria: list[str], picks: Picks, dry_run: bool
 ) -> Receipt:
     unsettled = derived.derived_ids(tx, picks.versions)
-    notes = _superseded_notes(picks, unsettled) if action == "restore" else []
+    notes = _superseded_notes(tx, space, picks) if action == "restore" else []
     receipt = Receipt(id=None, action=action, dry_run=dry_run, notes=notes, **affected(tx, picks))
     if dry_run or not receipt.sessions:
         return receipt
@@ -94,10 +96,16 @@ def _apply(
     return replace(receipt, id=entry.id)
 
 
-def _superseded_notes(picks: Picks, unsettled: set[str]) -> list[str]:
+def _superseded_notes(tx: Transaction, space: Space, picks: Picks) -> list[str]:
     open_ids = {version.id for version in picks.versions if version.valid_to is None}
+    # `settle` opens a derived memory again, unless another has its key.
+    for id in derived.derived_ids(tx, picks.versions):
+        last = first_record(tx, with_ids(space, [id]))
+        holder = last and key_holder(tx, space, last)
+        if not holder or holder.id == id or holder.forgotten_at is not None:
+            open_ids.add(id)
     return [
         f"The key of {id} has been written again since, so it returns as history only."
         for id in dict.fromkeys(version.id for version in picks.versions)
-        if id not in open_ids and id not in unsettled
+        if id not in open_ids
     ]

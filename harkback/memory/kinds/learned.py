@@ -1,5 +1,6 @@
 """Keep a learned memory's current version the one that `facts.prevailing` says should hold."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,16 +9,19 @@ from harkback.core.kinds import Outcome
 from harkback.core.writer import Writer, analyse, key_holder
 from harkback.errors import ConflictError
 from harkback.memory.kinds.remembering import file_as_history
-from harkback.storage import RecordRow, all_of, equals, in_session
+from harkback.storage import RecordRow, Sql, all_of, equals, in_session
 from harkback.storage.selection import with_ids
-from harkback.storage.tables.records import first_record, select_records
+from harkback.storage.tables.records import first_record, load_versions, select_records
+from harkback.storage.tables.sources import citing, source_ids
 
 
 def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
     """Write a learned fact under its key, and return the version that stands for it.
 
-    Raises ConflictError if a person's memory has the key and says something else.
+    Raises ConflictError if a person's memory has the key and says something else, or was
+    extracted from the same words.
     """
+    _require_unextracted(writer, row)
     writer.redact(draft := analyse(row))
     under_key = all_of(in_session(writer.space, row.session, "memory"), equals("key", row.key))
     last = key_holder(writer.tx, writer.space, row) or first_record(writer.tx, under_key)
@@ -40,6 +44,16 @@ def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
     row = replace(row, at=min(row.at, old.at)) if is_repeat else row
     written = writer.revise(old, analyse(_in_place_of(old, row)))
     return written, "unchanged" if is_repeat else "superseded"
+
+
+def _require_unextracted(writer: Writer, row: RecordRow) -> None:
+    cited = citing(writer.tx, writer.space, source_ids(row))
+    for extracted in load_versions(writer.tx, cited, Sql("r.key IS NULL")).values():
+        for ours, theirs in itertools.product(
+            row.details.get("sources", ()), extracted.details["sources"]
+        ):
+            if ours["quote"] in theirs["quote"] or theirs["quote"] in ours["quote"]:
+                raise ConflictError(f"A person has made the memory {extracted.id} of those words.")
 
 
 def settle(writer: Writer, ids: Iterable[str]) -> None:

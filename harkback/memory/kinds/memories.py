@@ -142,7 +142,7 @@ class Memories:
 
     def find(
         self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
-    ) -> list[Memory]:
+    ) -> list[Record]:
         """Return memories with a similar title, closest first, ignoring case, accents and typos."""
         similarity = title_scorer(validation.label(title, "title"))
         limit = validation.count(limit, "limit")
@@ -173,7 +173,7 @@ class Memories:
         limit: int | None = 50,
         offset: int = 0,
         **selection: Unpack[Selection],
-    ) -> list[Memory]:
+    ) -> list[Record]:
         """Return a page of memories, newest first, under the same filters as `recall`.
 
         `status` is active, inactive or all.

@@ -92,6 +92,7 @@ class _Restorer:
         # were all erased does not get its name and title back.
         self._pending_session: tuple[SessionRow, list[DetailsRow]] | None = None
         self._pending_had_records = False
+        self._unsettled: set[str] = set()
 
     def restore(self, source: Iterable[Line]) -> None:
         started, in_export = False, False
@@ -115,6 +116,8 @@ class _Restorer:
             raise InvalidInputError(
                 "The export is empty or cut off: it has no line of kind end. Export it again."
             )
+        # Only now is it known which keys are taken.
+        settle(self._writer, self._unsettled)
 
     def _restore_other(self, kind: str, line: Line) -> None:
         if kind == "audit":
@@ -158,8 +161,9 @@ class _Restorer:
         self._pending_had_records = True
         versions = derived.as_their_sources(self._tx, self._space, self._tombstones, given)
         outcome = self._merge(versions) if versions else "erased"
-        if outcome in ("added", "updated") and any(map(source_ids, given)):
-            settle(self._writer, [versions[-1].id])
+        is_altered = outcome == "updated" or (outcome == "added" and versions != given)
+        if is_altered and any(map(source_ids, given)):
+            self._unsettled.add(versions[-1].id)
         return outcome
 
     def _merge(self, versions: list[RecordRow]) -> str:
@@ -174,7 +178,7 @@ class _Restorer:
             return "erased"
         name = self._prefixed(newest.session)
         holder = key_holder(self._tx, self._space, replace(newest, session=name))
-        if holder and all(map(facts.is_learned, versions)):
+        if holder and newest.valid_to is None and all(map(facts.is_learned, versions)):
             return self._learn(holder, versions)
         session = self._session_for(name, versions)
         position = max(newest.position, next_position(self._tx, self._space, session, newest.kind))

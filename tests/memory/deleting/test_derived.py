@@ -188,6 +188,20 @@ def test_erasing_a_messages_old_versions_spares_what_it_still_says(store):
     assert held(store) == ["Works at Acme"]
 
 
+@pytest.mark.parametrize("is_forgotten", [False, True])
+def test_a_fact_that_lost_its_key_stays_history_even_in_a_copy(store, tmp_path, is_forgotten):
+    said = store.session("alice/a").add("I live in Denver.")
+    (fact,) = learn(store).facts
+    store.forget(said.id)
+    own = store.remember("Lives in Rome", session="alice", key=fact.key)
+    assert "history only" in store.restore(said.id).notes[0]
+    if is_forgotten:
+        store.forget(own.id)
+    with reopen(tmp_path / "other") as other:
+        other.import_(io.StringIO(exported(store)))
+        assert held(other) == held(store) == ["Lives in Rome"] * (not is_forgotten)
+
+
 CITIES = ["Oslo", "Riga", "Bern", "Oslo"]
 STEPS = st.tuples(st.sampled_from(["say", "say", "forget", "restore", "erase"]), st.integers(0, 3))
 

@@ -146,6 +146,13 @@ def test_undoing_a_change_takes_the_mark_off_both_messages(store, chat):
     assert not any(hit.outdated for hit in store.recall("live"))
 
 
+def test_a_dismissed_sentence_is_not_learned(store, chat):
+    said = chat.add("I live in Denver. I work at Acme.")
+    store.memories.deactivate(store.memories.extract(said.id, "I live in Denver.").id)
+    assert texts(learn(store).refused) == ["Lives in Denver"]
+    assert texts(store.profile().lines) == ["Works at Acme"]
+
+
 def test_a_pin_outlasts_a_change_and_a_dismissal_outlasts_a_repeat(store, chat):
     chat.add("I live in Boston. I work at Acme.", at="2025-01-01")
     city, job = learn(store).facts
