@@ -63,7 +63,7 @@ def main(data: Path, location: str, size: int) -> None:
             ),
         }
         times = race(warm, texts.questions[:120])
-        store.forget(session=chat.name)
+        store.erase(store.plan_erase(session=chat.name).token)  # So that a rerun is alike.
     recall = f"store.recall(sys.argv[2], prefix={_PREFIX!r}, mode='keyword')"
     cold = {
         "New process, opening the store alone": in_a_new_process(location, ""),
