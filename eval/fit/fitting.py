@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -103,13 +104,18 @@ def save(fitted: Arrays) -> None:
     np.savez(networks.FILE, allow_pickle=False, **kept, **fitted)
 
 
-@contextmanager
-def using(file: Path) -> Iterator[None]:
+def using(file: Path) -> AbstractContextManager[None]:
     """Rank with the networks in this file, in the whole process."""
-    shipped, networks.FILE = networks.FILE, file
-    networks.network.cache_clear()
+    return weights_from(file, networks, networks.network.cache_clear)
+
+
+@contextmanager
+def weights_from(file: Path, module: Any, unload: Callable[[], None]) -> Iterator[None]:
+    """Have a module read this file in place of its `FILE`."""
+    shipped, module.FILE = module.FILE, file
+    unload()
     try:
         yield
     finally:
-        networks.FILE = shipped
-        networks.network.cache_clear()
+        module.FILE = shipped
+        unload()

@@ -11,7 +11,6 @@ import json
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,15 +110,3 @@ def fit_scorer(examples: Sequence[Graded], file: Path) -> None:
     }
     names = np.frombuffer("\n".join(kept).encode(), np.uint8)
     np.savez_compressed(file, features=names, weights=np.array([*kept.values()], np.float16))
-
-
-@contextmanager
-def using_scorer(file: Path) -> Iterator[None]:
-    """Score with the weights in this file, in the whole process."""
-    shipped, lasting.FILE = lasting.FILE, file
-    lasting._weights.cache_clear()
-    try:
-        yield
-    finally:
-        lasting.FILE = shipped
-        lasting._weights.cache_clear()

@@ -18,8 +18,8 @@ import numpy as np
 
 from eval.fit import reports
 from eval.fit.examples import Cached
-from eval.fit.fitting import named, save, using
-from eval.fit.lasting import Graded, fit_scorer, graded, graded_in_public, grades, using_scorer
+from eval.fit.fitting import named, save, using, weights_from
+from eval.fit.lasting import Graded, fit_scorer, graded, graded_in_public, grades
 from eval.fit.planting import planted_scopes
 from eval.fit.sources import OWN_SCOPES, SMALL_EMBEDDER, Source
 from eval.fit.training import (
@@ -111,7 +111,7 @@ def _by_fold(
     """Store each scope with the scorer that never saw it."""
     with closing(Cached(source.embedder, cache)) as embedder:
         for fold, scorer in enumerate(scorers):
-            with using_scorer(scorer):
+            with weights_from(scorer, lasting, lasting._weights.cache_clear):
                 yield from stores([s for s in source.scopes if _fold(s) == fold], embedder)
 
 

@@ -26,7 +26,7 @@ def words(sentence: str) -> list[str]:
 
 
 def features(words: Sequence[str]) -> list[str]:
-    """Return the sentence's distinct features, in a fixed order so that their sum is exact."""
+    """Return the sentence's distinct features."""
     plain = ["0" if word.isdigit() else word for word in words]
     long = [word for word in plain if len(word) > _STEM_LENGTH]
     pairs = [f"{first} {second}" for first, second in itertools.pairwise(["^", *plain, "^"])]

@@ -33,9 +33,11 @@ def recall(
     binding: Binding, query: Any, k: Any = DEFAULT_HITS, prefix: Any = None, **filters: Any
 ) -> str:
     k = validation.whole_number(k, "k", 1, MAX_HITS)
-    hits = binding.store.recall(query, k=k, prefix=binding.narrowed(prefix), **filters)
+    prefixes = binding.narrowed(prefix)
+    query = validation.text(query, "query", validation.MAX_QUERY_LENGTH)
     if not filters and asks_for_the_profile(query) and (lasting := _profile(binding, prefix)):
         return lasting
+    hits = binding.store.recall(query, k=k, prefix=prefixes, **filters)
     notes = [f"Note: {note}" for note in hits.notes]
     if not hits:
         advice = " Try again without filters." if filters or prefix else ""
@@ -58,7 +60,9 @@ def _profile(binding: Binding, prefix: Any, author: Any = None) -> str:
     found = binding.store.profile(
         prefix=binding.narrowed(prefix), author=author, max_tokens=_PROFILE_TOKENS
     )
-    entries = [Entry(_profile_heading(line), _start_of(line.text)) for line in found.lines]
+    entries = [
+        Entry(_profile_heading(line), render.cut(line.text, _HIT_LENGTH)) for line in found.lines
+    ]
     notes = ["Where these disagree, the later holds.", *(f"Note: {note}" for note in found.notes)]
 
     def after(count: int) -> list[str]:
@@ -73,10 +77,6 @@ def _profile_heading(line: ProfileLine) -> str:
     who = f"{render.name(line.author)} ({what})" if line.author else what
     title = f" {render.name(line.title)}" if line.title else ""
     return f"[{line.id}] {line.at.date().isoformat()} {who}{title}:"
-
-
-def _start_of(text: str) -> str:
-    return text if len(text) <= _HIT_LENGTH else f"{text[:_HIT_LENGTH]}…"
 
 
 def read(

@@ -1,6 +1,7 @@
 """Forget records, which hides them at every `as_of`, and restore them."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import replace
 
 from harkback.core import validation
@@ -85,7 +86,7 @@ def _apply(
     tx: Transaction, space: Space, action: str, criteria: list[str], picks: Picks, dry_run: bool
 ) -> Receipt:
     unsettled = derived.derived_ids(tx, picks.versions)
-    notes = _superseded_notes(tx, space, picks) if action == "restore" else []
+    notes = _superseded_notes(tx, space, picks, unsettled) if action == "restore" else []
     receipt = Receipt(id=None, action=action, dry_run=dry_run, notes=notes, **affected(tx, picks))
     if dry_run or not receipt.sessions:
         return receipt
@@ -96,10 +97,12 @@ def _apply(
     return replace(receipt, id=entry.id)
 
 
-def _superseded_notes(tx: Transaction, space: Space, picks: Picks) -> list[str]:
+def _superseded_notes(
+    tx: Transaction, space: Space, picks: Picks, unsettled: Iterable[str]
+) -> list[str]:
     open_ids = {version.id for version in picks.versions if version.valid_to is None}
     # `settle` opens a derived memory again, unless another has its key.
-    for id in derived.derived_ids(tx, picks.versions):
+    for id in unsettled:
         last = first_record(tx, with_ids(space, [id]))
         holder = last and key_holder(tx, space, last)
         if not holder or holder.id == id or holder.forgotten_at is not None:

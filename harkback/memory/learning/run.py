@@ -70,7 +70,7 @@ class _Run:
         reread: bool,
     ) -> None:
         self._core, self._session, self._asker = core, session, asker
-        self._dry_run, self._reread = dry_run, reread
+        self._scope, self._dry_run, self._reread = Scope((session,)), dry_run, reread
         self._facts: list[Remembered] = []
         self._refused: list[Refusal] = []
         self._failed: dict[str, bool] = {}
@@ -80,11 +80,11 @@ class _Run:
     def learned(self, progress: Progress | None) -> Learned:
         if self._reread and not self._dry_run:
             with self._core.changing() as (tx, space):
-                sources.mark_unread(tx, Scope((self._session,)).contains(space, leads=True))
+                sources.mark_unread(tx, self._scope.contains(space, leads=True))
         with self._core.reading() as (tx, space):
-            in_scope = Scope((self._session,)).of_kinds(space, ["message"])
+            in_scope = self._scope.of_kinds(space, ["message"])
             found = select_values(tx, "r.at, r.version", all_of(in_scope, self._unread(space)))
-            is_known = count_sessions(tx, space, Scope((self._session,)))
+            is_known = count_sessions(tx, space, self._scope)
         notes = [] if is_known else [f"There is no session under {shown(self._session)}."]
         waiting = deque(version for _, version in sorted(found))
         try:
@@ -121,9 +121,7 @@ class _Run:
         )
 
     def _load(self, tx: Transaction, space: Space, versions: Sequence[int]) -> dict[int, RecordRow]:
-        return load_versions(
-            tx, versions, Scope((self._session,)).names(space), self._unread(space)
-        )
+        return load_versions(tx, versions, self._scope.names(space), self._unread(space))
 
     def _next_batch(self, waiting: deque[int]) -> list[Reading]:
         versions = list(islice(waiting, _BATCH_MESSAGES))

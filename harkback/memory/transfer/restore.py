@@ -177,8 +177,10 @@ class _Restorer:
         if erased("record", newest.id) or erased("source", newest.source_id):
             return "erased"
         name = self._prefixed(newest.session)
-        holder = key_holder(self._tx, self._space, replace(newest, session=name))
-        if holder and newest.valid_to is None and all(map(facts.is_learned, versions)):
+        is_learned = newest.valid_to is None and all(map(facts.is_learned, versions))
+        if is_learned and (
+            holder := key_holder(self._tx, self._space, replace(newest, session=name))
+        ):
             return self._learn(holder, versions)
         session = self._session_for(name, versions)
         position = max(newest.position, next_position(self._tx, self._space, session, newest.kind))

@@ -50,7 +50,7 @@ def pack(
         elif not (hit.replaced_by and block.quotes):
             break
     if not block.quotes:
-        return render_block(profile.entries) if profile.entries else "", profile.ids
+        return render_block(profile.entries), profile.ids
     block.has_labels = fits(block.text(has_labels=True))
     if hits[0].record.id in block.quotes and _is_fragment(hits[0].record):
         block.add_run(_beside(hits[0].after, is_after=True))

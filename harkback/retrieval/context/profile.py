@@ -108,7 +108,7 @@ class Profiles:
 
     def block(self, scope: Scope, filters: Filters, budget: Budget) -> Profile:
         packed = self.packed(scope, filters, budget)
-        profile = Profile(render.render_block(packed.entries) if packed.entries else "")
+        profile = Profile(render.render_block(packed.entries))
         profile.ids, profile.notes = packed.ids, list(packed.notes)
         profile.relevance = float(bool(profile))
         profile.lines = list(map(_described, packed.lines))
@@ -149,8 +149,8 @@ def _fitting(
     )
     for group in [*pins, *(group for group in groups if group not in pins)]:
         new = {s: _line(s, has_names) for s in group if not any(s in each for each in taken)}
-        if group in pins and cost(line := new.get(group[0], "-")) > room:
-            new[group[0]] = fitted(partial(_cut, line), len(line), leaves_half)
+        if group in pins and (line := new.get(group[0])) and cost(line) > room:
+            new[group[0]] = fitted(partial(render.cut, line), len(line), leaves_half)
             if len(new[group[0]]) < _SHORTEST_PIN:
                 continue
         if new and (needed := sum(map(cost, new.values()))) <= room:
@@ -178,15 +178,11 @@ def _line(statement: Statement, has_name: bool) -> str:
     text = (
         statement.text
         if statement.section == Section.PINNED
-        else _cut(statement.text, LONGEST_NOTE)
+        else render.cut(statement.text, LONGEST_NOTE)
     )
     labels = [record.author if has_name else None, record.title]
     labelled = ": ".join([*map(render.name, filter(None, labels)), " ".join(text.split())])
     return f"{from_stored_time(record.at).date().isoformat()} {labelled}"
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}…"
 
 
 def _described(statement: Statement) -> ProfileLine:

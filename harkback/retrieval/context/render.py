@@ -38,8 +38,9 @@ class Quote(NamedTuple):
 
 
 def render_block(entries: Iterable[Entry]) -> str:
-    lines = (line for title, text in entries for line in (title, *quoted(text)))
-    return "\n".join([OPENING, *lines, CLOSING])
+    """Without entries there is no block, and this returns an empty string."""
+    lines = [line for title, text in entries for line in (title, *quoted(text))]
+    return "\n".join([OPENING, *lines, CLOSING]) if lines else ""
 
 
 def passage_entries(
@@ -103,3 +104,7 @@ def _which_open_tag(line: str) -> Iterator[bool]:
     folded = "".join("<" + unicodedata.normalize("NFKC", part) for part in _ANGLE.split(line)[1:])
     for run in _ANGLE_RUN.finditer(folded):
         yield from [bool(run["tag"])] * run[0].count("<")
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"

@@ -1,7 +1,7 @@
 """The briefing for an agent as it starts: the profile, recent chats and the newest memories."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from harkback.core import validation
 from harkback.core.filters import Filters
@@ -36,7 +36,7 @@ def briefing(core: Core, prefixes: Sequence[str], chat_id: str) -> str:
         ]
         lists = [[r for r in _memories(tx, space, p) if r.id not in shown] for p in prefixes]
 
-    def add_first_that_fits(choices: Iterator[list[Entry]]) -> None:
+    def add_first_that_fits(choices: Iterable[list[Entry]]) -> None:
         entries.extend(next((c for c in choices if budget.fits(render_block(entries + c))), ()))
 
     for number, chat in enumerate(chats):
@@ -45,8 +45,8 @@ def briefing(core: Core, prefixes: Sequence[str], chat_id: str) -> str:
         )
     # Round robin, so that no prefix uses up the room of the others.
     for row in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*lists))):
-        add_first_that_fits(iter([passage_entries([[Quote(row, snippet(row.text, (0, 0), ()))]])]))
-    return render_block(entries) if entries else ""
+        add_first_that_fits([passage_entries([[Quote(row, snippet(row.text, (0, 0), ()))]])])
+    return render_block(entries)
 
 
 def _profiles(core: Core, prefixes: Sequence[str]) -> tuple[list[Entry], set[str]]:

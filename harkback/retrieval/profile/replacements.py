@@ -12,13 +12,11 @@ from harkback.indexes.keyword.bm25 import Integers
 from harkback.indexes.vector.cosine import products
 from harkback.retrieval.networks import Array, Inputs, Signals, default_centre, network
 from harkback.retrieval.profile.candidates import Statement, Vectors
-from harkback.retrieval.ranking.pairs import COMMON_TERMS, class_signals
+from harkback.retrieval.ranking.pairs import COMMON_TERMS, class_signals, log_days, nearest
 
 # Each statement is paired with this many of the later ones that are most like it.
 _PAIRS = 10
 _SHARED_WEIGHT = 0.15
-_DAY = 86_400e6
-_LONGEST_GAP_IN_DAYS = 30
 # So that the mean of a few vectors is not taken for the embedder's centre.
 _PRIOR_COUNT = 3
 
@@ -57,13 +55,11 @@ def pairs(
     unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
     likeness = products(unit[:count], unit.T)
     shared, rarity, weight = _shared_terms(statements, count)
-    may_replace = _may_replace(statements, count)
-    distance = np.where(may_replace, -likeness - _SHARED_WEIGHT * np.sqrt(rarity), np.inf)
-    nearest = distance.argsort(axis=1, kind="stable")[:, :_PAIRS]
-    earlier, rank = np.nonzero(np.arange(nearest.shape[1]) < may_replace.sum(axis=1, keepdims=True))
+    distance = -likeness - _SHARED_WEIGHT * np.sqrt(rarity)
+    earlier, later, nearness = nearest(distance, _may_replace(statements, count), _PAIRS)
     if not len(earlier):
         return None
-    both = np.array([earlier, later := nearest[earlier, rank]])
+    both = np.array([earlier, later])
     at, version = np.array([each.when[:2] for each in statements])[both].transpose(2, 0, 1)
     is_apart = version[0] != version[1]
     # Two sentences of one message have the same vector, which then says nothing.
@@ -75,12 +71,11 @@ def pairs(
     signals["pair"] = {
         "has_vectors": has_vectors,
         "likeness": likeness[earlier, later] * has_vectors,
-        "rank": np.log1p(rank),
-        "lag": distance[earlier, later] - distance[earlier, nearest[earlier, 0]],
+        **nearness,
         "shared": np.log1p(shared[earlier, later]),
         "rarity": np.log1p(rarity[earlier, later]),
         "overlap": rarity[earlier, later] / np.maximum(weight[both].min(axis=0), 1e-6),
-        "days": np.log1p(np.minimum((at[1] - at[0]) / _DAY, _LONGEST_GAP_IN_DAYS)),
+        "days": log_days(at[1] - at[0]),
         "same_session": sessions[earlier] == sessions[later],
         "same_message": ~is_apart,
         "statements": math.log(min(len(statements), 100)),

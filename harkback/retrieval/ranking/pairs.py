@@ -84,13 +84,11 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
         authors = records["author"]
         anonymous = authors == pool.authors.get(None)
         may_replace &= (authors == authors[places, None]) | anonymous | anonymous[places, None]
-    distance = np.where(may_replace, -likeness - _LOG_ODDS_SHARE * log_odds, np.inf)
     width = _PAIRS_FOR_CONTEXT if request.is_for_context else _PAIRS
-    nearest = distance.argsort(axis=1, kind="stable")[:, :width]
-    which, rank = np.nonzero(np.arange(nearest.shape[1]) < may_replace.sum(axis=1, keepdims=True))
+    which, later, nearness = nearest(-likeness - _LOG_ODDS_SHARE * log_odds, may_replace, width)
     if not len(which):
         return None
-    both = np.array([earlier := places[which], later := nearest[which, rank]])
+    both = np.array([earlier := places[which], later])
     old, new = described = records.take(both)
     has_vectors = shortlist.is_embedded[earlier] & shortlist.is_embedded[later] & has_vector_leg
     sides = {
@@ -109,9 +107,8 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
     signals["pair"] |= {
         "has_vectors": has_vectors,
         "likeness": likeness[which, later],
-        "rank": np.log1p(rank),
-        "lag": distance[which, later] - distance[which, nearest[which, 0]],
-        "days": np.log1p(np.minimum((new["at"] - old["at"]) / _DAY, _LONGEST_GAP_IN_DAYS)),
+        **nearness,
+        "days": log_days(new["at"] - old["at"]),
         "same_session": old["segment"] == new["segment"],
         "adjacent": old["next"] == shortlist.rows[later],
         "shortlist": math.log(len(records)),
@@ -125,6 +122,23 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
         for old, new in both.T.tolist()
     ]
     return Pairs(earlier, later, Inputs(len(later), signals, vectors), np.array(variants))
+
+
+def nearest(
+    distance: Floats, may_replace: NDArray[np.bool_], width: int
+) -> tuple[Integers, Integers, Signals]:
+    """Return the rows and columns of each row's nearest allowed pairs, and how near each is."""
+    distance = np.where(may_replace, distance, np.inf)
+    order = distance.argsort(axis=1, kind="stable")[:, :width]
+    rows, rank = np.nonzero(np.arange(order.shape[1]) < may_replace.sum(axis=1, keepdims=True))
+    columns = order[rows, rank]
+    lag = distance[rows, columns] - distance[rows, order[rows, 0]]
+    return rows, columns, {"rank": np.log1p(rank), "lag": lag}
+
+
+def log_days(gaps: Integers) -> Floats:
+    days: Floats = np.log1p(np.minimum(gaps / _DAY, _LONGEST_GAP_IN_DAYS))
+    return days
 
 
 def _checked(shortlist: Shortlist, log_odds: Floats) -> Integers:

@@ -1,6 +1,5 @@
 """Memories."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -76,7 +75,7 @@ class FindMemories(SelectMemories):
 
 @dataclass
 class Memories:
-    memories: Sequence[Record]
+    memories: list[Record]
 
 
 @dataclass
