@@ -328,14 +328,15 @@ class Store:
         selected = require_criteria(checked_target(id, target, old_versions=old_versions), "erase")
         return erasing.plan(self._core, selected)
 
-    def erase(self, token: str) -> AuditEntry:
+    def erase(self, token: str, *, defer: bool = False) -> AuditEntry:
         """Remove what a plan showed from every file of the store. This cannot be undone.
 
         `token` is the plan's. Raises ConflictError if the same selection now covers other records.
         If a reader delays the last step, the entry is not `complete`, and its `notes` say what
-        happens next.
+        happens next. With `defer`, the records are deleted at once, but the entry is not `complete`
+        until `optimize`, a server or a later erasure has rewritten the files.
         """
-        return erasing.erase(self._core, token, self._scrubber, self._refresh_indexes)
+        return erasing.erase(self._core, token, self._scrubber, self._refresh_indexes, defer=defer)
 
     def audit(self, *, limit: int | None = 50, offset: int = 0) -> list[AuditEntry]:
         """List this space's forgets, restores and erasures, newest first."""

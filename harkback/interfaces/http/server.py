@@ -28,6 +28,7 @@ from harkback.interfaces.http.guards import Hosts
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
 from harkback.memory.access_tokens import Tokens
+from harkback.memory.deleting.background import scrubbing_in_background
 from harkback.memory.maintenance.embed_pending import embedding_in_background, is_model_loading
 
 # Shorter than the 30 seconds after which Kubernetes kills a process.
@@ -64,6 +65,8 @@ class Server:
                 settings, spaces, workers, hosts, authenticator, self._require_ready
             )
             self._socket.listen(_BACKLOG)
+            if settings.rewrite_interval is not None:
+                stack.enter_context(scrubbing_in_background(self._home, settings.rewrite_interval))
             self._closing = stack.pop_all()
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         self._uvicorn = _Uvicorn(

@@ -17,6 +17,8 @@ class Settings:
     rate_limit: int = 1000
     """Requests a second for each token, or 0 for no limit."""
     open_spaces: int = 16
+    rewrite_interval: float | None = 3600.0
+    """The seconds after which a deferred erasure is finished, or None to leave it to others."""
     access_log: bool = True
     launch_token: str | None = field(default=None, repr=False)
     """A secret that may read and write in `space`, known to this server alone and never stored.

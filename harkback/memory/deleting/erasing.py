@@ -25,7 +25,7 @@ from harkback.memory.deleting.receipts import (
     audit_entry,
     audit_row,
 )
-from harkback.memory.deleting.scrubbing import DELAYED, STEPS, Scrubber
+from harkback.memory.deleting.scrubbing import DELAYED, Scrubber
 from harkback.memory.deleting.targets import (
     Target,
     TargetOptions,
@@ -36,7 +36,14 @@ from harkback.memory.deleting.targets import (
 from harkback.memory.kinds.learned import settle
 from harkback.storage import Space, Transaction
 from harkback.storage.tables import deletion
-from harkback.storage.tables.audit import AuditRow, add_entry, find_entry
+from harkback.storage.tables.audit import (
+    DEFERRED,
+    REWRITE,
+    AuditRow,
+    add_entry,
+    find_entry,
+    set_steps_left,
+)
 from harkback.storage.tables.chunks import chunks_of, delete_chunks
 from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.sessions import all_sessions, load_sessions
@@ -56,18 +63,19 @@ def plan(core: Core, target: Target) -> ErasePlan:
 
 
 def erase(
-    core: Core, token: object, scrubber: Scrubber, rebuild_index: Callable[[], None]
+    core: Core, token: object, scrubber: Scrubber, rebuild_index: Callable[[], None], *, defer: bool
 ) -> AuditEntry:
+    steps = DEFERRED if validation.flag(defer, "defer") else REWRITE
     with core.reading() as (tx, space):
         had_index = read_index_state(tx, space).size > 0
-    entry = _delete_planned(core, token)
+    entry = _delete_planned(core, token, steps)
     if not entry.steps_left:  # The plan was empty.
         return audit_entry(entry)
-    complete = scrubber.finish()
-    notes = [] if complete else [DELAYED]
+    complete = not defer and scrubber.finish()
+    notes = [] if complete or entry.steps_left == DEFERRED else [DELAYED]
     if caveat := core.database.erasure_caveat:
         notes.append(caveat)
-    if had_index:
+    if had_index and not defer:
         try:
             rebuild_index()
         except StoreError as error:
@@ -75,11 +83,14 @@ def erase(
     return audit_entry(entry._replace(steps_left=0) if complete else entry, *notes)
 
 
-def _delete_planned(core: Core, token: object) -> AuditRow:
+def _delete_planned(core: Core, token: object, steps: int) -> AuditRow:
     """Delete the planned rows in one transaction. Scrubbing the files comes afterwards."""
     id, digest, target = read_token(token)
     with core.changing() as (tx, space):
         if earlier := find_entry(tx, space, id):
+            if earlier.steps_left > steps:  # No longer deferred, even if this call is interrupted.
+                set_steps_left(tx, [(space.key, id)], steps)
+                return earlier._replace(steps_left=steps)
             if earlier.steps_left:
                 return earlier
             raise ConflictError("This plan has been carried out. Make a new one to erase more.")
@@ -92,7 +103,7 @@ def _delete_planned(core: Core, token: object) -> AuditRow:
         entry = audit_row(id, "erase", space, target.criteria, picks)
         if picks.versions or picks.sessions or picks.details:
             _delete(tx, space, picks)
-            add_entry(tx, space, entry := entry._replace(steps_left=STEPS))
+            add_entry(tx, space, entry := entry._replace(steps_left=steps))
         return entry
 
 

@@ -9,9 +9,15 @@ from harkback.core.results import Result
 from harkback.core.state import Core
 from harkback.core.validation import from_stored_time
 from harkback.storage import Space, Transaction
-from harkback.storage.tables.audit import AuditRow, list_entries
+from harkback.storage.tables.audit import DEFERRED, AuditRow, list_entries
 from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.sessions import load_sessions
+
+_DEFERRED_NOTE = (
+    "The records are deleted for good, but their bytes may remain on disk until the deferred "
+    "rewrite. `harkback optimize` does it, as does a running server or an erasure that is not "
+    "deferred."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +98,7 @@ def audit_entry(row: AuditRow, *notes: str) -> AuditEntry:
         versions=row.versions,
         sessions=row.sessions,
         complete=not row.steps_left,
-        notes=list(notes),
+        notes=[_DEFERRED_NOTE, *notes] if row.steps_left == DEFERRED else list(notes),
     )
 
 

@@ -1,6 +1,7 @@
 """Remove the bytes of erased rows from the store's files.
 
-The audit entry counts the remaining steps, so any process can finish an interrupted erasure.
+The audit entry counts the remaining steps, so any process can finish an interrupted or deferred
+erasure. One rewrite serves all that were committed before it began.
 """
 
 import logging
@@ -10,10 +11,15 @@ from harkback.indexes.vector.index import table_name, tables_of
 from harkback.indexes.vector.tables import TableInUseError
 from harkback.storage import Database, read_space
 from harkback.storage.database import LockHeldError
-from harkback.storage.tables.audit import set_steps_left, unfinished_erasures
+from harkback.storage.tables.audit import (
+    DEFERRED,
+    PURGE,
+    REWRITE,
+    set_steps_left,
+    unfinished_erasures,
+)
 from harkback.storage.tables.spaces import space_names
 
-STEPS = 2  # `Database.rewrite`, then `Database.purge_old_snapshots`.
 READER_WAIT_SECONDS = 5.0
 DELAYED = (
     "A reader still has an older view of the store, so the erased bytes remain on disk for now. "
@@ -41,7 +47,7 @@ class Scrubber:
     def resume_unfinished(self) -> None:
         """Scrub without waiting for readers. The store is still usable, so failures only warn."""
         try:
-            self._delayed = not scrub(self._database, wait=False)
+            self._delayed = not scrub(self._database, wait=False, deferred=False)
         except HarkbackError as error:
             self._delayed = False
             _log.warning("%s", error)
@@ -52,18 +58,22 @@ class Scrubber:
         self._delayed = False
 
 
-def scrub(database: Database, *, wait: bool) -> bool:
-    """Finish all pending erasures. Return False if a reader or another scrubber blocks that."""
-    if not _unfinished(database):
+def scrub(database: Database, *, wait: bool, deferred: bool = True) -> bool:
+    """Finish the pending erasures. Return False if a reader or another scrubber blocks that.
+
+    Without `deferred`, those that were deferred are finished only if another needs the rewrite.
+    """
+    if not _unfinished(database, deferred):
         return True
     try:
         with database.locked("erasure", wait=wait):
-            erasures = _unfinished(database)
-            if fresh := [erasure for erasure, steps in erasures.items() if steps == STEPS]:
+            # Listed first, since the rewrite may miss an erasure that commits after this.
+            erasures = _unfinished(database, deferred)
+            if fresh := [erasure for erasure, steps in erasures.items() if steps >= REWRITE]:
                 with database.locked("vectors", wait=wait):
                     remove_old_indexes(database)
                 database.rewrite()
-                _save_progress(database, fresh, 1)
+                _save_progress(database, fresh, PURGE)
             if erasures and not database.purge_old_snapshots(READER_WAIT_SECONDS if wait else 0):
                 return False
             _save_progress(database, list(erasures), 0)
@@ -86,9 +96,12 @@ def remove_old_indexes(database: Database) -> None:
         tables.drop(name)
 
 
-def _unfinished(database: Database) -> dict[tuple[int, str], int]:
+def _unfinished(database: Database, deferred: bool) -> dict[tuple[int, str], int]:
     with database.read() as tx:
-        return unfinished_erasures(tx)
+        erasures = unfinished_erasures(tx)
+    if deferred or REWRITE in erasures.values():
+        return erasures
+    return {erasure: steps for erasure, steps in erasures.items() if steps != DEFERRED}
 
 
 def _save_progress(database: Database, erasures: list[tuple[int, str]], steps_left: int) -> None:

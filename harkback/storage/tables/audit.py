@@ -5,6 +5,9 @@ from typing import NamedTuple
 from harkback.storage.database import Transaction, placeholders
 from harkback.storage.tables.spaces import Space
 
+# The steps that an erasure can have left. Before the rewrite, a deferred one waits to be asked for.
+PURGE, REWRITE, DEFERRED = 1, 2, 3
+
 
 class AuditRow(NamedTuple):
     id: str
@@ -43,6 +46,11 @@ def unfinished_erasures(tx: Transaction) -> dict[tuple[int, str], int]:
     """Map (space key, erasure id) to the steps left, for all spaces, since they share files."""
     rows = tx.rows("SELECT space, id, steps_left FROM audit WHERE steps_left > 0")
     return {(space, id): steps_left for space, id, steps_left in rows}
+
+
+def oldest_unfinished(tx: Transaction) -> int | None:
+    """Return when the oldest unfinished erasure of any space was committed."""
+    return min(tx.column("SELECT at FROM audit WHERE steps_left > 0"), default=None)
 
 
 def set_steps_left(tx: Transaction, erasures: list[tuple[int, str]], steps_left: int) -> None:

@@ -66,12 +66,18 @@ def restore(store: Store, as_json: bool, **options: Any) -> None:
 @_selection_options
 @click.option("--old-versions", is_flag=True, help="Only versions that later ones replaced.")
 @click.option("--token", help="Carry out the plan that printed this token.")
+@click.option(
+    "--defer",
+    is_flag=True,
+    help="With --token: delete now, and leave rewriting the files to `optimize` or the server.",
+)
 @pass_target
-def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> None:
+def erase(target: Target, token: str | None, defer: bool, as_json: bool, **options: Any) -> None:
     """Remove records from every file of the store, for good, in two steps.
 
     The first prints a plan and a token, and changes nothing. The second exits with 3 if a
     reader delayed it: the records are gone, and their bytes are removed when that reader ends.
+    With --defer it exits with 0, though the bytes remain until the rewrite.
     On PostgreSQL, an administrator must clear the server's own files and backups.
 
     \b
@@ -80,18 +86,21 @@ def erase(target: Target, token: str | None, as_json: bool, **options: Any) -> N
     """
     if token is not None and any(value is not False for value in given(options).values()):
         raise click.UsageError("--token says what to erase by itself. Leave the rest out.")
+    if defer and token is None:
+        raise click.UsageError("--defer goes with --token. Make the plan without it.")
     with target.open(create=False) as store:
         if token is None:
             _print_plan(store.plan_erase(**given(options)), as_json)
             return
-        entry = store.erase(token)
+        entry = store.erase(token, defer=defer)
     if as_json:
         print_json(entry.to_dict())
     else:
         counts = (_counted(entry.versions, "version"), _counted(entry.records, "record"))
-        click.echo(f"Erased {' of '.join(counts)}, and {_counted(entry.sessions, 'session')}.")
+        verb = "Deleted" if defer and not entry.complete else "Erased"
+        click.echo(f"{verb} {' of '.join(counts)}, and {_counted(entry.sessions, 'session')}.")
         print_note(*entry.notes)
-    if not entry.complete:
+    if not (entry.complete or defer):
         sys.exit(EXIT_DELAYED)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from harkback import Store
+from harkback.core import validation
 from harkback.interfaces import http
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, pass_store, pass_target
@@ -18,6 +19,10 @@ from harkback.interfaces.http.settings import MEGABYTE, Settings
 from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
 
 _number_option = functools.partial(click.option, metavar="N", show_default=True)
+
+
+def _seconds(_: click.Context, __: click.Parameter, age: str) -> float:
+    return validation.duration(age, "--rewrite-interval") / 1e6
 
 
 @harkback.command()
@@ -55,6 +60,14 @@ _number_option = functools.partial(click.option, metavar="N", show_default=True)
     type=click.IntRange(2),
     default=Settings.open_spaces,
     help="How many spaces to keep open, each with its cache. --space is always one.",
+)
+@click.option(
+    "--rewrite-interval",
+    metavar="AGE",
+    default=f"{Settings.rewrite_interval:.0f}s",
+    show_default=True,
+    callback=_seconds,
+    help="How long deferred erasures gather before one rewrite finishes them, such as 15m or 6h.",
 )
 @click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")
 @click.option("--reranker", metavar="MODEL", help="The cross-encoder for requests that rerank.")
@@ -117,7 +130,13 @@ def ui(target: Target, port: int, browser: bool, as_json: bool) -> None:
 
     http.serve(
         lambda space: replace(target, space=space).open(create=False),
-        Settings(port=port, space=target.space, access_log=False, launch_token=secret),
+        Settings(
+            port=port,
+            space=target.space,
+            rewrite_interval=None,
+            access_log=False,
+            launch_token=secret,
+        ),
         announce,
     )
 

@@ -50,6 +50,8 @@ class PlanErase(Target):
 class Erase(args.Arguments):
     token: str
     """From `plan_erase`."""
+    defer: bool = False
+    """Delete now, and let the server rewrite the files later, once for many erasures."""
 
 
 @dataclass
@@ -88,9 +90,8 @@ def plan_erase(call: Call, arguments: PlanErase) -> ErasePlan:
 def erase(call: Call, arguments: Erase) -> AuditEntry:
     """Remove what a plan showed from the store. This cannot be undone."""
     prefix = call.access.prefix
-    return call.store.erase(
-        arguments.token if prefix is None else _confined_plan(arguments.token, prefix)
-    )
+    token = arguments.token if prefix is None else _confined_plan(arguments.token, prefix)
+    return call.store.erase(token, defer=arguments.defer)
 
 
 @deleting.operation("read")

@@ -44,3 +44,14 @@ def test_the_printed_command_reaches_the_same_store_and_space(run, tmp_path, ver
         output = run(verb, "-p", "a", "--store", other.location, "--space", other.space)
         run(*shlex.split(output.splitlines()[-1].partition(": harkback ")[2]))
         assert texts(other.records()) == left
+
+
+def test_a_deferral_that_was_asked_for_is_a_success(run, store):
+    fill(store)
+    run("erase", "--prefix", "alice", "--defer", status=2)
+    token = run("erase", "--prefix", "alice").split()[-1]
+    assert run("erase", "--token", token, "--defer").startswith("Deleted 18 versions")
+    assert "harkback optimize" in run.result.stderr
+    assert run("audit").split("\t")[4] == "no"
+    assert run("erase", "--token", token).startswith("Erased 18 versions")
+    assert run("audit").split("\t")[4] == "yes"
