@@ -5,6 +5,11 @@ import pytest
 from harkback.storage.sqlite import database
 from tests.support.stores import call, fill, reopen
 
+
+def erase_later(store, **target):
+    return store.erase(store.plan_erase(**target).token, defer=True)
+
+
 CALLS = {
     "add with a key": lambda s, chat, n: chat.add("x", key=f"key {n}"),
     "import a turn": lambda s, chat, n: chat.import_([{"text": "x", "source_id": f"new {n}"}]),
@@ -32,6 +37,11 @@ CALLS = {
         s.sessions.delete("alice/trip/hotels").sessions[0]
     ),
     "plan by prefix": lambda s, chat, n: s.plan_erase(prefix="alice/trip/hotels"),
+    "erase by id": lambda s, chat, n: erase_later(s, id=chat.add("x").id),
+    "erase a session": lambda s, chat, n: erase_later(
+        s, session=s.session("gone").add("x").session
+    ),
+    "erase by prefix": lambda s, chat, n: erase_later(s, prefix=s.session("gone").add("x").session),
     "newest sessions": lambda s, chat, n: s.sessions.list(limit=1),
     "a chat's sessions": lambda s, chat, n: s.sessions.list(chat_id="quiet"),
     "active session": lambda s, chat, n: s.sessions.active("quiet"),
@@ -69,6 +79,8 @@ def costs(tmp_path_factory):
             for n in range(1, 250):
                 chat.files.write(f"f{n}", "", defer=True)
                 store.sessions.set(f"other/{n}", chat_id=f"chat {n}")
+            store.session("erased").add_many([{"text": "x"}] * 1500, defer=True)
+            erase_later(store, session="erased")  # For its tombstones.
             return {name: (small[name], large) for name, large in measure(2)}
 
 

@@ -6,23 +6,23 @@ from unittest.mock import create_autospec
 import pytest
 
 from harkback import InvalidInputError
-from tests.storage.test_cost import CALLS
+from tests.storage.test_cost import CALLS, erase_later
 from tests.support import wait_until
 from tests.support.stores import fill, reopen, sql
 
 pytestmark = pytest.mark.postgres
 
 
+def rows_read(url):
+    ours = "datname = current_database() AND application_name = 'harkback'"
+    # A connection reports its statistics when it ends.
+    wait_until(lambda: not sql(url, f"SELECT 1 FROM pg_stat_activity WHERE {ours}"))
+    return sql(url, "SELECT sum(idx_tup_read) FROM pg_stat_user_indexes")[0][0]
+
+
 @pytest.mark.parametrize("analysed", [0, 3, 1000])
 def test_no_call_is_quadratic_in_a_space_that_has_outgrown_the_statistics(url, analysed):
     """On tables this small, one pass over the space is a fair plan for a call."""
-
-    def rows_read():
-        ours = "datname = current_database() AND application_name = 'harkback'"
-        # A connection reports its statistics when it ends.
-        wait_until(lambda: not sql(url, f"SELECT 1 FROM pg_stat_activity WHERE {ours}"))
-        return sql(url, "SELECT sum(idx_tup_read) FROM pg_stat_user_indexes")[0][0]
-
     with reopen(url, space="earlier") as earlier:
         for table in ("records", "chunks", "sessions", "pending_vectors"):
             sql(url, f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
@@ -34,12 +34,28 @@ def test_no_call_is_quadratic_in_a_space_that_has_outgrown_the_statistics(url, a
         chat.files.write("f0", "text")
         store.sessions.set("quiet", chat_id="quiet")
         chat.import_(({"text": "x", "source_id": f"s{n}"} for n in range(2000)), defer=True)
-    before = rows_read()
+    before = rows_read(url)
     assert before < 10 * (2000 + analysed)
     with reopen(url) as store:
         for call in CALLS.values():
             call(store, store.session(chat.name), 1)
-    assert rows_read() - before < 2000 * len(CALLS)
+    assert rows_read(url) - before < 2000 * len(CALLS)
+
+
+def test_a_small_erasure_reads_neither_the_space_nor_its_tombstones(url):
+    with reopen(url) as store:
+        for name in ("erased", "kept"):
+            store.session(name).add_many([{"text": "x"}] * 2000, defer=True)
+        for n in range(300):
+            store.session(f"other/{n}").add("x", defer=True)
+        erase_later(store, session="erased")
+        store.optimize()
+        id, *_ = (store.session(name).add("x").id for name in ("a", "b", "c/d"))
+    for target in ({"id": id}, {"session": "b"}, {"prefix": "c"}):
+        before = rows_read(url)
+        with reopen(url) as store:
+            assert erase_later(store, **target).records == 1
+        assert rows_read(url) - before < 200, target
 
 
 def test_a_check_makes_no_round_trip_for_each_record(url, monkeypatch):
