@@ -297,9 +297,9 @@ class Store:
     ) -> Receipt:
         """Hide records from every read, at every `as_of`, until they are restored.
 
-        Select them with `id`, `prefix`, `session`, `before`, `older_than`, `tags` or `metadata`,
-        and narrow with `kind`. A record must match all of them. `everything=True` selects the whole
-        space.
+        Select them with `id`, `prefix`, `session`, `before`, `older_than`, `tags`, `metadata`,
+        `author` or `expired=True`, and narrow with `kind`. A record must match all of them.
+        `everything=True` selects the whole space.
         """
         selected = require_criteria(checked_target(id, target), "forget")
         return forgetting.forget(self._core, selected, dry_run=dry_run)

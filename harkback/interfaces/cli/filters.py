@@ -37,6 +37,7 @@ scope_options = together(
     prefix_option, click.option("--session", "-s", help="Only this exact session.")
 )
 kind_option, role_option = _filter_option("kind"), _filter_option("role")
+author_option = _filter_option("author")
 label_options = together(_filter_option("tags"), _filter_option("metadata"))
 # Every filter but kind and role, which only some commands take. The times go last, by --as-of.
 filter_options = together(

@@ -10,6 +10,7 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, cast
 
 from harkback.core import validation
@@ -55,6 +56,7 @@ _BATCH = 2000
 
 def plan(core: Core, target: Target) -> ErasePlan:
     with core.reading() as (tx, space):
+        target = replace(target, now=space.now())
         target.require_ids(tx, space)
         picks = _picks(tx, space, target)
         id = secrets.token_hex(8)
@@ -164,6 +166,8 @@ def _digest(tx: Transaction, core: Core, target: Target, picks: Picks) -> str:
 
 def _token(id: str, digest: str, target: Target) -> str:
     fields: dict[str, Any] = {name: getattr(target, name) for name in target.criteria}
+    if target.expired:  # What expires after the plan neither voids it nor is erased unseen.
+        fields["now"] = target.now
     encoded = base64.urlsafe_b64encode(json.dumps(fields, separators=(",", ":")).encode())
     return f"{id}.{digest}.{encoded.decode().rstrip('=')}"
 
@@ -176,7 +180,9 @@ def read_token(token: object) -> tuple[str, str, Target]:
         if "before" in fields:
             fields["before"] = validation.from_stored_time(fields["before"])
         ids, old_versions = fields.pop("id", None), fields.pop("old_versions", False)
+        now = validation.from_stored_time(fields.pop("now")) if "now" in fields else None
         target = checked_target(ids, cast(TargetOptions, fields), old_versions=old_versions)
+        target = replace(target, now=validation.stored_time(now, "token"))
         return validation.label(id, "token"), digest, require_criteria(target, "erase")
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InvalidInputError(

@@ -11,9 +11,9 @@ from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.memory import lookup
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.selection import NEWEST, key_under, with_ids
-from harkback.storage.tables.deletion import VersionInfo, versions_of_records
+from harkback.storage.tables.deletion import VersionInfo, versions_of_records, written_by
 from harkback.storage.tables.sessions import DetailsRow, SessionRow, details_history
-from harkback.storage.tables.sources import NOT_LEARNED_HERE
+from harkback.storage.tables.sources import NOT_LEARNED_HERE, STANDS_FOR_NO_MESSAGE
 from harkback.storage.tables.spaces import wall_clock
 
 
@@ -27,6 +27,8 @@ class TargetOptions(TypedDict, total=False):
     kind: OneOrMore
     tags: OneOrMore
     metadata: Mapping[str, Any] | None
+    author: OneOrMore
+    expired: bool
     everything: bool
 
 
@@ -39,14 +41,18 @@ class Target:
     kind: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     metadata: dict[str, Any] = field(default_factory=dict)
+    author: tuple[str, ...] = ()
+    expired: bool = False
     path: str | None = None
     everything: bool = False
     old_versions: bool = False
     """Select only superseded versions. `before` then applies to when they were superseded."""
+    now: int | None = None
+    """The store time at which `expired` is judged, if not the present. It is no criterion."""
 
     @property
     def criteria(self) -> list[str]:
-        unset = Target()
+        unset = Target(now=self.now)
         return [f.name for f in fields(self) if getattr(self, f.name) != getattr(unset, f.name)]
 
     @property
@@ -60,10 +66,13 @@ class Target:
     @property
     def sessions_by_age(self) -> bool:
         """True if it selects whole sessions, or narrows them only by age."""
-        return not (self.id or self.kind or self.tags or self.metadata or self.path)
+        return set(self.criteria) <= {"prefix", "session", "everything", "before", "old_versions"}
 
     def versions(self, tx: Transaction, space: Space) -> list[VersionInfo]:
-        """Return every version of each record whose newest version matches."""
+        """Return every version of each record whose newest version matches.
+
+        `author` also selects that author's versions of a record that another has replaced since.
+        """
         filters = Filters({"kind": self.kind, "tags": self.tags, "metadata": self.metadata})
         if self.id:
             among = [with_ids(space, self.id), self.scope.contains(space)]
@@ -72,6 +81,12 @@ class Target:
             among = [lookup.matching(space, self.scope, filters)]
         if self.path is not None:
             among.append(key_under(self.path))
+        if self.author:
+            among.append(written_by(self.author, whole_records=not self.old_versions))
+        if self.expired:
+            # An inactive memory keeps its message's sentence out of the profile and of `learn`.
+            now = space.now() if self.now is None else self.now
+            among += [Sql("r.expires_at <= ?", (now,)), STANDS_FOR_NO_MESSAGE]
         if self.before is not None and not self.old_versions:
             among.append(Sql("r.at < ?", (self.before,)))
         is_by_content = self.before is not None or self.tags or self.metadata
@@ -113,6 +128,8 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         kind=filters.values.get("kind", ()),
         tags=filters.values.get("tags", ()),
         metadata=filters.values.get("metadata", {}),
+        author=filters.values.get("author", ()),
+        expired=validation.flag(options.get("expired", False), "expired"),
         everything=validation.flag(options.get("everything", False), "everything"),
         old_versions=validation.flag(old_versions, "old_versions"),
     )
@@ -121,8 +138,8 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
 def require_criteria(target: Target, verb: str) -> Target:
     if set(target.criteria) <= {"kind"}:
         raise InvalidInputError(
-            f"Say what to {verb}: an id, prefix, session, before, older_than, tags or metadata, "
-            "or else everything."
+            f"Say what to {verb}: an id, prefix, session, before, older_than, tags, metadata, "
+            "author or expired, or else everything."
         )
     return target
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harkback.storage.database import KEYS, Transaction, key_list
-from harkback.storage.selection import Sql, with_ids
+from harkback.storage.database import KEYS, Transaction, key_list, placeholders
+from harkback.storage.selection import Sql, any_of, with_ids
 from harkback.storage.tables.records import select_values
 from harkback.storage.tables.sessions import SessionRow
 from harkback.storage.tables.spaces import Space
@@ -37,7 +37,7 @@ class Picks:
 
 
 def versions_of_records(tx: Transaction, where: Sql) -> list[VersionInfo]:
-    """Return all versions of the matching records. `where` may match only one per record."""
+    """Return the versions `v` of the matching records. `where` may match one `r` per record."""
     rows = tx.rows(
         f"SELECT {', '.join(f'v.{name}' for name in VersionInfo._fields)} "
         "FROM records r CROSS JOIN records v "
@@ -45,6 +45,13 @@ def versions_of_records(tx: Transaction, where: Sql) -> list[VersionInfo]:
         *where.parameters,
     )
     return sorted(VersionInfo(*row) for row in rows)
+
+
+def written_by(authors: tuple[str, ...], *, whole_records: bool) -> Sql:
+    """For `versions_of_records`: their versions, and perhaps all of a record that is theirs now."""
+    listed = placeholders(len(authors))
+    names = ("r", "v") if whole_records else ("v",)
+    return any_of(*(Sql(f"{name}.author IN ({listed})", authors) for name in names))
 
 
 def versions_of_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> list[VersionInfo]:

@@ -13,6 +13,12 @@ NOT_LEARNED_HERE = Sql(
     "CROSS JOIN records m WHERE c.version = r.version AND m.space = c.space AND m.id = c.source)",
     ('%"learned":true%',),
 )
+# Any version counts, since a corrected memory has its source only in an earlier one.
+STANDS_FOR_NO_MESSAGE = Sql(
+    "r.kind != 'memory' OR NOT EXISTS (SELECT 1 FROM records o CROSS JOIN sources c "
+    "CROSS JOIN records m WHERE o.space = r.space AND o.id = r.id AND c.version = o.version "
+    "AND m.space = c.space AND m.id = c.source)"
+)
 
 
 def without_facts_in(session: str) -> Sql:

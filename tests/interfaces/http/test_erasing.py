@@ -49,3 +49,16 @@ def test_a_bad_interval_starts_no_server(folder, interval):
     result = CliRunner().invoke(harkback, arguments)
     assert "--rewrite-interval" in f"{result.output}{result.exception}"
     assert not folder.exists()
+
+
+@pytest.mark.parametrize("target", [{"author": ["Bob"]}, {"expired": True}])
+def test_author_and_expired_stay_within_the_tokens_prefix(service, library, space, api, target):
+    own, other = (
+        library.remember("old", session=name, author="Bob", expires_at="2020-01-01").id
+        for name in ("alice", "stranger")
+    )
+    confined = service.client(service.token(space, prefix="alice", rights="erase"))
+    assert confined("forget", **target)["ids"] == confined("restore", **target)["ids"] == [own]
+    confined("erase", 403, token=api("plan_erase", **target)["token"], defer=True)
+    assert confined("erase", token=confined("plan_erase", **target)["token"])["records"] == 1
+    assert [memory.id for memory in library.memories.list(status="all")] == [other]

@@ -33,6 +33,8 @@ _selection_options = together(
     ),
     filters.kind_option,
     filters.label_options,
+    filters.author_option,
+    click.option("--expired", is_flag=True, help="Only memories that expired or were deactivated."),
     click.option("--everything", is_flag=True, help="The whole space."),
 )
 

@@ -29,6 +29,9 @@ class Target(args.Arguments):
     kind: args.Kind | args.ListOf[args.Kind] | None = None
     tags: args.OneOrMore = None
     metadata: args.Object | None = None
+    author: args.OneOrMore = None
+    expired: bool = False
+    """Expired and deactivated memories, except those derived from a message that is still here."""
     everything: bool = False
     """All that the token can see."""
 

@@ -55,3 +55,12 @@ def test_a_deferral_that_was_asked_for_is_a_success(run, store):
     assert run("audit").split("\t")[4] == "no"
     assert run("erase", "--token", token).startswith("Erased 18 versions")
     assert run("audit").split("\t")[4] == "yes"
+
+
+def test_records_are_picked_by_author_and_expiry(run, store):
+    fill(store)
+    assert run("forget", "--author", "Alice", "--author", "Bob").startswith("Forgot 1 record")
+    assert run("restore", "--author", "Alice").startswith("Restored 1 record")
+    token = run("erase", "--expired").split()[-1]
+    run("erase", "--token", token, "--expired", status=2)
+    assert run("erase", "--token", token).startswith("Erased 1 version of 1 record, and 0 sessions")
