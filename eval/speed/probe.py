@@ -1,4 +1,4 @@
-"""Measurements that need a process of their own: a cold start, and resident memory."""
+"""Measurements that need a process of their own: a cold start, memory, another's erasure."""
 
 import json
 import os
@@ -38,24 +38,39 @@ def in_fresh_process(job: Callable[..., Figures], *arguments: object) -> Figures
 
 
 def open_and_recall(
-    system: str, folder: Path, vectors: Precomputed, queries: Sequence[Query], index: Any
+    system: str, place: Any, vectors: Precomputed, queries: Sequence[Query], index: Any
 ) -> Figures:
     start = time.perf_counter()
     opened: System
     if system == "harkback":
         from eval.speed.systems.harkback_store import HarkbackStore
 
-        opened = HarkbackStore(folder, vectors, index)
+        opened = HarkbackStore(place, vectors, index)
     else:
         from eval.speed.systems.lance_hybrid import LanceHybrid
 
-        opened = LanceHybrid(folder, vectors)
+        opened = LanceHybrid(place, vectors)
     with closing(opened):
         opened.search(queries[0])
         first = time.perf_counter() - start
         for query in queries[1:]:
             opened.search(query)
-    return {"first_ms": first * 1000, "peak_mb": _peak_megabytes()}
+        # Before closing, which frees the caches. Mapped files are resident, but shared.
+        return {
+            "first_ms": first * 1000,
+            "private_mb": _megabytes("RssAnon", "VmSwap"),
+            "resident_mb": _megabytes("VmRSS"),
+        }
+
+
+def erase(folder: Path, vectors: Precomputed, index: Any, token: str) -> Figures:
+    """When the erasure began and ended, by a clock that all of Linux's processes share."""
+    from eval.speed.systems.harkback_store import HarkbackStore
+
+    with closing(HarkbackStore(folder, vectors, index)) as opened:
+        start = time.monotonic()
+        opened.erase(token)
+        return {"start": start, "end": time.monotonic()}
 
 
 def write_in_bulk(folder: Path, batches: Path) -> Figures:
@@ -69,14 +84,14 @@ def write_in_bulk(folder: Path, batches: Path) -> Figures:
             start = time.perf_counter()
             store.session(f"bulk/{number}").add_many(messages, defer=True)
             seconds += time.perf_counter() - start
-            peaks.append(_peak_megabytes())
+            # Not getrusage, whose peak a child inherits from the process that started it.
+            peaks.append(_megabytes("VmHWM"))
     return {"seconds": seconds, "halfway_mb": peaks[(len(peaks) - 1) // 2], "peak_mb": peaks[-1]}
 
 
-def _peak_megabytes() -> float:
-    # Not getrusage, whose peak a child inherits from the process that started it.
+def _megabytes(*fields: str) -> float:
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024 / 1e6
+    return sum(int(status[field].split()[0]) for field in fields) * 1024 / 1e6
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from eval.speed.bench import Settings
+from eval.speed.filters import HOW_FILTERED
 from eval.speed.plot import latency_plot
 from eval.speed.results import Row
 from eval.speed.shapes import K
@@ -35,11 +36,16 @@ _METHOD = (
     "filtered column, and is optimised. In the unfiltered rows up to 100,000 records, and on "
     "LoCoMo, it also runs without the vector index, and the quicker way counts. Its one-row add "
     "goes to a new table without indexes, which is compacted, untimed, every 20 adds.",
+    HOW_FILTERED,
     "mem0 runs with `infer=False` on local Qdrant, up to 10,000 records. Without fastembed and "
     "spaCy it searches by vector alone, which is less work. The rank-bm25 recipe is in memory, "
     "with an index for each LoCoMo conversation, up to 100,000 records.",
     "First recalls and memory are measured in new processes, with the files in the system's cache. "
+    "Private memory is RssAnon plus swap, read like resident memory before the store is closed. "
     "On a synthetic store, `harkback recall` embeds its query with the real model.",
+    "Erasures run on a copy, and leave planning out. The bare VACUUM is of a copy of its database, "
+    "in the same journal mode. Another process's recalls repeat queries that it has seen, back to "
+    "back, before, during and after one erasure.",
     "The embedding rows set Harkback's int8 graph against sentence-transformers on PyTorch.",
 )
 

@@ -85,6 +85,7 @@ def at_least(floor: float) -> Target:
     return Target(f"at least {floor:,}", lambda row: row.harkback >= floor)
 
 
+FASTER = Target("faster", lambda row: row.ratio is not None and row.ratio < 1)
 ONE_POINT = Target(
     "within one point", lambda row: row.other is not None and row.harkback >= row.other - 1
 )

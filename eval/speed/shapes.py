@@ -36,6 +36,10 @@ class Query:
     prefix: str | None = None
     role: str | None = None
     between: tuple[datetime, datetime] | None = None
+    # Prefixes deeper than a user, which no peer has an index for.
+    prefixes: tuple[str, ...] = ()
+    # What a peer filters by instead of `prefixes`, or of a period that the text names.
+    implied_dates: tuple[datetime, datetime] | None = None
 
 
 class System(Protocol):

@@ -86,7 +86,7 @@ class Texts:
                 if text not in seen:
                     number = first_number + len(seen)
                     seen.add(text)
-                    yield Record(_session_of(number), text, role, time_of(number))
+                    yield Record(session_of(number), text, role, time_of(number))
             if len(seen) == before:
                 raise BenchmarkError(
                     f"{FILES[1]} has text for only {before:,} records. Give smaller --sizes."
@@ -113,9 +113,14 @@ def time_of(number: int) -> datetime:
     return _START + timedelta(minutes=number)
 
 
-def _session_of(number: int) -> str:
+def scope_of(number: int) -> str:
+    """The prefix of the SMALL_SCOPE_SIZE consecutive records that this one is among."""
     block = number // SMALL_SCOPE_SIZE
-    return f"{block % 2}/{block}/{number // _SESSION_SIZE}"
+    return f"{block % 2}/{block}"
+
+
+def session_of(number: int) -> str:
+    return f"{scope_of(number)}/{number // _SESSION_SIZE}"
 
 
 def _questions_in(chats: Iterable[Session]) -> Iterator[str]:

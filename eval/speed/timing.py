@@ -2,7 +2,8 @@
 
 import gc
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -40,12 +41,9 @@ def race(
     for contestant in contestants.values():
         for item in inputs[len(measured) :]:
             milliseconds(contestant, item)
-    # Or the collector's walks over the benchmark's own data would be charged to a contestant.
-    gc.collect()
-    gc.freeze()
     times: dict[str, Times] = {name: [] for name in contestants}
     order = list(contestants)
-    try:
+    with collector_frozen():
         for start in range(0, len(measured), round_size):
             for name in order:
                 if sum(times[name]) < patience * 1000:
@@ -53,9 +51,18 @@ def race(
                     batch = measured[start : start + round_size]
                     times[name] += [milliseconds(contestants[name], item) for item in batch]
             order.append(order.pop(0))
+    return times
+
+
+@contextmanager
+def collector_frozen() -> Iterator[None]:
+    """Or the collector's walks over the benchmark's own data would be charged to a contestant."""
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
     finally:
         gc.unfreeze()
-    return times
 
 
 def searching(system: System, before: Callable[[], object] = lambda: None) -> Contestant[Query]:

@@ -1,10 +1,12 @@
 """The speed benchmark still runs, and the systems that it times still find things."""
 
+import itertools
 import json
 import lzma
 import random
 from contextlib import closing
 from dataclasses import replace
+from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
@@ -12,8 +14,13 @@ from click.testing import CliRunner
 
 from eval.speed.__main__ import main
 from eval.speed.bench import Bench, Settings
+from eval.speed.filters import filtered
 from eval.speed.report import line
 from eval.speed.results import HARKBACK, LANCEDB, compared, faster
+from eval.speed.rows import GROUPS
+from eval.speed.shapes import Query
+from eval.speed.texts import session_of, time_of
+from harkback.retrieval.query.dates import find_dates
 
 PLANTED = "My narwhal is called Quillon."
 QUESTION = "What is my narwhal called?"
@@ -82,6 +89,30 @@ def test_a_tiny_run_is_reported_and_both_systems_find_a_planted_record(tmp_path)
         for system in (ours, peer):
             assert system.search(corpus.queries[0])[0] == PLANTED
             assert set(system.search(narrow)) == {record.text for record in window}
+        queries = corpus.queries[:3]
+        exactly = [peer.nearest(query, exactly=True) for query in queries]
+        assert peer.true_nearest(queries) == exactly
+
+    with closing(GROUPS["erasure"](bench)) as rows:
+        complete, during = itertools.islice(rows, 2)
+    assert complete.against == "a bare VACUUM"
+    assert "during an erasure" in during.title
+    with closing(bench.harkback(corpus)) as ours:
+        assert ours.store.stats().records == 1000, "the erasures must go to a copy"
+
+
+def test_the_peer_is_given_the_dates_that_prefixes_and_a_named_month_stand_for():
+    size = 100_000
+    rows = filtered([Query(QUESTION, time_of(size))] * 5, size)
+    query = rows["under prefixes that hold 10,000"][0]
+    under = [n for n in range(size) if session_of(n).rpartition("/")[0] in query.prefixes]
+    assert len(under) == under[-1] - under[0] + 1 == 10_000
+    assert query.implied_dates == (time_of(under[0]), time_of(under[-1]))
+    assert len({query.between for query in rows["dates that hold 1%"]}) == 5
+    for query in rows["a month named in the query"]:
+        [period], (since, until) = find_dates(query.text, query.now).periods, query.implied_dates
+        assert time_of(0) <= since < time_of(size)
+        assert (period.start, period.stop) == (since, until + timedelta(seconds=1))
 
 
 def test_a_row_says_when_its_target_is_missed_and_when_the_peer_wins():

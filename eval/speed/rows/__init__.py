@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from eval.speed.bench import Bench
 from eval.speed.results import Row
-from eval.speed.rows import agreement, models, processes, recall, writing
+from eval.speed.rows import agreement, crossover, erasure, models, processes, recall, writing
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "conversation": recall.in_one_conversation,
@@ -15,8 +15,10 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "writes": writing.adds_and_recall_after_them,
     "feed": writing.during_a_feed,
     "bulk": writing.in_bulk,
+    "erasure": erasure.against_vacuum,
     "agreement": agreement.large_against_exact,
     "nearest": agreement.nearest_found,
+    "crossover": crossover.default_against_indexed,
     "command": processes.whole_command,
     # Last, since PyTorch and its threads stay in the process.
     "models": models.against_sentence_transformers,

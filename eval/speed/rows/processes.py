@@ -10,8 +10,10 @@ from eval.speed.results import HARKBACK, LANCEDB, Row, Target, compared, faster,
 from eval.speed.shapes import BenchmarkError, Query
 from eval.speed.timing import Contestant, race
 
+QUERIES_FOR_MEMORY = 200
+PRIVATE_MEMORY = {1_000_000: under(250)}
+
 _COLD_STARTS = 3
-_QUERIES_FOR_MEMORY = 200
 _COMMANDS = 7
 _IMPORT = "a bare `import lancedb`"
 
@@ -21,17 +23,19 @@ def cold_start_and_memory(bench: Bench) -> Iterator[Row]:
     for size in bench.settings.large_sizes:
         corpus = bench.sized(size)
         runs: dict[str, list[Figures]] = {system: [] for system in systems}
-        for number in range(_COLD_STARTS):
-            # Only the first process goes on recalling, to show its memory.
-            queries = corpus.queries[number : number + 1 if number else _QUERIES_FOR_MEMORY]
+        for number in reversed(range(_COLD_STARTS)):
+            # Only the last process goes on recalling, to show its memory.
+            queries = corpus.queries[number : number + 1 if number else QUERIES_FOR_MEMORY]
             for system, folder in zip(systems, bench.folders(corpus, *systems), strict=True):
                 arguments = folder, corpus.query_vectors, queries, bench.settings.index
                 runs[system].append(in_fresh_process(open_and_recall, system, *arguments))
         first = {name: median(run["first_ms"] for run in each) for name, each in runs.items()}
-        peak = {name: each[0]["peak_mb"] for name, each in runs.items()}
-        yield _row(f"Import, open and first recall over {size:,} records", "ms", first, None)
-        target = under(1500) if size == 1_000_000 else None
-        yield _row(f"Peak resident memory, recalling over {size:,} records", "MB", peak, target)
+        target = faster(2) if size == 1_000_000 and "lancedb" in systems else None
+        yield _row(f"Import, open and first recall over {size:,} records", "ms", first, target)
+        for kind, target in (("private", PRIVATE_MEMORY.get(size)), ("resident", None)):
+            memory = {name: each[-1][f"{kind}_mb"] for name, each in runs.items()}
+            title = f"{kind.capitalize()} memory after recalling over {size:,} records"
+            yield _row(title, "MB", memory, target)
 
 
 def whole_command(bench: Bench) -> Iterator[Row]:

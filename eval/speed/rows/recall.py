@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from statistics import median
-from typing import Any
 
 import numpy as np
 
 from eval.speed.bench import Bench, Corpus
+from eval.speed.filters import filtered
 from eval.speed.results import (
+    FASTER,
     HARKBACK,
     LANCEDB,
     MEM0,
@@ -23,13 +24,13 @@ from eval.speed.results import (
 from eval.speed.shapes import Query, System
 from eval.speed.systems.mem0_memory import Mem0Memory
 from eval.speed.systems.textbook import Textbook
-from eval.speed.texts import HALF_SCOPE, SMALL_SCOPE, SMALL_SCOPE_SIZE, time_of
+from eval.speed.texts import SMALL_SCOPE, SMALL_SCOPE_SIZE
 from eval.speed.timing import Times, race, searching
 
 # Past these sizes mem0 and the recipe take minutes to fill, and LanceDB's docs advise an index.
 _LARGEST = {"mem0": 10_000, "textbook": 100_000, "lancedb without an index": 100_000}
 _UNINDEXED = "LanceDB hybrid without a vector index"
-_TARGETS = {100_000: within(1), 1_000_000: within(1.5)}
+_TARGETS = {100_000: faster(1.5), 1_000_000: faster(1.3)}
 _FILTERED_QUERIES = 100
 
 
@@ -44,7 +45,7 @@ def at_each_size(bench: Bench) -> Iterator[Row]:
         times = _race_the_peers(bench, bench.sized(size), size)
         title, ours = f"Recall over {size:,} records", times[HARKBACK]
         yield from _against_each(title, times, {LANCEDB: _TARGETS.get(size)}, size)
-        target = within(3) if size == 100_000 else None
+        target = within(2.5) if size == 100_000 else None
         tail = float(np.percentile(ours, 99))
         yield Row(f"{title}, p99", "ms", tail, "its median", median(ours), target=target)
 
@@ -68,20 +69,16 @@ def in_a_small_scope(bench: Bench) -> Iterator[Row]:
 
 def with_filters(bench: Bench) -> Iterator[Row]:
     for size in bench.settings.large_sizes:
-        corpus, middle = bench.sized(size), size // 2
-        filters: dict[str, dict[str, Any]] = {
-            "under a prefix that holds half": {"prefix": HALF_SCOPE},
-            "only the user's messages": {"role": "user"},
-            "dates that hold 1%": {"between": (time_of(middle), time_of(middle + size // 100))},
-        }
-        for name, chosen in filters.items():
-            queries = [replace(query, **chosen) for query in corpus.queries[:_FILTERED_QUERIES]]
+        plain = bench.sized(size)
+        for name, queries in filtered(plain.queries[:_FILTERED_QUERIES], size).items():
+            corpus = replace(plain, queries=queries)
             systems: dict[str, System] = {HARKBACK: bench.harkback(corpus)}
             if "lancedb" in bench.settings.peers:
                 systems[LANCEDB] = bench.lancedb(corpus)
             # Short rounds, as a filter can take seconds.
             times = _race_and_close(systems, queries, warm_up=5, round_size=5)
-            yield from _against_each(f"Recall over {size:,} records, {name}", times, {})
+            title = f"Recall over {size:,} records, {name}"
+            yield from _against_each(title, times, {LANCEDB: FASTER})
 
 
 def _race_the_peers(bench: Bench, corpus: Corpus, size: int) -> dict[str, Times]:

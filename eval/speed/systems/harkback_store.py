@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from eval.speed.shapes import BenchmarkError, K, Query, Record
 from harkback import Embedder, Store
@@ -12,8 +12,8 @@ Index = Literal["auto", "lancedb"]
 
 
 class HarkbackStore:
-    def __init__(self, folder: Path, embedder: Embedder | None, index: Index = "auto") -> None:
-        self.store = Store(folder, embedder=embedder, index=index, create=False)
+    def __init__(self, place: Path | str, embedder: Embedder | None, index: Index = "auto") -> None:
+        self.store = Store(place, embedder=embedder, index=index, create=False)
 
     @staticmethod
     def build(folder: Path, records: Sequence[Record], embedder: Embedder, index: Index) -> None:
@@ -36,7 +36,7 @@ class HarkbackStore:
             query.text,
             k=K,
             now=query.now,
-            prefix=query.prefix,
+            prefix=query.prefixes or query.prefix,
             role=query.role,
             since=since,
             until=until,
@@ -47,6 +47,12 @@ class HarkbackStore:
 
     def add(self, record: Record) -> None:
         self.store.session(record.session).add(record.text, role=record.role, at=record.at)
+
+    def erase(self, token: str, **options: Any) -> None:
+        """An erasure that is left unfinished still succeeds, and would look quick."""
+        entry = self.store.erase(token, **options)
+        if entry.complete == options.get("defer", False):
+            raise BenchmarkError(f"An erasure with {options or 'no options'} ended as {entry}.")
 
     def require_vectors(self) -> None:
         """A write whose vector failed still succeeds, and would look quick."""

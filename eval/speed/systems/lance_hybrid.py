@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import lancedb
+import numpy as np
 import pyarrow
 from lancedb.index import FTS, Bitmap, BTree, IvfHnswSq, IvfPq, IvfRq, IvfSq
 
@@ -14,7 +15,7 @@ from eval.speed.vectors import Precomputed
 VECTOR_INDEXES: dict[str, Any] = {"pq": IvfPq, "rq": IvfRq, "sq": IvfSq, "hnsw": IvfHnswSq}
 
 _TABLE = "records"
-_BATCH = 100_000
+_BATCH, _SCAN = 100_000, 20_000
 _DISTANCE = "dot"  # The quickest, and right for vectors of unit length.
 _COLUMNS = {
     "user": pyarrow.string(),
@@ -72,6 +73,17 @@ class LanceHybrid:
             search = search.bypass_vector_index()
         return [row["text"] for row in search.to_list()]
 
+    def true_nearest(self, queries: Sequence[Query]) -> list[list[str]]:
+        """By one scan for all the queries, which is far quicker than an exact search for each."""
+        vectors = np.array([self._embedder.embed_query(query.text) for query in queries])
+        best: list[list[tuple[float, str]]] = [[] for _ in queries]
+        for batch in self._table.search().select(["text", "vector"]).limit(None).to_batches(_SCAN):
+            scores = vectors @ np.asarray(batch["vector"].flatten()).reshape(len(batch), -1).T
+            for kept, each in zip(best, scores, strict=True):
+                rows = np.argpartition(-each, min(K, len(each)) - 1)[:K]
+                kept.extend(zip(each[rows], batch["text"].take(rows).to_pylist(), strict=True))
+        return [[text for _, text in sorted(kept, reverse=True)[:K]] for kept in best]
+
     def _rows(self, records: Sequence[Record]) -> Any:
         passages = [record.passage for record in records]
         dimensions, vectors = self._embedder.dimensions, self._embedder.embed_documents(passages)
@@ -100,8 +112,8 @@ def _condition(query: Query) -> str:
     parts = [f"`user` = '{query.prefix}'"] if query.prefix else []
     if query.role:
         parts.append(f"role = '{query.role}'")
-    if query.between:
-        since, until = (int(moment.timestamp()) for moment in query.between)
+    if dates := query.between or query.implied_dates:
+        since, until = (int(moment.timestamp()) for moment in dates)
         parts.append(f"`at` BETWEEN {since} AND {until}")
     return " AND ".join(parts)
 
