@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eval.postgres.stores import Stores
+from eval.postgres.stores import OURS, Stores
 from eval.speed.bench import Bench, Corpus
+from eval.speed.filters import within_dates
 from eval.speed.shapes import BenchmarkError, K, Query
-from eval.speed.texts import HALF_SCOPE, SMALL_SCOPE, SMALL_SCOPE_SIZE, time_of
+from eval.speed.texts import HALF_SCOPE, SMALL_SCOPE, SMALL_SCOPE_SIZE
 from eval.speed.timing import Contestant, milliseconds, race
 from eval.speed.vectors import Precomputed
 from harkback import Hits, Store
@@ -44,16 +45,10 @@ class _Asker:
 
 def latency(stores: Stores, corpus: Corpus) -> Iterator[Row]:
     size, model = int(corpus.name), corpus.query_vectors
-    dates = time_of(size // 2), time_of(size // 2 + size // 100)
-    narrowed: dict[str, dict[str, Any]] = {
-        "under a prefix that holds half": {"prefix": HALF_SCOPE},
-        f"under a prefix that holds {SMALL_SCOPE_SIZE:,}": {"prefix": SMALL_SCOPE},
-        "within dates that hold 1%": {"between": dates},
-    }
     with (
-        stores.postgres(corpus) as url,
+        stores.serving(corpus) as server,
         closing(Store(stores.embedded(corpus), embedder=model, create=False)) as embedded,
-        closing(Store(url, embedder=model, create=False)) as postgres,
+        closing(Store(server.url(OURS), embedder=model, create=False)) as postgres,
     ):
         pair, title = (embedded, postgres), f"{size:,} records"
         # Apart, since a scope keeps the postings of every term that it has been asked for.
@@ -66,22 +61,26 @@ def latency(stores: Stores, corpus: Corpus) -> Iterator[Row]:
             figures = (float(np.percentile(times, percentile)) for times in (ours, theirs))
             yield Row(f"{title}, {name} ms", next(figures), next(figures), remark)
             remark = ""
-        for name, chosen in narrowed.items():
-            queries = [replace(query, **chosen) for query in rest[:split]]
+        narrowed = {
+            f"under a prefix that holds {share}": [replace(q, prefix=prefix) for q in rest[:split]]
+            for share, prefix in (("half", HALF_SCOPE), (f"{SMALL_SCOPE_SIZE:,}", SMALL_SCOPE))
+        } | {"within dates that hold 1%": within_dates(rest[:split], size)}
+        for name, queries in narrowed.items():
             ours, theirs, remark = _race(pair, queries, warm_up=_WARM_UP, round_size=_WARM_UP)
             medians = float(np.median(ours)), float(np.median(theirs))
             yield Row(f"{title}, {name}, median ms", *medians, remark)
 
 
 def quality(stores: Stores, bench: Bench) -> Iterator[Row]:
-    """The embedded store ranks this many records exactly. PostgreSQL must gather candidates."""
+    """The embedded store ranks this many records exactly. PostgreSQL is made to use pgvector."""
     scopes = bench.texts.locomo.scopes
     model = Precomputed(bench.model, queries={q.query for s in scopes for q in s.questions})
     with (
-        stores.postgres(bench.locomo) as url,
+        stores.serving(bench.locomo) as server,
         closing(Store(stores.embedded(bench.locomo), embedder=model, create=False)) as embedded,
-        closing(Store(url, embedder=model, index="lancedb", create=False)) as postgres,
+        closing(Store(server.url(OURS), embedder=model, index="lancedb", create=False)) as postgres,
     ):
+        postgres.optimize()  # The copy was built by default, without a vector index.
         # Record ids are the same in both, and a turn's own id only within its conversation.
         turns = {
             message.id: f"{number}/{turn.id}"

@@ -1,10 +1,10 @@
-"""The embedded stores of `eval.speed`, each copied once into a PostgreSQL server of its own."""
+"""The embedded stores of `eval.speed`, each copied once to a server that also holds the peer."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from eval.postgres import peer
 from eval.speed.bench import Bench, Corpus, log
 from harkback import Store
 from harkback.memory.maintenance.copy import copy_store
@@ -12,7 +12,14 @@ from tests.support.postgres import Server
 
 SETTINGS = {"shared_buffers": "4GB"}
 # These only shorten the build.
-_WHILE_BUILDING = {"wal_level": "minimal", "max_wal_senders": "0", "max_wal_size": "8GB"}
+_WHILE_BUILDING = {
+    "wal_level": "minimal",
+    "max_wal_senders": "0",
+    "max_wal_size": "8GB",
+    "shared_buffers": "1GB",
+}
+# A database each, so that either can be built without the other.
+OURS, PEERS = "harkback", "postgres"
 
 
 class Stores:
@@ -24,32 +31,32 @@ class Stores:
     def embedded(self, corpus: Corpus) -> Path:
         return self._bench.folders(corpus, "harkback")[0]
 
-    def build(self, corpus: Corpus) -> Path:
+    def build_peer(self, corpus: Corpus) -> None:
+        with self.serving(corpus, _WHILE_BUILDING) as server:
+            peer.build(server.url(PEERS), corpus)
+
+    def build(self, corpus: Corpus, *, again: bool) -> None:
         """It gets its name only when it is whole, so a stopped run leaves nothing half built."""
-        folder = self._work / corpus.name
-        if not folder.exists():
-            source, partial = self.embedded(corpus), folder.with_suffix(".partial")
-            if partial.exists():
-                shutil.rmtree(partial)
+        with self.serving(corpus, _WHILE_BUILDING) as server:
+            if again:
+                server.sql(f"DROP DATABASE IF EXISTS {OURS}")
+            if server.sql(f"SELECT 1 FROM pg_database WHERE datname = '{OURS}'"):
+                return
+            source = self.embedded(corpus)
             log(f"Copying {corpus.name} to PostgreSQL")
-            with self._serving(partial, _WHILE_BUILDING) as url:
-                copy_store(source, url)
-                with Store(url, index="lancedb") as store:
-                    store.optimize()
-            partial.rename(folder)
+            server.sql("DROP DATABASE IF EXISTS partial")
+            server.sql("CREATE DATABASE partial")
+            copy_store(source, server.url("partial"))
+            with Store(server.url("partial")) as store:
+                store.optimize()
+            server.sql(f"ALTER DATABASE partial RENAME TO {OURS}")
             log(f"Copied {corpus.name}")
-        return folder
 
     @contextmanager
-    def postgres(self, corpus: Corpus) -> Iterator[str]:
-        with self._serving(self.build(corpus), SETTINGS) as url:
-            yield url
-
-    @contextmanager
-    def _serving(self, folder: Path, settings: dict[str, str]) -> Iterator[str]:
-        server = Server(self._binaries, folder, settings)
+    def serving(self, corpus: Corpus, settings: dict[str, str] = SETTINGS) -> Iterator[Server]:
+        server = Server(self._binaries, self._work / corpus.name, settings)
         server.start()
         try:
-            yield server.url("postgres")
+            yield server
         finally:
             server.stop()
