@@ -1,6 +1,11 @@
 """Vector search, compared with brute force."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
+import pytest
 
 from harkback import Ranking, Store
 from harkback.indexes.vector import feeder
@@ -8,6 +13,21 @@ from tests.support import TableEmbedder, texts
 from tests.support.stores import sql
 
 PLAIN = Ranking.plain()
+# The later vectors crowd into one partition.
+SPLIT_A_PARTITION = """
+import pathlib, sys
+import numpy as np
+from harkback.indexes.vector.lance import LanceTables
+
+vectors = np.random.default_rng(0).standard_normal((1000, 32), np.float32)
+vectors[500:] = vectors[0] + 0.3 * vectors[500:]
+table = LanceTables(pathlib.Path(sys.argv[1])).create("table", 32)
+table.add(range(500), vectors[:500])
+table.train(500)
+table.add(range(500, 1000), vectors[500:])
+table.compact()
+print(*sorted(table.nearest(vectors[0], 2000, thorough=True)))
+"""
 
 
 def clustered(count, seed):
@@ -69,3 +89,13 @@ def test_a_trained_index_finds_nearly_all_of_the_true_neighbours(location, monke
             for number, query in enumerate(queries)
         ]
     assert sum(map(len, found)) >= 198
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("asked", [{}, {"LANCEDB_LOG": "lance::index::vector::builder=info"}])
+def test_splitting_a_partition_loses_no_vector_and_is_silent_unless_asked(tmp_path, asked):
+    unset = {name: value for name, value in os.environ.items() if name != "LANCEDB_LOG"}
+    command = [sys.executable, "-c", SPLIT_A_PARTITION, tmp_path]
+    done = subprocess.run(command, env=unset | asked, capture_output=True, text=True)
+    assert done.stdout.split() == [str(chunk) for chunk in range(1000)], done.stderr
+    assert "split" in done.stderr if asked else not done.stderr

@@ -58,7 +58,8 @@ class LanceTable:
         with self._translated_errors():
             if create_with_dimensions is None and not folder.is_dir():
                 raise FileNotFoundError("it is missing")
-            # Its warnings, such as an empty partition, are nothing that a user can act on.
+            # Its warnings are nothing that a user can act on. It reads this once, as it loads, so
+            # a program that imported it earlier keeps the level that it had then.
             os.environ.setdefault("LANCEDB_LOG", "error")
             import lancedb
 
@@ -92,7 +93,11 @@ class LanceTable:
             self._table.create_index("vector", config=config)
 
     def compact(self) -> None:
-        """Merge small files, and bring rows added since training into the index."""
+        """Merge small files, and bring rows added since training into the index.
+
+        Lance also splits each partition that has outgrown the rest. It then looks for the new ones
+        in the old index, and warns "skip loading it". No vector is lost.
+        """
         with self._translated_errors():
             self._table.optimize(
                 cleanup_older_than=_KEEP_OLD_VERSIONS,
