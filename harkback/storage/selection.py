@@ -25,12 +25,13 @@ def any_of(*conditions: Sql) -> Sql:
     return _joined(" OR ", conditions)
 
 
-def _joined(operator: str, parts: Iterable[Sql], template: str = "({})") -> Sql:
-    pieces = list(parts)
-    return Sql(
-        operator.join(template.format(piece.text) for piece in pieces),
-        tuple(parameter for piece in pieces for parameter in piece.parameters),
-    )
+def _joined(operator: str, parts: Iterable[Sql], *, bracketed: bool = True) -> Sql:
+    texts: list[str] = []
+    parameters: list[Any] = []
+    for text, its_parameters in parts:
+        texts.append(f"({text})" if bracketed else text)
+        parameters += its_parameters
+    return Sql(operator.join(texts), tuple(parameters))
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Scope:
             Sql(select + under.text, (space.key, *under.parameters))
             for under in (_under("name", prefix) for prefix in self.prefixes)
         )
-        return _joined(" UNION ALL ", ranges, "{}")
+        return _joined(" UNION ALL ", ranges, bracketed=False)
 
     def session_keys(self, space: Space) -> Sql:
         every = Sql("SELECT session FROM sessions WHERE space = ?", (space.key,))

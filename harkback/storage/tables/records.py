@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
@@ -12,20 +12,20 @@ from harkback.storage.selection import Scope, Sql, all_of, facets
 from harkback.storage.tables.spaces import Space
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class RecordRow:
-    """One version of a record. The fields up to `position` are filled in as it is written."""
+    """One version of a record. From `version` to `position`, it is filled in as it is written."""
 
+    session: str
+    kind: str
+    text: str
+    at: int
     version: int = 0
     id: str = ""
     valid_from: int = 0
     valid_to: int | None = None
     forgotten_at: int | None = None
     position: int = 0
-    session: str
-    kind: str
-    text: str
-    at: int
     expires_at: int | None = None
     weight: float = 1.0
     tokens: int | None = None
@@ -40,15 +40,12 @@ class RecordRow:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-_PLAIN = (
-    *("version", "id", "valid_from", "position", "kind", "text", "at", "expires_at"),
-    *("weight", "key", "role", "author", "type", "title"),
-    *("valid_to", "forgotten_at", "tokens", "source_id"),
-)
 _JSON = ("tags", "metadata", "details")
+# Columns are read in the order of the fields, since passing them by name takes much longer.
+_PLAIN = tuple(each.name for each in fields(RecordRow) if each.name not in ("session", *_JSON))
 _WRITTEN = (*_PLAIN, *_JSON, "space", "session", "change", "length", "checksum", "facets")
 _INSERT = f"INSERT INTO records ({', '.join(_WRITTEN)}) VALUES ({placeholders(len(_WRITTEN))})"
-_COLUMNS = ", ".join(f"r.{column}" for column in (*_PLAIN, *_JSON)) + ", s.name"
+_COLUMNS = "s.name, " + ", ".join(f"r.{column}" for column in (*_PLAIN, *_JSON))
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -124,7 +121,7 @@ def load_versions(tx: Transaction, versions: Iterable[int], *only: Sql) -> dict[
         f"WHERE r.version = k.value AND s.session = r.session AND {where.text}",
         *(key_list(versions), *where.parameters),
     )
-    return {row[0]: _record(row) for row in rows}
+    return {record.version: record for record in map(_record, rows)}
 
 
 def select_versions(tx: Transaction, where: Sql) -> list[int]:
@@ -149,11 +146,12 @@ def _select(where: Sql, order: str) -> str:
 
 
 def _record(row: Row) -> RecordRow:
-    *plain, tags, metadata, details, session = row
-    return RecordRow(
-        **dict(zip(_PLAIN, plain, strict=True)),
-        session=session,
-        tags=() if tags == "[]" else tuple(json.loads(tags)),
-        metadata={} if metadata == "{}" else json.loads(metadata),
-        details={} if details == "{}" else json.loads(details),
-    )
+    record = RecordRow(*row[: -len(_JSON)])
+    tags, metadata, details = row[-len(_JSON) :]
+    if tags != "[]":
+        record.tags = tuple(json.loads(tags))
+    if metadata != "{}":
+        record.metadata = json.loads(metadata)
+    if details != "{}":
+        record.details = json.loads(details)
+    return record
