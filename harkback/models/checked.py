@@ -1,5 +1,6 @@
 """Call any embedder or reranker, and accept only well-formed output."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -50,7 +51,8 @@ def embed_accepted(
 
 def embed_query(embedder: Embedder, text: str) -> NDArray[np.float32]:
     shape, label = (embedder.dimensions,), f"embedder {embedder.name}"
-    return _normalise(_output(label, lambda: embedder.embed_query(text), shape))
+    vector = _output(label, lambda: embedder.embed_query(text), shape)
+    return (vector / (math.sqrt(np.vecdot(vector, vector)) or 1)).astype(np.float32)
 
 
 def score(reranker: Reranker, query: str, passages: Sequence[str]) -> NDArray[np.float64]:

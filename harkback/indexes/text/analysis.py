@@ -73,7 +73,7 @@ def query_terms(text: str) -> list[str]:
 
 def identifiers(text: str) -> list[tuple[str, ...]]:
     """Return the terms of each word that looks like a code or a name from a program."""
-    words = text.split() if _IDENTIFIER.search(text) else ()
+    words = itertools.filterfalse(_PLAIN_WORD.fullmatch, text.split())
     return [_QUERIED[word] for word in words if _IDENTIFIER.search(word)]
 
 

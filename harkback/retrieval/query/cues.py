@@ -81,11 +81,14 @@ def named_authors(
     query: str, authors: Iterable[str], has_records: Callable[[str], bool] = bool
 ) -> list[str]:
     """Return the authors whose full or first name is in the query, in the query's order."""
-    names = [word["word"].casefold() for word in _WORD.finditer(query) if _may_be_a_name(word)]
+    folded = query.casefold()
+    possible = [(a, name) for a in authors if (name := _name_words(a)) and name[0] in folded]
+    if not possible:
+        return []
+    names = _possible_names(query)
     by_place: dict[int, list[tuple[int, str]]] = {}
-    for author in authors:
-        name = _name_words(author)
-        if not name or name[0] not in names or not has_records(author):
+    for author, name in possible:
+        if name[0] not in names or not has_records(author):
             continue
         place = names.index(name[0])
         if tuple(names[place : place + len(name)]) == name:
@@ -102,12 +105,19 @@ def named_authors(
     ]
 
 
-def _may_be_a_name(word: regex.Match[str]) -> bool:
+def _possible_names(query: str) -> list[str]:
     """Tell names from ordinary words, as in "max retries" or "Will it rain?"."""
-    text = word["word"]
-    if text.casefold() in _NAMES_AND_GRAMMAR:
-        return text[0].isupper() and text != "I" and bool(word.start() or word["possessive"])
-    return text.casefold() not in _NAMES_AND_WORDS or text[0].isupper() or bool(word["possessive"])
+    names = []
+    for number, (word, possessive) in enumerate(_WORD.findall(query)):
+        folded = word.casefold()
+        if folded in _NAMES_AND_GRAMMAR:
+            opens_query = not number and query.startswith(word)
+            is_name = word[0].isupper() and word != "I" and (possessive or not opens_query)
+        else:
+            is_name = folded not in _NAMES_AND_WORDS or word[0].isupper() or possessive
+        if is_name:
+            names.append(folded)
+    return names
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -132,7 +142,7 @@ def closeness(times: Integers, periods: Sequence[Period]) -> Floats:
     for period in periods:
         early = (_microseconds(period.start) - times) / _FADE_BEFORE
         late = (times - _microseconds(period.stop)) / _FADE_AFTER
-        distance = np.clip(np.maximum(early, late), 0, 50)
+        distance = np.maximum(early, late).clip(0, 50)
         best = np.maximum(best, period.strength * np.exp(-distance))
     return best
 

@@ -1,5 +1,6 @@
 """Respell a query in the terms that its scope has."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -53,11 +54,16 @@ def respelled(request: Request, vocabulary: Vocabulary) -> Request:
 def _unknown_words(request: Request) -> Iterator[tuple[str, str]]:
     """Yield the words that may be misspelt, each with its term."""
     for word in dict.fromkeys(_WORD.findall(request.query)):
-        plain = folded(word)
-        if not (plain in STOP_WORDS or is_unspaced(word) or is_english(plain)):
+        if _may_be_misspelt(word):
             terms = query_terms(word)
             if len(terms) == 1 and terms[0] in request.terms:
                 yield word, terms[0]
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_be_misspelt(word: str) -> bool:
+    plain = folded(word)
+    return not (plain in STOP_WORDS or is_unspaced(word) or is_english(plain))
 
 
 def _readings(found: list[list[Reading]]) -> tuple[Reading, ...]:

@@ -140,7 +140,7 @@ def opens_with_pleasantry(query: str) -> bool:
 @functools.lru_cache(maxsize=8)
 def is_pleasantry(query: str) -> bool:
     """Return whether the query only thanks, greets or agrees."""
-    text = _DRAWN_OUT.sub(r"\1\2", " ".join(words(query)))
+    text = " ".join(map(_shortened, words(query)))
     said = set(_STOCK_PHRASE.sub("ok", text).split())
     if _PLEASANTRIES.isdisjoint(said):
         return False
@@ -149,6 +149,12 @@ def is_pleasantry(query: str) -> bool:
         return not rest and "you" in said  # "Morning, you alright?"
     # Thanks come with any word of praise.
     return not rest or (len(rest) == 1 and not _THANKS.isdisjoint(said) and "now" not in said)
+
+
+@functools.lru_cache(maxsize=4096)
+def _shortened(word: str) -> str:
+    """Turn "sooo" into "so"."""
+    return _DRAWN_OUT.sub(r"\1\2", word)
 
 
 def is_thanks(query: str) -> bool:
@@ -167,7 +173,7 @@ def is_foreign(query: str) -> bool:
     first, *others = _WORD.findall(query) or [""]
     # One such word may be a name or a loan, unless other letters or marks go with it.
     foreign = sum(word in _FOREIGN for word in (first.lower(), *others)) + (not query.isascii())
-    return foreign > max(sum(word in STOP_WORDS for word in words(query)), 1)
+    return foreign > 1 and foreign > sum(word in STOP_WORDS for word in words(query))
 
 
 def asks_for_the_profile(query: str) -> bool:
@@ -189,6 +195,7 @@ def points_back(query: str) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=8)
 def asks_for_several(query: str) -> bool:
     """Return whether the query counts or lists things, as "which trips did I take?" does."""
     return bool(_SEVERAL.search(query.lower()))
