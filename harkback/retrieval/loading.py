@@ -22,8 +22,7 @@ def load_hits(
     rows = load_versions(tx, set(versions), visible)
 
     def loaded(candidate: Candidate, score: float, why: Explanation | None = None) -> RankedRecord:
-        span = ranker.span(candidate)
-        return RankedRecord(rows[candidate.version], score, span, candidate, why, request)
+        return RankedRecord(rows[candidate.version], score, candidate, why, request)
 
     ranked = [
         loaded(candidate, score, ranker.explain(candidate.row) if load.explain else None)
@@ -47,9 +46,13 @@ def load_hits(
 def _mark_outdated(
     tx: Transaction, space: Space, ranked: list[RankedRecord], request: Request, visible: Sql
 ) -> None:
-    others = (each for hit in ranked for each in chain(hit.replaced_by, hit.perhaps_replaced_by))
-    ids = {hit.record.id for hit in chain(ranked, others)}
-    ids.update(row.id for hit in ranked for row in chain(hit.before, hit.after))
+    ids = set()
+    for hit in ranked:
+        ids.add(hit.record.id)
+        for each in chain(hit.replaced_by, hit.perhaps_replaced_by):
+            ids.add(each.record.id)
+        for row in chain(hit.before, hit.after):
+            ids.add(row.id)
     if outdated := outdated_by(tx, space, request.scope, ids):
         shown = load_versions(tx, {row.version for row in chain(*outdated.values())}, visible)
         outdated = {id: [r for r in rows if r.version in shown] for id, rows in outdated.items()}

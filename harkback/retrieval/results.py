@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.core.results import Record
+from harkback.core.results import Record, record_fields
 from harkback.indexes.text.passages import searched_text
 from harkback.retrieval.request import Request
 from harkback.retrieval.snippets import SNIPPET_LENGTH, snippet
@@ -77,8 +77,9 @@ class Candidate:
     """A record near the top of the fused ranking, described by its best chunk."""
 
     row: int
-    """The record's row in the pool. `chunk` is the row of its best chunk."""
-    chunk: int
+    """The record's row in the pool."""
+    span: tuple[int, int]
+    """The start and stop of its best chunk, in characters."""
     version: int
     score: float
     confidence: float
@@ -108,8 +109,6 @@ class RankedRecord:
 
     record: RecordRow
     score: float
-    chunk: tuple[int, int]
-    """The start and stop of its best chunk, in characters."""
     candidate: Candidate
     explanation: Explanation | None
     request: Request
@@ -123,9 +122,27 @@ class RankedRecord:
     outdated: Mapping[str, Sequence[RecordRow]] = field(default_factory=dict)
     """The outdated messages among all that were loaded with it, each with the facts to show."""
 
+    @property
+    def chunk(self) -> tuple[int, int]:
+        """The start and stop of its best chunk, in characters."""
+        return self.candidate.span
+
     def excerpt(self, length: int = SNIPPET_LENGTH) -> str:
         """Return about `length` characters where the record matches best."""
         return snippet(searched_text(self.record), self.chunk, self.request.terms, length)
+
+    def to_hit(self) -> Hit:
+        # A frozen dataclass's `__init__` sets each field by a call, which takes far longer.
+        hit = object.__new__(Hit)
+        vars(hit).update(
+            record_fields(self.record),
+            score=self.score,
+            confidence=self.candidate.confidence,
+            snippet=self.excerpt(),
+            outdated=self.record.id in self.outdated,
+            explanation=self.explanation,
+        )
+        return hit
 
     def with_confidence(self, confidence: float) -> "RankedRecord":
         return replace(self, candidate=replace(self.candidate, confidence=confidence))

@@ -1,5 +1,6 @@
 """One contract for recall, on both indexes."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from harkback import Store
+from harkback.retrieval.request import LoadOptions, recall_request
 from tests.support import TableEmbedder, WordEmbedder, texts
 
 MODES = ["hybrid", "keyword", "vector"]
@@ -264,3 +266,11 @@ def test_a_chat_filter_follows_its_sessions_as_they_change(any_store):
     before = any_store.mark()
     any_store.sessions.set("monday", chat_id=None)
     assert (sessions(), sessions(as_of=before)) == ({"tuesday"}, {"monday", "tuesday"})
+
+
+def test_a_hit_made_without_its_constructor_has_every_field(store):
+    store.session("chat").add("The boiler valve leaks.", role="user", metadata={"room": 2})
+    request = recall_request("boiler", {})
+    [ranked] = store._pipeline.search(request, LoadOptions(1)).ranked
+    hit = ranked.to_hit()
+    assert vars(hit) == vars(replace(hit)) == vars(store.recall("boiler")[0])

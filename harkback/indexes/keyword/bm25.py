@@ -89,7 +89,8 @@ class Postings:
         np.not_equal(cells[1:], cells[:-1], out=is_edge[1:-1])
         (edges,) = is_edge.nonzero()
         starts = edges[:-1]
-        return Matches(numbers[starts], documents[starts], edges[1:] - starts)
+        # Narrower integers would be converted each time that they index an array.
+        return Matches(numbers[starts], documents[starts].astype(np.intp), edges[1:] - starts)
 
     @property
     def nbytes(self) -> int:

@@ -29,7 +29,8 @@ def searched_text(row: RecordRow) -> str:
 
     Arguments are plain values. In JSON, an escaped line break would glue an "n" to the next word.
     """
-    calls = row.details.get("tool_calls", ())
+    if not (calls := row.details.get("tool_calls")):
+        return row.text
     lines = (" ".join([call["name"], *_values(call["arguments"])]) for call in calls)
     return "\n".join([row.text, *lines])
 

@@ -37,7 +37,7 @@ class Changes:
         self, shortlist: Shortlist, log_odds: Floats, is_singled_out: NDArray[np.bool_]
     ) -> None:
         self._shortlist, self._log_odds, self._is_singled_out = shortlist, log_odds, is_singled_out
-        self.order: Integers = np.argsort(-log_odds, kind="stable")
+        self.order: Integers = (-log_odds).argsort(kind="stable")
         self.confidence = probability(log_odds)
         self.replacements: dict[int, Replacements] = {}
         self.moved_ahead: set[int] = set()
@@ -54,6 +54,8 @@ class Changes:
     def _apply(self, found: Pairs, least: float) -> None:
         chances, corrects = network("replacement").chances(found.inputs), found.are_corrections
         (possible,) = ((chances >= least) | corrects).nonzero()
+        if not len(possible):
+            return
         by_earlier = defaultdict[int, list[int]](list)
         for pair in possible[np.argsort(-chances[possible])].tolist():
             by_earlier[found.earlier.item(pair)].append(pair)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -74,13 +75,15 @@ def deduplicate(
             comparable.append(clusters[-1])
         else:
             break
-    alike = [member for cluster in clusters if len(cluster) > 1 for member in cluster]
-    texts = texts_of(alike) if alike else []
-    by_text = {text: signs(text) for text in {query, *texts}}
-    signs_of = {member.row: by_text[text] for member, text in zip(alike, texts, strict=True)}
-    asked = {sign for _, sign in by_text[query]}
+    signs_of: dict[int, Signs] = {}
+    asked: set[str] = set()
+    if alike := [member for cluster in clusters if len(cluster) > 1 for member in cluster]:
+        texts = texts_of(alike)
+        by_text = {text: signs(text) for text in {query, *texts}}
+        signs_of = {member.row: by_text[text] for member, text in zip(alike, texts, strict=True)}
+        asked = {sign for _, sign in by_text[query]}
     rescored = [pair for cluster in clusters for pair in _rescore(cluster, signs_of, asked)]
-    return sorted(rescored, key=lambda pair: -pair[1])
+    return sorted(rescored, key=itemgetter(1), reverse=True)
 
 
 def are_variants(first: frozenset[str], second: frozenset[str]) -> bool:
@@ -91,8 +94,13 @@ def _cluster_of(
     candidate: Candidate, comparable: list[list[Candidate]], variants_too: bool
 ) -> list[Candidate] | None:
     least = _VARIANT if variants_too else _NEAR_COPY
+    terms = candidate.terms
+    # Neither a variant nor a negation shares fewer terms, and this one test rules out most pairs.
+    fewest = min(int(least * len(terms)), len(terms) - len(terms & _POLARITY))
     for cluster in comparable:
-        if _overlap(cluster[0].terms, candidate.terms) >= least and _alike(cluster[0], candidate):
+        if len(cluster[0].terms & terms) < fewest:
+            continue
+        if _overlap(cluster[0].terms, terms) >= least and _alike(cluster[0], candidate):
             return cluster
         if variants_too and _negates(cluster[0], candidate):
             return cluster
@@ -135,10 +143,11 @@ def _rescore(
 
     Members with the signs that the query has come before newer ones without them.
     """
-    members, best = list(cluster), cluster[0]
-    if len(members) == 1:
+    best = cluster[0]
+    if len(cluster) == 1:
         best.cluster = best.row
         return [(best, best.score)]
+    members = list(cluster)
     if best.holds_query_term or len(best.terms) >= _MIN_TERMS_OF_A_VARIANT:
         members.sort(key=lambda member: member.recency, reverse=True)
     members.sort(key=lambda member: -len(asked & {sign for _, sign in signs_of[member.row]}))

@@ -78,11 +78,14 @@ def holders(candidates: Candidates, request: Request, groups: list[list[int]]) -
     chunks, matches = candidates.pool.chunks, candidates.matches
     found = np.zeros(len(candidates.eligible), bool)
     for group in groups:
-        in_group = np.zeros(len(request.terms), bool)
-        in_group[group] = True
-        held = np.bincount(matches.documents[in_group[matches.terms]])
-        rows = set(chunks["record"][np.flatnonzero(held == len(group))].tolist())
-        if len(rows) <= MAX_EXACT_MATCHES:
+        documents = matches.documents
+        if len(group) < len(request.terms):
+            in_group = np.zeros(len(request.terms), bool)
+            in_group[group] = True
+            documents = documents[in_group[matches.terms]]
+        (complete,) = (np.bincount(documents) == len(group)).nonzero()
+        rows = set(chunks["record"][complete].tolist())
+        if 0 < len(rows) <= MAX_EXACT_MATCHES:
             found[list(rows)] = True
     return found
 

@@ -30,9 +30,10 @@ class FittedStage:
         self.shortlist = shortlist
         self._first = first = shortlist.first_stage
         self._table = network("ranking").table(ranking_inputs(shortlist))
-        if "vector" in first.legs and (pending := ~shortlist.is_embedded).any():
+        if "vector" in first.legs and not shortlist.is_all_embedded:
             # A record without a vector is judged by its words, and not as a poor match in meaning.
             by_words = network("ranking").table(ranking_inputs(shortlist, with_vectors=False))
+            pending = ~shortlist.is_embedded
             self._table[pending] = by_words[pending]
         self.is_singled_out = singled_out(shortlist)
         fitted = network("ranking").log_odds(self._table)

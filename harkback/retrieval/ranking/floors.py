@@ -47,7 +47,8 @@ def with_floors(log_odds: Array, shortlist: Shortlist, is_singled_out: NDArray[n
         held = np.count_nonzero(shortlist.held_terms[:, winner])
         if held >= max(_MANY_TERMS, _MOST_TERMS * np.count_nonzero(shortlist.is_subject)):
             log_odds[winner] = max(log_odds[winner], _WINNER_LOG_ODDS)
-    if len(places := np.flatnonzero(is_singled_out)):
+    (places,) = is_singled_out.nonzero()
+    if len(places):
         places = places[np.argsort(-scores[places], kind="stable")]
         log_odds[places] = np.sort(np.logaddexp(log_odds[places], 0))[::-1]
     return log_odds

@@ -32,9 +32,9 @@ def best_first(scores: Floats, among: NDArray[np.bool_], depth: int, versions: I
     (rows,) = among.nonzero()
     kept = scores[rows]
     if len(rows) > depth:
-        high_enough = kept >= np.partition(kept, -depth)[-depth]
+        (high_enough,) = (kept >= np.partition(kept, -depth)[-depth]).nonzero()
         rows, kept = rows[high_enough], kept[high_enough]
-    order = np.lexsort((-versions[rows], -kept))[:depth]
+    order = np.lexsort((versions[rows], kept))[::-1][:depth]
     return Order(rows[order], kept[order])
 
 

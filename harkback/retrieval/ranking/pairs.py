@@ -52,7 +52,7 @@ class Pairs(NamedTuple):
     earlier: Integers
     later: Integers
     inputs: Inputs
-    are_variants: NDArray[np.bool_]
+    are_variants: list[bool]
     """Whether the two are worded nearly alike, and the later one has no word of change."""
 
     @property
@@ -70,58 +70,72 @@ def pairs(shortlist: Shortlist, log_odds: Floats) -> Pairs | None:
     """Pair the best records with the later ones that might replace them."""
     if not len(places := _checked(shortlist, log_odds)):
         return None
-    request, pool = shortlist.first_stage.request, shortlist.first_stage.candidates.pool
-    records, order = shortlist.records, shortlist.time_order
-    centred, likeness = np.zeros(len(records)), np.zeros((len(places), len(records)))
+    request, records = shortlist.first_stage.request, shortlist.records
     if has_vector_leg := "vector" in shortlist.first_stage.legs:
-        centred[:], likeness[:] = shortlist.centred[shortlist.rows], shortlist.likeness(places)
-    may_replace = order > order[places, None]
-    may_replace &= records["checksum"] != records["checksum"][places, None]
-    # A log repeats a statement's words, and does not take it back.
-    may_replace &= records["is_tool_output"] <= records["is_tool_output"][places, None]
-    if len(pool.authors) > 1:
-        # What one person says of themselves does not replace what another said.
-        authors = records["author"]
-        anonymous = authors == pool.authors.get(None)
-        may_replace &= (authors == authors[places, None]) | anonymous | anonymous[places, None]
+        centred, likeness = shortlist.centred[shortlist.rows], shortlist.likeness(places)
+    else:
+        centred, likeness = np.zeros(len(records)), np.zeros((len(places), len(records)))
     width = _PAIRS_FOR_CONTEXT if request.is_for_context else _PAIRS
-    which, later, nearness = nearest(-likeness - _LOG_ODDS_SHARE * log_odds, may_replace, width)
+    distance = -_LOG_ODDS_SHARE * log_odds - likeness.astype(np.float64)
+    which, later, nearness = nearest(distance, _may_replace(shortlist, places), width)
     if not len(which):
         return None
     both = np.array([earlier := places[which], later])
-    old, new = described = records.take(both)
+    described = records.take(both)
+    times, segments = described["at"], described["segment"]
     has_vectors = shortlist.is_embedded[earlier] & shortlist.is_embedded[later] & has_vector_leg
+    own_log_odds = log_odds[both]
     sides = {
         "centred": centred[both] * has_vectors,
-        "log_odds": np.maximum(log_odds[both], 2 * _LEAST_LOG_ODDS),
-        "lag": np.minimum(log_odds.max() - log_odds[both], -2 * _LEAST_LOG_ODDS),
+        "log_odds": np.maximum(own_log_odds, 2 * _LEAST_LOG_ODDS),
+        "lag": np.minimum(log_odds.max() - own_log_odds, -2 * _LEAST_LOG_ODDS),
         "machine": described["by_machine"],
         "memory": described["is_memory"],
         "question": described["is_question"],
         "length": np.log1p(np.minimum(described["length"], _LONGEST_TEXT)),
     }
     terms = _terms(shortlist, both)
-    signals = _word_signals(terms, both, request.terms)
-    for number, side in enumerate(("earlier", "later")):
-        signals[side] |= {name: values[number] for name, values in sides.items()}
-    signals["pair"] |= {
+    signals = class_signals(terms, both)
+    for name, values in sides.items():
+        signals["earlier"][name], signals["later"][name] = values[0], values[1]
+    shared_words, variants = _compare_words(terms, both, request.terms)
+    signals["pair"] = {
+        **shared_words,
         "has_vectors": has_vectors,
         "likeness": likeness[which, later],
         **nearness,
-        "days": log_days(new["at"] - old["at"]),
-        "same_session": old["segment"] == new["segment"],
-        "adjacent": old["next"] == shortlist.rows[later],
+        "days": log_days(times[1] - times[0]),
+        "same_session": segments[0] == segments[1],
+        "adjacent": described["next"][0] == shortlist.rows[later],
         "shortlist": math.log(len(records)),
     }
     vectors = {}
     if has_vector_leg and can_probe(request):
         signals["probe"] = {"on": has_vectors}
-        vectors["old"], vectors["new"] = shortlist.to_probe[both] * has_vectors[:, None]
-    variants = [
-        are_variants(terms[old], terms[new]) and _CLASSED.isdisjoint(terms[new] - terms[old])
-        for old, new in both.T.tolist()
-    ]
-    return Pairs(earlier, later, Inputs(len(later), signals, vectors), np.array(variants))
+        probed = shortlist.to_probe.take(both, axis=0)
+        if not shortlist.is_all_embedded:
+            probed *= has_vectors[:, None]
+        vectors = {"old": probed[0], "new": probed[1]}
+    return Pairs(earlier, later, Inputs(len(later), signals, vectors), variants)
+
+
+def _may_replace(shortlist: Shortlist, places: Integers) -> NDArray[np.bool_]:
+    """Return a row for each of these places, of the records that could replace it."""
+    records, order, checked = shortlist.records, shortlist.time_order, places[:, None]
+    checksums, is_tool_output = records["checksum"], records["is_tool_output"]
+    may_replace: NDArray[np.bool_] = (order > order[checked]) & (checksums != checksums[checked])
+    if is_tool_output.any():
+        # A log repeats a statement's words, and does not take it back.
+        may_replace &= is_tool_output <= is_tool_output[checked]
+    if len(numbers := shortlist.first_stage.candidates.pool.authors) > 1:
+        # What one person says of themselves does not replace what another said.
+        authors = records["author"]
+        is_own = authors == authors[checked]
+        if None in numbers:
+            anonymous = authors == numbers[None]
+            is_own |= anonymous | anonymous[checked]
+        may_replace &= is_own
+    return may_replace
 
 
 def nearest(
@@ -130,9 +144,9 @@ def nearest(
     """Return the rows and columns of each row's nearest allowed pairs, and how near each is."""
     distance = np.where(may_replace, distance, np.inf)
     order = distance.argsort(axis=1, kind="stable")[:, :width]
-    rows, rank = np.nonzero(np.arange(order.shape[1]) < may_replace.sum(axis=1, keepdims=True))
-    columns = order[rows, rank]
-    lag = distance[rows, columns] - distance[rows, order[rows, 0]]
+    least = distance[np.arange(len(order))[:, None], order]
+    rows, rank = (least < np.inf).nonzero()
+    columns, lag = order[rows, rank], least[rows, rank] - least[rows, 0]
     return rows, columns, {"rank": np.log1p(rank), "lag": lag}
 
 
@@ -143,7 +157,7 @@ def log_days(gaps: Integers) -> Floats:
 
 def _checked(shortlist: Shortlist, log_odds: Floats) -> Integers:
     """Return the places of the best records or, for a block, of all that it might quote."""
-    best = np.argsort(-log_odds, kind="stable")
+    best = (-log_odds).argsort(kind="stable")
     leaders = best[:_CHECKED]
     if not shortlist.first_stage.request.is_for_context:
         return leaders[log_odds[leaders] > _LEAST_LOG_ODDS]
@@ -158,27 +172,31 @@ def _terms(shortlist: Shortlist, both: Integers) -> dict[int, frozenset[str]]:
     return dict(zip(places, (frozenset(text.split()) for text in texts), strict=True))
 
 
-def _word_signals(
+def _compare_words(
     terms: dict[int, frozenset[str]], both: Integers, query_terms: Sequence[str]
-) -> dict[str, Signals]:
+) -> tuple[Signals, list[bool]]:
+    """Return the signals of each pair's shared terms, and whether the two are variants."""
     olds, news = both.tolist()
     content = {old: terms[old] - COMMON_TERMS for old in set(olds)}
-    asked, counts = set(query_terms), []
+    asked, counts, variants = set(query_terms), [], []
     for old, new in zip(olds, news, strict=True):
-        shared = content[old] & terms[new]
-        overlap = len(shared) / max(min(len(content[old]), len(terms[new])), 1)
-        has_asked = not asked.isdisjoint(shared), not asked.isdisjoint(terms[new])
+        before, after = terms[old], terms[new]
+        shared = content[old] & after
+        overlap = len(shared) / (min(len(content[old]), len(after)) or 1)
+        has_asked = not asked.isdisjoint(shared), not asked.isdisjoint(after)
         counts.append((overlap, min(len(shared), _MOST_SHARED), *has_asked))
+        variants.append(are_variants(before, after) and _CLASSED.isdisjoint(after - before))
     names = "overlap", "shared", "shares_query_term", "later_has_query_term"
-    return {"pair": dict(zip(names, np.array(counts).T, strict=True)), **class_signals(terms, both)}
+    return dict(zip(names, np.array(counts, float).T, strict=True)), variants
 
 
 def class_signals(terms: dict[int, frozenset[str]], both: Integers) -> dict[str, Signals]:
     """Say which classes of word each side of each pair has."""
     classes = np.zeros(max(terms) + 1, int)
-    classes[list(terms)] = [sum({_CLASS_BITS[t] for t in e & _CLASSED}) for e in terms.values()]
-    earlier, later = (classes[both][:, None] & _BITS) > 0
+    for place, held in terms.items():
+        classes[place] = sum({_CLASS_BITS[term] for term in held & _CLASSED})
+    has_class = (classes[both][:, None] & _BITS) > 0
     return {
-        "earlier": dict(zip(_WORD_CLASSES, earlier, strict=True)),
-        "later": dict(zip(_WORD_CLASSES, later, strict=True)),
+        "earlier": dict(zip(_WORD_CLASSES, has_class[0], strict=True)),
+        "later": dict(zip(_WORD_CLASSES, has_class[1], strict=True)),
     }

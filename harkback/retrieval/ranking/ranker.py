@@ -3,8 +3,10 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.indexes.text.passages import searched_text
@@ -23,7 +25,6 @@ from harkback.storage import RecordRow
 
 # Candidates are built lazily, and most recalls read about this many.
 _BATCH = 24
-_CANDIDATE_COLUMNS = ("at", "version", "author", "is_question", "weight")
 _NONE = Replacements([], [])
 
 
@@ -48,12 +49,8 @@ class Ranker:
         self._replaced_by: dict[int, Replacements] = {}
         if len((short := Shortlist(first)).rows):
             self._apply(FittedStage(short))
-        records = self._pool.records
-        self._weighted = self._scores * records["weight"]
-        among = (self._scores > 0) & (self._confidence >= request.min_confidence)
-        ranked = self._best_first(
-            fusion.best_first(self._weighted, among, 2 * first.depth, records["version"])
-        )
+        self._weighted = self._scores * self._pool.records["weight"]
+        ranked = itertools.chain.from_iterable(map(self._described, self._batches()))
         if request.ranking.repeats:
             self.best = deduplicate(ranked, wanted, request.query, self._texts)[:wanted]
         else:
@@ -79,18 +76,13 @@ class Ranker:
         newest = max(variants, key=lambda each: each.recency, default=candidate)
         found = [] if newest.wording == candidate.wording else [newest]
         likely, guesses = (
-            list(self._described(np.array(rows), self._weighted[rows].tolist())) if rows else []
+            list(self._described(np.array(rows))) if rows else []
             for rows in self._replaced_by.get(candidate.row, _NONE)
         )
         return found + likely, guesses
 
     def replaced_versions(self) -> set[int]:
         return set(self._pool.records["version"][list(self._replaced_by)].tolist())
-
-    def span(self, candidate: Candidate) -> tuple[int, int]:
-        """Return the start and stop of a candidate's best chunk, in characters."""
-        chunks = self._pool.chunks
-        return chunks["start"].item(candidate.chunk), chunks["stop"].item(candidate.chunk)
 
     def explain(self, row: int) -> Explanation:
         fused, with_exact, fitted, weighted = (
@@ -130,42 +122,46 @@ class Ranker:
 
     def _texts(self, candidates: list[Candidate]) -> list[str]:
         rows = self._load([each.version for each in candidates])
-        return [searched_text(rows[each.version])[slice(*self.span(each))] for each in candidates]
+        return [searched_text(rows[each.version])[slice(*each.span)] for each in candidates]
 
-    def _best_first(self, order: fusion.Order) -> Iterator[Candidate]:
-        for start in range(0, len(order.rows), _BATCH):
-            batch = slice(start, start + _BATCH)
-            yield from self._described(order.rows[batch], order.scores[batch].tolist())
+    def _batches(self) -> Iterator[Integers]:
+        """Yield the rows best first. Those after the first batch are sorted only if needed."""
+        among = (self._scores > 0) & (self._confidence >= self._request.min_confidence)
+        versions = self._pool.records["version"]
+        if not among.any():
+            return
+        yield fusion.best_first(self._weighted, among, _BATCH, versions).rows
+        rows = fusion.best_first(self._weighted, among, 2 * self._first.depth, versions).rows
+        for start in range(_BATCH, len(rows), _BATCH):
+            yield rows[start : start + _BATCH]
 
-    def _described(self, rows: Integers, scores: list[float]) -> Iterator[Candidate]:
+    def _described(self, rows: Integers) -> Iterator[Candidate]:
         candidates, query, vectors = self._candidates, set(self._request.terms), self._pool.vectors
-        at, version, *key_columns = (self._pool.records[name][rows] for name in _CANDIDATE_COLUMNS)
+        records, chunks = self._pool.records, self._first.best_chunks(rows)
+        times, weights = records["at"][rows], records["weight"]
+        keys = [records["author"][rows], records["is_question"][rows], weights[rows]]
         if periods := candidates.cues.periods:
-            key_columns.append((2 * closeness(at, periods)).round())
-        chunks = self._first.best_chunks(rows).tolist()
-        cosines, weights = [-math.inf] * len(rows), self._pool.records["weight"]
+            keys.append((2 * closeness(times, periods)).round())
+        cosines = [-math.inf] * len(rows)
         if candidates.cosines is not None:
             cosines = self._first.legs["vector"].by_chunk[chunks].tolist()
-        recencies = zip(at.tolist(), version.tolist(), strict=True)
-        keys = zip(*[column.tolist() for column in key_columns], strict=True)
-        for row, chunk, score, recency, cosine, key, text in zip(
+        for row, chunk, recency, span, key, cosine, text in zip(
             rows.tolist(),
-            chunks,
-            scores,
-            recencies,
+            chunks.tolist(),
+            _zipped(times, records["version"][rows]),
+            _zipped(self._pool.chunks["start"][chunks], self._pool.chunks["stop"][chunks]),
+            _zipped(*keys),
             cosines,
-            keys,
-            candidates.terms_of(chunks),
+            candidates.terms_of(chunks.tolist()),
             strict=True,
         ):
             terms = frozenset(wording := text.split())
             held = terms & query
-            vector = None if vectors is None or cosine == -math.inf else vectors[chunk]
             yield Candidate(
                 row=row,
-                chunk=chunk,
+                span=span,
                 version=recency[1],
-                score=score,
+                score=self._weighted.item(row),
                 confidence=self._confidence.item(row),
                 discount=min(weights.item(row), 1.0),
                 recency=recency,
@@ -173,8 +169,12 @@ class Ranker:
                 terms=terms,
                 holds_query_term=bool(held),
                 duplicate_key=(held, key),
-                vector=vector,
+                vector=None if vectors is None or cosine == -math.inf else vectors[chunk],
                 cosine=cosine,
                 is_singled_out=row in self._singled_out,
                 replaced_by=self._replaced_by.get(row, _NONE).likely,
             )
+
+
+def _zipped(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+    return zip(*[column.tolist() for column in columns], strict=True)

@@ -4,14 +4,14 @@ A leg's scores are in standard deviations of the scope, so a boost is worth the 
 legs, with any embedder, and whether the pool is the whole scope or only its best part.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Floats
-from harkback.retrieval.pool import Candidates
+from harkback.retrieval.pool import Candidates, Pool
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking.neighbours import Neighbours
 from harkback.retrieval.request import Request
@@ -30,8 +30,7 @@ _QUESTION_DISCOUNT = 0.2
 _MAX_TERMS_PASSED_ON = 24
 
 
-@dataclass(frozen=True)
-class Leg:
+class Leg(NamedTuple):
     name: str
     by_chunk: Floats
     """The BM25 score or cosine of each chunk."""
@@ -73,11 +72,18 @@ def by_or_about(candidates: Candidates, request: Request) -> NDArray[np.bool_]:
     return cued
 
 
+def best_of_chunks(by_chunk: Floats, pool: Pool) -> Floats:
+    """Return the highest value among each record's chunks."""
+    if len(by_chunk) == len(pool.records):
+        return by_chunk
+    return np.maximum.reduceat(by_chunk, pool.records["first_chunk"])
+
+
 class _Scorer:
     def __init__(self, candidates: Candidates, request: Request) -> None:
         self._candidates = candidates
         self._request = request
-        self._records = records = candidates.pool.records
+        records = candidates.pool.records
         self._neighbours = Neighbours.of(records, candidates.eligible)
         self._shortness = (_SHORT_MESSAGE / np.maximum(records["length"], _SHORT_MESSAGE)) ** 2
         self._discount = (
@@ -93,11 +99,13 @@ class _Scorer:
         weights = bm25.term_weights(matches, chunks["terms"], statistics)
         by_chunk = bm25.scores(matches, weights, len(chunks))
         raw, deviation = self._best_chunk(by_chunk), bm25.deviation(statistics)
-        rarity = _rarity_ranks(statistics.frequencies)[matches.terms]
-        passed = rarity < _MAX_TERMS_PASSED_ON
-        credit = self._neighbours.term_credit(
-            rarity[passed], chunks["record"][matches.documents[passed]], weights[passed] / deviation
-        )
+        terms, givers = matches.terms, chunks["record"][matches.documents]
+        if len(statistics.frequencies) > _MAX_TERMS_PASSED_ON:
+            rarity = _rarity_ranks(statistics.frequencies)[terms]
+            passed = rarity < _MAX_TERMS_PASSED_ON
+            terms, givers, weights = rarity[passed], givers[passed], weights[passed]
+        count = min(len(statistics.frequencies), _MAX_TERMS_PASSED_ON)
+        credit = self._neighbours.term_credit(count, terms, givers, weights / deviation)
         match = raw / deviation
         boosts = self._boosts(match, *credit)
         if self._cue_boosts:
@@ -121,8 +129,7 @@ class _Scorer:
         return Leg("vector", by_chunk, raw, match, boosts, sum(boosts.values(), match), ranked)
 
     def _best_chunk(self, by_chunk: Floats) -> Floats:
-        best: Floats = np.maximum.reduceat(by_chunk, self._records["first_chunk"])
-        return best.astype(np.float64, copy=False)
+        return best_of_chunks(by_chunk, self._candidates.pool).astype(np.float64, copy=False)
 
     def _boosts(
         self, match: Floats, from_neighbours: Floats, from_session: Floats

@@ -11,8 +11,11 @@ from harkback.indexes.vector.cosine import centred_cosines, products
 from harkback.retrieval.networks import default_centre
 from harkback.retrieval.ranking import fusion
 from harkback.retrieval.ranking.first_stage import FirstStage
+from harkback.retrieval.ranking.scoring import best_of_chunks
 
 SIZE = 100
+# Every record is compared with this many of the most promising.
+LEADERS = 6
 # However many messages match better, the best few memories get a place.
 _MEMORIES = 10
 # The second order mixes these. Its unit is a standard deviation of the vector leg's match.
@@ -42,6 +45,13 @@ class Shortlist:
         self.rows, self.promise = fusion.best_first(promise, promise > 0, SIZE, versions)
         self.records: NDArray[Any] = self._pool.records.take(self.rows)
         self.chunks = first.best_chunks(self.rows)
+        self.is_embedded: NDArray[np.bool_] = self._pool.chunks["embedded"][self.chunks]
+        self.is_all_embedded = np.count_nonzero(self.is_embedded) == len(self.rows)
+        self.time_order = np.lexsort((self.records["version"], self.records["at"])).argsort()
+        """Each record's rank by time, from 0 for the oldest."""
+        names = first.candidates.cues.name_terms
+        self.is_subject = np.array([term not in names for term in first.request.terms], bool)
+        """For each of the query's terms, whether it is other than an author's name."""
 
     @cached_property
     def vectors(self) -> NDArray[np.float32]:
@@ -52,19 +62,9 @@ class Shortlist:
     def to_probe(self) -> NDArray[np.float32]:
         """The vectors less the default embedder's centre. A record without one is at the centre."""
         offsets = self.vectors - default_centre()
-        offsets[~self.is_embedded] = 0
+        if not self.is_all_embedded:
+            offsets[~self.is_embedded] = 0
         return offsets
-
-    @cached_property
-    def is_embedded(self) -> NDArray[np.bool_]:
-        is_embedded: NDArray[np.bool_] = self._pool.chunks["embedded"][self.chunks]
-        return is_embedded
-
-    @cached_property
-    def is_subject(self) -> NDArray[np.bool_]:
-        """For each of the query's terms, whether it is other than an author's name."""
-        names = self.first_stage.candidates.cues.name_terms
-        return np.array([term not in names for term in self.first_stage.request.terms], bool)
 
     @cached_property
     def held_terms(self) -> NDArray[np.bool_]:
@@ -75,24 +75,25 @@ class Shortlist:
         # The spare last column takes the matches of records that are not here.
         held = np.zeros((len(self.is_subject), size + 1), bool)
         held[matches.terms, places[self._pool.chunks["record"][matches.documents]]] = True
-        return held[:, :size] & self.is_subject[:, None]
+        subjects: NDArray[np.bool_] = held[:, :size] & self.is_subject[:, None]
+        return subjects
 
     @cached_property
-    def to_mean(self) -> Floats:
-        """The product of each vector with the scope's mean."""
-        to_mean: Floats = self._mean.products[self.chunks]
-        return to_mean
+    def likeness_of_leaders(self) -> Floats:
+        return self._likeness(slice(LEADERS))
 
-    @cached_property
-    def time_order(self) -> Integers:
-        """Each record's rank by time, from 0 for the oldest."""
-        return np.lexsort((self.records["version"], self.records["at"])).argsort()
-
-    def likeness(self, places: Integers | slice) -> Floats:
+    def likeness(self, places: Integers) -> Floats:
         """Return a row for each of these places, of its centred cosine with every other."""
-        raw = products(self.vectors, self.vectors[places].T).T
-        found = centred_cosines(raw, self.to_mean[places, None], self.to_mean, self._mean.square)
-        found *= self.is_embedded[places, None] & self.is_embedded
+        if places.max() < LEADERS:
+            return self.likeness_of_leaders[places]
+        return self._likeness(places)
+
+    def _likeness(self, places: Integers | slice) -> Floats:
+        raw = np.ascontiguousarray(products(self.vectors, self.vectors[places].T).T)
+        to_mean = self._mean.products[self.chunks]
+        found = centred_cosines(raw, to_mean[places, None], to_mean, self._mean.square)
+        if not self.is_all_embedded:
+            found *= self.is_embedded[places, None] & self.is_embedded
         return found
 
     def _centred_cosines(self) -> Floats:
@@ -105,8 +106,7 @@ class Shortlist:
             first.candidates.cosines, query_to_mean, mean.products, mean.square
         )
         by_chunk *= self._pool.chunks["embedded"]
-        best: Floats = np.maximum.reduceat(by_chunk, self._pool.records["first_chunk"])
-        return best
+        return best_of_chunks(by_chunk, self._pool)
 
     def _other_orders(self) -> list[fusion.Order]:
         """Rank by the match alone, without boosts: all records, and the memories among them."""

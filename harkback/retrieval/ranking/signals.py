@@ -16,7 +16,7 @@ from harkback.retrieval.query import wording
 from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking import fusion
 from harkback.retrieval.ranking.scoring import Leg, by_or_about
-from harkback.retrieval.ranking.shortlist import SIZE, Shortlist
+from harkback.retrieval.ranking.shortlist import LEADERS, SIZE, Shortlist
 from harkback.retrieval.request import Request
 
 # A network knows nothing beyond the values that it was fitted on, so these are capped.
@@ -24,8 +24,6 @@ _LARGEST_SCOPE = 10_000
 _MOST_TERMS = 40
 _LONGEST_TEXT = 5000
 _MATCH_RANGE = -4, 8
-# A record is compared with this many of the most promising.
-_LEADERS = 6
 _LOG_RANKS = np.log1p(np.arange(SIZE))
 _RECIPROCAL_RANKS = fusion.reciprocal_ranks(SIZE) / fusion.FIRST_PLACE
 _KEYWORD_AROUND = "previous_keyword", "next_keyword", "second_previous_keyword"
@@ -89,9 +87,9 @@ class _Reader:
         self._pool = self._candidates.pool
         if "vector" in legs:
             self._centred = shortlist.centred[self._rows]
-            self._likeness = shortlist.likeness(slice(_LEADERS))
+            self._likeness = shortlist.likeness_of_leaders.copy()
             np.fill_diagonal(self._likeness, 0)
-            self._leader_weights = shortlist.promise[:_LEADERS] / shortlist.promise[0]
+            self._leader_weights = shortlist.promise[:LEADERS] / shortlist.promise[0]
 
     def fused(self) -> Signals:
         return {
@@ -111,13 +109,13 @@ class _Reader:
         count = held.sum(axis=0)
         return {
             "count": np.log1p(count),
-            "share_of_terms": count / max(self._shortlist.is_subject.sum(), 1),
+            "share_of_terms": count / max(np.count_nonzero(self._shortlist.is_subject), 1),
             "match": np.log1p(match),
             "best_match": math.log1p(best),
             "share_of_best": match / max(best, 1e-9),
             "coverage": coverage,
             "best_coverage": coverage.max(),
-            "scope_coverage": shares[statistics.frequencies > 0].sum(),
+            "scope_coverage": shares @ (statistics.frequencies > 0),
             "rarest": (held * idf[:, None]).max(axis=0, initial=0) / highest_idf,
             "exact": self._first.is_exact[self._rows],
             "respelled": bool(self._request.corrections),
@@ -187,7 +185,7 @@ class _Reader:
         order, segments = self._shortlist.time_order, self._records["segment"]
         signals: Signals = {"order": (order + 0.5) / len(order)}
         if "vector" in self._legs:
-            follows = (order > order[:_LEADERS, None]) & (segments != segments[:_LEADERS, None])
+            follows = (order > order[:LEADERS, None]) & (segments != segments[:LEADERS, None])
             echoes = self._likeness * follows * self._leader_weights[:, None]
             signals["follows_its_like"] = echoes.max(axis=0)
         return signals
