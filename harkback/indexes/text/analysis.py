@@ -4,7 +4,6 @@ Terms are stored, so a change to what `index_terms` returns needs a migration.
 """
 
 import itertools
-import re
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ import regex
 import Stemmer
 
 from harkback.indexes.text.english import IRREGULAR_FORMS, STOP_WORDS
+from harkback.indexes.text.patterns import lazy_re, lazy_regex
 
 _MAX_TERM_LENGTH = 80
 _MAX_CACHED_WORD_LENGTH = 32
@@ -21,35 +21,35 @@ _MAX_CACHED_WORDS = 100_000
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 _LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
 _NAME = rf"{_LETTERS}(?:(?:_+|-){_LETTERS})*"
-_TOKEN = regex.compile(
+_TOKEN = lazy_regex(
     rf"(?P<unspaced>{_UNSPACED}+)"
     r"|(?P<symbol>[A-Za-z](?:\+\+|#)(?!\p{Latin})|[\p{Extended_Pictographic}--\p{L}])"
     rf"|(?P<path>{_NAME}(?:(?:::|[./:\\@]){_NAME})*)",
     regex.VERSION1,
 )
 # The fast path: most words match this, and need none of the rules below.
-_PLAIN_WORD = re.compile(r"[(\"*]*([A-Za-z][a-z]*)[.,!?:;)\"*]*")
-_COLOUR_CODE = re.compile(r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[0-9;]*[A-Za-z]")
-_ESCAPED_BREAK = re.compile(r"\\[nrt]")
-_PATH_SEPARATOR = regex.compile(r"(::|[./:\\@])")
-_WORD_BOUNDARY = regex.compile(
+_PLAIN_WORD = lazy_re(r"[(\"*]*([A-Za-z][a-z]*)[.,!?:;)\"*]*")
+_COLOUR_CODE = lazy_re(r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[0-9;]*[A-Za-z]")
+_ESCAPED_BREAK = lazy_re(r"\\[nrt]")
+_PATH_SEPARATOR = lazy_regex(r"(::|[./:\\@])")
+_WORD_BOUNDARY = lazy_regex(
     r"[-_]+|(?<=[\p{Ll}\d])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
 )
-_JOINER = regex.compile(r"_+|(?<!\d)-|-(?!\d)")
-_CLITIC = regex.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=n)['’](?=t\b)", regex.IGNORECASE)
+_JOINER = lazy_regex(r"_+|(?<!\d)-|-(?!\d)")
+_CLITIC = lazy_regex(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=n)['’](?=t\b)", regex.IGNORECASE)
 # Accents, Hebrew and Arabic vowel points, variation selectors and invisible joiners.
-_IGNORED_MARKS = regex.compile(
+_IGNORED_MARKS = lazy_regex(
     r"[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\ufe00-\ufe0f\u00ad\u200c\u200d\u2060\ufeff]"
 )
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_HAN = regex.compile(r"\p{Han}")
+_HAN = lazy_regex(r"\p{Han}")
 _HAN_STOP_WORDS = frozenset("我你他她它们們的了是在有和吗嗎呢吧这這那个個什么麼哪不也就都")
-_IDENTIFIER = regex.compile(
+_IDENTIFIER = lazy_regex(
     r"\p{L}[-_.]?\d|(?<!\d)(?!(?:19|20)\d\d\b)\d{3}|\w(?:_|::)\w|\w\.\p{L}{2}|\p{Ll}{2}\p{Lu}|\+\+"
     r"|\d\.\d+\.\d|\b\d[0-9a-f]{6}"
 )
-_UNSPACED_LETTER = regex.compile(_UNSPACED)
-_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_UNSPACED_LETTER = lazy_regex(_UNSPACED)
+_WORD = lazy_regex(r"[\p{L}\p{M}]+")
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()

@@ -2,6 +2,8 @@
 
 import re
 
+from harkback.indexes.text.patterns import lazy_re
+
 Span = tuple[int, int]
 
 _TAG = (
@@ -14,7 +16,7 @@ _LINE_OF_ANOTHER = (
     r"|(?-i:\[?(?:WARN|WARNING|ERROR|INFO|DEBUG|FATAL)\b)"
 )
 # A block that is never closed runs to the end, so that no text is searched twice.
-_NOT_OWN = re.compile(
+_NOT_OWN = lazy_re(
     r"(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)"
     rf"|{_TAG}(?:[^<&]*+{_END_TAG}|\r?\n.*?(?:{_END_TAG}|\Z))"
     rf"|^[ \t]{{0,8}}(?:{_LINE_OF_ANOTHER})[^\n]*",
@@ -36,7 +38,7 @@ _EDIT = (
 )
 _TO_THE_PASTE = r"[^.:\n]{0,80}(?::\s|\n)"
 # All that follows one of these is somebody else's text, or make-believe.
-_LEAD_IN = re.compile(
+_LEAD_IN = lazy_re(
     rf"{_ASKED}(?:{_REWORK}(?: {_THIS}|{_TO_THE_PASTE})|say {_THIS} in"
     rf"|{_EDIT} (?:(?:{_THIS}|my|the) {_TEXT}|{_THIS}(?: sound|{_TO_THE_PASTE}))"
     r"|write [^.\n]{0,60}(?:first[ -]person|as if|in character)|pretend|role-?play"
@@ -48,7 +50,7 @@ _LEAD_IN = re.compile(
 
 # People write at the two ends of a long message, and paste in the middle.
 _END_LENGTH = 1500
-_SENTENCE_END = re.compile(r"\n|\. ")
+_SENTENCE_END = lazy_re(r"\n|\. ")
 
 
 def own_passages(text: str) -> list[Span]:

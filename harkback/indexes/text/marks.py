@@ -4,11 +4,12 @@ Indic and Thai vowel signs, Japanese voicing marks and the Bengali nukta make an
 they are not here.
 """
 
-import re
 import unicodedata
 from collections.abc import Sequence
 
-_OPTIONAL = re.compile(
+from harkback.indexes.text.patterns import lazy_re
+
+_OPTIONAL = lazy_re(
     "["
     "\u0483-\u0489\u2de0-\u2dff\ua66f-\ua672\ua674-\ua67d"  # Church Slavonic
     "\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\ufb1e"  # Hebrew
@@ -25,7 +26,7 @@ _OPTIONAL = re.compile(
 )
 # Unicode does not decompose the alef that carries a wasla, as it does the other alefs.
 _ALEF, _ALEF_WASLA = "\u0627", "\u0671"
-_OFTEN_MARKED = re.compile("[\u0590-\u097f\u0a00-\u0aff\u0c00-\u0cff\u0f00-\u0fff\u1200-\u18af]")
+_OFTEN_MARKED = lazy_re("[\u0590-\u097f\u0a00-\u0aff\u0c00-\u0cff\u0f00-\u0fff\u1200-\u18af]")
 
 
 def unmarked(text: str) -> str:

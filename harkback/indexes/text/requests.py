@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from harkback.indexes.text.authorship import Span
+from harkback.indexes.text.patterns import lazy_re
 
 _WH = r"(?:what|how|where|which|why|who|when)"
 # "Write a test" is for once, whereas "write tests first" is a rule.
@@ -24,42 +25,42 @@ _REQUEST = (
     r"|any (?:\w+ )?(?:ideas?|tips|advice|suggestions|recommendations|thoughts)"
     rf"|{_ORDER})\b"
 )
-_OPENS_WITH_REQUEST = re.compile(
+_OPENS_WITH_REQUEST = lazy_re(
     rf"\W*(?:(?:ok|okay|so|also|and|but|hey|hi|now|then)\W+)*{_REQUEST}", re.I
 )
-_BEFORE_A_REQUEST = re.compile(
+_BEFORE_A_REQUEST = lazy_re(
     rf"(?:(?:[,;:]| [-–—]|—)(?: so| and| but)? ?| so )(?={_REQUEST})| (?={_PLAIN_REQUEST})", re.I
 )
-_BEFORE_AN_ASIDE = re.compile(
+_BEFORE_AN_ASIDE = lazy_re(
     r"(?:[,;]| [-–—]|—|,? (?:because|since|given that|bearing in mind))"
     r" ?(?=(?:i|im|my|we|our)\b)",
     re.IGNORECASE,
 )
-_STANDING = re.compile(
+_STANDING = lazy_re(
     r"\b(?:from now on|going forward|in future|you (?:please )?(?:always|never|stop)"
     r"|keep your (?:answers|replies|responses))\b",
     re.IGNORECASE,
 )
-_ASKS_OF_YOU = re.compile(r"\b(?:can|could|would|will) (?:you|u|we)\b", re.IGNORECASE)
-_CHORE = re.compile(
+_ASKS_OF_YOU = lazy_re(r"\b(?:can|could|would|will) (?:you|u|we)\b", re.IGNORECASE)
+_CHORE = lazy_re(
     r"\W*(?:(?:ok|okay|great|good|cool|nice|yes|lgtm|now|please|go ahead|looks good|just|and|then)"
     r"\W+)*+(?:commit|push|ship|merge|deploy|open a pr)"
     r"(?:\W+(?:it|this|that|these|the|changes|and|then|now|please|commit|push|open|a|pr))*+\W*",
     re.IGNORECASE,
 )
-_FAREWELL = re.compile(
+_FAREWELL = lazy_re(
     r"\b(?:i (?:have|got|need) to (?:run|go)\b(?! \w)|stop (?:here|there)\b|call it a (?:day|night)"
     r"|bye\b|good ?night|(?:all|it|done|enough) for (?:today|now|tonight)"
     r"|(?:talk|see you) (?:later|tomorrow))",
     re.IGNORECASE,
 )
 _FAREWELL_LENGTH = 100
-_ONCE = re.compile(
+_ONCE = lazy_re(
     r"\b(?:this once|(?:in|for) this (?:pr|commit|change|diff|reply|answer|message|one))\b"
     r"|\bthis time\W*$",
     re.IGNORECASE,
 )
-_EVERY_TIME = re.compile(
+_EVERY_TIME = lazy_re(
     rf"{_STANDING.pattern}|\b(?:always|never|whenever|(?:every|each) (?:time|new|pr|commit|change)"
     r"|(?:before|after|for|with) (?:any|every|each)|before (?:you|\w+ing))\b",
     re.IGNORECASE,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from harkback.indexes.text.authorship import Span, own_passages
+from harkback.indexes.text.patterns import lazy_re
 from harkback.indexes.text.requests import is_farewell, is_request, split_at_requests
 
 _LONGEST_STATEMENT = 400
@@ -33,14 +34,14 @@ _WRAP = (
     "(?:" + "|".join(rf"(?<=\b{word})" for word in _OPEN_ENDS) + r")\r?\n(?=\w)"
     r"|(?<=[^\n]{50})\r?\n(?=(?-i:[a-z]))"
 )
-_SENTENCE = re.compile(
+_SENTENCE = lazy_re(
     rf"(?:[^.!?。！？\r\n\"“`]++|{_QUOTATION}|[\"“`]|{_ITS_STOP}|[.!?]++(?=[^\s\"”)])"
     rf"|(?=[\r\n])(?:{_WRAP}))++(?:[.!?。！？]+[\"”)]?)?",
     re.IGNORECASE,
 )
 _MARK = r"(?:[-*•]|\d{1,2}[.)]) "
-_BULLET = re.compile(rf"\s*(?:{_MARK})?")
-_TURNS_A_LIST = re.compile(
+_BULLET = lazy_re(rf"\s*(?:{_MARK})?")
+_TURNS_A_LIST = lazy_re(
     r"n['’]t\b|\b(?:not|no|never|dont|avoid|stop|hate|dislike|ban\w*|forbid\w*|bad|old|if|when)\b",
     re.IGNORECASE,
 )
@@ -48,12 +49,12 @@ _ITEM = rf"(?:\r?\n){{1,2}}[ \t]*{_MARK}[^\r\n]*(?:\r?\n[ \t]+\S[^\r\n]*)*+"
 _LINES = r"(?:\r?\n[^\r\n]*\S[^\r\n]*)++"
 # Under a heading with a word such as "never", even a plain paragraph is its list.
 _NEGATIVE_HEADING = rf"(?=#|[^\n]*:\r?$)(?=[^\n]*(?:{_TURNS_A_LIST.pattern}))"
-_LIST = re.compile(
+_LIST = lazy_re(
     rf"^(?![ \t]*{_MARK})(?P<negative>{_NEGATIVE_HEADING})?(?P<above>[^\r\n]++)"
     rf"(?:(?:{_ITEM})++|(?<=:){_LINES}|(?(negative)(?:\r?\n)?{_LINES}|(?!)))",
     re.MULTILINE | re.IGNORECASE,
 )
-_POINTS_TO_A_LIST = re.compile(r"[^.!?\s]\s*$|\b(?:these|following)\b", re.IGNORECASE)
+_POINTS_TO_A_LIST = lazy_re(r"[^.!?\s]\s*$|\b(?:these|following)\b", re.IGNORECASE)
 
 
 def statements(text: str) -> Iterator[Span]:

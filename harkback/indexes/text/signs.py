@@ -1,10 +1,10 @@
 """The signs in a text, which terms leave out: "A+" and "A-" have the same terms."""
 
-import regex
+from harkback.indexes.text.patterns import lazy_regex
 
 Signs = tuple[tuple[int, str], ...]
 
-_SIGN = regex.compile(
+_SIGN = lazy_regex(
     r"[\p{Sm}\p{Sc}\p{So}%‰]|!(?=[\w=(])|&&"
     # A dash between two words, or at the start of a list's item, is punctuation.
     r"|(?<!\p{L})[-–](?=[\p{Sc}.]?\d)|(?<=\w)[-–](?![\w-])|(?<=\d ?)[-–*/^](?= ?\d)"

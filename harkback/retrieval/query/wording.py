@@ -1,19 +1,19 @@
 """What the wording of a query says about it, whatever the scope holds."""
 
 import functools
-import re
 
 import regex
 
 from harkback.indexes.text.analysis import query_terms
 from harkback.indexes.text.english import STOP_WORDS
+from harkback.indexes.text.patterns import lazy_re, lazy_regex
 
-_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
-_CLITIC = regex.compile(r"['’](?:s|d|m|ll|re|ve)\b")
-_SENTENCE_END = re.compile(r"[.!?]+(?:\s|$)|\n")
-_LATIN = regex.compile(r"\p{Latin}+")
-_OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
-_DRAWN_OUT = regex.compile(r"(\w)\1\1+|(y)y\b")
+_WORD = lazy_regex(r"[\p{L}\p{N}\p{M}]+")
+_CLITIC = lazy_regex(r"['’](?:s|d|m|ll|re|ve)\b")
+_SENTENCE_END = lazy_re(r"[.!?]+(?:\s|$)|\n")
+_LATIN = lazy_regex(r"\p{Latin}+")
+_OTHER_LETTER = lazy_regex(r"[\p{L}--\p{Latin}]", regex.VERSION1)
+_DRAWN_OUT = lazy_regex(r"(\w)\1\1+|(y)y\b")
 # A query with more terms than this names its own subject, whatever else it points to.
 _MAX_TERMS_OF_A_FOLLOW_UP = 6
 
@@ -42,24 +42,24 @@ WORD_CLASSES = {
         "one ones mine ours same again other so"
     ),
 }
-_CONTINUES = regex.compile(r"\W*(?:(?:ok|okay)\W+)?(?:and|but|also|what about|how about)\b")
-_SEVERAL = regex.compile(
+_CONTINUES = lazy_regex(r"\W*(?:(?:ok|okay)\W+)?(?:and|but|also|what about|how about)\b")
+_SEVERAL = lazy_regex(
     r"\b(?:all|every|everything|each|list|total|altogether|how (?:many|often))\b"
     r"|\b(?:which|what)(?: \w+)? (?:\w\w\w+[^\Wsu]s|people) (?:did|do|have|had|are|were|i|we)\b"
     r"|\b(?:where|who|what) have (?:i|we)\b"
 )
-_DONE = regex.compile(
+_DONE = lazy_regex(
     r"\b(?:did|have|had) (?:i|we)\b|\b(?:i|we)(?:['’]ve| have)? (?:\w+ed|took|went)\b"
 )
 # Not "how old", "first name" or "before the flight".
-_PAST = regex.compile(
+_PAST = lazy_regex(
     r"\b(?:previous(?:ly)?|original(?:ly)?|former(?:ly)?|initial(?:ly)?|back then"
     r"|(?<!(?:as|like) (?:i|we|you) (?:said|mentioned|told you) )earlier"
     r"|used to|at first|(?<!(?:how|years?)[ -])old)\b"
     r"|\b(?:did|was|were|had)\b.{0,200}\b(?:before|first|use to|prior)\b|\bbefore\W*$"
 )
 _ME = r"(?:me|myself|us|(?:the|this) user|(?:this|the|my|our) (?:project|repo|codebase))"
-_PROFILE = re.compile(
+_PROFILE = lazy_re(
     r"(?:(?:so|hey|hi|ok|okay|and|please|just|curious|now|claude|can you|could you|tell me|show me"
     r"|remind me|list|summari[sz]e) )*"
     r"(?:(?:what|how much|everything|all|anything|do you (?=know|remember))(?: ?(?:else|all|exactly"
@@ -73,7 +73,7 @@ _PROFILE = re.compile(
     r"(?: (?:so far|now|already|again|exactly|then|please|at all"
     r"|from (?:our|previous|past)(?: \w+){1,2}))*"
 )
-_LEFT_OFF = re.compile(
+_LEFT_OFF = lazy_re(
     r"\b(?:where (?:did |had |have )?(?:we|i|you) "
     r"(?:left off|leave off|left it|stop(?:ped)?|g[eo]t to)"
     r"|where (?:were we|was i|we were)|what (?:were we|was i) (?:doing|working on)"
@@ -106,7 +106,7 @@ _PADDING = _set(
     "needed hope only away fire crack means honestly ur u friend pal buddy bunch million ever "
     "kindly idea fixed sorted love absolute totally clear just please can"
 )
-_STOCK_PHRASE = regex.compile(
+_STOCK_PHRASE = lazy_regex(
     r"\b(?:for (?:the|your) help|what i needed|did the trick|(?:good|great|nice) work|my friend)\b"
 )
 # Common in Spanish, Portuguese, French, Italian, German or Dutch, and not English words.
