@@ -18,7 +18,7 @@ from eval.speed.shapes import BenchmarkError
 from eval.speed.systems.lance_hybrid import VECTOR_INDEXES
 from eval.speed.texts import FILES, SMALL_SCOPE_SIZE
 from harkback import HarkbackError
-from harkback.core.state import MAX_CACHED_CHUNKS
+from harkback.indexes.indexer import MAX_CACHED_CHUNKS
 
 _PEERS = ("lancedb", "mem0", "textbook")
 _SIZES = (1000, 10_000, 100_000, 1_000_000)

@@ -13,6 +13,7 @@ from harkback.core import validation
 from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import InvalidInputError
+from harkback.indexes.columns.labels import label, metadata_label, tag_label
 from harkback.storage import Scope, Sql, all_of
 from harkback.storage.selection import any_of, has_facet, is_in, of_chat
 
@@ -46,6 +47,8 @@ class FilterSpec:
     choices: Collection[str] = ()
     cacheable: bool = True
     """Whether a version that passes once always will, so that recall may cache the result."""
+    labels: Callable[[Any], list[list[str]]] | None = None
+    """The same test for the columns: groups of labels, where a record needs one of each group."""
     compare_time: Callable[[Any, int], Any] | None = None
     """The same test on an array of `at` times, which recall has in memory."""
 
@@ -72,7 +75,14 @@ def _on_column(
         values = tuple(map(fold, _labels(given, name)))
         return tuple(validation.choice(v, name, choices) for v in values) if choices else values
 
-    return FilterSpec("labels", validate, lambda values, _: is_in(column, values), help, choices)
+    return FilterSpec(
+        "labels",
+        validate,
+        lambda values, _: is_in(column, values),
+        help,
+        choices,
+        labels=lambda values: [[label(column, value) for value in values]],
+    )
 
 
 # Cheapest first: SQL tests them in this order, and `why` names the first that fails.
@@ -100,12 +110,14 @@ FILTERS = {
         _labels,
         lambda tags, _: any_of(*map(has_facet, tags)),
         "Only records with this tag.",
+        labels=lambda tags: [[tag_label(tag) for tag in tags]],
     ),
     "metadata": FilterSpec(
         "object",
         _metadata,
         lambda metadata, _: all_of(*map(has_facet, metadata.items())),
         "Only records with this metadata.",
+        labels=lambda metadata: [[metadata_label(*pair)] for pair in metadata.items()],
     ),
     # Not cacheable, since a session can move to another chat.
     "chat_id": FilterSpec(

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from harkback.core.embedding import Embedding
 from harkback.core.redaction import Redactor
 from harkback.core.writer import Writer, analyse
-from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.indexes.indexer import Indexer
 from harkback.storage import Database, RecordRow, Space, Transaction, read_space
 from harkback.storage.interrupts import interruptible
 from harkback.storage.tables.spaces import changing
-
-# A scope of up to this many chunks is searched in memory, and needs no vector index.
-MAX_CACHED_CHUNKS = 50_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class Core:
     database: Database
     space: str
     embedding: Embedding
-    feeder: VectorFeeder
+    indexer: Indexer
     redact: bool
     """Whether secrets are removed from every record that is written."""
 
@@ -41,8 +38,8 @@ class Core:
             yield writer
         if not defer:
             self.embedding.embed_written(self.space, writer.wanting_vectors)
-            if space.chunks > MAX_CACHED_CHUNKS:
-                self.feeder.feed_in_background(damaged=False)
+            if self.indexer.wants_columns(space):
+                self.indexer.update_in_background()
 
     def append(self, rows: Sequence[RecordRow], *, defer: bool) -> None:
         """Write new records of one session and kind, filling in their ids."""

@@ -10,7 +10,6 @@ from harkback.core.embedding import PendingChunk
 from harkback.core.kinds import spec_of
 from harkback.core.redaction import Redactor
 from harkback.core.statements import find_statements
-from harkback.indexes.keyword.index import keyword_index
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.chunking import chunk_spans
 from harkback.indexes.text.passages import PLACEHOLDERS, passage, searched_text
@@ -155,7 +154,6 @@ class Writer:
                 if wants_vector:
                     wanted.append(PendingChunk(chunks[-1].chunk, draft.row, start, stop))
         insert_chunks(self.tx, self.space, chunks)
-        keyword_index(self.tx).index_chunks(self.tx, self.space, chunks)
         queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
         self.wanting_vectors += wanted
         statements = [s._replace(version=d.row.version) for d in drafts for s in d.statements]

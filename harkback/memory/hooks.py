@@ -55,8 +55,11 @@ def wait_until_writable(store: Store) -> None:
 def embed_newest(store: Store, seconds: float) -> None:
     """Embed pending vectors for about this long, newest first, without downloading a model."""
     core, deadline = core_of(store), time.monotonic() + seconds
-    core.embedding.prepared_model()
-    catch_up(core, lambda: time.monotonic() > deadline)
+    try:
+        core.embedding.prepared_model()
+        catch_up(core, lambda: time.monotonic() > deadline)
+    finally:
+        core.indexer.save_columns(wait=False)  # So that the prompt hook has little to read.
 
 
 def prepare_models(store: Store) -> list[str]:

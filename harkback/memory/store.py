@@ -16,7 +16,7 @@ from harkback.core.state import Core
 from harkback.core.statements import clear_backlog
 from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import InvalidInputError, ModelError, shown
-from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.indexes.indexer import Indexer
 from harkback.memory import lookup
 from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
@@ -74,7 +74,7 @@ class Store:
         every record written.
         """
         place, space = checked_location(location), validation.label(space, "space")
-        self._always_indexed = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
+        always_indexed = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
         redact = validation.flag(redact, "redact")
         given = None if embedder is None else EmbedderChoice(embedder)
         reranking = lazy_reranker(reranker)
@@ -84,17 +84,17 @@ class Store:
 
         database = open_database(place, initialise if create else None)
         try:
-            feeder = VectorFeeder(database, space)
-            self._core = Core(database, space, Embedding(database, given), feeder, redact)
+            indexer = Indexer(database, space, always=always_indexed)
+            self._core = Core(database, space, Embedding(database, given), indexer, redact)
             self._scrubber = Scrubber(database)
             self._scrubber.resume_unfinished()
             clear_backlog(database, space)
         except BaseException:
             database.close()
             raise
-        self._cache = ScopeCache(self._core, always_indexed=self._always_indexed)
+        self._cache = ScopeCache(self._core)
         self._pipeline = Pipeline(
-            self._core, self._cache.open, QueryEmbedder(self._core.embedding), reranking
+            self._core, self._cache, QueryEmbedder(self._core.embedding), reranking
         )
         self._load_judge = judge_loader(self._core.embedding)
         self._profiles = Profiles(self._core)
@@ -336,7 +336,7 @@ class Store:
         happens next. With `defer`, the records are deleted at once, but the entry is not `complete`
         until `optimize`, a server or a later erasure has rewritten the files.
         """
-        return erasing.erase(self._core, token, self._scrubber, self._refresh_indexes, defer=defer)
+        return erasing.erase(self._core, token, self._scrubber, defer=defer)
 
     def audit(self, *, limit: int | None = 50, offset: int = 0) -> list[AuditEntry]:
         """List this space's forgets, restores and erasures, newest first."""
@@ -376,9 +376,9 @@ class Store:
         try:
             self._core.embedding.embed_pending([self.space], progress)
         except ModelError:
-            self._refresh_indexes()  # They need no model.
+            optimize.refresh_indexes(self._core)  # They need no model.
             raise
-        self._refresh_indexes()
+        optimize.refresh_indexes(self._core)
         return self.stats()
 
     def reindex(
@@ -396,13 +396,10 @@ class Store:
 
     def close(self) -> None:
         """Close the store's connections and stop its background threads."""
-        self._core.feeder.close()
+        self._core.indexer.close()
         self._cache.close()
         self._scrubber.close()
         self._core.database.close()
-
-    def _refresh_indexes(self) -> None:
-        optimize.refresh_indexes(self._core, self._always_indexed)
 
     def __enter__(self) -> Self:
         return self

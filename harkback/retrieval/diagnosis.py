@@ -5,7 +5,7 @@ from typing import Literal
 
 from harkback.core.results import Result
 from harkback.core.validation import MAX_K, from_stored_time
-from harkback.retrieval.pipeline import Pipeline, to_hit
+from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.request import LoadOptions, Request
 from harkback.retrieval.results import Explanation, Hit, RankedRecord, SearchResult
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
@@ -54,7 +54,7 @@ def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
         is_recent = load_versions(tx, versions[:1])[versions[0]].text in request.recent
     load = LoadOptions(request.k, explain=True, explain_version=versions[0])
     result = pipeline.search(request, load)
-    hits = list(map(to_hit, result.ranked))
+    hits = [each.to_hit() for each in result.ranked]
     if (rank := _rank_of(id, [hit.id for hit in hits])) is not None:
         return Diagnosis(
             stage="returned",

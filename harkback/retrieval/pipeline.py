@@ -16,13 +16,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from harkback.core.results import record_fields
 from harkback.core.state import Core
 from harkback.errors import ModelError
 from harkback.models.lazy import Lazy
 from harkback.models.protocols import Reranker
 from harkback.retrieval.candidates.accents import with_accents
-from harkback.retrieval.candidates.source import OpenSource
+from harkback.retrieval.candidates.cache import ScopeCache
 from harkback.retrieval.loading import load_hits
 from harkback.retrieval.pool import Candidates
 from harkback.retrieval.query.embedder import QueryEmbedder
@@ -32,30 +31,30 @@ from harkback.retrieval.ranking.fusion import FIRST_PLACE, reciprocal_ranks
 from harkback.retrieval.ranking.ranker import Ranker
 from harkback.retrieval.ranking.reasons import FOLLOWS_UP
 from harkback.retrieval.request import LoadOptions, Request
-from harkback.retrieval.results import Hit, Hits, RankedRecord, SearchResult
+from harkback.retrieval.results import Hits, RankedRecord, SearchResult
 from harkback.storage import Space, Transaction
 from harkback.storage.tables.records import load_versions
 from harkback.storage.tables.vectors import read_embedder
 
 
 class _StaleError(Exception):
-    """Another process changed the embedder or erased records during the search."""
+    """Another process changed the embedder during the search."""
 
 
 class Pipeline:
-    """Runs recalls. A Store's takes candidates from its cache, and a hook's straight from SQL."""
+    """Runs recalls. A hook's differs from a Store's only in how long it waits for the embedder."""
 
     def __init__(
-        self, core: Core, open_source: OpenSource, embedder: QueryEmbedder, reranker: Lazy[Reranker]
+        self, core: Core, cache: ScopeCache, embedder: QueryEmbedder, reranker: Lazy[Reranker]
     ) -> None:
         self.core = core
         self.embedder = embedder
-        self._open_source = open_source
+        self._cache = cache
         self._reranker = reranker
 
     def recall(self, request: Request, *, explain: bool) -> Hits:
         result = self.search(request, LoadOptions(request.k, explain=explain))
-        return Hits(map(to_hit, result.ranked), result.notes)
+        return Hits(map(RankedRecord.to_hit, result.ranked), result.notes)
 
     def search(self, request: Request, load: LoadOptions) -> SearchResult:
         """Run every stage. A missing or failing model adds a note, and never raises."""
@@ -92,7 +91,8 @@ class Pipeline:
                 request = result.request
                 ranker = Ranker(candidates, request, load.count, partial(load_versions, tx))
                 result.ranked = load_hits(tx, space, ranker, request, load)
-                if (row := candidates.pool.row_of_version.get(load.explain_version)) is not None:
+                version = load.explain_version
+                if version and (row := candidates.pool.row_of(version)) is not None:
                     result.explained = ranker.explain(row)
         return result
 
@@ -103,7 +103,8 @@ class Pipeline:
         """Run stages 1 and 2, and keep the transaction open. The result has no hits yet."""
         notes = []
         embedding = None if request.mode == "keyword" else self.embedder.submit(request)
-        with self._open_source(request) as (tx, space, source):
+        with self._cache.open(request.scope) as opened:
+            tx, space, source, _ = opened
             request = source.respell(tx, space, request)
             if embedding:
                 try:
@@ -118,29 +119,13 @@ class Pipeline:
             if request.is_follow_up:
                 # If they are stored, the joined messages match best, and the agent has them.
                 candidates = candidates.without(request.recent)
-            notes += _notes(candidates, request)
+            if candidates.pending and request.mode != "keyword":
+                notes.append(
+                    f"Vectors are pending for {candidates.pending:,} of the chunks in scope, so "
+                    "only keywords can find those. `harkback optimize` embeds them."
+                )
             yield tx, space, candidates, SearchResult(request, notes)
-        if candidates.used_vector_index:
-            self._maintain_vector_index(space, damaged=candidates.index_damage is not None)
-
-    def _maintain_vector_index(self, space: Space, *, damaged: bool) -> None:
-        if damaged:
-            with self.core.reading() as (_, latest):
-                if latest.epoch != space.epoch:  # Not damage: an erasure deleted the index.
-                    raise _StaleError
-        self.core.feeder.feed_in_background(damaged=damaged)
-
-
-def _notes(candidates: Candidates, request: Request) -> Iterator[str]:
-    """Yield the reasons why the result may be incomplete or slow."""
-    yield from candidates.notes
-    if candidates.pending and request.mode != "keyword":
-        yield (
-            f"Vectors are pending for {candidates.pending:,} of the chunks in scope, so only "
-            "keywords can find those. `harkback optimize` embeds them."
-        )
-    if candidates.index_damage:
-        yield f"{candidates.index_damage} Until then, recall is complete but slower."
+        notes += opened.notes
 
 
 def _merged(alone: list[RankedRecord], follow_up: list[RankedRecord]) -> list[RankedRecord]:
@@ -154,14 +139,3 @@ def _merged(alone: list[RankedRecord], follow_up: list[RankedRecord]) -> list[Ra
         hit.rescored(score, "recent", FOLLOWS_UP if hit.request.is_follow_up else "")
         for hit, score in zip(hits.values(), scores, strict=True)
     ]
-
-
-def to_hit(ranked: RankedRecord) -> Hit:
-    return Hit(
-        **record_fields(ranked.record),
-        score=ranked.score,
-        confidence=ranked.candidate.confidence,
-        snippet=ranked.excerpt(),
-        outdated=ranked.record.id in ranked.outdated,
-        explanation=ranked.explanation,
-    )

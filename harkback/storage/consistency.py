@@ -15,7 +15,7 @@ from harkback.storage.tables.vectors import read_embedder, unpack
 _BATCH = 2000
 _VERSION_BATCH = 100  # Small, because the caller loads the texts of a whole batch at once.
 _MAX_INTEGRITY_ERRORS = 20
-_ABOUT_AN_INDEX = re.compile(r"(from|in) index |fts5", re.IGNORECASE)
+_ABOUT_AN_INDEX = re.compile(r"(from|in) index ", re.IGNORECASE)
 
 _BROKEN_RECORDS = {
     "Records without a session": (

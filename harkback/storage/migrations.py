@@ -275,7 +275,64 @@ DO $$ DECLARE name text; BEGIN
 END $$;
 """
 
-MIGRATIONS = [M001_CREATE, M002_PROFILES]
+M003_COLUMNS = """
+-- Each space's columns, in order. See `tables/segments.py`.
+CREATE TABLE segments (
+    space INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    epoch INTEGER NOT NULL,
+    layout INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    watermark INTEGER NOT NULL,
+    chunks INTEGER NOT NULL,
+    last_version INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    written_at INTEGER NOT NULL,
+    PRIMARY KEY (space, position)
+) STRICT;
+
+-- A deleted row leaves nothing to read, so this tells caches and columns which ones to drop.
+CREATE TABLE erased_versions (
+    space INTEGER NOT NULL,
+    change INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (space, change, version)
+) STRICT, WITHOUT ROWID;
+
+-- These spaces got a vector table by their size alone, and the columns now serve them.
+DELETE FROM vector_indexes
+    WHERE space IN (SELECT space FROM spaces WHERE chunks BETWEEN 50000 AND 3000000);
+
+-- Only for sqlite:
+DROP TABLE keyword_postings;
+DROP TABLE keyword_counts;
+DROP TABLE keywords;
+
+-- Only for postgres:
+DROP FUNCTION keywords CASCADE;
+
+CREATE TABLE segment_parts (
+    space INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    part INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (name, part)
+);
+ALTER TABLE segment_parts ALTER bytes SET STORAGE EXTERNAL, ALTER bytes SET STATISTICS 0;
+ALTER TABLE erased_versions ALTER space SET (n_distinct = 10);
+
+DO $$ DECLARE name text; BEGIN
+    FOREACH name IN ARRAY ARRAY['segments', 'segment_parts', 'erased_versions'] LOOP
+        EXECUTE format(
+            'ALTER TABLE %I OWNER TO %s',
+            name, (SELECT relowner::regrole FROM pg_class WHERE oid = 'records'::regclass)
+        );
+    END LOOP;
+END $$;
+"""
+
+MIGRATIONS = [M001_CREATE, M002_PROFILES, M003_COLUMNS]
 
 
 def format_version() -> int:

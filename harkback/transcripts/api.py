@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
-from harkback.core import state, validation
+from harkback.core import validation
 from harkback.core.results import Imported, Result, Stats
-from harkback.indexes.vector import feeder
+from harkback.indexes import indexer
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.restore import embed_imported
 
@@ -75,4 +75,4 @@ def import_transcripts(
 def is_index_behind(stats: Stats) -> bool:
     """Return whether a large store has enough unindexed vectors to slow recall down."""
     backlog = stats.vectors - stats.indexed_vectors
-    return stats.chunks > state.MAX_CACHED_CHUNKS and backlog >= feeder.BACKLOG
+    return stats.chunks > indexer.MAX_CACHED_CHUNKS and backlog >= indexer.BACKLOG

@@ -11,8 +11,8 @@ from eval.speed.shapes import BenchmarkError, K, Query, Record
 from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.texts import whole_turns
 from harkback import Ranking
-from harkback.core.state import MAX_CACHED_CHUNKS
 from harkback.evaluation.benchmark import Scope
+from harkback.indexes.indexer import MAX_CACHED_CHUNKS
 from harkback.indexes.text.chunking import chunk_spans
 
 _SCANNED_QUERIES = 30

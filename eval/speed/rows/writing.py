@@ -17,7 +17,7 @@ from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.systems.lance_hybrid import LanceHybrid
 from eval.speed.texts import SMALL_SCOPE_SIZE
 from eval.speed.timing import ROUND, Contestant, milliseconds, race, searching
-from harkback.core.state import MAX_CACHED_CHUNKS
+from harkback.indexes.indexer import MAX_CACHED_CHUNKS
 from harkback.indexes.vector.feeder import BACKLOG
 
 _ADDS = 200

@@ -1,4 +1,4 @@
-"""Keyword search. Start with `bm25.py`, the scoring formula and the in-memory postings.
+"""Keyword search. Start with `bm25.py`, the scoring formula and a small scope's postings.
 
-Large scopes use the on-disk index in `index.py`: `fts5.py` on SQLite, `gin.py` on PostgreSQL.
+`inverted.py` is the index in each segment of the columns, which serve large scopes.
 """

@@ -1,5 +1,5 @@
-"""Vector search: exact in `cosine.py`, and through an approximate index for large scopes.
+"""Vector search: exact in `cosine.py`, and by a scan of the columns' sign bits in `quantised.py`.
 
-Start with `tables.py`, the interface that `lance.py` and `pgvector.py` implement. `index.py`
-searches a table, and `feeder.py` fills it from the vectors in SQL, which are the source of truth.
+The largest spaces also have a vector table. `tables.py` is the interface that `lance.py` and
+`pgvector.py` implement, `index.py` searches a table, and `feeder.py` fills it from SQL.
 """

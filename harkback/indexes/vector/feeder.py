@@ -3,16 +3,14 @@
 import logging
 import re
 import threading
-import time
 from contextlib import suppress
 from dataclasses import replace
 
-from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.vector.index import open_table, table_name, tables_of, verify_table
 from harkback.indexes.vector.lance import ROWS_PER_FILE
 from harkback.indexes.vector.tables import TableInUseError, VectorIndexError
 from harkback.storage import Database, Space, read_space
-from harkback.storage.database import LockHeldError, Row
+from harkback.storage.database import Row
 from harkback.storage.tables.vectors import (
     IndexState,
     count_vectors,
@@ -26,10 +24,8 @@ BATCH = ROWS_PER_FILE
 TRAIN_FROM = 5_000
 # Partitions are trained again once the table has grown by this factor.
 _RETRAIN_GROWTH = 4
-# Recall scans the vectors that the table lacks, in memory, until there are this many.
+# Recall scans the vectors that the table lacks, so they can wait until there are this many.
 BACKLOG = 5_000
-# A process that ends sooner than this never imports LanceDB or feeds in the background.
-LONG_LIVED_SECONDS = 5.0
 
 # LanceDB passes on the system's errors as text only.
 _CANNOT_WRITE = re.compile(
@@ -40,73 +36,52 @@ _log = logging.getLogger("harkback")
 
 
 class VectorFeeder:
-    def __init__(self, database: Database, space: str) -> None:
+    def __init__(self, database: Database, space: str, closing: threading.Event) -> None:
         self._database = database
         self._space = space
         self._tables = tables_of(database)
-        self._next_check = time.monotonic() + LONG_LIVED_SECONDS
-        self._thread: threading.Thread | None = None
-        self._thread_lock = threading.Lock()
-        self._closing = threading.Event()
+        self._closing = closing
 
     def feed(self, *, verify: bool, wait: bool = True) -> None:
         """Add the vectors that the table lacks, rebuilding it if it is damaged.
 
-        If `wait` is false and another process is feeding, do nothing.
+        Raises LockHeldError if another process is feeding, unless `wait`.
         """
-        try:
-            with suppress(LockHeldError), self._database.locked("vectors", wait=wait):
-                with self._database.read() as tx:
-                    space = read_space(tx, self._space)
-                    state = read_index_state(tx, space)
-                try:
-                    self._feed(space, state, verify)
-                except VectorIndexError as error:
-                    if _CANNOT_WRITE.search(str(error.__cause__)):  # A rebuild would fail too.
-                        raise OSError(error.__cause__) from error
-                    _log.warning("%s Rebuilding it now.", error)
-                    self._feed(space, IndexState(space.epoch, state.serial), verify=False)
-        except OSError as error:
-            raise StoreError(
-                f"Cannot write the vector index in {self._database.location}: {error}. "
-                "Check the folder's permissions and free space."
-            ) from error
+        with self._database.locked("vectors", wait=wait):
+            with self._database.read() as tx:
+                space = read_space(tx, self._space)
+                state = read_index_state(tx, space)
+            try:
+                self._feed(space, state, verify)
+            except VectorIndexError as error:
+                if _CANNOT_WRITE.search(str(error.__cause__)):  # A rebuild would fail too.
+                    raise OSError(error.__cause__) from error
+                _log.warning("%s Rebuilding it now.", error)
+                self._feed(space, IndexState(space.epoch, state.serial), verify=False)
 
-    def feed_in_background(self, *, damaged: bool) -> None:
-        """Feed the table in a thread if it is far behind. Call this after using a large space."""
-        with self._thread_lock:
-            if self._database.read_only:
-                return
-            busy = self._closing.is_set() or (self._thread and self._thread.is_alive())
-            if busy or time.monotonic() < self._next_check:
-                return
-            self._next_check = time.monotonic() + LONG_LIVED_SECONDS
-            self._thread = threading.Thread(
-                target=self._feed_if_behind, args=(damaged,), name="harkback-index"
-            )
-            self._thread.start()
+    def is_behind(self) -> bool:
+        with self._database.read() as tx:
+            space = read_space(tx, self._space)
+            state = read_index_state(tx, space)
+            backlog = count_vectors(tx, space, after=state.watermark)
+        return backlog >= BACKLOG or _needs_training(state)
 
-    def close(self) -> None:
-        with self._thread_lock:
-            self._closing.set()
-        if self._thread:
-            self._thread.join()
+    def drop(self, *, wait: bool) -> None:
+        """Delete the space's tables. Neither kind can be made to forget a vector completely."""
+        with self._database.locked("vectors", wait=wait):
+            with self._database.read() as tx:
+                space = read_space(tx, self._space)
+                state = read_index_state(tx, space)
+            if state.size:
+                self._save(space, IndexState(space.epoch, state.serial))
+            for name in self._tables.names():
+                if name.startswith(f"{space.key}-"):
+                    self._tables.drop(name)
 
     def _verify(self, space: Space) -> None:
         with self._database.read() as tx:
             if (state := read_index_state(tx, space)).size:
                 verify_table(tx, self._tables, space, state)
-
-    def _feed_if_behind(self, damaged: bool) -> None:
-        try:
-            with self._database.read() as tx:
-                space = read_space(tx, self._space)
-                state = read_index_state(tx, space)
-                backlog = count_vectors(tx, space, after=state.watermark)
-            if damaged or backlog >= BACKLOG or _needs_training(state):
-                self.feed(verify=damaged, wait=False)
-        except HarkbackError as error:
-            _log.warning("The vector index is behind, so recall is slower: %s", error)
 
     def _feed(self, space: Space, state: IndexState, verify: bool) -> None:
         table = open_table(self._tables, space, state) if state.size else None

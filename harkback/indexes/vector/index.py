@@ -12,9 +12,6 @@ from harkback.storage.sqlite.database import SqliteDatabase
 from harkback.storage.tables.ranking import embedded_since
 from harkback.storage.tables.vectors import IndexState, stream_vectors
 
-# Scanning this many vectors in SQL takes about as long as importing LanceDB.
-_SCAN_INSTEAD_OF_IMPORT = 500_000
-
 
 def tables_of(database: Database) -> VectorTables:
     if isinstance(database, SqliteDatabase):
@@ -31,22 +28,10 @@ def table_name(space: Space) -> str:
 
 
 class VectorIndex:
-    def __init__(self, database: Database, *, always: bool) -> None:
-        """With `always`, the index is used for scopes of any size."""
-        self.always = always
+    def __init__(self, database: Database) -> None:
         self._tables = tables_of(database)
         self._opened: tuple[IndexState, VectorTable] | None = None
-        self._scanned = 0
         self._lock = threading.Lock()
-
-    def is_worth_using(self, chunks: int) -> bool:
-        """Count a scan of `chunks`, and return whether to use the index instead.
-
-        The answer is no until scans have cost as much as importing LanceDB, so that a short command
-        avoids the import.
-        """
-        self._scanned += chunks
-        return self.always or self._tables.is_loaded or self._scanned > _SCAN_INSTEAD_OF_IMPORT
 
     def nearest(
         self,
@@ -54,16 +39,13 @@ class VectorIndex:
         state: IndexState,
         query: NDArray[np.float32],
         count: int,
-        thorough: bool,
     ) -> NDArray[np.int64]:
         """Return chunk keys, nearest first. Raises VectorIndexError if the table is damaged."""
-        if not state.size:
-            return np.empty(0, np.int64)
         with self._lock:
             if self._opened is None or self._opened[0] != state:
                 self._opened = state, open_table(self._tables, space, state)
             table = self._opened[1]
-        return table.nearest(query, count, thorough=thorough)
+        return table.nearest(query, count)
 
     def close(self) -> None:
         self._opened = None

@@ -3,7 +3,6 @@
 import math
 import os
 import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -29,10 +28,6 @@ class LanceTables:
 
     def __init__(self, store_folder: Path) -> None:
         self._folder = store_folder / "vectors"
-
-    @property
-    def is_loaded(self) -> bool:
-        return "lancedb" in sys.modules
 
     def location(self, name: str) -> str:
         return str(self._folder / name)
@@ -114,15 +109,11 @@ class LanceTable:
         with self._translated_errors():
             return self._read_keys()[1]
 
-    def nearest(
-        self, query: NDArray[np.float32], limit: int, *, thorough: bool
-    ) -> NDArray[np.int64]:
+    def nearest(self, query: NDArray[np.float32], limit: int) -> NDArray[np.int64]:
         """Return chunk keys, nearest first. For unit vectors, L2 ranks as cosine does."""
         with self._translated_errors():
             row_ids, chunks = self._keys = self._keys or self._read_keys()
             search = self._table.search(_padded(query), vector_column_name="vector").limit(limit)
-            if thorough:
-                search = search.search_effort(1.0)  # Every partition.
             found = search.select(["_distance"]).with_row_id(True).to_arrow()["_rowid"]
             nearest: NDArray[np.int64] = chunks[row_ids.searchsorted(np.asarray(found))]
             return nearest

@@ -21,7 +21,6 @@ from harkback.storage.postgres.transaction import PostgresTransaction
 from harkback.storage.tables.ranking import integer_columns
 
 _PREFIX = "vector_index_"
-_THOROUGH_EFFORT = 8
 _MAX_LISTS = 2000
 _MAX_INDEXED_DIMENSIONS = 4000  # pgvector's limit. Wider vectors are scanned.
 _SAMPLES_PER_LIST = 50  # The size of pgvector's own training sample.
@@ -42,8 +41,6 @@ _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
 class PgvectorTables:
-    is_loaded = True
-
     def __init__(self, database: PostgresDatabase) -> None:
         self._database = database
 
@@ -131,11 +128,9 @@ class PgvectorTable:
             if dimensions := tx.value(f"SELECT vector_dims(vector) FROM {self._table} LIMIT 1"):
                 self._search(tx, np.ones(dimensions, np.float32), 1, effort=_MAX_LISTS)
 
-    def nearest(
-        self, query: NDArray[np.float32], limit: int, *, thorough: bool
-    ) -> NDArray[np.int64]:
+    def nearest(self, query: NDArray[np.float32], limit: int) -> NDArray[np.int64]:
         with self._transaction() as tx:
-            return self._search(tx, query, limit, _THOROUGH_EFFORT if thorough else 1)
+            return self._search(tx, query, limit, effort=1)
 
     def _search(
         self, tx: PostgresTransaction, query: NDArray[np.float32], limit: int, effort: int

@@ -35,18 +35,12 @@ class VectorTable(Protocol):
     def verify(self) -> None:
         """Read every vector and partition, raising if any is damaged."""
 
-    def nearest(
-        self, query: NDArray[np.float32], limit: int, *, thorough: bool
-    ) -> NDArray[np.int64]:
-        """Return chunk keys, nearest first. A `thorough` search reads more partitions."""
+    def nearest(self, query: NDArray[np.float32], limit: int) -> NDArray[np.int64]:
+        """Return chunk keys, nearest first."""
 
 
 class VectorTables(Protocol):
     """A store's vector tables, by name."""
-
-    @property
-    def is_loaded(self) -> bool:
-        """Whether the library is ready, so that the first search needs no slow import."""
 
     def location(self, name: str) -> str:
         """Describe where a table is, for error messages."""

@@ -9,15 +9,13 @@ import hashlib
 import json
 import secrets
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, cast
 
 from harkback.core import validation
 from harkback.core.state import Core
 from harkback.core.writer import Writer
-from harkback.errors import ConflictError, InvalidInputError, StoreError, shown
-from harkback.indexes.keyword.index import keyword_index
+from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory.deleting import derived
 from harkback.memory.deleting.receipts import (
     AuditEntry,
@@ -49,7 +47,6 @@ from harkback.storage.tables.chunks import chunks_of, delete_chunks
 from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.sessions import all_sessions, load_sessions
 from harkback.storage.tables.tombstones import Tombstones
-from harkback.storage.tables.vectors import read_index_state
 
 _BATCH = 2000
 
@@ -64,12 +61,8 @@ def plan(core: Core, target: Target) -> ErasePlan:
         return ErasePlan(token=token, **affected(tx, picks))
 
 
-def erase(
-    core: Core, token: object, scrubber: Scrubber, rebuild_index: Callable[[], None], *, defer: bool
-) -> AuditEntry:
+def erase(core: Core, token: object, scrubber: Scrubber, *, defer: bool) -> AuditEntry:
     steps = DEFERRED if validation.flag(defer, "defer") else REWRITE
-    with core.reading() as (tx, space):
-        had_index = read_index_state(tx, space).size > 0
     entry = _delete_planned(core, token, steps)
     if not entry.steps_left:  # The plan was empty.
         return audit_entry(entry)
@@ -77,11 +70,6 @@ def erase(
     notes = [] if complete or entry.steps_left == DEFERRED else [DELAYED]
     if caveat := core.database.erasure_caveat:
         notes.append(caveat)
-    if had_index and not defer:
-        try:
-            rebuild_index()
-        except StoreError as error:
-            notes.append(f"Recall is slower until the vector index is rebuilt. {error}")
     return audit_entry(entry._replace(steps_left=0) if complete else entry, *notes)
 
 
@@ -133,15 +121,10 @@ def _delete(tx: Transaction, space: Space, picks: Picks) -> None:
     unsettled = derived.derived_ids(tx, picks.versions)
     for start in range(0, len(picks.versions), _BATCH):
         versions = [version.version for version in picks.versions[start : start + _BATCH]]
-        chunks = chunks_of(tx, versions)
-        keyword_index(tx).unindex_chunks(tx, space, chunks)
-        delete_chunks(tx, space, chunks)
+        delete_chunks(tx, space, chunks_of(tx, versions))
     deletion.delete_rows(tx, space, picks)
     settle(Writer(tx, space), unsettled)
-    # Merge now, so that a backup taken before scrubbing ends does not contain the terms.
-    keyword_index(tx).merge_segments(tx)
     _add_tombstones(tx, space, picks)
-    space.epoch += 1
 
 
 def _add_tombstones(tx: Transaction, space: Space, picks: Picks) -> None:

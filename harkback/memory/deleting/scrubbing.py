@@ -7,7 +7,7 @@ erasure. One rewrite serves all that were committed before it began.
 import logging
 
 from harkback.errors import HarkbackError, StoreError
-from harkback.indexes.vector.index import table_name, tables_of
+from harkback.indexes.indexer import Indexer
 from harkback.indexes.vector.tables import TableInUseError
 from harkback.storage import Database, read_space
 from harkback.storage.database import LockHeldError
@@ -70,8 +70,7 @@ def scrub(database: Database, *, wait: bool, deferred: bool = True) -> bool:
             # Listed first, since the rewrite may miss an erasure that commits after this.
             erasures = _unfinished(database, deferred)
             if fresh := [erasure for erasure, steps in erasures.items() if steps >= REWRITE]:
-                with database.locked("vectors", wait=wait):
-                    remove_old_indexes(database)
+                purge_indexes(database, {space for space, _ in fresh}, wait=wait)
                 database.rewrite()
                 _save_progress(database, fresh, PURGE)
             if erasures and not database.purge_old_snapshots(READER_WAIT_SECONDS if wait else 0):
@@ -87,13 +86,11 @@ def scrub(database: Database, *, wait: bool, deferred: bool = True) -> bool:
         ) from error
 
 
-def remove_old_indexes(database: Database) -> None:
-    """Delete the vector tables of past epochs. The caller must hold the `vectors` lock."""
+def purge_indexes(database: Database, spaces: set[int], *, wait: bool) -> None:
     with database.read() as tx:
-        current = {table_name(read_space(tx, name)) for name in space_names(tx)}
-    tables = tables_of(database)
-    for name in set(tables.names()) - current:
-        tables.drop(name)
+        names = [name for name in space_names(tx) if read_space(tx, name).key in spaces]
+    for name in names:
+        Indexer(database, name).purge(wait=wait)
 
 
 def _unfinished(database: Database, deferred: bool) -> dict[tuple[int, str], int]:

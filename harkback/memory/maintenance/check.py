@@ -9,16 +9,19 @@ from harkback.core.results import Result
 from harkback.core.state import Core
 from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import StoreBusyError, StoreError
-from harkback.indexes.keyword.index import keyword_index
+from harkback.indexes.columns.segment import LAYOUT
+from harkback.indexes.columns.shelves import DamagedSegmentError, shelf_of
+from harkback.indexes.indexer import Indexer
 from harkback.indexes.vector.index import tables_of, verify_table
 from harkback.indexes.vector.tables import VectorIndexError
-from harkback.memory.deleting.scrubbing import remove_old_indexes, scrub
+from harkback.memory.deleting.scrubbing import scrub
 from harkback.storage import Database, RecordRow, Transaction, consistency, read_space
 from harkback.storage.database import Row
 from harkback.storage.selection import facets
 from harkback.storage.tables.audit import unfinished_erasures
 from harkback.storage.tables.chunks import chunks_of
 from harkback.storage.tables.records import checksum, load_versions
+from harkback.storage.tables.segments import list_segments
 from harkback.storage.tables.sources import source_ids, sources_of
 from harkback.storage.tables.spaces import next_change, space_names
 from harkback.storage.tables.statements import backlog_below, statements_of
@@ -78,7 +81,7 @@ def check(core: Core, *, repair: bool) -> CheckReport:
 def _examine(database: Database) -> _Findings:
     with database.read():  # Raise now if the store is closed, or that would count as damage.
         findings = _Findings([], 0, {})
-    for step in (_check_pages, _check_rows, _check_keywords, _check_vector_indexes):
+    for step in (_check_pages, _check_rows, _check_columns, _check_vector_indexes):
         # One transaction each, so that damage which aborts one step does not hide other problems.
         try:
             with database.read() as tx:
@@ -86,8 +89,7 @@ def _examine(database: Database) -> _Findings:
         except StoreBusyError:  # An unreachable server does not mean that the store is damaged.
             raise
         except (StoreError, ValueError) as error:
-            part = "keywords" if step is _check_keywords else "database"
-            findings.problems.append(_problem(part, str(error), repairable=part == "keywords"))
+            findings.problems.append(_problem("database", str(error), repairable=False))
     findings.problems = list(dict.fromkeys(findings.problems))
     return findings
 
@@ -175,20 +177,27 @@ def _is_indexed(draft: Draft, chunks: list[Row], length: int, stored_facets: str
     )
 
 
-def _check_keywords(_: Database, tx: Transaction, __: _Findings) -> Iterator[Problem]:
-    if not keyword_index(tx).matches_chunks(tx):
-        yield _problem("keywords", "The keyword index does not match the records.")
+def _check_columns(database: Database, tx: Transaction, _: _Findings) -> Iterator[Problem]:
+    shelf = shelf_of(database)
+    for name in space_names(tx):
+        for row in list_segments(tx, read_space(tx, name), LAYOUT):
+            try:
+                shelf.load(tx, row, verify=True)
+            except DamagedSegmentError as error:
+                with database.read() as now:  # Another process may have merged it away.
+                    if row in list_segments(now, read_space(now, name), LAYOUT):
+                        yield _problem("keywords", f"{error} It is part of an index.")
 
 
 def _check_vector_indexes(database: Database, tx: Transaction, _: _Findings) -> Iterator[Problem]:
     for name in space_names(tx):
-        space = read_space(tx, name)
+        state = read_index_state(tx, space := read_space(tx, name))
         try:
-            if (state := read_index_state(tx, space)).size:
+            if state.size:
                 verify_table(tx, tables_of(database), space, state)
         except VectorIndexError as error:
             with database.read() as now:  # A concurrent erasure may have dropped the table.
-                if read_space(now, name).epoch == space.epoch:
+                if read_index_state(now, read_space(now, name)) == state:
                     yield _problem("vector_index", str(error))
 
 
@@ -199,7 +208,6 @@ def _problem(part: str, message: str, repairable: bool = True) -> Problem:
 def _rebuild(database: Database, findings: _Findings) -> None:
     with database.write() as tx:
         consistency.rebuild_sql_indexes(tx)
-        keyword_index(tx).clear(tx)
         consistency.drop_orphaned_rows(tx)
         for name in space_names(tx):
             with next_change(tx, name) as space:
@@ -210,6 +218,6 @@ def _rebuild(database: Database, findings: _Findings) -> None:
                         Writer(tx, space).index([analyse(row)])
                 consistency.recount(tx, space)
                 space.epoch += 1
-        keyword_index(tx).rebuild(tx)
-    with database.locked("vectors"):
-        remove_old_indexes(database)
+        names = space_names(tx)
+    for name in names:
+        Indexer(database, name).optimize()

@@ -4,14 +4,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from harkback.core import state
 from harkback.core.embedding import Progress
 from harkback.core.location import checked_location, shown_location
 from harkback.core.results import Result
 from harkback.errors import InvalidInputError, StoreError
-from harkback.indexes.keyword.index import keyword_index
-from harkback.indexes.vector.feeder import VectorFeeder
-from harkback.storage import Database, Transaction, read_space, table_copy
+from harkback.indexes.indexer import Indexer
+from harkback.storage import Database, Transaction, table_copy
 from harkback.storage.backends import open_database, store_exists
 from harkback.storage.sqlite import backup
 from harkback.storage.sqlite.database import SqliteDatabase
@@ -63,7 +61,6 @@ def _copy(database: Database, destination: Path | str, progress: Progress | None
             progress(done, 2 * sum(rows.values()))
 
     def fill(target: Transaction) -> None:
-        keyword_index(target).clear(target)  # Indexing afterwards is quicker.
         with database.read() as source:
             rows.update(table_copy.count_rows(source))
             table_copy.copy_tables(source, target, advance)
@@ -73,7 +70,6 @@ def _copy(database: Database, destination: Path | str, progress: Progress | None
                     "made. Run `harkback check` on the original."
                 )
         target.run("UPDATE audit SET steps_left = 0")  # Erased bytes are not copied.
-        keyword_index(target).rebuild(target)
 
     if isinstance(database.location, Path) and isinstance(destination, Path):
         backup.require_outside(database.location, destination)
@@ -90,7 +86,6 @@ def _copy(database: Database, destination: Path | str, progress: Progress | None
 def _build_indexes(database: Database) -> None:
     database.compact()
     with database.read() as tx:
-        sizes = {name: read_space(tx, name).chunks for name in space_names(tx)}
-    for name, chunks in sizes.items():
-        if chunks > state.MAX_CACHED_CHUNKS:
-            VectorFeeder(database, name).feed(verify=False)
+        names = space_names(tx)
+    for name in names:
+        Indexer(database, name).optimize()

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from harkback.core import state
 from harkback.core.embedding import Progress
 from harkback.core.results import Stats
 from harkback.core.state import Core
-from harkback.indexes.keyword.index import keyword_index
 from harkback.storage import Scope, Space, Transaction
 from harkback.storage.migrations import format_version
 from harkback.storage.tables.records import count_kinds
@@ -16,7 +14,6 @@ from harkback.storage.tables.vectors import (
     count_pending,
     count_vectors,
     read_embedder,
-    read_index_state,
 )
 
 
@@ -26,7 +23,7 @@ def stats(core: Core) -> Stats:
             space=core.space,
             chunks=space.chunks,
             vectors=count_vectors(tx, space),
-            indexed_vectors=read_index_state(tx, space).size,
+            indexed_vectors=core.indexer.indexed_vectors(tx, space),
             **scoped_stats(tx, space, Scope(), count_pending(tx, space)),
         )
 
@@ -54,12 +51,6 @@ def embed_every_space(core: Core, progress: Progress | None) -> None:
     core.embedding.embed_pending(names, progress)
 
 
-def refresh_indexes(core: Core, always_indexed: bool) -> None:
-    with core.reading() as (tx, space):
-        has_table = read_index_state(tx, space).size > 0
-    # A space that fits the cache needs no vector table, which saves importing LanceDB.
-    if space.chunks and (always_indexed or has_table or space.chunks > state.MAX_CACHED_CHUNKS):
-        core.feeder.feed(verify=True)
-    with core.database.write(space=core.space) as tx:
-        keyword_index(tx).merge_segments(tx)
+def refresh_indexes(core: Core) -> None:
+    core.indexer.optimize()
     core.database.compact()

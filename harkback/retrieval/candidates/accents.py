@@ -11,9 +11,6 @@ from harkback.retrieval.request import Request
 from harkback.storage import Transaction
 from harkback.storage.tables.ranking import passing_versions
 
-# A large scope looks for the accents in this many of the newest chunks that have the term.
-MAX_SEARCHED_CHUNKS = 10_000
-
 
 def with_accents(tx: Transaction, candidates: Candidates, request: Request) -> Candidates:
     """Drop the matches of an accented stop word in records that lack its accents."""

@@ -4,95 +4,163 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
+from weakref import ref
 
-from harkback.core import state
 from harkback.core.state import Core
+from harkback.errors import StoreError
+from harkback.indexes import indexer
+from harkback.indexes.columns.reader import ColumnReader, Columns, TooFarBehindError
+from harkback.indexes.columns.snapshot import Snapshot
 from harkback.indexes.vector.index import VectorIndex
 from harkback.retrieval.candidates.in_memory import InMemorySource
 from harkback.retrieval.candidates.indexed import IndexedSource
-from harkback.retrieval.candidates.source import OpenedSource
-from harkback.retrieval.request import Request
-from harkback.storage import Scope, Space, Sql, Transaction, all_of, read_space
+from harkback.retrieval.candidates.source import CandidateSource
+from harkback.retrieval.candidates.vector import Table
+from harkback.retrieval.candidates.view import Parts, View
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.chunks import count_chunks
+from harkback.storage.tables.vectors import read_index_state
 
 BUDGET_BYTES = 512 * 2**20
 _ENTRY_OVERHEAD_BYTES = 8192
 
 
+class OpenedSource(NamedTuple):
+    tx: Transaction
+    space: Space
+    source: CandidateSource
+    notes: list[str]
+    """Why recall is slow, if it is. More may come until the block ends."""
+
+
 class CachedScope:
-    def __init__(self, scope: Scope, index: VectorIndex) -> None:
+    def __init__(self, scope: Scope) -> None:
         self.lock = threading.Lock()
         self.counted_bytes = 0
         self._scope = scope
-        self._index = index
-        self._source: InMemorySource | IndexedSource | None = None
-        self._valid_for: tuple[object, ...] = ()
+        self._held: InMemorySource | Parts | None = None
+        self._view: tuple[ref[Snapshot], View] | None = None
+        self._valid_for: object = None
         self._change = 0
 
     @property
     def nbytes(self) -> int:
-        return _ENTRY_OVERHEAD_BYTES + (self._source.nbytes if self._source else 0)
+        held = (
+            self._held if isinstance(self._held, InMemorySource) else self._view and self._view[1]
+        )
+        return _ENTRY_OVERHEAD_BYTES + (held.nbytes if held else 0)
 
-    def refresh(self, tx: Transaction, space: Space) -> InMemorySource | IndexedSource:
+    def refresh(
+        self, tx: Transaction, space: Space, history: object, *, always_indexed: bool
+    ) -> InMemorySource | Parts:
         """Apply the changes since the last recall, or reload if the entry was invalidated."""
-        history = tx.lineage(), space.epoch, space.moves
-        is_valid = 0 < self._change <= space.change and self._valid_for == history
-        source = self._source if is_valid else None
-        if source is not None and space.change == self._change:
-            return source
+        is_valid = 0 < self._change <= space.change and self._valid_for == (history, space.moves)
         # Detached while it is updated, so that an interruption cannot leave it half done.
-        self._source = None
-        # The upper bound only tells PostgreSQL's planner that few rows match.
-        since = Sql("r.change > ? AND r.change <= ?", (self._change, space.change))
-        changed = all_of(self._scope.contains(space), since)
-        if source is None or not source.catch_up(tx, space, changed, self._change):
-            source = self._load(tx, space)
-        self._source, self._change = source, space.change
-        self._valid_for = history
-        return source
+        held, self._held = self._held if is_valid else None, None
+        if isinstance(held, InMemorySource) and space.change > self._change:
+            # The upper bound only tells PostgreSQL's planner that few rows match.
+            since = Sql("r.change > ? AND r.change <= ?", (self._change, space.change))
+            changed = all_of(self._scope.contains(space), since)
+            held = held if held.catch_up(tx, space, changed, self._change) else None
+        if held is None:
+            self._view, held = None, self._load(tx, space, always_indexed)
+        self._held, self._change, self._valid_for = held, space.change, (history, space.moves)
+        return held
 
-    def _load(self, tx: Transaction, space: Space) -> InMemorySource | IndexedSource:
-        scope, limit = self._scope, state.MAX_CACHED_CHUNKS
+    def view(self, tx: Transaction, space: Space, snapshot: Snapshot, parts: Parts) -> View:
+        if self._view and self._view[0]() is snapshot:
+            view = self._view[1]
+            if view.since <= self._scope.moment(space) < view.until:
+                return view
+        self._view = ref(snapshot), View(tx, space, snapshot, parts)
+        return self._view[1]
+
+    def _load(self, tx: Transaction, space: Space, always_indexed: bool) -> InMemorySource | Parts:
+        scope, limit = self._scope, indexer.MAX_CACHED_CHUNKS
         where = all_of(scope.contains(space, leads=True), scope.current())
-        if self._index.always or (
-            space.chunks > limit and count_chunks(tx, where, limit + 1) > limit
-        ):
-            return IndexedSource(tx, space, scope, self._index)
+        if always_indexed or (space.chunks > limit and count_chunks(tx, where, limit + 1) > limit):
+            return Parts(scope)
         return InMemorySource(tx, space, scope, limit)
 
 
 class ScopeCache:
     """An LRU cache within a memory budget. The scope in use is never evicted."""
 
-    def __init__(self, core: Core, *, always_indexed: bool) -> None:
+    def __init__(self, core: Core) -> None:
         self.nbytes = 0
         self._core = core
-        self._index = VectorIndex(core.database, always=always_indexed)
+        self._columns = ColumnReader(core.database)
+        self._table = VectorIndex(core.database)
         self._entries: OrderedDict[Scope, CachedScope] = OrderedDict()
         self._lock = threading.Lock()
 
     @contextmanager
-    def open(self, request: Request) -> Iterator[OpenedSource]:
+    def open(self, scope: Scope) -> Iterator[OpenedSource]:
         """Lock the scope's entry, begin a read transaction, and bring the entry up to date."""
-        scope = request.scope
         with self._lock:
             if (entry := self._entries.get(scope)) is None:
-                entry = self._entries[scope] = CachedScope(scope, self._index)
+                entry = self._entries[scope] = CachedScope(scope)
             self._entries.move_to_end(scope)
         with entry.lock:
             try:
-                # The transaction begins under the lock, so the entry is never ahead of it.
-                with self._core.database.read() as tx:
-                    space = read_space(tx, self._core.space)
-                    yield tx, space, entry.refresh(tx, space)
+                yield from self._open(entry)
             finally:
                 self._count(scope, entry)
 
     def close(self) -> None:
-        self._index.close()
+        self._table.close()
+        self._columns.close()
         with self._lock:
             self._entries.clear()
             self.nbytes = 0
+
+    def _open(self, entry: CachedScope) -> Iterator[OpenedSource]:
+        notes: list[str] = []
+        always = self._core.indexer.always
+        # A second look is often enough, since another process may just have merged the segments.
+        for attempt in ("first", "again", "after saving"):
+            if attempt == "after saving":
+                notes += self._save_columns()
+            # The transaction begins under the entry's lock, so the entry is never ahead of it.
+            with self._core.reading() as (tx, space):
+                history = tx.lineage(), space.epoch
+                held = entry.refresh(tx, space, history, always_indexed=always)
+                if isinstance(held, InMemorySource):
+                    yield OpenedSource(tx, space, held, notes)
+                    return
+                try:
+                    is_last = attempt == "after saving"
+                    columns = self._columns.read(tx, space, history, at_any_cost=is_last)
+                except TooFarBehindError:
+                    continue
+                table = None
+                if self._core.indexer.uses_table(space):
+                    table = Table(tx, space, self._table)
+                view = entry.view(tx, space, columns.snapshot, held)
+                yield OpenedSource(tx, space, IndexedSource(columns.snapshot, view, table), notes)
+            notes += self._maintain(columns, table)
+            return
+
+    def _save_columns(self) -> list[str]:
+        try:
+            self._core.indexer.save_columns(mend=True)
+        except StoreError as error:
+            return [f"Recall was slow, since the index could not be brought up to date. {error}"]
+        return []
+
+    def _maintain(self, columns: Columns, table: Table | None) -> list[str]:
+        damage = table.damage if table else None
+        if table and damage:
+            with self._core.reading() as (tx, space):
+                if read_index_state(tx, space) != table.state:  # An erasure has just dropped it.
+                    damage = None
+        self._core.indexer.update_in_background(
+            is_due=columns.unsaved >= indexer.BACKLOG,
+            mend_columns=columns.saved != columns.listed,
+            mend_table=damage is not None,
+        )
+        return [f"{damage} Until then, recall is complete but slower."] if damage else []
 
     def _count(self, scope: Scope, entry: CachedScope) -> None:
         size = entry.nbytes

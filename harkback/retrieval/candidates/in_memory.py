@@ -7,19 +7,22 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword.bm25 import Statistics
 from harkback.indexes.keyword.vocabulary import Vocabulary
+from harkback.indexes.vector.cosine import cosines
 from harkback.retrieval.candidates.filter_masks import FilterMasks
-from harkback.retrieval.pool import Candidates, Mean, Pool
+from harkback.retrieval.candidates.loaded_pool import LoadedPool
+from harkback.retrieval.candidates.picking import passing
+from harkback.retrieval.pool import Candidates, Mean, mean_sample, mean_vector
 from harkback.retrieval.query.cues import named_authors, read_cues
 from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.chunks import count_chunks
+from harkback.storage.tables.deletion import erased_since
 from harkback.storage.tables.ranking import embedded_since
 from harkback.storage.tables.records import select_versions
 
 # Hysteresis: a scope may grow this far past the limit before it changes to the indexed source.
 _SLACK = 1.2
-_MEAN_SAMPLE = 1000
 
 
 class InMemorySource:
@@ -27,7 +30,7 @@ class InMemorySource:
         self._scope = scope
         self._max_chunks = round(max_chunks * _SLACK)
         self._filters = FilterMasks(in_scope := scope.contains(space, leads=True))
-        self._pool = Pool()
+        self._pool = LoadedPool()
         self._mean: tuple[int, Mean] | None = None
         self._pool.add(tx, select_versions(tx, all_of(in_scope, scope.current())))
 
@@ -41,6 +44,7 @@ class InMemorySource:
         current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
         if count_chunks(tx, current, max(room, 0) + 1) > room:
             return False
+        pool.erase(erased_since(tx, space, since).tolist())
         pool.retire(select_versions(tx, changed))
         pool.add(tx, select_versions(tx, current))
         if pool.pending:
@@ -72,19 +76,24 @@ class InMemorySource:
             float(lengths.sum()) / max(len(lengths), 1),
             np.bincount(matches.terms, minlength=len(request.terms)),
         )
-        passing = self._filters.passing(tx, request.filters, records["version"], records["at"])
-        if passing is not None:
-            eligible = visible & passing
+        filtered = self._filters.passing(tx, request.filters, records["version"], records["at"])
+        if filtered is not None:
+            eligible = visible & filtered
+        if conditions := request.extra_conditions:
+            eligible = eligible & passing(tx, conditions, records["version"])
+        if eligible is not visible:
             matches = matches.among(eligible[chunks["record"]])
-        cosines, embedded = pool.cosines(request.vector), visible_chunks & chunks["embedded"]
+        scores, embedded = None, visible_chunks & chunks["embedded"]
+        if pool.vectors is not None and request.vector is not None:
+            scores = cosines(pool.vectors, request.vector)
         return Candidates(
-            pool,
+            pool.for_ranking(),
             eligible,
             matches,
             statistics,
-            cosines,
-            np.empty(0) if cosines is None else cosines[embedded],
-            Mean() if cosines is None else self._mean_of(embedded, request),
+            scores,
+            np.empty(0) if scores is None else scores[embedded],
+            Mean() if scores is None else self._mean_of(embedded, request),
             read_cues(request, filter(None, pool.authors), partial(self._has_records, visible)),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
@@ -95,9 +104,10 @@ class InMemorySource:
         count = int(np.count_nonzero(embedded))
         if self._mean is None or self._mean[0] != count:
             assert self._pool.vectors is not None
-            step = count // _MEAN_SAMPLE | 1  # Odd, since speakers alternate.
-            sample = self._pool.vectors[np.flatnonzero(embedded)[::step]]
-            self._mean = count, self._pool.mean(sample, request)
+            sample = self._pool.vectors[mean_sample(embedded)]
+            vector = mean_vector(sample.sum(axis=0), len(sample), request)
+            products = cosines(self._pool.vectors, vector)
+            self._mean = count, Mean(vector, products, float(vector @ vector))
         return self._mean[1]
 
     def _visible(self, space: Space) -> NDArray[np.bool_]:

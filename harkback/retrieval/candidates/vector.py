@@ -1,165 +1,139 @@
-"""Nearest neighbours in a large scope: from the index up to its watermark, and by a scan after."""
+"""Find the rows that may be nearest a query: by a scan of sign bits, or in a vector table.
 
-from collections.abc import Callable
-from concurrent.futures import Executor
+Either way the order is rough, so more rows are found than are wanted, and then scored in full.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes.keyword.bm25 import Floats, Integers
-from harkback.indexes.vector.cosine import cosines
-from harkback.retrieval.candidates.chunk_table import ChunkTable
-from harkback.retrieval.pool import Growing
+from harkback.indexes.columns.snapshot import Mask, Snapshot, span_of
+from harkback.indexes.keyword.bm25 import Integers
+from harkback.indexes.vector.index import VectorIndex
+from harkback.indexes.vector.quantised import WORD, Vectors, as_estimates
+from harkback.indexes.vector.tables import VectorIndexError
+from harkback.retrieval.candidates.picking import highest
 from harkback.storage import Space, Transaction
-from harkback.storage.tables.ranking import embedded_since
-from harkback.storage.tables.vectors import load_vectors, stream_vectors
+from harkback.storage.tables.vectors import read_index_state
 
-MAX_HELD_PAST_WATERMARK = 30_000
-_SAMPLE_SIZE = 512
-# Chunks to ask for, for each record wanted, and by what factor to ask again if they are too few.
-_CHUNKS_PER_RECORD = 1.5
-_WIDENING = 8
+_Result = TypeVar("_Result")
 
-
-class RecentVectors:
-    """A scope's vectors that were written after the index's watermark."""
-
-    def __init__(self, watermark: int) -> None:
-        self.watermark = self._change = watermark
-        self.rows = Growing(np.intp)
-        self._vectors: Growing | None = None
-
-    @property
-    def nbytes(self) -> int:
-        return self.rows.nbytes + (self._vectors.nbytes if self._vectors else 0)
-
-    def catch_up(self, tx: Transaction, space: Space, table: ChunkTable) -> None:
-        if self._change == space.change:
-            return
-        rows = table.rows_of(embedded_since(tx, space, self._change))
-        rows = rows[rows >= 0]
-        if len(self.rows.rows) + len(rows) > MAX_HELD_PAST_WATERMARK:
-            self._vectors = None
-        elif len(rows):
-            keys, vectors = load_vectors(tx, table.keys.rows[rows].tolist())
-            rows = table.rows_of(np.array(keys))
-            self._vectors = self._vectors or Growing((np.float32, vectors.shape[1:]))
-            self._vectors.append(vectors)
-        self.rows.append(rows)
-        self._change = space.change
-
-    def cosines(self, query: NDArray[np.float32]) -> Floats | None:
-        """Return their cosines, or None if they are too many to hold in memory."""
-        return None if self._vectors is None else cosines(self._vectors.rows, query)
+# The planes of this many rows about fit a core's cache.
+_BLOCK = 2**17
+# A second thread repays its start from this many rows.
+_LEAST_SHARED = 2 * _BLOCK
+_ASKED_OF_TABLE = 600
+# A table cannot filter, so it serves only searches of at least this share of its rows.
+_LEAST_SHARE_OF_TABLE = 0.05
 
 
-class Sample:
-    """Vectors drawn evenly from a scope, which cosines are standardised against."""
+class _Job(Generic[_Result]):
+    """Work that a helping thread may begin. If it has not when it is due, the caller does it."""
 
-    def __init__(self) -> None:
-        self.vectors = np.empty((0, 0), np.float32)
-        self._drawn_from = 0
+    def __init__(self, work: Callable[[], _Result], helper: Executor | None) -> None:
+        self._work = work
+        self._future: Future[_Result] | None = None
+        with suppress(RuntimeError):  # No thread starts once the main one has ended.
+            self._future = helper.submit(work) if helper else None
 
-    def refresh(self, tx: Transaction, table: ChunkTable, visible: NDArray[np.bool_]) -> None:
-        """Resample whenever the scope has grown or shrunk by a tenth."""
-        count = int(np.count_nonzero(visible)) - int(np.count_nonzero(table.pending.rows))
-        if abs(count - self._drawn_from) > abs(self._drawn_from) // 10:
-            keys = table.keys.rows[visible & ~table.pending.rows]
-            step = max(1, len(keys) // _SAMPLE_SIZE) | 1  # Odd, since speakers alternate.
-            self.vectors, self._drawn_from = load_vectors(tx, keys[::step].tolist())[1], count
-
-    def cosines(self, query: NDArray[np.float32] | None) -> Floats:
-        return (
-            np.empty(0) if query is None or not len(self.vectors) else cosines(self.vectors, query)
-        )
+    def result(self) -> _Result:
+        if self._future is None or self._future.cancel():
+            return self._work()
+        return self._future.result()
 
 
-@dataclass
-class VectorSearch:
-    """One query's searches, which share the index's results."""
+class Scan:
+    """One query's estimates for the rows `among`. With a `helper`, a long scan starts at once."""
 
-    tx: Transaction
-    table: ChunkTable
-    query: NDArray[np.float32]
-    ask_index: Callable[[int, bool], Integers] | None
-    """Given a count and whether to be thorough, returns the nearest chunks' keys. None to scan."""
-    index_size: int
-    recent: RecentVectors
-    max_copies: int
-    _asked: int = 0
-    _answer: Callable[[], Integers] = lambda: np.empty(0, np.int64)
-    _scanned: Floats | None = None
-
-    def begin(
-        self, executor: Executor, among: NDArray[np.bool_], limit: int, at_least: int
+    def __init__(
+        self, snapshot: Snapshot, among: Mask, query: Vectors, helper: Executor | None = None
     ) -> None:
-        """Start the first index search on another thread, so that the caller can work meanwhile."""
-        asked = max(self._to_ask(among, limit), at_least)
-        if self.ask_index and asked and self.index_size:
-            with suppress(RuntimeError):  # No thread starts once the main one has ended.
-                self._answer = executor.submit(self.ask_index, asked, False).result
-                self._asked = asked
+        self._snapshot, self._among, self._query = snapshot, among, query
+        self._first, self._stop = span_of(among)
+        self._filled = np.zeros(len(snapshot), np.int16)
+        is_long = helper and np.count_nonzero(among) >= _LEAST_SHARED
+        self._jobs = [_Job(each, helper) for each in self._blocks()] if is_long else None
 
-    def best(self, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
-        """Return lists of versions, nearest first, that together hold the nearest `limit`."""
-        asked = self._to_ask(among, limit) if self.ask_index else 0
-        while asked:
-            found = self.among_nearest(asked, among, limit)
-            if len(found[0]) >= limit or len(self._answer()) >= self.index_size:
-                return found
-            asked = asked * _WIDENING if asked * _WIDENING < np.count_nonzero(among) else 0
-        return [self.scan(among, limit)]
+    def nearest(self, among: Mask, count: int) -> tuple[Integers, bool]:
+        """Return about `count` of these rows, and whether those are all. They are of the scan's."""
+        first, stop = self._first, self._stop
+        if np.count_nonzero(among := among[first:stop]) <= count:
+            return np.flatnonzero(among) + first, True
+        rows, is_all = highest(self._estimates[first:stop] * among, count)
+        return rows + first, is_all
 
-    def _to_ask(self, among: NDArray[np.bool_], limit: int) -> int:
-        """Return how many results to request, or 0 if a scan costs less.
+    @cached_property
+    def _estimates(self) -> NDArray[np.int16]:
+        # From the end, to meet the helping thread halfway.
+        for job in reversed(self._jobs or [_Job(each, None) for each in self._blocks()]):
+            job.result()
+        return self._filled
 
-        The index cannot filter, so a narrow filter needs more results.
-        """
-        count = int(np.count_nonzero(among))
-        asked = round(limit * _CHUNKS_PER_RECORD * max(self.index_size / max(count, 1), 1))
-        return asked if asked < count or 4 * count > self.index_size else 0
+    def _blocks(self) -> Iterator[Callable[[], None]]:
+        for start, segment in self._snapshot:
+            first, stop = span_of(self._among[start : start + len(segment)])
+            if not len(segment.sketch.along):
+                yield partial(self._score, start + first, start + stop)
+                continue
+            for at in range(first - first % WORD, stop, _BLOCK):
+                out = self._filled[start + at : start + min(at + _BLOCK, stop)]
+                yield partial(segment.sketch.estimate, self._query, at, out)
 
-    def among_nearest(self, asked: int, among: NDArray[np.bool_], limit: int) -> list[list[int]]:
-        """Like `best`, but look no further than the index's nearest `asked`."""
-        if self.ask_index is None:
-            return [self.scan(among, limit)]
-        if asked > self._asked:
-            keys = self.ask_index(asked, self._asked > 0)
-            self._asked, self._answer = asked, lambda: keys
-        rows = self.table.rows_of(self._answer())
-        rows = rows[rows >= 0]
-        return [self._versions(rows[among[rows]], limit), self._among_recent(among, limit)]
+    def _score(self, first: int, stop: int) -> None:
+        rows = first + np.flatnonzero(self._among[first:stop])
+        self._filled[rows] = as_estimates(self._snapshot.products(rows, self._query)[0])
 
-    def _among_recent(self, among: NDArray[np.bool_], limit: int) -> list[int]:
-        rows = self.recent.rows.rows
-        if not (wanted := among[rows]).any():
-            return []
-        if (held := self.recent.cosines(self.query)) is not None:
-            return self._nearest(rows[wanted], held[wanted], limit)
-        unindexed = np.zeros(len(among), bool)
-        unindexed[rows[wanted]] = True
-        return self.scan(unindexed, limit)
 
-    def scan(self, among: NDArray[np.bool_], limit: int) -> list[int]:
-        """Search exactly, by reading vectors from SQL. No chunk is read twice."""
-        if self._scanned is None:
-            self._scanned = np.full(len(among), np.nan, np.float32)
-        scanned, table = self._scanned, self.table
-        unread = among & np.isnan(scanned) & ~table.pending.rows
-        for keys, vectors in stream_vectors(self.tx, table.keys.rows[unread]):
-            scanned[table.rows_of(keys)] = cosines(vectors, self.query)
-        rows = np.flatnonzero(among & ~np.isnan(scanned))
-        return self._nearest(rows, scanned[rows], limit)
+class Table:
+    """A space's vector table, as one transaction sees it."""
 
-    def _nearest(self, rows: Integers, scores: Floats, limit: int) -> list[int]:
-        depth = limit * _WIDENING
-        if len(rows) > depth:
-            top = np.argpartition(-scores, depth)[:depth]
-            if len(found := self._versions(rows[top[np.argsort(-scores[top])]], limit)) == limit:
-                return found
-        return self._versions(rows[np.argsort(-scores, kind="stable")], limit)
+    def __init__(self, tx: Transaction, space: Space, index: VectorIndex) -> None:
+        self.state = read_index_state(tx, space)
+        self.damage: str | None = None
+        self._nearest = partial(index.nearest, space, self.state)
 
-    def _versions(self, rows: Integers, limit: int) -> list[int]:
-        return self.table.first_versions(rows, limit, self.max_copies)
+    def serves(self, among: Mask) -> bool:
+        return 0 < _LEAST_SHARE_OF_TABLE * self.state.size <= int(np.count_nonzero(among))
+
+    def nearest(self, query: Vectors, among: Mask) -> Integers | None:
+        """Return chunk keys, or None if the table is damaged."""
+        share = min(np.count_nonzero(among) / self.state.size, 1)
+        try:
+            return self._nearest(query, round(_ASKED_OF_TABLE / share))
+        except VectorIndexError as error:
+            self.damage = str(error)
+            return None
+
+
+class TableSearch:
+    """The table's results, and a scan of the segments that it lacks vectors of."""
+
+    def __init__(
+        self, snapshot: Snapshot, among: Mask, query: Vectors, helper: Executor, table: Table
+    ) -> None:
+        self._snapshot, self._among, self._query, self._table = snapshot, among, query, table
+        self._job = _Job(partial(table.nearest, query, among), helper)
+        self._lacking = among & snapshot.joined(
+            lambda each: np.full(len(each), each.last_embedded_at > table.state.watermark)
+        )
+        self._scan = Scan(snapshot, self._lacking, query)
+
+    def nearest(self, among: Mask, count: int) -> tuple[Integers, bool]:
+        rows, is_deep = self._rows, count > 2 * _ASKED_OF_TABLE
+        if rows is None or is_deep or not self._table.serves(among):
+            return Scan(self._snapshot, among, self._query).nearest(among, count)
+        if np.count_nonzero(among) <= count:
+            return np.flatnonzero(among), True
+        scanned, _ = self._scan.nearest(among & self._lacking, count)
+        # Only the main search is worth a scan of everything, if these prove too few.
+        return np.union1d(rows[among[rows]], scanned), among is not self._among
+
+    @cached_property
+    def _rows(self) -> Integers | None:
+        keys = self._job.result()
+        return None if keys is None else self._snapshot.rows_of_chunks(keys)

@@ -17,7 +17,7 @@ from harkback.models.lazy import result_by, started
 from harkback.models.loading import load_embedder, require_prepared
 from harkback.models.protocols import Embedder
 from harkback.models.spec import JUDGE, is_default_embedder
-from harkback.retrieval.candidates.deadline import open_with_deadline
+from harkback.retrieval.candidates.cache import ScopeCache
 from harkback.retrieval.context import judge
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.build import build_context
@@ -114,8 +114,7 @@ def prompt_context(
     if not keywords_only and is_default_embedder(core.embedding.stored().name):
         second.start_loading()  # While the store's own model does.
     embedder = DeadlineEmbedder(core.embedding, deadline)
-    open_source = functools.partial(open_with_deadline, core, deadline)
-    pipeline = Pipeline(core, open_source, embedder, lazy_reranker(None))
+    pipeline = Pipeline(core, ScopeCache(core), embedder, lazy_reranker(None))
     context = build_context(pipeline, request, second.loaded, Profiles(core), Budget(_MAX_TOKENS))
     return PromptContext(context, embedder.failure, second.failure)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -136,18 +136,20 @@ class Ranker:
             yield rows[start : start + _BATCH]
 
     def _described(self, rows: Integers) -> Iterator[Candidate]:
-        candidates, query, vectors = self._candidates, set(self._request.terms), self._pool.vectors
+        candidates, query = self._candidates, set(self._request.terms)
         records, chunks = self._pool.records, self._first.best_chunks(rows)
         times, weights = records["at"][rows], records["weight"]
         keys = [records["author"][rows], records["is_question"][rows], weights[rows]]
         if periods := candidates.cues.periods:
             keys.append((2 * closeness(times, periods)).round())
         cosines = [-math.inf] * len(rows)
-        if candidates.cosines is not None:
+        vectors: Iterable[Any] = [None] * len(rows)
+        if candidates.cosines is not None and self._pool.vectors_of:
+            vectors = self._pool.vectors_of(chunks)
             cosines = self._first.legs["vector"].by_chunk[chunks].tolist()
-        for row, chunk, recency, span, key, cosine, text in zip(
+        for row, vector, recency, span, key, cosine, text in zip(
             rows.tolist(),
-            chunks.tolist(),
+            vectors,
             _zipped(times, records["version"][rows]),
             _zipped(self._pool.chunks["start"][chunks], self._pool.chunks["stop"][chunks]),
             _zipped(*keys),
@@ -169,7 +171,7 @@ class Ranker:
                 terms=terms,
                 holds_query_term=bool(held),
                 duplicate_key=(held, key),
-                vector=None if vectors is None or cosine == -math.inf else vectors[chunk],
+                vector=None if cosine == -math.inf else vector,
                 cosine=cosine,
                 is_singled_out=row in self._singled_out,
                 replaced_by=self._replaced_by.get(row, _NONE).likely,

@@ -55,8 +55,8 @@ class Shortlist:
 
     @cached_property
     def vectors(self) -> NDArray[np.float32]:
-        assert self._pool.vectors is not None
-        return self._pool.vectors.take(self.chunks, axis=0)
+        assert self._pool.vectors_of is not None
+        return self._pool.vectors_of(self.chunks)
 
     @cached_property
     def to_probe(self) -> NDArray[np.float32]:

@@ -22,7 +22,9 @@ from harkback.storage.postgres.transaction import Connection, PostgresTransactio
 # READ COMMITTED, so that after waiting for the lock a writer sees what its holder committed.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _WHOLE_STORE = lock_key("store")
-_VACUUMED = "spaces, sessions, session_details, records, chunks, vectors, pending_vectors"
+_VACUUMED = (
+    "spaces, sessions, session_details, records, chunks, vectors, pending_vectors, segment_parts"
+)
 _MAY_VACUUM = (
     "SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') "
     "FROM pg_class c, pg_database "

@@ -52,7 +52,8 @@ def _copy(database: SqliteDatabase, path: Path) -> None:
     path.touch(mode=0o600)
     database.copy_to(path)
     with translated_errors(path), closing(connect(path)) as copy:
-        # The vector index is not copied, since it can be rebuilt. Nor are erased bytes, so every
+        # The indexes are not copied, since they can be rebuilt. Nor are erased bytes, so every
         # erasure is complete in the copy.
-        copy.execute("DELETE FROM vector_indexes; UPDATE audit SET steps_left = 0").fetchall()
+        copy.execute("DELETE FROM vector_indexes; DELETE FROM segments").fetchall()
+        copy.execute("UPDATE audit SET steps_left = 0").fetchall()
         copy.execute("PRAGMA journal_mode = WAL").fetchall()

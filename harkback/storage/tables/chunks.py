@@ -49,7 +49,7 @@ def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
 
 
 def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    """Delete chunks and their vectors. The caller removes them from the keyword index."""
+    """Delete chunks and their vectors."""
     keys = key_list(chunk.chunk for chunk in chunks)
     for table in ("chunks", "vectors", "pending_vectors"):
         tx.run(f"DELETE FROM {table} WHERE chunk IN (SELECT k.value FROM {KEYS})", keys)

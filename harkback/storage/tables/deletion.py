@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from harkback.storage.database import KEYS, Transaction, key_list, placeholders
 from harkback.storage.selection import Sql, any_of, with_ids
+from harkback.storage.tables.ranking import Column, integer_columns
 from harkback.storage.tables.records import select_values
 from harkback.storage.tables.sessions import SessionRow
 from harkback.storage.tables.spaces import Space
@@ -97,7 +98,14 @@ def delete_rows(tx: Transaction, space: Space, picks: Picks) -> None:
     versions = key_list(each.version for each in picks.versions)
     for table in ("records", "statements", "sources", "read_messages"):
         tx.run(f"DELETE FROM {table} WHERE version IN (SELECT k.value FROM {KEYS})", versions)
+    log = f"INSERT INTO erased_versions SELECT ?, ?, k.value FROM {KEYS}"
+    tx.run(log, space.key, space.change, versions)
     details = [(space.key, *version) for version in picks.details]
     tx.run_many(f"DELETE FROM session_details WHERE {_SESSION} AND valid_from = ?", details)
     sessions = [(space.key, session.key) for session in picks.sessions]
     tx.run_many(f"DELETE FROM sessions WHERE {_SESSION}", sessions)
+
+
+def erased_since(tx: Transaction, space: Space, change: int) -> Column:
+    source = Sql("erased_versions WHERE space = ? AND change > ?", (space.key, change))
+    return integer_columns(tx, ["version"], source)[0]

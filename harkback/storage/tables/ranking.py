@@ -12,6 +12,12 @@ from harkback.storage.database import KEYS, Row, Transaction, key_list
 from harkback.storage.selection import Sql
 from harkback.storage.tables.spaces import Space
 
+Column = NDArray[np.int64]
+
+_IS_QUESTION = "CASE WHEN r.length <= 300 THEN r.text LIKE '%?' OR r.text LIKE '%？' ELSE FALSE END"
+# Not EXISTS, for which PostgreSQL may read the whole queue.
+_IS_PENDING = "(SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) IS NOT NULL"
+
 
 class RankingRow(NamedTuple):
     version: int
@@ -29,17 +35,13 @@ class RankingRow(NamedTuple):
 
 
 def load_for_ranking(
-    tx: Transaction, versions: Iterable[int], *, with_terms: bool
+    tx: Transaction, versions: Iterable[int]
 ) -> Iterator[tuple[RankingRow, list[Row]]]:
     """Yield each version with its chunks, as (key, start, stop, length, pending, terms)."""
     rows = tx.rows(
         "SELECT r.version, r.session, r.position, r.kind, r.role, r.author, r.at, r.expires_at, "
-        "r.length, r.checksum, r.weight, "
-        "CASE WHEN r.length <= 300 THEN r.text LIKE '%?' OR r.text LIKE '%？' ELSE FALSE END, "
-        "c.chunk, c.start, c.stop, c.length, "
-        # Not EXISTS, for which PostgreSQL may read the whole queue.
-        "(SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) IS NOT NULL, "
-        f"{'c.terms' if with_terms else 'NULL'} "
+        f"r.length, r.checksum, r.weight, {_IS_QUESTION}, "
+        f"c.chunk, c.start, c.stop, c.length, {_IS_PENDING}, c.terms "
         f"FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
         "WHERE r.version = k.value AND c.version = r.version",
         key_list(versions),
@@ -63,19 +65,72 @@ def neighbouring_versions(
     )
 
 
-Column = NDArray[np.int64]
-_CHUNK_COLUMNS = ("c.chunk", "c.version", "c.length", "r.at", "r.checksum")
+class ChunkFacts(NamedTuple):
+    """All that the columns hold of a chunk and its version."""
+
+    key: int
+    version: int
+    session: int
+    position: int
+    at: int
+    valid_from: int
+    valid_to: int | None
+    expires_at: int | None
+    length: int
+    checksum: int
+    weight: float
+    is_message: bool
+    by_machine: bool
+    is_tool_output: bool
+    is_question: bool
+    is_memory: bool
+    kind: str
+    role: str | None
+    author: str | None
+    type: str | None
+    facets: str
+    start: int
+    stop: int
+    term_count: int
+    terms: str
+    is_pending: bool
+    embedded_at: int
+    vector: bytes | None
 
 
-class ChunkOutline(NamedTuple):
-    """A row for each chunk, in the order of versions, and of chunks within one."""
+def load_chunk_facts(tx: Transaction, versions: Iterable[int]) -> list[Row]:
+    """Return the `ChunkFacts` of the versions that are not forgotten, in order, as plain tuples."""
+    rows = tx.rows(
+        "SELECT c.chunk, r.version, r.session, r.position, r.at, r.valid_from, r.valid_to, "
+        "r.expires_at, r.length, r.checksum, r.weight, r.kind = 'message', "
+        "coalesce(r.role <> 'user', FALSE), coalesce(r.role = 'tool', FALSE), "
+        f"{_IS_QUESTION}, r.kind = 'memory', r.kind, r.role, r.author, r.type, r.facets, "
+        f"c.start, c.stop, c.length, c.terms, {_IS_PENDING}, coalesce(v.change, 0), v.vector "
+        f"FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
+        "LEFT JOIN vectors v ON v.chunk = c.chunk "
+        "WHERE r.version = k.value AND c.version = r.version AND r.forgotten_at IS NULL",
+        key_list(versions),
+    )
+    rows.sort(key=itemgetter(1, 0))
+    return rows
 
-    key: Column
-    version: Column
-    length: Column
-    at: Column
-    checksum: Column
-    is_current: Column
+
+def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
+    """Return the versions written, closed, hidden, restored, embedded or erased after a change."""
+    # The upper bound only tells PostgreSQL's planner that few rows match.
+    changed = "{0}.space = ? AND {0}.change > ? AND {0}.change <= ?".format
+    sources = [f"SELECT r.version FROM records r WHERE {changed('r')}"]
+    if since:  # Otherwise the first has them all.
+        sources += [
+            f"SELECT e.version FROM erased_versions e WHERE {changed('e')}",
+            "SELECT c.version FROM vectors v CROSS JOIN chunks c "
+            f"WHERE c.chunk = v.chunk AND {changed('v')}",
+        ]
+    bounds = (space.key, since, space.change) * len(sources)
+    union = Sql(f"({' UNION ALL '.join(sources)}) AS changed", bounds)
+    (versions,) = integer_columns(tx, ["version"], union)
+    versions.sort()
+    return versions[np.diff(versions, prepend=0) > 0]
 
 
 def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> list[Column]:
@@ -83,29 +138,6 @@ def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> lis
     joined = ", ".join(map(tx.JOINED_INTEGERS.format, columns))
     (texts,) = tx.rows(f"SELECT {joined} FROM {source.text}", *source.parameters)
     return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
-
-
-def outline_chunks(tx: Transaction, where: Sql, current: Sql) -> ChunkOutline:
-    columns = integer_columns(
-        tx,
-        [*_CHUNK_COLUMNS, f"CAST(({current.text}) AS INTEGER)"],
-        Sql(
-            f"records r CROSS JOIN chunks c WHERE c.version = r.version AND {where.text}",
-            (*current.parameters, *where.parameters),
-        ),
-    )
-    order = np.lexsort(columns[:2])
-    return ChunkOutline(*(column[order] for column in columns))
-
-
-def expiries(tx: Transaction, where: Sql) -> dict[int, int]:
-    select = "SELECT r.version, r.expires_at FROM records r WHERE r.expires_at IS NOT NULL"
-    return dict(tx.rows(f"{select} AND {where.text}", *where.parameters))
-
-
-def authors(tx: Transaction, where: Sql) -> list[str]:
-    select = "SELECT DISTINCT r.author FROM records r WHERE r.author IS NOT NULL"
-    return tx.column(f"{select} AND {where.text}", *where.parameters)
 
 
 def passing_versions(
@@ -118,12 +150,6 @@ def passing_versions(
             (key_list(among.tolist()), *where.parameters),
         )
     return integer_columns(tx, ["r.version"], source)[0]
-
-
-def pending_chunks(tx: Transaction, space: Space, first: int, last: int) -> Column:
-    """Return the chunks that have no vector yet, among the keys from `first` to `last`."""
-    source = "pending_vectors WHERE chunk BETWEEN ? AND ? AND space + 0 = ?"
-    return integer_columns(tx, ["chunk"], Sql(source, (first, last, space.key)))[0]
 
 
 def embedded_since(tx: Transaction, space: Space, change: int) -> Column:

@@ -1,0 +1,97 @@
+"""Keep a process's snapshot of a space's columns up to date, by the change counter."""
+
+import threading
+from typing import NamedTuple
+
+from harkback.indexes.columns.building import read_segments
+from harkback.indexes.columns.segment import LAYOUT, Segment
+from harkback.indexes.columns.shelves import DamagedSegmentError, shelf_of
+from harkback.indexes.columns.snapshot import Snapshot, merge_runs
+from harkback.storage import Database, Space, Transaction
+from harkback.storage.tables.ranking import changed_versions
+from harkback.storage.tables.segments import SegmentRow, list_segments, watermark_of
+
+# Beyond this many changed versions, it is better to save them than for each process to read them.
+MAX_UNSAVED = 10_000
+# Another thread may be ahead of this one's transaction, so a few older snapshots are kept.
+_KEPT = 4
+
+
+class TooFarBehindError(Exception):
+    """The saved segments should be brought up to date first."""
+
+
+class Columns(NamedTuple):
+    snapshot: Snapshot
+    change: int
+    listed: list[SegmentRow]
+    """What SQL lists at that change."""
+    saved: list[SegmentRow]
+    """Those of them that the snapshot starts with. The rest of it was read from SQL."""
+    unsaved: int
+    """How many versions were read from SQL."""
+
+
+class ColumnReader:
+    def __init__(self, database: Database) -> None:
+        self._shelf = shelf_of(database)
+        self._lock = threading.Lock()
+        self._history: object = None
+        self._known: list[Columns] = []
+
+    def read(self, tx: Transaction, space: Space, history: object, *, at_any_cost: bool) -> Columns:
+        """Return the columns as the transaction sees them.
+
+        `history` must change whenever commits are undone or the epoch rises.
+        Raises TooFarBehindError instead of reading much from SQL, unless `at_any_cost`.
+        """
+        with self._lock:
+            known = self._known if self._history == history else []
+            known = [each for each in known if all(map(self._shelf.is_untouched, each.saved))]
+            base = next((each for each in reversed(known) if each.change <= space.change), None)
+            if base and base.change == space.change:
+                return base
+            listed = list_segments(tx, space, LAYOUT)
+            if base is None or base.listed != listed:
+                base = self._open(tx, listed, known)
+            columns = _caught_up(tx, space, base, at_any_cost)
+            if not known or known[-1].change < columns.change:
+                # Older lists may name erased rows' files, which must not stay mapped.
+                known = [each for each in known if each.listed == listed]
+                self._history, self._known = history, [*known, columns][-_KEPT:]
+            return columns
+
+    def close(self) -> None:
+        self._known = []
+
+    def _open(self, tx: Transaction, listed: list[SegmentRow], known: list[Columns]) -> Columns:
+        """Open the segments up to the first that is damaged. SQL has what the others held."""
+        loaded = {
+            row: segment
+            for each in known
+            for row, segment in zip(each.saved, each.snapshot.segments, strict=False)
+        }
+        segments = []
+        for row in listed:
+            try:
+                segments.append(loaded.get(row) or Segment.over(self._shelf.load(tx, row)))
+            except DamagedSegmentError:
+                break
+        saved = listed[: len(segments)]
+        return Columns(Snapshot().followed_by(segments), watermark_of(saved), listed, saved, 0)
+
+
+def _caught_up(tx: Transaction, space: Space, base: Columns, at_any_cost: bool) -> Columns:
+    snapshot, changed = base.snapshot, changed_versions(tx, space, base.change)
+    if len(changed) > MAX_UNSAVED and not at_any_cost:
+        raise TooFarBehindError
+    if len(changed):
+        snapshot = snapshot.followed_by(read_segments(tx, space, changed, snapshot.last_version))
+        unsaved = [*map(len, snapshot.segments[len(base.saved) :])]
+        if (count := len(merge_runs(unsaved)[-1])) > 1:
+            before = Snapshot(snapshot.segments[:-count], snapshot.live[:-count])
+            merged = snapshot.merged(range(-count, 0), space, before.last_version)
+            snapshot = before.followed_by([merged])
+    return base._replace(
+        snapshot=snapshot, change=space.change, unsaved=base.unsaved + len(changed)
+    )

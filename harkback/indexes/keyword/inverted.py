@@ -1,0 +1,122 @@
+"""An immutable inverted index, in flat arrays that can be mapped from a file."""
+
+import bisect
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.keyword import bm25
+from harkback.indexes.keyword.bm25 import Integers
+
+# A posting sorts as one integer: its term, then these many bits of row and of count.
+_ROW_BITS, _COUNT_BITS = 24, 12
+_IMPACT_UNIT = 128
+
+
+class Occurrences(NamedTuple):
+    """Postings in any order, each with the index of its term in `terms`."""
+
+    terms: Sequence[str]
+    numbers: Integers
+    rows: Integers
+    counts: Integers
+
+    @classmethod
+    def of(cls, documents: Sequence[Sequence[str]]) -> Self:
+        words = list(itertools.chain.from_iterable(documents))
+        number_of = {term: number for number, term in enumerate(dict.fromkeys(words))}
+        numbers = np.fromiter(map(number_of.__getitem__, words), np.int64, len(words))
+        rows = np.repeat(np.arange(len(documents)), [*map(len, documents)])
+        cells, counts = np.unique(numbers << _ROW_BITS | rows, return_counts=True)
+        columns = cells >> _ROW_BITS, cells & (2**_ROW_BITS - 1), counts
+        return cls(list(number_of), *(column.astype(np.int32) for column in columns))
+
+
+@dataclass(frozen=True)
+class InvertedIndex:
+    words: NDArray[np.uint8]
+    """The terms in order, each followed by a line break. A term's number is its place here."""
+    word_starts: NDArray[np.int64]
+    heads: NDArray[np.uint64]
+    """Each term's first bytes, as a number, which narrows a search before any term is read."""
+    starts: NDArray[np.int64]
+    """Where each term's postings start in the next three arrays."""
+    rows: NDArray[np.int32]
+    counts: NDArray[np.int16]
+    impacts: NDArray[np.uint8]
+    """BM25 without the IDF, rounded. The mean length may be stale, so it only picks candidates."""
+
+    @classmethod
+    def of(cls, parts: Sequence[Occurrences], lengths: Integers, mean_length: float) -> Self:
+        """Index the parts' postings. `lengths` are those of the rows that they refer to."""
+        terms = sorted(set().union(*(part.terms for part in parts)))
+        number_of = {term: number for number, term in enumerate(terms)}
+        cells = np.concatenate([_cells(part, number_of) for part in parts])
+        cells.sort()
+        starts = cells.searchsorted(np.arange(len(terms) + 1) << _ROW_BITS + _COUNT_BITS)
+        rows = (cells >> _COUNT_BITS & 2**_ROW_BITS - 1).astype(np.int32)
+        counts = (cells & 2**_COUNT_BITS - 1).astype(np.int16)
+        del cells
+        saturated = bm25.saturation(counts, lengths.astype(np.float32)[rows], mean_length)
+        impacts = np.ceil(saturated * _IMPACT_UNIT).astype(np.uint8)
+        heads = np.array([term.encode() for term in terms], "S8").view(">u8").astype(np.uint64)
+        words = np.frombuffer("".join(f"{term}\n" for term in terms).encode(), np.uint8)
+        word_starts = np.append(0, np.flatnonzero(words == ord("\n")) + 1)
+        return cls(words, word_starts, heads, starts, rows, counts, impacts)
+
+    def occurrences(self, kept: NDArray[np.bool_]) -> Occurrences:
+        """Return the postings of the rows that are kept, and only the terms that those have."""
+        everything, is_kept = range(len(self.heads)), kept[self.rows]
+        sizes = self.count_among(everything, kept)
+        terms = list(itertools.compress(self.terms(everything), sizes.tolist()))
+        numbers = np.repeat(np.arange(len(terms), dtype=np.int32), sizes[sizes > 0])
+        rows = (np.cumsum(kept, dtype=np.int32) - 1)[self.rows[is_kept]]
+        return Occurrences(terms, numbers, rows, self.counts[is_kept])
+
+    def postings(self, term: str) -> slice:
+        """Return the part of `rows`, `counts` and `impacts` that is a term's."""
+        number = self._first_from(wanted := term.encode())
+        if number == len(self.heads) or self._word(number) != wanted:
+            return slice(0, 0)
+        return slice(self.starts.item(number), self.starts.item(number + 1))
+
+    def starting_with(self, prefix: str) -> range:
+        # No UTF-8 text has this byte.
+        return range(self._first_from(prefix.encode()), self._first_from(prefix.encode() + b"\xff"))
+
+    def terms(self, numbers: range) -> list[str]:
+        words = self.words[self.word_starts[numbers.start] : self.word_starts[numbers.stop]]
+        return words.tobytes().decode().split("\n")[:-1]
+
+    def count_among(self, numbers: range, among: NDArray[np.bool_]) -> Integers:
+        """Return how many of these rows have each term."""
+        starts = self.starts[numbers.start : numbers.stop + 1]
+        is_among = among[self.rows[starts[0] : starts[-1]]]
+        counts: Integers = np.add.reduceat(is_among, starts[:-1] - starts[0], dtype=np.int32)
+        return counts
+
+    def _word(self, number: int) -> bytes:
+        start, after = self.word_starts.item(number), self.word_starts.item(number + 1)
+        return self.words[start : after - 1].tobytes()
+
+    def _first_from(self, wanted: bytes) -> int:
+        heads, head = self.heads.data, int.from_bytes(wanted[:8].ljust(8, b"\0"))
+        first = bisect.bisect_left(heads, head)
+        if len(wanted) <= 8:
+            return first
+        stop = bisect.bisect_right(heads, head, first)
+        return bisect.bisect_left(range(stop), wanted, first, key=self._word)
+
+
+def _cells(part: Occurrences, number_of: dict[str, int]) -> NDArray[np.int64]:
+    renumbered = map(number_of.__getitem__, part.terms)
+    cells: NDArray[np.int64] = np.fromiter(renumbered, np.int64, len(part.terms))[part.numbers]
+    cells <<= _ROW_BITS
+    cells |= part.rows
+    cells <<= _COUNT_BITS
+    cells |= np.minimum(part.counts, 2**_COUNT_BITS - 1)
+    return cells

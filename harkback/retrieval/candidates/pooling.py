@@ -1,0 +1,108 @@
+"""Make the pool of a large scope's candidates and their neighbours, from the columns alone."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harkback.indexes.columns.labels import AUTHORS
+from harkback.indexes.columns.segment import NO_AUTHOR, POSITION_BITS
+from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated
+from harkback.indexes.keyword.bm25 import Integers
+from harkback.indexes.vector.quantised import Vectors
+from harkback.retrieval.pool import CHUNK, NO_ROW, RECORD, SEGMENT_LENGTH, Pool
+
+# How many messages before and after come with each of a list's first few, and with the others. A
+# hit's signals read the two before it and the one after, and the first few also lift those near.
+LEADERS = 20
+LEADER_REACH = (2, 3)
+REACH = (1, 1)
+
+
+def with_neighbours(snapshot: Snapshot, lists: list[Integers], is_wanted: bool) -> Integers:
+    """Return, in order, every row of these rows' records and of the messages around them."""
+    rows = concatenated(lists)
+    if not len(rows):
+        return rows
+    order = rows.argsort()
+    leads = concatenated([np.arange(len(each)) < LEADERS for each in lists])[order]
+    before, after = (np.where(leads[:, None], LEADER_REACH, REACH) * is_wanted).astype(np.uint64).T
+    places = snapshot.take(rows[order], "details")[0]["place"]
+    found = np.sort(snapshot.rows_placed(places - before, places + after))
+    distinct: Integers = found[_differs_from_previous(found)]
+    return distinct
+
+
+def pool_of(snapshot: Snapshot, rows: Integers) -> Pool:
+    """The ascending rows must include every chunk of each of their records."""
+    if not len(rows):
+        return Pool(np.empty(0, RECORD), np.empty(0, CHUNK), None, {})
+    version, details, terms, is_embedded = snapshot.take(
+        rows, "version", "details", "terms", "is_embedded"
+    )
+    is_first = _differs_from_previous(version)
+    (firsts,) = is_first.nonzero()
+    chunks = np.zeros(len(rows), CHUNK)
+    for name in ("key", "start", "stop"):
+        chunks[name] = details[name]
+    chunks["record"], chunks["terms"], chunks["embedded"] = (
+        is_first.cumsum() - 1,
+        terms,
+        is_embedded,
+    )
+
+    vectors_of = partial(_vectors, snapshot, rows) if is_embedded.any() else None
+
+    records, rows, details = np.zeros(len(firsts), RECORD), rows[firsts], details.take(firsts)
+    for name in ("length", "weight", "is_tool_output", "is_question", "is_memory"):
+        records[name] = details[name]
+    records["at"], records["checksum"], records["by_machine"] = snapshot.take(
+        rows, "at", "checksum", "by_machine"
+    )
+    records["version"], records["first_chunk"] = version[firsts], firsts
+    records["chunks"] = np.bincount(chunks["record"])
+    authors, records["author"] = _authors(snapshot, rows, details["author"])
+    records["fingerprint"] = records["checksum"] ^ records["length"] << 32 ^ records["author"] << 48
+    _link(records, details["place"].astype(np.int64))
+    return Pool(records, chunks, vectors_of, authors)
+
+
+def _differs_from_previous(values: Integers) -> Mask:
+    differs = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
+
+
+def _vectors(snapshot: Snapshot, rows: Integers, chunks: Integers) -> Vectors:
+    order = chunks.argsort()
+    return snapshot.vectors(rows[chunks[order]]).take(order.argsort(), axis=0)
+
+
+def _authors(
+    snapshot: Snapshot, rows: Integers, labels: Integers
+) -> tuple[dict[str | None, int], Integers | int]:
+    """Number the authors anew, since each segment has its own numbers for their labels."""
+    if labels.max() == NO_AUTHOR:
+        return {None: 0}, 0
+    authors: dict[str | None, int] = {}
+    numbers, done = [], 0
+    for segment, its in snapshot.split(rows):
+        distinct, places = np.unique(labels[done : (done := done + len(its))], return_inverse=True)
+        names = (
+            None if n == NO_AUTHOR else segment.index.terms(range(n, n + 1))[0][len(AUTHORS) :]
+            for n in distinct.tolist()
+        )
+        numbers.append(np.array([authors.setdefault(name, len(authors)) for name in names])[places])
+    return authors, concatenated(numbers)
+
+
+def _link(records: NDArray[Any], places: Integers) -> None:
+    order = places.argsort()
+    places = places[order]
+    (adjacent,) = (places[1:] == places[:-1] + 1).nonzero()
+    records["previous"] = records["next"] = NO_ROW
+    records["next"][order[adjacent]] = order[adjacent + 1]
+    records["previous"][order[adjacent + 1]] = order[adjacent]
+    segments = places - (places & 2**POSITION_BITS - 1) % SEGMENT_LENGTH
+    records["segment"][order] = order[segments.searchsorted(segments)]

@@ -1,0 +1,143 @@
+"""One scope's view of its space's columns: which rows it may see, as masks."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from harkback.core.filters import FILTERS, Filters
+from harkback.indexes.columns.labels import AUTHORS, label
+from harkback.indexes.columns.segment import NEVER, Segment
+from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated
+from harkback.indexes.keyword.bm25 import Integers
+from harkback.indexes.vector.quantised import Vectors
+from harkback.retrieval.pool import mean_sample
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
+from harkback.storage.tables.ranking import integer_columns, passing_versions
+
+_CACHED_MASKS = 8
+
+
+class _Part(NamedTuple):
+    """What a scope holds of one segment, whatever later ones replace."""
+
+    current: Mask
+    expiring: Integers
+    authors: list[str]
+
+
+class Parts:
+    """A scope's part of each segment, kept for as long as the segment is."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._known: WeakKeyDictionary[Segment, _Part] = WeakKeyDictionary()
+
+    def of(self, tx: Transaction, space: Space, snapshot: Snapshot) -> list[_Part]:
+        if new := [segment for segment in snapshot.segments if segment not in self._known]:
+            sessions = None
+            if listed := self.scope.sessions(space):
+                source = Sql(f"({listed.text}) AS listed", listed.parameters)
+                (sessions,) = integer_columns(tx, ["session"], source)
+            self._known.update({segment: self._part(segment, sessions) for segment in new})
+        return [self._known[segment] for segment in snapshot.segments]
+
+    def _part(self, segment: Segment, sessions: Integers | None) -> _Part:
+        rows, index, as_of = segment.rows, segment.index, self.scope.as_of
+        if as_of is None:
+            current = rows.valid_to == NEVER
+        else:
+            current = (rows.valid_from <= as_of) & (rows.valid_to > as_of)
+        if sessions is not None:
+            current &= np.isin(rows.session, sessions)
+        numbers = index.starting_with(AUTHORS)
+        held = zip(index.terms(numbers), index.count_among(numbers, current).tolist(), strict=True)
+        authors = [term.removeprefix(AUTHORS) for term, count in held if count]
+        return _Part(current, np.flatnonzero(current & (rows.expires_at != NEVER)), authors)
+
+
+class View:
+    """It holds until the space changes or a record expires. It keeps no segment open."""
+
+    def __init__(self, tx: Transaction, space: Space, snapshot: Snapshot, parts: Parts) -> None:
+        self._in_scope = parts.scope.contains(space, leads=True)
+        self._masks: dict[tuple[str, ...], Mask] = {}
+        self.authors: set[str] = set()
+        """Some may have no visible record."""
+        self.since, self.until = parts.scope.moment(space), NEVER
+        masks, length = [], 0
+        for segment, live, part in zip(
+            snapshot.segments, snapshot.live, parts.of(tx, space, snapshot), strict=True
+        ):
+            masks.append(mask := part.current & live)
+            expiries = segment.rows.expires_at[part.expiring]
+            mask[part.expiring[expiries <= self.since]] = False
+            self.until = int(expiries[expiries > self.since].min(initial=self.until))
+            length += int((segment.rows.terms * mask).sum())
+            self.authors.update(part.authors)
+        self.visible: Mask = concatenated(masks, np.bool_)
+        self.count = int(np.count_nonzero(self.visible))
+        self.mean_length = length / max(self.count, 1)
+        self.embedded: Mask = self.visible & snapshot.joined(lambda each: each.rows.is_embedded)
+        self.by_people: Mask = ~snapshot.joined(lambda each: each.rows.by_machine)
+        self.pending = np.flatnonzero(self.visible & snapshot.joined(lambda s: s.rows.is_pending))
+        self.sample: Vectors = snapshot.vectors(mean_sample(self.embedded))
+
+    @cached_property
+    def sample_sum(self) -> Vectors:
+        total: Vectors = self.sample.sum(axis=0)
+        return total
+
+    @property
+    def nbytes(self) -> int:
+        masks = 4 + len(self._masks)
+        return masks * len(self.visible) + self.sample.nbytes + 100 * len(self.authors)
+
+    def passing(self, tx: Transaction, snapshot: Snapshot, filters: Filters, among: Mask) -> Mask:
+        """Return those of the rows `among` that pass the filters."""
+        for name, condition in filters.conditions().items():
+            spec, value = FILTERS[name], filters.values[name]
+            if spec.labels:
+                for group in spec.labels(value):
+                    among = among & self._labelled(snapshot, tuple(group))
+            elif spec.compare_time:
+                among = among & concatenated(
+                    [_in_time(each, spec.compare_time, value) for each in snapshot.segments], bool
+                )
+            else:
+                mask = np.zeros(len(snapshot), bool)
+                mask[snapshot.rows_of(passing_versions(tx, all_of(self._in_scope, condition)))] = 1
+                among = among & mask
+        return among
+
+    def has(self, snapshot: Snapshot, term: str) -> bool:
+        """Return whether a visible row has a term or a label."""
+        return any(
+            self.visible[start:].take(each.index.rows[each.index.postings(term)]).any()
+            for start, each in snapshot
+        )
+
+    def has_author(self, snapshot: Snapshot, author: str) -> bool:
+        return self.has(snapshot, label("author", author))
+
+    def _labelled(self, snapshot: Snapshot, labels: tuple[str, ...]) -> Mask:
+        if (mask := self._masks.pop(labels, None)) is None:
+            mask = np.zeros(len(snapshot), bool)
+            for start, segment in snapshot:
+                for each in labels:
+                    mask[start:][segment.index.rows[segment.index.postings(each)]] = True
+        self._masks[labels] = mask
+        if len(self._masks) > _CACHED_MASKS:
+            del self._masks[next(iter(self._masks))]
+        return mask
+
+
+def _in_time(segment: Segment, compare: Callable[[Any, int], Any], time: int) -> Mask:
+    """Most segments lie wholly on one side of a time, and need no scan."""
+    earliest, latest = (compare(each, time) for each in segment.time_span)
+    if earliest == latest:
+        return np.full(len(segment), earliest)
+    mask: Mask = compare(segment.rows.at, time)
+    return mask
