@@ -18,7 +18,6 @@ from eval.speed.shapes import BenchmarkError
 from eval.speed.systems.lance_hybrid import VECTOR_INDEXES
 from eval.speed.texts import FILES, SMALL_SCOPE_SIZE
 from harkback import HarkbackError
-from harkback.indexes.indexer import MAX_CACHED_CHUNKS
 
 _PEERS = ("lancedb", "mem0", "textbook")
 _SIZES = (1000, 10_000, 100_000, 1_000_000)
@@ -49,8 +48,8 @@ def _several(name: str, each: Any, default: Iterable[object], help: str) -> Call
 @click.option("--peer-index", type=click.Choice(VECTOR_INDEXES), default="pq", help="LanceDB's.")
 @click.option(
     "--agreement-chunks",
-    type=click.IntRange(1, MAX_CACHED_CHUNKS),
-    default=MAX_CACHED_CHUNKS,
+    type=click.IntRange(1),
+    default=53_000,
     help="Size of the store with real vectors. They are embedded once, and cached.",
 )
 def main(

@@ -5,7 +5,7 @@ The command line's options and the HTTP service's fields are generated from that
 
 import operator
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, TypedDict
 
@@ -13,7 +13,7 @@ from harkback.core import validation
 from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment, OneOrMore
 from harkback.errors import InvalidInputError
-from harkback.indexes.columns.labels import label, metadata_label, tag_label
+from harkback.indexes.columns.labels import LABELLED, label, metadata_label, tag_label
 from harkback.storage import Scope, Sql, all_of
 from harkback.storage.selection import any_of, has_facet, is_in, of_chat
 
@@ -75,14 +75,11 @@ def _on_column(
         values = tuple(map(fold, _labels(given, name)))
         return tuple(validation.choice(v, name, choices) for v in values) if choices else values
 
-    return FilterSpec(
-        "labels",
-        validate,
-        lambda values, _: is_in(column, values),
-        help,
-        choices,
-        labels=lambda values: [[label(column, value) for value in values]],
-    )
+    def labels(values: tuple[str, ...]) -> list[list[str]]:
+        return [[label(column, value) for value in values]]
+
+    spec = FilterSpec("labels", validate, lambda values, _: is_in(column, values), help, choices)
+    return replace(spec, labels=labels) if column in LABELLED else spec
 
 
 # Cheapest first: SQL tests them in this order, and `why` names the first that fails.

@@ -1,18 +1,20 @@
 """What the large path loses against the exact one, on one store with real vectors."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from statistics import mean
 from typing import NamedTuple
+from unittest.mock import patch
 
 from eval.speed.bench import Bench, Corpus
-from eval.speed.results import ONE_POINT, Row
-from eval.speed.shapes import BenchmarkError, K, Query, Record
-from eval.speed.systems.harkback_store import HarkbackStore
+from eval.speed.results import ONE_POINT, Row, at_least
+from eval.speed.shapes import K, Query, Record
+from eval.speed.systems.harkback_store import HarkbackStore, Index
 from eval.speed.texts import whole_turns
 from harkback import Ranking
 from harkback.evaluation.benchmark import Scope
-from harkback.indexes.indexer import MAX_CACHED_CHUNKS
+from harkback.indexes import indexer
 from harkback.indexes.text.chunking import chunk_spans
 
 _SCANNED_QUERIES = 30
@@ -28,16 +30,17 @@ def large_against_exact(bench: Bench) -> Iterator[Row]:
     records, cases = _one_scope(bench)
     name, model = f"agreement-{len(records)}", bench.cached(bench.model)
     corpus = Corpus(name, lambda: records, model, [case.query for case in cases])
-    [folder] = bench.folders(corpus, "harkback", index="lancedb")
-    with (
-        closing(HarkbackStore(folder, corpus.query_vectors, "lancedb")) as large,
-        closing(HarkbackStore(folder, corpus.query_vectors, "auto")) as exact,
-    ):
-        stats = large.store.stats()
-        if stats.chunks > MAX_CACHED_CHUNKS or stats.indexed_vectors < stats.vectors:
-            raise BenchmarkError(f"The two paths would not be exact and indexed: {stats}")
-        # One path after the other: taking turns, each would wait on the other's spinning threads.
-        results = [[path.search(case.query) for case in cases] for path in (large, exact)]
+    [folder] = bench.folders(corpus, "harkback")
+    results = []
+    # No argument asks for the exact path, so the threshold is moved.
+    paths: dict[int, Index] = {0: bench.settings.index, sys.maxsize: "auto"}
+    for limit, index in paths.items():
+        with (
+            patch.object(indexer, "MAX_CACHED_CHUNKS", limit),
+            closing(HarkbackStore(folder, corpus.query_vectors, index)) as path,
+        ):
+            stats = path.store.stats()
+            results.append([path.search(case.query) for case in cases])
     answers = list(zip(cases, *results, strict=True))
 
     title = f"Large path over {stats.chunks:,} chunks, real vectors"
@@ -52,8 +55,9 @@ def large_against_exact(bench: Bench) -> Iterator[Row]:
         # One of LongMemEval's few questions is worth more than the point allowed.
         target = None if source else ONE_POINT
         yield Row(f"{title}: recall@{K}, {asked}", "%", ours, "exact path", theirs, target=target)
-    overlap = mean(_recall(set(best), found) for _, found, best in answers)
-    yield Row(f"{title}: share of the exact path's top {K}", "%", overlap)
+        overlap = mean(_recall(set(best), found) for _, found, best in chosen)
+        share = f"{title}: share of the exact path's top {K}, {asked}"
+        yield Row(share, "%", overlap, target=None if source else at_least(97))
 
 
 def nearest_found(bench: Bench) -> Iterator[Row]:

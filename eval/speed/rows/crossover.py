@@ -1,6 +1,5 @@
 """Whether LanceDB's vector index beats the default path, on the same store."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from statistics import mean
@@ -36,13 +35,9 @@ def _both_paths(bench: Bench, corpus: Corpus) -> Iterator[dict[str, HarkbackStor
     [folder], vectors = bench.folders(corpus, "harkback", index="auto"), corpus.query_vectors
     with ExitStack() as stack:
         default = stack.enter_context(closing(HarkbackStore(folder, vectors, "auto")))
-        stats = default.store.stats()
-        if lacks_index := stats.indexed_vectors < stats.vectors:
-            # In a copy, so that the kept store is the same in every run.
-            folder = shutil.copytree(folder, stack.enter_context(bench.scratch()) / "store")
-        indexed = stack.enter_context(closing(HarkbackStore(folder, vectors, "lancedb")))
-        if lacks_index:
-            indexed.store.optimize()
+        # Kept as a store of its own, since training the index takes minutes.
+        [indexed_folder] = bench.folders(corpus, "harkback", index="lancedb")
+        indexed = stack.enter_context(closing(HarkbackStore(indexed_folder, vectors, "lancedb")))
         yield {HARKBACK: default, _INDEXED: indexed}
 
 

@@ -17,8 +17,7 @@ from eval.speed.systems.harkback_store import HarkbackStore
 from eval.speed.systems.lance_hybrid import LanceHybrid
 from eval.speed.texts import SMALL_SCOPE_SIZE
 from eval.speed.timing import ROUND, Contestant, milliseconds, race, searching
-from harkback.indexes.indexer import MAX_CACHED_CHUNKS
-from harkback.indexes.vector.feeder import BACKLOG
+from harkback.indexes.indexer import BACKLOG, MAX_CACHED_CHUNKS
 
 _ADDS = 200
 _FLAT = 1.5
@@ -40,9 +39,9 @@ def adds_and_recall_after_them(bench: Bench) -> Iterator[Row]:
 
 
 def during_a_feed(bench: Bench) -> Iterator[Row]:
-    """Adds and recalls, from the write that makes a feed of the vector index due until after it."""
+    """Adds and recalls, from the write that makes an update of the index due until after it."""
     for size in [size for size in bench.settings.sizes if size > MAX_CACHED_CHUNKS]:
-        corpus, records = bench.sized(size), bench.texts.next_records(size, 2 * BACKLOG)
+        corpus, records = bench.sized(size), bench.texts.next_records(size, 5 * BACKLOG)
         recalls, adds = [], []
         with _writable_copy(bench, corpus, records) as copy:
             for query in corpus.queries[:ROUND]:
@@ -55,7 +54,7 @@ def during_a_feed(bench: Bench) -> Iterator[Row]:
                 if time.monotonic() > deadline:
                     break
             if copy.store.stats().indexed_vectors < size + BACKLOG:
-                raise BenchmarkError("The vector index was not fed in that time.")
+                raise BenchmarkError("The index was not fed in that time.")
         for what, times in (("recall", recalls), ("add", adds)):
             title = f"Slowest {what} while the index of {size:,} records is fed"
             yield Row(title, "ms", max(times), "its median", median(times))
