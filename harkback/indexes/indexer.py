@@ -10,10 +10,13 @@ from harkback.errors import HarkbackError, StoreError
 from harkback.indexes.columns.segment import LAYOUT
 from harkback.indexes.columns.writer import ColumnWriter
 from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.indexes.vector.tables import TableInUseError
 from harkback.storage import Database, Space, Transaction, read_space
 from harkback.storage.database import LockHeldError
+from harkback.storage.tables.deletion import clear_erased, count_erased
 from harkback.storage.tables.ranking import changed_versions
 from harkback.storage.tables.segments import list_segments, watermark_of
+from harkback.storage.tables.spaces import changing
 from harkback.storage.tables.vectors import count_vectors, read_index_state
 
 # A scope of up to this many chunks is read whole from SQL, and needs no index.
@@ -22,6 +25,8 @@ MAX_CACHED_CHUNKS = 5_000
 VECTOR_TABLE_FROM = 3_000_000
 # Each new process reads the versions that the columns lack from SQL, until there are this many.
 BACKLOG = 1_000
+# The log of erased versions may hold this many, or as many as the space has chunks.
+MAX_LOGGED_ERASURES = 10_000
 # A process that ends sooner than this does not look for work, and so never imports LanceDB.
 LONG_LIVED_SECONDS = 5.0
 
@@ -64,12 +69,20 @@ class Indexer:
         with self._database.read() as tx:
             space = read_space(tx, self._space)
             has_table = read_index_state(tx, space).size > 0
+            erased = count_erased(tx, space)
+        # By then, making everything anew costs less than those erasures did.
+        if erased > max(space.chunks, MAX_LOGGED_ERASURES):
+            with changing(self._database, self._space) as (tx, space):
+                clear_erased(tx, space)
         with self._translated_errors():
             self.columns.update(thorough=True, create=self.wants_columns(space))
-            if has_table or self.wants_table(space):
-                self._feeder.feed(verify=True)
-            else:
-                self._feeder.drop(wait=True)  # One of an earlier epoch or release may be left.
+            try:
+                if has_table or self.wants_table(space):
+                    self._feeder.feed(verify=True)
+                else:
+                    self._feeder.drop(wait=True)  # One of an earlier epoch or release may be left.
+            except TableInUseError as error:  # The columns serve until it can be replaced.
+                _log.warning("The old vector index remains for now: %s", error)
 
     def purge(self, *, wait: bool) -> None:
         """Leave nothing of the records erased so far in any index."""

@@ -7,7 +7,9 @@ import tarfile
 
 import pytest
 
+from harkback.indexes import indexer
 from harkback.storage.migrations import format_version
+from harkback.storage.tables.audit import DEFERRED, REWRITE
 from tests.compatibility.freeze_format import FORMATS, contents
 from tests.support import postgres, texts
 from tests.support.learning import learn
@@ -84,6 +86,42 @@ def test_a_frozen_store_opens_and_works(thawed, index):
     with reopen(thawed, index=index) as store, reopen(thawed, space="tenant") as tenant:
         assert_holds_what_was_frozen(store)
         assert texts(tenant.recall("walruses")) == ["Only the tenant knows about walruses"]
+
+
+def test_a_frozen_store_is_served_from_columns_before_any_is_saved(thawed, monkeypatch):
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 0)
+    with reopen(thawed) as store:
+        assert_holds_what_was_frozen(store)
+
+
+def test_a_frozen_vector_table_is_kept_and_used(thawed):
+    ((size,),) = sql(thawed, "SELECT size FROM vector_indexes")
+    with reopen(thawed, index="lancedb") as store:
+        assert store.stats().indexed_vectors == size > 0
+        hits = store.recall("Flights to lisbon", mode="vector", role="tool")
+        assert (hits[0].text, hits.notes) == ("Flights to lisbon", [])
+        stats = store.optimize()
+        assert (stats.indexed_vectors, store.check().problems) == (stats.vectors, [])
+
+
+@pytest.mark.parametrize("steps", [REWRITE, DEFERRED], ids=["interrupted", "deferred"])
+def test_an_erasure_that_a_release_left_unfinished_is_finished(thawed, database, steps):
+    # Before format 3, an erasure raised the epoch and left the old table for the scrub.
+    sql(thawed, "UPDATE spaces SET epoch = epoch + 1 WHERE name = 'default'")
+    sql(thawed, "UPDATE audit SET steps_left = ? WHERE action = 'erase'", steps)
+
+    def tables():
+        if database == "sqlite":
+            return list(thawed.glob("vectors/*")) + list(thawed.glob("columns/*"))
+        return sql(thawed, "SELECT 1 FROM pg_tables WHERE tablename ~ '^vector_index_'")
+
+    assert tables()
+    with reopen(thawed) as store:
+        assert all(entry.complete for entry in store.audit()) == (steps == REWRITE)
+        if steps == DEFERRED:
+            assert store.check(repair=True).ok
+        assert (tables(), {entry.complete for entry in store.audit()}) == ([], {True})
+        assert_holds_what_was_frozen(store)
 
 
 def test_a_frozen_export_imports(frozen, store):

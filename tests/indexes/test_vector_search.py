@@ -33,7 +33,9 @@ print(*sorted(table.nearest(vectors[0], 2000, thorough=True)))
 def clustered(count, seed):
     rng = np.random.default_rng(seed)
     centres = np.random.default_rng(0).standard_normal((20, 30))
-    return centres[rng.integers(20, size=count)] + 0.6 * rng.standard_normal((count, 30))
+    vectors = centres[rng.integers(20, size=count)] + 0.6 * rng.standard_normal((count, 30))
+    # The columns keep a byte of each dimension. These lose nothing by it, so no near tie flips.
+    return np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True))
 
 
 def nearest(vectors, query, among, k=10):

@@ -4,10 +4,10 @@ import pytest
 from filelock import FileLock
 
 from harkback import Store
-from harkback.core import state
 from harkback.core.filters import Filters
+from harkback.indexes import indexer
 from harkback.indexes.vector import feeder
-from harkback.retrieval.candidates.indexed import IndexedSource
+from harkback.retrieval.candidates.view import Parts
 from harkback.storage.tables import ranking
 from harkback.storage.tables.vectors import read_index_state
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
@@ -65,13 +65,13 @@ def test_a_filter_of_alternatives_judges_only_the_versions_asked_about(store):
 
 
 def test_a_few_long_records_move_a_warm_scope_to_the_large_path(store, monkeypatch):
-    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 20)
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 20)
     store.session("s").add("kettle")
     store.recall("kettle")
     store.session("s").add_many({"text": "long words " * 1000} for _ in range(3))
     assert store.recall("kettle")[0].text == "kettle"
     (entry,) = store._cache._entries.values()
-    assert isinstance(entry._source, IndexedSource)
+    assert isinstance(entry._held, Parts)
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_moving_a_session_keeps_the_index(indexed):
 
 def test_training_that_was_missed_is_made_up(indexed, monkeypatch):
     monkeypatch.setattr(feeder, "TRAIN_FROM", 300)
-    indexed._core.feeder._next_check = 0
+    indexed._core.indexer._next_check = 0
     indexed.recall("note7")
 
     def is_trained():
@@ -105,10 +105,10 @@ def test_training_that_was_missed_is_made_up(indexed, monkeypatch):
 def test_closing_does_not_wait_for_another_process_that_feeds(indexed, monkeypatch):
     monkeypatch.setattr(feeder, "BACKLOG", 1)
     indexed.session("s").add("late")
-    indexed._core.feeder._next_check = 0
+    indexed._core.indexer._next_check = 0
     with FileLock(indexed.location / "vectors.lock"):
         indexed.recall("note7")
-        wait_until(lambda: not indexed._core.feeder._thread.is_alive())
+        wait_until(lambda: not indexed._core.indexer._thread.is_alive())
     assert indexed.stats().indexed_vectors == 300
 
 

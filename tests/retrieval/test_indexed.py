@@ -7,9 +7,10 @@ import threading
 import pytest
 
 from harkback import ModelError, Store, StoreError
-from harkback.core import state
+from harkback.indexes import indexer
+from harkback.indexes.columns import snapshot
 from harkback.indexes.vector import feeder
-from harkback.retrieval.candidates import cache, keyword, vector
+from harkback.retrieval.candidates import cache, choosing, view
 from tests.support import WordEmbedder, output_of, python, texts, wait_until
 
 
@@ -75,18 +76,18 @@ def test_a_short_command_does_not_import_lancedb(indexed):
     code = """
         import sys
         from harkback import Store
-        from harkback.core import state
+        from harkback.indexes import indexer
         from tests.support import WordEmbedder
 
-        state.MAX_CACHED_CHUNKS = 100
+        indexer.MAX_CACHED_CHUNKS = indexer.VECTOR_TABLE_FROM = 100
         with Store(sys.argv[1], embedder=WordEmbedder()) as store:
             print(store.recall("note7", mode="vector")[0].text, "lancedb" in sys.modules)
     """
     assert output_of(python(code, indexed)).split() == ["note7", "False"]
 
 
-def test_too_many_unindexed_vectors_to_hold_are_scanned(indexed, monkeypatch):
-    monkeypatch.setattr(vector, "MAX_HELD_PAST_WATERMARK", 20)
+def test_vectors_that_the_table_lacks_are_scanned(indexed, monkeypatch):
+    monkeypatch.setattr(choosing, "BY_MEANING", 2)
     with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
         for number in range(30):
             store.session("s").add(f"later{number}")
@@ -95,8 +96,8 @@ def test_too_many_unindexed_vectors_to_hold_are_scanned(indexed, monkeypatch):
 
 
 def test_postings_and_filters_stay_right_as_they_are_caught_up(any_store, monkeypatch):
-    monkeypatch.setattr(keyword, "_BUDGET_BYTES", 1500)
-    monkeypatch.setattr(keyword, "_MAX_RECENT_CHUNKS", 7)
+    monkeypatch.setattr(view, "_CACHED_MASKS", 2)
+    monkeypatch.setattr(snapshot, "_ALWAYS_MERGED", 2)
     written = {word: set() for word in ("ant", "bee", "cat", "dog")}
     rng = random.Random(2)
     for number in range(60):
@@ -113,7 +114,7 @@ def test_lancedb_holds_no_text_or_names(indexed):
 
 
 def test_a_long_lived_store_feeds_the_index_and_leaves_no_thread(indexed, monkeypatch):
-    monkeypatch.setattr(feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(indexer, "LONG_LIVED_SECONDS", 0)
     monkeypatch.setattr(feeder, "BACKLOG", 200)
     before = {*threading.enumerate()}  # Other tests' servers may be running.
     with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
@@ -125,9 +126,9 @@ def test_a_long_lived_store_feeds_the_index_and_leaves_no_thread(indexed, monkey
 
 
 def test_writing_alone_builds_the_index_of_a_large_store(folder, monkeypatch):
-    monkeypatch.setattr(feeder, "LONG_LIVED_SECONDS", 0)
-    monkeypatch.setattr(feeder, "BACKLOG", 50)
-    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 100)
+    monkeypatch.setattr(indexer, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(indexer, "BACKLOG", 50)
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 100)
     with Store(folder, embedder=WordEmbedder()) as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(150))
         wait_until(lambda: store.stats().indexed_vectors == 150)
@@ -149,19 +150,18 @@ def test_feeding_in_several_batches_misses_nothing(folder, monkeypatch):
         assert store.optimize().indexed_vectors == 300
 
 
-def test_a_scope_that_outgrows_the_cache_moves_to_lancedb(folder, store, monkeypatch):
-    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 100)
+def test_a_scope_that_outgrows_the_cache_moves_to_the_columns(store, monkeypatch):
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 100)
     store.session("big").add_many({"text": f"note{n}"} for n in range(90))
     assert store.optimize().indexed_vectors == 0
     assert texts(store.recall("note5", k=1)) == ["note5"]
     store.session("big").add_many({"text": f"note{n}"} for n in range(90, 300))
     store.session("small").add("note250 again")
     assert store.optimize().indexed_vectors == 301
-    # Only the large path notices that the index has gone.
-    delete_all(folder)
     for prefix, found, is_large in [(None, "note250", True), ("small", "note250 again", False)]:
-        hits = store.recall("note250", prefix=prefix, k=1)
-        assert (texts(hits), bool(hits.notes)) == ([found], is_large)
+        assert texts(store.recall("note250", prefix=prefix, k=1)) == [found]
+        *_, entry = store._cache._entries.values()
+        assert isinstance(entry._held, view.Parts) == is_large
 
 
 def test_answers_survive_eviction_from_the_cache(store, monkeypatch):
@@ -175,9 +175,7 @@ def test_answers_survive_eviction_from_the_cache(store, monkeypatch):
 
 
 def test_a_warm_cache_ranks_exactly_as_a_cold_one(any_store, index):
-    # A large scope redraws its sample of vectors only now and then.
-    store, mode = any_store, "hybrid" if index == "auto" else "keyword"
-    rng = random.Random(5)
+    store, rng = any_store, random.Random(5)
     words = [f"w{n}x" for n in range(30)]
     written = []
     for step in range(120):
@@ -189,9 +187,9 @@ def test_a_warm_cache_ranks_exactly_as_a_cold_one(any_store, index):
         if step % 25 == 24:
             store.optimize()
         query = f"Ann {' '.join(rng.sample(words, 2))}"
-        warm = store.recall(query, prefix="p", mode=mode)
+        warm = store.recall(query, prefix="p")
         if step % 10 == 9:
             with Store(store.location, embedder=WordEmbedder(), index=index) as fresh:
-                cold = fresh.recall(query, prefix="p", mode=mode)
+                cold = fresh.recall(query, prefix="p")
             assert [(hit.id, hit.score) for hit in warm] == [(hit.id, hit.score) for hit in cold]
             assert warm.notes == cold.notes

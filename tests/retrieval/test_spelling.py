@@ -7,8 +7,9 @@ from functools import partial
 import pytest
 
 from harkback import InvalidInputError, Ranking, Store
+from harkback.indexes import indexer
 from harkback.memory.hooks import prompt_context
-from harkback.retrieval.candidates import deadline
+from harkback.retrieval.candidates.cache import ScopeCache
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query import typos
 from harkback.retrieval.request import LoadOptions, recall_request
@@ -20,15 +21,18 @@ HASH = "3fa9cbe41d07a2b6c58e90f1d2c3b4a5968778ed"
 class Scope:
     """The sessions under "app", searched by keyword through one source."""
 
-    def __init__(self, store, pipeline):
-        self.store, self._pipeline = store, pipeline
+    def __init__(self, store, is_cold):
+        self.store, self._is_cold = store, is_cold
 
     def add(self, *texts):
         return [self.store.remember(text, session="app") for text in texts]
 
     def search(self, query, **options):
         request = recall_request(query, {"prefix": "app", "mode": "keyword", **options})
-        return self._pipeline.search(request, LoadOptions(10, explain=True))
+        pipeline = self.store._pipeline
+        if self._is_cold:
+            pipeline = Pipeline(pipeline.core, ScopeCache(pipeline.core), pipeline.embedder, None)
+        return pipeline.search(request, LoadOptions(10, explain=True))
 
     def found(self, query, **options):
         return [hit.record.text for hit in self.search(query, **options).ranked]
@@ -42,17 +46,13 @@ class Scope:
         return {each.word: each.corrected for each in corrections}
 
 
-@pytest.fixture(params=["in memory", "indexed", "hook", "hook in a large scope"])
+@pytest.fixture(params=["in memory", "indexed", "hook"])
 def scope(request, location, monkeypatch):
     index = "lancedb" if request.param == "indexed" else "auto"
     with Store(location, embedder=WordEmbedder(), index=index) as store:
-        pipeline = store._pipeline
-        if request.param.startswith("hook"):
-            source = partial(deadline.open_with_deadline, store._core, time.monotonic() + 600)
-            pipeline = Pipeline(store._core, source, pipeline.embedder, None)
-        if request.param.endswith("large scope"):
-            monkeypatch.setattr(deadline, "MAX_WHOLE_CHUNKS", 0)
-        yield Scope(store, pipeline)
+        if request.param == "hook":
+            monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 0)
+        yield Scope(store, is_cold=request.param == "hook")
 
 
 def test_a_misspelt_word_finds_the_word(scope):

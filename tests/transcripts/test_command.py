@@ -5,8 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from harkback import InvalidInputError, import_transcripts
-from harkback.core import state
-from harkback.indexes.vector import feeder
+from harkback.indexes import indexer
 from harkback.interfaces.cli import options
 from harkback.interfaces.cli.app import harkback
 from harkback.vscode import locations
@@ -70,8 +69,8 @@ def test_a_refused_or_wholly_failed_import_makes_no_store(run, folder, tmp_path)
 
 def test_an_import_that_leaves_a_large_store_feeds_its_index(run, store, monkeypatch):
     run("-", input=jsonl(FORMATS["list"]))
-    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 1)
-    monkeypatch.setattr(feeder, "BACKLOG", 2)
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 1)
+    monkeypatch.setattr(indexer, "BACKLOG", 2)
     run("-", input=jsonl(FORMATS["list"]))  # As after a Ctrl-C with every vector made.
     assert store.stats().indexed_vectors == 2
     import_transcripts(store, io.StringIO(jsonl(FORMATS["codex"])))

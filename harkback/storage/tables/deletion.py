@@ -106,6 +106,16 @@ def delete_rows(tx: Transaction, space: Space, picks: Picks) -> None:
     tx.run_many(f"DELETE FROM sessions WHERE {_SESSION}", sessions)
 
 
+def count_erased(tx: Transaction, space: Space) -> int:
+    return int(tx.value("SELECT count(*) FROM erased_versions WHERE space = ?", space.key))
+
+
+def clear_erased(tx: Transaction, space: Space) -> None:
+    """Empty the log of erased versions. No cache or index can then catch up, so all must go."""
+    tx.run("DELETE FROM erased_versions WHERE space = ?", space.key)
+    space.epoch += 1
+
+
 def erased_since(tx: Transaction, space: Space, change: int) -> Column:
     source = Sql("erased_versions WHERE space = ? AND change > ?", (space.key, change))
     return integer_columns(tx, ["version"], source)[0]

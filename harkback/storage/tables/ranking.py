@@ -119,13 +119,16 @@ def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
     """Return the versions written, closed, hidden, restored, embedded or erased after a change."""
     # The upper bound only tells PostgreSQL's planner that few rows match.
     changed = "{0}.space = ? AND {0}.change > ? AND {0}.change <= ?".format
-    sources = [f"SELECT r.version FROM records r WHERE {changed('r')}"]
+    sources = [
+        f"SELECT r.version FROM records r WHERE {changed('r')}",
+        # Even since 0, which is the watermark of all but the last segment of a first build.
+        f"SELECT e.version FROM erased_versions e WHERE {changed('e')}",
+    ]
     if since:  # Otherwise the first has them all.
-        sources += [
-            f"SELECT e.version FROM erased_versions e WHERE {changed('e')}",
+        sources.append(
             "SELECT c.version FROM vectors v CROSS JOIN chunks c "
-            f"WHERE c.chunk = v.chunk AND {changed('v')}",
-        ]
+            f"WHERE c.chunk = v.chunk AND {changed('v')}"
+        )
     bounds = (space.key, since, space.change) * len(sources)
     union = Sql(f"({' UNION ALL '.join(sources)}) AS changed", bounds)
     (versions,) = integer_columns(tx, ["version"], union)

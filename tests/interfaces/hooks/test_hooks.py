@@ -1,5 +1,6 @@
 """`harkback hook claude-code` as Claude Code runs it: a process for each event."""
 
+import io
 import json
 import os
 import subprocess
@@ -10,11 +11,13 @@ from contextlib import closing
 import apsw
 import pytest
 
-from harkback import Store, StoreError, project_prefix
+from harkback import Store, StoreError, import_transcripts, project_prefix
 from harkback.core.embedding import Embedding
+from harkback.indexes import indexer
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.hooks import claude_code, failures, running
-from tests.support import texts, wait_until
+from harkback.memory.hooks import embed_newest
+from tests.support import WordEmbedder, texts, wait_until
 from tests.support.projects import (
     PATIENT,
     Chat,
@@ -51,6 +54,16 @@ def test_what_one_chat_learned_reaches_the_next_by_meaning(chat, project, folder
     later = Chat("later", project, folder)
     assert "peanuts" in later.send("UserPromptSubmit", prompt="Which foods must I avoid?")
     assert later.send("UserPromptSubmit", prompt="Center this div vertically with flexbox.") == ""
+
+
+def test_stopping_saves_the_columns_of_a_large_store(chat, folder, monkeypatch):
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 1)
+    monkeypatch.setattr(indexer, "BACKLOG", 2)
+    with Store(folder, embedder=WordEmbedder()) as store:
+        import_transcripts(store, io.StringIO(chat.log.text()), defer=True)
+        assert store.stats().indexed_vectors == 0
+        embed_newest(store, 60)
+        assert store.stats().indexed_vectors == 2
 
 
 def test_a_chat_is_reminded_of_its_own_words_only_after_compaction(chat, folder):

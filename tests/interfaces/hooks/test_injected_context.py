@@ -1,14 +1,17 @@
 """What the hooks tell an agent, and that none of it is captured again."""
 
 import io
+import threading
 import time
 
 import pytest
 
 from harkback import Store, import_transcripts, project_prefix
 from harkback.core.tokens import estimate_tokens
+from harkback.indexes import indexer
 from harkback.memory.hooks import briefing, prompt_context
-from harkback.retrieval.candidates import deadline
+from harkback.retrieval.candidates import choosing
+from harkback.retrieval.context import build
 from harkback.retrieval.context import session_start as briefings
 from tests.support import WordEmbedder, texts
 from tests.support.transcripts import ClaudeLog, Rollout, said
@@ -17,11 +20,10 @@ FACT = "The staging database listens on port 9077."
 QUESTION = "Which port does the staging database use?"
 
 
-@pytest.fixture(params=["whole", "by keyword"])
+@pytest.fixture(params=["small", "large"])
 def scope_size(request, monkeypatch):
-    if request.param == "by keyword":
-        monkeypatch.setattr(deadline, "MAX_WHOLE_CHUNKS", 0)
-    return request.param
+    if request.param == "large":
+        monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 0)
 
 
 def told(store, prompt, prefixes=("app",), seconds=60):
@@ -41,7 +43,7 @@ def test_only_what_is_visible_in_scope_is_told(store, scope_size):
     store.remember("The staging database port is 3.", session="app", expires_at="2020-01-01")
     context = told(store, QUESTION)
     assert context.ids == [kept.id]
-    assert ("matches by keyword" in " ".join(context.notes)) == (scope_size == "by keyword")
+    assert context.notes == []
     assert told(store, "Draw two overlapping circles as a logo.") == ""
 
 
@@ -59,12 +61,43 @@ def test_a_day_that_is_named_is_found_in_a_scope_of_any_size(store, scope_size):
     assert ("parser" in context, "cache" in context) == (True, False)
 
 
-def test_with_no_time_left_it_answers_from_what_it_has_and_says_so(store, monkeypatch):
-    monkeypatch.setattr(deadline, "MAX_WHOLE_CHUNKS", 0)
-    store.session("app").add(FACT)
-    context = told(store, "staging database port 9077?", seconds=-1)
+def test_with_no_time_left_for_the_model_it_answers_by_keyword_and_says_so(folder, scope_size):
+    with Store(folder, embedder=(embedder := WordEmbedder())) as store:
+        store.session("app").add(FACT)
+        answered = threading.Event()
+        embedder.embed_query = lambda _: answered.wait(60) and [1.0] * embedder.dimensions
+        context = told(store, "staging database port 9077?", seconds=-1)
+        answered.set()
     assert FACT in context
-    assert "It stopped searching early." in context.notes
+    assert "keywords only" in context.notes[0]
+
+
+def test_a_message_is_found_by_meaning_alone_as_context_finds_it(folder, scope_size):
+    embedder = WordEmbedder(synonyms={"beverage": "oolong", "favourite": "preferred"})
+    with Store(folder, embedder=embedder) as store:
+        store.session("app/log").add_many({"text": f"Line {n} of the log."} for n in range(600))
+        drink = store.session("app/old").add("Preferred: oolong")
+        store.optimize()
+        fact = store.session("app/new").add(FACT)
+        for prompt, record in (("Favourite beverage?", drink), (QUESTION, fact)):
+            asked = store.context(prompt, prefix="app", max_tokens=600)
+            assert told(store, prompt).ids == asked.ids == [record.id]
+
+
+@pytest.mark.parametrize("flood", ["this chat", "tool output"])
+def test_what_the_hook_never_shows_crowds_out_nothing(store, scope_size, flood, monkeypatch):
+    for name in ("BY_KEYWORD", "BY_MEANING", "STATEMENTS"):
+        monkeypatch.setattr(choosing, name, 10)
+    # Among so many near copies of the prompt, no hit would stand out enough to be quoted.
+    monkeypatch.setattr(build, "worth_quoting", lambda hits, _: hits[:1])
+    kept = store.session("app/old").add(FACT)
+    store.sessions.set("app/now", chat_id="now")
+    name, fields = "app/now", {}
+    if flood == "tool output":
+        name, fields = "app/other", {"role": "tool", "tool_call_id": "c"}
+    store.session(name).add_many({"text": f"{QUESTION} {n}", **fields} for n in range(150))
+    found = prompt_context(store, QUESTION, ["app"], "now", deadline=time.monotonic() + 60)
+    assert found.context.ids == [kept.id]
 
 
 def test_a_brief_order_gets_memories_but_not_its_own_past(store):

@@ -25,7 +25,6 @@ def test_no_file_holds_the_text_its_terms_or_its_vectors(any_store, folder, inde
     any_store.forget(prefix="alice", kind="qa")
     any_store.optimize()
     any_store.session("alice").add(f"{MARKER} is only in the log, with no vector", defer=True)
-    # The keyword index shares a term's first letters with the one before, so look for its end.
     needles = [MARKER, MARKER[-8:], "alice", *(vectors(folder) - kept)]
     assert len(left_on_disk(folder, *needles)) == len(needles) > 15
     entry = erase(any_store, prefix="alice")
@@ -34,8 +33,9 @@ def test_no_file_holds_the_text_its_terms_or_its_vectors(any_store, folder, inde
     assert any_store.audit()[0] == entry
     assert exported(any_store, prefix="bob").startswith(bobs.removesuffix('{"kind": "end"}\n'))
     assert any_store.recall("porto flights", k=1, role="tool")[0].text == "Flights to porto"
-    assert any_store.stats().indexed_vectors == (index == "lancedb") * any_store.stats().vectors
     assert any_store.check().problems == []
+    stats = any_store.optimize()
+    assert stats.indexed_vectors == (index == "lancedb") * stats.vectors
 
 
 def test_a_stale_copy_in_unused_space_goes_too(store, folder):
@@ -138,10 +138,10 @@ CRASHING_ERASER = """
     for folder, owner, step in zip(
         sys.argv[1:],
         (erasing, scrubbing, SqliteDatabase),
-        ("add_entry", "remove_old_indexes", "purge_old_snapshots"),
+        ("add_entry", "purge_indexes", "purge_old_snapshots"),
     ):
         if os.fork() == 0:
-            setattr(owner, step, lambda *_: os._exit(9))
+            setattr(owner, step, lambda *_, **__: os._exit(9))
             erase(reopen(folder), prefix="a")
             os._exit(0)
         print(os.waitstatus_to_exitcode(os.wait()[1]))

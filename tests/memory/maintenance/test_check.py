@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from harkback.indexes.columns.segment import LAYOUT
 from tests.support.stores import erase, exported, fill, reopen, sql
 
 FIRST_CHUNK = "chunk = (SELECT min(chunk) FROM chunks)"
@@ -41,9 +42,10 @@ def overwrite(folder, old, new):
 @pytest.mark.parametrize(
     ("damage", "part"),
     [
-        ("INSERT INTO keywords (keywords) VALUES ('delete-all')", "keywords"),
-        ("INSERT INTO keywords (rowid, terms) VALUES (7, '1_stray')", "keywords"),
-        ("UPDATE keywords_data SET block = x'ffffffffffff' WHERE id > 10", "database"),
+        (
+            f"INSERT INTO segments VALUES (1, 0, 0, {LAYOUT}, '1-lost', 1, 1, 1, 1, 1, 1)",
+            "keywords",
+        ),
         (f"DELETE FROM chunks WHERE {FIRST_CHUNK}", "chunks"),
         (f"UPDATE chunks SET terms = 'wrong' WHERE {FIRST_CHUNK}", "chunks"),
         (f"UPDATE chunks SET terms = CAST(x'ff' AS TEXT) WHERE {FIRST_CHUNK}", "chunks"),

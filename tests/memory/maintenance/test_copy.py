@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from harkback import InvalidInputError, StoreError
-from harkback.core import state
+from harkback.indexes import indexer
 from harkback.interfaces.cli.app import harkback
 from harkback.memory.maintenance.copy import copy_store
 from harkback.storage import table_copy
@@ -14,13 +14,16 @@ from harkback.storage.backends import store_exists
 from tests.support.learning import learn
 from tests.support.stores import erase, exported, fill, reopen, sql
 
+# A copy makes its own indexes.
+OF_INDEXES = ("vector_indexes", "segments", "erased_versions")
+
 
 def test_no_table_or_column_is_left_out(store, folder):
     tables = sql(folder, "SELECT name FROM pragma_table_list WHERE type = 'table'")
     held = {
         table: {row[1] for row in sql(folder, f"PRAGMA table_info({table})")}
         for (table,) in tables
-        if not table.startswith("sqlite_") and table != "vector_indexes"
+        if not table.startswith("sqlite_") and table not in OF_INDEXES
     }
     assert held == {
         table: set(" ".join(parts).split()) for table, parts in table_copy.TABLES.items()
@@ -48,11 +51,12 @@ def test_a_store_goes_there_and_back_whole(location, tmp_path, monkeypatch):
         copied = copy.recall("lisbon flights", explain=True)
         assert [hit.to_dict() for hit in copied] == [hit.to_dict() for hit in hits]
         assert (exported(copy), copy.check().problems) == (export, [])
-    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 5)
     copy_store(location, last)
     for table in table_copy.TABLES:
         assert set(sql(last, f"SELECT * FROM {table}")) == set(sql(first, f"SELECT * FROM {table}"))
-    with reopen(last, space="other") as copy:
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 5)
+    copy_store(location, large := tmp_path / "large")
+    with reopen(large, space="other") as copy:
         assert copy.stats().indexed_vectors == copy.stats().vectors > 0
         assert copy.session("s").add("kettle") == copy.recall("kettle")[0]
         assert copy.check().problems == []

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harkback import StoreBusyError
-from harkback.indexes.keyword import gin
+from harkback.memory.maintenance import check
 from harkback.storage import database
 from tests.storage.postgres.helpers import commits_held, waiting_for_locks
 from tests.support import ROOT, output_of, python, texts, wait_until
@@ -205,11 +205,11 @@ def test_a_connection_lost_while_committing_says_that_the_outcome_is_unknown(url
 
 
 def test_a_connection_lost_during_a_check_is_not_reported_as_damage(url, monkeypatch):
-    def end_the_connection(tx):
+    def end_the_connection(tx, *_):
         sql(url, "SELECT pg_terminate_backend(?, 60000)", tx.value("SELECT pg_backend_pid()"))
         return tx.value("SELECT TRUE")
 
-    monkeypatch.setattr(gin, "matches_chunks", end_the_connection)
+    monkeypatch.setattr(check, "list_segments", end_the_connection)
     with reopen(url) as store, pytest.raises(StoreBusyError, match="try again"):
         store.check(repair=True)
 

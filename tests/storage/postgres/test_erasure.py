@@ -22,8 +22,8 @@ def test_erasing_reaches_every_table_and_sample_and_says_what_it_cannot(url):
         assert entry.complete
         assert "backups" in entry.notes[0]
         assert left_on_disk(url, "quokka", "alice", "porto") == ["porto"]
-        assert sql(url, VECTOR_TABLES) == [("vector_index_1_1",)]
-        assert store.stats().indexed_vectors == store.stats().vectors
+        assert sql(url, VECTOR_TABLES) == []
+        assert store.optimize().indexed_vectors == store.stats().vectors
         sql(url, "CREATE EXTENSION pgstattuple SCHEMA public")
         assert sql(url, "SELECT dead_tuple_count FROM pgstattuple('records')") == [(0,)]
 
@@ -53,7 +53,7 @@ def test_a_reader_delays_erasure_and_it_says_so(url, monkeypatch):
         assert store.audit()[0].complete
 
 
-def test_a_dump_delays_erasure_but_not_the_new_vector_index(url, monkeypatch):
+def test_a_dump_delays_erasure_but_not_recall_or_optimize(url, monkeypatch):
     with reopen(url, index="lancedb") as store:
         store.session("s").add("quokka")
         store.session("t").add("kettle")
@@ -62,8 +62,8 @@ def test_a_dump_delays_erasure_but_not_the_new_vector_index(url, monkeypatch):
             patch.setattr("harkback.indexes.vector.pgvector._TABLE_DROP_WAIT", "50ms")
             entry = erase(store, prefix="s")
             assert (entry.complete, entry.notes[0]) == (False, scrubbing.DELAYED)
-            assert store.stats().indexed_vectors == 1
+            assert store.optimize().indexed_vectors == 0
             assert texts(store.recall("quokka")) == ["kettle"]
         store.optimize()
         assert store.audit()[0].complete
-        assert sql(url, VECTOR_TABLES) == [("vector_index_1_1",)]
+        assert sql(url, "SELECT count(*) FROM vector_index_1_0") == [(1,)]

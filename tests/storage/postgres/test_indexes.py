@@ -8,7 +8,7 @@ import statistics
 import pytest
 
 from harkback import Store
-from harkback.core import state
+from harkback.indexes import indexer
 from harkback.indexes.vector import feeder
 from harkback.memory.maintenance.copy import copy_store
 from tests.storage.postgres.helpers import dumping
@@ -73,7 +73,6 @@ def test_a_large_scope_is_searched_inside_the_database(url, folder, tmp_path, mo
         assert statistics.mean(overlaps) >= 0.95
     scans = "SELECT sum(idx_scan) FROM pg_stat_user_indexes WHERE indexrelname LIKE ?"
     wait_until(lambda: sql(url, scans, index)[0][0] >= len(overlaps))
-    wait_until(lambda: sql(url, scans, "chunks_by_keyword")[0][0] >= len(queries))
     assert list(tmp_path.iterdir()) == []
 
 
@@ -92,9 +91,10 @@ def test_a_prefix_far_from_the_query_gets_its_k_hits_from_a_trained_index(url, m
 
 
 def test_writing_alone_builds_the_vector_index(url, monkeypatch):
-    monkeypatch.setattr(feeder, "LONG_LIVED_SECONDS", 0)
+    monkeypatch.setattr(indexer, "LONG_LIVED_SECONDS", 0)
     monkeypatch.setattr(feeder, "BACKLOG", 50)
-    monkeypatch.setattr(state, "MAX_CACHED_CHUNKS", 100)
+    monkeypatch.setattr(indexer, "VECTOR_TABLE_FROM", 100)
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 100)
     with reopen(url) as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(150))
         wait_until(lambda: store.stats().indexed_vectors == 150)
@@ -113,26 +113,23 @@ def test_vectors_too_wide_for_pgvectors_index_are_still_found(url, monkeypatch):
     [
         ("DROP TABLE vector_index_1_0", "vector_index"),
         ("TRUNCATE vector_index_1_0", "vector_index"),
-        ("DROP INDEX chunks_by_keyword", "keywords"),
+        ("DELETE FROM segment_parts", "keywords"),
         ("UPDATE chunks SET terms = 'wrong' WHERE terms = 'note7'", "chunks"),
         ("INSERT INTO vectors SELECT 5, space, change, vector FROM vectors LIMIT 1", "vectors"),
         ("UPDATE spaces SET next_key = 1", "counters"),
     ],
 )
 def test_what_is_derived_is_checked_and_repaired(url, damage, part):
-    definition = "SELECT indexdef FROM pg_indexes WHERE indexname = 'chunks_by_keyword'"
     with reopen(url, index="lancedb") as store:
         store.session("s").add_many({"text": f"note{n}"} for n in range(100))
         store.optimize()
-        sound = sql(url, definition)
         sql(url, damage)
+        assert part in [problem.part for problem in store.check().problems]
         hits = store.recall("note8", k=1)
         assert (texts(hits), bool(hits.notes)) == (["note8"], part == "vector_index")
-        assert part in [problem.part for problem in store.check().problems]
         assert store.check(repair=True).ok
         assert store.reindex().indexed_vectors == 100
         assert texts(store.recall("note7", k=1)) == ["note7"]
-        assert sql(url, definition) == sound
 
 
 def test_the_vector_index_is_trained_again_during_a_dump(url, monkeypatch):
