@@ -15,8 +15,9 @@ from tests.support.faults.children import in_child, open_store
 from tests.support.faults.disks import fill, obey_permissions, write_protected
 
 
-def test_a_full_disk_refuses_whole_jobs_and_loses_nothing(tmp_path, index):
-    counts = in_child(disks.full_disk, tmp_path, index, 1)
+def test_a_full_disk_refuses_whole_jobs_and_loses_nothing(tmp_path, on_each_index):
+    counts = on_each_index(disks.full_disk, tmp_path, 1)
+    assert counts["columns that had no room"] == on_each_index.has_columns
     assert counts["jobs refused"] >= 9
     assert counts["jobs that had room"]
 
@@ -27,6 +28,10 @@ def test_a_truncated_database_is_reported(tmp_path, index):
 
 def test_a_truncated_index_file_is_bypassed_and_rebuilt(tmp_path):
     assert in_child(disks.truncated_index, tmp_path, "lancedb", 1)["damage reported by recall"]
+
+
+def test_a_damaged_segment_is_bypassed_and_mended(tmp_path):
+    assert in_child(disks.damaged_columns, tmp_path, "auto", 1).total() == 6
 
 
 PROTECTED = {

@@ -1,13 +1,16 @@
 """A fork after opening, and what closing leaves behind."""
 
+import sys
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
 
 from harkback import EmbedderMismatchError, Store, StoreError
-from harkback.indexes.vector import feeder
+from harkback.indexes import indexer
 from tests.support import texts
+from tests.support.faults import columns
 from tests.support.faults.children import Child, in_child, open_store
 from tests.support.faults.disks import fill, require_found
 from tests.support.stores import erase
@@ -35,11 +38,12 @@ def share_a_warm_store_with_forks(folder, index):
         child.result()
     with open_store(folder, index) as store:
         assert store.check().problems == []
+        columns.require_only_listed_files(folder)
         return [len(store.session(name).messages()) for name in ("one", "two", "parent")]
 
 
-def test_forked_children_and_their_parent_all_go_on_with_a_warm_store(folder, index):
-    assert in_child(share_a_warm_store_with_forks, folder, index) == [5, 5, 5]
+def test_forked_children_and_their_parent_all_go_on_with_a_warm_store(folder, on_each_index):
+    assert on_each_index(share_a_warm_store_with_forks, folder) == [5, 5, 5]
 
 
 def fork_a_store_with_the_real_model(folder):
@@ -99,7 +103,7 @@ def held():
 
 def use_and_close(folder, index):
     with Store(folder, index=index) as store:
-        store.session("s").add_many({"text": f"note{number}"} for number in range(4))
+        store.session("s").add_many({"text": f"note{number}"} for number in range(12))
         store.session("gone").add("secret")
         store.optimize()
         erase(store, prefix="gone")
@@ -109,7 +113,7 @@ def use_and_close(folder, index):
 
 
 def close_and_compare(place, index):
-    feeder.LONG_LIVED_SECONDS = 0  # So that its thread is running at the close.
+    indexer.LONG_LIVED_SECONDS = 0  # So that its thread is running at the close.
     if index == "lancedb":  # It starts one runtime for the process, which no store owns.
         use_and_close(place / "first", index)
     before = held()
@@ -118,7 +122,10 @@ def close_and_compare(place, index):
         open_store(closed_but_alive.location, index)
     assert held() == before
     assert [file for file in psutil.Process().open_files() if str(place) in file.path] == []
+    if sys.platform == "linux":
+        assert str(place / "store" / "columns") not in Path("/proc/self/maps").read_text()
+    return bool(columns.segment_files(place / "store"))
 
 
-def test_closing_leaves_no_thread_process_or_descriptor(tmp_path, index):
-    in_child(close_and_compare, tmp_path, index)
+def test_closing_leaves_no_thread_process_descriptor_or_mapping(tmp_path, on_each_index):
+    assert on_each_index(close_and_compare, tmp_path) == on_each_index.has_columns

@@ -13,21 +13,30 @@ from harkback import Store
 from harkback.storage.sqlite.database import SqliteDatabase
 from tests.support import WordEmbedder, texts, wait_until
 from tests.support.faults.children import in_child
-from tests.support.faults.interrupts import ctrl_c
-from tests.support.faults.storm import JOBS, storm
+from tests.support.faults.interrupts import ctrl_c, ctrl_c_in_columns
+from tests.support.faults.storm import KILLS, STRAYS, TARGETS, storm
+from tests.support.faults.whereabouts import BRIEF_PLACES
 from tests.support.stores import erase
 
 
 @pytest.mark.slow
 def test_a_storm_of_kills_loses_and_leaks_nothing(tmp_path, index):
     counts = storm(tmp_path, index, seed=1)
-    assert [counts[f"kills in {job}"] for job in JOBS] == [2] * len(JOBS)
+    assert [counts[f"kills aimed at {target}"] for target in TARGETS] == [2] * len(TARGETS)
+    assert counts[KILLS] >= 2 * len(TARGETS)
+    assert all(counts[f"kills that landed in {place}"] >= 2 for place in BRIEF_PLACES)
+    assert counts[STRAYS] >= 2
+    assert counts["segment files deleted or cut"] >= 2
     assert counts["acknowledged messages kept"] > 100
     assert counts["batches forgotten or erased"] >= 20
 
 
-def test_after_ctrl_c_in_any_long_job_the_store_carries_on(tmp_path, index):
-    assert in_child(ctrl_c, tmp_path, index, 1).total() == 12
+def test_after_ctrl_c_in_any_long_job_the_store_carries_on(tmp_path, on_each_index):
+    assert on_each_index(ctrl_c, tmp_path, 1).total() == 12
+
+
+def test_after_ctrl_c_in_saving_columns_the_store_carries_on(tmp_path):
+    assert in_child(ctrl_c_in_columns, tmp_path, "auto", 1) == {"interrupts in columns": 8}
 
 
 def interrupt_an_endless_statement(folder):

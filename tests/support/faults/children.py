@@ -27,7 +27,7 @@ class Child:
         os.environ.setdefault("LANCEDB_LOG", "error")
         context = multiprocessing.get_context(start_method)
         context.set_forkserver_preload(["tests.support.faults.preloaded"])
-        self._outcome, sender = context.Pipe(duplex=False)
+        self.outcome, sender = context.Pipe(duplex=False)
         self.process = context.Process(target=_run, args=(sender, function, arguments))
         self.process.start()
         sender.close()
@@ -35,8 +35,8 @@ class Child:
     def result(self):
         """Return the function's result. If it raised, fail with its traceback."""
         try:
-            assert self._outcome.poll(TIMEOUT_SECONDS), "the child hangs"
-            failure, value = self._outcome.recv()
+            assert self.outcome.poll(TIMEOUT_SECONDS), "the child hangs"
+            failure, value = self.outcome.recv()
         except EOFError:
             self.process.join()
             raise KilledError(self.process.exitcode) from None
@@ -46,7 +46,7 @@ class Child:
         return value
 
     def has_ended(self):
-        return self._outcome.poll()
+        return self.outcome.poll()
 
     def kill(self):
         self.process.kill()

@@ -1,6 +1,7 @@
 """A disk that fills, a folder that cannot be written, and files that are cut short."""
 
 import ctypes
+import itertools
 import os
 import random
 import resource
@@ -13,6 +14,7 @@ import pytest
 
 from harkback import StoreError
 from tests.support import texts
+from tests.support.faults import columns
 from tests.support.faults.children import open_store
 from tests.support.stores import erase, exported, left_on_disk
 
@@ -20,6 +22,12 @@ NOTES = 300
 # As shares of the database: too little for the log, for a checkpoint, and for a rewrite.
 _ROOM = (0.2, 0.5, 1)
 MODES = ("hybrid", "keyword", "vector")
+_DAMAGE = (
+    columns.delete,
+    columns.replace_by_a_cut_copy,
+    columns.cut_in_place,
+    columns.zero_the_end,
+)
 
 
 def fill(folder, index, notes=NOTES):
@@ -91,7 +99,26 @@ def full_disk(place, index, seed):
         assert store.optimize().pending_vectors == 0
         assert (store.check().problems, require_found(store, 7)) == ([], [])
     assert left_on_disk(folder, "zanzibar", "note7") == ["note7"]
+    columns.require_only_listed_files(folder)
+    if columns.segment_files(folder):
+        counts += _no_room_for_columns(folder, index, rng)
     return counts
+
+
+def _no_room_for_columns(folder, index, rng):
+    """Lose the columns, on a disk that fills partway through a new segment."""
+    room = rng.randrange(max(path.stat().st_size for path in columns.segment_files(folder)) // 2)
+    columns.delete_all(folder)
+    with open_store(folder, index) as store:
+        with room_for(room):
+            with pytest.raises(StoreError, match=r"Cannot write the index.*space"):
+                store.optimize()
+            assert columns.segment_files(folder) == []
+            assert "Recall was slow" in require_found(store, rng.randrange(NOTES))[0]
+        store.optimize()
+        assert (store.check().problems, require_found(store, 7)) == ([], [])
+    columns.require_only_listed_files(folder)
+    return Counter({"columns that had no room": 1})
 
 
 def truncated_database(place, index, seed, cuts=6):
@@ -133,6 +160,50 @@ def truncated_index(place, index, seed, records=NOTES):
             assert (store.check().problems, require_found(store, 7)) == ([], []), name
         counts["index files cut"] += 1
     return counts
+
+
+def damaged_columns(place, index, seed, cases=6):
+    """Damage each segment in turn, in several ways, before or after a store has mapped it.
+
+    Recall must stay right and mend the columns by itself, and so must `optimize` and `check`.
+    """
+    rng, whole, counts = random.Random(seed), place / "whole", Counter()
+    columns.lower_thresholds()
+    fill(whole, index)
+    with open_store(whole, index) as store:
+        # A last segment so small that recall reads around it, and which hides an earlier row.
+        store.forget(prefix="secret")
+        store.session("late").add("kettle")
+        store._core.indexer.columns.update()
+    names = [path.name for path in columns.segment_files(whole)]
+    assert len(names) >= 3
+    choices = names, _DAMAGE, (True, False), ("recall", "optimize", "check")
+    turns = zip(*(_in_turn(each, rng) for each in choices), strict=True)
+    for name, damage, is_warm, mender in itertools.islice(turns, cases):
+        folder = shutil.copytree(whole, place / f"cut{counts.total()}")
+        case = name, damage.__name__, is_warm, mender
+        with open_store(folder, index) as store:
+            if is_warm:
+                require_found(store, 7)
+            damage(folder / "columns" / name, rng)
+            assert [problem.part for problem in store.check().problems] == ["keywords"], case
+            if mender == "optimize":
+                store.optimize()
+            elif mender == "check":
+                assert store.check(repair=True).ok, case
+            for number in (0, rng.randrange(NOTES), NOTES - 1):
+                assert require_found(store, number) == [], case
+            assert texts(store.recall("zanzibar kettle", mode="keyword")) == ["kettle"], case
+        with open_store(folder, index) as store:
+            assert store.check().problems == [], case
+        columns.require_only_listed_files(folder)
+        counts["segment files deleted or cut"] += 1
+    return counts
+
+
+def _in_turn(choices, rng):
+    while True:
+        yield from rng.sample(choices, len(choices))
 
 
 def obey_permissions():

@@ -2,46 +2,46 @@
 
 import os
 import signal
+import threading
+from collections import Counter
 from contextlib import contextmanager
 
 import apsw
 
+STATEMENT = "statement"
 _MEAN_DELAY_SECONDS = 0.01
 
 
 class Fuse:
-    """Send a signal after a random number of SQL statements. Create it before opening the store.
+    """Send a signal after a random number of steps. Create it before opening the store.
 
-    Half the time the signal is delayed a moment, to land inside a commit, a model or LanceDB.
+    After an SQL statement, the signal is delayed a moment half the time, to land inside a commit,
+    a model or LanceDB. Other kinds of step are reported to `step`, and aim at an exact place.
     """
 
     def __init__(self, rng, signal_number):
         self._rng = rng
         self._signal = signal_number
-        self._statements = 0
+        self._steps = Counter()
         self._goes_off_at = None
-        self._lengths = {}
-        # Left to itself, the timer's signal ends a process as abruptly as SIGKILL does.
+        self.lengths = {}
         if signal_number == signal.SIGINT:
             for number in (signal.SIGINT, signal.SIGALRM):
                 signal.signal(number, signal.default_int_handler)
-        apsw.connection_hooks.append(lambda connection: connection.set_exec_trace(self._step))
-
-    def has_measured(self, job):
-        return job in self._lengths
+        apsw.connection_hooks.append(
+            lambda connection: connection.set_exec_trace(lambda *_: self.step(STATEMENT))
+        )
 
     @contextmanager
     def measuring(self, job):
-        start = self._statements
+        start = self._steps[STATEMENT]
         yield
-        self._lengths[job] = self._statements - start
+        self.lengths[job] = self._steps[STATEMENT] - start
 
     @contextmanager
-    def lit(self, job, statements=None):
-        """Send the signal during the block, or at its end if the job is shorter than measured."""
-        self._goes_off_at = self._statements + self._rng.randint(
-            1, statements or self._lengths[job]
-        )
+    def lit(self, steps, kind=STATEMENT):
+        """Send the signal within this many steps, or at the block's end if it has fewer."""
+        self._goes_off_at = kind, self._steps[kind] + self._rng.randint(1, steps)
         try:
             yield
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -50,14 +50,19 @@ class Fuse:
             signal.setitimer(signal.ITIMER_REAL, 0)
             self._goes_off_at = None
 
-    def _step(self, *_):
-        self._statements += 1
-        if self._statements == self._goes_off_at:
-            if self._rng.random() < 0.5:
+    def step(self, kind):
+        self._steps[kind] = count = self._steps[kind] + 1
+        if (kind, count) == self._goes_off_at:
+            if kind != STATEMENT or self._rng.random() < 0.5:
                 self._go_off()
-            delay = self._rng.expovariate(1 / _MEAN_DELAY_SECONDS) * self._rng.random()
-            signal.setitimer(signal.ITIMER_REAL, delay + 1e-6)
+            self._go_off_in(self._rng.expovariate(1 / _MEAN_DELAY_SECONDS) * self._rng.random())
         return True
+
+    def _go_off_in(self, seconds):
+        if self._signal == signal.SIGINT:
+            signal.setitimer(signal.ITIMER_REAL, seconds + 1e-6)
+        else:
+            threading.Timer(seconds, self._go_off).start()
 
     def _go_off(self):
         os.kill(os.getpid(), self._signal)

@@ -1,6 +1,7 @@
 """Ctrl-C at a seeded point of each long job, in a process that then carries on."""
 
 import io
+import itertools
 import random
 import signal
 from collections import Counter
@@ -8,10 +9,13 @@ from collections import Counter
 import pytest
 
 from harkback import Store
-from tests.support import WordEmbedder
+from harkback.indexes.columns import reader
+from tests.support import WordEmbedder, texts
+from tests.support.faults import columns
 from tests.support.faults.children import open_store
 from tests.support.faults.disks import NOTES, fill, require_found
 from tests.support.faults.fuse import Fuse
+from tests.support.faults.whereabouts import BRIEF_PLACES, MERGING, Whereabouts
 from tests.support.stores import erase, exported, left_on_disk, sql
 
 _BULK = 100
@@ -29,7 +33,7 @@ def ctrl_c(place, index, seed, rounds=2):
                         call()
                     continue
                 # A prompt keeps the traceback, and so all that the call held, alive like this.
-                with pytest.raises(KeyboardInterrupt) as _kept, fuse.lit(job):
+                with pytest.raises(KeyboardInterrupt) as _kept, fuse.lit(fuse.lengths[job]):
                     call()
                 counts[f"interrupts of {job}"] += 1
                 sql(folder, "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE; COMMIT")
@@ -43,7 +47,44 @@ def ctrl_c(place, index, seed, rounds=2):
         assert store.stats().memories == counts.total()
         assert (store.check().problems, require_found(store, rng.randrange(NOTES))) == ([], [])
     assert left_on_disk(folder, "quokka", "note7") == ["note7"]
+    columns.require_only_listed_files(folder)
     return counts
+
+
+def ctrl_c_in_columns(place, index, seed, rounds=1):
+    """Interrupt each step of saving columns, in a recall that mends them and in a scrub."""
+    rng, folder, counts = random.Random(seed), place / "store", Counter()
+    columns.lower_thresholds()
+    fill(folder, index)
+    fuse = Fuse(rng, signal.SIGINT)
+    Whereabouts(place / "whereabouts").follow_the_columns(fuse.step)
+    with open_store(folder, index) as store:
+        jobs = {"recall": lambda: store.recall("note7"), "scrub": store.optimize}
+        for _, job, where in itertools.product(range(rounds), jobs, BRIEF_PLACES):
+            store.session("bulk").add_many({"text": f"quokka {number}"} for number in range(9))
+            store.optimize()
+            store.erase(store.plan_erase(prefix="bulk").token, defer=True)
+            # Whole segments are merged to drop the erased rows, and cut ones are made again.
+            for path in columns.segment_files(folder) if where != MERGING else ():
+                columns.replace_by_a_cut_copy(path, rng)
+            late = [{"text": f"late{number}"} for number in range(reader.MAX_UNSAVED + 1)]
+            store.session("late").add_many(late, defer=True)  # So that the recall saves them.
+            with pytest.raises(KeyboardInterrupt) as _kept, fuse.lit(BRIEF_PLACES[where], where):
+                _never_finish(jobs[job], f"the {job} was not {where}")
+            counts["interrupts in columns"] += 1
+            notes = require_found(store, rng.randrange(NOTES))
+            assert [note for note in notes if "pending" not in note] == []
+            assert texts(store.recall("quokka", mode="keyword")) == []
+            store.optimize()
+            assert store.check().problems == []
+            columns.require_only_listed_files(folder)
+            assert left_on_disk(folder, "quokka", "note7") == ["note7"]
+    return counts
+
+
+def _never_finish(call, message):
+    call()
+    raise AssertionError(message)
 
 
 def _embedder(round):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 BATCH = 3
 COMMON_WORD = "harbour"
+_REMOVALS = ("forget", "erase")
 
 
 @dataclass
@@ -28,11 +29,11 @@ class Batch:
     @property
     def is_kept(self):
         """True if the write was acknowledged, and nobody has tried to remove the batch."""
-        return "write done" in self.events and not self.events & {"forget tried", "erase tried"}
+        return "write done" in self.events and not self.events & {f"{r} tried" for r in _REMOVALS}
 
     @property
     def is_gone(self):
-        return bool(self.events & {"forget done", "erase done"})
+        return bool(self.events & {f"{removal} done" for removal in _REMOVALS})
 
 
 class Journal:
