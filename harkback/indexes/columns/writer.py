@@ -46,14 +46,18 @@ class ColumnWriter:
         with self._database.read() as tx:
             space = read_space(tx, self._space)
         with self._database.locked(f"columns-{space.key}", wait=wait):
+            self._delete_unlisted()  # Or each process that is killed here would leave more.
             try:
                 self._update(thorough, create)
             except DamagedSegmentError:
                 self._update(True, create)
             finally:
-                with self._database.read() as tx:
-                    listed = list_segments(tx, read_space(tx, self._space), LAYOUT)
-                self._shelf.keep_only(space, [row.name for row in listed])
+                self._delete_unlisted()
+
+    def _delete_unlisted(self) -> None:
+        with self._database.read() as tx:
+            listed = list_segments(tx, space := read_space(tx, self._space), LAYOUT)
+        self._shelf.keep_only(space, [row.name for row in listed])
 
     def _update(self, thorough: bool, create: bool) -> None:
         with self._database.read() as tx:

@@ -8,6 +8,7 @@ import pytest
 
 from harkback.indexes import indexer
 from harkback.indexes.columns import reader
+from harkback.indexes.columns.writer import ColumnWriter
 from harkback.storage.sqlite import database as sqlite
 from tests.support import texts
 from tests.support.columns import listed, saved_segments, settle, shrink
@@ -117,11 +118,18 @@ def test_losing_a_later_segment_brings_back_nothing_erased(store, location, expe
     )
 
 
-def test_a_file_left_half_written_is_ignored_and_removed(store, folder, expected):
+def test_a_file_left_half_written_is_ignored_and_goes_before_more_are(
+    store, folder, expected, monkeypatch
+):
+    def save(*arguments, save=ColumnWriter._save):
+        assert not stray.exists()
+        return save(*arguments)
+
     (stray := folder / "columns" / "1-0123456789abcdef").write_bytes(b"half")
     assert (answers(store), parts(store)) == (expected, [])
+    monkeypatch.setattr(ColumnWriter, "_save", save)
     store.optimize()
-    assert not stray.exists()
+    assert {path.name for path in stray.parent.iterdir()} == {row.name for row in listed(store)}
 
 
 def test_a_copy_with_other_file_times_is_sound(store, folder, expected, tmp_path):

@@ -210,8 +210,10 @@ def test_a_connection_lost_during_a_check_is_not_reported_as_damage(url, monkeyp
         return tx.value("SELECT TRUE")
 
     monkeypatch.setattr(check, "list_segments", end_the_connection)
-    with reopen(url) as store, pytest.raises(StoreBusyError, match="try again"):
-        store.check(repair=True)
+    with reopen(url) as store:
+        store.session("s").add("kettle")
+        with pytest.raises(StoreBusyError, match="try again"):
+            store.check(repair=True)
 
 
 def test_erasures_at_once_do_not_delay_each_other(url):
