@@ -64,6 +64,9 @@ def ctrl_c_in_columns(place, index, seed, rounds=1):
             store.session("bulk").add_many({"text": f"quokka {number}"} for number in range(9))
             store.optimize()
             store.erase(store.plan_erase(prefix="bulk").token, defer=True)
+            # And one from a full segment, which nothing but the scrub has cause to rewrite.
+            (old,) = store.recall(f"note{100 + counts.total()}", mode="keyword", k=1)
+            store.erase(store.plan_erase(id=old.id).token, defer=True)
             # Whole segments are merged to drop the erased rows, and cut ones are made again.
             for path in columns.segment_files(folder) if where != MERGING else ():
                 columns.replace_by_a_cut_copy(path, rng)
@@ -72,13 +75,14 @@ def ctrl_c_in_columns(place, index, seed, rounds=1):
             with pytest.raises(KeyboardInterrupt) as _kept, fuse.lit(BRIEF_PLACES[where], where):
                 _never_finish(jobs[job], f"the {job} was not {where}")
             counts["interrupts in columns"] += 1
-            notes = require_found(store, rng.randrange(NOTES))
+            notes = require_found(store, rng.randrange(100))
             assert [note for note in notes if "pending" not in note] == []
             assert texts(store.recall("quokka", mode="keyword")) == []
+            assert old.text not in texts(store.recall(old.text))
             store.optimize()
             assert store.check().problems == []
             columns.require_only_listed_files(folder)
-            assert left_on_disk(folder, "quokka", "note7") == ["note7"]
+            assert left_on_disk(folder, "quokka", old.text, "note7") == ["note7"]
     return counts
 
 

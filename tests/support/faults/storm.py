@@ -6,8 +6,11 @@ import signal
 import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import partialmethod
 from multiprocessing.connection import wait
 from pathlib import Path
+
+from filelock import FileLock
 
 from harkback.indexes.vector import feeder
 from harkback.storage import migrations, read_space
@@ -34,6 +37,8 @@ TARGETS = (*JOBS, *BRIEF_PLACES)
 KILLS = "kills in the middle of a call"
 STRAYS = "stray segment files found after a kill"
 _TRAIN_FROM = 50  # So that kills reach training too.
+# Locks are held for milliseconds here, so the usual 50 between tries would leave the cores idle.
+_ACQUIRE_PROMPTLY = partialmethod(FileLock.acquire, poll_interval=0.005)
 _MIGRATION_STEPS = 40
 # It cannot be applied twice, and a half of it would show.
 _NEXT_MIGRATION = "CREATE TABLE later (step INTEGER);" + "".join(
@@ -74,6 +79,7 @@ class Scene:
         if _NEXT_MIGRATION not in migrations.MIGRATIONS:
             migrations.MIGRATIONS.append(_NEXT_MIGRATION)
         feeder.TRAIN_FROM = _TRAIN_FROM
+        FileLock.acquire = _ACQUIRE_PROMPTLY
         columns.lower_thresholds(background=background)
         return open_store(self.folder, self.index, space=space)
 
