@@ -26,7 +26,8 @@ table.add(range(500), vectors[:500])
 table.train(500)
 table.add(range(500, 1000), vectors[500:])
 table.compact()
-print(*sorted(table.nearest(vectors[0], 2000, thorough=True)))
+everywhere = table._table.search(vectors[0], vector_column_name="vector").search_effort(1.0)
+print(*sorted(everywhere.limit(2000).to_arrow()["chunk"].to_pylist()))
 """
 
 
