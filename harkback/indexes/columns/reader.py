@@ -20,6 +20,9 @@ _KEPT = 4
 class TooFarBehindError(Exception):
     """The saved segments should be brought up to date first."""
 
+    def __init__(self, is_damaged: bool) -> None:
+        self.is_damaged = is_damaged
+
 
 class Columns(NamedTuple):
     snapshot: Snapshot
@@ -31,6 +34,10 @@ class Columns(NamedTuple):
     unsaved: int
     """How many versions were read from SQL."""
 
+    @property
+    def is_damaged(self) -> bool:
+        return self.saved != self.listed
+
 
 class ColumnReader:
     def __init__(self, database: Database) -> None:
@@ -39,11 +46,11 @@ class ColumnReader:
         self._history: object = None
         self._known: list[Columns] = []
 
-    def read(self, tx: Transaction, space: Space, history: object, *, at_any_cost: bool) -> Columns:
+    def read(self, tx: Transaction, space: Space, history: object, *, force: bool) -> Columns:
         """Return the columns as the transaction sees them.
 
         `history` must change whenever commits are undone or the epoch rises.
-        Raises TooFarBehindError instead of reading much from SQL, unless `at_any_cost`.
+        Raises TooFarBehindError instead of reading much from SQL, unless `force`.
         """
         with self._lock:
             known = self._known if self._history == history else []
@@ -54,7 +61,7 @@ class ColumnReader:
             listed = list_segments(tx, space, LAYOUT)
             if base is None or base.listed != listed:
                 base = self._open(tx, listed, known)
-            columns = _caught_up(tx, space, base, at_any_cost)
+            columns = _caught_up(tx, space, base, force)
             if not known or known[-1].change < columns.change:
                 # Older lists may name erased rows' files, which must not stay mapped.
                 known = [each for each in known if each.listed == listed]
@@ -81,10 +88,10 @@ class ColumnReader:
         return Columns(Snapshot().followed_by(segments), watermark_of(saved), listed, saved, 0)
 
 
-def _caught_up(tx: Transaction, space: Space, base: Columns, at_any_cost: bool) -> Columns:
+def _caught_up(tx: Transaction, space: Space, base: Columns, force: bool) -> Columns:
     snapshot, changed = base.snapshot, changed_versions(tx, space, base.change)
-    if len(changed) > MAX_UNSAVED and not at_any_cost:
-        raise TooFarBehindError
+    if len(changed) > MAX_UNSAVED and not force:
+        raise TooFarBehindError(base.is_damaged)
     if len(changed):
         snapshot = snapshot.followed_by(read_segments(tx, space, changed, snapshot.last_version))
         unsaved = [*map(len, snapshot.segments[len(base.saved) :])]

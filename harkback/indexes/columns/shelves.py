@@ -58,8 +58,9 @@ class _Folder:
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
-        os.utime(path, (row.written_at, row.written_at))
-        sync_folder(self._folder)
+        with suppress(FileNotFoundError):  # Deleted already, which the next `load` notices.
+            os.utime(path, (row.written_at, row.written_at))
+            sync_folder(self._folder)
 
     def load(self, tx: Transaction, row: SegmentRow, *, verify: bool = False) -> memoryview:
         path = self._folder / row.name
@@ -91,7 +92,7 @@ class _Folder:
     def keep_only(self, space: Space, names: Iterable[str]) -> None:
         unwanted = {*self._folder.glob(f"{space.key}-*")} - {self._folder / n for n in names}
         for path in unwanted:
-            path.unlink()
+            path.unlink(missing_ok=True)
         if unwanted:
             sync_folder(self._folder)  # Or a power cut could bring erased records back.
 

@@ -24,6 +24,7 @@ from harkback.storage.tables.vectors import read_index_state
 
 BUDGET_BYTES = 512 * 2**20
 _ENTRY_OVERHEAD_BYTES = 8192
+_ATTEMPTS = 3
 
 
 class OpenedSource(NamedTuple):
@@ -117,34 +118,33 @@ class ScopeCache:
 
     def _open(self, entry: CachedScope) -> Iterator[OpenedSource]:
         notes: list[str] = []
-        always = self._core.indexer.always
-        # A second look is often enough, since another process may just have merged the segments.
-        for attempt in ("first", "again", "after saving"):
-            if attempt == "after saving":
-                notes += self._save_columns()
+        for attempt in range(1, _ATTEMPTS + 1):
             # The transaction begins under the entry's lock, so the entry is never ahead of it.
             with self._core.reading() as (tx, space):
                 history = tx.lineage(), space.epoch
-                held = entry.refresh(tx, space, history, always_indexed=always)
+                held = entry.refresh(tx, space, history, always_indexed=self._core.indexer.always)
                 if isinstance(held, InMemorySource):
                     yield OpenedSource(tx, space, held, notes)
                     return
                 try:
-                    is_last = attempt == "after saving"
-                    columns = self._columns.read(tx, space, history, at_any_cost=is_last)
-                except TooFarBehindError:
-                    continue
-                table = None
-                if self._core.indexer.uses_table(space):
-                    table = Table(tx, space, self._table)
-                view = entry.view(tx, space, columns.snapshot, held)
-                yield OpenedSource(tx, space, IndexedSource(columns.snapshot, view, table), notes)
-            notes += self._maintain(columns, table)
-            return
+                    columns = self._columns.read(tx, space, history, force=attempt == _ATTEMPTS)
+                except TooFarBehindError as error:
+                    is_damaged = error.is_damaged
+                else:
+                    uses_table = self._core.indexer.uses_table(space)
+                    table = Table(tx, space, self._table) if uses_table else None
+                    view = entry.view(tx, space, columns.snapshot, held)
+                    source = IndexedSource(columns.snapshot, view, table)
+                    yield OpenedSource(tx, space, source, notes)
+                    break
+            # A second look is often enough, since another process may just have merged segments.
+            if attempt > 1:
+                notes += self._save_columns(mend=is_damaged)
+        notes += self._maintain(columns, table)
 
-    def _save_columns(self) -> list[str]:
+    def _save_columns(self, *, mend: bool) -> list[str]:
         try:
-            self._core.indexer.save_columns(mend=True)
+            self._core.indexer.save_columns(mend=mend)
         except StoreError as error:
             return [f"Recall was slow, since the index could not be brought up to date. {error}"]
         return []
@@ -157,7 +157,7 @@ class ScopeCache:
                     damage = None
         self._core.indexer.update_in_background(
             is_due=columns.unsaved >= indexer.BACKLOG,
-            mend_columns=columns.saved != columns.listed,
+            mend_columns=columns.is_damaged,
             mend_table=damage is not None,
         )
         return [f"{damage} Until then, recall is complete but slower."] if damage else []

@@ -1,7 +1,7 @@
 """One scope's view of its space's columns: which rows it may see, as masks."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -63,7 +63,7 @@ class View:
 
     def __init__(self, tx: Transaction, space: Space, snapshot: Snapshot, parts: Parts) -> None:
         self._in_scope = parts.scope.contains(space, leads=True)
-        self._masks: dict[tuple[str, ...], Mask] = {}
+        self._masks: dict[Hashable, Mask] = {}
         self.authors: set[str] = set()
         """Some may have no visible record."""
         self.since, self.until = parts.scope.moment(space), NEVER
@@ -100,16 +100,15 @@ class View:
         for name, condition in filters.conditions().items():
             spec, value = FILTERS[name], filters.values[name]
             if spec.labels:
-                for group in spec.labels(value):
-                    among = among & self._labelled(snapshot, tuple(group))
-            elif spec.compare_time:
-                among = among & concatenated(
-                    [_in_time(each, spec.compare_time, value) for each in snapshot.segments], bool
-                )
+                for group in map(tuple, spec.labels(value)):
+                    among = among & self._cached(group, partial(_labelled, snapshot, group))
+            elif compare := spec.compare_time:
+                among = among & snapshot.joined(partial(_in_time, compare, value))
             else:
-                mask = np.zeros(len(snapshot), bool)
-                mask[snapshot.rows_of(passing_versions(tx, all_of(self._in_scope, condition)))] = 1
-                among = among & mask
+                evaluate = partial(_by_sql, tx, snapshot, all_of(self._in_scope, condition))
+                among = among & (
+                    self._cached(condition, evaluate) if spec.cacheable else evaluate()
+                )
         return among
 
     def has(self, snapshot: Snapshot, term: str) -> bool:
@@ -122,19 +121,29 @@ class View:
     def has_author(self, snapshot: Snapshot, author: str) -> bool:
         return self.has(snapshot, label("author", author))
 
-    def _labelled(self, snapshot: Snapshot, labels: tuple[str, ...]) -> Mask:
-        if (mask := self._masks.pop(labels, None)) is None:
-            mask = np.zeros(len(snapshot), bool)
-            for start, segment in snapshot:
-                for each in labels:
-                    mask[start:][segment.index.rows[segment.index.postings(each)]] = True
-        self._masks[labels] = mask
+    def _cached(self, key: Hashable, make: Callable[[], Mask]) -> Mask:
+        mask = self._masks.pop(key, None)
+        self._masks[key] = mask = make() if mask is None else mask
         if len(self._masks) > _CACHED_MASKS:
             del self._masks[next(iter(self._masks))]
         return mask
 
 
-def _in_time(segment: Segment, compare: Callable[[Any, int], Any], time: int) -> Mask:
+def _labelled(snapshot: Snapshot, labels: Sequence[str]) -> Mask:
+    mask = np.zeros(len(snapshot), bool)
+    for start, segment in snapshot:
+        for each in labels:
+            mask[start:][segment.index.rows[segment.index.postings(each)]] = True
+    return mask
+
+
+def _by_sql(tx: Transaction, snapshot: Snapshot, where: Sql) -> Mask:
+    mask = np.zeros(len(snapshot), bool)
+    mask[snapshot.rows_of(passing_versions(tx, where))] = True
+    return mask
+
+
+def _in_time(compare: Callable[[Any, int], Any], time: int, segment: Segment) -> Mask:
     """Most segments lie wholly on one side of a time, and need no scan."""
     earliest, latest = (compare(each, time) for each in segment.time_span)
     if earliest == latest:
