@@ -10,7 +10,6 @@ import numpy as np
 from harkback.core.filters import Filters
 from harkback.indexes.columns.snapshot import Mask, Snapshot
 from harkback.indexes.keyword.bm25 import Integers
-from harkback.indexes.vector.cosine import centred_cosines
 from harkback.indexes.vector.quantised import Vectors
 from harkback.retrieval.candidates.keyword import KeywordSearch
 from harkback.retrieval.candidates.picking import Picker, Proposal, passing
@@ -22,15 +21,13 @@ from harkback.retrieval.query.identifiers import MAX_EXACT_MATCHES, exact_term_g
 from harkback.retrieval.request import Request
 from harkback.storage import Transaction
 
-# The lengths of the lists. Shorter ones find as many right answers, but in another order.
-BY_KEYWORD = 150
-BY_MEANING = 150
-STATEMENTS = 120
-PER_CUE = 40
+# The lengths of the lists. Half as long, they find as many right answers, but in another order.
+_LONG, _SHORT = 100, 30
 # How many rows are scored in full for each chunk that a search by meaning wants.
-SCORED = 3
-# Less this share of the scope's mean, a query finds the best by both raw and centred cosine.
-LEAN = 0.4
+_SCORED = 4
+# Less this share of the scope's mean, a query ranks about as the shortlist's second order does,
+# which mixes the raw and the centred cosine. One scan for it serves the raw cosine too.
+_CENTRING = 0.6
 _MIN_COPIES = 10
 # A query's accents are looked for in this many of the newest chunks that have its term.
 _SEARCHED_FOR_ACCENTS = 10_000
@@ -52,53 +49,53 @@ class Chooser:
         copies = max(request.k, _MIN_COPIES) if request.ranking.repeats else None
         self._picker = Picker(self.tx, self.snapshot, copies, request.extra_conditions)
         self._embedded = self.eligible & self.view.embedded
-        narrower = [*_as_filters(self.cues), *[_MEMORIES] * bool(request.ranking.fitted)]
-        masks = (self.view.passing(self.tx, self.snapshot, f, self.eligible) for f in narrower)
-        self._cued = [mask for mask in masks if mask.any()]
+        self._length = max(_LONG, 2 * request.k)
+        narrower = [(each, _SHORT) for each in _periods(self.cues)]
+        narrower += [(Filters({"author": tuple(self.cues.authors)}), _LONG)] * bool(
+            self.cues.authors
+        )
+        if request.ranking.fitted and self.view.has_memories:
+            narrower.append((_MEMORIES, _SHORT))
+        passing_each = partial(self.view.passing, self.tx, self.snapshot, among=self.eligible)
+        self._cued = [(m, length) for each, length in narrower if (m := passing_each(each)).any()]
 
     def start_search(
         self, query: Vectors, mean: Vectors, helper: Executor, table: Table | None
     ) -> Scan | TableSearch:
         if table and table.serves(self._embedded):
             return TableSearch(self.snapshot, self._embedded, query, helper, table)
-        return Scan(self.snapshot, self._embedded, query - LEAN * mean, helper)
+        return Scan(self.snapshot, self._embedded, query - _CENTRING * mean, helper)
 
     def by_keyword(self, search: KeywordSearch) -> Iterator[Integers]:
         request, picker = self.request, self._picker
-        yield picker.best(partial(search.propose, self.eligible), max(BY_KEYWORD, 2 * request.k))
-        for mask in self._cued:
-            yield picker.best(partial(search.propose, mask), PER_CUE)
+        yield picker.best(partial(search.propose, self.eligible), self._length)
+        for mask, length in self._cued:
+            yield picker.best(partial(search.propose, mask), length)
         for terms in exact_term_groups(request):
             yield picker.newest(search.holders(terms, self.eligible), MAX_EXACT_MATCHES + 1)
         for place, condition in accent_conditions(request).items():
             holders = search.holders([place], self.eligible)[-_SEARCHED_FOR_ACCENTS:]
             strict = replace(picker, conditions=(*picker.conditions, condition))
-            yield strict.newest(holders, PER_CUE)
+            yield strict.newest(holders, _SHORT)
 
     def by_cues_alone(self) -> Iterator[Integers]:
-        for mask in self._cued if self.cues.is_author_or_date_only else ():
-            yield self._picker.newest(np.flatnonzero(mask), PER_CUE)
+        for mask, length in self._cued if self.cues.is_author_or_date_only else ():
+            yield self._picker.newest(np.flatnonzero(mask), length)
 
     def by_meaning(
         self, search: Scan | TableSearch, query: Vectors, mean: Vectors
     ) -> Iterator[Integers]:
-        def by_cosine(among: Mask, depth: int) -> Proposal:
-            rows, is_all = search.nearest(among, SCORED * depth)
-            return Proposal(rows, self.snapshot.products(rows, query)[0], is_all)
-
-        def by_centred_cosine(among: Mask, depth: int) -> Proposal:
-            rows, is_all = search.nearest(among, SCORED * depth)
-            raw, to_mean = self.snapshot.products(rows, query, mean)
-            centred = centred_cosines(raw, float(query @ mean), to_mean, float(mean @ mean))
-            return Proposal(rows, centred + RAW * raw, is_all)
+        def propose(among: Mask, vector: Vectors, depth: int) -> Proposal:
+            rows, is_all = search.nearest(among, _SCORED * depth)
+            return Proposal(rows, self.snapshot.products(rows, vector)[0], is_all)
 
         ranking, best, among = self.request.ranking, self._picker.best, self._embedded
-        yield best(partial(by_cosine, among), max(BY_MEANING, 2 * self.request.k))
-        for mask in self._cued:
-            yield best(partial(by_cosine, among & mask), PER_CUE)
+        yield best(partial(propose, among, query), self._length)
+        for mask, length in self._cued:
+            yield best(partial(propose, among & mask, query), length)
         if ranking.fitted:  # The shortlist's second order favours what people state.
             people = among & self.view.by_people if ranking.roles else among
-            yield best(partial(by_centred_cosine, people), STATEMENTS)
+            yield best(partial(propose, people, query - _CENTRING * mean), _LONG)
 
     def eligible_among(self, rows: Integers) -> Integers:
         rows = rows[self.eligible[rows]]
@@ -107,17 +104,9 @@ class Chooser:
         return rows
 
 
-RAW = 2.0
-
-
-def _as_filters(cues: Cues) -> list[Filters]:
-    """Turn cues into filters: each cue alone, and the author within each period."""
-    authors = tuple(cues.authors)
-    filters = [Filters({"author": authors})] if authors else []
+def _periods(cues: Cues) -> Iterator[Filters]:
+    """Yield filters for each period: with the days around it, and with any author named."""
     for period in cues.periods[:MAX_SEARCHED_PERIODS]:
         (start, stop), (since, until) = span(period), reach(period)
-        filters += [
-            Filters({"author": authors, "since": start, "until": stop}),
-            Filters({"since": since, "until": until}),
-        ]
-    return filters
+        yield Filters({"author": tuple(cues.authors), "since": start, "until": stop})
+        yield Filters({"since": since, "until": until})

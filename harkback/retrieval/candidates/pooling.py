@@ -13,11 +13,11 @@ from harkback.indexes.keyword.bm25 import Integers
 from harkback.indexes.vector.quantised import Vectors
 from harkback.retrieval.pool import CHUNK, NO_ROW, RECORD, SEGMENT_LENGTH, Pool
 
-# How many messages before and after come with each of a list's first few, and with the others. A
-# hit's signals read the two before it and the one after, and the first few also lift those near.
-LEADERS = 20
-LEADER_REACH = (2, 3)
-REACH = (1, 1)
+# How many messages before and after a record come with it, from each rank in its list on. A hit's
+# signals read the two before it and the one after. A good match also lifts those that follow it,
+# and the very best lift their whole session.
+_FROM_RANKS = np.array([0, 5, 20])
+_REACHES = np.array([(12, 12), (2, 3), (2, 1)], np.uint64)
 
 
 def with_neighbours(snapshot: Snapshot, lists: list[Integers], is_wanted: bool) -> Integers:
@@ -26,8 +26,8 @@ def with_neighbours(snapshot: Snapshot, lists: list[Integers], is_wanted: bool) 
     if not len(rows):
         return rows
     order = rows.argsort()
-    leads = concatenated([np.arange(len(each)) < LEADERS for each in lists])[order]
-    before, after = (np.where(leads[:, None], LEADER_REACH, REACH) * is_wanted).astype(np.uint64).T
+    ranks = concatenated([np.arange(len(each)) for each in lists])[order]
+    before, after = (_REACHES[_FROM_RANKS.searchsorted(ranks, "right") - 1] * is_wanted).T
     places = snapshot.take(rows[order], "details")[0]["place"]
     found = np.sort(snapshot.rows_placed(places - before, places + after))
     distinct: Integers = found[_differs_from_previous(found)]

@@ -83,6 +83,7 @@ class View:
         self.embedded: Mask = self.visible & snapshot.joined(lambda each: each.rows.is_embedded)
         self.by_people: Mask = ~snapshot.joined(lambda each: each.rows.by_machine)
         self.pending = np.flatnonzero(self.visible & snapshot.joined(lambda s: s.rows.is_pending))
+        self.has_memories = self.has(snapshot, label("kind", "memory"))
         self.sample: Vectors = snapshot.vectors(mean_sample(self.embedded))
 
     @cached_property
