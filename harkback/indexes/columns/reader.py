@@ -15,6 +15,8 @@ from harkback.storage.tables.segments import SegmentRow, list_segments, watermar
 MAX_UNSAVED = 10_000
 # Another thread may be ahead of this one's transaction, so a few older snapshots are kept.
 _KEPT = 4
+# A merge costs as much as searching several small segments, so this many may wait for one.
+_LEFT_UNMERGED = 3
 
 
 class TooFarBehindError(Exception):
@@ -95,7 +97,7 @@ def _caught_up(tx: Transaction, space: Space, base: Columns, force: bool) -> Col
     if len(changed):
         snapshot = snapshot.followed_by(read_segments(tx, space, changed, snapshot.last_version))
         unsaved = [*map(len, snapshot.segments[len(base.saved) :])]
-        if (count := len(merge_runs(unsaved)[-1])) > 1:
+        if (count := len(merge_runs(unsaved)[-1])) > _LEFT_UNMERGED:
             before = Snapshot(snapshot.segments[:-count], snapshot.live[:-count])
             merged = snapshot.merged(range(-count, 0), space, before.last_version)
             snapshot = before.followed_by([merged])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from harkback.indexes.columns.snapshot import Mask, Snapshot
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.indexes.vector.quantised import Vectors
 from harkback.retrieval.candidates.keyword import KeywordSearch
-from harkback.retrieval.candidates.picking import Picker, Proposal, passing
+from harkback.retrieval.candidates.picking import Picker, Proposal
 from harkback.retrieval.candidates.vector import Scan, Table, TableSearch
 from harkback.retrieval.candidates.view import View
 from harkback.retrieval.query.accents import accent_conditions
@@ -35,39 +35,33 @@ _SEARCHED_FOR_ACCENTS = 10_000
 _MEMORIES = Filters({"kind": ("memory",)})
 
 
-@dataclass
 class Chooser:
-    tx: Transaction
-    snapshot: Snapshot
-    view: View
-    request: Request
-    eligible: Mask
-    cues: Cues
+    """Each list has a row of each of its records, best first."""
 
-    def __post_init__(self) -> None:
-        request = self.request
-        copies = max(request.k, _MIN_COPIES) if request.ranking.repeats else None
-        self._picker = Picker(self.tx, self.snapshot, copies, request.extra_conditions)
-        self._embedded = self.eligible & self.view.embedded
+    def __init__(
+        self, tx: Transaction, snapshot: Snapshot, view: View, request: Request, cues: Cues
+    ) -> None:
+        self._snapshot, self._view, self._request, self._cues = snapshot, view, request, cues
+        self.eligible = view.passing(tx, snapshot, request.filters, view.visible)
+        self._embedded = self.eligible & view.embedded
         self._length = max(_LONG, 2 * request.k)
-        narrower = [(each, _SHORT) for each in _periods(self.cues)]
-        narrower += [(Filters({"author": tuple(self.cues.authors)}), _LONG)] * bool(
-            self.cues.authors
-        )
-        if request.ranking.fitted and self.view.has_memories:
+        copies = max(request.k, _MIN_COPIES) if request.ranking.repeats else None
+        self._picker = Picker(tx, snapshot, copies, request.extra_conditions)
+        narrower = list(_as_filters(cues))
+        if request.ranking.fitted and view.has_memories:
             narrower.append((_MEMORIES, _SHORT))
-        passing_each = partial(self.view.passing, self.tx, self.snapshot, among=self.eligible)
-        self._cued = [(m, length) for each, length in narrower if (m := passing_each(each)).any()]
+        masks = ((view.passing(tx, snapshot, each, self.eligible), n) for each, n in narrower)
+        self._cued = [(mask, length) for mask, length in masks if mask.any()]
 
     def start_search(
         self, query: Vectors, mean: Vectors, helper: Executor, table: Table | None
     ) -> Scan | TableSearch:
         if table and table.serves(self._embedded):
-            return TableSearch(self.snapshot, self._embedded, query, helper, table)
-        return Scan(self.snapshot, self._embedded, query - _CENTRING * mean, helper)
+            return TableSearch(self._snapshot, self._embedded, query, helper, table)
+        return Scan(self._snapshot, self._embedded, query - _CENTRING * mean, helper)
 
     def by_keyword(self, search: KeywordSearch) -> Iterator[Integers]:
-        request, picker = self.request, self._picker
+        request, picker = self._request, self._picker
         yield picker.best(partial(search.propose, self.eligible), self._length)
         for mask, length in self._cued:
             yield picker.best(partial(search.propose, mask), length)
@@ -79,7 +73,7 @@ class Chooser:
             yield strict.newest(holders, _SHORT)
 
     def by_cues_alone(self) -> Iterator[Integers]:
-        for mask, length in self._cued if self.cues.is_author_or_date_only else ():
+        for mask, length in self._cued if self._cues.is_author_or_date_only else ():
             yield self._picker.newest(np.flatnonzero(mask), length)
 
     def by_meaning(
@@ -87,26 +81,25 @@ class Chooser:
     ) -> Iterator[Integers]:
         def propose(among: Mask, vector: Vectors, depth: int) -> Proposal:
             rows, is_all = search.nearest(among, _SCORED * depth)
-            return Proposal(rows, self.snapshot.products(rows, vector)[0], is_all)
+            return Proposal(rows, self._snapshot.products(rows, vector)[0], is_all)
 
-        ranking, best, among = self.request.ranking, self._picker.best, self._embedded
+        ranking, best, among = self._request.ranking, self._picker.best, self._embedded
         yield best(partial(propose, among, query), self._length)
         for mask, length in self._cued:
             yield best(partial(propose, among & mask, query), length)
         if ranking.fitted:  # The shortlist's second order favours what people state.
-            people = among & self.view.by_people if ranking.roles else among
+            people = among & self._view.by_people if ranking.roles else among
             yield best(partial(propose, people, query - _CENTRING * mean), _LONG)
 
     def eligible_among(self, rows: Integers) -> Integers:
-        rows = rows[self.eligible[rows]]
-        if (conditions := self.request.extra_conditions) and len(rows):
-            return rows[passing(self.tx, conditions, *self.snapshot.take(rows, "version"))]
-        return rows
+        return self._picker.meeting_conditions(rows[self.eligible[rows]])
 
 
-def _periods(cues: Cues) -> Iterator[Filters]:
-    """Yield filters for each period: with the days around it, and with any author named."""
+def _as_filters(cues: Cues) -> Iterator[tuple[Filters, int]]:
+    """Turn cues into filters, each with its list's length. An author lifts the most records."""
+    if authors := tuple(cues.authors):
+        yield Filters({"author": authors}), _LONG
     for period in cues.periods[:MAX_SEARCHED_PERIODS]:
         (start, stop), (since, until) = span(period), reach(period)
-        yield Filters({"author": tuple(cues.authors), "since": start, "until": stop})
-        yield Filters({"since": since, "until": until})
+        yield Filters({"author": authors, "since": start, "until": stop}), _SHORT
+        yield Filters({"since": since, "until": until}), _SHORT

@@ -36,15 +36,14 @@ class IndexedSource:
         return respelled(request, Vocabulary(has, self._snapshot.terms_starting_with, is_author))
 
     def gather(self, tx: Transaction, space: Space, request: Request) -> Candidates:
-        snapshot, view = self._snapshot, self._view
-        query = request.vector if len(view.sample) else None
-        eligible = view.passing(tx, snapshot, request.filters, view.visible)
+        snapshot, view, sample = self._snapshot, self._view, self._view.sample
+        query = request.vector if len(sample.keys) else None
         cues = read_cues(request, view.authors, self._has_author)
-        chooser = Chooser(tx, snapshot, view, request, eligible, cues)
+        chooser = Chooser(tx, snapshot, view, request, cues)
         lists = list(chooser.by_cues_alone())
         with ThreadPoolExecutor(1, "harkback-search") as helper:
             if query is not None:
-                mean = mean_vector(view.sample_sum, len(view.sample), request)
+                mean = mean_vector(sample.total, len(sample.keys), request)
                 search = chooser.start_search(query, mean, helper, self._table)
             keywords = KeywordSearch(snapshot, view, request.terms)
             if request.mode != "vector":
@@ -56,10 +55,8 @@ class IndexedSource:
         scores, background, centre = None, np.empty(0, np.float32), Mean()
         if query is not None and pool.vectors_of:
             scores, to_mean = snapshot.products(rows, query, mean)
-            background, centre = (
-                cosines(view.sample, query),
-                Mean(mean, to_mean, float(mean @ mean)),
-            )
+            background = cosines(sample.vectors, query)
+            centre = Mean(mean, to_mean, float(mean @ mean))
         return Candidates(
             pool,
             np.ones(len(pool.records), bool),
@@ -72,5 +69,5 @@ class IndexedSource:
             lambda rows: [
                 each.terms for each in load_chunks(tx, pool.chunks["key"][rows].tolist())
             ],
-            int(np.count_nonzero(eligible[view.pending])),
+            int(np.count_nonzero(chooser.eligible[view.pending])),
         )

@@ -58,6 +58,11 @@ class Picker:
             limit,
         )
 
+    def meeting_conditions(self, rows: Integers) -> Integers:
+        if not (self.conditions and len(rows)):
+            return rows
+        return rows[passing(self.tx, self.conditions, *self.snapshot.take(rows, "version"))]
+
     def _distinct(self, rows: Integers, scores: NDArray[Any]) -> Integers:
         versions, times, checksums = self.snapshot.take(rows, "version", "at", "checksum")
         order = np.lexsort((times, scores))[::-1]

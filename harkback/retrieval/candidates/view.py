@@ -1,7 +1,7 @@
 """One scope's view of its space's columns: which rows it may see, as masks."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -28,12 +28,21 @@ class _Part(NamedTuple):
     authors: list[str]
 
 
+class Sample(NamedTuple):
+    """Vectors from all over a scope, to estimate its mean and to standardise cosines by."""
+
+    keys: Integers
+    vectors: Vectors
+    total: Vectors
+
+
 class Parts:
     """A scope's part of each segment, kept for as long as the segment is."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._known: WeakKeyDictionary[Segment, _Part] = WeakKeyDictionary()
+        self._sample: Sample | None = None
 
     def of(self, tx: Transaction, space: Space, snapshot: Snapshot) -> list[_Part]:
         if new := [segment for segment in snapshot.segments if segment not in self._known]:
@@ -43,6 +52,14 @@ class Parts:
                 (sessions,) = integer_columns(tx, ["session"], source)
             self._known.update({segment: self._part(segment, sessions) for segment in new})
         return [self._known[segment] for segment in snapshot.segments]
+
+    def sample(self, snapshot: Snapshot, rows: Integers) -> Sample:
+        """Most writes leave the same chunks in it, and then it is not read again."""
+        keys = snapshot.take(rows, "details")[0]["key"] if len(rows) else rows
+        if self._sample is None or not np.array_equal(keys, self._sample.keys):
+            vectors = snapshot.vectors(rows)
+            self._sample = Sample(keys, vectors, vectors.sum(axis=0))
+        return self._sample
 
     def _part(self, segment: Segment, sessions: Integers | None) -> _Part:
         rows, index, as_of = segment.rows, segment.index, self.scope.as_of
@@ -84,17 +101,12 @@ class View:
         self.by_people: Mask = ~snapshot.joined(lambda each: each.rows.by_machine)
         self.pending = np.flatnonzero(self.visible & snapshot.joined(lambda s: s.rows.is_pending))
         self.has_memories = self.has(snapshot, label("kind", "memory"))
-        self.sample: Vectors = snapshot.vectors(mean_sample(self.embedded))
-
-    @cached_property
-    def sample_sum(self) -> Vectors:
-        total: Vectors = self.sample.sum(axis=0)
-        return total
+        self.sample = parts.sample(snapshot, mean_sample(self.embedded))
 
     @property
     def nbytes(self) -> int:
         masks = 4 + len(self._masks)
-        return masks * len(self.visible) + self.sample.nbytes + 100 * len(self.authors)
+        return masks * len(self.visible) + self.sample.vectors.nbytes + 100 * len(self.authors)
 
     def passing(self, tx: Transaction, snapshot: Snapshot, filters: Filters, among: Mask) -> Mask:
         """Return those of the rows `among` that pass the filters."""
