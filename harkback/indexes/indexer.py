@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from harkback.errors import HarkbackError, StoreError
+from harkback.indexes.columns.building import reading_cost
 from harkback.indexes.columns.segment import LAYOUT
-from harkback.indexes.columns.writer import ColumnWriter
+from harkback.indexes.columns.writer import ColumnWriter, Effort
 from harkback.indexes.vector.feeder import VectorFeeder
 from harkback.indexes.vector.tables import TableInUseError
 from harkback.storage import Database, Space, Transaction, read_space
@@ -23,7 +24,7 @@ from harkback.storage.tables.vectors import count_vectors, read_index_state
 MAX_CACHED_CHUNKS = 5_000
 # From this many chunks, a vector table is quicker than a scan of the columns.
 VECTOR_TABLE_FROM = 3_000_000
-# Each new process reads the versions that the columns lack from SQL, until there are this many.
+# Each new process reads the chunks that the columns lack from SQL, until there are this many.
 BACKLOG = 1_000
 # The log of erased versions may hold this many, or as many as the space has chunks.
 MAX_LOGGED_ERASURES = 10_000
@@ -75,7 +76,7 @@ class Indexer:
             with changing(self._database, self._space) as (tx, space):
                 clear_erased(tx, space)
         with self._translated_errors():
-            self.columns.update(thorough=True, create=self.wants_columns(space))
+            self.columns.update(Effort.COMPACT, create=self.wants_columns(space))
             try:
                 if has_table or self.wants_table(space):
                     self._feeder.feed(verify=True)
@@ -86,20 +87,21 @@ class Indexer:
 
     def purge(self, *, wait: bool) -> None:
         """Leave nothing of the records erased so far in any index."""
-        self.columns.update(thorough=True, wait=wait, create=False)
+        self.columns.update(Effort.MEND, wait=wait, create=False)
         self._feeder.drop(wait=wait)
 
     def save_columns(self, *, mend: bool = False, wait: bool = True) -> None:
-        """Save what the columns lack, if that is much."""
+        """Save what the columns lack, if that is much. `wait` is for when there are none to use."""
         with self._database.read() as tx:
             space = read_space(tx, self._space)
-            if not self.wants_columns(space):
+            if not (self.wants_columns(space) or mend):
                 return
             saved = watermark_of(list_segments(tx, space, LAYOUT))
-            is_due = mend or len(changed_versions(tx, space, saved)) >= BACKLOG
-        if is_due:
-            with self._translated_errors(), suppress(LockHeldError):
-                self.columns.update(thorough=mend, wait=wait)
+            if not mend and reading_cost(tx, changed_versions(tx, space, saved), BACKLOG) < BACKLOG:
+                return
+        with self._translated_errors(), suppress(LockHeldError):
+            effort = Effort.MEND if mend else Effort.SAVE
+            self.columns.update(effort, wait=wait and (mend or not saved))
 
     def update_in_background(
         self, *, is_due: bool = False, mend_columns: bool = False, mend_table: bool = False
@@ -139,9 +141,13 @@ class Indexer:
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
+        began = time.monotonic()
         try:
             yield
         except OSError as error:
+            # Or a full disk would keep a core busy with builds that cannot be saved.
+            now = time.monotonic()
+            self._next_retry = self._next_check = now + LONG_LIVED_SECONDS + 20 * (now - began)
             raise StoreError(
                 f"Cannot write the index in {self._database.location}: {error}. "
                 "Check the folder's permissions and free space."

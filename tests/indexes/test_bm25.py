@@ -39,3 +39,12 @@ def test_bm25_is_positive_with_one_or_two_documents(any_store, others):
     (hit,) = any_store.recall("kettle", mode="keyword", explain=True)
     assert hit.text == "the kettle is broken"
     assert hit.explanation.legs["keyword"].raw > 0
+
+
+def test_a_removed_document_leaves_no_term_behind():
+    postings = bm25.Postings()
+    for terms in (["ant", "bee"], ["ant", "ape", "ant"], ["ant"]):
+        postings.add(terms)
+    assert sorted(postings.starting_with("a")) == ["ant", "ape"]
+    postings.remove(1, ["ant", "ape", "ant"])
+    assert (postings.starting_with("a"), postings.documents("ant").tolist()) == (["ant"], [0, 2])

@@ -87,7 +87,7 @@ def test_a_short_command_does_not_import_lancedb(indexed):
 
 
 def test_vectors_that_the_table_lacks_are_scanned(indexed, monkeypatch):
-    monkeypatch.setattr(choosing, "BY_MEANING", 2)
+    monkeypatch.setattr(choosing, "_LONG", 2)
     with Store(indexed, embedder=WordEmbedder(), index="lancedb") as store:
         for number in range(30):
             store.session("s").add(f"later{number}")

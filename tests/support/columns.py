@@ -4,9 +4,7 @@ from harkback.indexes import indexer
 from harkback.indexes.columns import building, snapshot
 from harkback.indexes.columns.segment import LAYOUT, Segment
 from harkback.indexes.columns.shelves import shelf_of
-from harkback.indexes.vector.quantised import WORD
 from harkback.memory.store import core_of
-from harkback.retrieval.candidates import vector
 from harkback.storage.tables.segments import list_segments
 
 
@@ -17,8 +15,6 @@ def shrink(monkeypatch, max_rows):
     monkeypatch.setattr(building, "_BATCH", max_rows // 4)
     monkeypatch.setattr(building, "LEAST_SKETCHED", max_rows // 2)
     monkeypatch.setattr(snapshot, "_ALWAYS_MERGED", 2)
-    monkeypatch.setattr(vector, "_BLOCK", WORD)
-    monkeypatch.setattr(vector, "_LEAST_SHARED", max_rows)
 
 
 def listed(store):

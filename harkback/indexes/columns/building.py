@@ -22,7 +22,7 @@ from harkback.indexes.keyword.inverted import InvertedIndex, Occurrences
 from harkback.indexes.vector.quantised import Sketch, quantise
 from harkback.storage import Space, Transaction
 from harkback.storage.database import Row
-from harkback.storage.tables.ranking import ChunkFacts, load_chunk_facts
+from harkback.storage.tables.ranking import ChunkFacts, count_unforgotten_chunks, load_chunk_facts
 from harkback.storage.tables.vectors import unpack
 
 # Bounds the memory that a merge takes, and how much an erasure rewrites for one record.
@@ -49,14 +49,32 @@ def read_segments(
     """
     parts: list[Contents] = []
     replaces = versions[versions <= known_to]
-    for start in range(0, len(versions), _BATCH):
-        facts = load_chunk_facts(tx, versions[start : start + _BATCH].tolist())
+    batches = (versions[start : start + _BATCH] for start in range(0, len(versions), _BATCH))
+    for facts in (part for batch in batches for part in _load(tx, batch)):
         if parts and sum(len(part.rows.version) for part in parts) + len(facts) > MAX_ROWS:
             yield assemble(parts, replaces, space)
             parts, replaces = [], replaces[:0]
         parts.append(_contents(facts, space))
     if parts:
         yield assemble(parts, replaces, space)
+
+
+def reading_cost(tx: Transaction, versions: NDArray[np.int64], limit: int) -> int:
+    """Return the work of `read_segments`, in chunks. It may stop counting at `limit`."""
+    # A version that is forgotten or erased has no rows to read, and is only looked up.
+    if (lookups := len(versions) // 10) >= limit or not len(versions):
+        return lookups
+    return lookups + count_unforgotten_chunks(tx, versions, limit)
+
+
+def _load(tx: Transaction, versions: NDArray[np.int64]) -> Iterator[list[Row]]:
+    """Yield the versions' chunks, in several parts if the records are long."""
+    most = min(2 * _BATCH, MAX_ROWS)
+    if len(versions) > 1 and count_unforgotten_chunks(tx, versions, most + 1) > most:
+        for half in np.array_split(versions, 2):
+            yield from _load(tx, half)
+    else:
+        yield load_chunk_facts(tx, versions.tolist())
 
 
 def contents_of(segment: Segment, kept: NDArray[np.bool_]) -> Contents:
@@ -118,7 +136,7 @@ def _contents(facts: list[Row], space: Space) -> Contents:
     for name in set(DETAILS.names or ()) - {"place", "author"}:
         details[name] = columns[name]
     # Any other record is placed by its own key, which no session has, and so has no neighbours.
-    is_message = array("is_message", np.bool_)
+    is_message = array("is_message", np.bool_) & (array("position") < 2 ** (POSITION_BITS - 1))
     owners = (np.where(is_message, session, version) - space.first_key + 1).astype(np.uint64)
     details["place"] = (owners << POSITION_BITS) + array("position", np.uint64) * is_message
     rows = Rows(

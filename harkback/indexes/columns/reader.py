@@ -3,7 +3,7 @@
 import threading
 from typing import NamedTuple
 
-from harkback.indexes.columns.building import read_segments
+from harkback.indexes.columns.building import read_segments, reading_cost
 from harkback.indexes.columns.segment import LAYOUT, Segment
 from harkback.indexes.columns.shelves import DamagedSegmentError, shelf_of
 from harkback.indexes.columns.snapshot import Snapshot, merge_runs
@@ -11,7 +11,7 @@ from harkback.storage import Database, Space, Transaction
 from harkback.storage.tables.ranking import changed_versions
 from harkback.storage.tables.segments import SegmentRow, list_segments, watermark_of
 
-# Beyond this many changed versions, it is better to save them than for each process to read them.
+# Beyond this many changed chunks, it is better to save them than for each process to read them.
 MAX_UNSAVED = 10_000
 # Another thread may be ahead of this one's transaction, so a few older snapshots are kept.
 _KEPT = 4
@@ -34,7 +34,7 @@ class Columns(NamedTuple):
     saved: list[SegmentRow]
     """Those of them that the snapshot starts with. The rest of it was read from SQL."""
     unsaved: int
-    """How many versions were read from SQL."""
+    """About how many chunks were read from SQL."""
 
     @property
     def is_damaged(self) -> bool:
@@ -52,21 +52,26 @@ class ColumnReader:
         """Return the columns as the transaction sees them.
 
         `history` must change whenever commits are undone or the epoch rises.
-        Raises TooFarBehindError instead of reading much from SQL, unless `force`.
+        Unless `force`, damage or a long way to catch up raises TooFarBehindError.
         """
         with self._lock:
             known = self._known if self._history == history else []
-            known = [each for each in known if all(map(self._shelf.is_untouched, each.saved))]
             base = next((each for each in reversed(known) if each.change <= space.change), None)
+            if base and not all(map(self._shelf.is_untouched, base.saved)):
+                base = None
             if base and base.change == space.change:
                 return base
             listed = list_segments(tx, space, LAYOUT)
-            if base is None or base.listed != listed:
-                base = self._open(tx, listed, known)
-            columns = _caught_up(tx, space, base, force)
-            if not known or known[-1].change < columns.change:
-                # Older lists may name erased rows' files, which must not stay mapped.
-                known = [each for each in known if each.listed == listed]
+            if base is None or base.saved != listed:
+                opened = self._open(tx, listed, known)
+                if base is None or base.saved != opened.saved:
+                    base = opened
+                    if base.is_damaged and not force:
+                        raise TooFarBehindError(is_damaged=True)
+            columns = _caught_up(tx, space, base._replace(listed=listed), force)
+            if not known or known[-1].change <= columns.change:
+                # The others may have files that are damaged, or deleted for an erasure.
+                known = [each for each in known if each.saved == columns.saved]
                 self._history, self._known = history, [*known, columns][-_KEPT:]
             return columns
 
@@ -79,6 +84,7 @@ class ColumnReader:
             row: segment
             for each in known
             for row, segment in zip(each.saved, each.snapshot.segments, strict=False)
+            if self._shelf.is_untouched(row)
         }
         segments = []
         for row in listed:
@@ -92,7 +98,7 @@ class ColumnReader:
 
 def _caught_up(tx: Transaction, space: Space, base: Columns, force: bool) -> Columns:
     snapshot, changed = base.snapshot, changed_versions(tx, space, base.change)
-    if len(changed) > MAX_UNSAVED and not force:
+    if (cost := reading_cost(tx, changed, MAX_UNSAVED + 1)) > MAX_UNSAVED and not force:
         raise TooFarBehindError(base.is_damaged)
     if len(changed):
         snapshot = snapshot.followed_by(read_segments(tx, space, changed, snapshot.last_version))
@@ -101,6 +107,4 @@ def _caught_up(tx: Transaction, space: Space, base: Columns, force: bool) -> Col
             before = Snapshot(snapshot.segments[:-count], snapshot.live[:-count])
             merged = snapshot.merged(range(-count, 0), space, before.last_version)
             snapshot = before.followed_by([merged])
-    return base._replace(
-        snapshot=snapshot, change=space.change, unsaved=base.unsaved + len(changed)
-    )
+    return base._replace(snapshot=snapshot, change=space.change, unsaved=base.unsaved + cost)

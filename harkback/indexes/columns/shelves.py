@@ -50,7 +50,7 @@ class _Folder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._seen: dict[str, tuple[int, int, int]] = {}
+        self._verified: dict[str, float] = {}  # Sound files whose time could not be put back.
 
     def save(self, space: Space, row: SegmentRow, pieces: Iterable[memoryview]) -> None:
         self._folder.mkdir(exist_ok=True)
@@ -76,18 +76,20 @@ class _Folder:
         if verify or status.st_mtime != row.written_at:
             _require_checksum(buffer, row, str(path))
         if status.st_mtime != row.written_at:
-            with suppress(OSError):  # Then the next process reads it all again.
+            try:
                 os.utime(path, (row.written_at, row.written_at))
-                status = path.stat()
-        self._seen[row.name] = _identity(status)
+            except OSError:  # Then the next process reads it all again.
+                self._verified[row.name] = status.st_mtime
         return buffer
 
     def is_untouched(self, row: SegmentRow) -> bool:
         # Reading past the end of a mapped file that was cut short would kill the process.
         try:
-            return _identity(os.stat(f"{self._folder}/{row.name}")) == self._seen.get(row.name)
+            status = os.stat(f"{self._folder}/{row.name}")
         except OSError:
             return False
+        times = row.written_at, self._verified.get(row.name)
+        return status.st_size == row.size and status.st_mtime in times
 
     def keep_only(self, space: Space, names: Iterable[str]) -> None:
         unwanted = {*self._folder.glob(f"{space.key}-*")} - {self._folder / n for n in names}
@@ -128,10 +130,6 @@ class _Table:
         with self._transaction() as tx:
             delete = "DELETE FROM segment_parts WHERE space = ? AND name <> ALL (?)"
             tx.run(delete, space.key, list(names))
-
-
-def _identity(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _require_checksum(buffer: memoryview, row: SegmentRow, what: str) -> None:

@@ -5,6 +5,7 @@ import math
 import secrets
 import time
 import zlib
+from enum import IntEnum, auto
 
 import numpy as np
 
@@ -30,17 +31,27 @@ _LEAST_LIVE = 0.8
 _log = logging.getLogger("harkback")
 
 
+class Effort(IntEnum):
+    """How much an update does. Each includes those before it."""
+
+    SAVE = auto()
+    """Save the changes, and merge the newest segments if they are due."""
+    MEND = auto()
+    """Verify every segment, and leave nothing of the records erased so far in any."""
+    COMPACT = auto()
+    """Merge all that fits."""
+
+
 class ColumnWriter:
     def __init__(self, database: Database, space: str) -> None:
         self._database = database
         self._space = space
         self._shelf = shelf_of(database)
 
-    def update(self, *, thorough: bool = False, wait: bool = True, create: bool = True) -> None:
+    def update(self, effort: Effort, *, wait: bool = True, create: bool = True) -> None:
         """Save every change so far. Raises LockHeldError if another process is, unless `wait`.
 
-        A `thorough` update mends damage, merges all that fits, and leaves nothing of the records
-        erased so far. Without `create`, a space that has no columns gets none.
+        Without `create`, a space that has no columns gets none.
         """
         self._database.require_writable()
         with self._database.read() as tx:
@@ -48,9 +59,9 @@ class ColumnWriter:
         with self._database.locked(f"columns-{space.key}", wait=wait):
             self._delete_unlisted()  # Or each process that is killed here would leave more.
             try:
-                self._update(thorough, create)
+                self._update(effort, create)
             except DamagedSegmentError:
-                self._update(True, create)
+                self._update(max(effort, Effort.MEND), create)
             finally:
                 self._delete_unlisted()
 
@@ -59,7 +70,8 @@ class ColumnWriter:
             listed = list_segments(tx, space := read_space(tx, self._space), LAYOUT)
         self._shelf.keep_only(space, [row.name for row in listed])
 
-    def _update(self, thorough: bool, create: bool) -> None:
+    def _update(self, effort: Effort, create: bool) -> None:
+        thorough = effort >= Effort.MEND
         with self._database.read() as tx:
             space = read_space(tx, self._space)
             if not (listed := list_segments(tx, space, LAYOUT)) and not create:
@@ -67,9 +79,9 @@ class ColumnWriter:
             rows = self._with_changes(tx, space, self._sound(tx, listed) if thorough else listed)
         # Another transaction, since only a later one sees segments saved in PostgreSQL.
         with self._database.read() as tx:
-            rows = self._merged(tx, space, rows, thorough) if rows else rows
-        if rows != listed:
-            # As a change of its own, so that readers notice.
+            rows = self._merged(tx, space, rows, effort) if rows else rows
+        if rows != listed or thorough:
+            # As a change of its own, so that readers notice, or look again at what seemed damaged.
             with changing(self._database, self._space) as (tx, _):
                 write_segments(tx, space, LAYOUT, rows)
 
@@ -93,8 +105,12 @@ class ColumnWriter:
         return [*rows, *added[:-1], added[-1]._replace(watermark=space.change)]
 
     def _merged(
-        self, tx: Transaction, space: Space, rows: list[SegmentRow], thorough: bool
+        self, tx: Transaction, space: Space, rows: list[SegmentRow], effort: Effort
     ) -> list[SegmentRow]:
+        thorough, ratio = (
+            effort >= Effort.MEND,
+            math.inf if effort == Effort.COMPACT else MERGE_RATIO,
+        )
         first = 0 if thorough else merge_runs([row.chunks for row in rows])[-1].start
         if not thorough and first == len(rows) - 1:
             return rows
@@ -102,7 +118,7 @@ class ColumnWriter:
         loaded = (self._shelf.load(tx, row, verify=not thorough) for row in rows)
         snapshot = Snapshot().followed_by(map(Segment.over, loaded))
         erased = erased_since(tx, space, 0) if thorough else np.empty(0, np.int64)
-        for run in merge_runs(snapshot.live_sizes(), math.inf if thorough else MERGE_RATIO):
+        for run in merge_runs(snapshot.live_sizes(), ratio):
             segment, live = snapshot.segments[run.start], snapshot.live[run.start]
             is_stale = np.count_nonzero(live) < _LEAST_LIVE * len(live)
             if len(run) > 1 or is_stale or len(rows_with(segment.rows.version, erased)):

@@ -1,6 +1,7 @@
 """Okapi BM25 (Robertson and Zaragoza 2009) over postings held in memory."""
 
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ class Matches:
 
 
 class Postings:
-    """An inverted index that only grows. Documents are numbered in the order added."""
+    """An inverted index in memory. Documents are numbered in the order added."""
 
     def __init__(self) -> None:
         # A document appears once for each occurrence, which keeps adding cheap.
@@ -66,6 +67,16 @@ class Postings:
             occurrences[term].append(document)
         self._documents += 1
         self._size += len(terms)
+
+    def remove(self, document: int, terms: Sequence[str]) -> None:
+        """Remove a document's terms. Its number stays in use."""
+        for term in set(terms):
+            its = self._occurrences[term]
+            del its[bisect_left(its, document) : bisect_right(its, document)]
+            if not its:
+                del self._occurrences[term]
+                self._by_initial, self._listed = {}, 0
+        self._size -= len(terms)
 
     def documents(self, term: str) -> Integers:
         """Return the documents that have a term, once for each occurrence."""

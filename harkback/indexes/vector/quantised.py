@@ -1,6 +1,7 @@
 """Compact vectors: a byte for each dimension to score by, and a bit for each to search by."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,8 +18,13 @@ WORD = 64
 _UNIT = 2**13
 _ALONG_UNIT = 2**9
 _LEAST_READ = 96
-_BLOCK = 32 * WORD
+# Real embedders' dimensions are correlated, so the signs that are read also tell of the others.
+_UNREAD_GAIN = 1.6
+# This many vectors stay in a core's cache.
+_BLOCK = 8 * WORD
 _SAMPLE = 4096
+# `packbits` is several times slower across rows than a product with these.
+_BITS = np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8)
 
 
 def quantise(vectors: Vectors) -> tuple[Codes, Vectors]:
@@ -61,35 +67,43 @@ class Sketch:
         axis, length = _direction(mean := sample.mean(axis=0))
         spread = np.abs(sample - np.outer(cosines(sample, axis), axis)).mean(axis=0)
         along = np.empty(len(codes), np.float32)
-        planes = np.zeros((codes.shape[1], -(-len(codes) // WORD) * 8), np.uint8)
+        signs = np.zeros((_BLOCK, codes.shape[1]), np.uint8)
+        packed = np.empty((-(-len(codes) // _BLOCK) * _BLOCK // 8, codes.shape[1]), np.uint8)
         for start in range(0, len(codes), _BLOCK):
             block = codes[start : start + _BLOCK].astype(np.float32)
             along[start : start + _BLOCK] = its_along = cosines(block, axis)
-            packed = np.packbits((block > np.outer(its_along, axis)).T.copy(), axis=1)
-            planes[:, start // 8 : start // 8 + packed.shape[1]] = packed
+            signs[: len(block)] = block > its_along[:, None] * axis
+            packed[start // 8 : (start + _BLOCK) // 8] = np.einsum(
+                "rbd,b->rd", signs.reshape(_BLOCK // 8, 8, -1), _BITS
+            )
         along = np.rint((along * factors - length) * _ALONG_UNIT).clip(-127, 127)
-        return cls(mean, spread, along.astype(np.int8), planes.view(np.uint64))
+        return cls(mean, spread, along.astype(np.int8), packed.T.copy().view(np.uint64))
 
     def estimate(self, query: Vectors, start: int, out: NDArray[np.int16]) -> None:
         """Fill `out` with a number that rises with the cosine, for each row from `start` on.
 
         `start` is a multiple of `WORD`. The numbers of different sketches are comparable.
         """
-        axis, length = _direction(self.mean)
+        axis, length = self._axis
         lean = float(query @ axis)
         weights = (query - lean * axis) * self.spread
         count = min(max(len(query) // 4, _LEAST_READ), len(query))
-        read = np.argsort(-np.abs(weights))[:count]
-        negative, positive = read[weights[read] < 0], read[weights[read] >= 0]
-        words = slice(start // WORD, -(-(start + len(out)) // WORD))
-        planes = self.planes.reshape(len(query), -1)[np.append(negative, positive), words]
-        np.invert(planes[: len(negative)], out=planes[: len(negative)])
+        read = np.abs(weights).argsort()[-count:]
+        read = read[weights[read].argsort()]
+        negatives = np.count_nonzero(weights[read] < 0)
         # Each sign that agrees adds its weight to the cosine, and each other subtracts it.
-        step = max(round(2 * _UNIT * float(np.abs(weights[read]).mean())), 1)
+        size = min(_UNREAD_GAIN * float(np.abs(weights[read]).sum()), 1)
+        step = max(round(2 * _UNIT * size / count), 1)
+        planes = self.planes[read, start // WORD : -(-(start + len(out)) // WORD)]
+        np.invert(planes[:negatives], out=planes[:negatives])
         np.multiply(count_ones(planes)[: len(out)], step, out=out, dtype=np.int16)
         along = self.along[start : start + len(out)]
         out += np.multiply(along, round(lean * _UNIT / _ALONG_UNIT), dtype=np.int16)
         out += round(_UNIT * (2 + lean * length) - step * count / 2)
+
+    @cached_property
+    def _axis(self) -> tuple[Vectors, float]:
+        return _direction(self.mean)
 
 
 def as_estimates(products: Vectors) -> NDArray[np.int16]:

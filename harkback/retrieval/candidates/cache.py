@@ -64,6 +64,8 @@ class CachedScope:
             since = Sql("r.change > ? AND r.change <= ?", (self._change, space.change))
             changed = all_of(self._scope.contains(space), since)
             held = held if held.catch_up(tx, space, changed, self._change) else None
+        if isinstance(held, Parts) and space.chunks <= indexer.MAX_CACHED_CHUNKS:
+            held = held if always_indexed else None
         if held is None:
             self._view, held = None, self._load(tx, space, always_indexed)
         self._held, self._change, self._valid_for = held, space.change, (history, space.moves)
@@ -88,8 +90,10 @@ class CachedScope:
 class ScopeCache:
     """An LRU cache within a memory budget. The scope in use is never evicted."""
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, *, maintains: bool = True) -> None:
+        """Unless it `maintains`, it starts no background work, which closing would wait for."""
         self.nbytes = 0
+        self._maintains = maintains
         self._core = core
         self._columns = ColumnReader(core.database)
         self._table = VectorIndex(core.database)
@@ -155,11 +159,12 @@ class ScopeCache:
             with self._core.reading() as (tx, space):
                 if read_index_state(tx, space) != table.state:  # An erasure has just dropped it.
                     damage = None
-        self._core.indexer.update_in_background(
-            is_due=columns.unsaved >= indexer.BACKLOG,
-            mend_columns=columns.is_damaged,
-            mend_table=damage is not None,
-        )
+        if self._maintains:
+            self._core.indexer.update_in_background(
+                is_due=columns.unsaved >= indexer.BACKLOG,
+                mend_columns=columns.is_damaged,
+                mend_table=damage is not None,
+            )
         return [f"{damage} Until then, recall is complete but slower."] if damage else []
 
     def _count(self, scope: Scope, entry: CachedScope) -> None:

@@ -58,7 +58,7 @@ class Chooser:
     ) -> Scan | TableSearch:
         if table and table.serves(self._embedded):
             return TableSearch(self._snapshot, self._embedded, query, helper, table)
-        return Scan(self._snapshot, self._embedded, query - _CENTRING * mean, helper)
+        return Scan(self._snapshot, self._embedded, query - _CENTRING * mean)
 
     def by_keyword(self, search: KeywordSearch) -> Iterator[Integers]:
         request, picker = self._request, self._picker

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated, span_of
+from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated
 from harkback.indexes.keyword.bm25 import Integers, Matches, Statistics
 from harkback.indexes.keyword.inverted import InvertedIndex
 from harkback.retrieval.candidates.picking import Proposal, highest
@@ -50,9 +50,8 @@ class KeywordSearch:
         self.statistics = Statistics(view.count, view.mean_length, frequencies)
 
     def propose(self, among: Mask, depth: int) -> Proposal:
-        first, stop = span_of(among)
-        rows, is_all = highest(self._scores[first:stop] * among[first:stop], depth)
-        return Proposal(rows + first, self._scores[rows + first], is_all)
+        rows, is_all = highest(self._scores, among, depth)
+        return Proposal(rows, self._scores[rows], is_all)
 
     def holders(self, terms: Sequence[int], among: Mask) -> Integers:
         """Return the rows that have all of these terms."""

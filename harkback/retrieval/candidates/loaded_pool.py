@@ -100,11 +100,13 @@ class LoadedPool:
         self.records["current"][rows] = False
 
     def erase(self, versions: Sequence[int]) -> None:
-        """Retire versions for good, and blank their wording and vectors."""
+        """Retire versions for good, and drop their terms and vectors."""
         self.retire(versions)
         for row in (self.row_of_version.pop(v) for v in versions if v in self.row_of_version):
             first, count = self.records[["first_chunk", "chunks"]][row].tolist()
-            self.chunk_terms[first : first + count] = [""] * count
+            for chunk in range(first, first + count):
+                self.postings.remove(chunk, self.chunk_terms[chunk].split())
+                self.chunk_terms[chunk] = ""
             if self.vectors is not None:
                 self.vectors[first : first + count] = 0
 

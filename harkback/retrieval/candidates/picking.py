@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes.columns.snapshot import Mask, Snapshot
+from harkback.indexes.columns.snapshot import Mask, Snapshot, span_of
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.storage import Sql, Transaction, all_of
 from harkback.storage.tables.ranking import passing_versions
@@ -15,7 +15,7 @@ from harkback.storage.tables.ranking import passing_versions
 # Chunks to look at for each record wanted, and by what factor to look again if they are too few.
 _CHUNKS_PER_RECORD = 1.3
 _WIDENING = 4
-_BLOCKS_PER_ROW_WANTED = 4
+_GROUPS_PER_ROW_WANTED = 4
 
 
 class Proposal(NamedTuple):
@@ -82,17 +82,20 @@ def passing(tx: Transaction, conditions: Sequence[Sql], versions: Integers) -> M
     return np.isin(versions, passing_versions(tx, all_of(*conditions), among=versions))
 
 
-def highest(scores: NDArray[Any], count: int) -> tuple[Integers, bool]:
-    """Return the rows of at least the `count` highest positive scores, and if those are all.
-
-    The maxima of blocks give a threshold in one pass, where a partition would take several.
-    """
-    blocks = count * _BLOCKS_PER_ROW_WANTED
-    maxima = scores
-    if (size := len(scores) // blocks) > 1:
-        maxima = scores[: size * blocks].reshape(size, blocks).max(axis=0)
+def highest(scores: NDArray[Any], among: Mask, count: int) -> tuple[Integers, bool]:
+    """Return at least the `count` rows with the highest positive scores, and if those are all."""
+    first, stop = span_of(among)
+    scores, among = scores[first:stop], among[first:stop]
+    if not among.all():
+        scores = scores * among
+    # The maxima of groups give a threshold in one pass, where a partition would take several.
+    groups, maxima = count * _GROUPS_PER_ROW_WANTED, scores
+    if (size := len(scores) // groups) > 1:
+        maxima = scores[: size * groups].reshape(size, groups).max(axis=0)
     threshold = np.partition(maxima, -count)[-count] if len(maxima) > count else 0
-    return np.flatnonzero(scores >= threshold if threshold > 0 else scores > 0), threshold <= 0
+    return first + np.flatnonzero(
+        scores >= threshold if threshold > 0 else scores > 0
+    ), threshold <= 0
 
 
 def _repeats(values: Integers) -> Integers:

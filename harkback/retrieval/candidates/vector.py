@@ -3,11 +3,10 @@
 Either way the order is rough, so more rows are found than are wanted, and then scored in full.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,72 +20,38 @@ from harkback.retrieval.candidates.picking import highest
 from harkback.storage import Space, Transaction
 from harkback.storage.tables.vectors import read_index_state
 
-_Result = TypeVar("_Result")
-
-# The planes of this many rows about fit a core's cache.
-_BLOCK = 2**17
-# A second thread repays its start from this many rows.
-_LEAST_SHARED = 2 * _BLOCK
+# Scanning this many rows takes as long as scoring one.
+_SCANNED_PER_SCORED = 50
 _ASKED_OF_TABLE = 600
 # A table cannot filter, so it serves only searches of at least this share of its rows.
 _LEAST_SHARE_OF_TABLE = 0.05
 
 
-class _Job(Generic[_Result]):
-    """Work that a helping thread may begin. If it has not when it is due, the caller does it."""
-
-    def __init__(self, work: Callable[[], _Result], helper: Executor | None) -> None:
-        self._work = work
-        self._future: Future[_Result] | None = None
-        with suppress(RuntimeError):  # No thread starts once the main one has ended.
-            self._future = helper.submit(work) if helper else None
-
-    def result(self) -> _Result:
-        if self._future is None or self._future.cancel():
-            return self._work()
-        return self._future.result()
-
-
 class Scan:
-    """One query's estimates for the rows `among`. With a `helper`, a long scan starts at once."""
+    """One query's estimates for the rows `among`, made when they are first needed."""
 
-    def __init__(
-        self, snapshot: Snapshot, among: Mask, query: Vectors, helper: Executor | None = None
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, among: Mask, query: Vectors) -> None:
         self._snapshot, self._among, self._query = snapshot, among, query
-        self._first, self._stop = span_of(among)
-        self._filled = np.zeros(len(snapshot), np.int16)
-        is_long = helper and np.count_nonzero(among) >= _LEAST_SHARED
-        self._jobs = [_Job(each, helper) for each in self._blocks()] if is_long else None
 
     def nearest(self, among: Mask, count: int) -> tuple[Integers, bool]:
         """Return about `count` of these rows, and whether those are all. They are of the scan's."""
-        first, stop = self._first, self._stop
-        if np.count_nonzero(among := among[first:stop]) <= count:
-            return np.flatnonzero(among) + first, True
-        rows, is_all = highest(self._estimates[first:stop] * among, count)
-        return rows + first, is_all
+        if np.count_nonzero(among) <= count:
+            return np.flatnonzero(among), True
+        return highest(self._estimates, among, count)
 
     @cached_property
     def _estimates(self) -> NDArray[np.int16]:
-        # From the end, to meet the helping thread halfway.
-        for job in reversed(self._jobs or [_Job(each, None) for each in self._blocks()]):
-            job.result()
-        return self._filled
-
-    def _blocks(self) -> Iterator[Callable[[], None]]:
+        estimates = np.zeros(len(self._snapshot), np.int16)
         for start, segment in self._snapshot:
-            first, stop = span_of(self._among[start : start + len(segment)])
-            if not len(segment.sketch.along):
-                yield partial(self._score, start + first, start + stop)
-                continue
-            for at in range(first - first % WORD, stop, _BLOCK):
-                out = self._filled[start + at : start + min(at + _BLOCK, stop)]
-                yield partial(segment.sketch.estimate, self._query, at, out)
-
-    def _score(self, first: int, stop: int) -> None:
-        rows = first + np.flatnonzero(self._among[first:stop])
-        self._filled[rows] = as_estimates(self._snapshot.products(rows, self._query)[0])
+            among = self._among[start : start + len(segment)]
+            if np.count_nonzero(among) * _SCANNED_PER_SCORED > len(segment.sketch.along) > 0:
+                first, stop = span_of(among)
+                first -= first % WORD
+                segment.sketch.estimate(self._query, first, estimates[start + first : start + stop])
+            else:
+                rows = start + np.flatnonzero(among)
+                estimates[rows] = as_estimates(self._snapshot.products(rows, self._query)[0])
+        return estimates
 
 
 class Table:
@@ -111,13 +76,18 @@ class Table:
 
 
 class TableSearch:
-    """The table's results, and a scan of the segments that it lacks vectors of."""
+    """The table's results, and a scan of the segments that it lacks vectors of.
+
+    The table is searched on the helping thread, while the caller searches by keyword.
+    """
 
     def __init__(
         self, snapshot: Snapshot, among: Mask, query: Vectors, helper: Executor, table: Table
     ) -> None:
         self._snapshot, self._among, self._query, self._table = snapshot, among, query, table
-        self._job = _Job(partial(table.nearest, query, among), helper)
+        self._keys: Callable[[], Integers | None] = partial(table.nearest, query, among)
+        with suppress(RuntimeError):  # No thread starts once the main one has ended.
+            self._keys = helper.submit(self._keys).result
         self._lacking = among & snapshot.joined(
             lambda each: np.full(len(each), each.last_embedded_at > table.state.watermark)
         )
@@ -135,5 +105,5 @@ class TableSearch:
 
     @cached_property
     def _rows(self) -> Integers | None:
-        keys = self._job.result()
+        keys = self._keys()
         return None if keys is None else self._snapshot.rows_of_chunks(keys)

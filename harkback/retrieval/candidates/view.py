@@ -105,7 +105,7 @@ class View:
 
     @property
     def nbytes(self) -> int:
-        masks = 4 + len(self._masks)
+        masks = 5 + len(self._masks)  # With those of the parts.
         return masks * len(self.visible) + self.sample.vectors.nbytes + 100 * len(self.authors)
 
     def passing(self, tx: Transaction, snapshot: Snapshot, filters: Filters, among: Mask) -> Mask:

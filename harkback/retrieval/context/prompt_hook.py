@@ -114,7 +114,7 @@ def prompt_context(
     if not keywords_only and is_default_embedder(core.embedding.stored().name):
         second.start_loading()  # While the store's own model does.
     embedder = DeadlineEmbedder(core.embedding, deadline)
-    pipeline = Pipeline(core, ScopeCache(core), embedder, lazy_reranker(None))
+    pipeline = Pipeline(core, ScopeCache(core, maintains=False), embedder, lazy_reranker(None))
     context = build_context(pipeline, request, second.loaded, Profiles(core), Budget(_MAX_TOKENS))
     return PromptContext(context, embedder.failure, second.failure)
 

@@ -136,6 +136,16 @@ def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
     return versions[np.diff(versions, prepend=0) > 0]
 
 
+def count_unforgotten_chunks(tx: Transaction, versions: Column, limit: int) -> int:
+    """Count the rows that `load_chunk_facts` would return, stopping at `limit`."""
+    select = (
+        f"SELECT 1 FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
+        "WHERE r.version = k.value AND c.version = r.version AND r.forgotten_at IS NULL LIMIT ?"
+    )
+    keys = key_list(versions.tolist())
+    return int(tx.value(f"SELECT count(*) FROM ({select}) AS counted", keys, limit))
+
+
 def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> list[Column]:
     """Read integer columns, each joined into one text: several times quicker than by rows."""
     joined = ", ".join(map(tx.JOINED_INTEGERS.format, columns))

@@ -144,11 +144,7 @@ def test_a_copy_with_other_file_times_is_sound(store, folder, expected, tmp_path
         assert (listed(copied), parts(copied)) == (before, [])
 
 
-@pytest.mark.parametrize("max_unsaved", [1000, 10])
-def test_a_read_only_store_answers_and_leaves_it(
-    store, location, expected, monkeypatch, max_unsaved
-):
-    monkeypatch.setattr(reader, "MAX_UNSAVED", max_unsaved)
+def test_a_read_only_store_answers_and_leaves_it(store, location, expected, monkeypatch):
     damage(location, listed(store)[1].name, "garbage")
     before = listed(store)
     if isinstance(location, str):
@@ -156,7 +152,7 @@ def test_a_read_only_store_answers_and_leaves_it(
     else:  # Permissions would not stop a test that runs as root.
         monkeypatch.setattr(sqlite, "is_read_only", lambda _: True)
     with reopen(location) as replica:
-        assert ("read-only" in " ".join(replica.recall("note").notes)) == (max_unsaved == 10)
+        assert "read-only" in " ".join(replica.recall("note").notes)
         assert answers(replica) == expected
         settle(replica)
         assert (listed(replica), parts(replica)) == (before, ["keywords"])

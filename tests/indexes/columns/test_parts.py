@@ -6,20 +6,23 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from harkback.core.filters import FILTERS, checked_selection
-from harkback.indexes.columns import building
+from harkback.indexes import indexer
+from harkback.indexes.columns import building, reader
 from harkback.indexes.columns.segment import Segment
 from harkback.indexes.columns.snapshot import MERGE_RATIO, Snapshot, merge_runs
 from harkback.memory.store import core_of
 from harkback.retrieval.candidates import choosing
+from harkback.retrieval.candidates.in_memory import InMemorySource
 from harkback.retrieval.candidates.picking import highest
 from harkback.retrieval.candidates.view import Parts, View
 from harkback.storage import all_of
 from harkback.storage.tables.ranking import changed_versions, passing_versions
 from tests.support import texts
-from tests.support.columns import saved_segments, shrink
-from tests.support.stores import fill
+from tests.support.columns import listed, saved_segments, settle, shrink
+from tests.support.stores import erase, fill
 
 FILTER_VALUES = {
     "kind": ["message", ["memory", "qa"], "delegation"],
@@ -39,7 +42,9 @@ def test_highest_returns_at_least_the_best_and_knows_when_that_is_all(size):
     rng = np.random.default_rng(size)
     for count, top, share in itertools.product([1, 5, 30], [2, 9999], [0.01, 1]):
         scores = rng.integers(top, size=size) * (rng.random(size) < share)
-        rows, is_all = highest(scores, count)
+        among = rng.random(size) < rng.choice([0.5, 1])
+        rows, is_all = highest(scores, among, count)
+        scores *= among
         left = np.delete(scores, rows)
         assert rows.tolist() == sorted(set(rows.tolist()))
         assert scores[rows].min(initial=top) > left.max(initial=0)
@@ -101,9 +106,9 @@ def test_every_filter_selects_in_the_columns_what_it_does_in_sql(store, monkeypa
             assert len(sizes) > 1, f"the values of {name} should select different records"
 
 
-def test_a_scan_in_blocks_finds_rows_in_every_segment_and_the_tail(store, monkeypatch):
+def test_a_scan_finds_rows_in_every_segment_and_the_tail(store, monkeypatch):
     shrink(monkeypatch, max_rows=200)
-    monkeypatch.setattr(choosing, "BY_MEANING", 5)
+    monkeypatch.setattr(choosing, "_LONG", 5)
     for name in "abc":
         store.session(name).add_many({"text": f"{name}{n}x"} for n in range(150))
         if name == "b":
@@ -113,3 +118,45 @@ def test_a_scan_in_blocks_finds_rows_in_every_segment_and_the_tail(store, monkey
         for prefix in (None, name):
             text = f"{name}{number}x"
             assert texts(store.recall(text, mode="vector", prefix=prefix, k=1)) == [text]
+
+
+def test_long_records_are_saved_by_their_chunks_in_bounded_segments(store, monkeypatch):
+    shrink(monkeypatch, max_rows=40)
+    monkeypatch.setattr(indexer, "BACKLOG", 50)
+    store.session("s").add_many({"text": f"doc{n}x " + "long words " * 1000} for n in range(9))
+    assert store.recall("doc3x")[0].text.startswith("doc3x")
+    settle(store)
+    sizes = [row.chunks for row in listed(store)]
+    assert (sum(sizes), max(sizes) <= 40) == (store.stats().chunks, True)
+
+
+def test_a_scope_that_shrinks_is_searched_exactly_again(store, monkeypatch):
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 5)
+    store.session("big").add_many({"text": f"note n{n}x"} for n in range(9))
+    store.session("small").add("note")
+    (entry,) = (store.recall("note") and store._cache._entries).values()
+    assert not isinstance(entry._held, InMemorySource)
+    erase(store, prefix="big")
+    assert texts(store.recall("note")) == ["note"]
+    assert isinstance(entry._held, InMemorySource)
+
+
+def test_an_erasure_rewrites_only_the_segment_that_held_the_record(store, monkeypatch):
+    shrink(monkeypatch, max_rows=40)
+    first, *_ = store.session("s").add_many({"text": f"note n{n}x"} for n in range(110))
+    store.optimize()
+    before = [row.name for row in listed(store)]
+    erase(store, id=first.id)
+    after = [row.name for row in listed(store)]
+    assert (len(before), after[1:3]) == (3, before[1:])
+    assert after[0] != before[0]
+
+
+def test_a_recall_does_not_wait_for_another_process_that_saves(store, folder, monkeypatch):
+    shrink(monkeypatch, max_rows=40)
+    monkeypatch.setattr(reader, "MAX_UNSAVED", 5)
+    store.session("s").add("note")
+    store.optimize()
+    store.session("s").add_many({"text": f"late n{n}x"} for n in range(20))
+    with FileLock(folder / "columns-1.lock"):
+        assert len(store.recall("late", mode="keyword", k=30)) == 20

@@ -86,8 +86,7 @@ def test_a_message_is_found_by_meaning_alone_as_context_finds_it(folder, scope_s
 
 @pytest.mark.parametrize("flood", ["this chat", "tool output"])
 def test_what_the_hook_never_shows_crowds_out_nothing(store, scope_size, flood, monkeypatch):
-    for name in ("BY_KEYWORD", "BY_MEANING", "STATEMENTS"):
-        monkeypatch.setattr(choosing, name, 10)
+    monkeypatch.setattr(choosing, "_LONG", 10)
     # Among so many near copies of the prompt, no hit would stand out enough to be quoted.
     monkeypatch.setattr(build, "worth_quoting", lambda hits, _: hits[:1])
     kept = store.session("app/old").add(FACT)

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 import pytest
 
 from harkback import StoreError
+from harkback.indexes.columns.writer import Effort
 from tests.support import texts
 from tests.support.faults import columns
 from tests.support.faults.children import open_store
@@ -174,7 +175,7 @@ def damaged_columns(place, index, seed, cases=6):
         # A last segment so small that recall reads around it, and which hides an earlier row.
         store.forget(prefix="secret")
         store.session("late").add("kettle")
-        store._core.indexer.columns.update()
+        store._core.indexer.columns.update(Effort.SAVE)
     names = [path.name for path in columns.segment_files(whole)]
     assert len(names) >= 3
     choices = names, _DAMAGE, (True, False), ("recall", "optimize", "check")
