@@ -123,7 +123,7 @@ class Stats(Result):
     vectors: int
     pending_vectors: int
     indexed_vectors: int
-    """How many vectors the vector index holds. A small store needs no index."""
+    """How many vectors the saved index holds. A small store needs no index."""
     embedder: str
     revision: str | None
     dimensions: int | None

@@ -91,7 +91,10 @@ class Indexer:
         self._feeder.drop(wait=wait)
 
     def save_columns(self, *, mend: bool = False, wait: bool = True) -> None:
-        """Save what the columns lack, if that is much. `wait` is for when there are none to use."""
+        """Save what the columns lack, if that is much, or `mend` them.
+
+        It waits for another process that is at it only if there are no sound columns to use.
+        """
         with self._database.read() as tx:
             space = read_space(tx, self._space)
             if not (self.wants_columns(space) or mend):

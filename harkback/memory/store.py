@@ -69,8 +69,8 @@ class Store:
 
         `space` is the tenant: no call reads or writes another space's records. `embedder` and
         `reranker` are model names or objects; the default embedder is the one that the store was
-        made with. `index="auto"` holds small scopes in memory, and `"lancedb"` uses the on-disk
-        indexes at any size. With `redact`, API keys, private keys and passwords are removed from
+        made with. `index="auto"` chooses how to search by size, and `"lancedb"` uses a vector
+        table at any size. With `redact`, API keys, private keys and passwords are removed from
         every record written.
         """
         place, space = checked_location(location), validation.label(space, "space")

@@ -64,6 +64,7 @@ class ColumnReader:
             listed = list_segments(tx, space, LAYOUT)
             if base is None or base.saved != listed:
                 opened = self._open(tx, listed, known)
+                # If damage stops it at the same segment as before, what SQL gave still holds.
                 if base is None or base.saved != opened.saved:
                     base = opened
                     if base.is_damaged and not force:

@@ -72,7 +72,7 @@ target_options = together(
     click.option(
         "--index",
         type=click.Choice(["auto", "lancedb"]),
-        help="auto (the default) searches small scopes in memory; lancedb uses the indexes.",
+        help="auto (the default) chooses by size; lancedb uses a vector table at any size.",
     ),
 )
 
