@@ -46,12 +46,8 @@ def pool_of(snapshot: Snapshot, rows: Integers) -> Pool:
     chunks = np.zeros(len(rows), CHUNK)
     for name in ("key", "start", "stop"):
         chunks[name] = details[name]
-    chunks["record"], chunks["terms"], chunks["embedded"] = (
-        is_first.cumsum() - 1,
-        terms,
-        is_embedded,
-    )
-
+    chunks["record"] = is_first.cumsum() - 1
+    chunks["terms"], chunks["embedded"] = terms, is_embedded
     vectors_of = partial(_vectors, snapshot, rows) if is_embedded.any() else None
 
     records, rows, details = np.zeros(len(firsts), RECORD), rows[firsts], details.take(firsts)
@@ -98,6 +94,7 @@ def _authors(
 
 
 def _link(records: NDArray[Any], places: Integers) -> None:
+    """Give each record its neighbours, and the first record of its part of the session."""
     order = places.argsort()
     places = places[order]
     (adjacent,) = (places[1:] == places[:-1] + 1).nonzero()

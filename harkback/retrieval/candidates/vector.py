@@ -34,7 +34,7 @@ class Scan:
         self._snapshot, self._among, self._query = snapshot, among, query
 
     def nearest(self, among: Mask, count: int) -> tuple[Integers, bool]:
-        """Return about `count` of these rows, and whether those are all. They are of the scan's."""
+        """Return about `count` of a subset of the scan's rows, and whether those are all of it."""
         if np.count_nonzero(among) <= count:
             return np.flatnonzero(among), True
         return highest(self._estimates, among, count)
