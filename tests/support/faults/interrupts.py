@@ -71,9 +71,8 @@ def ctrl_c_in_columns(place, index, seed, rounds=1):
             for path in columns.segment_files(folder) if where != MERGING else ():
                 columns.replace_by_a_cut_copy(path, rng)
             late = [{"text": f"late{number}"} for number in range(reader.MAX_UNSAVED + 1)]
-            store.session("late").add_many(late, defer=True)  # So that the recall saves them.
             with pytest.raises(KeyboardInterrupt) as _kept, fuse.lit(BRIEF_PLACES[where], where):
-                _never_finish(jobs[job], f"the {job} was not {where}")
+                _never_finish(store, late, jobs[job], f"the {job} was not {where}")
             counts["interrupts in columns"] += 1
             notes = require_found(store, rng.randrange(100))
             assert [note for note in notes if "pending" not in note] == []
@@ -86,8 +85,10 @@ def ctrl_c_in_columns(place, index, seed, rounds=1):
     return counts
 
 
-def _never_finish(call, message):
-    call()
+def _never_finish(store, late, call, message):
+    for _ in range(3):  # A new segment may have none before it that is small enough to merge with.
+        store.session("late").add_many(late, defer=True)  # So that the recall saves them.
+        call()
     raise AssertionError(message)
 
 
