@@ -53,7 +53,8 @@ class InvertedIndex:
     @classmethod
     def of(cls, parts: Sequence[Occurrences], lengths: Integers, mean_length: float) -> Self:
         """Index the parts' postings. `lengths` are those of the rows that they refer to."""
-        terms = sorted(set().union(*(part.terms for part in parts)))
+        # Not a set, since a part of a segment is in order already, which makes sorting quick.
+        terms = sorted(dict.fromkeys(itertools.chain.from_iterable(part.terms for part in parts)))
         number_of = {term: number for number, term in enumerate(terms)}
         cells = np.concatenate([_cells(part, number_of) for part in parts])
         cells.sort()
@@ -61,10 +62,13 @@ class InvertedIndex:
         rows = (cells >> _COUNT_BITS & 2**_ROW_BITS - 1).astype(np.int32)
         counts = (cells & 2**_COUNT_BITS - 1).astype(np.int16)
         del cells
-        saturated = bm25.saturation(counts, lengths.astype(np.float32)[rows], mean_length)
-        impacts = np.ceil(saturated * _IMPACT_UNIT).astype(np.uint8)
-        heads = np.array([term.encode() for term in terms], "S8").view(">u8").astype(np.uint64)
-        words = np.frombuffer("".join(f"{term}\n" for term in terms).encode(), np.uint8)
+        # Most counts are 1, and then the impact depends on the row alone.
+        impacts = _impacts(np.ones_like(lengths), lengths, mean_length).take(rows)
+        (repeated,) = (counts > 1).nonzero()
+        impacts[repeated] = _impacts(counts[repeated], lengths[rows[repeated]], mean_length)
+        text = "\n".join([*terms, ""]).encode()
+        words = np.frombuffer(text, np.uint8)
+        heads = np.array(text.split(b"\n")[:-1], "S8").view(">u8").astype(np.uint64)
         word_starts = np.append(0, np.flatnonzero(words == ord("\n")) + 1)
         return cls(words, word_starts, heads, starts, rows, counts, impacts)
 
@@ -110,6 +114,10 @@ class InvertedIndex:
             return first
         stop = bisect.bisect_right(heads, head, first)
         return bisect.bisect_left(range(stop), wanted, first, key=self._word)
+
+
+def _impacts(counts: Integers, lengths: Integers, mean_length: float) -> NDArray[np.uint8]:
+    return np.ceil(bm25.saturation(counts, lengths, mean_length) * _IMPACT_UNIT).astype(np.uint8)
 
 
 def _cells(part: Occurrences, number_of: dict[str, int]) -> NDArray[np.int64]:
