@@ -17,7 +17,7 @@ import sys
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ from harkback.models.spec import DEFAULT_EMBEDDER
 _PASTED_CHARACTERS = 5000
 _TURNS_SO_FAR = 400
 _OTHER_RUNS = 7
+_SHORTEST_QUOTE = 30
 
 
 class RandomVectors:
@@ -106,7 +107,15 @@ class Client:
         return done.stdout
 
 
-def measure(client: Client, scope: Scope, prefix: str, every: int) -> dict[str, str]:
+def _quotes(output: str, scope: Scope, sessions: Collection[str]) -> bool:
+    """Go by the words, since a block leaves sessions' names out when room is short."""
+    block = json.loads(output)["hookSpecificOutput"]["additionalContext"]
+    quoted = [line.strip("> …") for line in block.splitlines() if line.startswith("> ")]
+    texts = [turn.text for each in scope.sessions if each.id in sessions for turn in each.turns]
+    return any(len(line) >= _SHORTEST_QUOTE and line in text for line in quoted for text in texts)
+
+
+def measure(client: Client, scope: Scope, every: int) -> dict[str, str]:
     """Returns a remark for each row that has one."""
     remarks = {}
     page = " ".join(turn.text for turn in scope.turns)[-_PASTED_CHARACTERS:]
@@ -115,7 +124,7 @@ def measure(client: Client, scope: Scope, prefix: str, every: int) -> dict[str, 
         for question in scope.questions[::every]:
             said = client.run(row, "UserPromptSubmit", prompt=pasted + question.query)
             spoke += bool(said)
-            right += any(f"{prefix}/{id}\\n" in said for id in question.gold["session"])
+            right += bool(said) and _quotes(said, scope, question.gold["session"])
         remarks[row] = f"added context to {spoke}, from the right session to {right}"
     client.say((scope.turns * _TURNS_SO_FAR)[:_TURNS_SO_FAR])
     for _ in range(_OTHER_RUNS):
@@ -149,7 +158,7 @@ def main(data: Path, work: Path, size: int, every: int) -> None:
     client = Client(folder, project)
     client.run("", "UserPromptSubmit", prompt="Is the store in the system's cache?")
     try:
-        remarks = measure(client, scope, prefix, every)
+        remarks = measure(client, scope, every)
     finally:
         with Store(folder) as store:
             store.forget(prefix=f"{prefix}/claude-code")

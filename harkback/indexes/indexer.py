@@ -23,7 +23,7 @@ from harkback.storage.tables.vectors import count_vectors, read_index_state
 # A scope of up to this many chunks is read whole from SQL, and needs no index.
 MAX_CACHED_CHUNKS = 5_000
 # From this many chunks, a vector table is quicker than a scan of the columns.
-VECTOR_TABLE_FROM = 3_000_000
+VECTOR_TABLE_FROM = 2_000_000
 # Each new process reads the chunks that the columns lack from SQL, until there are this many.
 BACKLOG = 1_000
 # The log of erased versions may hold this many, or as many as the space has chunks.

@@ -302,7 +302,7 @@ CREATE TABLE erased_versions (
 
 -- These spaces got a vector table by their size alone, and the columns now serve them.
 DELETE FROM vector_indexes
-    WHERE space IN (SELECT space FROM spaces WHERE chunks BETWEEN 50000 AND 3000000);
+    WHERE space IN (SELECT space FROM spaces WHERE chunks BETWEEN 50000 AND 2000000);
 
 -- Only for sqlite:
 DROP TABLE keyword_postings;

@@ -36,7 +36,8 @@ def test_it_holds_what_was_counted_and_drops_rows_with_their_terms(documents, as
     index = indexed(Occurrences.of(documents), documents)
     assert_indexes(index, documents, asked)
     kept, rest = np.arange(len(documents)) % 2 == 1, documents[1::2]
-    assert_indexes(indexed(index.occurrences(kept), rest), rest, asked)
+    assert_indexes(left := index.among(kept), rest, asked)
+    assert_indexes(indexed(left.occurrences(), rest), rest, asked)
 
 
 def test_a_count_too_large_to_hold_is_capped_and_spoils_no_other():

@@ -52,11 +52,11 @@ def read_segments(
     batches = (versions[start : start + _BATCH] for start in range(0, len(versions), _BATCH))
     for facts in (part for batch in batches for part in _load(tx, batch)):
         if parts and sum(len(part.rows.version) for part in parts) + len(facts) > MAX_ROWS:
-            yield assemble(parts, replaces, space)
+            yield _assemble(parts, replaces, space)
             parts, replaces = [], replaces[:0]
         parts.append(_contents(facts, space))
     if parts:
-        yield assemble(parts, replaces, space)
+        yield _assemble(parts, replaces, space)
 
 
 def reading_cost(tx: Transaction, versions: NDArray[np.int64], limit: int) -> int:
@@ -77,15 +77,22 @@ def _load(tx: Transaction, versions: NDArray[np.int64]) -> Iterator[list[Row]]:
         yield load_chunk_facts(tx, versions.tolist())
 
 
-def contents_of(segment: Segment, kept: NDArray[np.bool_]) -> Contents:
-    rows = segment.rows
-    if not kept.all():
-        rows = Rows(*(getattr(rows, each.name).compress(kept, axis=0) for each in fields(Rows)))
-    return Contents(rows, segment.index.occurrences(kept))
+def merge(
+    parts: Sequence[tuple[Segment, NDArray[np.bool_]]], replaces: NDArray[np.int64], space: Space
+) -> Segment:
+    """Join the rows that each mask keeps. Nothing of another row remains, even in a mean."""
+    kept = [_kept(segment, mask) for segment, mask in parts]
+    if len(kept) == 1:  # As after an erasure, whose rows and postings are in order already.
+        return _completed(*kept[0], replaces)
+    return _assemble([Contents(rows, index.occurrences()) for rows, index in kept], replaces, space)
 
 
-def assemble(parts: Sequence[Contents], replaces: NDArray[np.int64], space: Space) -> Segment:
-    """Index the parts together. Nothing of a row that is not among them remains, even in a mean."""
+def _kept(segment: Segment, mask: NDArray[np.bool_]) -> tuple[Rows, InvertedIndex]:
+    columns = (getattr(segment.rows, each.name).compress(mask, axis=0) for each in fields(Rows))
+    return Rows(*columns), segment.index if mask.all() else segment.index.among(mask)
+
+
+def _assemble(parts: Sequence[Contents], replaces: NDArray[np.int64], space: Space) -> Segment:
     order = np.concatenate([part.rows.version for part in parts]).argsort(kind="stable")
     ends = np.cumsum([len(part.rows.version) for part in parts])
     targets = np.split(order.argsort().astype(np.int32), ends[:-1])
@@ -97,6 +104,10 @@ def assemble(parts: Sequence[Contents], replaces: NDArray[np.int64], space: Spac
         for part, its in zip(parts, targets, strict=True)
     ]
     index = InvertedIndex.of(moved, rows.terms, space.terms / max(space.chunks, 1))
+    return _completed(rows, index, replaces)
+
+
+def _completed(rows: Rows, index: InvertedIndex, replaces: NDArray[np.int64]) -> Segment:
     authors = index.starting_with(AUTHORS)
     starts = index.starts[authors.start : authors.stop + 1]
     rows.details["author"] = NO_AUTHOR

@@ -61,8 +61,8 @@ class Snapshot:
         The segments before the run have no version above `known_to`.
         """
         replaces = np.unique(np.concatenate([self.segments[n].links.replaces for n in run]))
-        parts = [building.contents_of(self.segments[n], self.live[n]) for n in run]
-        return building.assemble(parts, replaces[replaces <= known_to], space)
+        parts = [(self.segments[n], self.live[n]) for n in run]
+        return building.merge(parts, replaces[replaces <= known_to], space)
 
     def joined(self, of: Callable[[Segment], NDArray[Any]], dtype: Any = np.bool_) -> NDArray[Any]:
         """Concatenate an array from each segment."""

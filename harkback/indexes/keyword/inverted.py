@@ -72,14 +72,23 @@ class InvertedIndex:
         word_starts = np.append(0, np.flatnonzero(words == ord("\n")) + 1)
         return cls(words, word_starts, heads, starts, rows, counts, impacts)
 
-    def occurrences(self, kept: NDArray[np.bool_]) -> Occurrences:
-        """Return the postings of the rows that are kept, and only the terms that those have."""
-        everything, is_kept = range(len(self.heads)), kept[self.rows]
-        sizes = self.count_among(everything, kept)
-        terms = list(itertools.compress(self.terms(everything), sizes.tolist()))
-        numbers = np.repeat(np.arange(len(terms), dtype=np.int32), sizes[sizes > 0])
-        rows = (np.cumsum(kept, dtype=np.int32) - 1)[self.rows[is_kept]]
-        return Occurrences(terms, numbers, rows, self.counts[is_kept])
+    def among(self, kept: NDArray[np.bool_]) -> Self:
+        """Return the index of the rows that are kept, with only the terms that those have."""
+        sizes, is_kept = self.count_among(range(len(self.heads)), kept), kept.take(self.rows)
+        is_used, word_sizes = sizes > 0, np.diff(self.word_starts)
+        return type(self)(
+            self.words[is_used.repeat(word_sizes)],
+            np.append(0, word_sizes[is_used].cumsum()),
+            self.heads[is_used],
+            np.append(0, sizes[is_used].cumsum(dtype=np.int64)),
+            (np.cumsum(kept, dtype=np.int32) - 1).take(self.rows[is_kept]),
+            self.counts[is_kept],
+            self.impacts[is_kept],
+        )
+
+    def occurrences(self) -> Occurrences:
+        numbers = np.arange(len(self.heads), dtype=np.int32).repeat(np.diff(self.starts))
+        return Occurrences(self.terms(range(len(self.heads))), numbers, self.rows, self.counts)
 
     def postings(self, term: str) -> slice:
         """Return the part of `rows`, `counts` and `impacts` that is a term's."""
@@ -99,7 +108,7 @@ class InvertedIndex:
     def count_among(self, numbers: range, among: NDArray[np.bool_]) -> Integers:
         """Return how many of these rows have each term."""
         starts = self.starts[numbers.start : numbers.stop + 1]
-        is_among = among[self.rows[starts[0] : starts[-1]]]
+        is_among = among.take(self.rows[starts[0] : starts[-1]])
         counts: Integers = np.add.reduceat(is_among, starts[:-1] - starts[0], dtype=np.int32)
         return counts
 
