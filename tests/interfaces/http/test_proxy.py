@@ -69,7 +69,7 @@ def proxying(upstream, folder):
 def test_the_manuals_setup_serves_the_api_mcp_and_the_inspector(folder, tmp_path):
     with Store(folder) as store:
         token = Tokens(store).create(prefix="alice")[1]
-    (command,) = (block.text for block in MANUAL if "serve" in block.text.split()[1:2])
+    (command,) = (block.text for block in MANUAL if "--allow-host" in block.text.split())
     options = shlex.split(command.removeprefix("harkback serve --store team-memory"))
     with (
         command_serving(folder, tmp_path / "log", *options) as (_, upstream),

@@ -90,15 +90,20 @@ class Whereabouts:
 def before_each_update(call):
     """Call back with the space's files and those listed, once a writer of columns has its lock."""
 
-    @_around(writer.ColumnWriter, "_update")
-    def _(update, columns, *arguments):
-        if not sys.exception():  # A second try would see the files of the first.
+    @_around(writer.ColumnWriter, "update")
+    def _(update, columns, *arguments, **options):
+        columns.is_starting = True
+        update(columns, *arguments, **options)
+
+    @_around(writer.ColumnWriter, "_delete_unlisted")
+    def _(delete, columns):
+        if vars(columns).pop("is_starting", False):  # Later calls see the update's own files.
             database = columns._database
             with database.read() as tx:
                 key = read_space(tx, columns._space).key
             files = [*(database.location / "columns").glob(f"{key}-*")]
             call(files, listed_files(database, columns._space))
-        update(columns, *arguments)
+        delete(columns)
 
 
 def _around(owner, name):
