@@ -2,19 +2,19 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, get_args
 
 from harkback.core import validation
 from harkback.core.results import Result
-from harkback.errors import InvalidInputError, NotFoundError, shown
+from harkback.errors import ConflictError, InvalidInputError, NotFoundError, shown
 from harkback.memory.store import Store, core_of
 from harkback.storage.tables import access_tokens as table
 from harkback.storage.tables.access_tokens import TokenRow
 from harkback.storage.tables.spaces import wall_clock
 
-Rights = Literal["read", "write", "erase", "metrics"]
+Rights = Literal["read", "write", "erase", "admin", "metrics"]
 RIGHTS: tuple[Rights, ...] = get_args(Rights)
 
 # A write responds with what it changed, so the right to write includes the right to read.
@@ -22,6 +22,7 @@ GRANTS: dict[Rights, tuple[Rights, ...]] = {
     "read": ("read",),
     "write": ("read", "write"),
     "erase": ("read", "write", "erase"),
+    "admin": ("read", "write", "erase", "admin"),
     "metrics": ("metrics",),
 }
 _SECRET_PREFIX = "hb"
@@ -45,7 +46,16 @@ class Token(Result):
         if self.rights == "metrics":
             return "read /metrics"
         under = "" if self.prefix is None else f" under {self.prefix!r}"
-        return f"{', '.join(GRANTS[self.rights])}{under} in the space {self.space!r}"
+        verbs = ("manage tokens" if right == "admin" else right for right in GRANTS[self.rights])
+        return f"{', '.join(verbs)}{under} in the space {self.space!r}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewToken(Token):
+    """A token that has just been made, with its secret."""
+
+    token: str = field(repr=False)
+    """The secret to send as `Authorization: Bearer`. It is not shown again."""
 
 
 class Tokens:
@@ -63,20 +73,30 @@ class Tokens:
             raise InvalidInputError("A metrics token reads no session. Leave out the prefix.")
 
     def create(
-        self, *, name: str | None = None, prefix: str | None = None, rights: Rights = "write"
+        self,
+        *,
+        name: str | None = None,
+        prefix: str | None = None,
+        rights: Rights = "write",
+        by: str | None = None,
     ) -> tuple[Token, str]:
-        """Create a token for the Store's space. Return it with its secret, which is not stored."""
+        """Create a token for the Store's space. Return it with its secret, which is not stored.
+
+        `by` is the id of the administrator's token that asks, if one does.
+        """
         self.check(name=name, prefix=prefix, rights=rights)
         prefix = None if prefix is None else validation.prefixes(prefix)[0]
         row = TokenRow(secrets.token_hex(6), name, self._space, prefix, rights, wall_clock())
         secret = f"{_SECRET_PREFIX}_{row.id}_{secrets.token_hex(32)}"
         with self._database.write() as tx:
+            # A request is authenticated before its body is read, and a client can hold that back.
+            if by is not None and ((maker := table.find_token(tx, by)) is None or maker.revoked_at):
+                raise ConflictError("The administrator's token has been revoked. Use another.")
             table.add_token(tx, row, _digest(secret))
         return _token(row), secret
 
     def revoke(self, id_or_secret: str) -> Token:
-        given = validation.label(id_or_secret, "id").strip()
-        id = given.split("_")[1] if given.startswith(f"{_SECRET_PREFIX}_") else given
+        id = _id_in(id_or_secret)
         with self._database.write() as tx:
             row = table.revoke_token(tx, id, wall_clock())
         if row is None:
@@ -84,6 +104,23 @@ class Tokens:
                 f"There is no token {shown(id)}. `harkback token list` shows their ids."
             )
         return _token(row)
+
+    def revoke_within(self, prefixes: tuple[str, ...] | None, id_or_secret: str) -> Token:
+        """Revoke a token that `within` lists. Any other is reported as if it did not exist."""
+        id = _id_in(id_or_secret)
+        with self._database.read() as tx:
+            if not table.tokens_within(tx, self._space, prefixes or (), id=id):
+                raise NotFoundError(
+                    f"There is no token {shown(id)} within this token's space and prefix. "
+                    "List the tokens to see their ids."
+                )
+        return self.revoke(id)
+
+    def within(self, *, prefix: tuple[str, ...] | None, limit: int, offset: int) -> list[Token]:
+        """List the tokens that reach nothing outside the Store's space and these prefixes."""
+        with self._database.read() as tx:
+            rows = table.tokens_within(tx, self._space, prefix or (), limit=limit, offset=offset)
+        return [_token(row) for row in rows]
 
     def recognise(self, secret: str) -> Token | None:
         with self._database.read() as tx:
@@ -98,6 +135,11 @@ class Tokens:
     def list(self) -> list[Token]:
         with self._database.read() as tx:
             return [_token(row) for row in table.list_tokens(tx)]
+
+
+def _id_in(id_or_secret: str) -> str:
+    given = validation.label(id_or_secret, "id").strip()
+    return given.split("_")[1] if given.startswith(f"{_SECRET_PREFIX}_") else given
 
 
 def _digest(secret: str) -> str:

@@ -8,7 +8,7 @@ from harkback.core.validation import covers
 from harkback.errors import shown
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.settings import Settings
-from harkback.memory.access_tokens import GRANTS, RIGHTS, Rights, Tokens
+from harkback.memory.access_tokens import GRANTS, Rights, Tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +27,8 @@ class Access:
         if right not in self.rights:
             raise HttpError(
                 403,
-                f"This token lacks the {right} right. "
-                f"Make one that has it: `harkback token create --rights {right}`.",
+                f"This {'token' if self.token_id else 'caller'} lacks the {right} right. "
+                f"Make a token that has it: `harkback token create --rights {right}`.",
             )
 
     def session(self, name: object, field: str = "session") -> str:
@@ -71,7 +71,9 @@ class Authenticator:
     def __init__(self, tokens: Tokens, settings: Settings, *, local: bool) -> None:
         self._tokens = tokens
         self._launch_token = settings.launch_token
-        self._owner = Access(token_id=None, space=settings.space, prefix=None, rights=RIGHTS)
+        # Not `admin`, or any local program could make the first token and lock the others out.
+        rights = GRANTS["erase"] + GRANTS["metrics"]
+        self._owner = Access(token_id=None, space=settings.space, prefix=None, rights=rights)
         self._allows_anonymous = local and settings.launch_token is None
 
     def access(self, authorization: str | None, *, forwarded: bool) -> Access:

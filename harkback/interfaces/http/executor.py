@@ -22,7 +22,7 @@ _TURN_SECONDS = 0.025
 _MIN_THREADS = 8
 # Each kind of job has its own share of the threads, so that writers waiting for the store's lock do
 # not block other jobs.
-_JOBS = ("read", "write", "erase")
+_JOBS = ("read", "write", "erase", "admin")
 
 
 class Workers:

@@ -1,5 +1,7 @@
 """One user's records of every kind, and for each route a request that succeeds on them."""
 
+from harkback.memory.access_tokens import Tokens
+
 SHARED_CHAT = "chat-of-both"
 
 
@@ -29,6 +31,7 @@ def populate(store, user, marker):
         "snapshot": chat.snapshots.save().id,
         "hidden": hidden.id,
         "receipt": store.forget(hidden.id).id,
+        "token": Tokens(store).create(name=f"App {marker}", prefix=chat.name)[0].id,
     }
 
 
@@ -122,5 +125,8 @@ def examples(ids, plan_token):
         "snapshots/get": its("snapshot"),
         "snapshots/read": its("snapshot"),
         "snapshots/list": trip,
+        "tokens/create": {"name": "Planner", "prefix": "alice/trip", "rights": "read"},
+        "tokens/list": {},
+        "tokens/revoke": {"id": ids["token"]},
     }
     return {f"/v1/{name}": request for name, request in requests.items()}

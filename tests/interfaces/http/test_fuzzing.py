@@ -32,7 +32,7 @@ ODD_VALUES = (
 def test_one_odd_argument_in_a_good_request_gets_no_5xx(service, library, space, group):
     """Most generated requests name no record, and so end before they reach much of the store."""
     requests = examples(populate(library, "alice", "hers"), library.plan_erase(tags="food").token)
-    api, failures = service.client(service.token(space, prefix="alice", rights="erase")), []
+    api, failures = service.client(service.token(space, prefix="alice", rights="admin")), []
     for operation in group.operations:
         for field in operation.arguments.model_fields:
             for value in ODD_VALUES:
@@ -48,7 +48,7 @@ def test_schemathesis_finds_nothing(folder, tmp_path):
     service = Service(folder)
     with service.open() as store:
         populate(store, "alice", "hers")
-    token = service.token(rights="erase")
+    token = service.token(rights="admin")
     with service.running(access_log=False):
         assert service.client().get("/readyz").status_code == 200
         command = [

@@ -22,7 +22,7 @@ NEED_NO_TOKEN = {"/healthz", "/readyz", "/openapi.json"}
 STRANGER, SECRET = "alice2", "xylophone"
 # Ids, tokens and times that each store makes up for itself. So too change numbers, of which a
 # server's background embedding may take one at any moment.
-FRESH = re.compile(r'\b[0-9a-f]{12,24}\b|\d{4}-\d\d-\d\dT[\d:.]+|(?<="change": )\d+')
+FRESH = re.compile(r'hb_\w+|\b[0-9a-f]{12,24}\b|\d{4}-\d\d-\d\dT[\d:.]+|(?<="change": )\d+')
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,8 @@ def exported(store, prefix=None):
 def strangers_state(store):
     lines = exported(store, STRANGER).splitlines()
     active = store.sessions.active(SHARED_CHAT), store.sessions.active(f"{STRANGER}/chat")
-    return [line for line in lines if '"tombstones"' not in line], active
+    tokens = Tokens(store).within(prefix=(STRANGER,), limit=100, offset=0)
+    return [line for line in lines if '"tombstones"' not in line], active, tokens
 
 
 def aimed_at_stranger(operation, own, theirs, plan_tokens):
@@ -91,7 +92,7 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
         clients = []
         for each, store in zip((service, control), stores, strict=True):
             store.import_(io.StringIO(export))
-            clients.append(each.client(Tokens(store).create(prefix=prefix, rights="erase")[1]))
+            clients.append(each.client(Tokens(store).create(prefix=prefix, rights="admin")[1]))
             stack.callback(clients[-1].close)
         home = stores[0] if prefix else stack.enter_context(service.open(f"{space}-stranger"))
         theirs = populate(home, STRANGER, SECRET)
@@ -107,7 +108,12 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
             return answers[0]
 
         plans = [store.plan_erase(ids["memory"], prefix=prefix).token for store in stores]
-        own = [examples(ids, plan)[path] for plan in plans]
+        # An export has no tokens, so each store makes its own.
+        tokens = [Tokens(store).create(prefix="alice/trip")[0].id for store in stores]
+        own = [
+            examples(ids | {"token": token}, plan)[path]
+            for token, plan in zip(tokens, plans, strict=True)
+        ]
         answer = compare(*own)
         if (path, bound_to) != ("/v1/audit", "prefix"):
             assert answer.status_code == 200, answer.text
@@ -253,7 +259,7 @@ def test_the_table_has_every_route_that_can_reach_the_store(service, document):
 def test_every_route_needs_a_live_token_with_its_right(service, library, space):
     needs = {path: operation.right for path, operation in OPERATIONS.items()}
     needs |= {"/mcp": "read", "/metrics": "metrics"}
-    Tokens(library).revoke(revoked := service.token(space, rights="erase"))
+    Tokens(library).revoke(revoked := service.token(space, rights="admin"))
     holders = {rights: service.client(service.token(space, rights=rights)) for rights in RIGHTS}
     strangers = [service.client(token) for token in (None, "guess", revoked)]
     for path, right in needs.items():

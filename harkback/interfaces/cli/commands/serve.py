@@ -16,7 +16,7 @@ from harkback.interfaces.cli.options import Target, pass_store, pass_target
 from harkback.interfaces.cli.render import one_line, print_json, print_note
 from harkback.interfaces.cli.tables import print_listing
 from harkback.interfaces.http.settings import MEGABYTE, Settings
-from harkback.memory.access_tokens import RIGHTS, Rights, Tokens
+from harkback.memory.access_tokens import RIGHTS, NewToken, Rights, Tokens
 
 _number_option = functools.partial(click.option, metavar="N", show_default=True)
 
@@ -161,7 +161,8 @@ def token() -> None:
     type=click.Choice(RIGHTS),
     default="write",
     show_default=True,
-    help="write includes read, and erase includes both. metrics reads /metrics and nothing else.",
+    help="write includes read, and erase includes both. admin adds managing tokens over HTTP. "
+    "metrics reads /metrics and nothing else.",
 )
 @pass_target
 def create(
@@ -178,7 +179,7 @@ def create(
     with target.open() as store:
         made, secret = Tokens(store).create(name=name, prefix=prefix, rights=rights)
     if as_json:
-        print_json({**made.to_dict(), "token": secret})
+        print_json(NewToken(**vars(made), token=secret).to_dict())
         return
     click.echo(secret)
     print_note(

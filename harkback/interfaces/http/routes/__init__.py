@@ -10,6 +10,7 @@ from harkback.interfaces.http.routes import (
     records,
     search,
     sessions,
+    tokens,
 )
 
 GROUPS = (
@@ -22,4 +23,5 @@ GROUPS = (
     files.files,
     qa.qa,
     *(agent_records.traces, agent_records.delegations, agent_records.snapshots),
+    tokens.tokens,
 )
