@@ -81,6 +81,8 @@ def _from_provider_format(call: Any) -> object:
         return call
     if isinstance(function := call.get("function"), Mapping):  # OpenAI's Chat Completions.
         theirs = {"name": function.get("name"), "arguments": function.get("arguments")}
+    elif isinstance(custom := call.get("custom"), Mapping):
+        theirs = {"name": custom.get("name"), "arguments": custom.get("input")}
     elif call.get("type") == "function_call":  # OpenAI's Responses.
         theirs = {"id": call.get("call_id")}
     elif call.get("type") == "tool_use":  # Anthropic's.

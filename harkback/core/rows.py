@@ -1,10 +1,12 @@
 """Turn a caller's arguments into a validated row that is ready to write."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import chain
 from typing import Any, TypeVar
 
 from harkback.core import validation
 from harkback.core.kinds import arguments_text, checked_details
+from harkback.core.providers.messages import add_arguments
 from harkback.core.tokens import estimate_tokens
 from harkback.errors import InvalidInputError, shown
 from harkback.storage import RecordRow
@@ -18,12 +20,14 @@ MESSAGE_FIELDS = (
     "role",
     "author",
     "at",
+    "expires_at",
     "tags",
     "metadata",
     "key",
     "tokens",
     *_TOOL_FIELDS,
 )
+IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "key"))
 
 
 def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FIELDS) -> RecordRow:
@@ -40,6 +44,7 @@ def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FI
         tokens=validation.optional_count(given.get("tokens"), "tokens"),
         key=validation.optional_label(given.get("key"), "key"),
         source_id=validation.optional_label(given.get("source_id"), "source_id"),
+        expires_at=validation.expiry(given.get("expires_at")),
         details=details,
         **common_fields(given),
     )
@@ -49,9 +54,32 @@ def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FI
 
 
 def message_rows(
-    session: str, messages: object, known: Iterable[str], argument: str = "messages"
+    session: str, messages: object, known: Collection[str], argument: str = "messages"
 ) -> list[RecordRow]:
-    return each_checked(messages, argument, lambda message: message_row(session, message, known))
+    """Validate a list of messages, in Harkback's form or a provider's, and return their rows."""
+    return [row for _, row in _checked_messages(session, messages, known, argument)]
+
+
+def plain_messages(
+    messages: object, known: Collection[str] = MESSAGE_FIELDS, argument: str = "messages"
+) -> list[dict[str, Any]]:
+    """Validate such a list, and return the arguments of `Session.add` for each message to store."""
+    return [arguments for arguments, _ in _checked_messages("", messages, known, argument)]
+
+
+def _checked_messages(
+    session: str, messages: object, known: Collection[str], argument: str
+) -> Iterable[tuple[dict[str, Any], RecordRow]]:
+    def check(message: object) -> list[tuple[dict[str, Any], RecordRow]]:
+        return [(each, message_row(session, each, known)) for each in add_arguments(message, known)]
+
+    checked = each_checked(messages, argument, check)
+    for number, made in enumerate(checked if "source_id" in known else ()):
+        if any(row.source_id is None for _, row in made):
+            raise InvalidInputError(
+                f"{argument}[{number}] has no source_id. Give the id that it has in its transcript."
+            )
+    return chain.from_iterable(checked)
 
 
 def each_checked(items: object, argument: str, check: Callable[[object], _Item]) -> list[_Item]:
@@ -104,7 +132,7 @@ def memory_row(session: object, given: Mapping[str, object]) -> RecordRow:
         type=validation.label(given.get("type"), "type").lower(),
         title=validation.optional_label(given.get("title"), "title"),
         key=validation.optional_label(given.get("key"), "key"),
-        expires_at=validation.stored_time(given.get("expires_at"), "expires_at", end_of_day=True),
+        expires_at=validation.expiry(given.get("expires_at")),
         details=checked_details("memory", {"pinned": given.get("pinned")}),
         **common_fields(given),
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from harkback.errors import InvalidInputError, shown
+from harkback.storage.tables.spaces import wall_clock
 
 MAX_TEXT_LENGTH = 10_000_000
 MAX_QUERY_LENGTH = 20_000
@@ -31,6 +32,9 @@ Moment = datetime | date | str
 
 Duration = timedelta | str
 """A timedelta, or a whole number and a unit: `90s`, `30m`, `12h`, `30d` or `8w`."""
+
+Expiry = Moment | Duration
+"""A time, or a duration from now. A bare date means the end of that day."""
 
 _Choice = TypeVar("_Choice", bound=str)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -236,6 +240,20 @@ def stored_time(value: object, field: str, *, end_of_day: bool = False) -> int |
     if value is None:
         return None
     return microseconds(moment(value, field, end_of_day=end_of_day))
+
+
+def expiry(value: object, field: str = "expires_at") -> int | None:
+    """Validate a time or a duration from now, and return the time as microseconds since 1970."""
+    if isinstance(value, timedelta) or (
+        isinstance(value, str) and _DURATION.fullmatch(value.strip())
+    ):
+        return wall_clock() + duration(value, field)
+    try:
+        return stored_time(value, field, end_of_day=True)
+    except InvalidInputError as error:
+        raise InvalidInputError(
+            f"{error} Or give a duration: a timedelta, or text such as '12h' or '30d'."
+        ) from None
 
 
 def microseconds(time: datetime) -> int:

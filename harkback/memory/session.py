@@ -7,9 +7,9 @@ from typing import Any
 from harkback.core import validation
 from harkback.core.kinds import Message, as_kind
 from harkback.core.results import Imported
-from harkback.core.rows import MESSAGE_FIELDS, message_row, message_rows
+from harkback.core.rows import IMPORTED_FIELDS, MESSAGE_FIELDS, message_row, message_rows
 from harkback.core.state import Core
-from harkback.core.validation import Moment
+from harkback.core.validation import Expiry, Moment
 from harkback.memory.kinds.delegations import Delegations
 from harkback.memory.kinds.files import Files
 from harkback.memory.kinds.messages import append_messages, import_messages
@@ -21,8 +21,6 @@ from harkback.memory.kinds.traces import Traces
 from harkback.memory.kinds.window import Budget, Window, fit_window
 from harkback.retrieval.results import Hits
 from harkback.storage import Sql
-
-_IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "key"))
 
 
 class Session:
@@ -54,6 +52,7 @@ class Session:
         role: str = "user",
         author: str | None = None,
         at: Moment | None = None,
+        expires_at: Expiry | None = None,
         tags: str | Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         key: str | None = None,
@@ -69,7 +68,8 @@ class Session:
         `role` is user, assistant, system or tool. `at` is when it was said, by default now. `key`
         makes retries safe: repeating the write adds nothing and returns the first message. `tokens`
         is your own token count. `defer` postpones embedding until `Store.optimize`; keyword search
-        finds the message at once.
+        finds the message at once. From `expires_at`, a time or a duration such as `"30d"`, every
+        read leaves the message out.
 
         An assistant's `tool_calls` each have an `id`, a `name` and `arguments`, or are in OpenAI's
         or Anthropic's format. A tool's result gives its `tool_call_id`. Neither needs any text.
@@ -79,6 +79,7 @@ class Session:
             "role": role,
             "author": author,
             "at": at,
+            "expires_at": expires_at,
             "tags": tags,
             "metadata": metadata,
             "key": key,
@@ -91,20 +92,24 @@ class Session:
         (row,) = append_messages(self._core, [message_row(self.name, message)], defer=defer)
         return as_kind(Message, row)
 
-    def add_many(
-        self, messages: Iterable[Mapping[str, Any]], *, defer: bool = False
-    ) -> list[Message]:
-        """Append messages in one transaction. Each is a dictionary of the arguments of `add`."""
+    def add_many(self, messages: Iterable[object], *, defer: bool = False) -> list[Message]:
+        """Append messages in one transaction, and return the messages stored.
+
+        Each is a dictionary of the arguments of `add`, or a message as OpenAI or Anthropic give it:
+        a dictionary with `role` and `content`, which may have those arguments too, or an SDK's
+        object. Each tool result in it becomes a message of its own. An image leaves `[image]` in
+        the text. A model's thinking is not stored, nor is a reply that holds nothing else.
+        """
         rows = message_rows(self.name, messages, MESSAGE_FIELDS)
         return [as_kind(Message, row) for row in append_messages(self._core, rows, defer=defer)]
 
-    def import_(self, messages: Iterable[Mapping[str, Any]], *, defer: bool = False) -> Imported:
+    def import_(self, messages: Iterable[object], *, defer: bool = False) -> Imported:
         """Append a transcript's messages, skipping any already imported, forgotten or erased.
 
         Messages are as for `add_many`, with a `source_id` in place of `key`. That is the message's
         id in its transcript. It must be unique in the space, and not derived from the text.
         """
-        rows = message_rows(self.name, messages, _IMPORTED_FIELDS)
+        rows = message_rows(self.name, messages, IMPORTED_FIELDS)
         return import_messages(self._core, rows, defer=defer)
 
     def messages(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Message]:

@@ -14,7 +14,7 @@ from harkback.core.location import checked_location
 from harkback.core.results import Imported, Record, Stats, Version, record_fields
 from harkback.core.state import Core
 from harkback.core.statements import clear_backlog
-from harkback.core.validation import Moment, OneOrMore
+from harkback.core.validation import Expiry, Moment, OneOrMore
 from harkback.errors import InvalidInputError, ModelError, shown
 from harkback.indexes.indexer import Indexer
 from harkback.memory import lookup
@@ -125,7 +125,7 @@ class Store:
         key: str | None = None,
         author: str | None = None,
         at: Moment | None = None,
-        expires_at: Moment | None = None,
+        expires_at: Expiry | None = None,
         tags: str | Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         pinned: bool | None = None,
@@ -138,7 +138,8 @@ class Store:
         `if_newer` too, one dated before that memory goes into its history instead. Without a key,
         saving a text that the session already has adds nothing. The result's `outcome` says which
         happened, and its `similar` lists near-duplicates to merge. A `pinned` memory comes first
-        in the profile; by default an existing pin stays.
+        in the profile; by default an existing pin stays. `expires_at` is a time, or a duration from
+        now such as `"30d"`.
         """
         given = {"text": text, "type": type, "title": title, "key": key, "author": author, "at": at}
         rest = {"expires_at": expires_at, "tags": tags, "metadata": metadata, "pinned": pinned}

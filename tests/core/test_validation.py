@@ -54,7 +54,7 @@ def test_a_bad_message_is_refused_with_its_whole_batch(store, fields, says):
     assert (store.stats().sessions, store.stats().chunks) == (0, 0)
 
 
-@pytest.mark.parametrize("messages", ["text", {"text": "x"}, None, ["text"], [{"content": "x"}]])
+@pytest.mark.parametrize("messages", ["text", {"text": "x"}, None, ["text"], [{"contnet": "x"}]])
 def test_add_many_takes_a_list_of_messages(store, messages):
     with pytest.raises(InvalidInputError, match="text"):
         store.session("s").add_many(messages)

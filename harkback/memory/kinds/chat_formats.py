@@ -7,9 +7,7 @@ from typing import Any
 
 from harkback.core import validation
 from harkback.core.kinds import Message, arguments_text
-
-# Anthropic requires the first message to be the user's, so this precedes an assistant's.
-OPENER = "(Earlier messages are left out.)"
+from harkback.core.providers.messages import OPENER
 
 _FORBIDDEN_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _NAME_LENGTH = 64

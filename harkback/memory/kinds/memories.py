@@ -10,7 +10,7 @@ from harkback.core.kinds import Memory, as_kind
 from harkback.core.results import Record, record_fields
 from harkback.core.rows import memory_row
 from harkback.core.state import Core
-from harkback.core.validation import Moment, OneOrMore
+from harkback.core.validation import Expiry, Moment, OneOrMore
 from harkback.core.writer import analyse
 from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory import lookup
@@ -36,7 +36,7 @@ class MemoryChanges(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     author: str | None
     at: Moment
-    expires_at: Moment | None
+    expires_at: Expiry | None
 
 
 class Memories:

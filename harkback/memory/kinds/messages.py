@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harkback.core.results import Imported
 from harkback.core.state import Core
 from harkback.core.writer import Writer, analyse
-from harkback.errors import ConflictError, InvalidInputError, shown
+from harkback.errors import ConflictError, shown
 from harkback.storage import RecordRow, all_of, equals, in_session
 from harkback.storage.tables.records import select_records, select_values
 from harkback.storage.tables.sessions import find_session
@@ -49,10 +49,6 @@ def _first_with_key(
 
 
 def import_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> Imported:
-    if missing := [number for number, row in enumerate(rows) if row.source_id is None]:
-        raise InvalidInputError(
-            f"messages[{missing[0]}] has no source_id. Give the id that it has in its transcript."
-        )
     drafts = [analyse(row) for row in rows]
     counts = dict.fromkeys(("added", "present", "forgotten", "erased"), 0)
     with core.writing(defer=defer) as writer:

@@ -31,8 +31,8 @@ class SessionRecords:
         return RecordRow(session=self.session, kind=self.kind, text=text, **fields)
 
     def visible(self, space: Space) -> Sql:
-        current = Scope(as_of=self.as_of).current()
-        return all_of(in_session(space, self.session, self.kind), current)
+        alive = Scope(as_of=self.as_of).alive(space)
+        return all_of(in_session(space, self.session, self.kind), alive)
 
     def require(self, tx: Transaction, space: Space, id: object) -> RecordRow:
         # Not `visible`: its condition would make the database scan the session, not look up the id.

@@ -1,10 +1,10 @@
 """Snapshots and compaction. A snapshot stores only message ids, so it never keeps erased text."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harkback.core import validation
 from harkback.core.kinds import Message, Snapshot, as_kind, checked_details
@@ -32,9 +32,7 @@ class Snapshots:
         self._messages = messages
         self._snapshots = replace(messages, kind="snapshot")
 
-    def save(
-        self, messages: Iterable[Mapping[str, Any]] | None = None, *, defer: bool = False
-    ) -> Snapshot:
+    def save(self, messages: Iterable[object] | None = None, *, defer: bool = False) -> Snapshot:
         """Save a snapshot of the session's current messages, or of the given `messages`.
 
         `messages` are as for `add_many`. Any that the session lacks are appended to it, so that

@@ -6,6 +6,7 @@ from typing import Any
 
 from harkback.core import validation
 from harkback.core.kinds import Message, as_kind
+from harkback.core.providers.messages import OPENER
 from harkback.core.results import Result
 from harkback.core.rows import message_texts
 from harkback.core.tokens import estimate_tokens
@@ -85,7 +86,7 @@ def fit_window(newest_first: Iterable[RecordRow], summary: str | None, budget: B
         messages, tokens = messages + len(rows), tokens + cost
     opening = budget.cost_of_text(chat_formats.summary_text(summary)) if summary else 0
     if not summary or not budget.allows(messages + 1, tokens + opening):
-        summary, opener = None, budget.cost_of_text(chat_formats.OPENER)
+        summary, opener = None, budget.cost_of_text(OPENER)
         # A window that starts with the assistant needs OPENER: drop old messages until that fits.
         while opening := opener * _starts_with_assistant(kept):
             if budget.allows(0, tokens + opening):

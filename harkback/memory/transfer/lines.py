@@ -167,6 +167,7 @@ def _version(shared: dict[str, Any], given: Line) -> RecordRow:
         own["tokens"] = validation.optional_count(given.get("tokens"), "tokens")
     elif kind == "memory":
         own["type"] = validation.label(given.get("type"), "type").lower()
+    if kind in ("message", "memory"):
         own["expires_at"] = _time(given, "expires_at")
     for name in ("role", "tokens", "type", "expires_at"):
         if name not in own and given.get(name) is not None:

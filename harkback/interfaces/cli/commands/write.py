@@ -34,12 +34,15 @@ session_option = click.option(
 defer_option = click.option(
     "--defer", is_flag=True, help="Do not embed it until `harkback optimize`."
 )
-expires_option = click.option("--expires-at", metavar="TIME", help="When it expires.")
+expires_option = click.option(
+    "--expires-at", metavar="TIME", help="When it expires: a time, or a duration such as 30d."
+)
 _record_options = together(
     click.argument("text"),
     session_option,
     click.option("--author", help="Who said it."),
     click.option("--at", metavar="TIME", help="When, in ISO 8601; UTC if no zone. Default: now."),
+    expires_option,
     click.option("--tag", "tags", multiple=True, help="A tag. Repeatable."),
     metadata_option("Metadata to keep with it."),
     defer_option,
@@ -72,7 +75,6 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
 @click.option("--key", help="Supersede the session's memory that has this key.")
 @click.option("--if-newer", is_flag=True, help="If that memory is dated later, add to its history.")
 @click.option("--pinned/--unpinned", default=None, help="Put it first in the profile.")
-@expires_option
 @_record_options
 def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
     """Keep a memory, and print its id. TEXT is - for standard input.

@@ -11,6 +11,14 @@ from harkback.interfaces.http.operations import Call, Group
 
 remembering, memories = Group("memories", "/v1"), Group("memories")
 
+Expiry = Annotated[
+    str,
+    Field(
+        description="An ISO 8601 date or time, or a duration from now such as `12h` or `30d`.",
+        examples=["30d", "2035-03-14T09:30:00Z"],
+    ),
+]
+
 
 class MemoryFields(args.Arguments):
     at: args.Moment | None = None
@@ -19,7 +27,7 @@ class MemoryFields(args.Arguments):
     tags: args.OneOrMore = None
     title: str | None = None
     author: str | None = None
-    expires_at: args.Moment | None = None
+    expires_at: Expiry | None = None
 
 
 class NewMemory(MemoryFields):

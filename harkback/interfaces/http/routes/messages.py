@@ -6,18 +6,21 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from harkback import Record, ToolCall
+from harkback.core.providers.messages import PROVIDER_FIELDS, ROLES
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
+from harkback.interfaces.http.routes.memories import Expiry
 
 messages, tools = Group("messages"), Group("tools")
 
 
-class NewMessage(args.Arguments):
+class MessageFields(args.Arguments):
     text: str | None = None
     """Only a tool call or its result may have none."""
     role: args.Role = "user"
     author: str | None = None
     at: args.Moment | None = None
+    expires_at: Expiry | None = None
     tags: args.OneOrMore = None
     metadata: args.Object | None = None
     key: str | None = None
@@ -30,10 +33,24 @@ class NewMessage(args.Arguments):
     duration_ms: int | None = None
 
 
+_AS_GIVEN = (Any, Field(None, description="As OpenAI or Anthropic give it."))
+
+
+@args.with_fields(**{n: _AS_GIVEN for n in PROVIDER_FIELDS if n not in ("content", "name")})
+class NewMessage(MessageFields):
+    """Give `text`, or else `content` and the other fields of an OpenAI or Anthropic message."""
+
+    role: Annotated[str, Field(json_schema_extra={"enum": [*ROLES]})] = "user"
+    content: str | args.ListOf[Any] | None = None
+    """Text, or a list of parts. An image leaves `[image]` in the text. Thinking is not stored."""
+    name: str | None = None
+    """It becomes the `author`."""
+
+
 NewMessages = Annotated[args.ListOf[NewMessage], Field(max_length=args.MAX_BATCH)]
 
 
-class AddMessage(NewMessage, args.InSession, args.Deferrable):
+class AddMessage(MessageFields, args.InSession, args.Deferrable):
     pass
 
 

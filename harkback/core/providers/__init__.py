@@ -1,0 +1,1 @@
+"""Read messages as OpenAI and Anthropic give them, as dictionaries or as their SDKs' objects."""
