@@ -15,12 +15,14 @@ from harkback.transcripts import own_output
 from harkback.transcripts.api import ImportReport, Remark
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import detection, notes
+from harkback.transcripts.mem0 import exports, history_db
+from harkback.transcripts.mem0.collected import Collected
 from harkback.transcripts.sources import Source, Sources, checked_inputs, name_of, seekable
 
 _COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")
 _ADVICE = (
     "Give a chat of Claude Code, Codex, VS Code, ChatGPT or Claude.ai, a list of messages, "
-    "Markdown or a Harkback export."
+    "Markdown, mem0's memories or a Harkback export."
 )
 _WHY_NOT_READ = {
     "empty": "It is empty.",
@@ -58,6 +60,7 @@ class Importer:
             on_skip=_collect_into(self._skipped),
         )
         self._writer = BatchWriter(self._core, self._run)
+        self._mem0 = Collected(self._run)
         self._sources = Sources(self._run.on_error, self._run.on_skip)
 
     def run(self, paths: object, *, found: Iterable[object] = ()) -> ImportReport:
@@ -72,6 +75,7 @@ class Importer:
             for source in self._sources.under(path):
                 self._import_file(source, False)
         self._writer.flush()
+        self._mem0.write(self._core, self._progress)
         return ImportReport(
             **{name: self._run.counts[name] for name in _COUNTS},
             sessions=sorted(self._run.sessions),
@@ -89,6 +93,12 @@ class Importer:
                 self._restore(source)
             elif kind == "json" and (reader := detection.reader_of(document)):
                 self._write(document, reader(document))
+            elif kind == "json" and exports.recognises(document):
+                self._run.counts["files"] += 1
+                exports.read(document, self._mem0)
+            elif kind == "binary" and history_db.recognises(source):
+                self._run.counts["files"] += 1
+                history_db.read(document, self._mem0)
             else:
                 self._report_unrecognised(document, kind, is_named)
         self._writer.end_file()

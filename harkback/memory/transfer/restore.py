@@ -63,7 +63,7 @@ def restore(
 ) -> dict[str, int]:
     """Restore an export's lines, leaving vectors pending. Return the counts of `Imported`."""
     with suppress(DryRunRollback), core.writing(defer=True) as writer:
-        restorer = _Restorer(writer, prefix)
+        restorer = Restorer(writer, prefix)
         restorer.restore(source)
         if dry_run:
             raise DryRunRollback
@@ -80,7 +80,7 @@ def embed_imported(core: Core) -> None:
         )
 
 
-class _Restorer:
+class Restorer:
     def __init__(self, writer: Writer, prefix: str | None) -> None:
         self.counts = dict.fromkeys(("added", "updated", "present", "forgotten", "erased"), 0)
         self._writer, self._tx, self._space = writer, writer.tx, writer.space
@@ -182,10 +182,16 @@ class _Restorer:
             holder := key_holder(self._tx, self._space, replace(newest, session=name))
         ):
             return self._learn(holder, versions)
+        self.add(versions)
+        return "added"
+
+    def add(self, versions: list[RecordRow]) -> None:
+        """Write a record that the space lacks, with its own id and store times."""
+        newest = versions[-1]
+        name = self._prefixed(newest.session)
         session = self._session_for(name, versions)
         position = max(newest.position, next_position(self._tx, self._space, session, newest.kind))
         self._insert(session, [replace(row, session=name, position=position) for row in versions])
-        return "added"
 
     def _learn(self, ours: RecordRow, theirs: list[RecordRow]) -> str:
         """File what another store has learned under one of our keys, as `learn` would."""

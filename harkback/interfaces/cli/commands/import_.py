@@ -40,8 +40,8 @@ def import_(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Bring in chats, notes or a Harkback export. PATH is a file, a folder, a ZIP, or - for
-    standard input.
+    """Bring in chats, notes, mem0's memories or a Harkback export. PATH is a file, a folder, a ZIP,
+    or - for standard input.
 
     It reads Claude Code, Codex, VS Code Copilot Chat, ChatGPT, Claude.ai, OpenAI or Anthropic
     message lists, ShareGPT and Markdown. Run it again to add what is new: what was forgotten or
