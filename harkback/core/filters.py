@@ -12,6 +12,7 @@ from typing import Any, Literal, TypedDict
 from harkback.core import validation
 from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment, OneOrMore
+from harkback.core.where.syntax import parse_where
 from harkback.errors import InvalidInputError
 from harkback.indexes.columns.labels import LABELLED, label, metadata_label, tag_label
 from harkback.storage import Scope, Sql, all_of
@@ -32,12 +33,13 @@ class Selection(TypedDict, total=False):
     since: Moment | None
     until: Moment | None
     metadata: Mapping[str, Any] | None
+    where: Mapping[str, Any] | None
     as_of: Moment | None
 
 
 @dataclass(frozen=True)
 class FilterSpec:
-    takes: Literal["label", "labels", "time", "object"]
+    takes: Literal["label", "labels", "time", "object", "query"]
     """The type of the argument, from which each front end chooses how to parse it."""
     validate: Callable[[Any, str], Any]
     """Given the argument and its name, returns the value to filter by."""
@@ -119,6 +121,12 @@ FILTERS = {
     # Not cacheable, since a session can move to another chat.
     "chat_id": FilterSpec(
         "label", validation.label, of_chat, "Only the sessions of this chat.", cacheable=False
+    ),
+    "where": FilterSpec(
+        "query",
+        lambda given, name: {} if given == {} else parse_where(given, name),
+        lambda where, _: where.sql(),
+        'Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.',
     ),
 }
 

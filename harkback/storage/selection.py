@@ -164,15 +164,16 @@ def in_session(space: Space, name: str, kind: str) -> Sql:
 
 def facets(tags: Iterable[str], metadata: Mapping[str, Any]) -> str:
     """Hash tags and metadata, so that equality is the same in every database for any value."""
-    return " ".join(map(_digest, [*tags, *metadata.items()]))
+    return " ".join(map(digest, [*tags, *metadata.items()]))
 
 
 def has_facet(facet: object) -> Sql:
-    return Sql("r.facets LIKE ?", (f"%{_digest(facet)}%",))
+    return Sql("r.facets LIKE ?", (f"%{digest(facet)}%",))
 
 
-def _digest(facet: object) -> str:
-    canonical = json.dumps(_whole_numbers(facet), sort_keys=True)
+def digest(value: object) -> str:
+    """Hash a JSON value, whatever the order of its keys."""
+    canonical = json.dumps(_whole_numbers(value), sort_keys=True)
     return hashlib.blake2b(canonical.encode(), digest_size=12).hexdigest()
 
 

@@ -1,10 +1,12 @@
 """The options that select records, for every command that searches or lists them."""
 
+import json
 from typing import Any
 
 import click
 
 from harkback.core.filters import FILTERS, listed_filters
+from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.cli.options import Decorator, metadata_option, together
 
 
@@ -19,6 +21,30 @@ def _repeatable(*names: str, help: str, **settings: Any) -> Decorator:
     )
 
 
+def _parse_query(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    """Parse each as JSON. A record must pass all of them."""
+    queries = []
+    for text in texts:
+        try:
+            query = json.loads(text, object_pairs_hook=_without_repeats)
+            if not isinstance(query, dict):  # `null` would otherwise mean no filter.
+                raise ValueError("not an object")
+        except (ValueError, RecursionError) as error:
+            raise InvalidInputError(
+                f"{option.opts[0]} {shown(text)} cannot be read ({error}). Give a JSON object, in "
+                """single quotes so that the shell leaves $ alone: '{"price": {"$gte": 100}}'."""
+            ) from None
+        queries.append(query)
+    return {"$and": queries} if len(queries) > 1 else next(iter(queries), None)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a repeated key, since dropping one of its conditions would select too much."""
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return members
+
+
 def _filter_option(name: str) -> Decorator:
     spec, flag = FILTERS[name], "--tag" if name == "tags" else f"--{name.replace('_', '-')}"
     match spec.takes:
@@ -27,6 +53,11 @@ def _filter_option(name: str) -> Decorator:
             return _repeatable(flag, name, type=choices, help=spec.help)
         case "object":
             return metadata_option(spec.help)
+        case "query":
+            described = f"{spec.help} Repeatable."
+            return click.option(
+                flag, metavar="JSON", multiple=True, callback=_parse_query, help=described
+            )
         case _:
             metavar = "TIME" if spec.takes == "time" else None
             return click.option(flag, metavar=metavar, help=spec.help)
@@ -38,6 +69,7 @@ scope_options = together(
 )
 kind_option, role_option = _filter_option("kind"), _filter_option("role")
 author_option = _filter_option("author")
+where_option = _filter_option("where")
 label_options = together(_filter_option("tags"), _filter_option("metadata"))
 # Every filter but kind and role, which only some commands take. The times go last, by --as-of.
 filter_options = together(

@@ -175,6 +175,8 @@ def _filter_field(spec: FilterSpec) -> tuple[Any, Any]:
     if spec.takes == "object":
         exactly = "Each of these keys must have exactly this value."
         return Object | None, Field(None, description=exactly)
+    if spec.takes == "query":
+        return Object | None, Field(None, description=spec.help)
     label: Any = Annotated[str, _documented_enum(spec.choices)] if spec.choices else str
     types = {"label": label, "labels": label | ListOf[label], "time": Moment}
     return types[spec.takes] | None, None

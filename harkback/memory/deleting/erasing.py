@@ -149,6 +149,8 @@ def _digest(tx: Transaction, core: Core, target: Target, picks: Picks) -> str:
 
 def _token(id: str, digest: str, target: Target) -> str:
     fields: dict[str, Any] = {name: getattr(target, name) for name in target.criteria}
+    if target.where:
+        fields["where"] = json.loads(target.where.text)
     if target.expired:  # What expires after the plan neither voids it nor is erased unseen.
         fields["now"] = target.now
     encoded = base64.urlsafe_b64encode(json.dumps(fields, separators=(",", ":")).encode())

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, cast
 from harkback.core import validation
 from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.validation import Duration, Moment, OneOrMore, require_known
+from harkback.core.where.conditions import Where
 from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.memory import lookup
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
@@ -27,6 +28,7 @@ class TargetOptions(TypedDict, total=False):
     kind: OneOrMore
     tags: OneOrMore
     metadata: Mapping[str, Any] | None
+    where: Mapping[str, Any] | None
     author: OneOrMore
     expired: bool
     everything: bool
@@ -41,6 +43,7 @@ class Target:
     kind: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     metadata: dict[str, Any] = field(default_factory=dict)
+    where: Where | None = None
     author: tuple[str, ...] = ()
     expired: bool = False
     path: str | None = None
@@ -73,7 +76,8 @@ class Target:
 
         `author` also selects that author's versions of a record that another has replaced since.
         """
-        filters = Filters({"kind": self.kind, "tags": self.tags, "metadata": self.metadata})
+        by_content = {"tags": self.tags, "metadata": self.metadata, "where": self.where or {}}
+        filters = Filters({"kind": self.kind, **by_content})
         if self.id:
             among = [with_ids(space, self.id), self.scope.contains(space)]
             among += filters.conditions().values()
@@ -89,7 +93,7 @@ class Target:
             among += [Sql("r.expires_at <= ?", (now,)), STANDS_FOR_NO_MESSAGE]
         if self.before is not None and not self.old_versions:
             among.append(Sql("r.at < ?", (self.before,)))
-        is_by_content = self.before is not None or self.tags or self.metadata
+        is_by_content = self.before is not None or any(by_content.values())
         reaches_messages = not (self.id or self.session) and "message" in (self.kind or ["message"])
         if is_by_content and reaches_messages and not self.old_versions:
             # A learned fact has these from its message, and goes or stays with that.
@@ -120,6 +124,10 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         if isinstance(value, list | tuple | set | frozenset | Mapping) and not value:
             raise InvalidInputError(f"{name} is empty. Give it a value, or leave it out.")
     scope, filters = checked_selection(cast(Selection, options), TargetOptions.__annotations__)
+    if (where := filters.values.get("where")) and where.empty_operator:
+        raise InvalidInputError(
+            f"where has an empty {where.empty_operator}. Give it a value, or leave it out."
+        )
     return Target(
         id=_ids(id),
         prefix=scope.prefixes,
@@ -128,6 +136,7 @@ def checked_target(id: object, options: TargetOptions, *, old_versions: bool = F
         kind=filters.values.get("kind", ()),
         tags=filters.values.get("tags", ()),
         metadata=filters.values.get("metadata", {}),
+        where=where,
         author=filters.values.get("author", ()),
         expired=validation.flag(options.get("expired", False), "expired"),
         everything=validation.flag(options.get("everything", False), "everything"),
@@ -139,7 +148,13 @@ def require_criteria(target: Target, verb: str) -> Target:
     if set(target.criteria) <= {"kind"}:
         raise InvalidInputError(
             f"Say what to {verb}: an id, prefix, session, before, older_than, tags, metadata, "
-            "author or expired, or else everything."
+            "where, author or expired, or else everything."
+        )
+    # Such as `$ne` alone: a misspelt field would select the whole space.
+    if set(target.criteria) <= {"kind", "where"} and target.where and target.where.passes({}):
+        raise InvalidInputError(
+            f"This where would also {verb} every record that lacks its fields. Add $exists for "
+            "a field, or say where it applies: a prefix, a session or everything."
         )
     return target
 

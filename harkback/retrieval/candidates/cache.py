@@ -20,6 +20,7 @@ from harkback.retrieval.candidates.vector import Table
 from harkback.retrieval.candidates.view import Parts, View
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.chunks import count_chunks
+from harkback.storage.tables.deletion import erased_since
 from harkback.storage.tables.vectors import read_index_state
 
 BUDGET_BYTES = 512 * 2**20
@@ -64,6 +65,8 @@ class CachedScope:
             since = Sql("r.change > ? AND r.change <= ?", (self._change, space.change))
             changed = all_of(self._scope.contains(space), since)
             held = held if held.catch_up(tx, space, changed, self._change) else None
+        if isinstance(held, Parts) and space.change > self._change and held.fields.nbytes:
+            held.fields.erase(erased_since(tx, space, self._change))
         if isinstance(held, Parts) and space.chunks <= indexer.MAX_CACHED_CHUNKS:
             held = held if always_indexed else None
         if held is None:

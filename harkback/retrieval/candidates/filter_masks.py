@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from harkback.core.filters import FILTERS, Filters
 from harkback.indexes.keyword.bm25 import Integers
+from harkback.retrieval.candidates.field_cache import FieldCache
 from harkback.storage import Sql, Transaction, all_of
 from harkback.storage.tables.ranking import passing_versions
 
@@ -17,6 +18,7 @@ class FilterMasks:
     def __init__(self, in_scope: Sql) -> None:
         self._in_scope = in_scope
         self._masks: dict[Sql, NDArray[np.bool_]] = {}
+        self.fields = FieldCache()
 
     def passing(
         self, tx: Transaction, filters: Filters, versions: Integers, times: Integers
@@ -29,6 +31,8 @@ class FilterMasks:
             spec = FILTERS[name]
             if spec.compare_time:
                 masks.append(spec.compare_time(times, filters.values[name]))
+            elif spec.takes == "query":
+                masks.append(self.fields.passing(tx, filters.values[name], versions))
             elif spec.cacheable:
                 masks.append(self._cached(tx, condition, versions))
             else:
@@ -37,7 +41,7 @@ class FilterMasks:
 
     @property
     def nbytes(self) -> int:
-        return sum(mask.nbytes for mask in self._masks.values())
+        return self.fields.nbytes + sum(mask.nbytes for mask in self._masks.values())
 
     def _evaluate(self, tx: Transaction, condition: Sql, versions: Integers) -> NDArray[np.bool_]:
         return np.isin(versions, passing_versions(tx, all_of(self._in_scope, condition)))

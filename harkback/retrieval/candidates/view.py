@@ -8,11 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from harkback.core.filters import FILTERS, Filters
+from harkback.core.where.conditions import Where
 from harkback.indexes.columns.labels import AUTHORS, label
 from harkback.indexes.columns.segment import NEVER, Segment
 from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.indexes.vector.quantised import Vectors
+from harkback.retrieval.candidates.field_cache import FieldCache
 from harkback.retrieval.pool import mean_sample
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.ranking import integer_columns, passing_versions
@@ -41,6 +43,7 @@ class Parts:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
+        self.fields = FieldCache()
         self._known: WeakKeyDictionary[Segment, _Part] = WeakKeyDictionary()
         self._sample: Sample | None = None
 
@@ -81,6 +84,7 @@ class View:
     def __init__(self, tx: Transaction, space: Space, snapshot: Snapshot, parts: Parts) -> None:
         self._in_scope = parts.scope.contains(space, leads=True)
         self._masks: dict[Hashable, Mask] = {}
+        self._fields = parts.fields
         self.authors: set[str] = set()
         """Some may have no visible record."""
         self.since, self.until = parts.scope.moment(space), NEVER
@@ -106,7 +110,8 @@ class View:
     @property
     def nbytes(self) -> int:
         masks = 5 + len(self._masks)  # With those of the parts.
-        return masks * len(self.visible) + self.sample.vectors.nbytes + 100 * len(self.authors)
+        held = self.sample.vectors.nbytes + self._fields.nbytes
+        return masks * len(self.visible) + held + 100 * len(self.authors)
 
     def passing(self, tx: Transaction, snapshot: Snapshot, filters: Filters, among: Mask) -> Mask:
         """Return those of the rows `among` that pass the filters."""
@@ -117,6 +122,8 @@ class View:
                     among = among & self._cached(group, partial(_labelled, snapshot, group))
             elif compare := spec.compare_time:
                 among = among & snapshot.joined(partial(_in_time, compare, value))
+            elif spec.takes == "query":
+                among = among & self._cached(value, partial(self._by_fields, tx, snapshot, value))
             else:
                 evaluate = partial(_by_sql, tx, snapshot, all_of(self._in_scope, condition))
                 among = among & (
@@ -133,6 +140,12 @@ class View:
 
     def has_author(self, snapshot: Snapshot, author: str) -> bool:
         return self.has(snapshot, label("author", author))
+
+    def _by_fields(self, tx: Transaction, snapshot: Snapshot, where: Where) -> Mask:
+        versions = snapshot.joined(lambda segment: segment.rows.version, np.int64)
+        mask = self.visible.copy()
+        mask[self.visible] = self._fields.passing(tx, where, versions[self.visible])
+        return mask
 
     def _cached(self, key: Hashable, make: Callable[[], Mask]) -> Mask:
         mask = self._masks.pop(key, None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from harkback.storage.database import KEYS, Transaction, key_list, placeholders
+from harkback.storage.residual import select
 from harkback.storage.selection import Sql, any_of, with_ids
 from harkback.storage.tables.ranking import Column, integer_columns
 from harkback.storage.tables.records import select_values
@@ -39,12 +40,9 @@ class Picks:
 
 def versions_of_records(tx: Transaction, where: Sql) -> list[VersionInfo]:
     """Return the versions `v` of the matching records. `where` may match one `r` per record."""
-    rows = tx.rows(
-        f"SELECT {', '.join(f'v.{name}' for name in VersionInfo._fields)} "
-        "FROM records r CROSS JOIN records v "
-        f"WHERE v.space = r.space AND v.id = r.id AND {where.text}",
-        *where.parameters,
-    )
+    joined = "records r CROSS JOIN records v WHERE v.space = r.space AND v.id = r.id"
+    columns = ", ".join(f"v.{name}" for name in VersionInfo._fields)
+    rows = select(tx, columns, Sql(f"{joined} AND {where.text}", where.parameters))
     return sorted(VersionInfo(*row) for row in rows)
 
 
@@ -74,8 +72,7 @@ def existing_ids(tx: Transaction, space: Space, ids: Iterable[str]) -> set[str]:
 
 
 def count_versions(tx: Transaction, space: Space, session: int) -> int:
-    select = f"SELECT count(*) FROM records WHERE {_SESSION}"
-    return int(tx.value(select, space.key, session))
+    return int(tx.value(f"SELECT count(*) FROM records WHERE {_SESSION}", space.key, session))
 
 
 def set_forgotten(tx: Transaction, space: Space, picks: Picks, forgotten_at: int | None) -> None:

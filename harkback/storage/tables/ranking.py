@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list
+from harkback.storage.residual import has_residual, select
 from harkback.storage.selection import Sql
 from harkback.storage.tables.spaces import Space
 
@@ -56,13 +57,14 @@ def neighbouring_versions(
     tx: Transaction, versions: Iterable[int], reach: tuple[int, int], where: Sql
 ) -> list[int]:
     """Return the messages that pass `where` within `reach` (before, after) of any of these."""
-    return tx.column(
-        f"SELECT r.version FROM {KEYS} CROSS JOIN records n CROSS JOIN records r "
+    source = Sql(
+        f"{KEYS} CROSS JOIN records n CROSS JOIN records r "
         "WHERE n.version = k.value AND n.kind = 'message' AND r.space = n.space "
         "AND r.session = n.session AND r.kind = n.kind "
         f"AND r.position BETWEEN n.position - ? AND n.position + ? AND {where.text}",
-        *(key_list(versions), *reach, *where.parameters),
+        (key_list(versions), *reach, *where.parameters),
     )
+    return [version for (version,) in select(tx, "r.version", source)]
 
 
 class ChunkFacts(NamedTuple):
@@ -138,12 +140,12 @@ def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
 
 def count_unforgotten_chunks(tx: Transaction, versions: Column, limit: int) -> int:
     """Count the rows that `load_chunk_facts` would return, stopping at `limit`."""
-    select = (
+    chunks = (
         f"SELECT 1 FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
         "WHERE r.version = k.value AND c.version = r.version AND r.forgotten_at IS NULL LIMIT ?"
     )
     keys = key_list(versions.tolist())
-    return int(tx.value(f"SELECT count(*) FROM ({select}) AS counted", keys, limit))
+    return int(tx.value(f"SELECT count(*) FROM ({chunks}) AS counted", keys, limit))
 
 
 def integer_columns(tx: Transaction, columns: Sequence[str], source: Sql) -> list[Column]:
@@ -162,6 +164,8 @@ def passing_versions(
             f"{KEYS} CROSS JOIN {source.text} AND r.version = k.value",
             (key_list(among.tolist()), *where.parameters),
         )
+    if has_residual(source):
+        return np.array([version for (version,) in select(tx, "r.version", source)], np.int64)
     return integer_columns(tx, ["r.version"], source)[0]
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
+from harkback.storage.residual import select, select_page
 from harkback.storage.selection import Scope, Sql, all_of, facets
 from harkback.storage.tables.spaces import Space
 
@@ -83,18 +84,20 @@ def next_position(tx: Transaction, space: Space, session: int, kind: str) -> int
 
 
 def select_records(tx: Transaction, where: Sql, order: str = "r.version") -> list[RecordRow]:
-    return [_record(row) for row in tx.rows(_select(where, order), *where.parameters)]
+    return [_record(row) for row in select(tx, _COLUMNS, _in_order(where, order))]
 
 
 def stream_records(tx: Transaction, where: Sql, order: str) -> Generator[RecordRow]:
     """Yield the matching records lazily. Close the generator before the transaction ends."""
-    with closing(tx.batches(1, _select(where, order), *where.parameters)) as batches:
+    source = _in_order(where, order)
+    statement = f"SELECT {_COLUMNS} FROM {source.text}"
+    with closing(tx.batches(1, statement, *source.parameters)) as batches:
         for (row,) in batches:
             yield _record(row)
 
 
 def first_record(tx: Transaction, where: Sql, order: str = "r.valid_from DESC") -> RecordRow | None:
-    rows = tx.rows(f"{_select(where, order)} LIMIT 1", *where.parameters)
+    rows = select_page(tx, _COLUMNS, _in_order(where, order), 1)
     return _record(rows[0]) if rows else None
 
 
@@ -102,47 +105,50 @@ def page_of_records(
     tx: Transaction, where: Sql, order: str, limit: int, offset: int
 ) -> list[RecordRow]:
     """Return one page of records. Keys are sorted first, so only that page's texts are read."""
-    versions = tx.column(
-        f"SELECT r.version FROM records r WHERE {where.text} ORDER BY {order} LIMIT ? OFFSET ?",
-        *(*where.parameters, limit, offset),
-    )
+    source = Sql(f"records r WHERE {where.text} ORDER BY {order}", where.parameters)
+    versions = [version for (version,) in select_page(tx, "r.version", source, limit, offset)]
     loaded = load_versions(tx, versions)
     return [loaded[version] for version in versions]
 
 
 def select_values(tx: Transaction, columns: str, where: Sql) -> list[Row]:
-    return tx.rows(f"SELECT {columns} FROM records r WHERE {where.text}", *where.parameters)
+    return select(tx, columns, Sql(f"records r WHERE {where.text}", where.parameters))
 
 
 def load_versions(tx: Transaction, versions: Iterable[int], *only: Sql) -> dict[int, RecordRow]:
     where = all_of(*only)
-    rows = tx.rows(
-        f"SELECT {_COLUMNS} FROM {KEYS} CROSS JOIN records r CROSS JOIN sessions s "
+    source = Sql(
+        f"{KEYS} CROSS JOIN records r CROSS JOIN sessions s "
         f"WHERE r.version = k.value AND s.session = r.session AND {where.text}",
-        *(key_list(versions), *where.parameters),
+        (key_list(versions), *where.parameters),
     )
-    return {record.version: record for record in map(_record, rows)}
+    return {record.version: record for record in map(_record, select(tx, _COLUMNS, source))}
+
+
+def load_metadata(tx: Transaction, versions: Sequence[int]) -> list[str]:
+    """Return these versions' metadata as JSON, in order. An erased version has none."""
+    source = f"{KEYS} CROSS JOIN records r WHERE r.version = k.value AND r.metadata <> '{{}}'"
+    found = dict(tx.rows(f"SELECT r.version, r.metadata FROM {source}", key_list(versions)))
+    return [found.get(version, "{}") for version in versions]
 
 
 def select_versions(tx: Transaction, where: Sql) -> list[int]:
-    return tx.column(f"SELECT r.version FROM records r WHERE {where.text}", *where.parameters)
+    return [version for (version,) in select_values(tx, "r.version", where)]
 
 
 def count_records(tx: Transaction, where: Sql) -> int:
-    return int(select_values(tx, "count(*)", where)[0][0])
+    return int(tx.value(f"SELECT count(*) FROM records r WHERE {where.text}", *where.parameters))
 
 
 def count_kinds(tx: Transaction, space: Space, scope: Scope) -> dict[str, int]:
     where = scope.visible(space, leads=True)
-    select = f"SELECT r.kind, count(*) FROM records r WHERE {where.text} GROUP BY r.kind"
-    return dict(tx.rows(select, *where.parameters))
+    statement = f"SELECT r.kind, count(*) FROM records r WHERE {where.text} GROUP BY r.kind"
+    return dict(tx.rows(statement, *where.parameters))
 
 
-def _select(where: Sql, order: str) -> str:
-    return (
-        f"SELECT {_COLUMNS} FROM records r CROSS JOIN sessions s "
-        f"WHERE s.session = r.session AND {where.text} ORDER BY {order}"
-    )
+def _in_order(where: Sql, order: str) -> Sql:
+    joined = "records r CROSS JOIN sessions s WHERE s.session = r.session"
+    return Sql(f"{joined} AND {where.text} ORDER BY {order}", where.parameters)
 
 
 def _record(row: Row) -> RecordRow:

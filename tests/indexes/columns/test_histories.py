@@ -18,6 +18,7 @@ FILTERS = [
     *({}, {}, {}, {"kind": "memory"}, {"role": "assistant"}, {"author": "Ann"}, {"type": "fact"}),
     *({"tags": "t1"}, {"metadata": {"n": 1}}, {"chat_id": "chat"}),
     *({"since": "2024-03-04"}, {"until": "2024-03-06", "author": ["Ann", "Bo"]}),
+    *({"where": {"n": {"$gte": 1}}}, {"where": {"n": {"$ne": 1}}}),
 ]
 
 

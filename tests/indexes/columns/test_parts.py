@@ -34,6 +34,7 @@ FILTER_VALUES = {
     "tags": ["lisbon", ["a b", "porto"], "a"],
     "metadata": [{"a": "lisbon"}, {"n": 2.0, "deep": {"x": [None]}}, {"n": 2, "a": "lisbon"}, {}],
     "chat_id": ["chat-porto", "nobody's"],
+    "where": [{"a": {"$gt": "m"}}, {"deep.x": None}, {"$not": {"n": 2}}, {}],
 }
 
 

@@ -33,8 +33,9 @@ _selection_options = together(
     ),
     filters.kind_option,
     filters.label_options,
+    filters.where_option,
     filters.author_option,
-    click.option("--expired", is_flag=True, help="Only memories that expired or were deactivated."),
+    click.option("--expired", is_flag=True, help="Only records that expired or were deactivated."),
     click.option("--everything", is_flag=True, help="The whole space."),
 )
 

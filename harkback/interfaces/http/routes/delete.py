@@ -29,6 +29,8 @@ class Target(args.Arguments):
     kind: args.Kind | args.ListOf[args.Kind] | None = None
     tags: args.OneOrMore = None
     metadata: args.Object | None = None
+    where: args.Object | None = None
+    """A filter on metadata, as for `recall`. One that passes a record with none only narrows."""
     author: args.OneOrMore = None
     expired: bool = False
     """Expired and deactivated memories, except those derived from a message that is still here."""
