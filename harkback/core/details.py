@@ -85,8 +85,9 @@ def _from_provider_format(call: Any) -> object:
         theirs = {"name": custom.get("name"), "arguments": custom.get("input")}
     elif call.get("type") == "function_call":  # OpenAI's Responses.
         theirs = {"id": call.get("call_id")}
-    elif call.get("type") == "tool_use":  # Anthropic's.
-        theirs = {"arguments": call.get("input")}
+    elif str(call.get("type")).endswith("tool_use"):  # Anthropic's.
+        server = call.get("server_name", call.get("server"))
+        theirs = {"arguments": call.get("input"), "server": server}
     else:
         return call
     return {name: call.get(name) for name in _CALL_FIELDS} | theirs

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from harkback.indexes.text.analysis import index_terms
@@ -13,10 +14,11 @@ _DENIALS = frozenset(index_terms(f"{NEGATIONS} stopped quit left former formerly
 
 
 def derived_row(message: RecordRow, quote: str, **fields: Any) -> RecordRow:
-    """Return a memory that rests on a message, and passes the same filters as it does."""
+    """Return a memory that rests on a message, passes the same filters and expires with it."""
     return RecordRow(
         kind="memory",
         at=message.at,
+        expires_at=message.expires_at,
         author=message.author,
         tags=message.tags,
         metadata=message.metadata,
@@ -76,6 +78,19 @@ def prevailing(versions: Sequence[RecordRow]) -> RecordRow | None:
         return chosen[0]
     learned = [each for each in versions if is_learned(each) and each.forgotten_at is None]
     return max(reversed(learned), key=said, default=None)
+
+
+def expiry_when_active(versions: Sequence[RecordRow], now: int) -> int | None:
+    """Return the expiry that a memory had before it was deactivated, unless that has passed.
+
+    The versions are given oldest first. An expiry that was set in another way gives None.
+    """
+    for before, after in reversed([*pairwise(versions)]):
+        if after.expires_at == after.valid_from:  # Only deactivating does that.
+            # It may have been activated already, by a call that is now repeated.
+            is_unchanged = versions[-1].expires_at in (after.expires_at, before.expires_at)
+            return before.expires_at if is_unchanged and (before.expires_at or 0) > now else None
+    return None
 
 
 def before_last_change(versions: Sequence[RecordRow]) -> RecordRow | None:

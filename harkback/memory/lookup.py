@@ -29,11 +29,19 @@ def get(core: Core, id: object, scope: Scope) -> Record:
     with core.reading() as (tx, space):
         row = require(tx, id, all_of(scope.contains(space), scope.current()), "record")
         if row.expires_at is not None and row.expires_at <= scope.moment(space):
-            raise NotFoundError(
-                f"The memory {shown(id)} is inactive: it has expired or been "
-                "deactivated. Read it with `memories.get` or `history`, or activate it."
-            )
+            raise _expired(row)
     return typed_record(row)
+
+
+def _expired(row: RecordRow) -> NotFoundError:
+    if row.kind == "memory":
+        return NotFoundError(
+            f"The memory {shown(row.id)} is inactive: it has expired or been "
+            "deactivated. Read it with `memories.get` or `history`, or activate it."
+        )
+    return NotFoundError(
+        f"The {row.kind} {shown(row.id)} has expired. Read it with `history` or an earlier `as_of`."
+    )
 
 
 def history(core: Core, id: object, scope: Scope) -> list[Version]:

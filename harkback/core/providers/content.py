@@ -9,7 +9,7 @@ from harkback.errors import InvalidInputError, shown
 
 Part = Mapping[str, Any]
 
-TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
+_TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _MEDIA = {
     **dict.fromkeys(("image", "image_url", "input_image"), "image"),
     **dict.fromkeys(("file", "input_file", "document", "container_upload"), "file"),
@@ -20,7 +20,7 @@ _UNSAID = (
     *("thinking", "redacted_thinking", "compaction", "fallback"),
     *("mcp_tool_listing", "tool_addition", "tool_removal"),
 )
-_READ = (*TEXT_PARTS, *_MEDIA, "search_result")
+_READ = (*_TEXT_PARTS, *_MEDIA, "search_result")
 _MOST_PARTS = 10_000
 
 
@@ -104,7 +104,7 @@ def _without_opaque(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _text(part: Part) -> str:
     kind = part["type"]
-    if kind in TEXT_PARTS:
+    if kind in _TEXT_PARTS:
         field = "refusal" if kind == "refusal" else "text"
         return validation.text(part.get(field), f"The {field} of a part", blank=True)
     if kind == "search_result":

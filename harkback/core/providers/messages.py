@@ -95,8 +95,7 @@ def _split(role: str, parts: list[Part], last_calls: list[Any]) -> Iterator[Argu
     for part in parts:
         if part["type"].endswith("tool_use"):
             require_known(part, f"A {part['type']} block", _USE_FIELDS)
-            ours = {"arguments": part.get("input"), "server": part.get("server_name")}
-            calls.append({"id": part.get("id"), "name": part.get("name"), **ours})
+            calls.append(part)
         elif part["type"].endswith("tool_result"):
             if role == "assistant":  # A user's text goes after the results, which follow the calls.
                 yield from _said(role, said, calls)

@@ -1,6 +1,7 @@
 """Keep a learned memory's current version the one that `facts.prevailing` says should hold."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -37,13 +38,20 @@ def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
         if is_repeat:
             return old, "unchanged"
         raise ConflictError(f"A person wrote or corrected the memory {old.id}, which has its key.")
+    # What was said twice lasts as long as the longer-lived of the two messages.
+    gain = _outlives(writer, row, old) if is_repeat else 0
+    if gain < 0:
+        return old, "unchanged"
+    if gain > 0:
+        said = max(facts.said(old), facts.said(row))
+        row = replace(row, details=row.details | {"said": [*said]})
     if facts.prevailing([old, row]) is old:
         file_as_history(writer, old, draft)
         return row, "history"
     # A repeat is written all the same, so that no older message can replace it.
     row = replace(row, at=min(row.at, old.at)) if is_repeat else row
-    written = writer.revise(old, analyse(_in_place_of(old, row)))
-    return written, "unchanged" if is_repeat else "superseded"
+    written = writer.revise(old, analyse(_in_place_of(writer, old, row)))
+    return written, "unchanged" if is_repeat and not gain else "superseded"
 
 
 def _require_unextracted(writer: Writer, row: RecordRow) -> None:
@@ -66,11 +74,24 @@ def settle(writer: Writer, ids: Iterable[str]) -> None:
         holder = key_holder(writer.tx, writer.space, last := versions[-1])
         # If another memory has taken the key meanwhile, this one stays history.
         if (holder and holder.id == id) or not writer.claim_key(last):
-            writer.reinstate(last, _in_place_of(last, best))
+            writer.reinstate(last, _in_place_of(writer, last, best))
 
 
-def _in_place_of(old: RecordRow, new: RecordRow) -> RecordRow:
-    """A pin belongs to the memory, and a dismissal to what it claims."""
+def _in_place_of(writer: Writer, old: RecordRow, new: RecordRow) -> RecordRow:
+    """A pin belongs to the memory, and a person's dismissal or expiry to what it claims."""
     if facts.claim_the_same(old, new):
-        new = replace(new, expires_at=old.expires_at)
+        is_chosen = old.expires_at != _expiry_of_source(writer, old)
+        expiry = old.expires_at if is_chosen else _expiry_of_source(writer, new, new.expires_at)
+        new = replace(new, expires_at=expiry)
     return facts.flagged(new, pinned=facts.is_pinned(old))
+
+
+def _outlives(writer: Writer, first: RecordRow, second: RecordRow) -> int:
+    """Return 1, 0 or -1 as the first fact's source expires after, with or before the second's."""
+    ours, theirs = (_expiry_of_source(writer, each) or math.inf for each in (first, second))
+    return (ours > theirs) - (ours < theirs)
+
+
+def _expiry_of_source(writer: Writer, fact: RecordRow, if_none: int | None = None) -> int | None:
+    source = first_record(writer.tx, with_ids(writer.space, source_ids(fact)))
+    return source.expires_at if source else if_none

@@ -16,7 +16,7 @@ from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory import lookup
 from harkback.memory.kinds.similarity import closest, title_scorer
 from harkback.storage import RecordRow, Scope, Space, Sql, all_of, equals
-from harkback.storage.selection import NEWEST_FIRST
+from harkback.storage.selection import NEWEST_FIRST, with_ids
 from harkback.storage.tables.records import (
     load_versions,
     page_of_records,
@@ -75,7 +75,7 @@ class Memories:
             with validation.already_stored():
                 new = memory_row(old.session, {**record_fields(old), **changes})
             if new.text == old.text:
-                # Making a fact active again does not take it over from the model.
+                # Changing when a fact expires does not take it over from the model.
                 is_learned = facts.is_learned(old) and changes.keys() <= {"expires_at"}
                 new = facts.flagged(replace(new, details=old.details), learned=is_learned)
             elif "sources" in old.details and "at" not in changes:
@@ -95,8 +95,17 @@ class Memories:
             return _as_memory(writer.revise(old, analyse(ended)))
 
     def activate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
-        """Clear a memory's expiry, which makes it active again."""
-        return self.update(id, prefix=prefix, expires_at=None)
+        """Undo `deactivate`: the memory expires when it would have, unless that time has passed.
+
+        Any other expiry is cleared.
+        """
+        scope = checked_scope(prefix)
+        with self._core.writing() as writer:
+            tx, space = writer.tx, writer.space
+            old = lookup.require(tx, id, _current(space, scope), "memory")
+            versions = select_records(tx, with_ids(space, [old.id]), "r.valid_from")
+            active = replace(old, expires_at=facts.expiry_when_active(versions, space.clock))
+            return _as_memory(writer.revise(old, analyse(active)))
 
     def pin(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Put a memory first in the profile. The pin stays when the memory is replaced."""

@@ -42,10 +42,12 @@ def _first_with_key(
             f"The key {shown(row.key)} already names another message in this session. "
             "Use a new key for a new message."
         )
-    # A retry must not reveal what a forgotten message later became.
-    if versions[-1].forgotten_at is not None:
+    # A retry must not reveal what a forgotten or expired message later became.
+    last = versions[-1]
+    has_expired = last.expires_at is not None and last.expires_at <= writer.space.clock
+    if has_expired or last.forgotten_at is not None:
         return versions[contents.index((row.role, row.text, row.details))]
-    return versions[-1]
+    return last
 
 
 def import_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> Imported:

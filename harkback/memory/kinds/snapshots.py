@@ -14,7 +14,7 @@ from harkback.core.writer import Writer, analyse
 from harkback.memory.kinds.messages import append_messages
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.kinds.tools import exchanges
-from harkback.storage import RecordRow, Space, Sql, Transaction, all_of, equals
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals
 from harkback.storage.selection import with_ids
 from harkback.storage.tables.records import select_records, select_values
 
@@ -62,7 +62,7 @@ class Snapshots:
         return as_kind(Snapshot, self._snapshots.get(id))
 
     def read(self, id: str) -> list[Message]:
-        """Return a snapshot's messages as they were then, except any forgotten or erased since."""
+        """Return a snapshot's messages as they were then, but none that is deleted or expired."""
         with self._snapshots.core.reading() as (tx, space):
             snapshot = self._snapshots.require(tx, space, id)
             ids = snapshot.details["message_ids"]
@@ -71,7 +71,7 @@ class Snapshots:
                 "r.forgotten_at IS NULL AND (r.valid_to IS NULL OR r.valid_to > ?)",
                 (snapshot.valid_from,),
             )
-            where = all_of(with_ids(space, ids), then_or_later)
+            where = all_of(with_ids(space, ids), then_or_later, Scope().unexpired(space))
             found = {row.id: row for row in select_records(tx, where, "r.valid_from DESC")}
         rows = [found[id] for id in ids if id in found]
         return [as_kind(Message, row) for row in rows if row.session == snapshot.session]

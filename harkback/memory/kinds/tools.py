@@ -111,6 +111,7 @@ class Tools:
         with self._messages.core.writing(defer=defer) as writer:
             exchange, call = _find(self._messages, writer.tx, writer.space, id)
             if (old := exchange.results.get(id)) is None:
+                draft.row.expires_at = exchange.message.expires_at
                 writer.append([draft])
                 result = draft.row
             else:

@@ -74,7 +74,15 @@ def known_facts(
         "r.key IS NOT NULL AND EXISTS (SELECT 1 FROM records v CROSS JOIN sources c "
         "WHERE v.space = r.space AND v.id = r.id AND c.version = v.version)"
     )
-    where = all_of(in_session(space, session, "memory"), Scope().current(), derived)
+    # A dismissed fact is shown, so that a repeat finds its key. One that expired with its
+    # message is not.
+    may_be_sent = Sql(
+        "r.expires_at IS NULL OR r.expires_at > ? OR NOT EXISTS (SELECT 1 FROM sources c "
+        "CROSS JOIN records m WHERE c.version = r.version AND m.space = c.space "
+        "AND m.id = c.source AND m.expires_at <= ?)",
+        (space.now(),) * 2,
+    )
+    where = all_of(in_session(space, session, "memory"), Scope().current(), derived, may_be_sent)
     owners = {_owner(each.message) for each in readings}
     said = {term for each in readings for term in index_terms(each.entry["text"])}
     scored = []

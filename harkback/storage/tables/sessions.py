@@ -187,7 +187,7 @@ def count_messages(
     """
     hidden = Sql("r.forgotten_at = ? AND r.valid_to IS NULL", (forgotten_at,))
     state = scope.current() if forgotten_at is None else hidden
-    where = all_of(scope.of_kinds(space, ["message"]), state)
+    where = all_of(scope.of_kinds(space, ["message"]), state, scope.unexpired(space))
     select = f"SELECT count(*), coalesce(sum(r.tokens), 0) FROM records r WHERE {where.text}"
     ((messages, tokens),) = tx.rows(select, *where.parameters)
     return int(messages), int(tokens)

@@ -157,7 +157,7 @@ def deactivate(call: Call, arguments: args.ById) -> Record:
 
 @memories.operation("write")
 def activate(call: Call, arguments: args.ById) -> Record:
-    """Clear a memory's expiry."""
+    """Undo a deactivation, which brings back the earlier expiry. Any other expiry is cleared."""
     return call.store.memories.activate(**call.scoped(arguments))
 
 

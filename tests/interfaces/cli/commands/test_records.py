@@ -1,6 +1,7 @@
 """The commands that write and show memories, sessions and files."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -24,6 +25,14 @@ def test_remembering_correcting_and_looking_back(run):
     assert run("memories", "list", "--tag", "cv", "--json") == {"memories": []}
     assert run("memories", "activate", id, "--json")["expires_at"] is None
     run("memories", "update", id, status=2)
+
+
+def test_an_expiry_may_be_a_duration(run, store):
+    run("add", "Door code 4417", "--expires-at", "1d")
+    run("remember", "On sale", "--expires-at", "1d")
+    run("memories", "update", store.remember("In stock").id, "--expires-at", "1d")
+    assert len(store.records(as_of=store.mark() + timedelta(hours=23))) == 3
+    assert store.records(as_of=store.mark() + timedelta(hours=25)) == []
 
 
 def test_sessions_and_their_messages(run, store):
