@@ -90,6 +90,10 @@ def test_openais_replies(form):
     assert read(content="") == []
 
 
+def test_unused_fields_may_be_null():
+    assert said(dict.fromkeys(PROVIDER_FIELDS) | {"role": "user", "text": "Hi"}) == [("user", "Hi")]
+
+
 def test_the_older_function_calls_find_their_results(store):
     asked = {"role": "assistant", "function_call": {"name": "clock", "arguments": "{}"}}
     answers = [{"role": "function", "name": "clock", "content": time} for time in ("9:00", "9:05")]

@@ -74,7 +74,7 @@ def output_text(output: object) -> str:
     """Return a tool's output as text. Whatever is neither text nor media is written as JSON."""
     if output is None or isinstance(output, str):
         return output or ""
-    given = [as_mapping(each) for each in (output if isinstance(output, list) else [output])]
+    given = [*map(as_mapping, output if isinstance(output, list | tuple) else [output])]
     if all(isinstance(each, Mapping) and each.get("type") in _READ for each in given):
         return text_of(parts_of(given))
     return json.dumps(readable(output), ensure_ascii=False)

@@ -43,10 +43,12 @@ def add_arguments(message: object, known: Collection[str]) -> list[Arguments]:
     given = as_mapping(message)
     if not isinstance(given, Mapping):
         raise InvalidInputError(f"A message is {shown(message)}. Pass a dictionary.")
-    if given.get("text") is not None and "content" in given:
+    if given.get("text") is not None and given.get("content") is not None:
         raise InvalidInputError("text and content say the same thing. Give only one.")
     if given.get("text") is not None or all(name in known for name in given):
-        return [_with_plain_calls(dict(validation.known_fields(given, "A message", known)))]
+        # A generated client may send every field that it does not use, as null.
+        ours = {n: v for n, v in given.items() if v is not None or n not in PROVIDER_FIELDS}
+        return [_with_plain_calls(dict(validation.known_fields(ours, "A message", known)))]
     is_item = given.get("type") not in (None, "message")
     theirs = responses.fields_of(given["type"]) if is_item else (*_READ_FIELDS, *_IGNORED_FIELDS)
     if not is_item and "role" not in given and given.keys() & {"choices", "output"}:
