@@ -70,7 +70,7 @@ def timestamp(time: datetime) -> str:
 
 
 def last_day(value: object) -> date | None:
-    """Read an `expiration_date`, the last UTC day of a memory. Raise ValueError for anything else."""
+    """Read an `expiration_date`, which is a memory's last UTC day, or raise ValueError."""
     if isinstance(value, datetime):
         return value.date()
     return value if isinstance(value, date | None) else date.fromisoformat(str(value))
