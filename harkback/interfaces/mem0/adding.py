@@ -8,7 +8,7 @@ from typing import Any
 
 from harkback import Remembered, Store
 from harkback.interfaces.mem0.arguments import PROCEDURAL, Said
-from harkback.interfaces.mem0.items import Item, shown_id
+from harkback.interfaces.mem0.items import Item
 from harkback.transcripts.mem0 import layout
 
 Llm = Callable[[list[dict[str, str]]], str] | str
@@ -81,4 +81,4 @@ class Addition:
 
 
 def _event(memory: Remembered, event: str) -> Item:
-    return {"id": shown_id(memory.id), "memory": memory.text, "event": event}
+    return {"id": layout.shown_id(memory.id), "memory": memory.text, "event": event}

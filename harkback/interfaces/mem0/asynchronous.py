@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from harkback import AsyncStore, Store
 from harkback.interfaces.mem0.adding import Llm
 from harkback.interfaces.mem0.memory import Memory
+from harkback.memory.asynchronous.store import worker_of
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -17,8 +18,7 @@ def _awaited(
 ) -> Callable[Concatenate["AsyncMemory", _Parameters], Coroutine[Any, Any, _Result]]:
     @functools.wraps(method)
     async def call(self: "AsyncMemory", /, *arguments: Any, **options: Any) -> _Result:
-        memory = self._memory
-        return await memory._worker.run(lambda _: method(memory, *arguments, **options))
+        return await self._worker.run(lambda _: method(self._memory, *arguments, **options))
 
     return call
 
@@ -29,7 +29,7 @@ class AsyncMemory:
     def __init__(
         self, store: Store | AsyncStore, *, llm: Llm | None = None, prefix: str | None = None
     ) -> None:
-        self._memory = Memory(store, llm=llm, prefix=prefix)
+        self._worker, self._memory = worker_of(store), Memory(store, llm=llm, prefix=prefix)
 
     from_config = Memory.from_config
     add = _awaited(Memory.add)

@@ -27,6 +27,8 @@ def scope(root: str, ids: layout.Ids) -> dict[str, Any]:
             "Give a user_id, agent_id or run_id: as an argument, or at the top level of filters. "
             "To delete every memory, call reset()."
         )
+    if _ANY in ids.values():  # Or a user who is called so would reach everyone's memories.
+        _log.warning("The id '*' is taken literally. It is a wildcard only inside AND, OR and NOT.")
     prefix, others = layout.narrowest(root, ids)
     return {"prefix": prefix, "metadata": others} if others else {"prefix": prefix}
 
@@ -44,10 +46,6 @@ def selection(store: Store, root: str, ids: layout.Ids, filters: object) -> dict
             id = arguments.scope_id(rest.pop(name), name)
             if ids.setdefault(name, id) != id:
                 raise InvalidInputError(f"filters names another {name}. Give only one.")
-            if id == _ANY:
-                _log.warning(
-                    "The %s '*' is taken as an id. It is a wildcard only inside AND.", name
-                )
     selected = scope(root, ids)
     where = _Translator(store, selected).where(validation.json_object(rest, "filters"))
     return selected | {"where": where} if where else selected

@@ -1,7 +1,6 @@
 """Show memories and their versions in the shapes that mem0 returns."""
 
 import hashlib
-import re
 import uuid
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,11 +10,6 @@ from harkback import Hit, Record
 from harkback.transcripts.mem0 import layout
 
 Item = dict[str, Any]
-
-# Programs keep mem0's ids in UUID columns, so Harkback's shorter ones are padded to that form.
-_PADDING = "-4000-8000-00000000"
-_OWN_ID = re.compile(r"([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})")
-_PADDED_ID = re.compile(rf"([0-9a-f]{{8}})-([0-9a-f]{{4}}){_PADDING}([0-9a-f]{{4}})")
 
 
 class Past(NamedTuple):
@@ -27,17 +21,6 @@ class Past(NamedTuple):
     is_learned: bool
 
 
-def shown_id(record_id: str) -> str:
-    """Return a record's id as a UUID. An imported memory has the id that it had in mem0."""
-    own = _OWN_ID.fullmatch(record_id)
-    return f"{own[1]}-{own[2]}{_PADDING}{own[3]}" if own else record_id
-
-
-def record_id(memory_id: object) -> str:
-    padded = _PADDED_ID.fullmatch(str(memory_id))
-    return "".join(padded.groups()) if padded else str(memory_id)
-
-
 def item(record: Record) -> Item:
     payload = dict(record.metadata)
     if record.expires_at or "expiration_date" in payload:  # Other front ends set only `expires_at`.
@@ -46,7 +29,7 @@ def item(record: Record) -> Item:
     updated_at = payload.pop("updated_at", None) or created_at
     promoted = {name: payload.pop(name) for name in layout.PROMOTED if name in payload}
     return {
-        "id": shown_id(record.id),
+        "id": layout.shown_id(record.id),
         "memory": record.text,
         "hash": hashlib.md5(record.text.encode(), usedforsecurity=False).hexdigest(),
         "metadata": payload or None,
@@ -76,7 +59,7 @@ def scored(hits: Sequence[Hit], threshold: float) -> list[Item]:
 
 def events(record_id: str, versions: Sequence[Past], deleted_at: datetime | None) -> list[Item]:
     """Return the history of a memory whose versions are given oldest first."""
-    memory_id, first = shown_id(record_id), versions[0]
+    memory_id, first = layout.shown_id(record_id), versions[0]
     created_at = first.metadata.get("created_at") or layout.timestamp(first.stored_at)
 
     def event(name: str, old: str | None, new: str | None, of: Past, at: str) -> Item:

@@ -11,6 +11,7 @@ from harkback.core import validation
 from harkback.errors import InvalidInputError, NotFoundError
 from harkback.interfaces.mem0 import items
 from harkback.interfaces.mem0.items import Item, Past
+from harkback.transcripts.mem0 import layout
 
 _log = logging.getLogger("harkback")
 
@@ -88,6 +89,6 @@ def _time(text: str) -> datetime:
 
 def _possible_id(memory_id: object) -> str | None:
     try:
-        return validation.label(items.record_id(memory_id), "memory_id")
+        return validation.label(layout.record_id(memory_id), "memory_id")
     except InvalidInputError:
         return None

@@ -43,7 +43,7 @@ class Collected:
 
     def known(self, id: object, file: str, line: int | None) -> Known:
         id = validation.label(str(id) if type(id) is int else id, "Its id")
-        return self._known.setdefault(id, Known(file, line))
+        return self._known.setdefault(layout.record_id(id), Known(file, line))
 
     def write(self, core: Callable[[], Core], progress: Callable[[int], object]) -> None:
         waiting = iter(self._known.items())

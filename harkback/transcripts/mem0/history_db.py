@@ -42,6 +42,9 @@ def recognises(source: Source) -> bool:
 
 def read(document: Document, collected: Collected) -> None:
     with _opened(document.source) as database:
+        # A file that is cut off can otherwise read as rows of nulls.
+        if _rows(database, "quick_check")[0][0] != "ok":
+            raise sqlite3.DatabaseError("it fails SQLite's check")
         rows = database.execute("SELECT * FROM history ORDER BY rowid").fetchall()
         if _rows(database, "table_info(messages)"):
             (count,) = database.execute("SELECT count(*) FROM messages").fetchone()

@@ -28,6 +28,10 @@ _ABSENT = "-"
 _RESERVED = (_ABSENT, _ROOT, ".", "..")
 _ESCAPED = re.compile(r"[%/\s\x00-\x1f\x7f-\x9f]")
 _LONGEST_SEGMENT = 200
+# Programs keep mem0's ids in UUID columns, so Harkback's shorter ones are padded to that form.
+_PADDING = "-4000-8000-00000000"
+_OWN_ID = re.compile(r"([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})")
+_PADDED_ID = re.compile(rf"([0-9a-f]{{8}})-([0-9a-f]{{4}}){_PADDING}([0-9a-f]{{4}})")
 
 
 def root(prefix: str | None) -> str:
@@ -58,6 +62,17 @@ def _segment(id: str) -> str:
 
 def _percent_encoded(text: str) -> str:
     return "".join(f"%{byte:02X}" for byte in text.encode())
+
+
+def shown_id(record_id: str) -> str:
+    """Return a record's id as a UUID. An imported memory has the id that it had in mem0."""
+    own = _OWN_ID.fullmatch(record_id)
+    return f"{own[1]}-{own[2]}{_PADDING}{own[3]}" if own else record_id
+
+
+def record_id(memory_id: object) -> str:
+    padded = _PADDED_ID.fullmatch(str(memory_id))
+    return "".join(padded.groups()) if padded else str(memory_id)
 
 
 def without_identity(metadata: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from harkback.core import validation
+from harkback.core import facts, validation
 from harkback.core.rows import memory_row
 from harkback.storage import RecordRow
 from harkback.storage.tables.spaces import wall_clock
@@ -62,46 +62,47 @@ def ids_of(payload: dict[str, Any]) -> dict[str, str]:
 
 def merged(stored: list[RecordRow], known: Known, earliest: int) -> list[RecordRow]:
     """Return a memory's versions, oldest first. Of the files', none before `earliest` is added."""
-    timeline = {time: row for time, row in known.logged.items() if time >= earliest}
-    timeline |= {row.valid_from: row for row in stored}
+    timeline = {row.valid_from: row for row in stored}
+    for time, row in sorted(known.logged.items()):
+        if time >= earliest and time not in timeline:
+            timeline[time] = _following(timeline, time, row)
     described = {row.valid_from for row in stored if ids_of(row.metadata)}
-    for time, row in sorted(known.exported.items()):
-        if time == UNDATED:
-            time = max((t for t, same in timeline.items() if same.text == row.text), default=time)
+    for own_time, row in sorted(known.exported.items()):
+        time = max((t for t, other in timeline.items() if _is_same(row, other)), default=own_time)
         if time >= earliest:
-            timeline[time] = _as_exported(row, time, timeline)
+            ours = timeline.get(time) or _following(timeline, time, row)
+            timeline[time] = _filled_in(replace(ours, metadata={}), row)
             described.add(time)
     times = sorted(timeline)
-    if described:
-        for time in set(times) - described:
-            nearest = min((t for t in described if t > time), default=max(described))
-            timeline[time] = _filled_in(timeline[time], timeline[nearest])
+    for time in set(times) - described if described else ():
+        nearest = min((t for t in described if t > time), default=max(described))
+        timeline[time] = _filled_in(timeline[time], timeline[nearest])
+    # A memory keeps its session, even a moved one, unless it is given its owner now.
     is_placed = stored and (ids_of(stored[-1].metadata) or not known.exported)
     session = (stored[-1] if is_placed else timeline[max(described or times)]).session
-    forgotten_at = stored[-1].forgotten_at if stored else None
+    hidden = stored[-1].forgotten_at if stored else None
     # A memory that was edited here after mem0 deleted it is still wanted.
-    if forgotten_at is None and known.deleted_at and known.deleted_at > times[-1]:
-        forgotten_at = known.deleted_at
+    if hidden is None and known.deleted_at and known.deleted_at > times[-1]:
+        hidden = known.deleted_at
     return [
-        replace(
-            timeline[time],
-            session=session,
-            valid_from=time,
-            valid_to=end,
-            forgotten_at=forgotten_at,
-        )
+        replace(timeline[time], session=session, valid_from=time, valid_to=end, forgotten_at=hidden)
         for time, end in zip(times, [*times[1:], None], strict=True)
     ]
 
 
-def _as_exported(row: RecordRow, time: int, timeline: dict[int, RecordRow]) -> RecordRow:
-    """Keep what only Harkback knows, such as a pin, and a text that it has redacted."""
-    before = max((t for t in timeline if t <= time), default=None)
-    if before is None:
+def _is_same(exported: RecordRow, other: RecordRow) -> bool:
+    """Return whether two are one version, though their store times may differ."""
+    updated_at = exported.metadata.get("updated_at")
+    return exported.text == other.text and updated_at in (None, other.metadata.get("updated_at"))
+
+
+def _following(timeline: dict[int, RecordRow], time: int, row: RecordRow) -> RecordRow:
+    """Give a new version what only Harkback knows of the one before it, such as a pin."""
+    if (before := max((t for t in timeline if t < time), default=None)) is None:
         return row
     ours = timeline[before]
-    text = ours.text if before == time else row.text
-    return _filled_in(replace(ours, text=text, metadata={}), row)
+    row = replace(row, key=ours.key, title=ours.title, tags=ours.tags)
+    return facts.flagged(row, pinned=facts.is_pinned(ours))
 
 
 def _filled_in(row: RecordRow, model: RecordRow) -> RecordRow:
