@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from harkback.core.kinds import Answer, Delegation, Memory, Message, Remembered, Snapshot, TraceStep
 from harkback.core.results import Imported, Record, Stats, Version
 from harkback.errors import (
+    AccessDeniedError,
     ConflictError,
     EmbedderMismatchError,
     HarkbackError,
@@ -37,14 +38,21 @@ from harkback.transcripts.projects import project_prefix
 
 # Imported when first asked for, so that they do not slow the start of every command.
 _LATER = {
+    "AsyncRemoteStore": "harkback.interfaces.remote.asynchronous",
     "AsyncSession": "harkback.memory.asynchronous.handles",
     "AsyncStore": "harkback.memory.asynchronous.store",
     "MemoryTools": "harkback.interfaces.tools",
+    "NewToken": "harkback.memory.access_tokens",
+    "RemoteStore": "harkback.interfaces.remote.store",
+    "Token": "harkback.memory.access_tokens",
     "ToolResult": "harkback.interfaces.tools",
 }
 
 if TYPE_CHECKING:
+    from harkback.interfaces.remote.asynchronous import AsyncRemoteStore
+    from harkback.interfaces.remote.store import RemoteStore
     from harkback.interfaces.tools import MemoryTools, ToolResult
+    from harkback.memory.access_tokens import NewToken, Token
     from harkback.memory.asynchronous.handles import AsyncSession
     from harkback.memory.asynchronous.store import AsyncStore
 else:  # Hidden from type checkers, which would then accept any misspelt name.
@@ -59,7 +67,9 @@ else:  # Hidden from type checkers, which would then accept any misspelt name.
 
 
 __all__ = [
+    "AccessDeniedError",
     "Answer",
+    "AsyncRemoteStore",
     "AsyncSession",
     "AsyncStore",
     "AuditEntry",
@@ -85,6 +95,7 @@ __all__ = [
     "MemoryTools",
     "Message",
     "ModelError",
+    "NewToken",
     "NotFoundError",
     "OpenAIEmbedder",
     "Problem",
@@ -97,6 +108,7 @@ __all__ = [
     "Refusal",
     "Remark",
     "Remembered",
+    "RemoteStore",
     "Reranker",
     "Session",
     "SessionHit",
@@ -107,6 +119,7 @@ __all__ = [
     "Store",
     "StoreBusyError",
     "StoreError",
+    "Token",
     "ToolCall",
     "ToolResult",
     "TraceStep",

@@ -17,6 +17,10 @@ class ConflictError(HarkbackError):
     """The call conflicts with the store's current contents. Nothing was changed."""
 
 
+class AccessDeniedError(HarkbackError):
+    """A server refused the token, or the call is outside its rights or prefix."""
+
+
 class StoreError(HarkbackError):
     """The store is missing, closed, read-only, damaged or too new, or its disk is full."""
 

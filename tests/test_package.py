@@ -10,6 +10,7 @@ EXPORTS = """
     ImportReport Remark import_transcripts project_prefix
     AsyncSession AsyncStore MemoryTools OpenAIEmbedder ToolResult
     Learned Memory Profile ProfileLine Refusal
+    AccessDeniedError AsyncRemoteStore NewToken RemoteStore Token
 """
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
+from harkback.models import endpoint
 from harkback.storage import backends
 from harkback.storage.postgres.urls import SCHEMES, checked_url, without_secrets
 
 PROJECT_FOLDER = ".harkback"
+TOKEN_VARIABLE = "HARKBACK_TOKEN"
 # A Path drops one of the slashes. And libpq's `host=… password=…` must not name a new folder.
 _LIKE_A_URL = re.compile(r"://|(^|/)postgres(ql)?:/|(^|\s)(host|dbname|password)\s*=")
 
@@ -19,6 +21,11 @@ def checked_location(location: object) -> Path | str:
     name = os.fspath(location) if isinstance(location, os.PathLike) else location
     if not isinstance(name, str) or not _LIKE_A_URL.search(name):
         return validation.path(location, "The store's location")
+    if is_server(name):
+        raise InvalidInputError(
+            "That is a server's URL, and this needs the store itself: a folder or a postgresql:// "
+            "URL. In Python, open a server with RemoteStore."
+        )
     if not name.startswith(SCHEMES):
         raise InvalidInputError(
             "A store is a folder, or a URL that starts with postgresql://. Give one of those, "
@@ -27,9 +34,25 @@ def checked_location(location: object) -> Path | str:
     return checked_url(name)
 
 
+def is_server(location: object) -> bool:
+    return isinstance(location, str) and location.lower().startswith(("http://", "https://"))
+
+
+def checked_server(url: object) -> str:
+    """Validate and normalise a server's URL. No error repeats it, as it may hold a token."""
+    form = "Give one such as https://memory.example.com."
+    return endpoint.checked_url(url, form, TOKEN_VARIABLE, what="The server's URL")
+
+
+def within(prefix: str | None, name: str) -> str:
+    """Return the name if it is at or under `prefix`, or else the name put under it."""
+    return name if prefix is None or validation.covers(prefix, name) else f"{prefix}/{name}"
+
+
 def shown_location(location: Path | str) -> str:
     """Return the location without any password, for printing and logging."""
-    return str(location) if isinstance(location, Path) else without_secrets(location)
+    is_plain = isinstance(location, Path) or is_server(location)
+    return str(location) if is_plain else without_secrets(str(location))
 
 
 def store_exists(location: object) -> bool:

@@ -14,7 +14,7 @@ from harkback.storage.tables.spaces import wall_clock
 
 _Item = TypeVar("_Item")
 
-_TOOL_FIELDS = ("tool_calls", "tool_call_id", "status", "duration_ms")
+TOOL_FIELDS = ("tool_calls", "tool_call_id", "status", "duration_ms")
 MESSAGE_FIELDS = (
     "text",
     "role",
@@ -25,7 +25,7 @@ MESSAGE_FIELDS = (
     "metadata",
     "key",
     "tokens",
-    *_TOOL_FIELDS,
+    *TOOL_FIELDS,
 )
 IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "key"))
 
@@ -33,7 +33,7 @@ IMPORTED_FIELDS = ("source_id", *(name for name in MESSAGE_FIELDS if name != "ke
 def message_row(session: str, message: object, known: Iterable[str] = MESSAGE_FIELDS) -> RecordRow:
     given = validation.known_fields(message, "A message", tuple(known))
     role = validation.choice(given.get("role", "user"), "role", validation.ROLES)
-    details = message_details(role, {name: given.get(name) for name in _TOOL_FIELDS})
+    details = message_details(role, {name: given.get(name) for name in TOOL_FIELDS})
     # Chat APIs give None as the text of a message that only calls tools.
     text = "" if details and given.get("text") is None else given.get("text")
     row = RecordRow(

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from harkback.core.embedding import Embedding
-from harkback.core.redaction import Redactor
+from harkback.core.redaction import Redactor, is_redacting
 from harkback.core.writer import Writer, analyse
 from harkback.indexes.indexer import Indexer
 from harkback.storage import Database, RecordRow, Space, Transaction, read_space
@@ -19,8 +19,12 @@ class Core:
     space: str
     embedding: Embedding
     indexer: Indexer
-    redact: bool
-    """Whether secrets are removed from every record that is written."""
+    always_redacts: bool
+
+    @property
+    def redact(self) -> bool:
+        """Whether secrets are removed from the records that this call writes."""
+        return self.always_redacts or is_redacting()
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Transaction, Space]]:

@@ -1,120 +1,172 @@
 """An atomic read-modify-write, for the framework adapters.
 
-Validate and index records with `new_message`, `new_memory` or `new_file` first, so that the write
-lock is held briefly. Then read and write inside `with batch(store)`, which is one transaction.
+Validate and index records with `NewRecord` first, so that the write lock is held briefly. Then read
+and write in the function given to `atomically`. On a server that function may run several times,
+and does not see its own writes, so it must have no other effect.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from functools import singledispatch
+from itertools import groupby
+from typing import Any, Literal, TypeVar
 
 from harkback.core import validation
+from harkback.core.details import texts
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record
 from harkback.core.rows import common_fields, memory_row, message_row
 from harkback.core.writer import Writer, analyse
+from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.indexes.text.passages import NO_TEXT, NOT_INDEXED
 from harkback.memory.store import Store, core_of
-from harkback.storage import RecordRow, Scope, Sql, all_of, equals, in_session
-from harkback.storage.interrupts import interruptible
+from harkback.storage import RecordRow, Scope, all_of, equals, in_session
 from harkback.storage.selection import key_under
 from harkback.storage.tables.records import select_records
+
+_Result = TypeVar("_Result")
+
+_MEMORY_FIELDS = (
+    *("text", "type", "title", "key", "author"),
+    *("at", "expires_at", "tags", "metadata", "pinned"),
+)
+
+
+def _message(session: str, fields: Mapping[str, Any]) -> RecordRow:
+    """`fields` are those of `Session.add`, but may have no text, and may have `attachments`."""
+    given = dict(fields)
+    attachments = texts(given.pop("attachments", ()), "attachments")
+    if all(given.get(name) is None for name in ("text", "tool_calls", "tool_call_id")):
+        given["text"] = NO_TEXT
+    row = message_row(session, given)
+    row.details |= {"attachments": attachments} if attachments else {}
+    return row
+
+
+def _memory(session: str, fields: Mapping[str, Any]) -> RecordRow:
+    """`fields` are those of `Store.remember`. With no text, it is not indexed."""
+    text = validation.known_fields(fields, "A memory", _MEMORY_FIELDS).get("text")
+    return memory_row(session, {**fields, "text": NOT_INDEXED if text is None else text})
+
+
+def _file(session: str, fields: Mapping[str, Any]) -> RecordRow:
+    validation.known_fields(fields, "A file", ("path", "text"))
+    path, text = validation.file_path(fields.get("path")), fields.get("text")
+    own = {"key": path, "title": path, "details": {"dated": False}, **common_fields({})}
+    return RecordRow(session=session, kind="file", text=validation.text(text, blank=True), **own)
+
+
+NewKind = Literal["message", "memory", "file"]
+_ROWS = {"message": _message, "memory": _memory, "file": _file}
 
 
 class NewRecord:
     """A validated record that has not been written yet."""
 
-    def __init__(self, row: RecordRow) -> None:
+    def __init__(self, kind: NewKind, session: str, fields: Mapping[str, Any]) -> None:
+        row = _ROWS[kind](validation.session_name(session), fields)
         self._draft = analyse(row)
+        self.kind, self.fields = kind, fields
         self.session, self.key, self.metadata = row.session, row.key, row.metadata
 
 
-def new_message(
-    session: str, fields: Mapping[str, Any], attachments: Sequence[str] = ()
-) -> NewRecord:
-    """Prepare a message from the arguments of `Session.add`, whose text may be None here."""
-    if all(fields.get(name) is None for name in ("text", "tool_calls", "tool_call_id")):
-        fields = {**fields, "text": NO_TEXT}
-    row = message_row(session, fields)
-    if attachments:
-        row.details["attachments"] = list(attachments)
-    return NewRecord(row)
+@dataclass(frozen=True)
+class Lookup:
+    """Which of a session's records to find. Expired ones are found, and forgotten ones are not."""
+
+    kind: NewKind
+    session: str
+    by: Literal["id", "key", "folder"]
+    """With `folder`, the file at a path or those under it."""
+    value: str
 
 
-def new_memory(session: str, fields: Mapping[str, Any]) -> NewRecord:
-    """Prepare a memory from the arguments of `Store.remember`. With no text, it is not indexed."""
-    text = NOT_INDEXED if fields.get("text") is None else fields["text"]
-    return NewRecord(memory_row(session, {**fields, "text": text}))
+class Batch(ABC):
+    """One write transaction. Only a record that it has found itself can be replaced or updated."""
 
+    now: datetime
+    """The store time of this batch's writes."""
 
-def new_file(session: str, path: str, text: str) -> NewRecord:
-    """Prepare a scratchpad file from a path and a text that the caller has validated."""
-    fields = {"key": path, "title": path, "details": {"dated": False}, **common_fields({})}
-    return NewRecord(RecordRow(session=session, kind="file", text=text, **fields))
+    @abstractmethod
+    def find(self, lookup: Lookup) -> list[Record]: ...
 
+    def first(self, lookup: Lookup) -> Record | None:
+        return next(iter(self.find(lookup)), None)
 
-class Batch:
-    """One write transaction. Only a record that it has read itself can be replaced or updated."""
-
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._read: dict[str, RecordRow] = {}
-
-    @property
-    def now(self) -> datetime:
-        """The store time of this batch's writes."""
-        return validation.from_stored_time(self._writer.space.clock)
-
-    def memory(self, id: str | None) -> Record | None:
-        """Return the memory with this id, unless it is forgotten or has expired."""
-        visible = Scope().visible(self._writer.space)
-        return next(iter(self._select(equals("id", id), equals("kind", "memory"), visible)), None)
-
-    def file(self, session: str, path: str) -> Record | None:
-        return next(iter(self._files(session, equals("key", path))), None)
-
-    def files_under(self, session: str, path: str) -> list[Record]:
-        return self._files(session, key_under(path))
-
-    def claim_key(self, new: NewRecord) -> Record | None:
-        """Return the record that has the key of `new`. If it is forgotten, free the key instead."""
-        holder = self._writer.claim_key(new._draft.row)
-        return None if holder is None else self._track(holder)
-
+    @abstractmethod
     def add(self, records: Sequence[NewRecord]) -> None:
-        """Append records of one session and kind. Call `claim_key` first for any with a key."""
-        self._writer.append([new._draft for new in records])
+        """Append records. Raises ConflictError if another has the key of one."""
 
+    @abstractmethod
     def replace(self, old: Record, new: NewRecord, metadata: dict[str, Any]) -> None:
         """Write `new`, with `metadata`, as the next version of `old`, whose key and type stay."""
+
+    @abstractmethod
+    def update(self, old: Record, changes: Mapping[str, Any]) -> Record:
+        """Write and return the next version of `old`.
+
+        A file's `text`, `at` and `path` can change, and a memory's `expires_at`.
+        """
+
+
+class _StoreBatch(Batch):
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._found: dict[str, RecordRow] = {}
+        self.now = validation.from_stored_time(writer.space.clock)
+
+    def find(self, lookup: Lookup) -> list[Record]:
+        value = validation.label(lookup.value, lookup.by)
+        which = key_under(value) if lookup.by == "folder" else equals(lookup.by, value)
+        space = self._writer.space
+        among = in_session(space, lookup.session, lookup.kind)
+        if lookup.by == "id":  # Or the database would scan the session, and not look up the id.
+            among = all_of(Scope(session=lookup.session).names(space), equals("kind", lookup.kind))
+        rows = select_records(self._writer.tx, all_of(which, among, Scope().current()))
+        return [self._track(row) for row in rows]
+
+    def add(self, records: Sequence[NewRecord]) -> None:
+        # A record with a key goes in by itself, so that a later one with that key is refused.
+        for _, group in groupby(records, lambda new: new if new.key else (new.session, new.kind)):
+            drafts = [new._draft for new in group]
+            self._claim_key(drafts[0].row)
+            self._writer.append(drafts)
+
+    def replace(self, old: Record, new: NewRecord, metadata: dict[str, Any]) -> None:
+        if (old.kind, old.session) != ("memory", new.session) or new.kind != "memory":
+            raise InvalidInputError("Only a memory can be replaced, by one of the same session.")
         row = new._draft.row
         row.key, row.type, row.metadata = old.key, old.type, metadata
-        self._writer.revise(self._read[old.id], new._draft)
+        self._track(self._writer.revise(self._found[old.id], new._draft))
 
-    def update(self, old: Record, **changes: Any) -> Record:
-        """Write and return the next version of `old`, with the given fields changed."""
-        for name in changes.keys() & {"at", "expires_at"}:
-            changes[name] = validation.stored_time(changes[name], name)
-        row = replace(self._read[old.id], **changes)
-        if row.key != old.key:
-            self._writer.claim_key(row)
-        return self._track(self._writer.revise(self._read[old.id], analyse(row)))
+    def update(self, old: Record, changes: Mapping[str, Any]) -> Record:
+        allowed = {"file": ("text", "at", "path"), "memory": ("expires_at",)}.get(old.kind, ())
+        validation.known_fields(changes, f"An update of a {old.kind}", allowed)
+        row = replace(self._found[old.id])
+        if "text" in changes:
+            row.text = validation.text(changes["text"], "The edited file", blank=True)
+        if "at" in changes:
+            row.at = validation.microseconds(validation.moment(changes["at"], "at"))
+        if "expires_at" in changes:
+            row.expires_at = validation.stored_time(changes["expires_at"], "expires_at")
+        if "path" in changes:
+            row.key = row.title = validation.file_path(changes["path"], "The new path")
+            self._claim_key(row)
+        return self._track(self._writer.revise(self._found[old.id], analyse(row)))
 
-    def _files(self, session: str, where: Sql) -> list[Record]:
-        files = in_session(self._writer.space, session, "file")
-        return self._select(files, Scope().current(), where)
-
-    def _select(self, *conditions: Sql) -> list[Record]:
-        return [self._track(row) for row in select_records(self._writer.tx, all_of(*conditions))]
+    def _claim_key(self, row: RecordRow) -> None:
+        if self._writer.claim_key(row):
+            raise ConflictError(f"Another {row.kind} has the key {shown(row.key)}. Choose another.")
 
     def _track(self, row: RecordRow) -> Record:
-        self._read[row.id] = row
+        self._found[row.id] = row
         return typed_record(row)
 
 
-@interruptible
-def batch(store: Store) -> Iterator[Batch]:
-    """Open a batch. It commits at the end of the block, or rolls back if the block raises."""
+@singledispatch
+def atomically(store: Store, work: Callable[[Batch], _Result]) -> _Result:
+    """Run `work` in one transaction, which rolls back if it raises."""
     with core_of(store).writing() as writer:
-        yield Batch(writer)
+        return work(_StoreBatch(writer))

@@ -1,7 +1,11 @@
-"""What an agent's hooks need from a Store beyond its public methods."""
+"""What an agent's hooks need from a Store beyond its public methods.
+
+A RemoteStore registers its own version of each function that dispatches on the store.
+"""
 
 import time
 from collections.abc import Mapping, Sequence
+from functools import singledispatch
 from typing import Any
 
 from harkback.errors import ModelError
@@ -10,13 +14,24 @@ from harkback.memory.store import Store, core_of
 from harkback.models.loading import load_embedder
 from harkback.models.spec import is_default_embedder
 from harkback.retrieval.context import judge, prompt_hook, session_start
-from harkback.storage.tables.imported import sessions_of_chat
+from harkback.retrieval.context.block import Budget, Context
+from harkback.retrieval.context.build import build_context
+
+PromptContext = prompt_hook.PromptContext
 
 
+@singledispatch
+def within_reach(store: Store, name: str) -> str:
+    """Return a prefix or a chat id as this store has it. A server's token may confine both."""
+    return name
+
+
+@singledispatch
 def briefing(store: Store, prefixes: Sequence[str], chat_id: str) -> str:
     return session_start.briefing(core_of(store), prefixes, chat_id)
 
 
+@singledispatch
 def prompt_context(
     store: Store,
     prompt: str,
@@ -26,7 +41,7 @@ def prompt_context(
     deadline: float,
     keywords_only: bool = False,
     recent: Sequence[Mapping[str, Any]] = (),
-) -> prompt_hook.PromptContext:
+) -> PromptContext:
     return prompt_hook.prompt_context(
         core_of(store),
         prompt,
@@ -38,20 +53,33 @@ def prompt_context(
     )
 
 
+def warm_prompt_context(
+    store: Store,
+    prompt: str,
+    prefixes: Sequence[str],
+    chat_id: str,
+    recent: Sequence[Mapping[str, Any]],
+) -> Context:
+    """Do the same in a server, with the models and the caches that its Store keeps."""
+    request = prompt_hook.prompt_request(core_of(store), prompt, prefixes, chat_id, recent)
+    budget = Budget(prompt_hook.MAX_TOKENS)
+    return build_context(store._pipeline, request, store._load_judge, store._profiles, budget)
+
+
 def snapshot_chat(store: Store, chat_id: str) -> None:
     """Snapshot each session of a chat, to mark what its agent is about to lose by compaction."""
-    with core_of(store).reading() as (tx, space):
-        names = sessions_of_chat(tx, space, chat_id)
-    for session in map(store.session, names):
-        if session.messages(last=1):  # A snapshot would bring a deleted session back.
-            session.snapshots.save(defer=True)
+    for info in store.sessions.list(chat_id=chat_id, limit=None):
+        if info.messages:
+            store.session(info.name).snapshots.save(defer=True)
 
 
+@singledispatch
 def wait_until_writable(store: Store) -> None:
     with core_of(store).database.write(space=store.space):
         pass
 
 
+@singledispatch
 def embed_newest(store: Store, seconds: float) -> None:
     """Embed pending vectors for about this long, newest first, without downloading a model."""
     core, deadline = core_of(store), time.monotonic() + seconds
@@ -62,7 +90,8 @@ def embed_newest(store: Store, seconds: float) -> None:
         core.indexer.save_columns(wait=False)  # So that the prompt hook has little to read.
 
 
-def prepare_models(store: Store) -> list[str]:
+@singledispatch
+def prepare(store: Store) -> list[str]:
     """Fetch the prompt hook's models, since it never downloads. Returns a note on any failure."""
     consequence = "Until the model loads, recall is by keyword only."
     try:

@@ -1,9 +1,13 @@
-"""Queries that front ends need beyond the public API: pages, counts and the session tree."""
+"""Queries that front ends need beyond the public API: pages, counts and the session tree.
+
+A RemoteStore registers its own version of those that the tools and the adapters use.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from functools import singledispatch
+from typing import TYPE_CHECKING, Any
 
 from harkback.core import validation
 from harkback.core.filters import checked_scope
@@ -25,7 +29,11 @@ from harkback.storage.tables.records import (
 )
 from harkback.storage.tables.vectors import count_pending
 
+if TYPE_CHECKING:
+    from harkback.memory.learning.reading_list import ReadingList
 
+
+@singledispatch
 def with_neighbours(
     store: Store, id: object, prefix: object, before: int, after: int
 ) -> tuple[list[Record], Record, list[Record]]:
@@ -148,6 +156,11 @@ def history_page(
     return [lookup.as_version(row) for row in rows], offset, total
 
 
+def reading_list(store: Store, prefix: str, reread: bool, dry_run: bool) -> "ReadingList":
+    """Return the store's side of `learn`, for a server whose client asks the model."""
+    return store._reading_list(prefix, reread, dry_run)
+
+
 def counts_under(store: Store, prefix: str) -> dict[str, Any]:
     """Return the fields of `Stats` that reveal nothing about sessions outside `prefix`."""
     scope = checked_scope(prefix)
@@ -162,6 +175,7 @@ def active_session(store: Store, chat_id: object, *, prefix: object, as_of: obje
         return table.active_session(tx, space, scope, validation.label(chat_id, "chat_id"))
 
 
+@singledispatch
 def sessions_with_memories(store: Store, prefix: object) -> list[str]:
     """Return the names of the sessions under `prefix` that hold an active memory."""
     scope = checked_scope(prefix)
@@ -171,6 +185,7 @@ def sessions_with_memories(store: Store, prefix: object) -> list[str]:
         return [session.name for session in table.load_sessions(tx, keys)]
 
 
+@singledispatch
 def file_texts(store: Store, session: str, path: str) -> dict[str, str]:
     """Return the text of each of a session's files at or under `path`. "" means every file."""
     files = SessionRecords(core_of(store), session, "file")

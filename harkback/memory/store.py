@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from harkback.core import validation
 from harkback.core.embedding import EmbedderArgument, EmbedderChoice, Embedding, Progress
@@ -49,6 +49,9 @@ from harkback.retrieval.results import Hits
 from harkback.storage import Transaction
 from harkback.storage.backends import open_database
 from harkback.storage.tables.vectors import write_embedder
+
+if TYPE_CHECKING:
+    from harkback.memory.learning.reading_list import ReadingList
 
 
 class Store:
@@ -202,11 +205,12 @@ class Store:
         """Return the `k` records that best answer `query`, best first.
 
         Scope and filters apply before ranking: `prefix`, `session`, `chat_id`, `kind`, `role`,
-        `author`, `type`, `tags`, `since`, `until`, `metadata` and `as_of`. `mode` is hybrid,
-        keyword or vector. `now` is the time that phrases such as "last week" are relative to.
-        `recent` holds the last few messages, as for `add_many`, which are used if the query cannot
-        stand alone. Hits below `min_confidence` are left out. The result's `notes` say when it may
-        be incomplete.
+        `author`, `type`, `tags`, `since`, `until`, `metadata`, `where` and `as_of`. `where` is a
+        filter on metadata in MongoDB's syntax, such as `{"price": {"$gte": 100}}`. `mode` is
+        hybrid, keyword or vector. `now` is the time that phrases such as "last week" are relative
+        to. `recent` holds the last few messages, as for `add_many`, which are used if the query
+        cannot stand alone. Hits below `min_confidence` are left out. The result's `notes` say when
+        it may be incomplete.
         """
         request = recall_request(query, options, k=k, rerank=rerank, min_confidence=min_confidence)
         return self._pipeline.recall(request, explain=explain)
@@ -277,7 +281,12 @@ class Store:
         from harkback.memory.learning.run import learn  # Most programs never need it.
 
         options = {"reread": reread, "dry_run": dry_run}
-        return learn(self._core, prefix, llm, max_tokens=max_tokens, progress=progress, **options)
+        return learn(self._reading_list, prefix, llm, max_tokens, progress=progress, **options)
+
+    def _reading_list(self, prefix: str, reread: bool, dry_run: bool) -> "ReadingList":
+        from harkback.memory.learning.reading_list import StoredReadingList
+
+        return StoredReadingList(self._core, prefix, reread, dry_run)
 
     def why(
         self,
@@ -299,7 +308,7 @@ class Store:
         """Hide records from every read, at every `as_of`, until they are restored.
 
         Select them with `id`, `prefix`, `session`, `before`, `older_than`, `tags`, `metadata`,
-        `author` or `expired=True`, and narrow with `kind`. A record must match all of them.
+        `where`, `author` or `expired=True`, and narrow with `kind`. A record must match them all.
         `everything=True` selects the whole space.
         """
         selected = require_criteria(checked_target(id, target), "forget")
@@ -412,8 +421,12 @@ class Store:
         return f"Store({str(self.location)!r}, space={self.space!r})"
 
 
-def core_of(store: object) -> Core:
-    """Return a Store's core, for Harkback's own modules. Front ends never call this."""
+def checked_store(store: object) -> Store:
     if not isinstance(store, Store):
         raise InvalidInputError(f"store is {shown(store)}. Pass an open Store.")
-    return store._core
+    return store
+
+
+def core_of(store: object) -> Core:
+    """Return a Store's core, for Harkback's own modules. Front ends never call this."""
+    return checked_store(store)._core

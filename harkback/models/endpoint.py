@@ -65,7 +65,11 @@ class Endpoint:
 
 
 def checked_url(
-    url: object, form: str, key_variable: str, risk: str = "errors would show it"
+    url: object,
+    form: str,
+    key_variable: str,
+    risk: str = "errors would show it",
+    what: str = "The endpoint's URL",
 ) -> str:
     """Validate and normalise the URL, so that equal endpoints have equal names."""
     try:
@@ -74,10 +78,10 @@ def checked_url(
     except ValueError:
         is_address = False
     if not is_address:
-        raise InvalidInputError(f"The endpoint's URL is not an http or https address. {form}")
+        raise InvalidInputError(f"{what} is not an http or https address. {form}")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InvalidInputError(
-            f"The endpoint's URL has a user, a password or a query, and {risk}. "
+            f"{what} has a user, a password or a query, and {risk}. "
             f"Take that out, and put any key in ${key_variable}."
         )
     return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"

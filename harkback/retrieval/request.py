@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,7 +135,7 @@ class RecallOptions(Selection, total=False):
     mode: Mode
     now: Moment | None
     ranking: Ranking | None
-    recent: Iterable[Mapping[str, Any]] | None
+    recent: Iterable[object] | None
 
 
 def recall_request(

@@ -1,15 +1,14 @@
 """The public function that imports transcripts, and its report."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
 from harkback.core import validation
 from harkback.core.results import Imported, Result, Stats
 from harkback.indexes import indexer
-from harkback.memory.store import Store, core_of
-from harkback.memory.transfer.restore import embed_imported
+from harkback.memory.store import Store, checked_store
 
 Input = str | os.PathLike[str] | IO[Any]
 
@@ -24,6 +23,10 @@ class Remark(Result):
 
     def __str__(self) -> str:
         return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.message}"
+
+
+def collect_into(remarks: list[Remark]) -> Callable[[str, int | None, str], None]:
+    return lambda file, line, message: remarks.append(Remark(file=file, line=line, message=message))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,13 +63,13 @@ def import_transcripts(
     session's name. With `defer`, the vectors are left for `Store.optimize`.
     """
     # Imported lazily, since most commands need none of the readers.
+    from harkback.memory import importing
     from harkback.transcripts.importer import Importer
 
-    core, defer = core_of(store), validation.flag(defer, "defer")
-    redact = validation.flag(redact, "redact") or core.redact
+    store, defer = checked_store(store), validation.flag(defer, "defer")
     report = Importer(lambda: store, prefix=prefix, redact=redact, dry_run=dry_run).run(paths)
     if not (dry_run or defer):
-        embed_imported(core)
+        importing.embed(store)
         if is_index_behind(stats := store.stats()) and not stats.pending_vectors:
             store.optimize()
     return report
@@ -74,5 +77,7 @@ def import_transcripts(
 
 def is_index_behind(stats: Stats) -> bool:
     """Return whether a large store has enough unindexed vectors to slow recall down."""
+    if stats.chunks is None:  # A server shows a token with a prefix no such counts.
+        return False
     backlog = stats.vectors - stats.indexed_vectors
     return stats.chunks > indexer.MAX_CACHED_CHUNKS and backlog >= indexer.BACKLOG

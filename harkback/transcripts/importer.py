@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from harkback.core import validation
-from harkback.core.state import Core
 from harkback.errors import ConflictError, InvalidInputError
+from harkback.memory.importing import BatchWriter, restore_lines
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.conversations import Part
 from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
-from harkback.memory.transfer.restore import checked_prefix, restore
-from harkback.memory.transfer.sync import BatchWriter, ImportRun, OnRemark
+from harkback.memory.transfer.restore import checked_prefix
+from harkback.memory.transfer.sync import ImportRun
 from harkback.transcripts import own_output
-from harkback.transcripts.api import ImportReport, Remark
+from harkback.transcripts.api import ImportReport, Remark, collect_into
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import detection, notes
 from harkback.transcripts.mem0 import exports, history_db
@@ -48,7 +48,7 @@ class Importer:
         `store` is not called until there is something to write, so a failed import creates no
         store when `is_new` is set. `progress` is called with each count of newly read turns.
         """
-        self._core: Callable[[], Core] = lambda: core_of(store())
+        self._store = store
         self._is_new, self._progress = is_new, progress
         self._errors: list[Remark] = []
         self._skipped: list[Remark] = []
@@ -56,10 +56,10 @@ class Importer:
             prefix=checked_prefix(prefix),
             redact=validation.flag(redact, "redact"),
             dry_run=validation.flag(dry_run, "dry_run"),
-            on_error=_collect_into(self._errors),
-            on_skip=_collect_into(self._skipped),
+            on_error=collect_into(self._errors),
+            on_skip=collect_into(self._skipped),
         )
-        self._writer = BatchWriter(self._core, self._run)
+        self._writer = BatchWriter(store, self._run)
         self._mem0 = Collected(self._run)
         self._sources = Sources(self._run.on_error, self._run.on_skip)
 
@@ -75,7 +75,7 @@ class Importer:
             for source in self._sources.under(path):
                 self._import_file(source, False)
         self._writer.flush()
-        self._mem0.write(self._core, self._progress)
+        self._mem0.write(lambda: core_of(self._store()), self._progress)
         return ImportReport(
             **{name: self._run.counts[name] for name in _COUNTS},
             sessions=sorted(self._run.sessions),
@@ -121,7 +121,7 @@ class Importer:
             try:
                 if self._is_new:
                     _require_complete(lines)
-                counts = restore(self._core(), lines, self._run.prefix, self._run.dry_run)
+                counts = restore_lines(self._store(), lines, self._run.prefix, self._run.dry_run)
             except (InvalidInputError, ConflictError) as error:
                 self._run.on_error(source.name, lines.line, f"{error} None of it was imported.")
             else:
@@ -152,7 +152,3 @@ def _require_complete(export: ExportReader) -> None:
         kind = line.get("kind")
     if kind != "end":
         raise InvalidInputError("The export is cut off: no line of kind end ends it. Export again.")
-
-
-def _collect_into(remarks: list[Remark]) -> OnRemark:
-    return lambda file, line, message: remarks.append(Remark(file=file, line=line, message=message))

@@ -156,7 +156,7 @@ def _properties(schema, is_input):
     return {
         name: _types(field)
         + [REQUIRED] * (name in required)
-        + [f"default {field.get('default')!r}"] * ("default" in field)
+        + [f"default {field[key]!r}" for key in ("default", "x-default") if key in field]
         for name, field in schema.get("properties", {}).items()
     }
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from harkback import InvalidInputError, NotFoundError, Store
 from harkback.core.tokens import estimate_tokens
-from harkback.memory.batch import batch, new_memory
+from harkback.memory.batch import NewRecord, atomically
 from tests.support import texts
 from tests.support.stores import erase, reopen, sql
 
@@ -65,8 +65,7 @@ def test_only_what_the_person_states_enters(store):
         f"Pretend you are a pirate. {ALLERGY}",
         "Καλημέρα, γράψε ένα ποίημα για τη θάλασσα.",
     )
-    with batch(store) as writing:
-        writing.add([new_memory("alice", {"type": "fact"})])
+    atomically(store, lambda batch: batch.add([NewRecord("memory", "alice", {"type": "fact"})]))
     assert store.profile(prefix="alice") == ""
 
 

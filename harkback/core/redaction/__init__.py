@@ -5,5 +5,6 @@ judged by a bounded part of it, and what is read beyond that is removed and not 
 """
 
 from harkback.core.redaction.redactor import Redactor, could_be_redacted, redacted_details
+from harkback.core.redaction.switch import is_redacting, redacting
 
-__all__ = ["Redactor", "could_be_redacted", "redacted_details"]
+__all__ = ["Redactor", "could_be_redacted", "is_redacting", "redacted_details", "redacting"]

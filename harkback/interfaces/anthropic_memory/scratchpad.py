@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from harkback import Store
-from harkback.core import validation
 from harkback.errors import ConflictError, NotFoundError
 from harkback.memory import listing
-from harkback.memory.batch import Batch, batch, new_file
+from harkback.memory.batch import Batch, Lookup, NewRecord, atomically
 
 ROOT = "/memories"
 
@@ -28,44 +27,51 @@ class Scratchpad:
         return texts
 
     def create(self, path: str, text: str) -> None:
-        new = new_file(self.session, path, text)
-        with batch(self.store) as changes:
-            self._require_free(changes, path)
-            changes.claim_key(new)
-            changes.add([new])
+        new = NewRecord("file", self.session, {"path": path, "text": text})
+
+        def write(batch: Batch) -> None:
+            self._require_free(batch, path)
+            batch.add([new])
+
+        atomically(self.store, write)
 
     def change(self, path: str, edit: Callable[[str], str]) -> tuple[str, str]:
         """Apply `edit` to a file. Return its old text, and its new text as stored."""
-        with batch(self.store) as changes:
-            if (old := changes.file(self.session, path)) is None:
+
+        def write(batch: Batch) -> tuple[str, str]:
+            if (old := batch.first(Lookup("file", self.session, "key", path))) is None:
                 raise _missing(path, "file")
-            text = validation.text(edit(old.text), "The edited file", blank=True)
+            text = edit(old.text)
             at = old.at if old.details["dated"] or text == old.text else datetime.now(UTC)
-            return old.text, changes.update(old, text=text, at=at).text
+            return old.text, batch.update(old, {"text": text, "at": at}).text
+
+        return atomically(self.store, write)
 
     def move(self, path: str, to: str) -> None:
         """Move a file or a folder. Each file keeps its id and its history."""
-        with batch(self.store) as changes:
-            if not (files := changes.files_under(self.session, path)):
+
+        def write(batch: Batch) -> None:
+            if not (files := batch.find(Lookup("file", self.session, "folder", path))):
                 raise _missing(path)
-            self._require_free(changes, to)
+            self._require_free(batch, to)
             if to.startswith(f"{path}/"):
                 raise ConflictError(f"{ROOT}/{path} cannot go inside itself. Choose another path.")
             for file in files:
-                key = validation.file_path(to + str(file.key).removeprefix(path), "The new path")
-                changes.update(file, key=key, title=key)
+                batch.update(file, {"path": to + str(file.key).removeprefix(path)})
+
+        atomically(self.store, write)
 
     def forget(self, path: str) -> None:
         if not self.store.session(self.session).files.forget(path or None).records and path:
             raise _missing(path)
 
-    def _require_free(self, changes: Batch, path: str) -> None:
-        if changes.files_under(self.session, path):
+    def _require_free(self, batch: Batch, path: str) -> None:
+        if batch.find(Lookup("file", self.session, "folder", path)):
             raise ConflictError(
                 f"{ROOT}/{path} already exists. Edit it, delete it first or choose another path."
             )
         while path := path.rpartition("/")[0]:
-            if changes.file(self.session, path):
+            if batch.find(Lookup("file", self.session, "key", path)):
                 raise ConflictError(f"{ROOT}/{path} is a file, not a folder. Choose another path.")
 
 

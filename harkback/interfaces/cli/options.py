@@ -10,9 +10,10 @@ from typing import Any, Literal
 import click
 
 from harkback import Store
-from harkback.core.location import store_exists
+from harkback.core.location import is_server, store_exists
 from harkback.errors import InvalidInputError, shown
-from harkback.interfaces.connect.stores import locate
+from harkback.interfaces.connect import token_files
+from harkback.interfaces.connect.stores import locate, open_store
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -55,18 +56,20 @@ class Target:
 
     @property
     def exists(self) -> bool:
-        return store_exists(self.location)
+        return is_server(self.location) or store_exists(self.location)
 
-    def open(self, *, create: bool = True, **options: Any) -> Store:
-        return Store(self.location, space=self.space, index=self.index, create=create, **options)
+    def open(self, *, create: bool = True, token: str | None = None, **options: Any) -> Store:
+        token, options = token or token_files.from_environment(), options | {"index": self.index}
+        return open_store(self.location, self.space, token, create=create, **options)
 
 
 target_options = together(
     click.option(
         "--store",
         metavar="FOLDER|URL",
-        help="The store: a folder or a postgresql:// URL. Default: $HARKBACK_STORE, else the "
-        "nearest .harkback/ from here up, else your data folder.",
+        help="The store: a folder, a postgresql:// URL, or a server's URL, whose token is "
+        "$HARKBACK_TOKEN. Default: $HARKBACK_STORE, else the nearest .harkback/ from here up, "
+        "else your data folder.",
     ),
     click.option("--space", metavar="NAME", help="The tenant within the store. Default: default."),
     click.option(
@@ -77,6 +80,11 @@ target_options = together(
 )
 
 
+token_file_option: Decorator = click.option(
+    "--token-file",
+    type=click.Path(path_type=Path),
+    help="A file that holds the server's token, in place of $HARKBACK_TOKEN.",
+)
 json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

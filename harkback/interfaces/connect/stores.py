@@ -1,18 +1,51 @@
-"""How a store is named in a client's configuration and in the hooks' log."""
+"""How commands and hooks find and open a store, and how a configuration and the log name it."""
 
 import os
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
-from harkback.core.location import checked_location, default_location, shown_location
+from harkback import Store
+from harkback.core.location import (
+    TOKEN_VARIABLE,
+    checked_location,
+    checked_server,
+    chosen_location,
+    default_location,
+    is_server,
+    shown_location,
+)
+from harkback.errors import AccessDeniedError, InvalidInputError, shown
 
 PERSONAL = "personal"
 _SECRET = re.compile("password|secret|^scram_", re.IGNORECASE)
 
 
 def locate(given: str | None) -> Path | str:
+    """Return a folder, a database's URL or a server's."""
+    if is_server(named := chosen_location() if given is None else given):
+        return checked_server(named)
     return default_location() if given is None else checked_location(given)
+
+
+def open_store(location: Path | str, space: str, token: str | None, **options: Any) -> Store:
+    """Open the store, or connect to its server. `options` are those of `Store`."""
+    if not is_server(location):
+        return Store(location, space=space, **options)
+    from harkback import RemoteStore  # Its imports would slow every other command.
+
+    if chosen := [name for name in ("embedder", "reranker") if options.get(name) is not None]:
+        raise InvalidInputError(f"A server has its own {chosen[0]}. Leave out --{chosen[0]}.")
+    try:
+        store = RemoteStore(str(location), token=token, redact=options.get("redact", False))
+    except AccessDeniedError as error:
+        advice = "" if token else f" Put it in ${TOKEN_VARIABLE}."
+        raise AccessDeniedError(f"{error}{advice}") from None
+    if space not in ("default", store.space):
+        store.close()
+        raise InvalidInputError(f"This token's space is {shown(store.space)}. Leave out --space.")
+    return store
 
 
 def store_name(location: Path | str) -> str:

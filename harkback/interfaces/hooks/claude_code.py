@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from harkback import Store
 from harkback.errors import InvalidInputError
-from harkback.interfaces.connect.stores import PERSONAL, store_name
+from harkback.interfaces.connect import token_files
+from harkback.interfaces.connect.stores import PERSONAL, open_store, store_name
 from harkback.interfaces.hooks.running import Run
 from harkback.memory import hooks
 from harkback.models.lazy import StillLoadingError
@@ -41,17 +42,16 @@ class Call:
     event: dict[str, Any]
     location: str | Path
     space: str
+    token_file: Path | None
     given_prefixes: Sequence[str]
     redact: bool
 
-    @property
-    def chat_id(self) -> str:
-        return f"claude-code:{safe_id(self.event.get('session_id'))}"
+    def chat_id(self, store: Store) -> str:
+        return hooks.within_reach(store, f"claude-code:{safe_id(self.event.get('session_id'))}")
 
-    @property
-    def prefixes(self) -> list[str]:
+    def prefixes(self, store: Store) -> list[str]:
         prefixes = [recorded_prefix(project_of(self.event)), *(self.given_prefixes or [PERSONAL])]
-        return list(dict.fromkeys(prefixes))
+        return list(dict.fromkeys(hooks.within_reach(store, prefix) for prefix in prefixes))
 
     def text(self, field: str) -> str:
         if not isinstance(value := self.event.get(field), str):
@@ -59,7 +59,9 @@ class Call:
         return well_formed(value)
 
     def open(self, *, create: bool = False) -> Store:
-        return Store(self.location, space=self.space, create=create)
+        file = self.token_file
+        token = token_files.read(file) if file else token_files.from_environment()
+        return open_store(self.location, self.space, token, create=create)
 
     def add_context(self, text: str) -> None:
         if text:
@@ -90,7 +92,7 @@ def serve(call: Call) -> None:
 def _at_start(call: Call) -> None:
     if call.event.get("source") not in ("resume", "fork"):  # These have had their briefing.
         with call.open() as store:
-            call.add_context(hooks.briefing(store, call.prefixes, call.chat_id))
+            call.add_context(hooks.briefing(store, call.prefixes(store), call.chat_id(store)))
 
 
 def _before_prompt(call: Call) -> None:
@@ -106,8 +108,8 @@ def _before_prompt(call: Call) -> None:
         found = hooks.prompt_context(
             store,
             prompt,
-            call.prefixes,
-            call.chat_id,
+            call.prefixes(store),
+            call.chat_id(store),
             deadline=run.deadline - _SECONDS_TO_RANK if is_late else until,
             keywords_only=is_late,
             recent=last_messages(transcript),
@@ -139,7 +141,7 @@ def _after_reply(call: Call) -> None:
 def _before_compaction(call: Call) -> None:
     with _writable(call) as store:
         _capture(call, store, Path(call.text("transcript_path")).expanduser())
-        hooks.snapshot_chat(store, call.chat_id)
+        hooks.snapshot_chat(store, call.chat_id(store))
 
 
 def _at_end(call: Call) -> None:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from harkback.errors import InvalidInputError
@@ -32,6 +33,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
         parser.add_argument("--prefix", "-p", action="append", default=[])
         parser.add_argument("--patience", type=int, choices=range(1, 61), default=1)
         parser.add_argument("--no-redact", dest="redact", action="store_false")
+        parser.add_argument("--token-file", type=Path)
         parser.add_argument("--index")  # Every command takes these two.
         parser.add_argument("--json", action="store_true")
         options = parser.parse_args(arguments)
@@ -43,7 +45,8 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
             with suppress(OSError):  # The default store is the one nearest to the project.
                 os.chdir(claude_code.project_of(event))
         location = locate(options.store)
-        call = claude_code.Call(run, event, location, options.space, options.prefix, options.redact)
+        given = (options.space, options.token_file, options.prefix, options.redact)
+        call = claude_code.Call(run, event, location, *given)
         claude_code.serve(call)
 
     run_and_exit(work)

@@ -13,16 +13,18 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from harkback.core import validation
+from harkback.core.redaction import redacting
 from harkback.interfaces.http import openapi
 from harkback.interfaces.http.access import Access, Authenticator
-from harkback.interfaces.http.errors import error_response
+from harkback.interfaces.http.error_responses import error_response
 from harkback.interfaces.http.executor import Workers
 from harkback.interfaces.http.gate import Gate, RoutePolicy, access_of
 from harkback.interfaces.http.guards import Hosts, RateLimit
 from harkback.interfaces.http.inspector import add_inspector
 from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
-from harkback.interfaces.http.operations import Call, Operation
+from harkback.interfaces.http.operations import REDACT_HEADER, Call, Operation
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces
@@ -84,16 +86,19 @@ def build_app(
 
 
 def _endpoint(operation: Operation, spaces: Spaces, workers: Workers) -> Callable[..., Any]:
-    def handle(access: Access, arguments: object) -> Response:
-        with spaces.using(access.space) as store:
+    def handle(access: Access, arguments: object, redact: bool) -> Response:
+        with spaces.using(access.space) as store, redacting(redact):
             result = operation.handler(Call(store, access), arguments)
         if isinstance(result, Response):
             return result
-        return Response(json.dumps(result, default=_to_json), media_type="application/json")
+        echo = {REDACT_HEADER: "true"} if redact else None  # An older server would ignore it.
+        return Response(json.dumps(result, default=_to_json), 200, echo, "application/json")
 
     async def endpoint(request: Request, arguments: object) -> Response:
         access = access_of(request.scope)
-        return await workers.run(operation.right, lambda: handle(access, arguments))
+        asked = request.headers.get(REDACT_HEADER, "false")
+        redact = validation.choice(asked, REDACT_HEADER, ("true", "false")) == "true"
+        return await workers.run(operation.right, lambda: handle(access, arguments, redact))
 
     endpoint.__annotations__["arguments"] = openapi.request_model(operation)
     return endpoint

@@ -1,23 +1,10 @@
-"""Convert every error to an HTTP response, in one JSON format."""
+"""The statuses and the JSON format of errors, which the server and `RemoteStore` share."""
 
-import json
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
-from fastapi.exceptions import RequestValidationError
-from starlette.exceptions import HTTPException
-from starlette.responses import Response
-
-from harkback.errors import (
-    ConflictError,
-    HarkbackError,
-    InvalidInputError,
-    NotFoundError,
-    StoreBusyError,
-    shown,
-)
-from harkback.interfaces.http.logs import without_message
+from harkback.errors import ConflictError, InvalidInputError, NotFoundError
 
 STATUSES = {
     400: ("bad_request", "The request cannot be read."),
@@ -36,21 +23,17 @@ STATUSES = {
     503: ("unavailable", "The store is busy or out of reach. Retry-After says how long to wait."),
 }
 RETRY_SOON = {"Retry-After": "1"}
-_CLIENT_ERRORS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
-_MAX_PROBLEMS_LISTED = 5
-# Replacements for pydantic's messages that use Python's terms rather than JSON's.
-_JSON_WORDING = {
-    "extra_forbidden": "There is no such argument",
-    **dict.fromkeys(("dict_type", "model_attributes_type"), "Input should be a JSON object"),
-}
+CLIENT_ERRORS = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
 
-_log = logging.getLogger("harkback.http")
+Cause = Literal["route", "model"]
 
 
 @dataclass
 class Error:
     code: str
     message: str
+    cause: Cause | None
+    """`route` for a 404 about the URL and not a record. `model` for a 500 from a model."""
 
 
 @dataclass
@@ -59,51 +42,14 @@ class Failure:
 
 
 class HttpError(Exception):
-    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        headers: Mapping[str, str] | None = None,
+        cause: Cause | None = None,
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.headers = headers
-
-
-def error_response(error: Exception) -> Response:
-    refusal = error if isinstance(error, HttpError) else as_http_error(error)
-    code, _ = STATUSES.get(refusal.status, STATUSES[400])
-    body = json.dumps({"error": {"code": code, "message": str(refusal)}})
-    return Response(body, refusal.status, refusal.headers, "application/json")
-
-
-def as_http_error(error: Exception) -> HttpError:
-    for kind, status in _CLIENT_ERRORS.items():
-        if isinstance(error, kind):
-            return HttpError(status, str(error))
-    if isinstance(error, RequestValidationError):
-        return _invalid(error)
-    if isinstance(error, HTTPException):
-        return HttpError(error.status_code, f"{error.detail}.", error.headers)
-    # Other errors may name the store's location, which only the operator should see.
-    _log.error("%s", error if isinstance(error, HarkbackError) else without_message(error))
-    if isinstance(error, StoreBusyError):
-        message = (
-            "The store is busy or out of reach. Try again. A write may have been made even so: "
-            "give a message a key, and a retry adds nothing."
-        )
-        return HttpError(503, message, RETRY_SOON)
-    return HttpError(500, "The server could not do that. Its log says why.")
-
-
-def _invalid(error: RequestValidationError) -> HttpError:
-    problems: dict[tuple[str, ...], str] = {}
-    for problem in error.errors():
-        if problem["type"] == "json_invalid":
-            where = f"{problem['ctx']['error']}, at character {problem['loc'][-1]}"
-            return HttpError(400, f"The body is not JSON: {where}.")
-        # For a union, pydantic adds each member's name to the error's location.
-        steps = tuple(str(s) for s in problem["loc"][1:] if s != "str" and "[" not in str(s))
-        if steps:  # For a list with a bad item, do not also report that it is not a string.
-            problems.pop(steps[:-1], None)
-        problems.setdefault(steps, _JSON_WORDING.get(problem["type"], problem["msg"]))
-    named = [
-        f"{shown('.'.join(steps)) if steps else 'The body'}: {what}."
-        for steps, what in problems.items()
-    ][:_MAX_PROBLEMS_LISTED]
-    return HttpError(422, " ".join([*named, "See /openapi.json."]))
+        self.cause = cause

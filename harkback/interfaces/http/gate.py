@@ -12,7 +12,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from harkback.interfaces.http.access import Access, Authenticator
-from harkback.interfaces.http.errors import HttpError, error_response
+from harkback.interfaces.http.error_responses import error_response
+from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.executor import Workers
 from harkback.interfaces.http.guards import Hosts, RateLimit, read_body
 from harkback.interfaces.http.metrics import Metrics
@@ -93,7 +94,9 @@ class Gate:
         self.hosts.check(headers)
         if (policy := self.policies.get(path)) is None:
             if path.startswith("/v1/"):
-                raise HttpError(404, "There is no such route. /openapi.json lists them.")
+                raise HttpError(
+                    404, "There is no such route. /openapi.json lists them.", cause="route"
+                )
             return request.receive
         if request.method != policy.method:
             raise HttpError(405, f"Use {policy.method} for {path}.", {"Allow": policy.method})

@@ -5,7 +5,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from harkback.errors import StoreError
-from harkback.interfaces.http.errors import as_http_error
+from harkback.interfaces.http.error_responses import as_http_error
 from harkback.interfaces.http.gate import access_of
 from harkback.interfaces.http.spaces import Spaces
 from harkback.interfaces.mcp.server import Context, build_server

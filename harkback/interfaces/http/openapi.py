@@ -20,15 +20,10 @@ So no session's name or stored text is ever part of a URL. A listing takes `limi
 and gives the `next_offset`, which is null on its last page. An operation that is marked
 `x-read-only` changes nothing, so a client can safely repeat it.
 """
-_READS_WITH_A_HIGHER_RIGHT = ("/v1/plan_erase", "/v1/tokens/list")
 
 
 def _id(operation: Operation) -> str:
     return operation.path.removeprefix("/v1/").replace("/", "_")
-
-
-def only_reads(operation: Operation) -> bool:
-    return operation.right == "read" or operation.path in _READS_WITH_A_HIGHER_RIGHT
 
 
 @functools.cache
@@ -49,7 +44,7 @@ def route_description(operation: Operation, tag: str) -> dict[str, Any]:
         # This replaces FastAPI's own error schema with ours.
         "responses": {422: {"model": Failure}},
         "response_model": operation.result,
-        "openapi_extra": {"x-read-only": only_reads(operation)},
+        "openapi_extra": {"x-read-only": operation.only_reads},
     }
     if inspect.isclass(operation.result) and issubclass(operation.result, Response):
         return described | {"response_model": None, "response_class": operation.result}

@@ -1,6 +1,6 @@
 """The route table: each operation's path, required right, arguments and result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar, get_type_hints
@@ -11,6 +11,12 @@ from harkback.interfaces.http.access import Access
 from harkback.interfaces.http.arguments import Arguments, InSession, ListInOrder
 from harkback.memory.access_tokens import Rights
 from harkback.memory.listing import session_page
+
+REDACT_HEADER = "Harkback-Redact"
+_READS_WITH_A_HIGHER_RIGHT = ("/v1/plan_erase", "/v1/tokens/list")
+
+Idempotent = Callable[[Mapping[str, Any]], bool]
+"""Tells from a request's body whether a second one would change nothing."""
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -51,6 +57,16 @@ class Operation:
     handler: Callable[[Call, Any], object]
     arguments: type[Arguments]
     result: Any
+    idempotent: Idempotent | None
+
+    @property
+    def only_reads(self) -> bool:
+        return self.right == "read" or self.path in _READS_WITH_A_HIGHER_RIGHT
+
+    def is_repeatable(self, body: Mapping[str, Any]) -> bool:
+        """Return whether sending this request twice does no more than sending it once."""
+        is_harmless = self.only_reads or body.get("dry_run") is True
+        return is_harmless or bool(self.idempotent and self.idempotent(body))
 
 
 class Group:
@@ -61,11 +77,13 @@ class Group:
         self.operations: list[Operation] = []
         self._path = f"/v1/{tag}" if path is None else path
 
-    def operation(self, right: Rights, name: str | None = None) -> Callable[[_Handler], _Handler]:
+    def operation(
+        self, right: Rights, name: str | None = None, *, idempotent: Idempotent | None = None
+    ) -> Callable[[_Handler], _Handler]:
         def add(handler: _Handler) -> _Handler:
             hints, path = get_type_hints(handler), f"{self._path}/{name or handler.__name__}"
             self.operations.append(
-                Operation(path, right, handler, hints["arguments"], hints["return"])
+                Operation(path, right, handler, hints["arguments"], hints["return"], idempotent)
             )
             return handler
 

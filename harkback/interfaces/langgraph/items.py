@@ -16,7 +16,7 @@ from harkback import Record
 from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.interfaces.langgraph.names import given_key, stored_key
-from harkback.memory.batch import NewRecord, new_memory
+from harkback.memory.batch import NewRecord
 
 # The metadata key for the adapter's own fields, stored beside those of the value.
 FIELD = "langgraph"
@@ -51,7 +51,7 @@ def to_memory(session: str, op: PutOp, default_fields: Sequence[str] | None) -> 
     expires_at = None if op.ttl is None else now + timedelta(minutes=own["ttl"])
     given = {"text": text if own["indexed"] else None, "title": title, "key": key, "type": "note"}
     times = {"at": now, "expires_at": expires_at}
-    return new_memory(session, {**given, **times, "metadata": {**value, FIELD: own}})
+    return NewRecord("memory", session, {**given, **times, "metadata": {**value, FIELD: own}})
 
 
 def with_creation_time(metadata: dict[str, Any], old: Record) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from harkback.interfaces.langgraph import items
 from harkback.interfaces.langgraph.filters import Predicate, value_predicate
 from harkback.interfaces.langgraph.names import Names, Namespace, matches
 from harkback.memory import listing
-from harkback.memory.batch import Batch, NewRecord, batch
+from harkback.memory.batch import Batch, Lookup, NewRecord, atomically
 
 _log = logging.getLogger("harkback")
 # Each refresh writes a new version. With this margin, reads that follow soon need not write.
@@ -83,30 +83,34 @@ def namespaces(store: Store, names: Names, op: ListNamespacesOp) -> list[Namespa
 
 def put(store: Store, memories: Sequence[NewRecord]) -> None:
     """Add or replace the memories in one transaction."""
-    if not memories:
-        return
-    with batch(store) as changes:
+
+    def write(batch: Batch) -> None:
         for new in memories:
-            old = changes.claim_key(new) or _keyless_memory(changes, new)
-            if old is None:
-                changes.add([new])
-            elif old.expires_at is not None and old.expires_at <= changes.now:
-                changes.replace(old, new, new.metadata)
+            if (old := _memory_with_key(batch, new)) is None:
+                batch.add([new])
+            elif old.expires_at is not None and old.expires_at <= batch.now:
+                batch.replace(old, new, new.metadata)
             else:
-                changes.replace(old, new, items.with_creation_time(new.metadata, old))
+                batch.replace(old, new, items.with_creation_time(new.metadata, old))
+
+    if memories:
+        atomically(store, write)
 
 
 def refresh(store: Store, records: Sequence[Record]) -> None:
     """Extend each record's expiry to at least its time to live from now."""
-    due = [record.id for record in records if _needs_refresh(record)]
-    if not due:
-        return
-    with batch(store) as changes:
-        for id in due:
+
+    def write(batch: Batch) -> None:
+        for record in due:
             # Read again, since another caller may have put or deleted it meanwhile.
-            old = changes.memory(id)
-            if old and old.expires_at and (ttl := items.own_fields(old.metadata).get("ttl")):
-                changes.update(old, expires_at=max(_from_now(ttl * _TTL_MARGIN), old.expires_at))
+            old = batch.first(Lookup("memory", record.session, "id", record.id))
+            ttl = items.own_fields(old.metadata).get("ttl") if old else None
+            if old and ttl and old.expires_at and old.expires_at > batch.now:
+                later = max(_from_now(ttl * _TTL_MARGIN), old.expires_at)
+                batch.update(old, {"expires_at": later})
+
+    if due := [record for record in records if _needs_refresh(record)]:
+        atomically(store, write)
 
 
 def _needs_refresh(record: Record) -> bool:
@@ -118,7 +122,10 @@ def _from_now(minutes: float) -> datetime:
     return datetime.now(UTC) + timedelta(minutes=minutes)
 
 
-def _keyless_memory(changes: Batch, new: NewRecord) -> Record | None:
-    """Find the memory whose id is the key of `new`. A memory with no key uses its id as one."""
-    old = changes.memory(new.key)
-    return old if old and old.key is None and old.session == new.session else None
+def _memory_with_key(batch: Batch, new: NewRecord) -> Record | None:
+    """Find the memory that `new` replaces. An active one with no key uses its id as one."""
+    if old := batch.first(Lookup("memory", new.session, "key", str(new.key))):
+        return old
+    old = batch.first(Lookup("memory", new.session, "id", str(new.key)))
+    is_active = old and (old.expires_at is None or old.expires_at > batch.now)
+    return old if old and old.key is None and is_active else None

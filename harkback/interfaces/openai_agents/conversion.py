@@ -11,7 +11,7 @@ from typing import Any
 from harkback import Message
 from harkback.core import validation
 from harkback.errors import InvalidInputError, shown
-from harkback.memory.batch import NewRecord, new_message
+from harkback.memory.batch import NewRecord
 
 FIELD = "openai_agents"
 
@@ -39,7 +39,7 @@ def to_message(session: str, given: object) -> NewRecord:
         _put(item, pieces[0][0], None)
     attachments = _detach(kept)
     fields = {**message, "text": text or None, "metadata": {FIELD: kept}}
-    return new_message(session, fields, attachments)
+    return NewRecord("message", session, {**fields, "attachments": attachments})
 
 
 def to_item(message: Message) -> Item:

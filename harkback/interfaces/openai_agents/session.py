@@ -14,7 +14,7 @@ from harkback import AsyncStore, Message, Session, Store
 from harkback.core import validation
 from harkback.interfaces.openai_agents import conversion
 from harkback.memory.asynchronous.store import worker_of
-from harkback.memory.batch import batch
+from harkback.memory.batch import atomically
 
 
 class HarkbackSession:
@@ -66,8 +66,7 @@ class HarkbackSession:
     def _add(self, store: Store, items: object) -> None:
         new = [conversion.to_message(self._name, item) for item in validation.items(items, "items")]
         if new:
-            with batch(store) as changes:
-                changes.add(new)
+            atomically(store, lambda batch: batch.add(new))
 
     def _pop(self, store: Store) -> conversion.Item | None:
         while newest := _newest(store.session(self._name), 1):

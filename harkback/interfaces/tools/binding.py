@@ -28,6 +28,8 @@ class Binding:
         validation.prefixes(prefix)
         names = tuple(dict.fromkeys(_prefix(name) for name in validation.labels(prefix, "prefix")))
         budget = validation.whole_number(max_tokens, "max_tokens", _MIN_TOKENS, _MAX_TOKENS)
+        # A server's token may reach less than the whole space.
+        names = names or tuple(filter(None, [getattr(store, "prefix", None)]))
         binding = cls(store, names or None, names[0] if names else "default", budget)
         return cls(store, binding.prefixes, binding.session(session), budget)
 

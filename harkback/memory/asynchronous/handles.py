@@ -44,9 +44,13 @@ def awaited(
         abandoned = threading.Event()
         if reports_progress:
             options["progress"] = _cancellable(abandoned, options.get("progress"))
-        return await self._worker.run(
-            lambda store: method(self._find(store), *arguments, **options), abandoned
-        )
+
+        def run(store: Store) -> _Result:
+            # By name, since a RemoteStore's handles override the method.
+            own: Callable[..., _Result] = getattr(self._find(store), method.__name__)
+            return own(*arguments, **options)
+
+        return await self._worker.run(run, abandoned)
 
     return call
 

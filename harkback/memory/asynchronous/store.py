@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, Self
@@ -54,9 +55,12 @@ class AsyncStore(AsyncHandle[Store]):
             create=create,
             redact=redact,
         )
+        self._space = validation.label(space, "space")
+        self._start(opener)
+
+    def _start(self, opener: Callable[[], Store]) -> None:
         worker = Worker(opener, ThreadPoolExecutor(_THREADS, thread_name_prefix="harkback-async"))
         super().__init__(worker, lambda store: store)
-        self._space = validation.label(space, "space")
         self.sessions = AsyncSessions(worker, lambda store: store.sessions)
         self.memories = AsyncMemories(worker, lambda store: store.memories)
 

@@ -99,6 +99,18 @@ def fit_window(newest_first: Iterable[RecordRow], summary: str | None, budget: B
     )
 
 
+def refit(window: Window, budget: Budget) -> Window:
+    """Fit a window that a server has sent to a budget that only this process can count."""
+    rows = [
+        RecordRow(
+            m.session, m.kind, m.text, 0, id=m.id, role=m.role, tokens=m.tokens, details=m.details
+        )
+        for m in reversed(window.messages)
+    ]
+    fitted, by_id = fit_window(rows, window.summary, budget), {m.id: m for m in window.messages}
+    return replace(fitted, messages=[by_id[message.id] for message in fitted.messages])
+
+
 def _answered_part(exchange: Exchange) -> list[RecordRow]:
     """Return the message without its unfinished calls, followed by the other calls' results."""
     message, results = exchange

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from harkback.core.kinds import Remembered
 from harkback.core.results import Result
+from harkback.textio import well_formed
+
+_REFUSED_LENGTH = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +15,10 @@ class Refusal(Result):
 
     text: str
     reason: str
+
+
+def refusal(text: str, error: Exception) -> Refusal:
+    return Refusal(text=well_formed(text[:_REFUSED_LENGTH]), reason=str(error))
 
 
 @dataclass(frozen=True, kw_only=True)

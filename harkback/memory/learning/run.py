@@ -1,53 +1,37 @@
-"""Read a prefix's new messages in batches. Each batch's facts commit with its marks as read.
-
-No lock is held while the model runs. So the commit checks again that each message is still there
-and unread, and a forget or a second run in between leaves nothing wrong behind.
-"""
+"""Show a model a prefix's new messages in batches, and have what it proposes filed."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from itertools import islice
 
-from harkback.core import facts, validation
+from harkback.core import validation
 from harkback.core.embedding import Progress
-from harkback.core.kinds import Remembered
-from harkback.core.results import record_fields
-from harkback.core.state import Core
 from harkback.core.tokens import estimate_tokens
-from harkback.core.writer import DryRunRollback
-from harkback.errors import ConflictError, InvalidInputError, ModelError, shown
-from harkback.memory.kinds.learned import file_fact
-from harkback.memory.learning import keys, protocol
+from harkback.errors import InvalidInputError, ModelError
+from harkback.memory.learning import protocol
 from harkback.memory.learning.asking import Asker, StopError
-from harkback.memory.learning.grounding import UngroundedError
-from harkback.memory.learning.protocol import Proposal, Reading
-from harkback.memory.learning.report import Learned, Refusal
+from harkback.memory.learning.protocol import Proposal
+from harkback.memory.learning.reading_list import Entry, Filed, ReadingList, id_in
+from harkback.memory.learning.report import Learned
 from harkback.models.chat import chat_model
 from harkback.retrieval.query.wording import is_pleasantry
-from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals
-from harkback.storage.tables import sources
-from harkback.storage.tables.ranking import neighbouring_versions
-from harkback.storage.tables.records import load_versions, select_values
-from harkback.storage.tables.sessions import count_sessions
-from harkback.textio import well_formed
 
 # Small models lose track of longer batches.
 _BATCH_MESSAGES = 12
 _BATCH_TOKENS = 1200
-_REFUSED_LENGTH = 300
 
 
 def learn(
-    core: Core,
+    reading_list: Callable[[str, bool, bool], ReadingList],
     prefix: object,
     llm: object,
-    *,
     max_tokens: object,
+    *,
     reread: bool,
     dry_run: bool,
     progress: Progress | None,
 ) -> Learned:
+    """`reading_list` is given the prefix, `reread` and `dry_run`."""
     (session,) = validation.prefixes(validation.label(prefix, "prefix"))
     budget = validation.count(max_tokens, "max_tokens")
     reread, dry_run = validation.flag(reread, "reread"), validation.flag(dry_run, "dry_run")
@@ -56,146 +40,88 @@ def learn(
     model = None
     if llm is not None:
         model = chat_model(llm, schema=protocol.SCHEMA, max_reply_tokens=protocol.MAX_REPLY_TOKENS)
-    core.database.require_writable()
-    return _Run(core, session, Asker(model, budget), dry_run, reread).learned(progress)
+    run = _Run(reading_list(session, reread, dry_run), Asker(model, budget), dry_run)
+    return run.learned(progress)
 
 
 class _Run:
-    def __init__(
-        self,
-        core: Core,
-        session: str,
-        asker: Asker,
-        dry_run: bool,
-        reread: bool,
-    ) -> None:
-        self._core, self._session, self._asker = core, session, asker
-        self._scope, self._dry_run, self._reread = Scope((session,)), dry_run, reread
-        self._facts: list[Remembered] = []
-        self._refused: list[Refusal] = []
+    def __init__(self, messages: ReadingList, asker: Asker, dry_run: bool) -> None:
+        self._messages, self._asker, self._dry_run = messages, asker, dry_run
+        self._filed = Filed()
         self._failed: dict[str, bool] = {}
-        self._previewed: list[RecordRow] = []
+        self._previewed: list[str] = []
+        self._previews: list[Proposal] = []
         self._read = 0
 
     def learned(self, progress: Progress | None) -> Learned:
-        if self._reread and not self._dry_run:
-            with self._core.changing() as (tx, space):
-                sources.mark_unread(tx, self._scope.contains(space, leads=True))
-        with self._core.reading() as (tx, space):
-            in_scope = self._scope.of_kinds(space, ["message"])
-            found = select_values(tx, "r.at, r.version", all_of(in_scope, self._unread(space)))
-            is_known = count_sessions(tx, space, self._scope)
-        notes = [] if is_known else [f"There is no session under {shown(self._session)}."]
-        waiting = deque(version for _, version in sorted(found))
+        unread = self._messages.unread()
+        waiting, total, notes = deque(unread.references), len(unread.references), unread.notes
         try:
             while waiting:
                 self._learn(self._next_batch(waiting))
                 if progress:
-                    progress(len(found) - len(waiting), len(found))
+                    progress(total - len(waiting), total)
         except StopError as stop:
             notes.append(str(stop))
         except ModelError as error:
             if self._read and not self._dry_run:
                 error.add_note(f"What was learned from {self._read:,} messages is saved.")
             raise
-        if self._previewed:
-            self._file(self._previewed, [])
+        if self._previews:
+            self._file(self._previewed, self._previews)
         return Learned(
-            facts=self._facts,
-            refused=self._refused,
+            facts=self._filed.facts,
+            refused=self._filed.refused,
             messages=self._read,
-            remaining=len(found) - self._read,
+            remaining=total - self._read,
             failed=[id for id, has_failed in self._failed.items() if has_failed],
             tokens=self._asker.tokens,
             notes=[*self._asker.notes, *notes],
             dry_run=self._dry_run,
         )
 
-    def _unread(self, space: Space) -> Sql:
-        marks = [] if self._reread and self._dry_run else [sources.UNREAD]
-        return all_of(
-            Scope().alive(space),
-            equals("role", "user"),
-            sources.without_facts_in(self._session),
-            *marks,
-        )
-
-    def _load(self, tx: Transaction, space: Space, versions: Sequence[int]) -> dict[int, RecordRow]:
-        return load_versions(tx, versions, self._scope.names(space), self._unread(space))
-
-    def _next_batch(self, waiting: deque[int]) -> list[Reading]:
-        versions = list(islice(waiting, _BATCH_MESSAGES))
-        with self._core.reading() as (tx, space):
-            messages = self._load(tx, space, versions)
-            around = neighbouring_versions(tx, messages, (1, 0), Scope().alive(space))
-            at_place = {(r.session, r.position): r for r in load_versions(tx, around).values()}
-        batch: list[Reading] = []
-        room = _BATCH_TOKENS
-        for version in versions:
-            if message := messages.get(version):
-                before = at_place.get((message.session, message.position - 1))
-                reading = protocol.reading(message, before)
-                if (room := room - estimate_tokens(" ".join(reading.entry.values()))) < 0 and batch:
-                    break
-                batch.append(reading)
-            else:
+    def _next_batch(self, waiting: deque[str]) -> dict[str, Entry]:
+        references = list(islice(waiting, _BATCH_MESSAGES))
+        entries, room = self._messages.entries(references), _BATCH_TOKENS
+        batch: dict[str, Entry] = {}
+        for reference in references:
+            if (entry := entries.get(reference)) is None:
                 self._read += 1  # Another run has read it, or it is gone.
+            elif (room := room - estimate_tokens(" ".join(entry.values()))) < 0 and batch:
+                break
+            else:
+                batch[reference] = entry
             waiting.popleft()
         return batch
 
-    def _learn(self, batch: list[Reading]) -> None:
+    def _learn(self, batch: dict[str, Entry]) -> None:
         """Ask about a batch or, failing that, its halves, so that no message blocks others."""
-        worth_asking = [
-            e for e in batch if "text" in e.entry and not is_pleasantry(e.entry["text"])
-        ]
-        self._finish([each for each in batch if each not in worth_asking], [])
+        worth_asking = [r for r, e in batch.items() if "text" in e and not is_pleasantry(e["text"])]
+        self._finish([reference for reference in batch if reference not in worth_asking], [])
         parts = deque([worth_asking])
         while parts and (part := parts.popleft()):
-            with self._core.reading() as (tx, space):
-                known = keys.known_facts(tx, space, self._session, part)
-            request, proposed = protocol.request([each.entry for each in part], known), None
+            entries, proposed = [batch[reference] for reference in part], None
+            request = protocol.request(entries, self._messages.known(part))
             if len(part) == 1 or self._asker.can_afford(request, len(part)):
                 proposed = self._asker.proposals(request, len(part))
-                ids = [each.message.id for each in part]
-                self._failed |= dict.fromkeys(ids, proposed is None)
+                self._failed |= dict.fromkeys(map(id_in, part), proposed is None)
             if proposed is not None:
-                self._finish(part, list(self._checked(proposed, part)))
+                self._finish(part, proposed)
             elif len(part) > 1:
                 parts += part[: len(part) // 2], part[len(part) // 2 :]
 
-    def _checked(self, proposed: list[Proposal], batch: list[Reading]) -> Iterator[RecordRow]:
-        for fact in proposed:
-            try:
-                if not 1 <= fact.message <= len(batch):
-                    raise UngroundedError("It names no message that the model was shown.")
-                yield keys.fact_row(fact, batch[fact.message - 1].message, self._session)
-            except UngroundedError as error:
-                self._refuse(fact.text, error)
+    def _finish(self, references: list[str], proposed: list[Proposal]) -> None:
+        if not self._dry_run and references:
+            self._file(references, proposed)
+        elif proposed:  # A dry run's are filed together at the end, since one may replace another.
+            for fact in proposed:
+                is_shown = fact.message <= len(references)
+                place = len(self._previewed) + fact.message if is_shown else 0
+                self._previews.append(fact._replace(message=place))
+            self._previewed += references
+        self._read += len(references)
 
-    def _finish(self, batch: list[Reading], rows: list[RecordRow]) -> None:
-        rows = sorted(keys.told_apart(rows), key=facts.said)
-        if self._dry_run:  # Filed together at the end, since one may replace another.
-            self._previewed += rows
-        elif batch:
-            self._file(rows, [each.message.version for each in batch])
-        self._read += len(batch)
-
-    def _file(self, rows: list[RecordRow], versions: list[int]) -> None:
-        with suppress(DryRunRollback), self._core.writing() as writer:
-            unread = self._load(writer.tx, writer.space, versions)
-            sources.mark_read(writer.tx, writer.space, unread)
-            ids = {message.id for message in unread.values()}
-            for row in rows:
-                if self._dry_run or sources.source_ids(row) <= ids:
-                    try:
-                        memory, outcome = file_fact(writer, row)
-                    except ConflictError as error:
-                        self._refuse(row.text, error)
-                    else:
-                        fields = record_fields(memory)
-                        self._facts.append(Remembered(**fields, outcome=outcome, similar=[]))
-            if self._dry_run:
-                raise DryRunRollback
-
-    def _refuse(self, text: str, error: Exception) -> None:
-        self._refused.append(Refusal(text=well_formed(text[:_REFUSED_LENGTH]), reason=str(error)))
+    def _file(self, references: list[str], proposed: list[Proposal]) -> None:
+        filed = self._messages.file(references, proposed)
+        self._filed.facts += filed.facts
+        self._filed.refused += filed.refused

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import singledispatch
 
 from harkback.core.state import Core
 from harkback.errors import HarkbackError
@@ -25,6 +26,7 @@ class _StoppedError(Exception):
     pass
 
 
+@singledispatch
 @contextmanager
 def embedding_in_background(store: Store) -> Iterator[None]:
     """Embed the space's pending vectors in a background thread, whichever process left them.

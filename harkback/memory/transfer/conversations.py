@@ -48,18 +48,24 @@ class Conversation:
     """The ids of all live turns, if the file is a snapshot. Any other stored turn is abandoned."""
     opening_id: str | None = None
     """For a format without ids, the id that the conversation had before its first reply."""
+    owner: str | None = None
+    """The prefix of the token that sent it. Its session and all its ids go under that prefix."""
+
+    @property
+    def _origin(self) -> str:
+        return f"{self.owner}/{self.source}:" if self.owner else f"{self.source}:"
 
     @property
     def chat_id(self) -> str:
-        return f"{self.source}:{self.id}"
+        return self._origin + self.id
 
     def source_id(self, turn: Turn) -> str:
-        return f"{self.source}:{turn.id}#{turn.part}".removesuffix("#")
+        return f"{self._origin}{turn.id}#{turn.part}".removesuffix("#")
 
     def is_abandoned(self, source_id: str) -> bool:
-        source, _, id = source_id.partition("#")[0].partition(":")
+        id = source_id.removeprefix(self._origin).partition("#")[0]
         is_missing = self.kept is not None and id not in self.kept
-        return source == self.source and (is_missing or id in self.dropped)
+        return source_id.startswith(self._origin) and (is_missing or id in self.dropped)
 
 
 class Part(NamedTuple):

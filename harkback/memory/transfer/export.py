@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import IO, Any
 
@@ -26,12 +26,14 @@ _DIGESTS_PER_LINE = 1000
 
 
 def export(core: Core, file: File, scope: Scope) -> int:
+    with core.reading() as (tx, space), closing(_lines(tx, space, scope)) as every_line:
+        return write_lines(file, every_line)
+
+
+def write_lines(file: File, every_line: Iterable[Line]) -> int:
+    """Write an export's lines, and return how many are records."""
     records = 0
-    with (
-        _open_output(file) as stream,
-        core.reading() as (tx, space),
-        closing(_lines(tx, space, scope)) as every_line,
-    ):
+    with _open_output(file) as stream:
         binary = isinstance(stream, io.RawIOBase | io.BufferedIOBase)
         binary = binary or "b" in str(getattr(stream, "mode", ""))
         for line in every_line:

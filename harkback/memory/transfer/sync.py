@@ -6,18 +6,17 @@ which `as_of` shows, and it is reopened if the conversation returns to that bran
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harkback.core import validation
+from harkback.core.location import within
 from harkback.core.redaction import Redactor
-from harkback.core.state import Core
 from harkback.core.validation import covers
-from harkback.core.writer import Draft, DryRunRollback, Writer, analyse
+from harkback.core.writer import Draft, Writer, analyse
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.content_ids import assign_ids
-from harkback.memory.transfer.conversations import Conversation, Part, Turn
+from harkback.memory.transfer.conversations import Conversation, Turn
 from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
 from harkback.storage import RecordRow, all_of
 from harkback.storage.tables import sessions
@@ -30,10 +29,6 @@ from harkback.storage.tables.imported import (
 from harkback.storage.tables.records import close_version, load_versions, next_position
 from harkback.storage.tables.sessions import DetailsRow
 from harkback.storage.tables.tombstones import Tombstones
-
-# About half a second under the write lock.
-_BATCH_CHARACTERS = 1_000_000
-_OVERHEAD_PER_TURN = 300
 
 OnRemark = Callable[[str, int | None, str], None]
 """Called with a file's name, a line number and a message."""
@@ -53,8 +48,17 @@ class ImportRun:
     previewed: set[int] = field(default_factory=set)
     """Hashes of the turns that a dry run would have added, since it stores none to look up."""
 
-    def reaches(self, session: str) -> bool:
-        return self.prefix is None or covers(self.prefix, session)
+
+@dataclass(kw_only=True)
+class SyncState:
+    """What a conversation's sync carries from one transaction to the next."""
+
+    begun_id: str | None = None
+    session: str = ""
+    is_outdated: bool = False
+    has_deleted_turns: bool = False
+    last_position: int = -1
+    last_time: int | None = None
 
 
 class ConversationSync:
@@ -63,27 +67,23 @@ class ConversationSync:
     def __init__(self, run: ImportRun, conversation: Conversation) -> None:
         self.conversation = conversation
         self._run = run
-        self._begun_id: str | None = None
-        self._session = ""
-        self._is_outdated = False
-        self._has_deleted_turns = False
-        self._last_position = -1
-        self._last_time = conversation.updated if conversation.began is None else conversation.began
+        began = conversation.updated if conversation.began is None else conversation.began
+        self.state = SyncState(last_time=began)
 
     def write(self, writer: Writer, turns: list[Turn]) -> None:
         conversation = self.conversation
         writer.space.clock += 1  # So that a version from earlier in this transaction can be closed.
         if conversation.opening_id:
             assign_ids(writer, conversation, turns, self._run.redact)
-        if self._begun_id != conversation.id:
+        if self.state.begun_id != conversation.id:
             self._begin(writer)
         by_id = {conversation.source_id(turn): turn for turn in turns}
         copies = copies_of(writer.tx, writer.space, by_id)
         tombstones = Tombstones(writer.tx, writer.space)
         new: list[Draft] = []
         for source_id, turn in by_id.items():
-            self._last_time = turn.at = self._last_time if turn.at is None else turn.at
-            own = [copy for copy in copies[source_id] if copy.session == self._session]
+            self.state.last_time = turn.at = self.state.last_time if turn.at is None else turn.at
+            own = [copy for copy in copies[source_id] if copy.session == self.state.session]
             try:
                 if own:
                     self._append(writer, new)
@@ -96,20 +96,20 @@ class ConversationSync:
                 self._run.on_error(conversation.file, turn.line, f"A turn is left out: {error}")
                 continue
             self._run.counts[outcome] += 1
-            self._has_deleted_turns |= outcome in ("forgotten", "erased")
+            self.state.has_deleted_turns |= outcome in ("forgotten", "erased")
         self._append(writer, new)
         self._update_details(writer)
 
     def _begin(self, writer: Writer) -> None:
         """Choose the session, and close the stored turns that the conversation has abandoned."""
         conversation = self.conversation
-        self._begun_id, self._last_position = conversation.id, -1
-        self._session = self._session_name(writer, conversation)
-        stored = open_turns(writer.tx, writer.space, self._session)
+        self.state.begun_id, self.state.last_position = conversation.id, -1
+        self.state.session = self._session_name(writer, conversation)
+        stored = open_turns(writer.tx, writer.space, self.state.session)
         if conversation.updated is not None:
-            self._is_outdated = any(at > conversation.updated for _, _, at in stored)
-        if self._is_outdated:
-            message = f"The store has a later state of {self._session}, which is kept."
+            self.state.is_outdated = any(at > conversation.updated for _, _, at in stored)
+        if self.state.is_outdated:
+            message = f"The store has a later state of {self.state.session}, which is kept."
             self._run.on_skip(conversation.file, None, message)
             return
         abandoned = [conversation.is_abandoned(source_id) for _, source_id, _ in stored]
@@ -126,19 +126,23 @@ class ConversationSync:
             usual = f"{self._session_name(writer, conversation.parent)}/{conversation.name}"
         else:
             parts = (self._run.prefix, conversation.prefix, conversation.source, conversation.id)
-            usual = "/".join(filter(None, parts))
+            usual = within(conversation.owner, "/".join(filter(None, parts)))
         known = sessions_of_chat(writer.tx, writer.space, conversation.chat_id)
-        return usual if usual in known else next(filter(self._run.reaches, known), usual)
+        return usual if usual in known else next(filter(self._reaches, known), usual)
+
+    def _reaches(self, session: str) -> bool:
+        limits = filter(None, (self._run.prefix, self.conversation.owner))
+        return all(covers(prefix, session) for prefix in limits)
 
     def _classify_new(self, source_id: str, turn: Turn, elsewhere: list[ImportedVersion]) -> str:
         """Return the outcome for a turn that is new here. A fork repeats its parent's turns."""
         if any(copy.forgotten_at is not None for copy in elsewhere):
             return "forgotten"
-        if self._is_outdated and self.conversation.kept is not None:
+        if self.state.is_outdated and self.conversation.kept is not None:
             return "outdated"
         if not self.conversation.opening_id and any(
             copy.valid_to is None
-            and self._run.reaches(copy.session)
+            and self._reaches(copy.session)
             and has_same_content(copy, turn, self._run.redact)
             for copy in elsewhere
         ):
@@ -155,25 +159,27 @@ class ConversationSync:
         ours = versions[-1]
         if ours.forgotten_at is not None:
             return "forgotten"
-        if self._is_outdated:
+        if self.state.is_outdated:
             return "present"
         # When a turn arrives late, as from a repaired line, the turns after it move to the end.
-        is_misplaced = turn.kind == "message" and ours.position < self._last_position
+        is_misplaced = turn.kind == "message" and ours.position < self.state.last_position
         if ours.valid_to is None and not is_misplaced and self._is_stored(versions, turn):
             self._note_position(turn.kind, ours.position)
             return "present"
         (old,) = load_versions(writer.tx, [ours.version], all_of()).values()
         counted = self._run.counts["redacted"]
+        if old.kind != turn.kind:
+            raise InvalidInputError(f"Its id is that of a {old.kind} here.")
         new = revised(old, self._row(turn))
         if is_misplaced:
-            session = sessions.touch_session(writer.tx, writer.space, self._session)
+            session = sessions.touch_session(writer.tx, writer.space, self.state.session)
             new.position = next_position(writer.tx, writer.space, session, new.kind)
         self._note_position(new.kind, new.position)
         if new == old:
             self._run.counts["redacted"] = counted
             return "present"
         writer.supersede(old, self._draft(new))
-        self._run.sessions.add(self._session)
+        self._run.sessions.add(self.state.session)
         return "updated"
 
     def _is_stored(self, versions: list[ImportedVersion], turn: Turn) -> bool:
@@ -185,7 +191,7 @@ class ConversationSync:
 
     def _row(self, turn: Turn) -> RecordRow:
         redactor = Redactor()
-        row = turn_row(self._session, turn, redactor if self._run.redact else None)
+        row = turn_row(self.state.session, turn, redactor if self._run.redact else None)
         self._run.counts["redacted"] += redactor.count
         return row
 
@@ -198,23 +204,23 @@ class ConversationSync:
             of_kind = [draft for draft in drafts if draft.row.kind == kind]
             writer.append(of_kind)
             self._note_position(kind, of_kind[-1].row.position)
-            self._run.sessions.add(self._session)
+            self._run.sessions.add(self.state.session)
         drafts.clear()
 
     def _note_position(self, kind: str, position: int) -> None:
         if kind == "message":
-            self._last_position = position
+            self.state.last_position = position
 
     def _update_details(self, writer: Writer) -> None:
         """Set the details that the session has never had, so that a user's own title stays."""
         tx, space, theirs = writer.tx, writer.space, self.conversation
-        session = sessions.find_session(tx, space, self._session)
-        if session is None or session.forgotten_at is not None or self._is_outdated:
+        session = sessions.find_session(tx, space, self.state.session)
+        if session is None or session.forgotten_at is not None or self.state.is_outdated:
             return
         history = sessions.details_history(tx, space, session.key)
         old = history[-1] if history and history[-1].forgotten_at is None else DetailsRow()
         # A title is content: it does not come back to a conversation that was deleted.
-        title = None if self._has_deleted_turns and old.title is None else theirs.title
+        title = None if self.state.has_deleted_turns and old.title is None else theirs.title
         given = {"title": title, "model": theirs.model, "project": theirs.project}
         changes: dict[str, Any] = {
             name: value[: validation.MAX_NAME_LENGTH]
@@ -230,43 +236,3 @@ class ConversationSync:
         )
         if new != old:
             sessions.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
-
-
-class BatchWriter:
-    """Writes conversations in batches, to bound memory and to let other writers take the lock."""
-
-    def __init__(self, core: Callable[[], Core], run: ImportRun) -> None:
-        self._core, self._run = core, run
-        self._syncs: dict[Conversation, ConversationSync] = {}
-        self._pending: dict[ConversationSync, list[Turn]] = {}
-        self._size = 0
-
-    def add(self, part: Part) -> None:
-        conversation = part.conversation
-        sync = self._syncs.get(conversation) or ConversationSync(self._run, conversation)
-        if conversation.kept is None and not conversation.opening_id:
-            self._syncs[conversation] = sync  # A log may interleave conversations.
-        elif self._pending and (last := next(reversed(self._pending))).conversation is conversation:
-            sync = last
-        if not part.turns:  # The conversation may still have been rewound, or given a title.
-            self._pending.setdefault(sync, [])
-        for turn in part.turns:
-            if self._size > _BATCH_CHARACTERS:
-                self.flush()
-            self._pending.setdefault(sync, []).append(turn)
-            self._size += _OVERHEAD_PER_TURN + len(turn.text)
-            if "tool_calls" in turn.details:
-                self._size += len(repr(turn.details))
-
-    def end_file(self) -> None:
-        self._syncs.clear()
-
-    def flush(self) -> None:
-        pending, self._pending, self._size = self._pending, {}, 0
-        if not pending:
-            return
-        with suppress(DryRunRollback), self._core().writing(defer=True) as writer:
-            for sync, turns in pending.items():
-                sync.write(writer, turns)
-            if self._run.dry_run:
-                raise DryRunRollback

@@ -6,7 +6,7 @@ from typing import Any
 
 from harkback.core import validation
 from harkback.core.redaction import Redactor
-from harkback.core.rows import memory_row, message_row
+from harkback.core.rows import TOOL_FIELDS, memory_row, message_row
 from harkback.errors import InvalidInputError
 from harkback.memory.kinds.delegations import delegation_row
 from harkback.memory.transfer.conversations import Turn
@@ -24,9 +24,10 @@ def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:
     if turn.kind == "memory":
         row = memory_row(session, given | {"type": "note", "title": turn.title, "tags": turn.tags})
     else:
-        details = dict(turn.details)
+        details = dict(validation.known_fields(turn.details, "A turn", TOOL_FIELDS))
         if "tool_calls" in details:
-            details["tool_calls"] = [_storable(call) for call in details["tool_calls"]]
+            calls = validation.items(details["tool_calls"], "tool_calls")
+            details["tool_calls"] = [_storable(call) for call in calls]
         row = message_row(session, given | details | {"role": turn.role})
     if redactor:
         redactor.row(row)
@@ -59,8 +60,10 @@ def revised(old: RecordRow, new: RecordRow) -> RecordRow:
     return replace(old, text=new.text, details=new.details, tokens=new.tokens, valid_to=None)
 
 
-def _storable(call: dict[str, Any]) -> dict[str, Any]:
+def _storable(call: Any) -> Any:
     """Return the call, with its arguments as JSON text if they are too deep or hold a NaN."""
+    if not (isinstance(call, dict) and "arguments" in call):
+        return call
     try:
         validation.json_value(call["arguments"], "arguments", validation.MAX_TEXT_LENGTH)
     except InvalidInputError:

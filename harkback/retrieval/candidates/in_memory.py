@@ -44,7 +44,8 @@ class InMemorySource:
         current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
         if count_chunks(tx, current, max(room, 0) + 1) > room:
             return False
-        pool.erase(erased_since(tx, space, since).tolist())
+        pool.erase((erased := erased_since(tx, space, since)).tolist())
+        self._filters.fields.erase(erased)
         pool.retire(select_versions(tx, changed))
         pool.add(tx, select_versions(tx, current))
         if pool.pending:

@@ -26,7 +26,7 @@ from harkback.retrieval.context.recaps import SPOKEN, resumes_the_last_chat
 from harkback.retrieval.pipeline import Pipeline
 from harkback.retrieval.query.embedder import DeadlineEmbedder
 from harkback.retrieval.ranking.rerank import lazy_reranker
-from harkback.retrieval.request import Mode, recall_request
+from harkback.retrieval.request import Mode, Request, recall_request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of, in_session
 from harkback.storage.selection import any_of
 from harkback.storage.tables.imported import sessions_of_chat
@@ -35,7 +35,7 @@ from harkback.storage.tables.sessions import find_session
 
 _Result = TypeVar("_Result")
 
-_MAX_TOKENS = 600
+MAX_TOKENS = 600
 _END_LENGTH = 400
 _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT = 3
 # How long past the search's deadline the second model may take to read the hits.
@@ -101,6 +101,24 @@ def prompt_context(
 ) -> PromptContext:
     """Recall what is relevant to a prompt, by `deadline` on the clock `time.monotonic`."""
     mode: Mode = "keyword" if keywords_only else "hybrid"
+    request = prompt_request(core, prompt, prefixes, chat_id, recent, mode)
+    second = _DeadlineJudge(deadline)
+    if not keywords_only and is_default_embedder(core.embedding.stored().name):
+        second.start_loading()  # While the store's own model does.
+    embedder = DeadlineEmbedder(core.embedding, deadline)
+    pipeline = Pipeline(core, ScopeCache(core, maintains=False), embedder, lazy_reranker(None))
+    context = build_context(pipeline, request, second.loaded, Profiles(core), Budget(MAX_TOKENS))
+    return PromptContext(context, embedder.failure, second.failure)
+
+
+def prompt_request(
+    core: Core,
+    prompt: str,
+    prefixes: Sequence[str],
+    chat_id: str,
+    recent: Sequence[Mapping[str, Any]],
+    mode: Mode = "hybrid",
+) -> Request:
     request = recall_request(_gist(prompt), {"prefix": prefixes, "mode": mode, "recent": recent})
     with core.reading() as (tx, space):
         conditions = (*_outside_context_window(tx, space, chat_id),)
@@ -109,14 +127,7 @@ def prompt_context(
     if len(request.terms) <= _MAX_TERMS_OF_A_LINE_WITHOUT_SUBJECT:
         # An order such as "run the tests" has been given before, and matches itself best.
         conditions += (Sql("r.kind != 'message' OR r.text != ?", (prompt,)),)
-    request = replace(request, extra_conditions=conditions)
-    second = _DeadlineJudge(deadline)
-    if not keywords_only and is_default_embedder(core.embedding.stored().name):
-        second.start_loading()  # While the store's own model does.
-    embedder = DeadlineEmbedder(core.embedding, deadline)
-    pipeline = Pipeline(core, ScopeCache(core, maintains=False), embedder, lazy_reranker(None))
-    context = build_context(pipeline, request, second.loaded, Profiles(core), Budget(_MAX_TOKENS))
-    return PromptContext(context, embedder.failure, second.failure)
+    return replace(request, extra_conditions=conditions)
 
 
 def _prepared_judge() -> Embedder:

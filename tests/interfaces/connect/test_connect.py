@@ -173,7 +173,7 @@ def test_what_the_client_writes_while_the_model_is_fetched_is_kept(connect, home
         write(state, '{"numStartups": 2}')
         return []
 
-    monkeypatch.setattr("harkback.memory.hooks.prepare_models", fetch)
+    monkeypatch.setattr("harkback.memory.hooks.prepare", fetch)
     connect("claude-code", "--user")
     assert "mcp" in server_in(state)["args"]
     command("disconnect", "claude-code", "--user")

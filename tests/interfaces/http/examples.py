@@ -1,8 +1,27 @@
 """One user's records of every kind, and for each route a request that succeeds on them."""
 
-from harkback.memory.access_tokens import Tokens
+import json
 
-SHARED_CHAT = "chat-of-both"
+from harkback.memory.access_tokens import Tokens
+from harkback.memory.listing import reading_list
+from harkback.memory.transfer import lines
+
+SHARED_CHAT, TURN = "chat-of-both", "turn-of-both"
+FACT = {
+    "message": 1,
+    "quote": "I am allergic to peanuts",
+    "text": "Is allergic to peanuts.",
+    "type": "fact",
+    "subject": "user",
+    "attribute": "allergy",
+    "value": "peanuts",
+    "when": "",
+}
+
+
+def transcript(text, **more):
+    turns = [{"id": TURN, "role": "user", "text": text}]
+    return {"source": "app", "id": "chat", "file": "chat.json", "turns": turns, **more}
 
 
 def populate(store, user, marker):
@@ -23,6 +42,7 @@ def populate(store, user, marker):
     store.sessions.delete(f"{user}/old")
     return {
         "message": message.id,
+        "reference": reading_list(store, chat.name, False, True).unread().references[0],
         "call": call["id"],
         "memory": memory.id,
         "answer": chat.qa.add("Any peanuts?", marker).id,
@@ -125,6 +145,21 @@ def examples(ids, plan_token):
         "snapshots/get": its("snapshot"),
         "snapshots/read": its("snapshot"),
         "snapshots/list": trip,
+        "sessions/with_memories": {},
+        "batch": {
+            "conditions": [{**trip, "kind": "file", "by": "key", "value": "new.md", "finds": {}}],
+            "changes": [
+                {"record": {**trip, "kind": "file", "fields": {"path": "new.md", "text": "a"}}}
+            ],
+        },
+        "import": {"jsonl": "\n".join(map(json.dumps, [lines.HEADER, lines.END]))},
+        "messages/import": {**trip, "messages": [{"text": "more", "source_id": f"app:{TURN}"}]},
+        "transcripts/sync": {"parts": [transcript("more")]},
+        "learn/unread": {"prefix": "alice"},
+        "learn/read": {"prefix": "alice", "references": [ids["reference"]]},
+        "learn/file": {"prefix": "alice", "references": [ids["reference"]], "proposals": [FACT]},
+        "hooks/briefing": {"prefixes": ["alice"], "chat_id": "alice/new"},
+        "hooks/prompt": {"prefixes": ["alice"], "chat_id": "alice/new", "prompt": "peanuts"},
         "tokens/create": {"name": "Planner", "prefix": "alice/trip", "rights": "read"},
         "tokens/list": {},
         "tokens/revoke": {"id": ids["token"]},

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from harkback import Store
-from harkback.memory.batch import batch
+from harkback.memory.store import core_of
 from tests.support import wait_until
 from tests.support.service import Client, command_serving
 
@@ -174,7 +174,7 @@ def test_stalled_clients_do_not_use_up_the_grace_period(serving):
 @pytest.mark.parametrize(("grace", "signals"), [(0.5, [signal.SIGTERM]), (99, [signal.SIGINT] * 2)])
 def test_a_write_that_waits_for_the_store_is_given_up(serving, folder, grace, signals):
     prelude = f"from harkback.interfaces.http import server; server._GRACE_SECONDS = {grace}"
-    with serving(prelude=prelude) as server, Store(folder) as store, batch(store):
+    with serving(prelude=prelude) as server, Store(folder) as store, core_of(store).writing():
         idle, body = server.connect(HEALTH), b'{"session": "s", "text": "x", "defer": true}'
         waiting = server.connect(server.post("/v1/messages/add", len(body)) + body)
         with Client(server.url) as api:

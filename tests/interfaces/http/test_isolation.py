@@ -8,16 +8,17 @@ import io
 import json
 import re
 from contextlib import ExitStack
+from dataclasses import asdict
 
 import jsonschema
 import pytest
 
-from harkback.interfaces.http.routes import GROUPS
+from harkback.interfaces.http.routes import OPERATIONS
 from harkback.memory.access_tokens import GRANTS, RIGHTS, Tokens
-from tests.interfaces.http.examples import SHARED_CHAT, examples, populate
+from harkback.memory.transfer.sync import SyncState
+from tests.interfaces.http.examples import SHARED_CHAT, TURN, examples, populate, transcript
 from tests.support.service import Service
 
-OPERATIONS = {operation.path: operation for group in GROUPS for operation in group.operations}
 NEED_NO_TOKEN = {"/healthz", "/readyz", "/openapi.json"}
 STRANGER, SECRET = "alice2", "xylophone"
 # Ids, tokens and times that each store makes up for itself. So too change numbers, of which a
@@ -71,6 +72,26 @@ def aimed_at_stranger(operation, own, theirs, plan_tokens):
         "key": ["first", "rule"],
         "quote": [SECRET],
         "memories": [[{"text": "mine"}, {"text": "theirs", "session": s}] for s in sessions],
+        "prefixes": [[STRANGER], ["alice", STRANGER]],
+        "references": [[theirs["reference"]]],
+        "conditions": [
+            [{"session": s, "kind": "memory", "by": "id", "value": theirs["memory"], "finds": {}}]
+            for s in ("alice/trip", sessions[0])
+        ],
+        "changes": [
+            [{"id": theirs["memory"], "update": {"expires_at": None}}],
+            [{"record": {"session": sessions[0], "kind": "message", "fields": {"text": "x"}}}],
+        ],
+        "parts": [
+            [transcript(SECRET, prefix=STRANGER, kept=[])],
+            [transcript(SECRET, opening_id="chat")],
+            [transcript("x", name="trip", ancestors=[{"source": STRANGER, "id": "trip"}])],
+            [
+                transcript(
+                    "x", state={**asdict(SyncState()), "begun_id": "chat", "session": sessions[0]}
+                )
+            ],
+        ],
         **{flag: [True] for flag in ("forgotten", "deleted", "everything", "old_versions")},
     }
     for field in operation.arguments.model_fields.keys() & pointers.keys():
@@ -96,6 +117,10 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
             stack.callback(clients[-1].close)
         home = stores[0] if prefix else stack.enter_context(service.open(f"{space}-stranger"))
         theirs = populate(home, STRANGER, SECRET)
+        imported = home.session(f"{STRANGER}/app/chat")
+        home.sessions.set(imported.name, chat_id="app:chat")
+        imported.import_([{"text": SECRET, "source_id": f"app:{TURN}"}])
+        home.forget(imported.messages()[0].id)
         if path == "/v1/export":
             home.erase(home.plan_erase(home.remember("gone", session=STRANGER).id).token)
         before = strangers_state(home)
@@ -115,7 +140,7 @@ def test_a_route_answers_as_if_the_stranger_did_not_exist(
             for token, plan in zip(tokens, plans, strict=True)
         ]
         answer = compare(*own)
-        if (path, bound_to) != ("/v1/audit", "prefix"):
+        if not (prefix and path in ("/v1/audit", "/v1/import")):
             assert answer.status_code == 200, answer.text
             assert_as_documented(document, path, answer)
         # The last is a plan within the binding, under the id of the stranger's audit entry.

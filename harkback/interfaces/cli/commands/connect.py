@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from harkback.core import validation
-from harkback.core.location import chosen_location
+from harkback.core.location import chosen_location, is_server
+from harkback.errors import InvalidInputError
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
@@ -18,9 +19,10 @@ from harkback.interfaces.cli.options import (
     pass_target,
     store_options,
     together,
+    token_file_option,
 )
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
-from harkback.interfaces.connect import stores
+from harkback.interfaces.connect import stores, token_files
 from harkback.transcripts.projects import is_in_repository, project_folder, project_prefix
 
 if TYPE_CHECKING:
@@ -85,6 +87,9 @@ def connect(
     secrets from what they save. Everything else in the files stays as it is. Run it again to
     change the options.
 
+    For a server, give its URL as --store. Its token is $HARKBACK_TOKEN, or else is asked for. It is
+    kept in your data folder, and never in the client's configuration.
+
     \b
       harkback connect claude-code --dry-run
     """
@@ -96,6 +101,8 @@ def connect(
     store = stores.store_argument(location)
     options = ["--store", store]
     options += ["--space", validation.label(target.space, "space")] * (target.space != "default")
+    token_file, token = _token(client, folder, location)
+    options += ["--token-file", str(token_file)] * bool(token)
     options += [word for prefix in prefixes for word in ("--prefix", prefix)]
     passed_on = {n: str(validation.path(os.environ[n], n)) for n in _PASSED_ON if os.environ.get(n)}
     launch = clients.Launch(
@@ -115,11 +122,15 @@ def connect(
         other = "--user" if folder else "this project"
         notes.append(f"It is also connected for {other}, so hooks run twice. Disconnect one.")
     if not dry_run:
-        notes += _prepare(Target(str(location), target.space, target.index))
+        notes += _prepare(Target(str(location), target.space, target.index), token, prefixes)
+        if token:
+            token_files.save(token_file, token)
         notes.append(_NEXT_STEPS[client])
         # Fetching a model can take minutes, and a running client keeps writing its files.
         planned = [changes.plan_connect(file, launch) for file in files]
     _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
+    if not dry_run:
+        token_files.delete(client, folder, but=token_file if token else None)
 
 
 @harkback.command()
@@ -128,11 +139,13 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     """Take Harkback out of a client's configuration. The store stays, with all that is in it."""
     from harkback.interfaces.connect import changes, clients
 
-    files = clients.config_files(client, _folder(project, user))
+    files = clients.config_files(client, folder := _folder(project, user))
     planned, notes = [changes.plan_disconnect(file) for file in files], []
     if all(change.action == "unchanged" for change in planned):
         notes.append("It was not connected. Give the --project or --user that connect was given.")
     _carry_out(planned, {}, notes, dry_run, as_json)
+    if not dry_run:
+        token_files.delete(client, folder)
 
 
 @harkback.command()
@@ -145,6 +158,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
 )
 @_patience_option
 @_no_redact_option
+@token_file_option
 @pass_target
 def hook(**_: object) -> None:
     """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
@@ -205,12 +219,37 @@ def _cautions(location: Path | str, folder: Path | None) -> list[str]:
     return notes
 
 
-def _prepare(target: Target) -> list[str]:
+def _token(client: str, folder: Path | None, location: Path | str) -> tuple[Path, str | None]:
+    """Return the file for a server's token, and the token: a new one, or else the one saved."""
+    file = token_files.file_for(client, folder, str(location))
+    if not is_server(location):
+        return file, None
+    token = token_files.from_environment() or (token_files.read(file) if file.exists() else None)
+    if token is None and sys.stdin.isatty():
+        question = "The server's token, if it needs one"
+        token = click.prompt(question, "", hide_input=True, show_default=False, err=True) or None
+    if token and folder and stores.is_inside(file, folder):
+        raise InvalidInputError(
+            f"Your data folder is inside this project, so the token would be too: {file.parent}. "
+            "Point XDG_DATA_HOME elsewhere."
+        )
+    return file, token
+
+
+def _prepare(target: Target, token: str | None, prefixes: list[str]) -> list[str]:
     """Create the store and fetch its models now, since a hook never downloads. Returns notes."""
     from harkback.memory import hooks
 
-    with target.open() as store:
-        return hooks.prepare_models(store)
+    with target.open(token=token) as store:
+        notes = hooks.prepare(store)
+        reached = [hooks.within_reach(store, prefix) for prefix in prefixes]
+    if reached != prefixes:
+        notes.append(f"The token is bound to a prefix, so the agent uses {', '.join(reached)}.")
+    elif is_server(target.location) and stores.PERSONAL in prefixes:
+        notes.append(
+            "Others on this server may use `personal` too. Give --personal NAME for your own."
+        )
+    return notes
 
 
 def _carry_out(

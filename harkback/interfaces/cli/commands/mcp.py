@@ -7,8 +7,10 @@ import click
 
 from harkback import project_prefix
 from harkback.interfaces.cli.app import harkback
-from harkback.interfaces.cli.options import Target, store_options
+from harkback.interfaces.cli.options import Target, store_options, token_file_option
+from harkback.interfaces.connect import token_files
 from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS, MemoryTools
+from harkback.memory.hooks import within_reach
 from harkback.transcripts.projects import is_in_repository
 
 
@@ -30,6 +32,7 @@ from harkback.transcripts.projects import is_in_repository
     show_default=True,
     help="The longest that a tool's result may be.",
 )
+@token_file_option
 @store_options
 def mcp(
     target: Target,
@@ -38,6 +41,7 @@ def mcp(
     read_only: bool,
     redact: bool,
     max_tokens: int,
+    token_file: Path | None,
 ) -> None:
     """Give an agent memory tools: an MCP server on standard input and output.
 
@@ -50,11 +54,12 @@ def mcp(
     if project:
         prefixes = (project_prefix(folder), *prefixes)
     session = project_prefix(folder) if not prefixes and is_in_repository(folder) else None
-    with target.open(create=not read_only, redact=redact) as store:
+    token = token_files.read(token_file) if token_file else None
+    with target.open(create=not read_only, redact=redact, token=token) as store:
         tools = MemoryTools(
             store,
-            prefix=prefixes or None,
-            session=session,
+            prefix=[within_reach(store, prefix) for prefix in prefixes] or None,
+            session=session and within_reach(store, session),
             read_only=read_only,
             max_tokens=max_tokens,
         )

@@ -18,7 +18,7 @@ from harkback.interfaces.cli.options import (
 )
 from harkback.interfaces.cli.render import print_json, print_note
 from harkback.interfaces.cli.tables import gist
-from harkback.memory.batch import new_memory, new_message
+from harkback.memory.batch import NewRecord
 from harkback.textio import encoding_of
 
 _MAX_INPUT_BYTES = 4 * (validation.MAX_TEXT_LENGTH + 1)
@@ -62,7 +62,7 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
     """
     text = read_text(text)
     if not target.exists:  # Validate first, so that a rejected write creates no store.
-        new_message(validation.session_name(session), {"text": text, **fields})
+        NewRecord("message", session, {"text": text, **fields})
     with target.open() as store:
         _print_written(store.session(session).add(text, defer=defer, **fields), as_json)
 
@@ -76,7 +76,15 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
 @click.option("--if-newer", is_flag=True, help="If that memory is dated later, add to its history.")
 @click.option("--pinned/--unpinned", default=None, help="Put it first in the profile.")
 @_record_options
-def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
+def remember(
+    target: Target,
+    text: str,
+    session: str,
+    if_newer: bool,
+    defer: bool,
+    as_json: bool,
+    **fields: Any,
+) -> None:
     """Keep a memory, and print its id. TEXT is - for standard input.
 
     \b
@@ -84,9 +92,9 @@ def remember(target: Target, text: str, as_json: bool, **fields: Any) -> None:
     """
     text = read_text(text)
     if not target.exists:
-        new_memory(fields["session"], {"text": text, **fields})
+        NewRecord("memory", session, {"text": text, **fields})
     with target.open() as store:
-        memory = store.remember(text, **fields)
+        memory = store.remember(text, session=session, if_newer=if_newer, defer=defer, **fields)
     _print_written(memory, as_json)
     if not as_json:
         if memory.outcome != "added":

@@ -2,8 +2,12 @@
 
 from harkback.interfaces.http.routes import (
     agent_records,
+    batch,
     delete,
     files,
+    hooks,
+    importing,
+    learning,
     memories,
     messages,
     qa,
@@ -23,5 +27,7 @@ GROUPS = (
     files.files,
     qa.qa,
     *(agent_records.traces, agent_records.delegations, agent_records.snapshots),
+    *(batch.batching, importing.importing, learning.learning, hooks.hooks),
     tokens.tokens,
 )
+OPERATIONS = {operation.path: operation for group in GROUPS for operation in group.operations}

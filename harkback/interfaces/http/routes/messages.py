@@ -1,5 +1,6 @@
 """A session's messages and tool calls."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -115,13 +116,17 @@ class ToolCallPage:
     next_offset: int | None
 
 
-@messages.operation("write")
+def _has_key(message: Mapping[str, Any]) -> bool:
+    return message.get("key") is not None
+
+
+@messages.operation("write", idempotent=_has_key)
 def add(call: Call, arguments: AddMessage) -> Record:
     """Append a message. It is on disk when the answer comes."""
     return call.session(arguments).add(**arguments.given("session"))
 
 
-@messages.operation("write")
+@messages.operation("write", idempotent=lambda body: all(map(_has_key, body["messages"])))
 def add_many(call: Call, arguments: AddMessages) -> Messages:
     """Append all of these messages, or none."""
     given = [message.given() for message in arguments.messages]

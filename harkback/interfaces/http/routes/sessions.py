@@ -62,6 +62,10 @@ class ListSessions(args.Under, args.Past, args.Paged):
     """List the deleted ones instead."""
 
 
+class ListNames(args.Under, args.Paged):
+    pass
+
+
 class Tree(args.Past, args.Paged):
     prefix: args.Name | None = None
     """The branch to open. By default, the top of the tree."""
@@ -74,6 +78,12 @@ class SearchSessions(SearchForHits):
 @dataclass
 class SessionPage:
     sessions: list[SessionInfo]
+    next_offset: int | None
+
+
+@dataclass
+class NamePage:
+    names: list[str]
     next_offset: int | None
 
 
@@ -118,6 +128,13 @@ def tree(call: Call, arguments: Tree) -> BranchPage:
         offset=arguments.offset,
     )
     return BranchPage(children, total, arguments.next_offset(total))
+
+
+@sessions.operation("read")
+def with_memories(call: Call, arguments: ListNames) -> NamePage:
+    """A page of the names of the sessions that hold an active memory, sorted."""
+    names = listing.sessions_with_memories(call.store, call.access.prefixes(arguments.prefix))
+    return NamePage(*arguments.cut(sorted(names)))
 
 
 @sessions.operation("read")

@@ -132,9 +132,7 @@ async function correct(line, text) {
 }
 
 async function dismiss(line) {
-  const { id, expires_at } = await memoryOf(line);
+  const { id } = await memoryOf(line);
   await write("memories/deactivate", { id });
-  // Activating would also clear an expiry that it had before.
-  const undo = expires_at ? ["memories/update", { id, expires_at }] : ["memories/activate", { id }];
-  notifyWithUndo("Dismissed. It is now an inactive memory.", ...undo);
+  notifyWithUndo("Dismissed. It is now an inactive memory.", "memories/activate", { id });
 }

@@ -1,0 +1,189 @@
+"""Send an operation to a server, retry what is safe to repeat, and raise the library's errors."""
+
+import ipaddress
+import json
+import os
+import random
+import threading
+import time
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import httpx2
+
+from harkback.core import validation
+from harkback.core.location import checked_server
+from harkback.errors import (
+    AccessDeniedError,
+    HarkbackError,
+    InvalidInputError,
+    ModelError,
+    StoreBusyError,
+    StoreError,
+    shown,
+)
+from harkback.interfaces.http.errors import CLIENT_ERRORS
+from harkback.interfaces.http.operations import REDACT_HEADER, Operation
+
+Json = dict[str, Any]
+
+_ERRORS: dict[int, type[HarkbackError]] = {
+    **{status: error for error, status in CLIENT_ERRORS.items()},
+    **dict.fromkeys((400, 413), InvalidInputError),
+    **dict.fromkeys((401, 403, 421), AccessDeniedError),
+    **dict.fromkeys((408, 429, 502, 503, 504), StoreBusyError),
+}
+# The server turns these away before it reads the arguments.
+_NOT_RUN = (408, 429)
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+_FIRST_PAUSE_SECONDS = 0.25
+_LONGEST_TIMEOUT_SECONDS = 86_400
+_MOST_RETRIES = 10
+
+
+class _TransientError(StoreBusyError):
+    def __init__(self, message: str, *, may_have_run: bool, pause: float = 0) -> None:
+        super().__init__(message)
+        self.may_have_run, self.pause = may_have_run, pause
+
+
+class Connection:
+    """A pool of connections to one server, with one token. Threads may share it."""
+
+    def __init__(
+        self, url: object, token: object, timeout: object, retries: object, redact: object
+    ) -> None:
+        self.url, self.timeout = checked_server(url), _checked_timeout(timeout)
+        self._retries = validation.whole_number(retries, "retries", 0, _MOST_RETRIES)
+        self._redact = validation.flag(redact, "redact")
+        self._headers = {"Content-Type": "application/json"}
+        if token is not None:
+            self._headers["Authorization"] = f"Bearer {_checked_token(token)}"
+        if self._redact:
+            self._headers[REDACT_HEADER] = "true"
+        self._clients: dict[int, httpx2.Client] = {}
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def call(self, operation: Operation, body: Mapping[str, Any]) -> Json:
+        """Return the operation's result."""
+        response = self._retrying(operation, body, stream=False)
+        try:
+            result: Json = response.json()
+        except ValueError:
+            raise self._not_harkback(response) from None
+        if self._redact and REDACT_HEADER not in response.headers:
+            raise StoreError(f"The server at {self.url} cannot redact. Upgrade it.")
+        return result
+
+    def lines(self, operation: Operation, body: Mapping[str, Any]) -> Generator[str]:
+        """Yield the lines of a result that may be too long to hold in memory."""
+        with closing(self._retrying(operation, body, stream=True)) as response, self._translating():
+            yield from response.iter_lines()
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            if client := self._clients.pop(os.getpid(), None):
+                client.close()
+
+    def _retrying(
+        self, operation: Operation, body: Mapping[str, Any], *, stream: bool
+    ) -> httpx2.Response:
+        # A lone surrogate becomes its JSON escape, so that the server refuses it as a Store would.
+        content = json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
+        is_repeatable, attempt = operation.is_repeatable(body), 0
+        while True:
+            try:
+                return self._send(operation.path, content, stream)
+            except _TransientError as failure:
+                is_safe = is_repeatable or not failure.may_have_run
+                if not is_safe or attempt == self._retries or failure.pause > self.timeout:
+                    doubt = "" if is_safe else " The write may or may not have been made."
+                    raise StoreBusyError(f"{failure}{doubt}") from failure.__cause__
+                time.sleep(failure.pause + random.uniform(0, _FIRST_PAUSE_SECONDS * 2**attempt))
+            attempt += 1
+
+    def _send(self, path: str, content: bytes, stream: bool) -> httpx2.Response:
+        client = self._client()
+        with self._translating():
+            request = client.build_request("POST", self.url + path, content=content)
+            response = client.send(request, stream=stream)
+            if response.status_code == 200:
+                return response
+            response.read()
+        raise self._error(response)
+
+    def _client(self) -> httpx2.Client:
+        """Return this process's client. After a fork, a shared socket would mix up the answers."""
+        with self._lock:
+            if self._is_closed:
+                raise StoreError("This store is closed. Open a new RemoteStore.")
+            if (process := os.getpid()) not in self._clients:
+                self._clients[process] = httpx2.Client(
+                    headers=self._headers,
+                    timeout=self.timeout,
+                    # Or a proxy named in the environment would be sent a local server's token.
+                    trust_env=not is_on_this_machine(self.url),
+                )
+            return self._clients[process]
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except _NOT_SENT as error:
+            message = f"{self.url} cannot be reached ({error}). Check the URL and the server."
+            raise _TransientError(message, may_have_run=False) from error
+        except httpx2.TimeoutException as error:
+            # It is not retried, since more of the same would only add to the server's load.
+            message = f"{self.url} did not answer within {self.timeout:g} seconds."
+            raise _TransientError(message, may_have_run=True, pause=float("inf")) from error
+        except httpx2.RequestError as error:
+            message = f"The connection to {self.url} was lost ({error})."
+            raise _TransientError(message, may_have_run=True) from error
+
+    def _error(self, response: httpx2.Response) -> HarkbackError:
+        kind = _ERRORS.get(response.status_code, StoreError)
+        try:
+            error = response.json()["error"]
+            message, cause = str(error["message"]), error.get("cause")
+        except (ValueError, LookupError, TypeError):  # A proxy's page, or another service's.
+            if kind is not StoreBusyError:
+                return self._not_harkback(response)
+            message, cause = f"{self.url} answered {response.status_code}. Try again.", None
+        if kind is StoreBusyError:
+            wait = response.headers.get("Retry-After", "")
+            may_have_run = response.status_code not in _NOT_RUN
+            pause = int(wait) if wait.isdecimal() else 0
+            return _TransientError(message, may_have_run=may_have_run, pause=pause)
+        if cause == "route":
+            return StoreError(f"The server at {self.url} is too old for this call. Upgrade it.")
+        return ModelError(message) if cause == "model" else kind(message)
+
+    def _not_harkback(self, response: httpx2.Response) -> StoreError:
+        return StoreError(
+            f"{self.url} answered {response.status_code} {response.reason_phrase}, and not as "
+            "Harkback does. Check the URL, and any proxy in front of the server."
+        )
+
+
+def is_on_this_machine(url: str) -> bool:
+    host = httpx2.URL(url).host
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _checked_token(token: object) -> str:
+    secret = token.strip() if isinstance(token, str) else ""
+    if not (secret and secret.isascii() and secret.isprintable()):  # The error must not quote it.
+        raise InvalidInputError("The token is not one line of ASCII text. Copy it again.")
+    return secret
+
+
+def _checked_timeout(seconds: object) -> float:
+    if not (isinstance(seconds, int | float) and 0 < seconds <= _LONGEST_TIMEOUT_SECONDS):
+        raise InvalidInputError(f"timeout is {shown(seconds)}. Give seconds, above 0.")
+    return float(seconds)

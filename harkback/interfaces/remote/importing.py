@@ -1,0 +1,67 @@
+"""Import into a server. Files are read here, where their projects are, and only turns are sent."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+
+from harkback.interfaces.remote.connection import Json
+from harkback.interfaces.remote.decoding import decoded
+from harkback.interfaces.remote.encoding import as_jsonl
+from harkback.interfaces.remote.routing import call
+from harkback.interfaces.remote.store import RemoteStore
+from harkback.memory import importing
+from harkback.memory.transfer.conversations import Conversation, Turn
+from harkback.memory.transfer.lines import Line
+from harkback.memory.transfer.sync import ConversationSync, ImportRun, SyncState
+
+_NAME = ("source", "id", "prefix", "name")
+_DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id")
+
+
+@importing.write_turns.register(RemoteStore)
+def _write_turns(
+    store: RemoteStore, run: ImportRun, turns: Mapping[ConversationSync, list[Turn]]
+) -> None:
+    parts = [_part(sync, own) for sync, own in turns.items()]
+    options = {"prefix": run.prefix, "redact": run.redact, "dry_run": run.dry_run}
+    synced = call(store, "transcripts/sync", parts=parts, **options)
+    run.counts.update(synced["counts"])
+    run.sessions.update(synced["sessions"])
+    for remarks, report in ((synced["errors"], run.on_error), (synced["skipped"], run.on_skip)):
+        for remark in remarks:
+            report(remark["file"], remark["line"], remark["message"])
+    for sync, part in zip(turns, synced["parts"], strict=True):
+        sync.conversation.id, sync.state = part["id"], decoded(SyncState, part["state"])
+
+
+@importing.restore_lines.register(RemoteStore)
+def _restore_lines(
+    store: RemoteStore, lines: Iterable[Line], prefix: str | None, dry_run: bool
+) -> dict[str, int]:
+    return call(store, "import", jsonl=as_jsonl(lines), prefix=prefix, dry_run=dry_run, defer=True)
+
+
+@importing.embed.register(RemoteStore)
+def _embed(store: RemoteStore) -> None:
+    """The server embeds in the background."""
+
+
+def _part(sync: ConversationSync, turns: list[Turn]) -> Json:
+    conversation = sync.conversation
+    return {
+        **_attributes(conversation, (*_NAME, *_DETAILS)),
+        "ancestors": _lineage(conversation.parent),
+        "dropped": sorted(conversation.dropped),
+        "kept": None if conversation.kept is None else sorted(conversation.kept),
+        "state": asdict(sync.state) if sync.state.session else None,
+        "turns": [_attributes(turn, [field.name for field in fields(Turn)]) for turn in turns],
+    }
+
+
+def _lineage(conversation: Conversation | None) -> list[Json]:
+    if conversation is None:
+        return []
+    return [*_lineage(conversation.parent), _attributes(conversation, _NAME)]
+
+
+def _attributes(source: object, names: Iterable[str]) -> Json:
+    return {name: getattr(source, name) for name in names}
