@@ -12,7 +12,10 @@ from typing import Any, Literal, TypedDict
 from harkback.core import validation
 from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment, OneOrMore
-from harkback.core.where.syntax import parse_where
+from harkback.core.where.mistakes import mistake_notes as mistake_notes
+from harkback.core.where.syntax import ORDERINGS as ORDERINGS
+from harkback.core.where.syntax import has_operator as has_operator
+from harkback.core.where.syntax import parse_where as parse_where
 from harkback.errors import InvalidInputError
 from harkback.indexes.columns.labels import LABELLED, label, metadata_label, tag_label
 from harkback.storage import Scope, Sql, all_of
@@ -70,6 +73,10 @@ def _metadata(given: object, name: str) -> dict[str, Any]:
     return metadata
 
 
+def _where(given: object, name: str) -> object:
+    return {} if isinstance(given, Mapping) and not given else parse_where(given, name)
+
+
 def _on_column(
     column: str, help: str, choices: Collection[str] = (), fold: Callable[[str], str] = str
 ) -> FilterSpec:
@@ -124,7 +131,7 @@ FILTERS = {
     ),
     "where": FilterSpec(
         "query",
-        lambda given, name: {} if given == {} else parse_where(given, name),
+        _where,
         lambda where, _: where.sql(),
         'Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.',
     ),
@@ -150,6 +157,10 @@ class Filters:
             for name, spec in FILTERS.items()
             if name in self.values and self.values[name] not in ((), {})
         }
+
+    def mistakes(self) -> list[str]:
+        """Return notes for an empty result, on the filters that look mistaken."""
+        return mistake_notes(self.values.get("metadata") or {})
 
 
 def checked_selection(

@@ -100,7 +100,9 @@ def _preconditions(request: Request, space: Space) -> list[tuple[Stage, Sql, str
         ("expired", scope.unexpired(space), f"It has expired {when}."),
     ]
     for name, condition in request.filters.conditions().items():
-        checks.append(("filter", condition, f"The `{name}` filter excludes it."))
+        hints = request.filters.mistakes() if name == "metadata" else []
+        reason = " ".join([f"The `{name}` filter excludes it.", *hints])
+        checks.append(("filter", condition, reason))
     return checks
 
 

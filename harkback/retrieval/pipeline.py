@@ -64,6 +64,8 @@ class Pipeline:
             follow_up = self._search(joined(request), load)
             result.ranked = _merged(result.ranked, follow_up.ranked)[: load.count]
             result.notes += [note for note in follow_up.notes if note not in result.notes]
+        if not result.ranked:
+            result.notes += request.filters.mistakes()
         return result
 
     def _search(self, request: Request, load: LoadOptions) -> SearchResult:

@@ -277,7 +277,7 @@ def test_nothing_outside_the_prefix_is_reached(store):
         PutOp(("a",), "k", {}, ttl=-1),
         PutOp((), "k", {}),
         PutOp(("a",), "k" * 2000, {}),
-        SearchOp((), {"n": {"$in": [1]}}),
+        SearchOp((), {"n": {"$regex": "a"}}),
         SearchOp((), limit=-1),
         "get",
     ],

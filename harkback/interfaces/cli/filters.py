@@ -1,13 +1,21 @@
 """The options that select records, for every command that searches or lists them."""
 
 import json
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import click
 
-from harkback.core.filters import FILTERS, listed_filters
+from harkback.core.filters import FILTERS, listed_filters, mistake_notes
 from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.cli.options import Decorator, metadata_option, together
+from harkback.interfaces.cli.render import print_note
+
+
+def explain_if_empty(found: Sized, options: Mapping[str, Any]) -> None:
+    """Point out a mistaken --metadata, for a result that has no notes of its own."""
+    if not len(found):
+        print_note(*mistake_notes(options["metadata"] or {}))
 
 
 def _or_none(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> Any:

@@ -26,7 +26,6 @@ FIELD = "langgraph"
 # recorded as "rest" so that they can be removed on reading.
 _TEXT_FIELDS = ("text", "content", "data", "memory")
 _MAX_REST = 10_000
-_NOT_METADATA = (*_TEXT_FIELDS, FIELD, "role")
 _AGENTS_SDK_FIELD = "openai_agents"  # Ids, images and the like, which would end up in prompts.
 _MAX_TTL_MINUTES = 365_000 * 24 * 60
 _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
@@ -99,13 +98,13 @@ def own_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return own if isinstance(own, dict) and "indexed" in own else {}
 
 
-def metadata_filter(filter: Mapping[str, Any]) -> dict[str, str]:
-    """Return the part of a filter that SQL can apply: equality on strings.
-
-    For other types, LangGraph and the store disagree about what is equal.
-    """
-    wanted = {name: text for name, text in filter.items() if isinstance(text, str)}
-    return {name: text for name, text in wanted.items() if name not in _NOT_METADATA}
+def kept_outside_metadata(field: str) -> list[dict[str, Any]]:
+    """Return `where` filters for the records whose value may differ from metadata in a field."""
+    if field == FIELD:
+        return [{FIELD: {"$exists": True}}]
+    moved = [{f"{FIELD}.text_field": field}] if field in _TEXT_FIELDS else []
+    is_changed = field in ("text", "role", _AGENTS_SDK_FIELD)
+    return [*moved, *[{f"{FIELD}.indexed": {"$exists": False}}] * is_changed]
 
 
 def checked_ttl(minutes: object, field: str) -> float | None:

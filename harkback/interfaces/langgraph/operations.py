@@ -12,7 +12,7 @@ from harkback import Record, Store
 from harkback.core import validation
 from harkback.errors import NotFoundError
 from harkback.interfaces.langgraph import items
-from harkback.interfaces.langgraph.filters import Predicate, value_predicate
+from harkback.interfaces.langgraph.filters import ItemFilter
 from harkback.interfaces.langgraph.names import Names, Namespace, matches
 from harkback.memory import listing
 from harkback.memory.batch import Batch, Lookup, NewRecord, atomically
@@ -38,30 +38,29 @@ def find(store: Store, session: str | None, key: str, status: str = "active") ->
 def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
     """Return a page of the hits, best first, followed by the unranked memories, newest first."""
     limit, offset = validation.count(op.limit, "limit"), validation.count(op.offset, "offset")
-    filter = validation.json_object(op.filter, "filter")
-    passes, end = value_predicate(filter), offset + limit
-    selection: dict[str, Any] = {"prefix": prefix, "metadata": items.metadata_filter(filter)}
+    filter, end = ItemFilter(op.filter), offset + limit
+    selection: dict[str, Any] = {"prefix": prefix, "where": filter.where}
     query = "" if op.query is None else validation.text(op.query, "query", blank=True).strip()
-    ranked = _ranked(store, query, selection, passes, end) if query and limit else []
+    ranked = _ranked(store, query, selection, filter, end) if query and limit else []
     if len(ranked) >= end:
         return ranked[offset:end]
     seen, size = {record.id for record in ranked}, end
-    while True:  # SQL applies only part of a filter, so it may take more rows to fill the page.
+    while True:  # The store may let through some that fail, so a page may take more rows.
         listed = store.memories.list(limit=min(size, validation.MAX_COUNT), **selection)
-        rest = [r for r in listed if r.id not in seen and passes(items.value_of(r))]
+        rest = filter.passing([record for record in listed if record.id not in seen])
         if len(ranked) + len(rest) >= end or len(listed) < size:
             return [*ranked, *rest][offset:end]
         size *= 10
 
 
 def _ranked(
-    store: Store, query: str, selection: dict[str, Any], passes: Predicate, wanted: int
+    store: Store, query: str, selection: dict[str, Any], filter: ItemFilter, wanted: int
 ) -> list[Record]:
     k = min(wanted, validation.MAX_K)
     while True:
         hits = store.recall(query[: validation.MAX_QUERY_LENGTH], k=k, **selection)
-        indexed = (hit for hit in hits if items.own_fields(hit.metadata).get("indexed", True))
-        found: list[Record] = [hit for hit in indexed if passes(items.value_of(hit))]
+        indexed = [hit for hit in hits if items.own_fields(hit.metadata).get("indexed", True)]
+        found = filter.passing(indexed)
         if len(found) >= wanted or len(hits) < k or k == validation.MAX_K:
             for note in hits.notes:  # LangGraph's results have no place for these.
                 _log.warning("%s", note)

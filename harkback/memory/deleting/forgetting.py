@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harkback.core import validation
 from harkback.core.state import Core
+from harkback.core.where.mistakes import mistake_notes
 from harkback.core.writer import Writer, key_holder
 from harkback.errors import NotFoundError, shown
 from harkback.memory.deleting import derived
@@ -31,7 +32,7 @@ def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
             [session for session in sessions if session.forgotten_at is None],
             pick_details(tx, space, sessions, lambda details: details.forgotten_at is None),
         )
-        return _apply(tx, space, "forget", target.criteria, picks, dry_run)
+        return _explained(_apply(tx, space, "forget", target.criteria, picks, dry_run), target)
 
 
 def restore(core: Core, target: Target, receipt: str | None, *, dry_run: bool) -> Receipt:
@@ -39,7 +40,7 @@ def restore(core: Core, target: Target, receipt: str | None, *, dry_run: bool) -
         moment = None if receipt is None else _time_of_forget(tx, space, receipt)
         criteria = target.criteria + (["receipt"] if receipt else [])
         picks = _forgotten_rows(tx, space, target, moment)
-        return _apply(tx, space, "restore", criteria, picks, dry_run)
+        return _explained(_apply(tx, space, "restore", criteria, picks, dry_run), target)
 
 
 def restore_session(core: Core, name: str) -> Receipt:
@@ -53,6 +54,10 @@ def restore_session(core: Core, name: str) -> Receipt:
             )
         picks = _forgotten_rows(tx, space, Target(session=name), session.forgotten_at)
         return _apply(tx, space, "restore", ["session"], picks, dry_run=False)
+
+
+def _explained(receipt: Receipt, target: Target) -> Receipt:
+    return receipt if receipt.sessions else replace(receipt, notes=mistake_notes(target.metadata))
 
 
 def _time_of_forget(tx: Transaction, space: Space, receipt: str) -> int:

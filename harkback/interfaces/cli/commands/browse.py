@@ -58,7 +58,9 @@ def list_records(store: Store, as_json: bool, **options: Any) -> None:
     \b
       harkback list --session alice/trip --kind trace --kind delegation
     """
-    print_records("records", store.records(**options), as_json)
+    records = store.records(**options)
+    print_records("records", records, as_json)
+    filters.explain_if_empty(records, options)
 
 
 @harkback.command()

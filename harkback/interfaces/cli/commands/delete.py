@@ -93,7 +93,9 @@ def erase(target: Target, token: str | None, defer: bool, as_json: bool, **optio
         raise click.UsageError("--defer goes with --token. Make the plan without it.")
     with target.open(create=False) as store:
         if token is None:
-            _print_plan(store.plan_erase(**given(options)), as_json)
+            plan = store.plan_erase(**given(options))
+            _print_plan(plan, as_json)
+            filters.explain_if_empty(plan.sessions, options)
             return
         entry = store.erase(token, defer=defer)
     if as_json:

@@ -48,6 +48,7 @@ def recall(target: Target, query: str, as_json: bool, **options: Any) -> None:
 
     \b
       harkback recall "what can't she eat?" --prefix alice -k 5
+      harkback recall "hotels" --where '{"price": {"$lt": 100}}'
     """
     with _open(target, options) as store:
         hits = store.recall(query, **options)

@@ -33,7 +33,7 @@ class Target(args.Arguments):
     """A filter on metadata, as for `recall`. One that passes a record with none only narrows."""
     author: args.OneOrMore = None
     expired: bool = False
-    """Expired and deactivated memories, except those derived from a message that is still here."""
+    """Expired records and deactivated memories, except those derived from a stored message."""
     everything: bool = False
     """All that the token can see."""
 
