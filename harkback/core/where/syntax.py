@@ -18,6 +18,7 @@ MAX_VALUES = 10_000
 ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 _ON_FIELDS = ("$eq", "$ne", *ORDERINGS, "$in", "$nin", "$exists", "$contains", "$not")
 _ON_FILTERS = ("$and", "$or", "$not")
+_EXAMPLE = '{"price": {"$gte": 100}}'
 
 
 def parse_where(given: object, name: str = "where") -> Where:
@@ -44,10 +45,9 @@ class _Parser:
 
     def filter(self, given: object, depth: int) -> tuple[Condition, Any]:
         if not isinstance(given, Mapping) or not given:
-            raise self._error(
-                f"has {shown(given)} in place of a filter. "
-                "Give a dictionary such as {'price': {'$gte': 100}}."
-            )
+            is_empty = isinstance(given, Mapping)
+            problem = "an empty filter" if is_empty else f"a filter that is {shown(given)}"
+            raise self._error(f"has {problem}. Give a dictionary such as {_EXAMPLE}.")
         parts, copy = [], {}
         for key, value in given.items():
             key = validation.text(key, f"A key of {self._name}", blank=True)
@@ -88,12 +88,7 @@ class _Parser:
         self.paths.add(path)
         if not has_operator(given):
             part, copy = self._comparison(path, "$eq", given, depth)
-            if _hides_operator(copy):
-                raise self._error(
-                    f"has an operator inside the value for {shown(path)}. Name a nested field by "
-                    "a dotted path, such as 'geo.country', or use $eq to match exactly this value."
-                )
-            return part, copy
+            return part, self._literal(path, copy)
         parts, copy = [], {}
         for operator, operand in given.items():
             part, copy[operator] = self._comparison(path, operator, operand, depth)
@@ -122,7 +117,7 @@ class _Parser:
         if operator in ("$in", "$nin"):
             if not isinstance(given, list | tuple | set | frozenset):
                 raise wrong("Give a list.")
-            operand = [self._value(each) for each in given]
+            operand = [self._literal(path, self._value(each)) for each in given]
         else:
             operand = self._value(given)
         if operator in ORDERINGS and type(operand) not in (int, float, str):
@@ -143,6 +138,14 @@ class _Parser:
         self._length += len(to_json(value))
         if self._length > validation.MAX_JSON_LENGTH:
             raise self.too_long()
+        return value
+
+    def _literal(self, path: str, value: Any) -> Any:
+        if operator := _inner_operator(value):
+            raise self._error(
+                f"has {shown(operator)} inside the value for {shown(path)}. Name a nested field by "
+                "a dotted path, such as 'geo.country', or use $eq to match exactly this value."
+            )
         return value
 
     def _deeper(self, depth: int) -> int:
@@ -185,8 +188,9 @@ def _condition(path: str, operator: str, operand: Any) -> Condition:
             return OnField(path, partial(Field.beyond, bound=operand, **side))
 
 
-def _hides_operator(value: object) -> bool:
-    """Return whether a value to match exactly holds what was surely meant as a condition."""
+def _inner_operator(value: object) -> str | None:
+    """Return the first key in a value that starts with `$`, and was surely meant as an operator."""
     if isinstance(value, dict):
-        return any(key in _ON_FIELDS or _hides_operator(each) for key, each in value.items())
-    return isinstance(value, list) and any(map(_hides_operator, value))
+        found = (key if key.startswith("$") else _inner_operator(v) for key, v in value.items())
+        return next(filter(None, found), None)
+    return next(filter(None, map(_inner_operator, value)), None) if type(value) is list else None

@@ -50,6 +50,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Refuse a repeated key, since dropping one of its conditions would select too much."""
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
+    if "" in members:
+        raise ValueError("a key is empty, as if the shell had replaced an operator")
     return members
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from harkback import Record
+from harkback.core import validation
 from harkback.core.filters import ORDERINGS, has_operator, parse_where
 from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.langgraph import items
@@ -76,7 +77,8 @@ class _Clause:
         if has_operator(wanted):
             return _all([self._comparison(path, *pair) for pair in wanted.items()])
         if isinstance(wanted, Mapping):  # Only the fields that it names are compared.
-            members = [self._field(f"{path}.{name}", each) for name, each in wanted.items()]
+            names = (validation.text(name, "A key of filter", blank=True) for name in wanted)
+            members = [self._field(f"{path}.{name}", wanted[name]) for name in names]
             return _all([_is_object(path), *members])
         if isinstance(wanted, list | tuple) and any(isinstance(m, Mapping) for m in wanted):
             members = [self._field(f"{path}.{index}", each) for index, each in enumerate(wanted)]
@@ -107,7 +109,8 @@ def _equals(path: str, value: object) -> Query:
     """Match the whole field, and not an element of a list."""
     spellings = list(itertools.islice(_spellings(value), _MOST_SPELLINGS))
     if isinstance(value, Mapping | list | tuple):
-        return {path: {"$in": spellings, "$not": {"$contains": value}}}
+        others = [{path: {"$in": spellings[1:]}}] if spellings[1:] else []
+        return {"$or": [{path: {"$eq": value}}, *others], path: {"$not": {"$contains": value}}}
     return {path: {"$in": spellings}, f"{path}.0": {"$exists": False}}
 
 
