@@ -18,7 +18,7 @@ from eval.speed.timing import Contestant, milliseconds, race
 from eval.speed.vectors import Precomputed
 from harkback import Hits, Store
 from harkback.evaluation.metrics import recall
-from harkback.evaluation.uncertainty import bootstrap_interval
+from harkback.evaluation.uncertainty import difference_interval
 
 _FILTERED_QUERIES = 65
 _WARM_UP = 5
@@ -107,7 +107,7 @@ def quality(stores: Stores, bench: Bench) -> Iterator[Row]:
                     if (gold := {f"{n}/{id}": 1 for id in q.gold.get("record", ())})
                 ]
             )
-            (low,), (high,) = bootstrap_interval(scores[:, 1:] - scores[:, :1])
+            (low,), (high,), _ = difference_interval(scores[:, 1:] - scores[:, :1])
             remark = f"{len(scores):,} questions; 95% interval of the gap {low:+.2f} to {high:+.2f}"
             ours, theirs = scores.mean(axis=0).tolist()
             yield Row(f"LoCoMo turn recall@{K}, {title}, %", ours, theirs, remark)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from rank_bm25 import BM25Okapi
 
 from harkback.evaluation.benchmark import Turn
-from harkback.indexes.text.passages import passages
+from harkback.indexes.text.passages import passage, passages
 from harkback.models.protocols import Embedder
 
 _RRF_CONSTANT = 60  # Cormack, Clarke and Büttcher 2009.
@@ -23,9 +23,9 @@ class Baseline:
 
     def __init__(self, turns: Sequence[Turn], embedder: Embedder) -> None:
         self._embedder = embedder
-        texts = [f"{turn.author}: {turn.text}" if turn.author else turn.text for turn in turns]
+        texts = [passage(turn.text, turn.author, turn.title) for turn in turns]
         self._bm25 = BM25Okapi([text.lower().split() for text in texts])
-        chunks = [passages(turn.text, turn.author) for turn in turns]
+        chunks = [passages(turn.text, turn.author, turn.title) for turn in turns]
         self._first_chunks = np.cumsum([0, *map(len, chunks[:-1])])
         self._vectors = _normalise(embedder.embed_documents([text for c in chunks for text in c]))
 

@@ -25,6 +25,7 @@ class Turn:
     author: str | None = None
     # None is the time of its session.
     at: datetime | None = None
+    title: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,28 @@ class Benchmark:
         ids = {question.id for question in self.questions if not question.expects_nothing}
         if not (count := len(self.questions) - len(ids)):
             return self
-        return self.only(ids, f"Questions that only --context can score left out: {count:,}.")
+        return self.only(
+            ids, f"Questions with no answer, used only by --context and min_confidence: {count:,}."
+        )
+
+    def of_sessions(self, why: str) -> "Benchmark":
+        """Drop the gold records, and the questions that have nothing else."""
+        scopes = [
+            replace(
+                scope,
+                questions=[
+                    replace(question, gold={"session": question.gold.get("session", {})})
+                    for question in scope.questions
+                    if question.gold.get("session") or question.expects_nothing
+                ],
+            )
+            for scope in self.scopes
+        ]
+        headlines = [each for each in self.headlines if each[0] == "session"]
+        notes = [*self.notes, why]
+        return replace(
+            self, scopes=scopes, headlines=headlines or [("session", "recall")], notes=notes
+        )
 
     @property
     def questions(self) -> list[Question]:

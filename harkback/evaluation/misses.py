@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from harkback.evaluation.asking import Run
 from harkback.evaluation.benchmark import Benchmark, Level, Question, Scope
 from harkback.evaluation.blocks import EMPTY, block_scores
 from harkback.evaluation.metrics import Metric
-from harkback.evaluation.runner import Run
 from harkback.evaluation.search import Answer
 
 _MISSES = 20
 _GOLD_SHOWN = 5
+_HITS_SHOWN = 3
 _EXCERPT = 300
 
 
@@ -51,7 +52,7 @@ def worst_misses(
     misses = []
     for _, _, position, metric, scores in sorted(candidates)[:_MISSES]:
         (scope, question), answer = asked[position], runs[0].answers[position]
-        expected, returned = [], answer.first_hits
+        expected, returned = [], answer.hits[:_HITS_SHOWN]
         if metric:
             texts = _texts(benchmark, scope, question, metric.level)
             expected = _gold(question, answer, metric.level, texts)

@@ -1,7 +1,7 @@
 """The models of one run, each loaded once."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -36,18 +36,29 @@ class ModelPool:
     Ranking sessions repeats a search with a larger k, so the models cache their latest outputs.
     """
 
-    def __init__(self, systems: Sequence[System], cache: Path) -> None:
-        embedders = {name: ModelSpec.parse(name) for name in map(embedder_name, systems)}
-        names = [reranker_name(system) for system in systems if system.rerank]
-        rerankers = {name: ModelSpec.parse(name) for name in names}
+    def __init__(
+        self, systems: Sequence[System], cache: Path, default: Callable[[], Embedder] | None = None
+    ) -> None:
+        """Models are kept by the name that a system gives. `default` loads the unnamed embedder."""
+        embedders = {s.embedder: ModelSpec.parse(s.embedder or DEFAULT_EMBEDDER) for s in systems}
+        rerankers = {s.reranker: ModelSpec.parse(n) for s in systems if (n := reranker_name(s))}
         self.rerankers = {
             name: _MemoisedReranker(load_reranker(spec)) for name, spec in rerankers.items()
         }
         self.embedders = {
-            # The two runtimes give slightly different vectors under one name and revision.
-            name: _MemoisedEmbedder(load_embedder(spec), cache / "torch" if spec.torch else cache)
+            name: _MemoisedEmbedder(
+                default() if default and not name else load_embedder(spec),
+                # The two runtimes give slightly different vectors under one name and revision.
+                cache / "torch" if spec.torch else cache,
+            )
             for name, spec in embedders.items()
         }
+
+    def names(self, system: System) -> tuple[str, str | None]:
+        """Return the system's embedder, with its revision, and its reranker."""
+        embedder = self.embedders[system.embedder]
+        pinned = f"{embedder.name}@{embedder.revision}" if embedder.revision else embedder.name
+        return pinned, reranker_name(system)
 
     def clear(self) -> None:
         """Clear the cached outputs. Call this before each timed search."""
@@ -61,9 +72,5 @@ class ModelPool:
             embedder.close()
 
 
-def embedder_name(system: System) -> str:
-    return system.embedder or DEFAULT_EMBEDDER
-
-
-def reranker_name(system: System) -> str:
-    return system.reranker or DEFAULT_RERANKER
+def reranker_name(system: System) -> str | None:
+    return (system.reranker or DEFAULT_RERANKER) if system.rerank else None

@@ -8,10 +8,10 @@ from harkback.errors import InvalidInputError
 from harkback.evaluation.benchmark import Benchmark
 from harkback.evaluation.blocks import EMPTY, HELD, MISLEADING
 from harkback.evaluation.datasets.catalogue import find_sets, load_set
-from harkback.evaluation.results import Results, summarise
+from harkback.evaluation.results import Evaluation, summarise
 from harkback.evaluation.runner import Index, run_benchmark
 from harkback.evaluation.search import Blocks, within_budget
-from harkback.evaluation.systems import BASELINE, System, parse_system
+from harkback.evaluation.systems import System, parse_system
 
 K = 10
 BUDGET = 400
@@ -74,6 +74,10 @@ def run_overview(
     announce: Callable[[str], None],
 ) -> Overview:
     """Run the part of each data set that `parts` names. `rerank` adds LoCoMo's second row."""
+    if outside := [system.name for system in systems if system.is_outside]:
+        raise InvalidInputError(
+            f"{outside[0]} can be a run of only one data set. Use that data set's own command."
+        )
     paths = {name: path for name, path in find_sets(folder).items() if name in parts}
     if not paths:
         raise InvalidInputError(
@@ -82,9 +86,9 @@ def run_overview(
         )
     # A run can take hours, so read everything before it starts.
     benchmarks = {name: load_set(name, path, parts[name]) for name, path in paths.items()}
-    of_stores = [system for system in systems if system.mode != BASELINE]
+    of_stores = [system for system in systems if system.uses_store]
 
-    def run(benchmark: Benchmark, chosen: Sequence[System], blocks: Blocks | None) -> Results:
+    def run(benchmark: Benchmark, chosen: Sequence[System], blocks: Blocks | None) -> Evaluation:
         runs = run_benchmark(benchmark, chosen, k=K, cache=cache, index=index, blocks=blocks)
         return summarise(benchmark, runs, k=K, index=index)
 
@@ -108,7 +112,7 @@ def run_overview(
 
 
 def _ranking_rows(
-    results: Results, rows: Mapping[str, str], columns: Sequence[System]
+    results: Evaluation, rows: Mapping[str, str], columns: Sequence[System]
 ) -> Iterator[Row]:
     for label, metric in rows.items():
         if count := results.scored.get("session" if metric.startswith("session-") else "record"):
@@ -117,7 +121,7 @@ def _ranking_rows(
             yield Row(label, metric, count, scores)
 
 
-def context_rows(results: Results) -> Iterator[Row]:
+def context_rows(results: Evaluation) -> Iterator[Row]:
     """Pick the main figures out of the results of scoring blocks on the everyday format."""
     for label, metric, category in _CONTEXT_ROWS:
         if category is None or category in results.categories:

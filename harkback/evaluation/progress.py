@@ -24,6 +24,9 @@ class Progress:
             self._logged = time.monotonic()
             print(f"{self._label}: {self._done:,} of {self._total:,}{self._unit}", file=sys.stderr)
 
+    def reach(self, done: int) -> None:
+        self.advance(done - self._done)
+
     def __enter__(self) -> Self:
         return self
 

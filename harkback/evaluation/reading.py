@@ -5,10 +5,13 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import length_hint
 from pathlib import Path
+from typing import TypeVar
 
 from harkback.errors import InvalidInputError
 from harkback.textio import encoding_of, json_lines
@@ -16,6 +19,7 @@ from harkback.textio import encoding_of, json_lines
 # Not `str.splitlines`, which also breaks at characters that a JSON string may hold.
 _LINE_END = re.compile(r"\r*\n|\r")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,47 @@ class Value:
         return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+class LabelsError(InvalidInputError):
+    """Several mistakes in a data set, each on a line of the message."""
+
+    def __init__(self, problems: Sequence[str]) -> None:
+        self.problems = problems
+        self.summary = f"The questions have {len(problems):,} errors. Correct them, and run again."
+        super().__init__("\n".join([self.summary, *problems]))
+
+
+class Problems:
+    """Gathers the errors in labels, so that a user can correct them all after one run."""
+
+    def __init__(self) -> None:
+        self._found: list[InvalidInputError] = []
+
+    def add(self, error: InvalidInputError) -> None:
+        self._found.append(error)
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Note the block's error, and go on after the block."""
+        try:
+            yield
+        except InvalidInputError as error:
+            self.add(error)
+
+    def each(self, values: Iterable[Value], read: Callable[[Value], _T]) -> list[_T]:
+        """Return what can be read of the values, and note the errors of the rest."""
+        found = []
+        for value in values:
+            with self.noting():
+                found.append(read(value))
+        return found
+
+    def check(self) -> None:
+        if len(self._found) > 1:
+            raise LabelsError([str(error) for error in self._found])
+        if self._found:
+            raise self._found[0]
+
+
 def read_json(path: Path) -> Value:
     return parse_json(_read_bytes(path), path)
 
@@ -124,11 +169,24 @@ def parse_json(data: bytes, path: Path) -> Value:
 
 
 def read_json_lines(path: Path) -> Iterator[Value]:
-    try:
-        for number, raw in json_lines.read(_LINE_END.split(_read_text(path))):
-            yield Value(raw, f"{path}, line {number}")
-    except json_lines.JsonError as error:
-        raise _not_json(path, error, "Write one whole JSON object on each line.") from error
+    for entry in read_entries(path):
+        if isinstance(entry, InvalidInputError):
+            raise entry
+        yield entry
+
+
+def read_entries(path: Path) -> Iterator[Value | InvalidInputError]:
+    """Read JSON Lines. An entry that is not JSON is yielded as its error, and the rest follow."""
+    lines = _LINE_END.split(_read_text(path))
+    unread = iter(lines)
+    while left := length_hint(unread):
+        before = len(lines) - left
+        try:
+            for number, raw in json_lines.read(unread):
+                yield Value(raw, f"{path}, line {before + number}")
+        except json_lines.JsonError as error:
+            error.line += before
+            yield _not_json(path, error, "Write one whole JSON object on each line.")
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -1,50 +1,19 @@
-"""Score the runs. `Results` is what every report shows, and `asdict` of it is the JSON."""
+"""Score the runs. An `Evaluation` is what every report shows, and `to_dict` of it is the JSON."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
-from harkback.core.tokens import estimate_tokens
+from harkback.core.results import Result
+from harkback.evaluation.asking import Run
 from harkback.evaluation.benchmark import Benchmark, Level
-from harkback.evaluation.blocks import MISLEADING, block_metrics, block_scores
-from harkback.evaluation.metrics import Metric, metrics_at, reported
+from harkback.evaluation.blocks import block_metrics
+from harkback.evaluation.confidence import ConfidenceCurve, confidence_curve
+from harkback.evaluation.metrics import Metric, reported
 from harkback.evaluation.misses import Miss, worst_misses
-from harkback.evaluation.runner import Run
-from harkback.evaluation.systems import BASELINE
-from harkback.evaluation.uncertainty import Table, bootstrap_interval, randomisation_p
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean in percent, with its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Difference(Estimate):
-    """A system's score minus the first system's, paired by question."""
-
-    p: float
-    better: int
-    worse: int
-
-
-@dataclass(frozen=True)
-class Scores:
-    """A system's results on some of the questions."""
-
-    metrics: Mapping[str, Estimate]
-    tokens: float
-    latency_ms: Mapping[str, float]
-    # The same for blocks of context, if they were scored.
-    context_tokens: float | None
-    context_latency_ms: Mapping[str, float] | None
+from harkback.evaluation.scores import Scores, ScoreSheet
+from harkback.evaluation.verdicts import Difference, sentence
 
 
 @dataclass(frozen=True)
@@ -57,22 +26,56 @@ class SystemResults:
 
 
 @dataclass(frozen=True)
-class Results:
+class QuestionResults:
+    id: str
+    query: str
+    category: str
+    # By system, and then by metric.
+    scores: Mapping[str, Mapping[str, float]]
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    """What `evaluate` measured. Scores are percentages. `print` shows the command's report."""
+
     benchmark: str
+    """The name of the data set or of the question file."""
     harkback: str
+    """The version that ran."""
     k: int
     index: str
     questions: int
-    # How many questions have gold items at each level, and so count in its metrics.
+    """How many questions were scored."""
     scored: Mapping[Level, int]
+    """How many have gold items at each level, and so count in its metrics."""
     categories: Mapping[str, int]
     headlines: Sequence[str]
+    """The metrics that the verdicts are about, the main one first."""
     notes: Sequence[str]
+    """What was left out, or was odd about the input."""
     systems: Sequence[SystemResults]
+    """Each system's `name`, and its scores `overall`, by `categories` and `versus_first`."""
     misses: Sequence[Miss]
-    # The budget of `--context`, and how many questions count in each of its metrics.
+    """The questions that the first system answered worst."""
     context: int | None
+    """The budget in tokens, if blocks of context were scored."""
     context_scored: Mapping[str, int]
+    """How many questions count in each metric of blocks."""
+    per_question: Sequence[QuestionResults]
+    """Each question's `id`, `query`, `category`, and `scores` by system and then by metric."""
+    confidence: ConfidenceCurve | None
+    """What is missed and wrongly given at each `min_confidence`. None if no system has one."""
+    verdicts: Sequence[str]
+    """A sentence for each later system and each headline, comparing it with the first system."""
+
+    def __str__(self) -> str:
+        from harkback.evaluation.reports.text import text_report  # It imports this module.
+
+        return text_report(self)
+
+    def __repr__(self) -> str:
+        names = ", ".join(system.name for system in self.systems)
+        return f"<Evaluation of {names} on {self.benchmark}>"
 
 
 def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
@@ -82,26 +85,32 @@ def headline_metrics(benchmark: Benchmark, k: int) -> list[Metric]:
 
 def summarise(
     benchmark: Benchmark, runs: Sequence[Run], *, k: int, index: str, context: int | None = None
-) -> Results:
+) -> Evaluation:
+    curve = confidence_curve(benchmark.questions, runs, k)
+    context_scored = block_metrics(benchmark) if runs[0].answers[0].block else {}
+    if not context_scored:
+        answerable = [n for n, q in enumerate(benchmark.questions) if not q.expects_nothing]
+        benchmark, runs = benchmark.answerable(), [run.only(answerable) for run in runs]
     questions = benchmark.questions
     groups: dict[str, list[int]] = {}
     for position, question in enumerate(questions):
         groups.setdefault(question.category, []).append(position)
     groups = dict(sorted(groups.items()))
-    tables = [_Tables(benchmark, run, k) for run in runs]
-    systems = [
+    sheets = [ScoreSheet(benchmark, run, k) for run in runs]
+    first, *others = systems = [
         SystemResults(
             run.system.name,
             _settings(run),
-            table.scores(range(len(questions))),
-            {category: table.scores(positions) for category, positions in groups.items()},
-            {} if table is tables[0] else table.versus(tables[0]),
+            sheet.scores(range(len(questions))),
+            {category: sheet.scores(positions) for category, positions in groups.items()},
+            {} if sheet is sheets[0] else sheet.versus(sheets[0]),
         )
-        for run, table in zip(runs, tables, strict=True)
+        for run, sheet in zip(runs, sheets, strict=True)
     ]
-    headlines = headline_metrics(benchmark, k)
-    context_scored = block_metrics(benchmark) if runs[0].answers[0].block else {}
-    return Results(
+    named = {system.name: sheet for system, sheet in zip(systems, sheets, strict=True)}
+    of_rankings = headline_metrics(benchmark, k)
+    headlines = [*map(str, of_rankings), *context_scored]
+    return Evaluation(
         benchmark=benchmark.name,
         harkback=version("harkback"),
         k=k,
@@ -109,76 +118,27 @@ def summarise(
         questions=len(questions),
         scored=benchmark.scored,
         categories={category: len(positions) for category, positions in groups.items()},
-        headlines=[*map(str, headlines), *context_scored],
-        notes=benchmark.notes,
+        headlines=headlines,
+        notes=list(benchmark.notes),
         systems=systems,
-        misses=worst_misses(benchmark, runs, headlines),
+        misses=worst_misses(benchmark, runs, of_rankings),
         context=context,
         context_scored=context_scored,
+        per_question=[
+            QuestionResults(q.id, q.query, q.category, {s: named[s].of_question(n) for s in named})
+            for n, q in enumerate(questions)
+        ],
+        confidence=curve,
+        verdicts=[
+            sentence(system.name, first.name, metric, system.versus_first[metric])
+            for metric in headlines
+            for system in others
+        ],
     )
-
-
-class _Tables:
-    """One run's scores. Metrics that cover the same questions are the columns of one table."""
-
-    def __init__(self, benchmark: Benchmark, run: Run, k: int) -> None:
-        self._answers = run.answers
-        # By the names of its metrics, a table's row for the position of each question.
-        self._tables: dict[tuple[str, ...], dict[int, list[float]]] = {}
-        asked = list(enumerate(zip(benchmark.questions, run.answers, strict=True)))
-        for level in benchmark.scored:
-            metrics = metrics_at(level, k)
-            self._tables[tuple(map(str, metrics))] = {
-                position: [m.percent(answer.rankings[level], question.gold[level]) for m in metrics]
-                for position, (question, answer) in asked
-                if question.gold.get(level)
-            }
-        for position, (question, answer) in asked:
-            if answer.block:
-                for metric, percent in block_scores(question, answer.block).items():
-                    self._tables.setdefault((metric,), {})[position] = [percent]
-
-    def scores(self, positions: Sequence[int]) -> Scores:
-        estimates: dict[str, Estimate] = {}
-        for metrics, rows in self._tables.items():
-            if table := [rows[position] for position in positions if position in rows]:
-                columns = zip(metrics, _estimates(np.array(table)), strict=True)
-                estimates |= {metric: Estimate(*estimate) for metric, estimate in columns}
-        answers = [self._answers[position] for position in positions]
-        blocks = [answer.block for answer in answers if answer.block]
-        return Scores(
-            estimates,
-            float(np.mean([answer.tokens for answer in answers])),
-            _latency([answer.milliseconds for answer in answers]),
-            float(np.mean([estimate_tokens(block.text) for block in blocks])) if blocks else None,
-            _latency([block.milliseconds for block in blocks]) if blocks else None,
-        )
-
-    def versus(self, other: "_Tables") -> dict[str, Difference]:
-        differences = {}
-        for metrics, rows in self._tables.items():
-            table = np.array([*rows.values()]) - np.array([*other._tables[metrics].values()])
-            columns = zip(_estimates(table), randomisation_p(table).tolist(), table.T, strict=True)
-            for metric, (estimate, p, column) in zip(metrics, columns, strict=True):
-                gains = -column if metric == MISLEADING else column
-                better, worse = int((gains > 0).sum()), int((gains < 0).sum())
-                differences[metric] = Difference(*estimate, p, better, worse)
-        return differences
-
-
-def _latency(milliseconds: Sequence[float]) -> dict[str, float]:
-    p50, p95 = np.percentile(milliseconds, [50, 95]).tolist()
-    return {"p50": p50, "p95": p95}
-
-
-def _estimates(table: Table) -> list[tuple[float, float, float]]:
-    # Rounded, so that a mean of exactly 80 is not 79.99999999 and under a threshold of 80.
-    columns = np.round([table.mean(axis=0), *bootstrap_interval(table)], 6)
-    return list(zip(*columns.tolist(), strict=True))
 
 
 def _settings(run: Run) -> dict[str, Any]:
     system = run.system
-    ranking = None if system.mode == BASELINE else asdict(system.ranking)
+    ranking = asdict(system.ranking) if system.uses_store else None
     models = {"embedder": run.embedder, "reranker": run.reranker}
     return {"mode": system.mode, "ranking": ranking, **models}

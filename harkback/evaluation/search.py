@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from harkback import Context, Store
@@ -12,7 +12,7 @@ from harkback.evaluation.benchmark import Level, Question
 from harkback.evaluation.systems import System
 
 MAX_K = 1000
-_SHOWN = 3
+_RESERVES = 100  # As many hits as the fitted stage gives a confidence of their own.
 
 
 class RankedRecord(NamedTuple):
@@ -21,6 +21,7 @@ class RankedRecord(NamedTuple):
     id: str
     session: str
     text: str
+    confidence: float = 0.0
 
 
 Search = Callable[[Question, int], list[RankedRecord]]
@@ -38,10 +39,14 @@ class Block:
 @dataclass(frozen=True, slots=True)
 class Answer:
     rankings: Mapping[Level, Sequence[str]]
-    first_hits: Sequence[RankedRecord]
+    hits: Sequence[RankedRecord]
     tokens: int
     milliseconds: float
+    # The records after the first k that it took to rank k sessions.
+    deeper: Sequence[str] = ()
     block: Block | None = None
+    # The hits, and then those that could take their places under a `min_confidence`.
+    reserves: Sequence[RankedRecord] | None = None
 
 
 def store_search(
@@ -54,8 +59,8 @@ def store_search(
         if hits.notes:
             raise HarkbackError(f"a partial answer cannot be scored. {' '.join(hits.notes)}")
         if stored is None:
-            return [RankedRecord(hit.id, hit.session, hit.text) for hit in hits]
-        return [stored[hit.id] for hit in hits]
+            return [RankedRecord(hit.id, hit.session, hit.text, hit.confidence) for hit in hits]
+        return [stored[hit.id]._replace(confidence=hit.confidence) for hit in hits]
 
     return search
 
@@ -94,22 +99,43 @@ def ask(search: Search, question: Question, k: int) -> Answer:
     started = time.perf_counter()
     found = search(question, min(MAX_K, k + (question.own_record is not None)))
     milliseconds = 1000 * (time.perf_counter() - started)
-    found = [record for record in found if record.id != question.own_record][:k]
-    sessions = _sessions(search, question, found, k) if question.gold.get("session") else []
+    found = _distinct(found, question)
+    hits, sessions, deeper = found[:k], [], []
+    if question.gold.get("session"):
+        found = _until_k_sessions(search, question, found, k)
+        sessions, deeper = list(dict.fromkeys(record.session for record in found)), found[k:]
     return Answer(
-        {"record": [record.id for record in found], "session": sessions},
-        found[:_SHOWN],
-        sum(estimate_tokens(record.text) for record in found),
+        {"record": [record.id for record in hits], "session": sessions},
+        hits,
+        sum(estimate_tokens(record.text) for record in hits),
         milliseconds,
+        [record.id for record in deeper],
     )
 
 
-def _sessions(search: Search, question: Question, found: list[RankedRecord], k: int) -> list[str]:
-    """Rank sessions by their best record, searching deeper until there are k sessions."""
-    sessions = dict.fromkeys(record.session for record in found)
+def with_reserves(answer: Answer, search: Search, question: Question) -> Answer:
+    reserves = _distinct([*answer.hits, *search(question, _RESERVES)], question)
+    return replace(answer, reserves=[record._replace(text="") for record in reserves])
+
+
+def _distinct(records: Sequence[RankedRecord], question: Question) -> list[RankedRecord]:
+    """Keep each record's first place, and drop the question's own record."""
+    first: dict[str, RankedRecord] = {}
+    for record in records:
+        if record.id != question.own_record:
+            first.setdefault(record.id, record)
+    return list(first.values())
+
+
+def _until_k_sessions(
+    search: Search, question: Question, found: list[RankedRecord], k: int
+) -> list[RankedRecord]:
+    """Search deeper until the records are of k sessions, and stop at the kth session's first."""
     depth = k
-    while len(sessions) < k and len(found) == depth < MAX_K:
+    while len({record.session for record in found}) < k and len(found) >= depth < MAX_K:
         depth = min(MAX_K, depth * 4)
-        found = search(question, depth)
-        sessions |= dict.fromkeys(record.session for record in found)
-    return list(sessions)[:k]
+        found = _distinct([*found, *search(question, depth)], question)
+    firsts: dict[str, int] = {}
+    for position, record in enumerate(found):
+        firsts.setdefault(record.session, position)
+    return found[: max(list(firsts.values())[:k], default=-1) + 1]

@@ -1,10 +1,14 @@
-"""Put a scope's turns into a store, without any of its labels."""
+"""Fill a temporary store: with a scope's turns but none of its labels, or with a user's records."""
 
 import itertools
+from collections.abc import Sequence
+from tempfile import TemporaryFile
 
 from harkback import Store
+from harkback.core.validation import MAX_LIST_LENGTH
 from harkback.errors import HarkbackError
-from harkback.evaluation.benchmark import MEMORY, Scope, Session
+from harkback.evaluation.benchmark import MEMORY, Question, Scope, Session
+from harkback.evaluation.progress import Progress
 
 
 def store_scope(store: Store, scope: Scope) -> list[str]:
@@ -22,6 +26,27 @@ def store_scope(store: Store, scope: Scope) -> list[str]:
             raise HarkbackError(f"Cannot store {session.id!r}: {error}") from error
     store.optimize()
     return ids
+
+
+def copy_records(source: Store, copy: Store, questions: Sequence[Question]) -> None:
+    """Copy and embed the sessions that the questions may see. Records keep their ids."""
+    with TemporaryFile() as file:
+        source.export(file, prefix=_prefixes(questions))
+        file.seek(0)
+        copy.import_(file, defer=True)
+    with Progress("Embedding", copy.stats().pending_vectors, " chunks") as progress:
+        copy.optimize(progress=lambda done, _: progress.reach(done))
+
+
+def _prefixes(questions: Sequence[Question]) -> list[str] | None:
+    """Return prefixes that cover all the questions' scopes, or None for the whole space."""
+    prefixes: set[str] = set()
+    for arguments in (question.arguments for question in questions):
+        own = [arguments["session"]] if "session" in arguments else arguments.get("prefix")
+        if not own:
+            return None
+        prefixes.update(own)
+    return sorted(prefixes) if len(prefixes) <= MAX_LIST_LENGTH else None
 
 
 def _store_session(store: Store, name: str, session: Session) -> list[str]:

@@ -1,14 +1,18 @@
-"""Parse the systems to compare: recall settings written like `keyword` or `rerank,dates=off`."""
+"""The systems to compare: recall settings like `rerank,dates=off`, or outside retrievers."""
 
 import math
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 from harkback import Ranking
 from harkback.errors import InvalidInputError
 
-BASELINE = "baseline"
+Retriever = Callable[..., Iterable[Any]]
+
+BASELINE, RUN, FUNCTION = "baseline", "run", "function"
 STORE_MODES = ("hybrid", "keyword", "vector")
 
 _MODES = (*STORE_MODES, BASELINE)
@@ -25,6 +29,16 @@ class System:
     # None is the default model, or the one that a user's store has.
     embedder: str | None
     reranker: str | None
+    # For someone else's retriever, its TREC run or its function.
+    source: Path | Retriever | None = None
+
+    @property
+    def uses_store(self) -> bool:
+        return self.mode in STORE_MODES
+
+    @property
+    def is_outside(self) -> bool:
+        return self.source is not None
 
 
 def parse_systems(texts: Sequence[str], *, ablate: bool = False) -> list[System]:
@@ -35,11 +49,34 @@ def parse_systems(texts: Sequence[str], *, ablate: bool = False) -> list[System]
     return list(systems.values())
 
 
+def beside_harkback(systems: Sequence[System]) -> list[System]:
+    """Give an outside system that has nothing to be compared with the default one."""
+    alone = len(systems) == 1 and systems[0].is_outside
+    chosen = [*systems, parse_system("hybrid")] if alone else list(systems)
+    names = [system.name for system in chosen]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InvalidInputError(
+            f"Two systems are named {repeated[0]!r}. Name each yourself, in a dictionary."
+        )
+    return chosen
+
+
+def retriever_system(retriever: Retriever) -> System:
+    name = getattr(retriever, "__name__", type(retriever).__name__).strip("<>")
+    return System(name, FUNCTION, False, Ranking(), None, None, retriever)
+
+
 def parse_system(text: str) -> System:
+    word, _, file = (part.strip() for part in text.partition("="))
+    if word == RUN and file:  # Taken whole, since a path may hold commas.
+        path = Path(os.path.expanduser(file))
+        return System(f"{RUN}={file}", RUN, False, Ranking(), None, None, path)
     parts = [part.strip() for part in text.split(",")]
     words = {part for part in parts if "=" not in part}
     pairs = (part.partition("=") for part in parts if "=" in part)
     settings = {name.strip(): value.strip() for name, _, value in pairs}
+    if RUN in {*words, *settings}:
+        raise _invalid(text, "a run is a system by itself. Write run=FILE, and nothing more")
     unknown = (words - {*_MODES, "rerank", "plain"}) | (settings.keys() - {*_MODELS, *_types()})
     if unknown:
         raise _invalid(text, f"{min(unknown)!r} is not known. Use {', '.join(vocabulary())}")
@@ -61,12 +98,15 @@ def parse_system(text: str) -> System:
 def vocabulary() -> list[str]:
     """List the words and settings that a system's description can contain."""
     settings = [f"{name}={'|'.join(_choices(name)) or 'VALUE'}" for name in _types()]
-    return [*_MODES, "rerank", "plain", *settings, *(f"{name}=NAME" for name in _MODELS)]
+    models = [f"{name}=NAME" for name in _MODELS]
+    return [*_MODES, "rerank", "plain", *settings, *models, f"{RUN}=FILE"]
 
 
 def _variations(first: System) -> Iterator[System]:
-    if first.mode == BASELINE:
-        raise InvalidInputError("The baseline has no settings to ablate. Put another system first.")
+    if not first.uses_store:
+        raise InvalidInputError(
+            f"{first.name} has no settings to ablate. Put another system first."
+        )
     for name in _types():
         others = [part for part in first.name.split(",") if part.split("=")[0].strip() != name]
         for word, value in _choices(name).items():

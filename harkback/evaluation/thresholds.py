@@ -7,7 +7,7 @@ from harkback.errors import HarkbackError, InvalidInputError
 from harkback.evaluation.benchmark import Benchmark
 from harkback.evaluation.blocks import MISLEADING, block_metrics
 from harkback.evaluation.metrics import metrics_at
-from harkback.evaluation.results import Results, headline_metrics
+from harkback.evaluation.results import Evaluation, headline_metrics
 
 Side = Literal["under", "over"]
 
@@ -52,7 +52,7 @@ def parse_threshold(
     return Threshold(metric, percent, side)
 
 
-def enforce(thresholds: Sequence[Threshold], results: Results) -> None:
+def enforce(thresholds: Sequence[Threshold], results: Evaluation) -> None:
     """Raise if the first system is on the wrong side of any threshold."""
     system = results.systems[0]
     failures: dict[str, list[str]] = {}

@@ -1,42 +1,101 @@
-"""Confidence intervals and significance tests. A table has one row for each question.
+"""95% intervals of mean scores and of paired differences, from Student's t, in percent.
 
-Questions are resampled as if independent. The seed is fixed, so reports are reproducible.
+A table has a row for each question and a column for each metric. A difference's interval and its
+p-value come from one t statistic, so the interval excludes 0 exactly when p is below 0.05.
 """
+
+import functools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Table = NDArray[np.float64]
+Clusters = NDArray[np.intp]
+"""A number for each row. Questions about one conversation share theirs."""
 
-RESAMPLES = 5000
-_BLOCK = 250  # Resamples held at once, which bounds memory for large data sets.
+ALPHA = 0.05
+_ANGLES = np.linspace(0, np.pi / 2, 20_001)
 
 
-def bootstrap_interval(table: Table) -> tuple[Table, Table]:
-    """The 95% percentile bootstrap interval of each column's mean.
+class Interval(NamedTuple):
+    low: Table
+    high: Table
+    p: Table
+    """The two-sided p-value of a true mean of 0."""
 
-    Give it the differences between two systems for a paired interval.
+
+def score_interval(scores: Table, clusters: Clusters | None = None) -> tuple[Table, Table]:
+    """Return the ends of the interval of each column's mean.
+
+    As in Agresti and Coull (1998), two imagined successes and two failures are added. Without
+    them, four right answers out of four would give "100 to 100".
     """
+    low, high, _ = _interval(scores, clusters, imagined=4, at=50, squares=4 * 50**2)
+    return low.clip(0, 100), high.clip(0, 100)
+
+
+def difference_interval(differences: Table, clusters: Clusters | None = None) -> Interval:
+    """Run a paired t-test on each column of differences between two systems.
+
+    As in Bonett and Price (2012), an imagined win and an imagined loss are added. Without them, a
+    few wins and no loss look far surer than they are. Theirs are of 100 points. Here they shrink
+    towards the size of the real ones, so that they do not drown many small gains.
+    """
+    wins_and_losses = np.count_nonzero(differences, axis=0)
+    squares = 2 * (100**2 + (differences**2).sum(axis=0)) / (1 + wins_and_losses)
+    low, high, p = _interval(differences, clusters, imagined=2, at=0, squares=squares)
+    return Interval(low.clip(-100, 100), high.clip(-100, 100), p)
+
+
+def _interval(
+    table: Table, clusters: Clusters | None, *, imagined: int, at: float, squares: Table | float
+) -> Interval:
+    """Add `imagined` rows, whose mean is `at` and whose squared deviations sum to `squares`."""
+    count, mean = len(table) + imagined, table.mean(axis=0)
+    centre = (table.sum(axis=0) + imagined * at) / count
+    deviations = ((table - centre) ** 2).sum(axis=0) + squares + imagined * (centre - at) ** 2
+    errors = [(np.sqrt(deviations) / count, count - 1.0)]
+    if clusters is not None and (clustered := _clustered_error(table, clusters)):
+        errors.append(clustered)
+    # Whichever error says less counts, so clusters can only widen the interval.
+    margin = np.max([error * critical_t(degrees) for error, degrees in errors], axis=0)
+    p = np.max([two_sided_p(centre / error.clip(1e-9), degrees) for error, degrees in errors], 0)
+    return Interval(np.minimum(centre - margin, mean), np.maximum(centre + margin, mean), p)
+
+
+def _clustered_error(table: Table, clusters: Clusters) -> tuple[Table, float] | None:
+    """Return the jackknife's standard error over clusters, and its degrees of freedom.
+
+    None if each question is its own cluster, or there are too few to show how clusters vary.
+    """
+    _, members, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
     rows = len(table)
-    generator, means = np.random.default_rng(0), []
-    for _ in range(RESAMPLES // _BLOCK):
-        # Counting how often each row is drawn makes the means of all columns one product.
-        drawn = generator.integers(rows, size=(_BLOCK, rows)) + rows * np.arange(_BLOCK)[:, None]
-        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        means.append(counts.astype(np.float64) @ table / rows)
-    low, high = np.percentile(np.concatenate(means), [2.5, 97.5], axis=0)
-    return low, high
+    if len(sizes) == rows or 3 * sizes.max() >= rows:
+        return None
+    residuals = np.zeros((len(sizes), table.shape[1]))
+    np.add.at(residuals, members, table - table.mean(axis=0))
+    shifts = residuals / (rows - sizes)[:, None]  # How far the mean moves without each cluster.
+    variance = (shifts**2).sum(axis=0) * (len(sizes) - 1) / len(sizes)
+    # Kish's effective number, since a small cluster says less than a large one.
+    return np.sqrt(variance), float(rows**2 / (sizes**2).sum() - 1)
 
 
-def randomisation_p(differences: Table) -> Table:
-    """The two-sided p-value of each column's mean, by flipping the signs of paired differences.
+def critical_t(degrees: float) -> float:
+    """Return the t whose two-sided p-value is `ALPHA`."""
+    return float(np.tan(np.interp(-ALPHA, -_tails(degrees), _ANGLES)) * degrees**0.5)
 
-    The observed signs count as one draw, so that p is never 0.
+
+def two_sided_p(t: Table, degrees: float) -> Table:
+    return np.asarray(np.interp(np.arctan(abs(t) / degrees**0.5), _ANGLES, _tails(degrees)))
+
+
+@functools.lru_cache(32)
+def _tails(degrees: float) -> Table:
+    """Tabulate Student's two tails by the angle arctan(t / √degrees), to spare a need for SciPy.
+
+    That angle's density is proportional to its cosine to the power of `degrees - 1`.
     """
-    # Without this tolerance, rounding would decide whether an equal sum counts as extreme.
-    observed = np.abs(differences.sum(axis=0)) - 1e-6
-    generator, extreme = np.random.default_rng(0), np.ones(differences.shape[1])
-    for _ in range(RESAMPLES // _BLOCK):
-        signs = generator.choice([-1.0, 1.0], size=(_BLOCK, len(differences)))
-        extreme += (np.abs(signs @ differences) >= observed).sum(axis=0)
-    return extreme / (RESAMPLES + 1)
+    density = np.cos(_ANGLES) ** (degrees - 1)
+    beyond = np.append(np.cumsum((density[1:] + density[:-1])[::-1])[::-1], 0)
+    return np.asarray(beyond / beyond[0])

@@ -195,3 +195,12 @@ def test_turns_are_stored_at_their_own_times_and_memories_as_memories(tmp_path):
         ("message", None, "0", "03 02"),
         ("message", None, "1", "05 00"),
     ]
+
+
+def test_every_wrong_quote_of_the_everyday_format_is_reported(tmp_path):
+    data = samples.everyday()
+    first, second = data["scopes"][0]["questions"][:2]
+    first["quotes"], second["quotes"] = ["no such", "nor this"], ["nor that"]
+
+    with pytest.raises(InvalidInputError, match=r"(?s)3 errors.*no such.*nor this.*nor that"):
+        load_everyday(samples.write_json(tmp_path / "e.json", data))

@@ -7,9 +7,9 @@ import pytest
 import pytrec_eval
 
 from harkback import HarkbackError
-from harkback.evaluation.reports.files import _token
 from harkback.evaluation.reports.tables import Table
 from harkback.evaluation.reports.text import _aligned
+from harkback.evaluation.trec import token
 from harkback.interfaces.cli.commands.evaluate import evaluate
 from tests.evaluation import samples
 
@@ -27,7 +27,34 @@ def test_with_no_flags_the_modes_and_the_baseline_are_side_by_side(command, loco
     assert lines[:2] == ["LoCoMo", "4 questions, k=10, index auto."]
     rows = [line.split() for line in lines[lines.index("recall@10") + 2 :][:4]]
     assert [row[0] for row in rows] == ["hybrid", "keyword", "vector", "baseline"]
-    assert rows[3][1:5] == ["100.0", "100.0", "to", "100.0"]
+    assert rows[3][1:5] == ["100.0", "38.8", "to", "100.0"]  # Four questions prove little.
+
+
+def test_a_comparison_ends_in_a_sentence_for_each_system_and_headline(command, locomo_file):
+    printed = command("locomo", locomo_file, *KEYWORD, "--system", "vector")
+
+    heading, *verdicts = printed.split("\n\n")[-1].splitlines()
+    assert heading == "Verdict"
+    assert [line.split(":")[0] for line in verdicts] == [
+        f"  vector is not clearly different from keyword,plain on {metric}"
+        for metric in ("recall@10", "session-any@5")
+    ]
+
+
+def test_every_question_has_its_scores(command, locomo_file, tmp_path):
+    results = command(
+        "locomo", locomo_file, *KEYWORD, "--system", "vector", "--out", tmp_path, "--json"
+    )
+
+    rows = {row["id"]: row["scores"] for row in results["per_question"]}
+    assert len(rows) == 4
+    assert [rows[id]["keyword,plain"]["recall@10"] for id in ("c1:1", "c1:4")] == [50, 0]
+    for system in results["systems"]:
+        for metric, mean in means(system["overall"]).items():
+            scores = [row[system["name"]][metric] for row in rows.values()]
+            assert sum(scores) / 4 == pytest.approx(mean)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(f"{id}: " in page.partition("<details>")[2] for id in rows)
 
 
 def test_a_wide_table_continues_below():
@@ -60,7 +87,8 @@ def test_scores_by_category_and_against_the_first_system(command, locomo_file, i
     }
     change = vector["versus_first"]["recall@10"]
     assert (change["mean"], change["better"], change["worse"]) == (37.5, 2, 0)
-    assert change["p"] == pytest.approx(0.5, abs=0.03)
+    assert change["low"] < 0 < change["high"]
+    assert (change["p"] > 0.3, change["verdict"]) == (True, "unclear")
     assert 0 < keyword["overall"]["tokens"] < vector["overall"]["tokens"]
     assert [(miss["id"], miss["gold"][0]) for miss in results["misses"]] == [
         ("c1:4", {"id": "D2:2", "text": "Marathon training hurts", "rank": None}),
@@ -83,7 +111,7 @@ def test_trec_eval_reads_the_files_and_agrees(command, locomo_file, tmp_path):
 
 
 def test_ids_with_spaces_stay_distinct_in_trec_files():
-    assert [_token(id) for id in ("a b", "a%20b", "D1:2")] == ["a%20b", "a%2520b", "D1:2"]
+    assert [token(id) for id in ("a b", "a%20b", "D1:2")] == ["a%20b", "a%2520b", "D1:2"]
 
 
 def test_the_report_is_self_contained_and_shows_text_as_text(command, tmp_path):

@@ -117,7 +117,9 @@ def test_without_a_budget_questions_with_no_answer_are_left_out(command, everyda
     results = command("everyday", everyday, "--json")
 
     assert (results["questions"], results["context"], results["context_scored"]) == (4, None, {})
-    assert results["notes"] == ["Questions that only --context can score left out: 2."]
+    assert results["notes"] == [
+        "Questions with no answer, used only by --context and min_confidence: 2."
+    ]
 
 
 def test_the_real_block_is_held_to_its_budget(command, everyday):

@@ -8,7 +8,7 @@ from pathlib import Path
 from harkback.errors import InvalidInputError
 from harkback.evaluation.benchmark import Benchmark, Question, Scope, Session, Turn
 from harkback.evaluation.datasets.common import EVERYTHING, counted, new_id
-from harkback.evaluation.reading import Value, read_json_lines, read_lines
+from harkback.evaluation.reading import Problems, Value, read_json_lines, read_lines
 
 # Documents have no date. One date for all keeps the clock out of the ranking.
 _DATE = datetime(2000, 1, 1, tzinfo=UTC)
@@ -25,15 +25,17 @@ def load_beir(folder: Path, part: slice = EVERYTHING, split: str = "test") -> Be
     if not stored:
         raise InvalidInputError(f"{folder / 'corpus.jsonl'} has no document with text. Add some.")
 
-    questions = []
+    questions, problems = [], Problems()
     for id, grades in judged:
         if id not in queries:
-            raise InvalidInputError(f"{qrels}: query {id!r} is not in queries.jsonl. Add it there.")
-        if gold := {document: grade for document, grade in grades.items() if grade > 0}:
+            missing = f"{qrels}: query {id!r} is not in queries.jsonl. Add it there."
+            problems.add(InvalidInputError(missing))
+        elif gold := {document: grade for document, grade in grades.items() if grade > 0}:
             # In ArguAna and Quora a query is also a document, which BEIR drops from its results.
             own = id if id in stored and id not in gold else None
             query = queries[id]["text"].words()
             questions.append(Question(id, query, split, {"record": gold}, {"now": _DATE}, own))
+    problems.check()
 
     absent = {id for question in questions for id in question.gold["record"]} - stored.keys()
     notes = {

@@ -17,8 +17,9 @@ from harkback.evaluation.datasets.prefeval import load_prefeval
 
 _JSON = r"\.json(\.xz|\.gz)?"
 _OR_ARCHIVE = r"(\.tar(\.xz|\.gz)?)?"
+_Reader = Callable[[Path, slice], Benchmark]
 # For each data set, the name of its file or folder in any case, and its reader.
-SETS: dict[str, tuple[str, Callable[[Path, slice], Benchmark]]] = {
+SETS: dict[str, tuple[str, _Reader]] = {
     "locomo": (f"locomo10{_JSON}", load_locomo),
     "beam": (f"beam{_OR_ARCHIVE}", load_beam),
     "longmemeval": (f"longmemeval_s.*{_JSON}", load_longmemeval),
@@ -28,6 +29,8 @@ SETS: dict[str, tuple[str, Callable[[Path, slice], Benchmark]]] = {
     "scifact": ("scifact", load_beir),
     "devmembench": ("devmembench", load_devmembench),
 }
+# The readers by the names of their commands. SciFact is only one of many sets in BEIR's layout.
+FORMATS = {"beir" if name == "scifact" else name: read for name, (_, read) in SETS.items()}
 
 
 def find_sets(folder: Path) -> dict[str, Path]:

@@ -8,7 +8,7 @@ from typing import Any
 from harkback.evaluation.benchmark import MEMORY, Benchmark, Question, Scope, Session, Turn
 from harkback.evaluation.datasets.common import EVERYTHING, ROLES, new_id, oldest_first
 from harkback.evaluation.folders import JsonFolder
-from harkback.evaluation.reading import Value, read_json
+from harkback.evaluation.reading import Problems, Value, read_json
 
 KINDS = ("assistant", "coding", "people")
 _WITHOUT_ANSWER = ("unrelated", "unanswerable", "ack")
@@ -22,23 +22,26 @@ def load_everyday(path: Path, part: slice = EVERYTHING) -> Benchmark:
     else:
         files = [read_json(path)]
     scopes: dict[str, Scope] = {}
+    problems = Problems()
     for entry in [entry for file in files for entry in file["scopes"].items()][part]:
-        name = new_id(entry["name"], scopes)
-        scopes[name] = _scope(name, entry)
+        with problems.noting():
+            name = new_id(entry["name"], scopes)
+            scopes[name] = _scope(name, entry, problems)
+    problems.check()
     return Benchmark("Everyday", list(scopes.values()), [("record", "recall")])
 
 
-def _scope(name: str, entry: Value) -> Scope:
+def _scope(name: str, entry: Value, problems: Problems) -> Scope:
     if (kind := entry["kind"].label()) not in KINDS:
         raise entry["kind"].expected(f"one of {', '.join(KINDS)}")
     sessions = oldest_first(_session(n, s) for n, s in enumerate(entry["sessions"].items(), 1))
     if not sessions:
         raise entry["sessions"].expected("one or more sessions with turns")
     turns, now = [turn for session in sessions for turn in session.turns], entry["now"].time()
-    questions = [
-        _question(f"{name}:{number}", question, turns, now)
-        for number, question in enumerate(entry["questions"].items())
-    ]
+    questions = []
+    for number, question in enumerate(entry["questions"].items()):
+        with problems.noting():
+            questions.append(_question(f"{name}:{number}", question, turns, now, problems))
     language = value.label() if (value := entry.get("language")) else "en"
     current = profile.get("current") if (profile := entry.get("profile")) else None
     lasting = [quote.words() for quote in current.items()] if current else []
@@ -64,7 +67,9 @@ def _said(turn: Value, roles: Sequence[str]) -> dict[str, str]:
     return said
 
 
-def _question(id: str, entry: Value, turns: Sequence[Turn], now: datetime) -> Question:
+def _question(
+    id: str, entry: Value, turns: Sequence[Turn], now: datetime, problems: Problems
+) -> Question:
     category = entry["category"].label()
     quotes = entry["quotes"].items()
     outdated = value.items() if (value := entry.get("outdated")) else []
@@ -75,7 +80,10 @@ def _question(id: str, entry: Value, turns: Sequence[Turn], now: datetime) -> Qu
     arguments: dict[str, Any] = {"now": now}
     if (recent := entry.get("recent")) and recent.items():
         arguments["recent"] = [_said(turn, ROLES) for turn in recent.items()]
-    current, old = ({q.text(): _holder(q, turns) for q in each} for each in (quotes, outdated))
+    current, old = (
+        dict(problems.each(each, lambda quote: (quote.text(), _holder(quote, turns))))
+        for each in (quotes, outdated)
+    )
     gold = dict.fromkeys(current.values(), 1)
     return Question(
         id,

@@ -1,16 +1,18 @@
 """A user's own questions about their own store, one JSON object on each line."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from harkback import Ranking, Record, Store
-from harkback.errors import InvalidInputError, NotFoundError
+from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope
 from harkback.evaluation.blocks import folded
 from harkback.evaluation.datasets.common import EVERYTHING, ROLES, new_id
-from harkback.evaluation.reading import Value, read_json_lines
+from harkback.evaluation.reading import Problems, Value, read_entries
 from harkback.evaluation.search import MAX_K
 
 _GOLD = ("records", "quotes", "sessions")
@@ -36,6 +38,8 @@ _ARGUMENTS: dict[str, Callable[[Value], Any]] = {
     "since": Value.time,
     "until": Value.time,
     "metadata": _object,
+    "where": lambda value: value.raw,  # Here null is a value to look for.
+    "chat_id": Value.label,
     "now": Value.time,
 }
 _FIELDS = (
@@ -53,39 +57,89 @@ _FIELDS = (
 
 def load_questions(path: Path, store: Store, part: slice = EVERYTHING) -> Benchmark:
     """Load questions, checking each label against the store: a stale one would score as a miss."""
-    questions: dict[str, Question] = {}
-    texts: dict[str, str] = {}
-    for number, entry in list(enumerate(read_json_lines(path), 1))[part]:
-        id = new_id(entry.get("id") or Value(number, entry.source), questions)
-        query, arguments = _request(store, entry)
+    entries = list(read_entries(path))
+    if not any(isinstance(entry, Value) and isinstance(entry.raw, dict) for entry in entries):
+        entries, part = entries[:1], EVERYTHING  # Another kind of file, so one error says it all.
+    return _benchmark(path.name, entries, store, part)
+
+
+def given_questions(entries: Sequence[object], store: Store, part: slice = EVERYTHING) -> Benchmark:
+    """Load what the lines of a question file would hold. Times may be dates or datetimes."""
+    values = [_as_json(entry, f"Question {n}") for n, entry in enumerate(entries, 1)]
+    return _benchmark("Your questions", values, store, part)
+
+
+def _as_json(entry: object, source: str) -> Value | InvalidInputError:
+    def plain(value: object) -> object:
+        if not isinstance(value, date | Mapping):
+            raise TypeError(f"it holds a value {shown(value)}")
+        return value.isoformat() if isinstance(value, date) else dict(value)
+
+    try:
+        return Value(json.loads(json.dumps(entry, default=plain)), source)
+    except (TypeError, ValueError, RecursionError) as error:
+        return InvalidInputError(f"{source}: {error}. Give only what JSON can hold, and times.")
+
+
+def _benchmark(
+    name: str, entries: Sequence[Value | InvalidInputError], store: Store, part: slice
+) -> Benchmark:
+    reader, questions = _Reader(store), []
+    for number, entry in list(enumerate(entries, 1))[part]:
+        with reader.problems.noting():
+            if isinstance(entry, InvalidInputError):
+                raise entry
+            questions.append(reader.question(number, entry))
+    reader.problems.check()
+    headlines: Headlines = (("record", "recall"), ("session", "recall"))
+    return Benchmark(name, [Scope([], questions)], headlines, (), reader.texts)
+
+
+class _Reader:
+    """Reads on after a mistake. A question's labels wait only for its query and its filters."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._ids: set[str] = set()
+        self.problems = Problems()
+        self.texts: dict[str, str] = {}
+
+    def question(self, number: int, entry: Value) -> Question:
+        store, problems, fields = self._store, self.problems, entry.fields()
+        id, category, nothing = "", "other", False
+        with problems.noting():
+            self._ids.add(id := new_id(entry.get("id") or Value(number, entry.source), self._ids))
+        with problems.noting():
+            category = fields["category"].label() if "category" in fields else category
+        query, arguments = _request(store, entry, problems)
         ids, quotes, names, outdated = (
-            value.one_or_many() if (value := entry.get(name)) else []
-            for name in (*_GOLD, "outdated")
+            fields[name].one_or_many() if name in fields else [] for name in (*_GOLD, "outdated")
         )
-        nothing = value.flag() if (value := entry.get("nothing")) else False
-        _check_labels(entry, nothing, bool(ids or quotes), bool(names), bool(outdated))
+        with problems.noting():
+            nothing = "nothing" in fields and fields["nothing"].flag()
+            _check_labels(entry, nothing, bool(ids or quotes), bool(names), bool(outdated))
         quoted, old = (
-            {value.text(): _by_quote(store, value, arguments) for value in each}
+            dict(problems.each(each, lambda v: (v.text(), _by_quote(store, v, arguments))))
             for each in (quotes, outdated)
         )
-        records = [*(_by_id(store, value) for value in ids), *quoted.values()]
-        sessions = [_session(store, value, query) for value in names]
-        _check_scope(entry, arguments, [*sessions, *(record.session for record in records)])
-        texts |= {record.id: record.text for record in records}
-        if (recent := entry.get("recent")) and recent.items():
-            arguments["recent"] = [_message(value) for value in recent.items()]
-        questions[id] = Question(
+        records = [*problems.each(ids, lambda value: _by_id(store, value)), *quoted.values()]
+        sessions = problems.each(names, lambda value: _session(store, value, query))
+        for session in dict.fromkeys([*sessions, *(record.session for record in records)]):
+            with problems.noting():
+                _check_scope(entry, arguments, session)
+        self.texts |= {record.id: record.text for record in records}
+        if "recent" in fields and (recent := fields["recent"].items()):
+            arguments["recent"] = problems.each(recent, _message)
+        return Question(
             id,
             query,
-            category.label() if (category := entry.get("category")) else "other",
+            category,
             {"record": {record.id: 1 for record in records}, "session": dict.fromkeys(sessions, 1)},
             arguments,
             quotes={quote: record.id for quote, record in quoted.items()},
             outdated={quote: record.id for quote, record in old.items()},
             expects_nothing=nothing,
         )
-    headlines: Headlines = (("record", "recall"), ("session", "recall"))
-    return Benchmark(path.name, [Scope([], list(questions.values()))], headlines, (), texts)
 
 
 def _check_labels(entry: Value, nothing: bool, records: bool, sessions: bool, old: bool) -> None:
@@ -105,12 +159,15 @@ def _message(value: Value) -> dict[str, str]:
     return {"role": role, "text": value["text"].words()}
 
 
-def _request(store: Store, entry: Value) -> tuple[str, dict[str, Any]]:
-    # A misspelt filter would otherwise change the result silently.
-    if unknown := [name for name in entry.fields() if name not in _FIELDS]:
-        raise entry.error(f"{unknown[0][:60]!r} is not a field. Use {', '.join(_FIELDS)}.")
+def _request(store: Store, entry: Value, problems: Problems) -> tuple[str, dict[str, Any]]:
+    arguments = {}
+    for name, value in entry.fields().items():
+        with problems.noting():
+            if name in _ARGUMENTS:
+                arguments[name] = _ARGUMENTS[name](value)
+            elif name not in _FIELDS:  # A misspelt filter would change the result silently.
+                raise entry.error(f"{name[:60]!r} is not a field. Use {', '.join(_FIELDS)}.")
     query = entry["query"].words()
-    arguments = {name: read(v) for name, read in _ARGUMENTS.items() if (v := entry.get(name))}
     with _with_position(entry):  # Let the store validate the arguments.
         store.recall(query, mode="keyword", k=1, **arguments)
     return query, arguments
@@ -152,15 +209,14 @@ def _session(store: Store, value: Value, query: str) -> str:
     return name
 
 
-def _check_scope(entry: Value, arguments: dict[str, Any], sessions: list[str]) -> None:
+def _check_scope(entry: Value, arguments: dict[str, Any], session: str) -> None:
     """Reject filters that exclude a gold session. A mistyped prefix would just score as a miss."""
     prefixes = tuple(f"{prefix.rstrip('/')}/" for prefix in arguments.get("prefix", ()))
-    for name in sessions:
-        under_prefix = not prefixes or f"{name}/".startswith(prefixes)
-        if not under_prefix or name != arguments.get("session", name):
-            raise entry.error(
-                f'an answer is in {name!r}, which "prefix" or "session" rules out. Correct one.'
-            )
+    under_prefix = not prefixes or f"{session}/".startswith(prefixes)
+    if not under_prefix or session != arguments.get("session", session):
+        raise entry.error(
+            f'an answer is in {session!r}, which "prefix" or "session" rules out. Correct one.'
+        )
 
 
 @contextmanager

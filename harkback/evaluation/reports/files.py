@@ -2,70 +2,75 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryFile
-from urllib.parse import quote
 
 from harkback.errors import HarkbackError
-from harkback.evaluation.benchmark import Benchmark, Level, Question
+from harkback.evaluation.asking import Run
+from harkback.evaluation.benchmark import Benchmark, Level
 from harkback.evaluation.reports.page import html_report
-from harkback.evaluation.results import Results
-from harkback.evaluation.runner import Run
+from harkback.evaluation.results import Evaluation
+from harkback.evaluation.trec import qrels_lines, run_lines
+
+Files = Mapping[str, Iterable[str]]
+"""The parts of each file's text, by its name."""
 
 
 def prepare_folder(folder: Path) -> None:
     """Create the folder and check that it is writable, before a long run rather than after it."""
-    with _writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    with _writing(folder, "--out"):
         TemporaryFile(dir=folder).close()
 
 
-def write_files(folder: Path, benchmark: Benchmark, runs: Sequence[Run], results: Results) -> None:
-    files = {
-        "results.json": json.dumps(asdict(results), indent=2, ensure_ascii=False) + "\n",
-        "report.html": html_report(results),
+def write_files(
+    folder: Path, benchmark: Benchmark, runs: Sequence[Run], results: Evaluation
+) -> None:
+    files: dict[str, Iterable[str]] = {
+        "results.json": [json.dumps(results.to_dict(), indent=2, ensure_ascii=False), "\n"],
+        "report.html": [html_report(results)],
+        **qrels_files(benchmark),
     }
-    for level in results.scored:
-        files[f"{level}s.qrels"] = "".join(_qrels(benchmark.questions, level))
-        for number, run in enumerate(runs, 1):
-            # Numbered, because two system names can reduce to the same file name.
-            tag = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', run.system.name)[:80]}"
-            files[f"{level}s.{tag}.run"] = "".join(_run(benchmark.questions, run, level, tag))
-    with _writing(folder):
-        for name, text in files.items():
+    # Records are written even if only sessions are gold, since a session ranks by its records.
+    levels: list[Level] = ["record", *results.scored]
+    for number, run in enumerate(runs, 1):
+        # Numbered, because two system names can reduce to the same file name.
+        tag = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', run.system.name)[:80]}"
+        files |= {f"{level}s.{tag}.run": _run(benchmark, run, level, tag) for level in levels}
+    write_folder(folder, files, "--out")
+
+
+def qrels_files(benchmark: Benchmark) -> Files:
+    return {
+        f"{level}s.qrels": [
+            line for q in benchmark.questions for line in qrels_lines(q.id, q.gold.get(level, {}))
+        ]
+        for level in benchmark.scored
+    }
+
+
+def write_folder(folder: Path, files: Files, option: str) -> None:
+    with _writing(folder, option):
+        for name, parts in files.items():
             # A file name that is not Unicode reaches the text as lone surrogates.
-            (folder / name).write_bytes(text.encode(errors="replace"))
+            with (folder / name).open("w", encoding="utf-8", errors="replace", newline="") as file:
+                file.writelines(parts)
 
 
-def _qrels(questions: Sequence[Question], level: Level) -> Iterator[str]:
-    for question in questions:
-        for id, grade in question.gold.get(level, {}).items():
-            yield f"{_token(question.id)} 0 {_token(id)} {grade}\n"
-
-
-def _run(questions: Sequence[Question], run: Run, level: Level, tag: str) -> Iterator[str]:
-    for question, answer in zip(questions, run.answers, strict=True):
-        if question.gold.get(level):
-            ranking = answer.rankings[level]
-            for rank, id in enumerate(ranking, 1):
-                # trec_eval sorts by score and ignores the rank, so scores must never tie.
-                score = len(ranking) + 1 - rank
-                yield f"{_token(question.id)} Q0 {_token(id)} {rank} {score} {tag}\n"
-
-
-def _token(id: str) -> str:
-    """Percent-encode white space in an id, since it separates the fields of a TREC file."""
-    return re.sub(r"[\s%]", lambda match: quote(match[0]), id)
+def _run(benchmark: Benchmark, run: Run, level: Level, tag: str) -> Iterator[str]:
+    for question, answer in zip(benchmark.questions, run.answers, strict=True):
+        if not question.expects_nothing:
+            deeper = answer.deeper if level == "record" else ()
+            yield from run_lines(question.id, [*answer.rankings[level], *deeper], tag)
 
 
 @contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def _writing(folder: Path, option: str) -> Iterator[None]:
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
         raise HarkbackError(
-            f"Cannot write to {folder}: {error.strerror}. Give --out another folder."
+            f"Cannot write to {folder}: {error.strerror}. Give {option} another folder."
         ) from error

@@ -3,11 +3,19 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
+from harkback.evaluation.confidence import ConfidenceCurve
 from harkback.evaluation.metrics import Metric, cutoffs
 from harkback.evaluation.misses import Item, Miss
-from harkback.evaluation.reports.plots import curve_plot, interval_plot, legend
-from harkback.evaluation.reports.tables import LEGEND, Table, description, tables
-from harkback.evaluation.results import Results
+from harkback.evaluation.reports.plots import curve_plot, interval_plot, legend, trade_off_plot
+from harkback.evaluation.reports.tables import (
+    LEGEND,
+    Table,
+    confidence_table,
+    description,
+    question_table,
+    tables,
+)
+from harkback.evaluation.results import Evaluation
 
 _STYLE = """
 :root { color-scheme: light dark; --ink: #1c2024; --soft: #5c6570; --line: #dde1e6; --page: #fff }
@@ -33,9 +41,14 @@ svg .group { fill: var(--ink); font-size: 12px; paint-order: stroke; stroke: var
 article { border-top: 1px solid var(--line); padding-bottom: .8rem }
 article p { margin: .3rem 0 } h4 { margin: .3rem 0; font-size: .9rem }
 """
+_CHOOSING = (
+    "Each point is one value of min_confidence. Raising it gives less that is wrong, and misses "
+    "more that is right, so the best values are near the bottom left. A hit counts as wrong "
+    "unless it is labelled right."
+)
 
 
-def html_report(results: Results) -> str:
+def html_report(results: Evaluation) -> str:
     title = escape(results.benchmark)
     parts = [
         '<!doctype html><html lang="en"><head><meta charset="utf-8">',
@@ -45,10 +58,15 @@ def html_report(results: Results) -> str:
         f"<title>{title}: Harkback evaluation</title><style>{_STYLE}</style></head><body>",
         f'<h1>{title}</h1><p class="soft">Harkback {escape(results.harkback)}. ',
         f"{escape(' '.join(description(results)))}</p>",
+        *_verdicts(results.verdicts),
         legend([system.name for system in results.systems]),
         f'<div class="columns">{"".join(_plots(results))}</div>',
         f'<h2>Scores</h2><p class="soft">{escape(LEGEND)}</p>',
         *map(_table, tables(results)),
+        *(_confidence(results.confidence, results.k) if results.confidence else ()),
+        "<h2>Every question</h2><details><summary>Show the scores</summary>",
+        *(_table(question_table(results, metric)) for metric in results.headlines),
+        "</details>",
         f"<h2>Worst misses of {escape(results.systems[0].name)}</h2>",
         *([_miss(miss, results.k) for miss in results.misses] or ["<p>None.</p>"]),
         "</body></html>\n",
@@ -56,7 +74,7 @@ def html_report(results: Results) -> str:
     return "\n".join(parts)
 
 
-def _plots(results: Results) -> Iterator[str]:
+def _plots(results: Evaluation) -> Iterator[str]:
     systems = results.systems
     for metric in results.headlines:
         groups = {"All questions": {s.name: s.overall.metrics[metric] for s in systems}}
@@ -70,6 +88,27 @@ def _plots(results: Results) -> Iterator[str]:
         metrics = [str(Metric(level, "recall", cutoff)) for cutoff in steps]
         curves = {s.name: [s.overall.metrics[metric].mean for metric in metrics] for s in systems}
         yield curve_plot(f"Recall by the number of {level}s returned", steps, curves)
+
+
+def _verdicts(sentences: Sequence[str]) -> Iterator[str]:
+    if sentences:
+        yield f"<h2>Verdict</h2><ul>{''.join(f'<li>{escape(s)}</li>' for s in sentences)}</ul>"
+
+
+def _confidence(curve: ConfidenceCurve, k: int) -> Iterator[str]:
+    points = {f"{p.min_confidence:g}": (p, p.missed or 0) for p in curve.points}
+    wrong = {label: (point.wrong_hits, missed) for label, (point, missed) in points.items()}
+    plots = [trade_off_plot("Missed against wrong hits", "Wrong hits per question", k, wrong)]
+    if curve.unanswerable:
+        answered = {
+            label: (p.wrongly_answered or 0, missed) for label, (p, missed) in points.items()
+        }
+        axis = "Questions with no answer that get a hit, %"
+        plots.append(trade_off_plot("Missed against wrongly answered", axis, 100, answered))
+    yield f'<h2>Choosing min_confidence</h2><p class="soft">{_CHOOSING}</p>'
+    if curve.answerable:
+        yield f'<div class="columns">{"".join(plots)}</div>'
+    yield _table(confidence_table(curve))
 
 
 def _table(table: Table) -> str:

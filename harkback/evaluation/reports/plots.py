@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from harkback.evaluation.results import Estimate
+from harkback.evaluation.verdicts import Estimate
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#888888")
@@ -78,6 +78,45 @@ def curve_plot(title: str, cutoffs: Sequence[int], curves: Mapping[str, Sequence
             f"{''.join(dots)}</g>"
         )
     return _figure(title, bottom + 24, marks)
+
+
+def trade_off_plot(
+    title: str, axis: str, most: float, points: Mapping[str, tuple[float, float]]
+) -> str:
+    """Plot the percentage missed against a cost from 0 to `most`, through labelled points."""
+    left, right, top, bottom = 50, _WIDTH - 34, 18, 258
+    places = {
+        label: (left + (right - left) * cost / most, bottom - (bottom - top) * missed / 100)
+        for label, (cost, missed) in points.items()
+    }
+    marks = [
+        f'<text transform="translate(12 {(top + bottom) / 2}) rotate(-90)" text-anchor="middle">'
+        "Right answers missed, %</text>",
+        f'<text x="{(left + right) / 2}" y="{bottom + 34}" text-anchor="middle">'
+        f"{escape(axis)}</text>",
+    ]
+    for tick in _TICKS:
+        x, y = left + (right - left) * tick / 100, bottom - (bottom - top) * tick / 100
+        marks.append(
+            f'<path d="M{left} {y:.1f}H{right}M{x:.1f} {top}V{bottom}" class="grid"/>'
+            f'<text x="{left - 8}" y="{y:.1f}" dy="4" text-anchor="end">{tick}</text>'
+            f'<text x="{x:.1f}" y="{bottom + 17}" text-anchor="middle">{most * tick / 100:g}</text>'
+        )
+    line = " ".join(f"{x:.1f},{y:.1f}" for x, y in places.values())
+    marks.append(f'<polyline points="{line}" {_stroke(0)}/>')
+    labelled: list[tuple[float, float]] = []
+    for label, (x, y) in places.items():
+        marks.append(
+            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="{_colour(0)}">'
+            f"<title>{escape(label)}</title></circle>"
+        )
+        # Labels that would overlap are left out. The table has every point.
+        if all(abs(x - a) > 28 or abs(y - b) > 12 for a, b in labelled):
+            labelled.append((x, y))
+            marks.append(
+                f'<text x="{x + 5:.1f}" y="{y - 6:.1f}" class="group">{escape(label)}</text>'
+            )
+    return _figure(title, bottom + 42, marks)
 
 
 def _figure(title: str, height: int, marks: Sequence[str]) -> str:

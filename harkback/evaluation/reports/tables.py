@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harkback.evaluation.benchmark import Level
+from harkback.evaluation.confidence import ConfidenceCurve
 from harkback.evaluation.metrics import MEASURES, Metric, reported
-from harkback.evaluation.results import Results, SystemResults
+from harkback.evaluation.results import Evaluation, SystemResults
 
 LEGEND = (
     "Scores are percentages. Differences are from the first system, on the same questions, "
-    "with 95% bootstrap intervals and the p of a randomisation test."
+    "with the 95% interval and the p of one paired t-test."
 )
 
 
@@ -21,7 +22,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-def description(results: Results) -> list[str]:
+def description(results: Evaluation) -> list[str]:
     lines = [f"{_questions(results.questions)}, k={results.k}, index {results.index}."]
     if results.context:
         counts = (f"{name} on {_questions(n)}" for name, n in results.context_scored.items())
@@ -32,7 +33,7 @@ def description(results: Results) -> list[str]:
     return [*lines, *results.notes]
 
 
-def tables(results: Results) -> Iterator[Table]:
+def tables(results: Evaluation) -> Iterator[Table]:
     for metric in results.headlines:
         yield _comparison(results, metric)
     for level in results.scored:
@@ -51,7 +52,7 @@ def tables(results: Results) -> Iterator[Table]:
         yield _cost("Cost of a block", blocks)
 
 
-def _comparison(results: Results, metric: str) -> Table:
+def _comparison(results: Evaluation, metric: str) -> Table:
     header = ["", metric, "95% interval"]
     if len(results.systems) > 1:
         header += ["difference", "95% interval", "p", "better", "worse"]
@@ -69,7 +70,7 @@ def _compared(system: SystemResults, metric: str) -> list[str]:
     return row
 
 
-def _level(results: Results, level: Level) -> Table:
+def _level(results: Evaluation, level: Level) -> Table:
     recalls = [Metric(level, "recall", cutoff) for cutoff in (min(5, results.k), results.k)]
     others = [reported(level, measure, results.k) for measure in MEASURES]
     metrics = [str(metric) for metric in dict.fromkeys([*recalls, *others])]
@@ -80,7 +81,7 @@ def _level(results: Results, level: Level) -> Table:
     )
 
 
-def _categories(results: Results, metric: str) -> Table:
+def _categories(results: Evaluation, metric: str) -> Table:
     """Tabulate scores by category, transposed if that makes the table narrower."""
     categories = [c for c, s in results.systems[0].categories.items() if metric in s.metrics]
     grid = [["", *(f"{category} ({results.categories[category]:,})" for category in categories)]]
@@ -93,9 +94,40 @@ def _categories(results: Results, metric: str) -> Table:
     return Table(f"{metric} by category", header, rows)
 
 
+def confidence_table(curve: ConfidenceCurve) -> Table:
+    columns: dict[str, list[float | None]] = {
+        "missed": [point.missed for point in curve.points],
+        "wrong hits per question": [point.wrong_hits for point in curve.points],
+        "precision": [point.precision for point in curve.points],
+    }
+    title = f"min_confidence for {curve.system} ({_questions(curve.answerable)} with an answer"
+    if curve.unanswerable:
+        columns["no answer, yet a hit"] = [point.wrongly_answered for point in curve.points]
+        title += f", {curve.unanswerable:,} with none"
+    rows = [
+        [f"{point.min_confidence:g}", *(_figure(column[n]) for column in columns.values())]
+        for n, point in enumerate(curve.points)
+    ]
+    return Table(f"{title})", ["", *columns], rows)
+
+
+def question_table(results: Evaluation, metric: str) -> Table:
+    rows = [
+        [f"{q.id}: {q.query[:70]}{'…' * (len(q.query) > 70)}"]
+        + [_figure(scores[metric]) for scores in q.scores.values()]
+        for q in results.per_question
+        if metric in q.scores[results.systems[0].name]
+    ]
+    return Table(metric, ["", *(system.name for system in results.systems)], rows)
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.1f}"
+
+
 def _cost(title: str, costs: Sequence[tuple[str, float, Mapping[str, float]]]) -> Table:
     rows = [
-        [name, f"{tokens:,.0f}", *(f"{ms:,.1f}" for ms in latency.values())]
+        [name, f"{tokens:,.0f}", _figure(latency.get("p50")), _figure(latency.get("p95"))]
         for name, tokens, latency in costs
     ]
     return Table(title, ["", "mean tokens", "median ms", "p95 ms"], rows)

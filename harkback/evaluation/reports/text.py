@@ -5,15 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harkback.evaluation.overview import BUDGET, Overview, Row
-from harkback.evaluation.reports.tables import LEGEND, Table, description, tables
-from harkback.evaluation.results import Results
+from harkback.evaluation.reports.tables import LEGEND, Table, confidence_table, description, tables
+from harkback.evaluation.results import Evaluation
 
 _WIDTH = 100
 
 
-def text_report(results: Results) -> str:
+def text_report(results: Evaluation) -> str:
     opening = "\n".join([results.benchmark, *description(results)])
-    return "\n\n".join([opening, *map(_aligned, tables(results)), textwrap.fill(LEGEND, _WIDTH)])
+    parts = [opening, *map(_aligned, tables(results))]
+    if results.confidence:
+        parts.append(_aligned(confidence_table(results.confidence)))
+    parts.append(textwrap.fill(LEGEND, _WIDTH))
+    if results.verdicts:
+        parts.append("\n  ".join(["Verdict", *results.verdicts]))
+    return "\n\n".join(parts)
 
 
 def overview_text(overview: Overview) -> str:
