@@ -29,13 +29,16 @@ function describe(name, operation, schemas) {
   const fields = (response.$ref && schemas[nameOf(response)].properties) || {};
   // A page's items are its first list.
   const items = fields.next_offset && Object.keys(fields).find((f) => fields[f].type === "array");
+  // Beside `where`, `metadata` is a filter too, and not something to store.
+  const filters = schemas[nameOf(request)].properties.where && ["where", "metadata"];
+  const readOnly = operation["x-read-only"];
   const types = `${typeOf(request)}, ${typeOf(response)}`;
   const remarks = `${operation.summary} ${operation.description}`.replace(/\s+/g, " ");
   return {
     path: name.split("/"),
     comment: `/** ${remarks.replaceAll("*/", "*\\/")} */`,
     type: items ? `Listing<${types}, "${items}">` : `Call<${types}>`,
-    row: { name, readOnly: operation["x-read-only"], json: mediaType === "application/json", items },
+    row: { name, readOnly, json: mediaType === "application/json", items, filters },
   };
 }
 

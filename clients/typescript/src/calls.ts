@@ -30,4 +30,6 @@ export interface Route {
   json: boolean;
   /** For a listing, the field that has its page's items. */
   items?: string;
+  /** The request's fields that hold conditions on metadata. */
+  filters?: string[];
 }

@@ -45,7 +45,7 @@ export class Transport {
   }
 
   async call(route: Route, request: object = {}, options: CallOptions = {}): Promise<unknown> {
-    const body = encode(request);
+    const body = encode(request, route.filters);
     const timeoutMs = wholeNumber(options.timeoutMs ?? this.#timeoutMs, "timeoutMs", 1);
     const deadline = performance.now() + timeoutMs;
     const timer = new AbortController();
@@ -147,11 +147,13 @@ function wholeNumber(value: number, name: string, lowest: number): number {
 }
 
 /** Encode a request, refusing the values that JSON would silently change to widen a filter. */
-function encode(request: object): string {
-  JSON.stringify((request as { where?: unknown }).where ?? null, (key, value) => {
-    if (value !== undefined) return value;
-    throw new TypeError(`"${key}" in where is undefined. Give it a value, or leave it out.`);
-  });
+function encode(request: object, filters: string[] = []): string {
+  for (const filter of filters) {
+    JSON.stringify((request as Record<string, unknown>)[filter] ?? null, (key, value) => {
+      if (value !== undefined) return value;
+      throw new TypeError(`"${key}" in ${filter} is undefined. Give it a value, or leave it out.`);
+    });
+  }
   return JSON.stringify(request, (key, value) => {
     const isLossy = typeof value === "number" ? !Number.isFinite(value) : isCollection(value);
     if (!isLossy) return value;

@@ -91,10 +91,12 @@ test("another site's page is an error, and a redirect is not followed", async (t
 test("a value that JSON would change is refused before anything is sent", async (t) => {
   const { client, paths } = await serving(t);
   const where = { $and: [{ owner: undefined }] };
-  await assert.rejects(client.forget({ prefix: "ann", ...{ where } }), /"owner" in where/);
+  await assert.rejects(client.forget({ prefix: "ann", where }), /"owner" in where/);
+  await assert.rejects(client.forget({ metadata: { owner: undefined } }), /"owner" in metadata/);
   await assert.rejects(client.forget({ metadata: { price: NaN } }), /"price" is NaN/);
   await assert.rejects(client.forget({ metadata: { ids: new Set([1]) } }), TypeError);
   assert.deepEqual(paths, []);
+  await client.remember({ text: "Not a filter", metadata: { owner: undefined } });
 });
 
 test("bad settings are refused, and no secret is ever shown", async (t) => {

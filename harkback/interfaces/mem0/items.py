@@ -76,7 +76,8 @@ def events(record_id: str, versions: Sequence[Past], deleted_at: datetime | None
             "role": of.metadata.get("role"),
         }
 
-    history, text = [], None
+    history: list[Item] = []
+    text = None
     for version in versions:
         # `learn` writes a version for each time that a fact is said again.
         if not (version.is_learned and version.text == text):

@@ -120,7 +120,7 @@ export interface Client {
     update: Call<Schemas["MemoriesUpdateRequest"], Schemas["Record"]>;
     /** Make a memory expire now. Its past stays visible. It needs the `write` right. */
     deactivate: Call<Schemas["MemoriesDeactivateRequest"], Schemas["Record"]>;
-    /** Clear a memory's expiry. It needs the `write` right. */
+    /** Undo a deactivation, which brings back the earlier expiry. Any other expiry is cleared. It needs the `write` right. */
     activate: Call<Schemas["MemoriesActivateRequest"], Schemas["Record"]>;
     /** Put a memory first in the profile. It needs the `write` right. */
     pin: Call<Schemas["MemoriesPinRequest"], Schemas["Record"]>;

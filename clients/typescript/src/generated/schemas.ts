@@ -161,6 +161,13 @@ export interface components {
             metadata?: {
                 [key: string]: unknown;
             } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
+                [key: string]: unknown;
+            } | null;
             /** Query */
             query: string;
             /**
@@ -600,6 +607,13 @@ export interface components {
             metadata?: {
                 [key: string]: unknown;
             } | null;
+            /**
+             * Where
+             * @description A filter on metadata, as for `recall`. One that passes a record with none only narrows.
+             */
+            where?: {
+                [key: string]: unknown;
+            } | null;
             /** Author */
             author?: string | string[] | null;
             /**
@@ -927,6 +941,13 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /**
              * Status
              * @description By default, `"active"`.
              * @enum {string}
@@ -1000,6 +1021,13 @@ export interface components {
              * @description Each of these keys must have exactly this value.
              */
             metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
                 [key: string]: unknown;
             } | null;
             /**
@@ -1157,6 +1185,8 @@ export interface components {
             author?: string | null;
             /** At */
             at?: string | null;
+            /** Expires At */
+            expires_at?: string | null;
             /** Tags */
             tags?: string | string[] | null;
             /** Metadata */
@@ -1292,7 +1322,10 @@ export interface components {
              */
             if_newer?: boolean;
         };
-        /** NewMessage */
+        /**
+         * NewMessage
+         * @description Give `text`, or else `content` and the other fields of an OpenAI or Anthropic message.
+         */
         NewMessage: {
             /**
              * Text
@@ -1304,11 +1337,13 @@ export interface components {
              * @description By default, `"user"`.
              * @enum {string}
              */
-            role?: "user" | "assistant" | "system" | "tool";
+            role?: "user" | "assistant" | "system" | "tool" | "developer" | "function";
             /** Author */
             author?: string | null;
             /** At */
             at?: string | null;
+            /** Expires At */
+            expires_at?: string | null;
             /** Tags */
             tags?: string | string[] | null;
             /** Metadata */
@@ -1335,6 +1370,251 @@ export interface components {
             status?: string | null;
             /** Duration Ms */
             duration_ms?: number | null;
+            /**
+             * Content
+             * @description Text, or a list of parts. An image leaves `[image]` in the text. Thinking is not stored.
+             */
+            content?: string | unknown[] | null;
+            /**
+             * Name
+             * @description It becomes the `author`.
+             */
+            name?: string | null;
+            /**
+             * Type
+             * @description As OpenAI or Anthropic give it.
+             */
+            type?: unknown;
+            /**
+             * Refusal
+             * @description As OpenAI or Anthropic give it.
+             */
+            refusal?: unknown;
+            /**
+             * Audio
+             * @description As OpenAI or Anthropic give it.
+             */
+            audio?: unknown;
+            /**
+             * Function Call
+             * @description As OpenAI or Anthropic give it.
+             */
+            function_call?: unknown;
+            /**
+             * Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            id?: unknown;
+            /**
+             * Model
+             * @description As OpenAI or Anthropic give it.
+             */
+            model?: unknown;
+            /**
+             * Usage
+             * @description As OpenAI or Anthropic give it.
+             */
+            usage?: unknown;
+            /**
+             * Annotations
+             * @description As OpenAI or Anthropic give it.
+             */
+            annotations?: unknown;
+            /**
+             * Parsed
+             * @description As OpenAI or Anthropic give it.
+             */
+            parsed?: unknown;
+            /**
+             * Phase
+             * @description As OpenAI or Anthropic give it.
+             */
+            phase?: unknown;
+            /**
+             * Container
+             * @description As OpenAI or Anthropic give it.
+             */
+            container?: unknown;
+            /**
+             * Diagnostics
+             * @description As OpenAI or Anthropic give it.
+             */
+            diagnostics?: unknown;
+            /**
+             * Stop Reason
+             * @description As OpenAI or Anthropic give it.
+             */
+            stop_reason?: unknown;
+            /**
+             * Stop Sequence
+             * @description As OpenAI or Anthropic give it.
+             */
+            stop_sequence?: unknown;
+            /**
+             * Stop Details
+             * @description As OpenAI or Anthropic give it.
+             */
+            stop_details?: unknown;
+            /**
+             * Context Management
+             * @description As OpenAI or Anthropic give it.
+             */
+            context_management?: unknown;
+            /**
+             * Incomplete Content
+             * @description As OpenAI or Anthropic give it.
+             */
+            incomplete_content?: unknown;
+            /**
+             * Input Transformations
+             * @description As OpenAI or Anthropic give it.
+             */
+            input_transformations?: unknown;
+            /**
+             * Clear At
+             * @description As OpenAI or Anthropic give it.
+             */
+            clear_at?: unknown;
+            /**
+             * Output Config
+             * @description As OpenAI or Anthropic give it.
+             */
+            output_config?: unknown;
+            /**
+             * Provider Specific Fields
+             * @description As OpenAI or Anthropic give it.
+             */
+            provider_specific_fields?: unknown;
+            /**
+             * Reasoning
+             * @description As OpenAI or Anthropic give it.
+             */
+            reasoning?: unknown;
+            /**
+             * Reasoning Content
+             * @description As OpenAI or Anthropic give it.
+             */
+            reasoning_content?: unknown;
+            /**
+             * Reasoning Details
+             * @description As OpenAI or Anthropic give it.
+             */
+            reasoning_details?: unknown;
+            /**
+             * Thinking Blocks
+             * @description As OpenAI or Anthropic give it.
+             */
+            thinking_blocks?: unknown;
+            /**
+             * Call Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            call_id?: unknown;
+            /**
+             * Namespace
+             * @description As OpenAI or Anthropic give it.
+             */
+            namespace?: unknown;
+            /**
+             * Caller
+             * @description As OpenAI or Anthropic give it.
+             */
+            caller?: unknown;
+            /**
+             * Created By
+             * @description As OpenAI or Anthropic give it.
+             */
+            created_by?: unknown;
+            /**
+             * Async
+             * @description As OpenAI or Anthropic give it.
+             */
+            async?: unknown;
+            /**
+             * Async
+             * @description As OpenAI or Anthropic give it.
+             */
+            async_?: unknown;
+            /**
+             * Arguments
+             * @description As OpenAI or Anthropic give it.
+             */
+            arguments?: unknown;
+            /**
+             * Parsed Arguments
+             * @description As OpenAI or Anthropic give it.
+             */
+            parsed_arguments?: unknown;
+            /**
+             * Output
+             * @description As OpenAI or Anthropic give it.
+             */
+            output?: unknown;
+            /**
+             * Input
+             * @description As OpenAI or Anthropic give it.
+             */
+            input?: unknown;
+            /**
+             * Action
+             * @description As OpenAI or Anthropic give it.
+             */
+            action?: unknown;
+            /**
+             * Results
+             * @description As OpenAI or Anthropic give it.
+             */
+            results?: unknown;
+            /**
+             * Queries
+             * @description As OpenAI or Anthropic give it.
+             */
+            queries?: unknown;
+            /**
+             * Code
+             * @description As OpenAI or Anthropic give it.
+             */
+            code?: unknown;
+            /**
+             * Outputs
+             * @description As OpenAI or Anthropic give it.
+             */
+            outputs?: unknown;
+            /**
+             * Container Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            container_id?: unknown;
+            /**
+             * Server Label
+             * @description As OpenAI or Anthropic give it.
+             */
+            server_label?: unknown;
+            /**
+             * Approval Request Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            approval_request_id?: unknown;
+            /**
+             * Error
+             * @description As OpenAI or Anthropic give it.
+             */
+            error?: unknown;
+            /**
+             * Tools
+             * @description As OpenAI or Anthropic give it.
+             */
+            tools?: unknown;
+            /**
+             * Summary
+             * @description As OpenAI or Anthropic give it.
+             */
+            summary?: unknown;
+            /**
+             * Encrypted Content
+             * @description As OpenAI or Anthropic give it.
+             */
+            encrypted_content?: unknown;
         };
         /**
          * NewToken
@@ -1392,6 +1672,13 @@ export interface components {
             tags?: string | string[] | null;
             /** Metadata */
             metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description A filter on metadata, as for `recall`. One that passes a record with none only narrows.
+             */
+            where?: {
                 [key: string]: unknown;
             } | null;
             /** Author */
@@ -1522,6 +1809,13 @@ export interface components {
              * @description Each of these keys must have exactly this value.
              */
             metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
                 [key: string]: unknown;
             } | null;
             /**
@@ -1827,6 +2121,13 @@ export interface components {
             metadata?: {
                 [key: string]: unknown;
             } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
+                [key: string]: unknown;
+            } | null;
             /** Query */
             query: string;
             /**
@@ -2022,6 +2323,13 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /**
              * Forgotten
              * @description List the forgotten ones instead. By default, `false`.
              */
@@ -2180,6 +2488,13 @@ export interface components {
             tags?: string | string[] | null;
             /** Metadata */
             metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description A filter on metadata, as for `recall`. One that passes a record with none only narrows.
+             */
+            where?: {
                 [key: string]: unknown;
             } | null;
             /** Author */
@@ -2422,6 +2737,13 @@ export interface components {
              * @description Each of these keys must have exactly this value.
              */
             metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
                 [key: string]: unknown;
             } | null;
             /** Query */
@@ -3028,6 +3350,13 @@ export interface components {
              * @description Each of these keys must have exactly this value.
              */
             metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
                 [key: string]: unknown;
             } | null;
             /** Query */
