@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harkback import Store
-from tests.support import WordEmbedder, postgres
+from harkback import RemoteStore, Store
+from tests.support import ROOT, WordEmbedder, postgres
+from tests.support.service import Service
 
 settings.register_profile(
     "seeded",
@@ -24,6 +25,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 RAM_DISK = Path("/dev/shm")
+# What a Store promises its callers. These tests also run with a RemoteStore in its place.
+CONTRACT = [
+    ROOT / "tests" / path
+    for path in (
+        *("memory", "retrieval", "transcripts", "interfaces/mem0", "interfaces/tools"),
+        *(f"interfaces/test_{name}.py" for name in ("adapters", "anthropic_memory", "langgraph")),
+        *(f"interfaces/test_{name}.py" for name in ("langgraph_filters", "openai_agents")),
+    )
+]
 
 
 def pytest_configure():
@@ -77,13 +87,18 @@ def _no_tracing_or_api_keys(monkeypatch):
 
 
 def pytest_generate_tests(metafunc):
-    """Run each test of a store on both databases, unless it uses `folder` or is `sqlite_only`."""
-    marks = {mark.name for mark in metafunc.definition.iter_markers()}
-    if "sqlite_only" in marks and "both_databases" not in marks:
+    """Run each test of a store on both databases, and those of the contract through a server."""
+    test, fixtures = metafunc.definition, metafunc.fixturenames
+    if "database" not in fixtures or "folder" in fixtures:
         return
-    if "database" in metafunc.fixturenames and "folder" not in metafunc.fixturenames:
-        both = ["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
-        metafunc.parametrize("database", both)
+    marks, others = {mark.name for mark in test.iter_markers()}, []
+    if "sqlite_only" not in marks or "both_databases" in marks:
+        others.append(pytest.param("postgres", marks=pytest.mark.postgres))
+    takes_only_a_store = {"store", "any_store"}.intersection(fixtures) and "location" not in fixtures
+    if takes_only_a_store and "local" not in marks and any(map(test.path.is_relative_to, CONTRACT)):
+        others.append(pytest.param("server", marks=pytest.mark.remote))
+    if others:
+        metafunc.parametrize("database", ["sqlite", *others])
 
 
 @pytest.fixture
@@ -146,10 +161,25 @@ def location(request, database, tmp_path):
     return request.getfixturevalue("new_url")(f"TEMPLATE {template}")
 
 
+@pytest.fixture(scope="module")
+def contract_service(tmp_path_factory):
+    service = Service(tmp_path_factory.mktemp("contract") / "store")
+    with service.running(open_spaces=2):
+        yield service
+
+
+def _opened(request, database, index):
+    if database != "server":
+        return Store(request.getfixturevalue("location"), embedder=WordEmbedder(), index=index)
+    service = request.getfixturevalue("contract_service")
+    token = service.token(secrets.token_hex(6), rights="admin")
+    return RemoteStore(service.server.url, token=token)
+
+
 @pytest.fixture
-def store(location):
+def store(request, database):
     """A store on the default index, with a tiny embedder."""
-    with Store(location, embedder=WordEmbedder()) as opened:
+    with _opened(request, database, "auto") as opened:
         yield opened
 
 
@@ -159,9 +189,9 @@ def index(request):
 
 
 @pytest.fixture
-def any_store(location, index):
+def any_store(request, database, index):
     """A store on each index. The vector table holds only what was written before `optimize`."""
-    with Store(location, embedder=WordEmbedder(), index=index) as opened:
+    with _opened(request, database, index) as opened:
         yield opened
 
 

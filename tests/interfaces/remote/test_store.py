@@ -1,0 +1,202 @@
+"""What is particular to a RemoteStore: tokens, redaction, processes, and what it cannot do."""
+
+import asyncio
+import inspect
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harkback import (
+    AccessDeniedError,
+    AsyncRemoteStore,
+    InvalidInputError,
+    MemoryTools,
+    NotFoundError,
+    RemoteStore,
+    Store,
+)
+from harkback.interfaces.anthropic_memory import HarkbackMemoryTool
+from harkback.interfaces.mem0 import Memory
+from tests.support import output_of, python, texts
+from tests.support.learning import held, learn
+
+KEY = "sk-ant-api03-" + "aB3dE6" * 12
+
+
+@pytest.fixture
+def ann(service, space, library):
+    """A store whose token reaches only `ann`, in a space that Bob uses too."""
+    library.session("bob/chat").add("I live in Oslo")
+    with RemoteStore(service.server.url, token=service.token(space, prefix="ann")) as store:
+        yield store
+
+
+def test_every_method_has_the_stores_signature(remote, library):
+    def signatures(handle):
+        methods = inspect.getmembers(type(handle), inspect.isfunction)
+        return {n: inspect.signature(m).parameters for n, m in methods if not n.startswith("_")}
+
+    def handles(store):
+        parts = (store.session("chat").files.as_of("2025-01-01"), store.sessions, store.memories)
+        own = [part for name, part in vars(store.session("chat")).items() if name[0] != "_"]
+        return [store, store.session("chat"), *parts, *own]
+
+    for far, near in zip(handles(remote), handles(library), strict=True):
+        assert signatures(far) == signatures(near) != {}
+
+
+def test_results_equal_the_stores_own(remote, library):
+    remote.session("ann/trip").add_many(
+        [{"role": "user", "content": "I live in Porto"}, {"role": "assistant", "content": "Nice"}]
+    )
+    saved = remote.remember("Likes rye bread", session="ann", metadata={"n": 2**70, "x": 0.1})
+    now = {"now": "2030-01-01"}
+    for call in (
+        lambda store: store.get(saved.id),
+        lambda store: store.recall("bread in Porto", explain=True, **now),
+        lambda store: store.context("rye bread", **now).to_dict(),
+        lambda store: store.profile(prefix="ann").to_dict(),
+        lambda store: store.why("bread", saved.id, **now),
+        lambda store: store.sessions.search("Porto"),
+        lambda store: store.session("ann/trip").window().to_openai(),
+    ):
+        assert call(remote) == call(library)
+        assert type(call(remote)) is type(call(library))
+
+
+def test_a_bound_token_sees_and_writes_only_under_its_prefix(ann, library):
+    assert (ann.prefix, ann.rights) == ("ann", ["read", "write"])
+    assert ann.remember("I live in Porto").session == "ann"
+    assert texts(ann.recall("Where do I live?")) == ["I live in Porto"]
+    with pytest.raises(NotFoundError):
+        ann.get(library.session("bob/chat").messages()[0].id)
+    for refused in (
+        lambda: ann.session("bob/chat").add("Hello"),
+        lambda: ann.recall("live", prefix="bob"),
+        lambda: ann.plan_erase(prefix="ann"),
+        lambda: ann.tokens.create(),
+        lambda: learn(ann, "bob"),
+        lambda: Memory(ann).add("Hello", user_id="bob", infer=False),
+    ):
+        with pytest.raises(AccessDeniedError):
+            refused()
+
+
+def test_tools_and_learning_work_within_a_bound_token(ann, library):
+    ann.session("ann/chat").add("I live in Porto")
+    learn(ann, "ann")
+    assert held(library, "ann") == ["Lives in Porto"]
+    tools = MemoryTools(ann, prefix=None)
+    assert not tools.call("remember", {"text": "Likes rye bread"}).is_error
+    found = tools.call("recall", {"query": "rye bread, or live in Oslo"}).text
+    assert "rye" in found
+    assert "Oslo" not in found
+
+
+def test_an_administrator_makes_and_revokes_tokens(service, remote):
+    made = remote.tokens.create(name="Ann's phone", prefix="ann", rights="read")
+    with RemoteStore(service.server.url, token=made.token) as phone:
+        assert (phone.space, phone.prefix, phone.rights) == (remote.space, "ann", ["read"])
+        assert [each.name for each in remote.tokens.list(prefix="ann")] == ["Ann's phone"]
+        assert remote.tokens.revoke(made.id).revoked_at
+        with pytest.raises(AccessDeniedError, match="revoked"):
+            phone.recall("anything")
+    assert made.token not in repr(made)
+
+
+def test_redaction_is_each_clients_own_choice(service, token, remote, library):
+    with RemoteStore(service.server.url, token=token, redact=True) as careful:
+        careful.remember(f"The key is {KEY}", session="careful")
+        careful.session("careful").add(f"Use {KEY}")
+        HarkbackMemoryTool(careful, session="careful").call(
+            {"command": "create", "path": "/memories/key.md", "file_text": KEY}
+        )
+    remote.remember(f"The key is {KEY}", session="plain")
+    kept = {record.session for record in library.records() if KEY in record.text}
+    assert (len(library.records()), kept) == (4, {"plain"})
+
+
+def test_concurrent_edits_of_one_file_are_all_kept(remote):
+    tool = HarkbackMemoryTool(remote, session="agent")
+    tool.call({"command": "create", "path": "/memories/log.md", "file_text": ""})
+    insert = {"command": "insert", "path": "/memories/log.md", "insert_line": 0}
+    lines = [f"line {n}" for n in range(24)]
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(lambda line: tool.call(insert | {"insert_text": f"{line}\n"}), lines))
+    assert sorted(remote.session("agent").files.read("log.md").splitlines()) == sorted(lines)
+
+
+def test_a_callers_token_count_is_honoured(remote, library):
+    library.session("chat").add_many([{"text": f"Rye bread number {n}"} for n in range(250)])
+    for store in (remote, library):
+        assert 0 < len(store.context("rye bread", max_tokens=300, count_tokens=len)) <= 300
+    for budget in (100, 4500):
+        far, near = (
+            store.session("chat").window(max_tokens=budget, count_tokens=len)
+            for store in (remote, library)
+        )
+        assert far == near
+
+
+def test_what_needs_the_store_itself_says_so(remote, tmp_path):
+    for call in (lambda: remote.backup(tmp_path / "copy"), remote.check, remote.reindex):
+        with pytest.raises(InvalidInputError, match="needs the store itself"):
+            call()
+    with pytest.raises(InvalidInputError, match="RemoteStore"):
+        Store(remote.location)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_client_loads_no_model_and_none_of_the_servers_packages(service, token):
+    code = """
+        import sys
+        from harkback import MemoryTools, RemoteStore
+
+        with RemoteStore(sys.argv[1], token=sys.argv[2]) as store:
+            store.remember("The office is in Porto")
+            assert store.recall("office") and store.context("office in Porto")
+            tools = MemoryTools(store, prefix=None)
+            assert "Porto" in tools.call("recall", {"query": "office"}).text
+        print(*sys.modules)
+    """
+    loaded = output_of(python(code, service.server.url, token)).split()
+    heavy = {"onnxruntime", "tokenizers", "huggingface_hub", "torch", "lancedb"}
+    assert heavy.union({"fastapi", "uvicorn", "prometheus_client"}).isdisjoint(loaded)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forked_processes_each_get_their_own_answers(service, token):
+    code = """
+        import os, sys
+        from harkback import RemoteStore
+
+        store = RemoteStore(sys.argv[1], token=sys.argv[2], retries=0, timeout=20)
+        child = os.fork()
+        for n in range(30):
+            text = f"{child} {n}"
+            assert store.session("chat").add(text).text == text
+        if child:
+            assert os.waitpid(child, 0)[1] == 0
+            print(len(store.session("chat").messages()))
+        else:
+            store.close()
+    """
+    assert output_of(python(code, service.server.url, token)) == "60\n"
+
+
+def test_the_async_twin_gives_the_same_results_and_errors(service, token, library):
+    async def use():
+        async with AsyncRemoteStore(service.server.url, token=token) as store:
+            chat = store.session("ann/chat")
+            await asyncio.gather(*(chat.add(f"Message {n}") for n in range(20)))
+            assert await chat.messages() == library.session("ann/chat").messages()
+            assert len(await store.recall("message", k=20)) == 20
+            assert (await store.tokens.create(prefix="ann")).prefix == "ann"
+            assert (store.space, store.location) == (library.space, service.server.url)
+            with pytest.raises(NotFoundError):
+                await store.get("0123")
+        with pytest.raises(AccessDeniedError):
+            await AsyncRemoteStore(service.server.url, token="hb_wrong").stats()
+
+    asyncio.run(use())
