@@ -69,6 +69,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _isolated_default_store(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("HARKBACK_STORE", raising=False)
+    monkeypatch.delenv("HARKBACK_TOKEN", raising=False)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data-home"))
 
 

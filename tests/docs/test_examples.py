@@ -14,7 +14,9 @@ import harkback
 from harkback.interfaces.cli.app import harkback as command_line
 from tests.docs.pages import PAGES, TUTORIAL, code_blocks, name, read
 from tests.support import MULTILINGUAL
+from tests.support.service import Service
 
+SERVER = "https://memory.example.com"
 # Ids, the digest in a project's prefix, times, and confidences, which differ between processors.
 VARYING = re.compile(
     r"\b[0-9a-f]{16}\b|(?<=-)[0-9a-f]{8}\b|\d{4}-\d\d-\d\d( \d\d:\d\d)?|(?<=confidence )[01]\.\d\d"
@@ -36,6 +38,14 @@ def run_python(tmp_path, monkeypatch):
             value.close()
 
 
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    service = Service(tmp_path / "served")
+    monkeypatch.setenv("HARKBACK_TOKEN", service.token(rights="admin"))
+    with service.running():
+        yield service.server.url
+
+
 @pytest.mark.parametrize(
     "page",
     [
@@ -45,9 +55,10 @@ def run_python(tmp_path, monkeypatch):
     ],
     ids=name,
 )
-def test_examples_run(page, run_python):
+def test_examples_run(page, run_python, request):
+    url = request.getfixturevalue("server") if "RemoteStore(" in read(page) else SERVER
     for block in examples(page):
-        run_python(page, block)
+        run_python(page, block._replace(text=block.text.replace(SERVER, url)))
 
 
 def test_the_tutorial_shows_what_its_steps_print(run_python, tmp_path, monkeypatch, capsys):
