@@ -117,7 +117,7 @@ class _Parser:
         if operator in ("$in", "$nin"):
             if not isinstance(given, list | tuple | set | frozenset):
                 raise wrong("Give a list.")
-            operand = [self._literal(path, self._value(each)) for each in given]
+            operand: Any = [self._literal(path, self._value(each)) for each in given]
         else:
             operand = self._value(given)
         if operator in ORDERINGS and type(operand) not in (int, float, str):
@@ -184,8 +184,9 @@ def _condition(path: str, operator: str, operand: Any) -> Condition:
         case "$contains":
             return OnField(path, partial(Field.containing, key=key_of(operand)))
         case _:
-            side = {"above": operator.startswith("$gt"), "inclusive": operator.endswith("e")}
-            return OnField(path, partial(Field.beyond, bound=operand, **side))
+            above, inclusive = operator.startswith("$gt"), operator.endswith("e")
+            test = partial(Field.beyond, bound=operand, above=above, inclusive=inclusive)
+            return OnField(path, test)
 
 
 def _inner_operator(value: object) -> str | None:

@@ -128,7 +128,8 @@ def load_versions(tx: Transaction, versions: Iterable[int], *only: Sql) -> dict[
 def load_metadata(tx: Transaction, versions: Sequence[int]) -> list[str]:
     """Return these versions' metadata as JSON, in order. An erased version has none."""
     source = f"{KEYS} CROSS JOIN records r WHERE r.version = k.value AND r.metadata <> '{{}}'"
-    found = dict(tx.rows(f"SELECT r.version, r.metadata FROM {source}", key_list(versions)))
+    rows = tx.rows(f"SELECT r.version, r.metadata FROM {source}", key_list(versions))
+    found: dict[int, str] = dict(rows)
     return [found.get(version, "{}") for version in versions]
 
 
