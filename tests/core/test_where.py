@@ -66,6 +66,8 @@ def test_any_scalars_compare_as_in_a_plain_reading(values, data):
         ({"a.b": None}, [{}, 1, ..., [{"b": 1}, {}]], [[], [1], [{"b": 1}]]),
         ({"a.1": "y"}, [["x", "y"], {"1": "y"}], [["y"], [{"1": "y"}]]),
         ({"a.b.c": 1}, [{"b.c": 1}, {"b.c": 1, "b": {"c": 2}}], [{"b.c": 2, "b": {"c": 1}}]),
+        ({"a": {"$eq": {"gt": 1}}}, [{"gt": 1}], [2]),
+        ({"a": {"in": 1, "out": 2}}, [{"out": 2, "in": 1}], [{"in": 1}]),
         ({"a.$ref": 1}, [{"$ref": 1}], [{}]),
     ],
 )
@@ -95,6 +97,7 @@ def endless():
         ({"a": {"b": {"$regex": "x"}}}, r"'\$regex' inside the value for 'a'.*dotted path"),
         ({"a": {"$in": [{"$gt": 1}]}}, r"'\$gt' inside the value"),
         ({"a": {"$gt": 1, "b": 2}}, "'b' among the operators"),
+        ({"a": {"gte": 1, "lt": 2}}, r"'gte' for 'a'. Write \$gte"),
         ({"$gt": 1}, r"\$gt with no field"),
         ({"a": {"$or": [1]}}, "around whole filters"),
         ({"$and": []}, "one or more filters"),

@@ -88,6 +88,12 @@ class _Parser:
         self.paths.add(path)
         if not has_operator(given):
             part, copy = self._comparison(path, "$eq", given, depth)
+            if isinstance(copy, dict) and copy and all(f"${key}" in _ON_FIELDS for key in copy):
+                bare = next(iter(copy))  # As mem0 and Qdrant spell their operators.
+                raise self._error(
+                    f"has {shown(bare)} for {shown(path)}. Write ${bare}, or use $eq to match "
+                    "exactly this value."
+                )
             return part, self._literal(path, copy)
         parts, copy = [], {}
         for operator, operand in given.items():
