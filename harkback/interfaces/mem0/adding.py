@@ -51,12 +51,7 @@ class Addition:
         learned = self.store.learn(prefix=self.session, llm=llm)
         for note in learned.notes if messages else ():
             _log.warning("%s", note)
-        changes = [fact for fact in learned.facts if fact.outcome in ("added", "superseded")]
-        events = [self._change(fact) for fact in changes]
-        for fact in {fact.id: fact for fact in changes}.values():
-            if last_day := fact.metadata.get("expiration_date"):
-                self.store.memories.update(fact.id, prefix=self.session, expires_at=last_day)
-        return events
+        return [self._change(f) for f in learned.facts if f.outcome in ("added", "superseded")]
 
     def _change(self, fact: Remembered) -> Item:
         if fact.outcome == "added":
