@@ -15,6 +15,8 @@ from harkback.interfaces.mem0 import Memory
 from tests.support import WordEmbedder, snapshot
 from tests.support.mem0 import changes, keep, texts, write_history
 
+pytestmark = pytest.mark.local  # A server has no route for these imports.
+
 TEA, CELLO, GONE = (f"5e1f0c9a-7b3d-4c2e-9a10-6d8b2f4e7c0{n}" for n in range(3))
 JAN, FEB, MAR, APR = (f"2025-0{month}-01T09:30:00.250000+00:00" for month in (1, 2, 3, 4))
 ITEMS = [

@@ -17,6 +17,7 @@ from tests.support.mem0 import keep, texts
 pytestmark = [
     pytest.mark.mem0,
     pytest.mark.sqlite_only,
+    pytest.mark.local,
     pytest.mark.filterwarnings("ignore"),  # Those of mem0's dependencies.
 ]
 
