@@ -95,7 +95,9 @@ def pytest_generate_tests(metafunc):
     marks, others = {mark.name for mark in test.iter_markers()}, []
     if "sqlite_only" not in marks or "both_databases" in marks:
         others.append(pytest.param("postgres", marks=pytest.mark.postgres))
-    takes_only_a_store = {"store", "any_store"}.intersection(fixtures) and "location" not in fixtures
+    takes_only_a_store = {"store", "any_store"}.intersection(
+        fixtures
+    ) and "location" not in fixtures
     if takes_only_a_store and "local" not in marks and any(map(test.path.is_relative_to, CONTRACT)):
         others.append(pytest.param("server", marks=pytest.mark.remote))
     if others:

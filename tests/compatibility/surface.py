@@ -23,7 +23,7 @@ from tests.support import WordEmbedder
 from tests.support.service import Service
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
-ADAPTERS = ("anthropic_memory", "langgraph", "openai_agents")
+ADAPTERS = ("anthropic_memory", "langgraph", "mem0", "openai_agents")
 REQUIRED = "required"
 
 

@@ -17,7 +17,8 @@ import harkback
 from tests.support import WordEmbedder
 
 ADAPTERS = [
-    f"harkback.interfaces.{name}" for name in ("openai_agents", "langgraph", "anthropic_memory")
+    f"harkback.interfaces.{name}"
+    for name in ("openai_agents", "langgraph", "anthropic_memory", "mem0")
 ]
 EXPORTS = {name: getattr(harkback, name) for name in harkback.__all__}
 

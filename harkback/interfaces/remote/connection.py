@@ -4,10 +4,12 @@ import ipaddress
 import json
 import os
 import random
+import ssl
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -77,10 +79,17 @@ class Connection:
             raise StoreError(f"The server at {self.url} cannot redact. Upgrade it.")
         return result
 
-    def lines(self, operation: Operation, body: Mapping[str, Any]) -> Generator[str]:
-        """Yield the lines of a result that may be too long to hold in memory."""
+    def lines(self, operation: Operation, body: Mapping[str, Any]) -> Generator[bytes]:
+        """Yield the complete lines of a result that may be too long to hold in memory."""
         with closing(self._retrying(operation, body, stream=True)) as response, self._translating():
-            yield from response.iter_lines()
+            # Not `iter_lines`, which limits a line's length.
+            unfinished = bytearray()
+            for chunk in response.iter_bytes():
+                *endings, rest = chunk.split(b"\n")
+                for ending in endings:
+                    yield bytes(unfinished + ending)
+                    unfinished.clear()
+                unfinished += rest
 
     def close(self) -> None:
         with self._lock:
@@ -124,6 +133,7 @@ class Connection:
                 self._clients[process] = httpx2.Client(
                     headers=self._headers,
                     timeout=self.timeout,
+                    verify=_tls_context(httpx2.URL(self.url).scheme),
                     # Or a proxy named in the environment would be sent a local server's token.
                     trust_env=not is_on_this_machine(self.url),
                 )
@@ -174,6 +184,13 @@ def is_on_this_machine(url: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
+
+
+@cache
+def _tls_context(scheme: str) -> ssl.SSLContext:
+    """Reading the system's certificates takes longer than most calls, so do it at most once."""
+    is_needed = scheme == "https"
+    return httpx2.create_ssl_context() if is_needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _checked_token(token: object) -> str:

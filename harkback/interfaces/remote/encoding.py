@@ -10,6 +10,7 @@ from typing import Any
 
 from harkback import Ranking
 from harkback.core import rows, validation
+from harkback.core.where.syntax import parse_where
 from harkback.errors import InvalidInputError, shown
 
 _TIMES = ("at", "as_of", "since", "until", "now", "before", "expires_at")
@@ -42,14 +43,16 @@ def _argument(name: str, value: Any) -> Any:
         return f"{seconds}s" if seconds < _SECONDS_IN_TEXT else f"{math.ceil(seconds / 3600)}h"
     if isinstance(value, Ranking):
         return asdict(value)
-    if isinstance(value, set | frozenset):
-        return list(validation.labels(value, name))
+    if isinstance(value, set | frozenset) and name != "result":  # That one is stored as JSON.
+        return _json(name, list(value))
     if name in ("messages", "memories", "recent") and _is_list(value):
         return [encoded(each) if isinstance(each, Mapping) else _json(name, each) for each in value]
     if name == "tool_calls" and _is_list(value):
         value = [each.model_dump() if hasattr(each, "model_dump") else each for each in value]
     if isinstance(value, numbers.Real) and not isinstance(value, int | float):  # NumPy's.
         return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if name == "where" and isinstance(value, Mapping):
+        return json.loads(parse_where(value).text)  # A set for `$in` becomes a list.
     return _json(name, value)
 
 

@@ -148,10 +148,10 @@ def _needs_the_store(what: str) -> InvalidInputError:
     )
 
 
-def _whole_export(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
+def _whole_export(lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:
     """Parse the lines. A proxy may end a response early without saying so."""
     line: dict[str, Any] = {}
-    with suppress(ValueError):
+    with suppress(ValueError):  # Another service's page.
         for line in map(json.loads, lines):
             yield line
     if line.get("kind") != "end":

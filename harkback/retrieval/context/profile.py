@@ -110,6 +110,8 @@ class Profiles:
         packed = self.packed(scope, filters, budget)
         profile = Profile(render.render_block(packed.entries))
         profile.ids, profile.notes = packed.ids, list(packed.notes)
+        if not packed.lines:
+            profile.notes += filters.mistakes()
         profile.relevance = float(bool(profile))
         profile.lines = list(map(_described, packed.lines))
         return profile

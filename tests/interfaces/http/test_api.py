@@ -42,14 +42,20 @@ def test_each_route_takes_every_argument_of_its_method(library):
     without_method = []
     for operation in (operation for group in GROUPS for operation in group.operations):
         owner, verb = operation.path.split("/")[-2:]
+        if owner in ("hooks", "learn", "tokens", "transcripts"):
+            continue
         method = getattr(owners[owner], verb, None)
         if (owner, verb) == ("messages", "list"):
             method = Session.messages
+        elif verb == "import":
+            method = owners[owner].import_
         if method is None:
             without_method.append(operation.path)
         else:
             assert library_arguments(method) <= operation.arguments.model_fields.keys(), method
-    assert without_method == ["/v1/whoami", "/v1/sessions/tree"]
+    assert without_method == [
+        *("/v1/whoami", "/v1/sessions/tree", "/v1/sessions/with_memories", "/v1/batch")
+    ]
     assert RankingSwitches().model_dump() == {each.name: each.default for each in fields(Ranking)}
 
 
@@ -221,6 +227,8 @@ LISTINGS = {
     "memories/list": ("memories", {}),
     "sessions/list": ("sessions", {"prefix": "many"}),
     "sessions/tree": ("children", {"prefix": "many"}),
+    "sessions/with_memories": ("names", {"prefix": "many"}),
+    "tokens/list": ("tokens", {"prefix": "many"}),
     "files/ls": ("paths", {"session": "a"}),
     "qa/list": ("answers", {"session": "a"}),
     "traces/list": ("steps", {"session": "a"}),
@@ -239,7 +247,8 @@ LISTINGS = {
         if "offset" in operation.arguments.model_fields
     ],
 )
-def test_following_next_offset_gives_everything_once(api, library, operation):
+def test_following_next_offset_gives_everything_once(service, space, library, operation):
+    api = service.client(service.token(space, rights="admin"))
     (name, arguments), chat = LISTINGS[operation], library.session("a")
     for number in range(6):
         call = {"id": f"call-{number}", "name": "search", "arguments": {}}
@@ -251,6 +260,7 @@ def test_following_next_offset_gives_everything_once(api, library, operation):
         snapshot = chat.snapshots.save()
         library.remember(f"memory {number}", session=f"many/{number}")
         library.forget(library.remember("gone").id)
+        api("tokens/create", prefix=f"many/{number}")
     if operation == "snapshots/read":
         arguments = {**arguments, "id": snapshot.id}
     if operation == "history":

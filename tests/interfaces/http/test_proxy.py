@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from harkback import Store
 from harkback.memory.access_tokens import Tokens
 from tests.docs.pages import DOCS, code_blocks
-from tests.support import wait_until
+from tests.support import output_of, python, wait_until
 from tests.support.service import command_serving
 
 NGINX = os.environ.get("HARKBACK_NGINX") or shutil.which("nginx")
@@ -106,3 +106,24 @@ def test_the_manuals_setup_serves_the_api_mcp_and_the_inspector(folder, tmp_path
                 return await client.call_tool("recall", {"query": "peanuts"})
 
         assert "Allergic to peanuts" in anyio.run(converse).content[0].text
+
+
+def test_the_remote_client_checks_the_certificate(folder, tmp_path):
+    code = """
+        import sys
+        from harkback import RemoteStore, StoreBusyError
+
+        try:
+            print(RemoteStore(sys.argv[1], token=sys.argv[2], retries=0).prefix)
+        except StoreBusyError as error:
+            print(error)
+    """
+    with Store(folder) as store:
+        token = Tokens(store).create(prefix="alice")[1]
+    with (
+        command_serving(folder, tmp_path / "log") as (_, upstream),
+        proxying(upstream, tmp_path) as url,
+    ):
+        trusting = os.environ | {"SSL_CERT_FILE": str(tmp_path / "memory.crt")}
+        assert output_of(python(code, url, token, env=trusting)) == "alice\n"
+        assert "certificate verify failed" in output_of(python(code, url, token))

@@ -113,7 +113,9 @@ def test_what_one_chat_learned_reaches_the_next(
     assert KEY not in " ".join(texts(library.records()))
     later = Chat("later", project, folder)
     assert FACT in context_in(send(project, later, "SessionStart", source="startup"))
-    asked = send(project, later, "UserPromptSubmit", prompt="Which port is the staging database on?")
+    asked = send(
+        project, later, "UserPromptSubmit", prompt="Which port is the staging database on?"
+    )
     assert FACT in context_in(asked)
 
 

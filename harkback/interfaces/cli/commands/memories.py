@@ -44,7 +44,8 @@ def memories() -> None:
 @pass_store
 def list_memories(store: Store, as_json: bool, **options: Any) -> None:
     """List memories, newest first."""
-    print_records("memories", store.memories.list(**options), as_json)
+    print_records("memories", found := store.memories.list(**options), as_json)
+    filters.explain_if_empty(found, options)
 
 
 @memories.command(cls=TextCommand)
@@ -54,7 +55,8 @@ def list_memories(store: Store, as_json: bool, **options: Any) -> None:
 @pass_store
 def find(store: Store, title: str, as_json: bool, **options: Any) -> None:
     """Find the memories whose title is like TITLE, closest first."""
-    print_records("memories", store.memories.find(title, **options), as_json)
+    print_records("memories", found := store.memories.find(title, **options), as_json)
+    filters.explain_if_empty(found, options)
 
 
 @memories.command(cls=TextCommand)

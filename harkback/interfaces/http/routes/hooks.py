@@ -15,8 +15,8 @@ hooks = Group("hooks")
 class InChat(args.Arguments):
     prefixes: args.ListOf[args.Name]
     """The project's prefix first."""
-    chat_id: str
-    """The running conversation, whose own messages the agent has already."""
+    chat_id: str = ""
+    """Any running conversation, whose own messages the agent has already."""
 
 
 class BeforePrompt(InChat):
@@ -48,4 +48,4 @@ def prompt(call: Call, arguments: BeforePrompt) -> ContextBlock:
 def _checked(call: Call, arguments: InChat) -> tuple[list[str], str]:
     validation.prefixes(arguments.prefixes)
     prefixes = [call.access.session(each, "prefixes") for each in arguments.prefixes]
-    return prefixes, validation.label(arguments.chat_id, "chat_id")
+    return prefixes, arguments.chat_id and validation.label(arguments.chat_id, "chat_id")
