@@ -13,6 +13,7 @@ from harkback.errors import InvalidInputError
 from harkback.evaluation.reading import Value, read_lines
 
 _LAYOUT = "six fields, as in: QUESTION-ID Q0 DOCUMENT-ID RANK SCORE TAG"
+_QUOTED = re.compile(r'^"(.+)"$')
 
 
 class TrecRun(NamedTuple):
@@ -50,10 +51,15 @@ def read_run(path: Path) -> TrecRun:
     """Read a run whose lines are in any order. Comments and a header line are skipped."""
     lines: dict[str, list[_Line]] = {}
     for number, text in read_lines(path):
-        if line := _parse(fields := text.split()):
+        fields = _fields(text)
+        try:
+            line = _parse(fields, f"{path}, line {number}")
+        except InvalidInputError:
+            # Only now, since an id may start with # too.
+            if not (text.startswith("#") or (not lines and _is_header(fields))):
+                raise
+        else:
             lines.setdefault(fields[0], []).append(line)
-        elif not (text.startswith("#") or (not lines and _is_header(fields))):
-            raise Value(text, f"{path}, line {number}").expected(_LAYOUT)
     if not lines:
         raise InvalidInputError(f"{path} ranks nothing. Give each line {_LAYOUT}.")
     rankings, repeats, backwards = {}, 0, 0
@@ -70,17 +76,34 @@ def _rank(line: _Line) -> float:
     return line.rank
 
 
-def _parse(fields: Sequence[str]) -> _Line | None:
+def _fields(text: str) -> list[str]:
+    """Split a line. R and spreadsheets quote every text, which shows in the last field."""
+    fields = text.split()
+    return [_QUOTED.sub(r"\1", f) for f in fields] if _QUOTED.match(fields[-1]) else fields
+
+
+def _parse(fields: Sequence[str], where: str) -> _Line:
     if len(fields) != 6:  # With a space in an id, a score would be taken from the wrong field.
-        return None
-    try:
-        rank, score = float(fields[3]), float(fields[4])
-    except ValueError:
-        return None
+        hint = " Write a space inside an id as %20." * (len(fields) > 6)
+        raise InvalidInputError(
+            f"{where}: expected {_LAYOUT}, with spaces or tabs between them. "
+            f"It has {len(fields)}.{hint}"
+        )
+    rank, score = _number(fields[3], f"{where}, rank"), _number(fields[4], f"{where}, score")
     with np.errstate(over="ignore"):
         # trec_eval keeps scores in single precision, so closer ones tie.
-        return None if math.isnan(score) else _Line(float(np.float32(score)), fields[2], rank)
+        return _Line(float(np.float32(score)), fields[2], rank)
+
+
+def _number(text: str, where: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if math.isnan(number):
+        raise Value(text, where).expected("a number like 3 or 0.25")
+    return number
 
 
 def _is_header(fields: Sequence[str]) -> bool:
-    return len(fields) == 6 and fields[3].strip('"').lower() == "rank"
+    return len(fields) == 6 and fields[3].lower() == "rank"

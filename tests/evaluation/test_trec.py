@@ -101,9 +101,10 @@ def test_what_is_odd_about_a_run_is_said(score):
     [
         ("", [], "is empty"),
         ("# nothing", [], "ranks nothing"),
-        ("c1:0 0 D1:1 1", [], "line 1: expected six fields"),
-        ("c1:0 Q0 D1:1 1 1 t\nc1:0 Q0 D1 2 2 0.5 t", [], "line 2: expected six fields"),
-        ("c1:0 Q0 D1:1 1 nan t", [], "line 1: expected six fields"),
+        ("c1:0 0 D1:1 1", [], r"line 1: expected six fields.* It has 4\.$"),
+        ("c1:0 Q0 D1:1 1 1 t\nc1:0 Q0 D1 2 2 0.5 t", [], "line 2: .* It has 7. .* as %20"),
+        ("c1:0 Q0 D1:1 1 nan t", [], 'line 1, score: expected a number.* not "nan"'),
+        ("c1:0 Q0 D1:1 1 0,5 t", [], 'line 1, score: expected a number.* not "0,5"'),
         ("7 Q0 D1:1 1 1 t", [], "none of these questions. It has '7'.* like 'c1:0'.*--export"),
         ("c1:0 Q0 doc1 1 1 t", [], "ranks no id .* It has 'doc1'.* like 'D2:1'.*--export"),
         ("c1:0 Q0 D1:1 1 1 t", ["--context", 400], "The run only ranks"),
@@ -123,6 +124,20 @@ def test_a_run_may_be_compressed_and_have_a_header_and_comments(tmp_path):
     (path := tmp_path / "a.gz").write_bytes(gzip.compress(text.encode("utf-16")))
 
     assert read_run(path).rankings == {"q": ["b", "a"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "rankings"),
+    [
+        ('"qid" "Q0" "docno" "rank" "score" "tag"\n"q" "Q0" "a" 1 0.5 "t"', {"q": ["a"]}),
+        ('"q"\t"Q0"\t"a"\t"1"\t"0.5"\t"t"', {"q": ["a"]}),
+        ('#1 Q0 "a" 1 0.5 t', {"#1": ['"a"']}),
+    ],
+)
+def test_quotes_are_dropped_only_where_every_text_has_them(tmp_path, text, rankings):
+    (path := tmp_path / "a.run").write_text(text)
+
+    assert read_run(path).rankings == rankings
 
 
 def make_run(folder):
