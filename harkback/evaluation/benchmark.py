@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
+from harkback.core.filters import Selection
 from harkback.errors import InvalidInputError
 
 Level = Literal["record", "session"]
@@ -53,6 +54,11 @@ class Question:
     outdated_ids: Sequence[str] = ()
     # Nothing in the scope bears on it, so the right block is empty.
     expects_nothing: bool = False
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        """The arguments that decide which records it may see."""
+        return {name: v for name, v in self.arguments.items() if name in Selection.__annotations__}
 
 
 @dataclass(frozen=True)

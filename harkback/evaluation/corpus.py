@@ -2,10 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from harkback import Record, Store
-from harkback.core.filters import Selection
 from harkback.core.kinds import KINDS
 from harkback.evaluation.benchmark import Benchmark, Question, Scope, Session, Turn
 from harkback.evaluation.search import RankedRecord
@@ -47,13 +45,13 @@ def visible_scopes(store: Store, questions: Sequence[Question]) -> list[Scope]:
     """Group the questions by their filters, each group with the records that pass those."""
     groups: dict[str, list[Question]] = {}
     for question in questions:
-        key = json.dumps(_filters(question), sort_keys=True, default=str)
+        key = json.dumps(question.filters, sort_keys=True, default=str)
         groups.setdefault(key, []).append(question)
     turns: dict[str, Turn] = {}  # Scopes can overlap, and then share their turns.
     scopes = []
     for group in groups.values():
         sessions: dict[str, list[Record]] = {}
-        for record in reversed(store.records(limit=None, **_filters(group[0]))):
+        for record in reversed(store.records(limit=None, **group[0].filters)):
             if _is_searched(record):
                 sessions.setdefault(record.session, []).append(record)
         filled = [
@@ -62,10 +60,6 @@ def visible_scopes(store: Store, questions: Sequence[Question]) -> list[Scope]:
         ]
         scopes.append(Scope(filled, group))
     return scopes
-
-
-def _filters(question: Question) -> dict[str, Any]:
-    return {name: v for name, v in question.arguments.items() if name in Selection.__annotations__}
 
 
 def _is_searched(record: Record) -> bool:

@@ -11,7 +11,7 @@ from harkback.errors import InvalidInputError, shown
 from harkback.evaluation.asking import Asker, Run
 from harkback.evaluation.benchmark import Benchmark, Level, Question, Scope
 from harkback.evaluation.corpus import Corpus, ranked_records
-from harkback.evaluation.datasets.common import counted
+from harkback.evaluation.datasets.common import counted, such_as
 from harkback.evaluation.search import MAX_K, RankedRecord, Search
 from harkback.evaluation.systems import RUN, Retriever, System
 from harkback.evaluation.trec import read_run, token
@@ -45,7 +45,7 @@ def run_outside(
     run = asker.run(system)
     level, unknown = _match_ids(benchmark, scopes, run)
     if unknown:
-        what = f"Hits that are no {level} in their question's scope, such as {shown(unknown[0])}"
+        what = f"Hits that are no {level} in their question's scope{such_as(unknown)}"
         oddities[what] = len(unknown)
     return OutsideRun(run, level, [f"{system.name}: {note}" for note in counted(oddities)])
 
@@ -98,16 +98,12 @@ def _from_file(path: Path, questions: Sequence[Question]) -> tuple[_Ranker, dict
         )
     missing = [q.id for q in questions if q.id not in rankings and not q.expects_nothing]
     oddities = {
-        f"Questions with no line, which score 0{_such_as(missing)}": len(missing),
-        f"Questions that were not asked, and are ignored{_such_as(unknown)}": len(unknown),
+        f"Questions with no line, which score 0{such_as(missing)}": len(missing),
+        f"Questions that were not asked, and are ignored{such_as(unknown)}": len(unknown),
         "Repeats of a document, which counts once with its best score": run.repeats,
         "Questions whose scores rise with the rank, though the highest counts first": run.backwards,
     }
     return (lambda scope: lambda question, k: rankings.get(question.id, ())[:k]), oddities
-
-
-def _such_as(ids: Sequence[str]) -> str:
-    return f", such as {shown(ids[0])}" if ids else ""
 
 
 def _from_function(retriever: Retriever) -> _Ranker:

@@ -47,7 +47,13 @@ def test_ids_quotes_and_sessions_are_labels_and_filters_apply(store, score):
     before = store.stats()
 
     results = score(
-        {"query": "hotel", "records": [porto], "prefix": "alice", "category": "travel"},
+        {
+            "query": "hotel",
+            "records": [porto],
+            "prefix": "alice",
+            "role": "user",
+            "category": "travel",
+        },
         {"query": "hotel", "records": porto, "until": "2024-03-01", "id": "early"},
         {"query": "peanuts", "quotes": ["Allergic to peanuts", "Oslo"]},
         {"query": "hotel", "quotes": "hotel is", "prefix": ["bob"]},
@@ -62,6 +68,9 @@ def test_ids_quotes_and_sessions_are_labels_and_filters_apply(store, score):
     assert [(miss.id, miss.gold[0].text) for miss in results.misses] == [
         ("early", "The hotel is in Porto"),
         ("3", "The hotel is in Oslo"),
+    ]
+    assert results.notes == [
+        "Questions whose filters rule out one of their records, such as 'early': 1."
     ]
     assert "places (1)" in html_report(results)
     assert store.stats() == before
@@ -105,6 +114,13 @@ def test_where_narrows_a_question(store, score, system):
     )
 
     assert results.systems[0].overall.metrics["recall@1"].mean == 100
+
+
+@pytest.mark.sqlite_only
+def test_a_record_that_passes_the_filters_is_not_noted(store, score):
+    porto = store.session("alice/trip").messages()[1].id
+
+    assert score({"query": "hotel", "records": porto, "since": "2024-03-01"}).notes == []
 
 
 @pytest.mark.sqlite_only

@@ -1,7 +1,8 @@
 """Parsing helpers that several data sets share."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
+from harkback.errors import shown
 from harkback.evaluation.benchmark import Session, Turn
 from harkback.evaluation.reading import Value
 
@@ -31,3 +32,7 @@ def oldest_first(sessions: Iterable[Session]) -> list[Session]:
 def counted(counts: Mapping[str, int]) -> list[str]:
     """Return a note for each count that is not zero."""
     return [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def such_as(ids: Sequence[str]) -> str:
+    return f", such as {shown(ids[0])}" if ids else ""

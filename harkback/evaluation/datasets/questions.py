@@ -11,7 +11,7 @@ from harkback import Ranking, Record, Store
 from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.evaluation.benchmark import Benchmark, Headlines, Question, Scope
 from harkback.evaluation.blocks import folded
-from harkback.evaluation.datasets.common import EVERYTHING, ROLES, new_id
+from harkback.evaluation.datasets.common import EVERYTHING, ROLES, counted, new_id, such_as
 from harkback.evaluation.reading import Problems, Value, read_entries
 from harkback.evaluation.search import MAX_K
 
@@ -92,7 +92,19 @@ def _benchmark(
             questions.append(reader.question(number, entry))
     reader.problems.check()
     headlines: Headlines = (("record", "recall"), ("session", "recall"))
-    return Benchmark(name, [Scope([], questions)], headlines, (), reader.texts)
+    hidden = [question.id for question in questions if _hides_an_answer(store, question)]
+    what = f"Questions whose filters rule out one of their records{such_as(hidden)}"
+    notes = counted({what: len(hidden)})
+    return Benchmark(name, [Scope([], questions)], headlines, notes, reader.texts)
+
+
+def _hides_an_answer(store: Store, question: Question) -> bool:
+    """Only a record given by its id can be hidden, since a quote is looked up with the filters."""
+    filters = {name: v for name, v in question.filters.items() if name not in ("prefix", "session")}
+    by_id = question.gold["record"].keys() - question.quotes.values() if filters else set()
+    sessions = {store.get(id).session for id in by_id}
+    seen = {r.id for name in sessions for r in store.records(limit=None, session=name, **filters)}
+    return not by_id <= seen
 
 
 class _Reader:
