@@ -41,14 +41,18 @@ _LATER = {
     "AsyncRemoteStore": "harkback.interfaces.remote.asynchronous",
     "AsyncSession": "harkback.memory.asynchronous.handles",
     "AsyncStore": "harkback.memory.asynchronous.store",
+    "Evaluation": "harkback.evaluation.results",
     "MemoryTools": "harkback.interfaces.tools",
     "NewToken": "harkback.memory.access_tokens",
     "RemoteStore": "harkback.interfaces.remote.store",
     "Token": "harkback.memory.access_tokens",
     "ToolResult": "harkback.interfaces.tools",
+    "evaluate": "harkback.evaluation.api",
 }
 
 if TYPE_CHECKING:
+    from harkback.evaluation.api import evaluate
+    from harkback.evaluation.results import Evaluation
     from harkback.interfaces.remote.asynchronous import AsyncRemoteStore
     from harkback.interfaces.remote.store import RemoteStore
     from harkback.interfaces.tools import MemoryTools, ToolResult
@@ -82,6 +86,7 @@ __all__ = [
     "Embedder",
     "EmbedderMismatchError",
     "ErasePlan",
+    "Evaluation",
     "Explanation",
     "HarkbackError",
     "Hit",
@@ -125,6 +130,7 @@ __all__ = [
     "TraceStep",
     "Version",
     "Window",
+    "evaluate",
     "import_transcripts",
     "project_prefix",
 ]

@@ -11,6 +11,7 @@ EXPORTS = """
     AsyncSession AsyncStore MemoryTools OpenAIEmbedder ToolResult
     Learned Memory Profile ProfileLine Refusal
     AccessDeniedError AsyncRemoteStore NewToken RemoteStore Token
+    Evaluation evaluate
 """
 
 

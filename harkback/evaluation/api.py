@@ -39,7 +39,7 @@ def evaluate(
     """Score retrievers on labelled questions, and compare each with the first.
 
     With a `store`, `questions` is a question file or a list of its entries, and the store is only
-    read. With a `dataset`, such as `locomo` or `beir`, it is the path of that public data set.
+    read. With a `dataset`, such as `locomo` or `beir`, `questions` is the path of that data set.
 
     A system is what `harkback eval --system` takes, or any function from a query to ids, best
     first. A function also gets whichever of these it has parameters for: `k`, the question's

@@ -29,8 +29,11 @@ class TradeOff:
 
 @dataclass(frozen=True)
 class ConfidenceCurve:
+    """The outcomes of `min_confidence` for the first system that uses a store."""
+
     system: str
     answerable: int
+    """How many questions have a right answer."""
     unanswerable: int
     points: Sequence[TradeOff]
 

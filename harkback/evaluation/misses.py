@@ -17,18 +17,24 @@ _EXCERPT = 300
 
 @dataclass(frozen=True)
 class Item:
+    """A record or a session, with the start of its text."""
+
     id: str
     text: str
-    rank: int | None  # None: not among the k returned.
+    rank: int | None
+    """None if it is not among the k returned."""
 
 
 @dataclass(frozen=True)
 class Miss:
+    """A question on which the first system scored less than 100."""
+
     id: str
     query: str
     category: str
     metric: str
     scores: Mapping[str, float]
+    """By system."""
     gold: Sequence[Item]
     returned: Sequence[Item]
 

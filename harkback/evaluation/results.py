@@ -18,20 +18,26 @@ from harkback.evaluation.verdicts import Difference, sentence
 
 @dataclass(frozen=True)
 class SystemResults:
+    """One system's scores."""
+
     name: str
     settings: Mapping[str, Any]
+    """Its `mode`, `ranking`, `embedder` and `reranker`."""
     overall: Scores
     categories: Mapping[str, Scores]
     versus_first: Mapping[str, Difference]
+    """By metric. It is empty for the first system."""
 
 
 @dataclass(frozen=True)
 class QuestionResults:
+    """One question's scores."""
+
     id: str
     query: str
     category: str
-    # By system, and then by metric.
     scores: Mapping[str, Mapping[str, float]]
+    """By system, and then by metric."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,12 +55,13 @@ class Evaluation(Result):
     scored: Mapping[Level, int]
     """How many have gold items at each level, and so count in its metrics."""
     categories: Mapping[str, int]
+    """How many questions each has."""
     headlines: Sequence[str]
     """The metrics that the verdicts are about, the main one first."""
     notes: Sequence[str]
     """What was left out, or was odd about the input."""
     systems: Sequence[SystemResults]
-    """Each system's `name`, and its scores `overall`, by `categories` and `versus_first`."""
+    """In the order that they were given."""
     misses: Sequence[Miss]
     """The questions that the first system answered worst."""
     context: int | None
@@ -62,7 +69,6 @@ class Evaluation(Result):
     context_scored: Mapping[str, int]
     """How many questions count in each metric of blocks."""
     per_question: Sequence[QuestionResults]
-    """Each question's `id`, `query`, `category`, and `scores` by system and then by metric."""
     confidence: ConfidenceCurve | None
     """What is missed and wrongly given at each `min_confidence`. None if no system has one."""
     verdicts: Sequence[str]

@@ -20,11 +20,13 @@ class Scores:
     """A system's results on some of the questions."""
 
     metrics: Mapping[str, Estimate]
+    """By name, such as `recall@10`."""
     tokens: float
-    # Empty for a run from a file, which was not timed.
+    """The mean of the estimated tokens in a question's hits."""
     latency_ms: Mapping[str, float]
-    # The same for blocks of context, if they were scored.
+    """`p50` and `p95`. It is empty for a run from a file, which was not timed."""
     context_tokens: float | None
+    """This and the next are the same for blocks of context, if they were scored."""
     context_latency_ms: Mapping[str, float] | None
 
 

@@ -25,8 +25,10 @@ class Difference(Estimate):
 
     p: float
     better: int
+    """On how many questions the system did better than the first."""
     worse: int
     verdict: Verdict
+    """`unclear` if the interval includes 0."""
 
 
 def differences(metrics: Sequence[str], table: Table, clusters: Clusters) -> dict[str, Difference]:

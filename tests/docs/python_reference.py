@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import harkback
+from harkback.evaluation.systems import Retriever
 from tests.support import WordEmbedder
 
 ADAPTERS = [
@@ -45,6 +46,9 @@ def generate():
         for each in (each for each in rest if heading_for(each) == heading):
             describe = describe_class if inspect.isclass(each) else describe_function
             blocks += describe(each, "###", keywords, each.__name__)
+            for part in dict.fromkeys(unexported_parts(each)) if heading == "Results" else ():
+                blocks += [f"#### `{part.__name__}`", docstring(part)]
+                blocks += describe_members(part, "#####", keywords, part.__name__)
 
     blocks.append("## Adapters")
     for adapter in map(importlib.import_module, ADAPTERS):
@@ -66,6 +70,17 @@ def heading_for(export):
     return (
         "Results" if is_data and export is not harkback.Ranking else "Other classes and functions"
     )
+
+
+def unexported_parts(result):
+    """Yield the dataclasses, at any depth, that can be reached only through a result's fields."""
+    waiting = list(typing.get_type_hints(result).values())
+    while waiting:
+        kind = waiting.pop(0)
+        waiting[:0] = typing.get_args(kind)
+        if dataclasses.is_dataclass(kind) and kind not in EXPORTS.values():
+            yield kind
+            yield from unexported_parts(kind)
 
 
 def describe_class(cls, level, keywords, variable):
@@ -157,6 +172,8 @@ def type_name(kind):
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind == ArrayLike:
         return "ArrayLike"
+    if kind == Retriever:
+        return "Callable"
     if kind == NDArray[np.float32]:
         return "NDArray[float32]"
     if origin in (typing.Union, types.UnionType):

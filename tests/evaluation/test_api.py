@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from harkback import InvalidInputError
-from harkback.evaluation.api import evaluate
+from harkback import InvalidInputError, evaluate
 
 pytestmark = pytest.mark.sqlite_only
 
