@@ -1,10 +1,10 @@
 import random
+import re
 from statistics import fmean
 
 import pytest
 
-from harkback import Ranking
-from harkback.evaluation.api import evaluate
+from harkback import Ranking, evaluate
 from harkback.evaluation.reports.page import html_report
 
 pytestmark = pytest.mark.sqlite_only
@@ -58,6 +58,14 @@ def test_the_reports_show_the_curve(store, questions):
     assert "Missed against wrongly answered" in html_report(with_none)
     assert "Missed against wrong hits" in html_report(without)
     assert "wrongly answered" not in html_report(without)
+
+
+def test_the_curve_has_its_systems_name_and_colour(store, questions):
+    page = html_report(evaluate(questions, ["baseline", "keyword"], store=store))
+
+    colour = re.search(r'stroke="(#\w+)"[^>]*></svg> keyword', page)[1]
+    plots = page.split("Choosing min_confidence for keyword")[1].split("<table>")[0]
+    assert set(re.findall(r'"(#\w+)"', plots)) == {colour}
 
 
 def test_with_only_gold_sessions_their_records_are_right(store, questions):

@@ -1,6 +1,7 @@
 """Results as one HTML page that needs no script and no network. All text is escaped here."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from html import escape
 
 from harkback.evaluation.confidence import ConfidenceCurve
@@ -49,7 +50,7 @@ _CHOOSING = (
 
 
 def html_report(results: Evaluation) -> str:
-    title = escape(results.benchmark)
+    title, names = escape(results.benchmark), [system.name for system in results.systems]
     parts = [
         '<!doctype html><html lang="en"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -59,11 +60,11 @@ def html_report(results: Evaluation) -> str:
         f'<h1>{title}</h1><p class="soft">Harkback {escape(results.harkback)}. ',
         f"{escape(' '.join(description(results)))}</p>",
         *_verdicts(results.verdicts),
-        legend([system.name for system in results.systems]),
+        legend(names),
         f'<div class="columns">{"".join(_plots(results))}</div>',
         f'<h2>Scores</h2><p class="soft">{escape(LEGEND)}</p>',
         *map(_table, tables(results)),
-        *(_confidence(results.confidence, results.k) if results.confidence else ()),
+        *(_confidence(results.confidence, results.k, names) if results.confidence else ()),
         "<h2>Every question</h2><details><summary>Show the scores</summary>",
         *(_table(question_table(results, metric)) for metric in results.headlines),
         "</details>",
@@ -95,17 +96,19 @@ def _verdicts(sentences: Sequence[str]) -> Iterator[str]:
         yield f"<h2>Verdict</h2><ul>{''.join(f'<li>{escape(s)}</li>' for s in sentences)}</ul>"
 
 
-def _confidence(curve: ConfidenceCurve, k: int) -> Iterator[str]:
+def _confidence(curve: ConfidenceCurve, k: int, names: Sequence[str]) -> Iterator[str]:
+    plot = partial(trade_off_plot, system=names.index(curve.system))
     points = {f"{p.min_confidence:g}": (p, p.missed or 0) for p in curve.points}
     wrong = {label: (point.wrong_hits, missed) for label, (point, missed) in points.items()}
-    plots = [trade_off_plot("Missed against wrong hits", "Wrong hits per question", k, wrong)]
+    plots = [plot("Missed against wrong hits", "Wrong hits per question", k, wrong)]
     if curve.unanswerable:
         answered = {
             label: (p.wrongly_answered or 0, missed) for label, (p, missed) in points.items()
         }
         axis = "Questions with no answer that get a hit, %"
-        plots.append(trade_off_plot("Missed against wrongly answered", axis, 100, answered))
-    yield f'<h2>Choosing min_confidence</h2><p class="soft">{_CHOOSING}</p>'
+        plots.append(plot("Missed against wrongly answered", axis, 100, answered))
+    yield f"<h2>Choosing min_confidence for {escape(curve.system)}</h2>"
+    yield f'<p class="soft">{_CHOOSING}</p>'
     if curve.answerable:
         yield f'<div class="columns">{"".join(plots)}</div>'
     yield _table(confidence_table(curve))

@@ -81,9 +81,12 @@ def curve_plot(title: str, cutoffs: Sequence[int], curves: Mapping[str, Sequence
 
 
 def trade_off_plot(
-    title: str, axis: str, most: float, points: Mapping[str, tuple[float, float]]
+    title: str, axis: str, most: float, points: Mapping[str, tuple[float, float]], system: int
 ) -> str:
-    """Plot the percentage missed against a cost from 0 to `most`, through labelled points."""
+    """Plot the percentage missed against a cost from 0 to `most`, through labelled points.
+
+    `system` is a position in the legend, and chooses the colour.
+    """
     left, right, top, bottom = 50, _WIDTH - 34, 18, 258
     places = {
         label: (left + (right - left) * cost / most, bottom - (bottom - top) * missed / 100)
@@ -103,11 +106,11 @@ def trade_off_plot(
             f'<text x="{x:.1f}" y="{bottom + 17}" text-anchor="middle">{most * tick / 100:g}</text>'
         )
     line = " ".join(f"{x:.1f},{y:.1f}" for x, y in places.values())
-    marks.append(f'<polyline points="{line}" {_stroke(0)}/>')
+    marks.append(f'<polyline points="{line}" {_stroke(system)}/>')
     labelled: list[tuple[float, float]] = []
     for label, (x, y) in places.items():
         marks.append(
-            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="{_colour(0)}">'
+            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="{_colour(system)}">'
             f"<title>{escape(label)}</title></circle>"
         )
         # Labels that would overlap are left out. The table has every point.
