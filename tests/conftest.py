@@ -29,7 +29,9 @@ RAM_DISK = Path("/dev/shm")
 CONTRACT = [
     ROOT / "tests" / path
     for path in (
-        *("memory", "retrieval", "transcripts", "interfaces/mem0", "interfaces/tools"),
+        *("memory", "transcripts", "interfaces/mem0", "interfaces/tools"),
+        *(f"retrieval/test_{name}.py" for name in ("context", "profile", "recall", "recaps")),
+        *(f"retrieval/test_{name}.py" for name in ("where", "why")),
         *(f"interfaces/test_{name}.py" for name in ("adapters", "anthropic_memory", "langgraph")),
         *(f"interfaces/test_{name}.py" for name in ("langgraph_filters", "openai_agents")),
     )
@@ -62,8 +64,15 @@ def pytest_collection_finish():
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """Start the longest tests first, so that no worker is left alone with one at the end."""
+    # A client does not choose the index, so one run through a server is enough.
+    items[:] = [item for item in items if not _has_parameters(item, "server", "lancedb")]
     # Parametrised tests keep their order, which lets them share servers.
     items.sort(key=lambda item: hasattr(item, "callspec") or not item.get_closest_marker("slow"))
+
+
+def _has_parameters(item, database, index):
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    return (given.get("database"), given.get("index")) == (database, index)
 
 
 @pytest.fixture(autouse=True)
@@ -95,10 +104,8 @@ def pytest_generate_tests(metafunc):
     marks, others = {mark.name for mark in test.iter_markers()}, []
     if "sqlite_only" not in marks or "both_databases" in marks:
         others.append(pytest.param("postgres", marks=pytest.mark.postgres))
-    takes_only_a_store = {"store", "any_store"}.intersection(
-        fixtures
-    ) and "location" not in fixtures
-    if takes_only_a_store and "local" not in marks and any(map(test.path.is_relative_to, CONTRACT)):
+    is_local = "local" in marks or "location" in fixtures
+    if not is_local and any(map(test.path.is_relative_to, CONTRACT)):
         others.append(pytest.param("server", marks=pytest.mark.remote))
     if others:
         metafunc.parametrize("database", ["sqlite", *others])
@@ -175,8 +182,13 @@ def _opened(request, database, index):
     if database != "server":
         return Store(request.getfixturevalue("location"), embedder=WordEmbedder(), index=index)
     service = request.getfixturevalue("contract_service")
-    token = service.token(secrets.token_hex(6), rights="admin")
-    return RemoteStore(service.server.url, token=token)
+    token = service.token(space := secrets.token_hex(6), rights="admin")
+    remote = RemoteStore(service.server.url, token=token)
+    # For tests that end by making sure that the store is sound, which a client cannot do.
+    remote.direct = service.open(space)
+    request.addfinalizer(remote.direct.close)
+    remote.check = remote.direct.check
+    return remote
 
 
 @pytest.fixture

@@ -78,5 +78,5 @@ def test_junk_in_any_argument(store, tmp_path, part):
 
 
 def last_change(store):
-    with store._core.reading() as (_, space):
+    with getattr(store, "direct", store)._core.reading() as (_, space):
         return space.change

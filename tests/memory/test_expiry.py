@@ -109,11 +109,12 @@ def test_every_listing_and_count_drops_it(store, chat, wait):
     assert chat.snapshots.read(snapshot.id) == [first, last]
     assert chat.snapshots.save().message_ids == [first.id, last.id]
     assert store.records(kind="message") == [last, first]
+    direct = getattr(store, "direct", store)
     page = listing.session_page(
-        store, chat.name, "message", as_of=None, limit=9, offset=0, around=None
+        direct, chat.name, "message", as_of=None, limit=9, offset=0, around=None
     )
     assert page == ([first, last], 0, 2)
-    branches, _ = listing.branches(store, None, prefix=None, as_of=None, limit=9, offset=0)
+    branches, _ = listing.branches(direct, None, prefix=None, as_of=None, limit=9, offset=0)
     assert branches[0].messages == 2
     for counts in (store.sessions.get(chat.name), store.sessions.count(), store.stats()):
         assert (counts.messages, counts.tokens) == (2, first.tokens + last.tokens)
@@ -250,6 +251,7 @@ def test_an_expiry_may_be_a_duration_from_now(store, chat, month):
 
 
 @pytest.mark.parametrize("bad", ["30 days", "-1d", "0d", "1y", 30, timedelta(0), timedelta.max])
+@pytest.mark.local
 def test_a_bad_expiry_is_shown_a_good_one(chat, bad):
     with pytest.raises(InvalidInputError, match=r"expires_at .*'30d'"):
         chat.add("x", expires_at=bad)

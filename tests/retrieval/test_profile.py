@@ -109,6 +109,7 @@ def test_only_the_same_claim_is_a_repeat(store, first, second, count):
     assert (len(lines(store)), second in lines(store)) == (count, True)
 
 
+@pytest.mark.local
 def test_scopes_filters_and_time_apply(store):
     say(store, ALLERGY, author="Ann", session="club", tags="health")
     before = store.mark()

@@ -268,6 +268,7 @@ def test_a_chat_filter_follows_its_sessions_as_they_change(any_store):
     assert (sessions(), sessions(as_of=before)) == ({"tuesday"}, {"monday", "tuesday"})
 
 
+@pytest.mark.local
 def test_a_hit_made_without_its_constructor_has_every_field(store):
     store.session("chat").add("The boiler valve leaks.", role="user", metadata={"room": 2})
     request = recall_request("boiler", {})

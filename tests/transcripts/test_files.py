@@ -12,7 +12,7 @@ import pytest
 
 from harkback import InvalidInputError, import_transcripts
 from harkback.core import rows
-from harkback.memory.transfer import sync
+from harkback.memory import importing
 from harkback.textio import json_stream
 from harkback.transcripts import document, sources
 from harkback.transcripts.times import stored_time
@@ -241,7 +241,7 @@ def long_log(count, text):
     ids=["export", "wrapped", "lines", "log"],
 )
 def test_a_large_file_is_never_held_whole(store, folder, tmp_path, monkeypatch, write):
-    monkeypatch.setattr(sync, "_BATCH_CHARACTERS", 20_000)
+    monkeypatch.setattr(importing, "_BATCH_CHARACTERS", 20_000)
     monkeypatch.setattr(document, "_MAX_CACHED_BYTES", 20_000)
     monkeypatch.setattr(json_stream, "_UNWRAP_THRESHOLD", 20_000)
     monkeypatch.setattr(sources, "_BLOCK", 10_000)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from harkback import Store, import_transcripts
 from harkback.core import writer
 from harkback.core.redaction import Redactor
-from harkback.memory.transfer import sync
+from harkback.memory import importing
 from harkback.transcripts import document
 from harkback.vscode import state_repair
 from tests.support import WordEmbedder, texts
@@ -76,7 +76,11 @@ def test_nothing_forgotten_or_erased_comes_back(store, load, location, name):
     assert left_on_disk(location, "narwhal", "Trip") == []
 
 
-@pytest.mark.parametrize("delete", [Store.forget, erase])
+def forget(store, **target):
+    store.forget(**target)
+
+
+@pytest.mark.parametrize("delete", [forget, erase])
 def test_a_deleted_conversation_that_goes_on_brings_neither_past_nor_title(store, load, delete):
     tree = {"q": node("user", "Secret plan", "root", 0)}
     load(chatgpt(tree, "q"))
@@ -175,7 +179,7 @@ def test_a_session_keeps_the_name_and_title_that_it_was_given(store, load):
 
 
 def test_a_dry_run_counts_as_the_import_will_and_writes_nothing(store, tmp_path, monkeypatch):
-    monkeypatch.setattr(sync, "_BATCH_CHARACTERS", 0)
+    monkeypatch.setattr(importing, "_BATCH_CHARACTERS", 0)
     (chats := tmp_path / "chats").mkdir()
     for name in ("claude-code", "vscode", "vscode-log", "list"):
         (chats / name).write_text(jsonl(FORMATS[name]))
@@ -192,7 +196,7 @@ def test_after_any_rewinds_the_session_is_the_live_branch(steps, in_small_pieces
     paths = {log.exchange("q", "a"): ["q", "a"]}
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         if in_small_pieces:
-            patch.setattr(sync, "_BATCH_CHARACTERS", 0)
+            patch.setattr(importing, "_BATCH_CHARACTERS", 0)
             patch.setattr(document, "_MAX_CACHED_BYTES", 0)
         with reopen(folder) as store:
             for number, (choice, is_imported) in enumerate([*steps, (0, True)]):

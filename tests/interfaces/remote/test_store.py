@@ -20,6 +20,7 @@ from harkback.interfaces.anthropic_memory import HarkbackMemoryTool
 from harkback.interfaces.mem0 import Memory
 from tests.support import output_of, python, texts
 from tests.support.learning import held, learn
+from tests.support.stores import exported
 
 KEY = "sk-ant-api03-" + "aB3dE6" * 12
 
@@ -200,3 +201,10 @@ def test_the_async_twin_gives_the_same_results_and_errors(service, token, librar
             await AsyncRemoteStore(service.server.url, token="hb_wrong").stats()
 
     asyncio.run(use())
+
+
+def test_an_export_is_the_stores_own_whatever_its_lines_hold(remote, library):
+    remote.remember("a\u2028b\x85c\rd é" * 3, metadata={"bulk": "é" * 900_000})
+    remote.remember("Long", metadata={"bulk": "x" * 999_000}, title="t" * 100, tags="a")
+    remote.session("chat").add("word " * 12_000, metadata={"bulk": "x" * 999_000})
+    assert exported(remote) == exported(library)

@@ -147,6 +147,7 @@ def test_the_background_goes_by_the_age_of_the_oldest(store, location, rewrites,
     assert "harkback-scrub" not in [thread.name for thread in threading.enumerate()]
 
 
+@pytest.mark.local
 def test_the_background_logs_a_failure_and_tries_again(store, rewrites, caplog):
     rewrites.after = [fail]
     with scrubbing_in_background(store, 0.02):

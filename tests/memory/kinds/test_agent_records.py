@@ -40,6 +40,7 @@ def test_feedback_replaces_the_last_and_resets_the_processing_flag(chat):
 
 
 @pytest.mark.parametrize("score", [0, 6, 2.5, True, "3"])
+@pytest.mark.local
 def test_a_score_is_one_to_five_on_every_write(chat, score):
     kept = chat.qa.add("Q?", "A.")
     for write in (

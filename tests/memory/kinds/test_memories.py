@@ -130,7 +130,7 @@ def test_listing_filters(store):
         ({"metadata": {"x": 1}}, ["three"]),
     ]:
         assert texts(store.memories.list(**filters)) == expected, filters
-    with pytest.raises(InvalidInputError, match="no argument 'prefx'"):
+    with pytest.raises(InvalidInputError, match=r"no argument 'prefx'|'prefx': There is no such"):
         store.memories.list(prefx="a")
 
 
@@ -235,7 +235,7 @@ def test_many_memories_are_saved_together_or_not_at_all(store):
     homes = [("Boston", "2025-03-01"), ("Denver", "2025-06-01"), ("Chicago", "2025-01-01")]
     dated = [{"text": city, "key": "home", "at": at, "if_newer": True} for city, at in homes]
     notes = [{"text": "Likes tea"}, {"text": "Likes tea"}, {"text": "Likes tea", "session": "b"}]
-    with pytest.raises(InvalidInputError, match=r"memories\[6\].*no field 'txt'"):
+    with pytest.raises(InvalidInputError, match=r"memories\[6\].*no field 'txt'|memories.6.txt"):
         store.remember_many([*dated, *notes, {"txt": "typo"}])
     assert store.remember_many([]) == store.records() == []
     saved = store.remember_many(iter([*dated, *notes]), session="a")

@@ -78,7 +78,7 @@ def test_a_tool_result_is_filled_in_later(store, chat):
         ({"role": "tool", "tool_call_id": "c", "status": "fine"}, "Use one of"),
         ({"role": "assistant", "tool_calls": [call("c"), call("c")]}, "same id"),
         ({"role": "assistant", "tool_calls": [{"id": "c"}]}, "name is None"),
-        ({"role": "assistant", "tool_calls": call("c")}, "Pass a list"),
+        ({"role": "assistant", "tool_calls": call("c")}, "Pass a list|be a valid list"),
         ({"text": "x", "tokens": -1}, "tokens"),
     ],
 )

@@ -62,6 +62,7 @@ def test_a_store_goes_there_and_back_whole(location, tmp_path, monkeypatch):
         assert copy.check().problems == []
 
 
+@pytest.mark.local
 def test_a_copy_is_of_one_moment(store, tmp_path):
     fill(store)
     before = exported(store)
@@ -93,6 +94,7 @@ def test_a_copy_that_differs_or_is_stopped_leaves_no_store(location, tmp_path, m
     assert copy_store(first.location, location).rows["records"] > 0
 
 
+@pytest.mark.local
 def test_no_store_is_overwritten_and_none_is_made_from_nothing(store, tmp_path):
     fill(store)
     before = exported(store)

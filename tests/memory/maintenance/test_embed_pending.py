@@ -32,6 +32,7 @@ def test_a_hook_leaves_the_backlog_to_a_server_that_is_at_it(location):
     assert "harkback-embed" not in [thread.name for thread in threading.enumerate()]
 
 
+@pytest.mark.local
 def test_one_that_is_stopped_keeps_its_batch_and_frees_the_rest(store):
     store.session("a").add_many(({"text": f"turn {n}"} for n in range(100)), defer=True)
     catch_up(core_of(store), lambda: True)
