@@ -19,6 +19,9 @@ import click
 
 import harkback
 from harkback.interfaces.cli.app import harkback as root_command
+from harkback.interfaces.remote.asynchronous import AsyncTokens
+from harkback.interfaces.remote.tokens import RemoteTokens
+from tests.docs.python_reference import unexported_parts
 from tests.support import WordEmbedder
 from tests.support.service import Service
 
@@ -61,8 +64,12 @@ def _python(store):
         yield f"module {name}", {export: [] for export in module.__all__}
         for export in module.__all__:
             value = getattr(module, export)
+            if module is not harkback and export in harkback.__all__:
+                export = f"{name}.{export}"
             if inspect.isclass(value):
                 yield from _class(export, value)
+                for part in unexported_parts(value) if dataclasses.is_dataclass(value) else ():
+                    yield from _class(f"{part.__name__} in {export}", part, exported=False)
             else:
                 yield f"function {export}", _parameters(value)
     # Handles are known by the way to reach them, since their classes are not exported.
@@ -73,6 +80,8 @@ def _python(store):
             handles |= {f"{path}.{key}": v for key, v in vars(owner).items() if key[0] != "_"}
         for path, handle in handles.items():
             yield from _class(path, type(handle), exported=False)
+    yield from _class("RemoteStore.tokens", RemoteTokens, exported=False)
+    yield from _class("AsyncRemoteStore.tokens", AsyncTokens, exported=False)
 
 
 def _class(name, cls, exported=True):

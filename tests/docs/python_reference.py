@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import harkback
 from harkback.evaluation.systems import Retriever
+from harkback.interfaces.remote.tokens import RemoteTokens
 from tests.support import WordEmbedder
 
 ADAPTERS = [
@@ -39,6 +40,9 @@ def generate():
                 path = f"{variable}.{name}"
                 blocks += [f"## `{path}`", docstring(type(handle))]
                 blocks += describe_members(type(handle), "###", keywords, path)
+
+    blocks += ["## `store.tokens`", docstring(RemoteTokens)]
+    blocks += describe_members(RemoteTokens, "###", keywords, "store.tokens")
 
     rest = [each for each in EXPORTS.values() if each not in map(type, owners.values())]
     for heading in ("Other classes and functions", "Results", "Errors"):
@@ -137,7 +141,8 @@ def describe_members(cls, level, keywords, variable):
     for name, method in methods.items():
         # The page's introduction covers `to_dict`, and the async copies of other methods.
         is_async_copy = inspect.iscoroutinefunction(method) and hasattr(method, "__wrapped__")
-        if not (name.startswith("_") or name == "to_dict" or is_async_copy):
+        is_listed = name == "to_dict" or any(name in vars(base) for base in listed)
+        if not (name.startswith("_") or is_listed or is_async_copy):
             yield from describe_function(method, level, keywords, f"{variable}.{name}")
 
 

@@ -21,7 +21,7 @@ _DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id
 def _write_turns(
     store: RemoteStore, run: ImportRun, turns: Mapping[ConversationSync, list[Turn]]
 ) -> None:
-    parts = [_part(sync, own) for sync, own in turns.items()]
+    parts = [_part(run, sync, own) for sync, own in turns.items()]
     options = {"prefix": run.prefix, "redact": run.redact, "dry_run": run.dry_run}
     synced = call(store, "transcripts/sync", parts=parts, **options)
     run.counts.update(synced["counts"])
@@ -31,6 +31,8 @@ def _write_turns(
             report(remark["file"], remark["line"], remark["message"])
     for sync, part in zip(turns, synced["parts"], strict=True):
         sync.conversation.id, sync.state = part["id"], decoded(SyncState, part["state"])
+        if run.dry_run and not sync.conversation.opening_id:
+            run.previewed.update(map(sync.preview_mark, turns[sync]))
 
 
 @importing.restore_lines.register(RemoteStore)
@@ -45,13 +47,14 @@ def _embed(store: RemoteStore) -> None:
     """The server embeds in the background."""
 
 
-def _part(sync: ConversationSync, turns: list[Turn]) -> Json:
+def _part(run: ImportRun, sync: ConversationSync, turns: list[Turn]) -> Json:
     conversation = sync.conversation
     return {
         **_attributes(conversation, (*_NAME, *_DETAILS)),
         "ancestors": _lineage(conversation.parent),
         "dropped": sorted(conversation.dropped),
         "kept": None if conversation.kept is None else sorted(conversation.kept),
+        "previewed": [turn.id for turn in turns if sync.preview_mark(turn) in run.previewed],
         "state": asdict(sync.state) if sync.state.session else None,
         "turns": [_attributes(turn, [field.name for field in fields(Turn)]) for turn in turns],
     }

@@ -94,10 +94,15 @@ def _with_plain_messages(arguments: Mapping[str, Any], operation: Operation) -> 
     imported = operation.path.endswith("/import")
     return {
         name: encoding.messages(value, imported=imported, name=name)
-        if name in ("messages", "recent") and value is not None
+        if name in ("messages", "recent") and (value is not None or _is_required(name, operation))
         else value
         for name, value in arguments.items()
     }
+
+
+def _is_required(name: str, operation: Operation) -> bool:
+    field = operation.arguments.model_fields.get(name)
+    return field is not None and field.is_required()
 
 
 def _every_page(connection: Connection, operation: Operation, body: Json) -> Json:

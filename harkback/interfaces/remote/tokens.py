@@ -10,7 +10,7 @@ from harkback.memory.access_tokens import NewToken, Rights, Token
 
 
 class RemoteTokens(Remote):
-    """The tokens within an administrator's space and prefix: `store.tokens`."""
+    """The tokens within an administrator's space and prefix. Only a `RemoteStore` has this."""
 
     def create(
         self, *, name: str | None = None, prefix: str | None = None, rights: Rights = "write"

@@ -90,7 +90,7 @@ class ConversationSync:
                     outcome = self._update(writer, own, turn)
                 elif tombstones.has("source", source_id):
                     outcome = "erased"
-                elif (outcome := self._classify_new(source_id, turn, copies[source_id])) == "added":
+                elif (outcome := self._classify_new(turn, copies[source_id])) == "added":
                     new.append(self._draft(replace(self._row(turn), source_id=source_id)))
             except InvalidInputError as error:
                 self._run.on_error(conversation.file, turn.line, f"A turn is left out: {error}")
@@ -99,6 +99,9 @@ class ConversationSync:
             self.state.has_deleted_turns |= outcome in ("forgotten", "erased")
         self._append(writer, new)
         self._update_details(writer)
+
+    def preview_mark(self, turn: Turn) -> int:
+        return hash((self.conversation.source_id(turn), turn.text))
 
     def _begin(self, writer: Writer) -> None:
         """Choose the session, and close the stored turns that the conversation has abandoned."""
@@ -134,7 +137,7 @@ class ConversationSync:
         limits = filter(None, (self._run.prefix, self.conversation.owner))
         return all(covers(prefix, session) for prefix in limits)
 
-    def _classify_new(self, source_id: str, turn: Turn, elsewhere: list[ImportedVersion]) -> str:
+    def _classify_new(self, turn: Turn, elsewhere: list[ImportedVersion]) -> str:
         """Return the outcome for a turn that is new here. A fork repeats its parent's turns."""
         if any(copy.forgotten_at is not None for copy in elsewhere):
             return "forgotten"
@@ -148,7 +151,7 @@ class ConversationSync:
         ):
             return "present"
         if self._run.dry_run:
-            if (mark := hash((source_id, turn.text))) in self._run.previewed:
+            if (mark := self.preview_mark(turn)) in self._run.previewed:
                 return "present"
             if not self.conversation.opening_id:
                 self._run.previewed.add(mark)

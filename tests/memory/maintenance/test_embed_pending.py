@@ -1,6 +1,8 @@
 import threading
 from contextlib import ExitStack
 
+import pytest
+
 from harkback import Store
 from harkback.memory.maintenance import embed_pending as module
 from harkback.memory.maintenance.embed_pending import catch_up, embedding_in_background

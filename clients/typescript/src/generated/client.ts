@@ -60,6 +60,8 @@ export interface Client {
     list: Listing<Schemas["SessionsListRequest"], Schemas["SessionPage"], "sessions">;
     /** A page of the prefixes one segment below this one, by name, with what each holds. It needs the `read` right. */
     tree: Listing<Schemas["SessionsTreeRequest"], Schemas["BranchPage"], "children">;
+    /** A page of the names of the sessions that hold an active memory, sorted. It needs the `read` right. */
+    with_memories: Listing<Schemas["SessionsWithMemoriesRequest"], Schemas["NamePage"], "names">;
     /** A session's details and counts. It needs the `read` right. */
     get: Call<Schemas["SessionsGetRequest"], Schemas["SessionInfo"]>;
     /** How many sessions, messages and tokens there are. It needs the `read` right. */
@@ -92,6 +94,8 @@ export interface Client {
     list: Listing<Schemas["MessagesListRequest"], Schemas["MessagePage"], "messages">;
     /** The newest messages that fit a budget, in whole tool exchanges, to send to a model. It needs the `read` right. */
     window: Call<Schemas["MessagesWindowRequest"], Schemas["RecordWindow"] | Schemas["ProviderWindow"]>;
+    /** Append a transcript's messages, skipping any already imported, forgotten or erased. It needs the `write` right. */
+    import: Call<Schemas["MessagesImportRequest"], Schemas["Imported"]>;
   };
   tools: {
     /** A page of a session's tool calls, in the order made. It needs the `read` right. */
@@ -193,6 +197,28 @@ export interface Client {
     /** A page of a session's snapshots, oldest first. It needs the `read` right. */
     list: Listing<Schemas["SnapshotsListRequest"], Schemas["SnapshotPage"], "snapshots">;
   };
+  /** Make all the changes in one transaction, provided that every condition holds. It needs the `write` right. */
+  batch: Call<Schemas["BatchRequest"], Schemas["Attempt"]>;
+  /** Restore an export, all of it or none. It brings audit entries and tombstones too. It needs the `admin` right. */
+  import: Call<Schemas["ImportRequest"], Schemas["Imported"]>;
+  transcripts: {
+    /** Bring sessions up to date with turns that a client has read, honouring rewinds. It needs the `write` right. */
+    sync: Call<Schemas["TranscriptsSyncRequest"], Schemas["Synced"]>;
+  };
+  learn: {
+    /** The messages that no model has read. With `reread`, also those that gave no fact. It needs the `write` right. */
+    unread: Call<Schemas["LearnUnreadRequest"], Schemas["Unread"]>;
+    /** What to show a model of these messages. It needs the `read` right. */
+    read: Call<Schemas["LearnReadRequest"], Schemas["Readings"]>;
+    /** Mark the messages as read, and keep those of the facts that they bear out. It needs the `write` right. */
+    file: Call<Schemas["LearnFileRequest"], Schemas["Filed"]>;
+  };
+  hooks: {
+    /** The profile, recent chats and newest notes, for an agent as it starts. It needs the `read` right. */
+    briefing: Call<Schemas["HooksBriefingRequest"], Schemas["Briefing"]>;
+    /** What is relevant to a prompt and outside the agent's context window, if anything. It needs the `read` right. */
+    prompt: Call<Schemas["HooksPromptRequest"], Schemas["ContextBlock"]>;
+  };
   tokens: {
     /** Make a token for the administrator's space. Only this response has its secret. It needs the `admin` right. */
     create: Call<Schemas["TokensCreateRequest"], Schemas["NewToken"]>;
@@ -204,27 +230,28 @@ export interface Client {
 }
 
 export const ROUTES: Route[] = [
-  {"name":"recall","readOnly":true,"json":true},
-  {"name":"context","readOnly":true,"json":true},
-  {"name":"profile","readOnly":true,"json":true},
-  {"name":"why","readOnly":true,"json":true},
+  {"name":"recall","readOnly":true,"json":true,"filters":["where","metadata"]},
+  {"name":"context","readOnly":true,"json":true,"filters":["where","metadata"]},
+  {"name":"profile","readOnly":true,"json":true,"filters":["where","metadata"]},
+  {"name":"why","readOnly":true,"json":true,"filters":["where","metadata"]},
   {"name":"get","readOnly":true,"json":true},
   {"name":"history","readOnly":true,"json":true,"items":"versions"},
-  {"name":"records","readOnly":true,"json":true,"items":"records"},
+  {"name":"records","readOnly":true,"json":true,"items":"records","filters":["where","metadata"]},
   {"name":"mark","readOnly":false,"json":true},
   {"name":"stats","readOnly":true,"json":true},
   {"name":"whoami","readOnly":true,"json":true},
   {"name":"export","readOnly":true,"json":false},
-  {"name":"forget","readOnly":false,"json":true},
-  {"name":"restore","readOnly":false,"json":true},
-  {"name":"plan_erase","readOnly":true,"json":true},
+  {"name":"forget","readOnly":false,"json":true,"filters":["where","metadata"]},
+  {"name":"restore","readOnly":false,"json":true,"filters":["where","metadata"]},
+  {"name":"plan_erase","readOnly":true,"json":true,"filters":["where","metadata"]},
   {"name":"erase","readOnly":false,"json":true},
   {"name":"audit","readOnly":true,"json":true,"items":"entries"},
   {"name":"sessions/list","readOnly":true,"json":true,"items":"sessions"},
   {"name":"sessions/tree","readOnly":true,"json":true,"items":"children"},
+  {"name":"sessions/with_memories","readOnly":true,"json":true,"items":"names"},
   {"name":"sessions/get","readOnly":true,"json":true},
   {"name":"sessions/count","readOnly":true,"json":true},
-  {"name":"sessions/search","readOnly":true,"json":true},
+  {"name":"sessions/search","readOnly":true,"json":true,"filters":["where","metadata"]},
   {"name":"sessions/active","readOnly":true,"json":true},
   {"name":"sessions/set","readOnly":false,"json":true},
   {"name":"sessions/rename","readOnly":false,"json":true},
@@ -243,9 +270,9 @@ export const ROUTES: Route[] = [
   {"name":"tools/set_status","readOnly":false,"json":true},
   {"name":"remember","readOnly":false,"json":true},
   {"name":"remember_many","readOnly":false,"json":true},
-  {"name":"memories/list","readOnly":true,"json":true,"items":"memories"},
+  {"name":"memories/list","readOnly":true,"json":true,"items":"memories","filters":["where","metadata"]},
   {"name":"memories/get","readOnly":true,"json":true},
-  {"name":"memories/find","readOnly":true,"json":true},
+  {"name":"memories/find","readOnly":true,"json":true,"filters":["where","metadata"]},
   {"name":"memories/similar","readOnly":true,"json":true},
   {"name":"memories/update","readOnly":false,"json":true},
   {"name":"memories/deactivate","readOnly":false,"json":true},
@@ -280,6 +307,15 @@ export const ROUTES: Route[] = [
   {"name":"snapshots/get","readOnly":true,"json":true},
   {"name":"snapshots/read","readOnly":true,"json":true,"items":"messages"},
   {"name":"snapshots/list","readOnly":true,"json":true,"items":"snapshots"},
+  {"name":"batch","readOnly":false,"json":true},
+  {"name":"import","readOnly":false,"json":true},
+  {"name":"messages/import","readOnly":false,"json":true},
+  {"name":"transcripts/sync","readOnly":false,"json":true},
+  {"name":"learn/unread","readOnly":false,"json":true},
+  {"name":"learn/read","readOnly":true,"json":true},
+  {"name":"learn/file","readOnly":false,"json":true},
+  {"name":"hooks/briefing","readOnly":true,"json":true},
+  {"name":"hooks/prompt","readOnly":true,"json":true},
   {"name":"tokens/create","readOnly":false,"json":true},
   {"name":"tokens/list","readOnly":true,"json":true,"items":"tokens"},
   {"name":"tokens/revoke","readOnly":false,"json":true},

@@ -33,6 +33,18 @@ export interface components {
             /** Next Offset */
             next_offset: number | null;
         };
+        /** Attempt */
+        Attempt: {
+            /** Written */
+            written: boolean;
+            /** Found */
+            found: components["schemas"]["Record"][][];
+            /**
+             * Now
+             * Format: date-time
+             */
+            now: string;
+        };
         /**
          * AuditEntry
          * @description An audit log entry for a forget, restore or erasure. It holds no record content.
@@ -80,6 +92,13 @@ export interface components {
              */
             offset?: number;
         };
+        /** BatchRequest */
+        BatchRequest: {
+            /** Conditions */
+            conditions: components["schemas"]["Condition"][];
+            /** Changes */
+            changes: components["schemas"]["Change"][];
+        };
         /**
          * Branch
          * @description A prefix in the session tree. Its counts cover all that is under it.
@@ -112,6 +131,62 @@ export interface components {
             total: number;
             /** Next Offset */
             next_offset: number | null;
+        };
+        /** Briefing */
+        Briefing: {
+            /** Text */
+            text: string;
+        };
+        /**
+         * Change
+         * @description Give `record` to add one, `id` too to replace a memory, or `id` and `update`.
+         */
+        Change: {
+            /**
+             * Id
+             * @description That of a record which a condition finds.
+             */
+            id?: string | null;
+            record?: components["schemas"]["Draft"] | null;
+            /**
+             * Update
+             * @description A file's `text`, `at` or `path`, or a memory's `expires_at`.
+             */
+            update?: {
+                [key: string]: unknown;
+            } | null;
+        };
+        /**
+         * Condition
+         * @description A lookup among a session's records, and what it must find. Expired ones are found too.
+         */
+        Condition: {
+            /**
+             * Session
+             * @description A `/`-separated name.
+             * @example alice/trip
+             */
+            session: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "message" | "memory" | "file";
+            /**
+             * By
+             * @description With `folder`, the file at a path or those under it.
+             * @enum {string}
+             */
+            by: "id" | "key" | "folder";
+            /** Value */
+            value: string;
+            /**
+             * Finds
+             * @description The `stored_at` of each record, by its id.
+             */
+            finds: {
+                [key: string]: string;
+            };
         };
         /** ContextBlock */
         ContextBlock: {
@@ -207,6 +282,41 @@ export interface components {
              * @description By default, `false`.
              */
             rerank?: boolean;
+        };
+        /** ConversationName */
+        ConversationName: {
+            /** Source */
+            source: string;
+            /** Id */
+            id: string;
+            /**
+             * Prefix
+             * @description The prefix of its project.
+             */
+            prefix?: string | null;
+            /**
+             * Name
+             * @description The last segment of its session's name, if another conversation delegated to it.
+             */
+            name?: string | null;
+        };
+        /**
+         * ConversationState
+         * @description From the last response for this conversation, unchanged.
+         */
+        ConversationState: {
+            /** Begun Id */
+            begun_id: string | null;
+            /** Session */
+            session: string;
+            /** Is Outdated */
+            is_outdated: boolean;
+            /** Has Deleted Turns */
+            has_deleted_turns: boolean;
+            /** Last Position */
+            last_position: number;
+            /** Last Time */
+            last_time: number | null;
         };
         /**
          * Counts
@@ -362,6 +472,28 @@ export interface components {
              */
             outranked_by: components["schemas"]["Hit"][];
         };
+        /** Draft */
+        Draft: {
+            /**
+             * Session
+             * @description A `/`-separated name.
+             * @example alice/trip
+             */
+            session: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "message" | "memory" | "file";
+            /**
+             * Fields
+             * @description A message's are those of `messages/add`, and `attachments`. A memory's are those of
+             *     `remember`, where `type` is needed. A file's are `path` and `text`.
+             */
+            fields: {
+                [key: string]: unknown;
+            };
+        };
         /**
          * ErasePlan
          * @description What `Store.erase(token)` will remove. The token is valid while the same records match.
@@ -403,6 +535,8 @@ export interface components {
             code: string;
             /** Message */
             message: string;
+            /** Cause */
+            cause: ("route" | "model") | null;
         };
         /**
          * Explanation
@@ -433,6 +567,13 @@ export interface components {
         /** Failure */
         Failure: {
             error: components["schemas"]["Error"];
+        };
+        /** Filed */
+        Filed: {
+            /** Facts */
+            facts: components["schemas"]["Remembered"][];
+            /** Refused */
+            refused: components["schemas"]["Refusal"][];
         };
         /** FilesEditRequest */
         FilesEditRequest: {
@@ -618,7 +759,7 @@ export interface components {
             author?: string | string[] | null;
             /**
              * Expired
-             * @description Expired and deactivated memories, except those derived from a message that is still here. By default, `false`.
+             * @description Expired records and deactivated memories, except those derived from a stored message. By default, `false`.
              */
             expired?: boolean;
             /**
@@ -833,6 +974,440 @@ export interface components {
              */
             outdated: boolean;
             explanation: components["schemas"]["Explanation"] | null;
+        };
+        /** HooksBriefingRequest */
+        HooksBriefingRequest: {
+            /**
+             * Prefixes
+             * @description The project's prefix first.
+             */
+            prefixes: string[];
+            /**
+             * Chat Id
+             * @description Any running conversation, whose own messages the agent has already. By default, `""`.
+             */
+            chat_id?: string;
+        };
+        /** HooksPromptRequest */
+        HooksPromptRequest: {
+            /**
+             * Prefixes
+             * @description The project's prefix first.
+             */
+            prefixes: string[];
+            /**
+             * Chat Id
+             * @description Any running conversation, whose own messages the agent has already. By default, `""`.
+             */
+            chat_id?: string;
+            /** Prompt */
+            prompt: string;
+            /**
+             * Recent
+             * @description The last few messages, oldest first.
+             */
+            recent?: components["schemas"]["NewMessage"][] | null;
+        };
+        /** ImportRequest */
+        ImportRequest: {
+            /**
+             * Dry Run
+             * @description Report what would change, and change nothing. By default, `false`.
+             */
+            dry_run?: boolean;
+            /**
+             * Defer
+             * @description Answer before embedding. It is found by keyword at once, and by meaning soon after. By default, `false`.
+             */
+            defer?: boolean;
+            /**
+             * Jsonl
+             * @description The text of an export.
+             */
+            jsonl: string;
+            /**
+             * Prefix
+             * @description It goes in front of each session's name.
+             */
+            prefix?: string | null;
+        };
+        /**
+         * Imported
+         * @description What became of each record that an import was given.
+         */
+        Imported: {
+            /** Added */
+            added: number;
+            /** Updated */
+            updated: number;
+            /** Present */
+            present: number;
+            /** Forgotten */
+            forgotten: number;
+            /** Erased */
+            erased: number;
+        };
+        /** ImportedMessage */
+        ImportedMessage: {
+            /**
+             * Text
+             * @description Only a tool call or its result may have none.
+             */
+            text?: string | null;
+            /**
+             * Role
+             * @description By default, `"user"`.
+             * @enum {string}
+             */
+            role?: "user" | "assistant" | "system" | "tool" | "developer" | "function";
+            /** Author */
+            author?: string | null;
+            /** At */
+            at?: string | null;
+            /** Expires At */
+            expires_at?: string | null;
+            /** Tags */
+            tags?: string | string[] | null;
+            /** Metadata */
+            metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Key
+             * @description A second write with the same key adds nothing, which makes a retry safe.
+             */
+            key?: string | null;
+            /** Tokens */
+            tokens?: number | null;
+            /**
+             * Tool Calls
+             * @description Each has an `id`, a `name` and `arguments`, or is as OpenAI or Anthropic give it.
+             */
+            tool_calls?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Tool Call Id */
+            tool_call_id?: string | null;
+            /** Status */
+            status?: string | null;
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /**
+             * Content
+             * @description Text, or a list of parts. An image leaves `[image]` in the text. Thinking is not stored.
+             */
+            content?: string | unknown[] | null;
+            /**
+             * Name
+             * @description It becomes the `author`.
+             */
+            name?: string | null;
+            /**
+             * Type
+             * @description As OpenAI or Anthropic give it.
+             */
+            type?: unknown;
+            /**
+             * Refusal
+             * @description As OpenAI or Anthropic give it.
+             */
+            refusal?: unknown;
+            /**
+             * Audio
+             * @description As OpenAI or Anthropic give it.
+             */
+            audio?: unknown;
+            /**
+             * Function Call
+             * @description As OpenAI or Anthropic give it.
+             */
+            function_call?: unknown;
+            /**
+             * Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            id?: unknown;
+            /**
+             * Model
+             * @description As OpenAI or Anthropic give it.
+             */
+            model?: unknown;
+            /**
+             * Usage
+             * @description As OpenAI or Anthropic give it.
+             */
+            usage?: unknown;
+            /**
+             * Annotations
+             * @description As OpenAI or Anthropic give it.
+             */
+            annotations?: unknown;
+            /**
+             * Parsed
+             * @description As OpenAI or Anthropic give it.
+             */
+            parsed?: unknown;
+            /**
+             * Phase
+             * @description As OpenAI or Anthropic give it.
+             */
+            phase?: unknown;
+            /**
+             * Container
+             * @description As OpenAI or Anthropic give it.
+             */
+            container?: unknown;
+            /**
+             * Diagnostics
+             * @description As OpenAI or Anthropic give it.
+             */
+            diagnostics?: unknown;
+            /**
+             * Stop Reason
+             * @description As OpenAI or Anthropic give it.
+             */
+            stop_reason?: unknown;
+            /**
+             * Stop Sequence
+             * @description As OpenAI or Anthropic give it.
+             */
+            stop_sequence?: unknown;
+            /**
+             * Stop Details
+             * @description As OpenAI or Anthropic give it.
+             */
+            stop_details?: unknown;
+            /**
+             * Context Management
+             * @description As OpenAI or Anthropic give it.
+             */
+            context_management?: unknown;
+            /**
+             * Incomplete Content
+             * @description As OpenAI or Anthropic give it.
+             */
+            incomplete_content?: unknown;
+            /**
+             * Input Transformations
+             * @description As OpenAI or Anthropic give it.
+             */
+            input_transformations?: unknown;
+            /**
+             * Clear At
+             * @description As OpenAI or Anthropic give it.
+             */
+            clear_at?: unknown;
+            /**
+             * Output Config
+             * @description As OpenAI or Anthropic give it.
+             */
+            output_config?: unknown;
+            /**
+             * Provider Specific Fields
+             * @description As OpenAI or Anthropic give it.
+             */
+            provider_specific_fields?: unknown;
+            /**
+             * Reasoning
+             * @description As OpenAI or Anthropic give it.
+             */
+            reasoning?: unknown;
+            /**
+             * Reasoning Content
+             * @description As OpenAI or Anthropic give it.
+             */
+            reasoning_content?: unknown;
+            /**
+             * Reasoning Details
+             * @description As OpenAI or Anthropic give it.
+             */
+            reasoning_details?: unknown;
+            /**
+             * Thinking Blocks
+             * @description As OpenAI or Anthropic give it.
+             */
+            thinking_blocks?: unknown;
+            /**
+             * Call Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            call_id?: unknown;
+            /**
+             * Namespace
+             * @description As OpenAI or Anthropic give it.
+             */
+            namespace?: unknown;
+            /**
+             * Caller
+             * @description As OpenAI or Anthropic give it.
+             */
+            caller?: unknown;
+            /**
+             * Created By
+             * @description As OpenAI or Anthropic give it.
+             */
+            created_by?: unknown;
+            /**
+             * Async
+             * @description As OpenAI or Anthropic give it.
+             */
+            async?: unknown;
+            /**
+             * Async
+             * @description As OpenAI or Anthropic give it.
+             */
+            async_?: unknown;
+            /**
+             * Arguments
+             * @description As OpenAI or Anthropic give it.
+             */
+            arguments?: unknown;
+            /**
+             * Parsed Arguments
+             * @description As OpenAI or Anthropic give it.
+             */
+            parsed_arguments?: unknown;
+            /**
+             * Output
+             * @description As OpenAI or Anthropic give it.
+             */
+            output?: unknown;
+            /**
+             * Input
+             * @description As OpenAI or Anthropic give it.
+             */
+            input?: unknown;
+            /**
+             * Action
+             * @description As OpenAI or Anthropic give it.
+             */
+            action?: unknown;
+            /**
+             * Results
+             * @description As OpenAI or Anthropic give it.
+             */
+            results?: unknown;
+            /**
+             * Queries
+             * @description As OpenAI or Anthropic give it.
+             */
+            queries?: unknown;
+            /**
+             * Code
+             * @description As OpenAI or Anthropic give it.
+             */
+            code?: unknown;
+            /**
+             * Outputs
+             * @description As OpenAI or Anthropic give it.
+             */
+            outputs?: unknown;
+            /**
+             * Container Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            container_id?: unknown;
+            /**
+             * Server Label
+             * @description As OpenAI or Anthropic give it.
+             */
+            server_label?: unknown;
+            /**
+             * Approval Request Id
+             * @description As OpenAI or Anthropic give it.
+             */
+            approval_request_id?: unknown;
+            /**
+             * Error
+             * @description As OpenAI or Anthropic give it.
+             */
+            error?: unknown;
+            /**
+             * Tools
+             * @description As OpenAI or Anthropic give it.
+             */
+            tools?: unknown;
+            /**
+             * Summary
+             * @description As OpenAI or Anthropic give it.
+             */
+            summary?: unknown;
+            /**
+             * Encrypted Content
+             * @description As OpenAI or Anthropic give it.
+             */
+            encrypted_content?: unknown;
+            /**
+             * Source Id
+             * @description The message's id in its transcript. It takes the place of `key`.
+             */
+            source_id: string;
+        };
+        /** LearnFileRequest */
+        LearnFileRequest: {
+            /**
+             * Dry Run
+             * @description Report what would change, and change nothing. By default, `false`.
+             */
+            dry_run?: boolean;
+            /**
+             * Prefix
+             * @description A `/`-separated name.
+             * @example alice/trip
+             */
+            prefix: string;
+            /**
+             * Reread
+             * @description By default, `false`.
+             */
+            reread?: boolean;
+            /** References */
+            references: string[];
+            /** Proposals */
+            proposals: components["schemas"]["ProposedFact"][];
+        };
+        /** LearnReadRequest */
+        LearnReadRequest: {
+            /**
+             * Dry Run
+             * @description Report what would change, and change nothing. By default, `false`.
+             */
+            dry_run?: boolean;
+            /**
+             * Prefix
+             * @description A `/`-separated name.
+             * @example alice/trip
+             */
+            prefix: string;
+            /**
+             * Reread
+             * @description By default, `false`.
+             */
+            reread?: boolean;
+            /**
+             * References
+             * @description From `learn/unread`.
+             */
+            references: string[];
+        };
+        /** LearnUnreadRequest */
+        LearnUnreadRequest: {
+            /**
+             * Dry Run
+             * @description Report what would change, and change nothing. By default, `false`.
+             */
+            dry_run?: boolean;
+            /**
+             * Prefix
+             * @description A `/`-separated name.
+             * @example alice/trip
+             */
+            prefix: string;
+            /**
+             * Reread
+             * @description By default, `false`.
+             */
+            reread?: boolean;
         };
         /**
          * LegScore
@@ -1214,6 +1789,22 @@ export interface components {
             /** Duration Ms */
             duration_ms?: number | null;
         };
+        /** MessagesImportRequest */
+        MessagesImportRequest: {
+            /**
+             * Defer
+             * @description Answer before embedding. It is found by keyword at once, and by meaning soon after. By default, `false`.
+             */
+            defer?: boolean;
+            /**
+             * Session
+             * @description A `/`-separated name.
+             * @example alice/trip
+             */
+            session: string;
+            /** Messages */
+            messages: components["schemas"]["ImportedMessage"][];
+        };
         /**
          * MessagesListRequest
          * @description Oldest first. Give at most one of `offset`, `last` and `around`.
@@ -1274,6 +1865,13 @@ export interface components {
              * @enum {string}
              */
             format?: "records" | "openai" | "anthropic";
+        };
+        /** NamePage */
+        NamePage: {
+            /** Names */
+            names: string[];
+            /** Next Offset */
+            next_offset: number | null;
         };
         /** NewMemory */
         NewMemory: {
@@ -1685,7 +2283,7 @@ export interface components {
             author?: string | string[] | null;
             /**
              * Expired
-             * @description Expired and deactivated memories, except those derived from a message that is still here. By default, `false`.
+             * @description Expired records and deactivated memories, except those derived from a stored message. By default, `false`.
              */
             expired?: boolean;
             /**
@@ -1823,6 +2421,28 @@ export interface components {
              * @description By default, `500`.
              */
             max_tokens?: number;
+        };
+        /**
+         * ProposedFact
+         * @description A fact as a model gave it. `message` counts in `references`, from 1.
+         */
+        ProposedFact: {
+            /** Message */
+            message: number;
+            /** Quote */
+            quote: string;
+            /** Text */
+            text: string;
+            /** Type */
+            type: string;
+            /** Subject */
+            subject: string;
+            /** Attribute */
+            attribute: string;
+            /** Value */
+            value: string;
+            /** When */
+            when: string;
         };
         /**
          * ProviderWindow
@@ -2084,6 +2704,19 @@ export interface components {
              */
             fusion?: "rrf" | "weighted";
         };
+        /** Readings */
+        Readings: {
+            /** Entries */
+            entries: {
+                [key: string]: {
+                    [key: string]: string;
+                };
+            };
+            /** Known */
+            known: {
+                [key: string]: string;
+            }[];
+        };
         /** RecallRequest */
         RecallRequest: {
             /**
@@ -2335,6 +2968,28 @@ export interface components {
              */
             forgotten?: boolean;
         };
+        /**
+         * Refusal
+         * @description A fact that the model proposed, and that was not kept.
+         */
+        Refusal: {
+            /** Text */
+            text: string;
+            /** Reason */
+            reason: string;
+        };
+        /**
+         * Remark
+         * @description A message about a file or one of its lines. An archive's member is `archive.zip/member`.
+         */
+        Remark: {
+            /** File */
+            file: string;
+            /** Line */
+            line: number | null;
+            /** Message */
+            message: string;
+        };
         /** RememberManyRequest */
         RememberManyRequest: {
             /**
@@ -2501,7 +3156,7 @@ export interface components {
             author?: string | string[] | null;
             /**
              * Expired
-             * @description Expired and deactivated memories, except those derived from a message that is still here. By default, `false`.
+             * @description Expired records and deactivated memories, except those derived from a stored message. By default, `false`.
              */
             expired?: boolean;
             /**
@@ -2837,6 +3492,24 @@ export interface components {
              */
             prefix?: string | null;
         };
+        /** SessionsWithMemoriesRequest */
+        SessionsWithMemoriesRequest: {
+            /**
+             * Limit
+             * @description By default, `50`.
+             */
+            limit?: number;
+            /**
+             * Offset
+             * @description By default, `0`.
+             */
+            offset?: number;
+            /**
+             * Prefix
+             * @description Only the sessions under this prefix, or any of these. By default, the token's.
+             */
+            prefix?: string | string[] | null;
+        };
         /** SnapshotPage */
         SnapshotPage: {
             /** Snapshots */
@@ -3005,6 +3678,60 @@ export interface components {
             total: number;
             /** Next Offset */
             next_offset: number | null;
+        };
+        /**
+         * SyncState
+         * @description What a conversation's sync carries from one transaction to the next.
+         */
+        SyncState: {
+            /** Begun Id */
+            begun_id: string | null;
+            /**
+             * Session
+             * @default
+             */
+            session: string;
+            /**
+             * Is Outdated
+             * @default false
+             */
+            is_outdated: boolean;
+            /**
+             * Has Deleted Turns
+             * @default false
+             */
+            has_deleted_turns: boolean;
+            /**
+             * Last Position
+             * @default -1
+             */
+            last_position: number;
+            /** Last Time */
+            last_time: number | null;
+        };
+        /** Synced */
+        Synced: {
+            /** Counts */
+            counts: {
+                [key: string]: number;
+            };
+            /** Sessions */
+            sessions: string[];
+            /** Errors */
+            errors: components["schemas"]["Remark"][];
+            /** Skipped */
+            skipped: components["schemas"]["Remark"][];
+            /** Parts */
+            parts: components["schemas"]["SyncedPart"][];
+        };
+        /**
+         * SyncedPart
+         * @description Send both with the conversation's next part.
+         */
+        SyncedPart: {
+            /** Id */
+            id: string;
+            state: components["schemas"]["SyncState"];
         };
         /**
          * Token
@@ -3298,6 +4025,130 @@ export interface components {
              * @description The id of a record to have in the middle of the page.
              */
             around?: string | null;
+        };
+        /**
+         * TranscriptPart
+         * @description The next turns of a conversation.
+         */
+        TranscriptPart: {
+            /** Source */
+            source: string;
+            /** Id */
+            id: string;
+            /**
+             * Prefix
+             * @description The prefix of its project.
+             */
+            prefix?: string | null;
+            /**
+             * Name
+             * @description The last segment of its session's name, if another conversation delegated to it.
+             */
+            name?: string | null;
+            /** File */
+            file: string;
+            /** Turns */
+            turns: components["schemas"]["TranscriptTurn"][];
+            /**
+             * Ancestors
+             * @description The conversations that delegated to it, outermost first.
+             */
+            ancestors?: components["schemas"]["ConversationName"][];
+            /** Title */
+            title?: string | null;
+            /** Model */
+            model?: string | null;
+            /** Project */
+            project?: string | null;
+            /** Began */
+            began?: number | null;
+            /** Updated */
+            updated?: number | null;
+            /**
+             * Dropped
+             * @description The ids of the turns that a rewind has abandoned.
+             */
+            dropped?: string[];
+            /**
+             * Kept
+             * @description The ids of all live turns, if the file is a snapshot.
+             */
+            kept?: string[] | null;
+            /** Opening Id */
+            opening_id?: string | null;
+            /**
+             * Previewed
+             * @description The ids of the turns that an earlier request of this dry run had too.
+             */
+            previewed?: string[];
+            state?: components["schemas"]["ConversationState"] | null;
+        };
+        /** TranscriptTurn */
+        TranscriptTurn: {
+            /** Id */
+            id: string;
+            /**
+             * Part
+             * @description Tells apart the turns that share an id. By default, `""`.
+             */
+            part?: string;
+            /**
+             * Kind
+             * @description By default, `"message"`.
+             * @enum {string}
+             */
+            kind?: "message" | "delegation" | "memory";
+            /** Role */
+            role?: string | null;
+            /**
+             * Text
+             * @description By default, `""`.
+             */
+            text?: string;
+            /**
+             * At
+             * @description Microseconds since 1970, as are a conversation's times.
+             */
+            at?: number | null;
+            /** Author */
+            author?: string | null;
+            /** Title */
+            title?: string | null;
+            /** Tags */
+            tags?: string[];
+            /** Details */
+            details?: {
+                [key: string]: unknown;
+            };
+            /** Line */
+            line?: number | null;
+        };
+        /** TranscriptsSyncRequest */
+        TranscriptsSyncRequest: {
+            /**
+             * Dry Run
+             * @description Report what would change, and change nothing. By default, `false`.
+             */
+            dry_run?: boolean;
+            /** Parts */
+            parts: components["schemas"]["TranscriptPart"][];
+            /**
+             * Prefix
+             * @description It goes in front of each session's name. A name outside the token's prefix goes under it.
+             */
+            prefix?: string | null;
+            /**
+             * Redact
+             * @description By default, `true`.
+             */
+            redact?: boolean;
+        };
+        /** Unread */
+        Unread: {
+            /** References */
+            references: string[];
+            /** Notes */
+            notes: string[];
         };
         /**
          * Version

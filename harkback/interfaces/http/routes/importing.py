@@ -99,6 +99,8 @@ class TranscriptPart(ConversationName):
     kept: args.ListOf[str] | None = None
     """The ids of all live turns, if the file is a snapshot."""
     opening_id: str | None = None
+    previewed: args.ListOf[str] = Field(default_factory=list)
+    """The ids of the turns that an earlier request of this dry run had too."""
     state: ConversationState | None = None
 
 
@@ -156,6 +158,9 @@ def sync(call: Call, arguments: SyncTranscripts) -> Synced:
         on_skip=collect_into(synced.skipped),
     )
     turns = {_sync(call, run, part): [*map(_turn, part.turns)] for part in arguments.parts}
+    for part, (each, own) in zip(arguments.parts, turns.items(), strict=True):
+        repeated = set(part.previewed)
+        run.previewed.update(each.preview_mark(turn) for turn in own if turn.id in repeated)
     write_turns(call.store, run, turns)
     synced.counts, synced.sessions = dict(run.counts), sorted(run.sessions)
     synced.parts = [SyncedPart(each.conversation.id, each.state) for each in turns]
