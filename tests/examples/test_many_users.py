@@ -16,7 +16,7 @@ def test_each_user_is_shown_only_their_own_memories(folder, tmp_path):
             env=os.environ | {"HARKBACK_TOKEN": admin},
             text=True,
         )
-    first, _, alice, bob, closing = printed.split("\n\n")
+    first, _, alice, bob, closing = printed.split("assistant> Noted.\n\n")
     assert "(no memories)" in first
     assert ("peanuts" in alice, "shellfish" in alice) == (True, False)
     assert ("peanuts" in bob, "shellfish" in bob) == (False, True)

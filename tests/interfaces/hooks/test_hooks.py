@@ -274,7 +274,7 @@ def test_after_a_slow_start_a_prompt_is_answered_without_the_model(
     monkeypatch.setattr(Embedding, "prepared_model", lambda embedding: asked.append(embedding))
     run, event = running.Run(), chat.event("UserPromptSubmit", prompt="Which port is staging on?")
     run.event = "UserPromptSubmit"
-    claude_code.serve(claude_code.Call(run, event, folder, "default", [], redact=True))
+    claude_code.serve(claude_code.Call(run, event, folder, "default", None, [], redact=True))
     assert (FACT in run.output, asked) == (True, [])
     assert "--patience" in logged(folder)[0]
 

@@ -37,7 +37,7 @@ def test_every_listing_pages_by_itself(remote, library):
         lambda store: store.session("chat").messages(last=9),
         lambda store: store.session("chat").messages(last=0),
         lambda store: store.session("chat").files.ls(),
-        lambda store: store.session("chat").tools.calls(),
+        lambda store: store.session("chat").tools.list(),
         lambda store: store.session("chat").qa.list(),
     ):
         assert listing(remote) == listing(library)
