@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from harkback.indexes.keyword.bm25 import Floats, Integers
 from harkback.retrieval.pool import NO_ROW
 
-# How many messages before a match, and how many after it, get credit from it.
-CREDIT_REACH = (1, 2)
 # The share of a match that passes to the message after it, the second after, and the one before.
 _COSINE_SHARES = np.array([[0.45], [0.3], [0.2]])
 # Larger, since a term passes only to a message that lacks it.
