@@ -26,7 +26,10 @@ class StoreError(HarkbackError):
 
 
 class StoreBusyError(StoreError):
-    """The store stayed locked, or its server was unreachable. The call can be retried."""
+    """The store stayed locked, or its server was unreachable."""
+
+    may_have_written: bool = False
+    """If so, look before you repeat the write. Otherwise the call can be retried."""
 
 
 class ModelError(HarkbackError):

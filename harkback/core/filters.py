@@ -13,7 +13,6 @@ from harkback.core import validation
 from harkback.core.kinds import KINDS
 from harkback.core.validation import Moment, OneOrMore
 from harkback.core.where.mistakes import mistake_notes as mistake_notes
-from harkback.core.where.syntax import ORDERINGS as ORDERINGS
 from harkback.core.where.syntax import has_operator as has_operator
 from harkback.core.where.syntax import parse_where as parse_where
 from harkback.errors import InvalidInputError

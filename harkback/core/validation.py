@@ -198,14 +198,15 @@ def require_known(arguments: Mapping[str, object], known: Collection[str]) -> No
 
 def duration(value: object, field: str) -> int:
     """Validate a duration, and return it in microseconds."""
+    length = value
     if isinstance(value, str) and (match := _DURATION.fullmatch(value.strip())):
-        value = timedelta(**{_UNITS[match[2]]: int(match[1])})
-    if not isinstance(value, timedelta) or not timedelta(0) < value <= _LONGEST_DURATION:
+        length = timedelta(**{_UNITS[match[2]]: int(match[1])})
+    if not isinstance(length, timedelta) or not timedelta(0) < length <= _LONGEST_DURATION:
         raise InvalidInputError(
-            f"{field} is {shown(value)}. Give a positive timedelta, or text such as "
-            "'90s', '30m', '12h', '30d' or '8w'."
+            f"{field} is {shown(value)}. Give a positive timedelta of up to 1,000 years, or text "
+            "such as '90s', '30m', '12h', '30d' or '8w'."
         )
-    return value // _MICROSECOND
+    return length // _MICROSECOND
 
 
 def moment(value: object, field: str, *, end_of_day: bool = False) -> datetime:

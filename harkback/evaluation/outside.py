@@ -19,6 +19,7 @@ from harkback.retrieval.request import RecallOptions
 
 # Given a scope, returns a function from one of its questions and a depth to ids, best first.
 _Ranker = Callable[[Scope], Callable[[Question, int], Sequence[str]]]
+_NAMES_FOR_K = ("k", "top_k", "topk", "limit", "n", "n_results", "num_results")
 _SEE_IDS = "--export writes the questions and the corpus with their ids."
 
 
@@ -47,7 +48,16 @@ def run_outside(
     if unknown:
         what = f"Hits that are no {level} in their question's scope{such_as(unknown)}"
         oddities[what] = len(unknown)
-    return OutsideRun(run, level, [f"{system.name}: {note}" for note in counted(oddities)])
+    notes = [*counted(oddities), *_shallowness(scopes, run, level, k)]
+    return OutsideRun(run, level, [f"{system.name}: {note}" for note in notes])
+
+
+def _shallowness(scopes: Sequence[Scope], run: Run, level: Level, k: int) -> list[str]:
+    """Say so if a system stops short of k, since it then loses through no fault of its ranking."""
+    deepest = max(len(answer.rankings["record"]) for answer in run.answers)
+    most = max(len(scope.turns if level == "record" else scope.sessions) for scope in scopes)
+    is_shallow = 0 < deepest < min(k, most)
+    return [f"It never gave more than {deepest} of the {k} hits that are scored."] * is_shallow
 
 
 def _search(
@@ -115,12 +125,13 @@ def _from_function(retriever: Retriever) -> _Ranker:
     names = {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
     takes_depth = any(_is_depth(second) for second in parameters[:1])
+    depth = next((name for name in _NAMES_FOR_K if name in names), "k")
 
     def within(scope: Scope) -> Callable[[Question, int], Sequence[str]]:
         corpus = {"corpus": Corpus(scope)} if "corpus" in names else {}
 
         def rank(question: Question, k: int) -> Sequence[str]:
-            offered = {**question.arguments, **({} if takes_depth else {"k": k})}
+            offered = {**question.arguments, **({} if takes_depth else {depth: k})}
             taken = {key: value for key, value in offered.items() if takes_any or key in names}
             return _ids(retriever(question.query, *[k] * takes_depth, **taken, **corpus))
 

@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from harkback import Store
+from harkback.core.location import is_server
+from harkback.errors import InvalidInputError
 from harkback.evaluation.asking import Asker, Run
 from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Benchmark, Scope
@@ -104,6 +106,10 @@ def run_on_store(
 
 def _embedder_of(store: Store) -> Embedder:
     """Return the model itself: one that a program passed in cannot be loaded by its name."""
+    if is_server(store.location):
+        raise InvalidInputError(
+            "A server's model cannot be borrowed. Name one, as in `baseline,embedder=NAME`."
+        )
     return core_of(store).embedding.current()[0]
 
 

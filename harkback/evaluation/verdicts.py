@@ -50,7 +50,7 @@ def sentence(system: str, first: str, metric: str, difference: Difference) -> st
         least, most = sorted([abs(difference.low), abs(difference.high)])
         return (
             f"{system} is {difference.verdict} than {first} on {metric}, by "
-            f"{abs(difference.mean):.1f} points (95% interval {least:.1f} to {most:.1f})."
+            f"{_points(difference.mean)} points (95% interval {_points(least)} to {_points(most)})."
         )
     if not (difference.better or difference.worse):
         return f"{system} has the same {metric} as {first} on every question."
@@ -59,5 +59,10 @@ def sentence(system: str, first: str, metric: str, difference: Difference) -> st
         loss, gain = gain, loss
     return (
         f"{system} is not clearly different from {first} on {metric}: it could be from "
-        f"{loss:.1f} points worse to {gain:.1f} better."
+        f"{_points(loss)} points worse to {_points(gain)} better."
     )
+
+
+def _points(size: float) -> str:
+    """A verdict rests on which side of 0 an end is, so none is rounded to 0."""
+    return f"{abs(size):.1f}" if abs(size) >= 0.05 else f"{abs(size):.1g}"

@@ -139,7 +139,9 @@ class Tokens:
 
 def _id_in(id_or_secret: str) -> str:
     given = validation.label(id_or_secret, "id").strip()
-    return given.split("_")[1] if given.startswith(f"{_SECRET_PREFIX}_") else given
+    # Whatever stands around a secret, such as "Bearer", no error may quote the secret.
+    _, is_secret, rest = given.partition(f"{_SECRET_PREFIX}_")
+    return rest.partition("_")[0] if is_secret else given
 
 
 def _digest(secret: str) -> str:

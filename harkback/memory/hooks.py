@@ -27,6 +27,12 @@ def within_reach(store: Store, name: str) -> str:
 
 
 @singledispatch
+def may_write(store: Store) -> bool:
+    """Return whether the caller has the right to write, which a server's token may lack."""
+    return True
+
+
+@singledispatch
 def briefing(store: Store, prefixes: Sequence[str], chat_id: str) -> str:
     return session_start.briefing(core_of(store), prefixes, chat_id)
 

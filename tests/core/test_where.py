@@ -98,6 +98,8 @@ def endless():
         ({"a": {"$in": [{"$gt": 1}]}}, r"'\$gt' inside the value"),
         ({"a": {"$gt": 1, "b": 2}}, "'b' among the operators"),
         ({"a": {"gte": 1, "lt": 2}}, r"'gte' for 'a'. Write \$gte"),
+        ({"a": {"icontains": "x"}}, r"Write \$contains"),
+        ({"AND": [{"a": 1}]}, r"Write \$and"),
         ({"$gt": 1}, r"\$gt with no field"),
         ({"a": {"$or": [1]}}, "around whole filters"),
         ({"$and": []}, "one or more filters"),

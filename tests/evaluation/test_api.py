@@ -55,6 +55,7 @@ def test_a_retriever_gets_the_arguments_that_it_takes(store, ids):
     retrievers = {
         "bare": lambda text: note("bare", text),
         "depth": lambda text, top_n: note("depth", top_n),
+        "named": lambda text, corpus, top_k=1: note("named", top_k),
         "filter": lambda text, prefix, other=1: note("filter", prefix, other),
         "any": lambda text, **options: note("any", sorted(options), options["now"].date()),
         "object": Index(),
@@ -64,10 +65,19 @@ def test_a_retriever_gets_the_arguments_that_it_takes(store, ids):
     assert calls == {
         "bare": ("hotel",),
         "depth": (3,),
+        "named": (3,),
         "filter": (["alice"], 1),
         "any": (["k", "now", "prefix"], date(2025, 6, 9)),
         "object": ("hotel", {ids[0]: "Rye bread", ids[1]: "The hotel is in Porto"}, 3),
     }
+
+
+def test_a_retriever_that_stops_short_of_k_is_pointed_out(store, ids):
+    def is_noted(count):
+        results = evaluate([QUESTION], lambda query: ids[:count], store=store)
+        return any("never gave more than" in note for note in results.notes)
+
+    assert (is_noted(1), is_noted(2)) == (True, False)  # The scope has two records.
 
 
 def test_recall_itself_is_a_retriever(store, ids):

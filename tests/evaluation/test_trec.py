@@ -93,6 +93,7 @@ def test_what_is_odd_about_a_run_is_said(score):
         "Repeats of a document, which counts once with its best score: 1.",
         "Questions whose scores rise with the rank, though the highest counts first: 1.",
         "Hits that are no record in their question's scope, such as 'D9:9': 1.",
+        "It never gave more than 2 of the 10 hits that are scored.",
     ]
 
 

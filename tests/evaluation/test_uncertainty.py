@@ -11,7 +11,7 @@ from harkback.evaluation.uncertainty import (
     score_interval,
     two_sided_p,
 )
-from harkback.evaluation.verdicts import differences, sentence
+from harkback.evaluation.verdicts import Difference, differences, sentence
 
 EXPERIMENTS = 4000
 
@@ -112,3 +112,8 @@ def test_many_small_gains_are_enough():
 )
 def test_a_verdict_is_one_sentence(counts, metric, start):
     assert sentence("b", "a", metric, compared(*counts, metric)).startswith(start)
+
+
+def test_a_verdict_never_rounds_an_end_to_zero():
+    barely = Difference(0.6, 0.013, 1.19, 0.045, 6, 0, "better")
+    assert "interval 0.01 to 1.2" in sentence("ours", "theirs", "recall@10", barely)

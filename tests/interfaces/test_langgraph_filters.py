@@ -35,7 +35,7 @@ def test_the_whole_language_works(graph):
         ({"n": {"$gt": str(2**53)}}, "b"),
         ({"n": {"$lt": math.inf}}, "abc"),
         ({"n": {"$gt": 9, "$lt": "11"}}, "c"),
-        ({"n": {"$not": {"$lt": 11}}}, "ab"),
+        ({"n": {"$not": {"$gt": 2**53}}}, "ac"),
         ({"day": {"$gte": "2025"}}, "c"),
         ({"geo.country": "PT"}, "a"),
         ({"a.b": 1}, "c"),
@@ -67,7 +67,7 @@ def test_langgraphs_own_forms_select_what_its_store_does(store):
     def value(depth):
         shape = rng.random() if depth else 1
         if shape < 0.2:
-            return [value(0) for _ in range(rng.randrange(3))]
+            return [value(depth - 1) for _ in range(rng.randrange(3))]
         if shape < 0.5:
             return {key: value(depth - 1) for key in rng.sample("xy0", rng.randrange(3))}
         return rng.choice(leaves)
@@ -83,8 +83,15 @@ def test_langgraphs_own_forms_select_what_its_store_does(store):
     for _ in range(60):
         bound = {rng.choice(["$gt", "$gte", "$lt", "$lte"]): rng.choice([True, 2, "9", 1.5])}
         equality = {rng.choice(["$eq", "$ne"]): value(2)}
-        for filter in {"v": value(2)}, {"v": equality}, {"n": bound}, {"pairs": [{"x": value(0)}]}:
+        pairs = [{"pairs": [{"x": value(0)}]}, {"pairs": {"x": value(0)}}, {"pairs": {}}]
+        for filter in {"v": value(2)}, {"v": equality}, {"n": bound}, *pairs:
             assert found(ours, filter, limit=99) == found(theirs, filter, limit=99), filter
+
+
+def test_any_name_and_any_number_of_fields_can_be_compared(graph):
+    graph.put(("n",), "d", {"$ref": "x", "": 1, "a": "x", "a.0": 1})
+    for filter in ({"$ref": "x"}, {"": 1}, {"a": "x"} | {f"k{n}": None for n in range(300)}):
+        assert found(graph, filter) == "d"
 
 
 def test_mistakes_are_refused_by_name(graph):

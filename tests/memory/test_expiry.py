@@ -274,3 +274,21 @@ def test_activating_clears_an_expiry_that_was_set_since(store):
     memories.deactivate(sale.id)
     memories.update(sale.id, expires_at="2020-01-01")
     assert memories.activate(sale.id).expires_at is None
+
+
+def test_a_call_whose_result_has_expired_is_not_pending_again(chat, wait):
+    chat.add(role="assistant", tool_calls=[call("c1")])
+    chat.add(SECRET, role="tool", tool_call_id="c1", expires_at="1h")
+    wait()
+    (made,) = chat.tools.list()
+    assert (made.status, made.output, chat.tools.get("c1")) == ("success", "", made)
+    assert chat.tools.finish("c1", "Again").output == chat.tools.get("c1").output == "Again"
+    assert SECRET not in texts(chat.messages())
+
+
+def test_saving_a_history_again_leaves_its_keyed_messages_expired(chat, wait):
+    history = [{"text": SECRET, "key": "1", "expires_at": "1h"}, {"text": "Noted", "key": "2"}]
+    chat.snapshots.save(history)
+    wait()
+    snapshot = chat.snapshots.save([*history, {"text": "More", "key": "3"}])
+    assert texts(chat.messages()) == texts(chat.snapshots.read(snapshot.id)) == ["Noted", "More"]

@@ -15,9 +15,12 @@ MAX_DEPTH = 16
 MAX_CONDITIONS = 256
 MAX_VALUES = 10_000
 
-ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
-_ON_FIELDS = ("$eq", "$ne", *ORDERINGS, "$in", "$nin", "$exists", "$contains", "$not")
+_ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
+_ON_FIELDS = ("$eq", "$ne", *_ORDERINGS, "$in", "$nin", "$exists", "$contains", "$not")
 _ON_FILTERS = ("$and", "$or", "$not")
+# As mem0 and Qdrant spell their operators. Taken as fields, these would silently match nothing.
+_BARE_ON_FIELDS = {name[1:]: name for name in _ON_FIELDS} | {"icontains": "$contains"}
+_BARE_ON_FILTERS = ("AND", "OR", "NOT", "and", "or", "not")
 _EXAMPLE = '{"price": {"$gte": 100}}'
 
 
@@ -86,13 +89,15 @@ class _Parser:
                 f"characters, in {validation.MAX_JSON_DEPTH} parts."
             )
         self.paths.add(path)
+        if path in _BARE_ON_FILTERS and _is_list_of_filters(given):
+            raise self._error(f"has {path} for a list of filters. Write ${path.lower()}.")
         if not has_operator(given):
             part, copy = self._comparison(path, "$eq", given, depth)
-            if isinstance(copy, dict) and copy and all(f"${key}" in _ON_FIELDS for key in copy):
-                bare = next(iter(copy))  # As mem0 and Qdrant spell their operators.
+            if isinstance(copy, dict) and copy and all(key in _BARE_ON_FIELDS for key in copy):
+                bare = next(iter(copy))
                 raise self._error(
-                    f"has {shown(bare)} for {shown(path)}. Write ${bare}, or use $eq to match "
-                    "exactly this value."
+                    f"has {shown(bare)} for {shown(path)}. Write {_BARE_ON_FIELDS[bare]}, or use "
+                    "$eq to match exactly this value."
                 )
             return part, self._literal(path, copy)
         parts, copy = [], {}
@@ -126,7 +131,7 @@ class _Parser:
             operand: Any = [self._literal(path, self._value(each)) for each in given]
         else:
             operand = self._value(given)
-        if operator in ORDERINGS and type(operand) not in (int, float, str):
+        if operator in _ORDERINGS and type(operand) not in (int, float, str):
             raise wrong("Give a number or a string.")
         if operator == "$exists" and not isinstance(operand, bool):
             raise wrong("Use True or False.")
@@ -193,6 +198,10 @@ def _condition(path: str, operator: str, operand: Any) -> Condition:
             above, inclusive = operator.startswith("$gt"), operator.endswith("e")
             test = partial(Field.beyond, bound=operand, above=above, inclusive=inclusive)
             return OnField(path, test)
+
+
+def _is_list_of_filters(value: object) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(each, Mapping) for each in value)
 
 
 def _inner_operator(value: object) -> str | None:

@@ -10,7 +10,7 @@ from harkback.evaluation.results import Evaluation, SystemResults
 
 LEGEND = (
     "Scores are percentages. Differences are from the first system, on the same questions, "
-    "with the 95% interval and the p of one paired t-test."
+    "with the 95% interval and the p of one paired t-test, adjusted for few questions."
 )
 
 

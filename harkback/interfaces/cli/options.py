@@ -46,8 +46,12 @@ class Target:
     """The store that a command works on."""
 
     store: str | None = field(repr=False)
-    space: str
+    named_space: str | None
     index: Literal["auto", "lancedb"]
+
+    @property
+    def space(self) -> str:
+        return "default" if self.named_space is None else self.named_space
 
     @property
     def location(self) -> Path | str:
@@ -60,7 +64,7 @@ class Target:
 
     def open(self, *, create: bool = True, token: str | None = None, **options: Any) -> Store:
         token, options = token or token_files.from_environment(), options | {"index": self.index}
-        return open_store(self.location, self.space, token, create=create, **options)
+        return open_store(self.location, self.named_space, token, create=create, **options)
 
 
 target_options = together(
@@ -96,7 +100,7 @@ def current_target() -> Target:
         given = (context.params[name], context.find_root().params.get(name))
         return next((value for value in given if value is not None), default)
 
-    return Target(chosen("store", None), chosen("space", "default"), chosen("index", "auto"))
+    return Target(chosen("store", None), chosen("space", None), chosen("index", "auto"))
 
 
 def store_options(command: Command) -> Command:
@@ -112,12 +116,21 @@ def store_options(command: Command) -> Command:
 pass_target = together(json_option, store_options)
 
 
+def chosen_session(store: Store, session: str) -> str:
+    """Return `--session`, whose default is the prefix of a server's token if it has one."""
+    source = click.get_current_context().get_parameter_source("session")
+    prefix: str | None = getattr(store, "prefix", None)
+    return prefix if prefix and source is click.core.ParameterSource.DEFAULT else session
+
+
 def pass_store(command: Command) -> Command:
     """Add --json and the store options, and pass the open `store`, which must exist already."""
 
     @functools.wraps(command)
     def with_store(target: Target, **arguments: Any) -> None:
         with target.open(create=False) as store:
+            if arguments.get("session"):
+                arguments["session"] = chosen_session(store, arguments["session"])
             command(store=store, **arguments)
 
     return pass_target(with_store)

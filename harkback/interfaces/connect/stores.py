@@ -29,10 +29,10 @@ def locate(given: str | None) -> Path | str:
     return default_location() if given is None else checked_location(given)
 
 
-def open_store(location: Path | str, space: str, token: str | None, **options: Any) -> Store:
+def open_store(location: Path | str, space: str | None, token: str | None, **options: Any) -> Store:
     """Open the store, or connect to its server. `options` are those of `Store`."""
     if not is_server(location):
-        return Store(location, space=space, **options)
+        return Store(location, space="default" if space is None else space, **options)
     from harkback import RemoteStore  # Its imports would slow every other command.
 
     if chosen := [name for name in ("embedder", "reranker") if options.get(name) is not None]:
@@ -42,7 +42,7 @@ def open_store(location: Path | str, space: str, token: str | None, **options: A
     except AccessDeniedError as error:
         advice = "" if token else f" Put it in ${TOKEN_VARIABLE}."
         raise AccessDeniedError(f"{error}{advice}") from None
-    if space not in ("default", store.space):
+    if space not in (None, store.space):
         store.close()
         raise InvalidInputError(f"This token's space is {shown(store.space)}. Leave out --space.")
     return store

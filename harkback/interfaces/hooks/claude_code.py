@@ -41,7 +41,7 @@ class Call:
     run: Run
     event: dict[str, Any]
     location: str | Path
-    space: str
+    space: str | None
     token_file: Path | None
     given_prefixes: Sequence[str]
     redact: bool

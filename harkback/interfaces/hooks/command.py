@@ -29,7 +29,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
         parser.add_argument("command", choices=["hook"])
         parser.add_argument("client", choices=["claude-code"])
         parser.add_argument("--store")
-        parser.add_argument("--space", default="default")
+        parser.add_argument("--space")
         parser.add_argument("--prefix", "-p", action="append", default=[])
         parser.add_argument("--patience", type=int, choices=range(1, 61), default=1)
         parser.add_argument("--no-redact", dest="redact", action="store_false")

@@ -16,6 +16,7 @@ from harkback.interfaces.langgraph.filters import ItemFilter
 from harkback.interfaces.langgraph.names import Names, Namespace, matches
 from harkback.memory import listing
 from harkback.memory.batch import Batch, Lookup, NewRecord, atomically
+from harkback.memory.hooks import may_write
 
 _log = logging.getLogger("harkback")
 # Each refresh writes a new version. With this margin, reads that follow soon need not write.
@@ -108,7 +109,7 @@ def refresh(store: Store, records: Sequence[Record]) -> None:
                 later = max(_from_now(ttl * _TTL_MARGIN), old.expires_at)
                 batch.update(old, {"expires_at": later})
 
-    if due := [record for record in records if _needs_refresh(record)]:
+    if may_write(store) and (due := [record for record in records if _needs_refresh(record)]):
         atomically(store, write)
 
 

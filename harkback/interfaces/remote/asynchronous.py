@@ -23,7 +23,7 @@ class AsyncRemoteStore(AsyncStore):
         url: str,
         *,
         token: str | None = None,
-        timeout: float = 30.0,
+        timeout: float = 90.0,
         retries: int = 2,
         redact: bool = False,
     ) -> None:
@@ -47,6 +47,10 @@ class AsyncRemoteStore(AsyncStore):
     @property
     def prefix(self) -> str | None:
         return self.sync.prefix
+
+    @property
+    def rights(self) -> list[str]:
+        return self.sync.rights
 
     def __repr__(self) -> str:
         opened = self._worker.opened

@@ -100,9 +100,7 @@ class Connection:
     def _retrying(
         self, operation: Operation, body: Mapping[str, Any], *, stream: bool
     ) -> httpx2.Response:
-        # A lone surrogate becomes its JSON escape, so that the server refuses it as a Store would.
-        content = json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
-        is_repeatable, attempt = operation.is_repeatable(body), 0
+        content, is_repeatable, attempt = _serialised(body), operation.is_repeatable(body), 0
         while True:
             try:
                 return self._send(operation.path, content, stream)
@@ -110,7 +108,9 @@ class Connection:
                 is_safe = is_repeatable or not failure.may_have_run
                 if not is_safe or attempt == self._retries or failure.pause > self.timeout:
                     doubt = "" if is_safe else " The write may or may not have been made."
-                    raise StoreBusyError(f"{failure}{doubt}") from failure.__cause__
+                    error = StoreBusyError(f"{failure}{doubt}")
+                    error.may_have_written = not is_safe
+                    raise error from failure.__cause__
                 time.sleep(failure.pause + random.uniform(0, _FIRST_PAUSE_SECONDS * 2**attempt))
             attempt += 1
 
@@ -159,15 +159,24 @@ class Connection:
         try:
             error = response.json()["error"]
             message, cause = str(error["message"]), error.get("cause")
+            may_have_run = response.status_code not in _NOT_RUN
         except (ValueError, LookupError, TypeError):  # A proxy's page, or another service's.
+            if response.status_code == 413:
+                return InvalidInputError(f"The request is too large for the proxy at {self.url}.")
             if kind is not StoreBusyError:
                 return self._not_harkback(response)
-            message, cause = f"{self.url} answered {response.status_code}. Try again.", None
+            # Whatever its status, a proxy may have passed the request on first.
+            message, cause, may_have_run = (
+                f"{self.url} answered {response.status_code}.",
+                None,
+                True,
+            )
         if kind is StoreBusyError:
             wait = response.headers.get("Retry-After", "")
-            may_have_run = response.status_code not in _NOT_RUN
             pause = int(wait) if wait.isdecimal() else 0
             return _TransientError(message, may_have_run=may_have_run, pause=pause)
+        if response.status_code in (404, 405) and response.url.path.endswith("/whoami"):
+            return StoreError(f"There is no Harkback server at {self.url}. Check the URL's path.")
         if cause == "route":
             return StoreError(f"The server at {self.url} is too old for this call. Upgrade it.")
         return ModelError(message) if cause == "model" else kind(message)
@@ -184,6 +193,15 @@ def is_on_this_machine(url: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
+
+
+def _serialised(body: Mapping[str, Any]) -> bytes:
+    try:
+        text = json.dumps(body, ensure_ascii=False)
+    except ValueError:
+        raise InvalidInputError("An integer has too many digits. Give it as text.") from None
+    # A lone surrogate becomes its JSON escape, so that the server refuses it as a Store would.
+    return text.encode(errors="backslashreplace")
 
 
 @cache

@@ -51,7 +51,7 @@ def _argument(name: str, value: Any) -> Any:
         value = [each.model_dump() if hasattr(each, "model_dump") else each for each in value]
     if isinstance(value, numbers.Real) and not isinstance(value, int | float):  # NumPy's.
         return int(value) if isinstance(value, numbers.Integral) else float(value)
-    if name == "where" and isinstance(value, Mapping):
+    if name == "where" and isinstance(value, Mapping) and value:
         return json.loads(parse_where(value).text)  # A set for `$in` becomes a list.
     return _json(name, value)
 

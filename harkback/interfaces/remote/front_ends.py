@@ -49,6 +49,11 @@ def _within_reach(store: RemoteStore, name: str) -> str:
     return within(store.prefix, name)
 
 
+@hooks.may_write.register(RemoteStore)
+def _may_write(store: RemoteStore) -> bool:
+    return "write" in store.rights
+
+
 @hooks.briefing.register(RemoteStore)
 def _briefing(store: RemoteStore, prefixes: Sequence[str], chat_id: str) -> str:
     return str(call(store, "hooks/briefing", prefixes=prefixes, chat_id=chat_id)["text"])
@@ -73,7 +78,7 @@ def _prompt_context(
 @hooks.prepare.register(RemoteStore)
 def _prepare(store: RemoteStore) -> list[str]:
     notes = []
-    if "write" not in store.rights:
+    if not _may_write(store):
         notes.append("This token cannot write, so nothing will be remembered or captured.")
     if store.location.startswith("http:") and not is_on_this_machine(store.location):
         notes.append("Over http://, the token and the records travel unencrypted. Use https://.")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
+from typing import TypeVar
 
+from harkback.errors import InvalidInputError
 from harkback.interfaces.remote.connection import Json
 from harkback.interfaces.remote.decoding import decoded
 from harkback.interfaces.remote.encoding import as_jsonl
@@ -13,6 +15,8 @@ from harkback.memory.transfer.conversations import Conversation, Turn
 from harkback.memory.transfer.lines import Line
 from harkback.memory.transfer.sync import ConversationSync, ImportRun, SyncState
 
+_Item = TypeVar("_Item")
+
 _NAME = ("source", "id", "prefix", "name")
 _DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id")
 
@@ -21,6 +25,28 @@ _DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id
 def _write_turns(
     store: RemoteStore, run: ImportRun, turns: Mapping[ConversationSync, list[Turn]]
 ) -> None:
+    """One turn can make a request too large, so what is refused is sent again in halves."""
+    try:
+        _send(store, run, turns)
+    except InvalidInputError as error:
+        (sync, own), *others = parts = [*turns.items()]
+        if others:
+            halves = [dict(half) for half in _halves(parts)]
+        elif len(own) > 1:
+            halves = [{sync: half} for half in _halves(own)]
+        else:
+            line, what = (own[0].line, "A turn") if own else (None, "A conversation's update")
+            run.on_error(sync.conversation.file, line, f"{what} is left out: {error}")
+            return
+        for half in halves:
+            _write_turns(store, run, half)
+
+
+def _halves(items: list[_Item]) -> tuple[list[_Item], list[_Item]]:
+    return items[: len(items) // 2], items[len(items) // 2 :]
+
+
+def _send(store: RemoteStore, run: ImportRun, turns: Mapping[ConversationSync, list[Turn]]) -> None:
     parts = [_part(run, sync, own) for sync, own in turns.items()]
     options = {"prefix": run.prefix, "redact": run.redact, "dry_run": run.dry_run}
     synced = call(store, "transcripts/sync", parts=parts, **options)

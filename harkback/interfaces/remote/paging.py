@@ -14,7 +14,7 @@ _IDENTITY = ("id", "message_id", "name", "valid_from")
 
 
 def listing(page: Page, field: str, limit: object = None, offset: object = 0) -> list[Any]:
-    """Return up to `limit` items. One that stays listed throughout is returned exactly once.
+    """Return up to `limit` items. One that keeps its place in the order is returned exactly once.
 
     Other writers shift the offsets, so each page overlaps the one before. If it does not start with
     a known item, some were deleted, and reading resumes further back.

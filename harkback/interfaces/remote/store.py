@@ -37,15 +37,16 @@ class RemoteStore(Remote, Store):
         url: str,
         *,
         token: str | None = None,
-        timeout: float = 30.0,
+        timeout: float = 90.0,
         retries: int = 2,
         redact: bool = False,
     ) -> None:
         """Connect to the server, and check the token, which decides the space and any prefix.
 
-        A request fails after `timeout` seconds of silence. One that is safe to repeat is sent up to
-        `retries` more times if the server is busy or out of reach. With `redact`, the server
-        removes secrets from every record that this client writes.
+        A request fails after `timeout` seconds of silence, by default longer than a write waits for
+        the store. One that is safe to repeat is sent up to `retries` more times if the server is
+        busy or out of reach. With `redact`, the server removes secrets from every record that this
+        client writes.
         """
         super().__init__(Connection(url, token, timeout, retries, redact))
         try:

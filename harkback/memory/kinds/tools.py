@@ -1,6 +1,6 @@
 """Tool calls and their results. A call's status is stored only on its result message."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ from harkback.core.validation import Moment
 from harkback.core.writer import analyse
 from harkback.errors import NotFoundError, shown
 from harkback.memory.kinds.session_records import SessionRecords
-from harkback.storage import RecordRow, Space, Sql, Transaction
-
-_CALLS_AND_RESULTS = Sql("r.details <> '{}'")
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, in_session
+from harkback.storage.selection import any_of
+from harkback.storage.tables.records import stream_records
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,7 @@ class ToolCall(Result):
     status: str
     """`pending` until the call has a result or `set_status` is called."""
     output: str | None
+    """Empty once the result has expired."""
     duration_ms: int | None
     message_id: str
     """The id of the message that made the call. `result_id` is that of its result."""
@@ -100,7 +101,7 @@ class Tools:
         if status is not None:
             validation.choice(status, "status", TOOL_STATUSES)
         with self._messages.core.reading() as (tx, space):
-            rows = [*self._messages.at(as_of).newest_first(tx, space, _CALLS_AND_RESULTS)]
+            rows = [*_calls_and_results(self._messages.at(as_of), tx, space)]
         made = [_tool_call(e, call) for e in reversed([*exchanges(rows)]) for call in e.calls]
         return [call for call in made if status in (None, call.status)]
 
@@ -110,7 +111,8 @@ class Tools:
         draft = analyse(message_row(self._messages.session, given | fields))
         with self._messages.core.writing(defer=defer) as writer:
             exchange, call = _find(self._messages, writer.tx, writer.space, id)
-            if (old := exchange.results.get(id)) is None:
+            old = exchange.results.get(id)
+            if old is None or _has_expired(old, writer.space.now()):
                 draft.row.expires_at = exchange.message.expires_at
                 writer.append([draft])
                 result = draft.row
@@ -122,11 +124,32 @@ class Tools:
         return _tool_call(Exchange(exchange.message, {id: result}), call)
 
 
+def _calls_and_results(
+    messages: SessionRecords, tx: Transaction, space: Space
+) -> Generator[RecordRow]:
+    """Newest first. An expired result keeps its status, or an agent might run the call again."""
+    scope = Scope(as_of=messages.as_of)
+    where = all_of(
+        in_session(space, messages.session, "message"),
+        scope.current(),
+        any_of(Sql("r.role = 'tool'"), scope.unexpired(space)),
+        Sql("r.details <> '{}'"),
+    )
+    with closing(stream_records(tx, where, "r.position DESC")) as rows:
+        for row in rows:
+            is_gone = row.role == "tool" and _has_expired(row, scope.moment(space))
+            yield replace(row, text="") if is_gone else row
+
+
+def _has_expired(row: RecordRow, moment: int) -> bool:
+    return row.expires_at is not None and row.expires_at <= moment
+
+
 def _find(
     messages: SessionRecords, tx: Transaction, space: Space, id: str
 ) -> tuple[Exchange, dict[str, Any]]:
     id = validation.label(id, "id")
-    with closing(messages.newest_first(tx, space, _CALLS_AND_RESULTS)) as rows:
+    with closing(_calls_and_results(messages, tx, space)) as rows:
         for exchange in exchanges(rows):
             for call in exchange.calls:
                 if call["id"] == id:

@@ -44,9 +44,11 @@ def statement_error(error: psycopg.Error, location: str, *, committing: bool) ->
             if committing
             else "Nothing was changed;"
         )
-        return StoreBusyError(
+        lost = StoreBusyError(
             f"The connection to {location} was lost: {reason}. {outcome} try again."
         )
+        lost.may_have_written = committing
+        return lost
     if state.startswith(_CONTENDED):
         return StoreBusyError(f"{location} is busy: {reason}. Nothing was changed; try again.")
     if isinstance(error, errors.ProgramLimitExceeded) and "index row" in reason:

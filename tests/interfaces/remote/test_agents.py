@@ -24,6 +24,8 @@ from tests.support.projects import (
 
 __all__ = ["home", "project"]
 
+pytestmark = pytest.mark.slow
+
 FACT = "The staging database listens on port 9077."
 KEY = "sk-ant-api03-" + "aB3dE6" * 12
 
@@ -64,10 +66,23 @@ def test_commands_take_a_servers_url(service, token, library, monkeypatch, proje
     reports = [command("import", chat.transcript, "--json").stdout for _ in range(2)]
     assert [json.loads(report)["added"] for report in reports] == [2, 0]
     assert sorted(texts(library.records())) == ["Hello", "Hi", FACT]
-    for refused in (["token", "list"], ["serve", "--port", "0"], ["stats", "--space", "other"]):
+    wrong_space = ["forget", "--everything", "--space", "default"]
+    for refused in (["token", "list"], ["serve", "--port", "0"], wrong_space):
         with pytest.raises(InvalidInputError):
             command(*refused)
     assert [path.name for path in project.iterdir()] == [".git"]
+
+
+def test_a_bound_tokens_prefix_is_the_default_session(service, space, library, monkeypatch):
+    monkeypatch.setenv("HARKBACK_STORE", service.server.url)
+    monkeypatch.setenv("HARKBACK_TOKEN", service.token(space, prefix="ann"))
+    command("remember", FACT)
+    command("add", "Hello")
+    command("files", "write", "plan.md", "Step one")
+    assert "plan.md" in command("files", "ls").stdout
+    assert [record.session for record in library.records()] == ["ann"] * 3
+    with pytest.raises(AccessDeniedError):
+        command("add", "Hello", "--session", "default")
 
 
 @pytest.mark.parametrize("client", ["claude-code", "vscode", "cursor", "codex"])
@@ -131,18 +146,30 @@ def test_a_hook_whose_token_is_revoked_logs_it_and_lets_the_agent_go_on(
     assert "revoked" in failure.message
 
 
+def mcp_client(project):
+    server = json.loads((project / ".mcp.json").read_text())["mcpServers"]["harkback"]
+    given = {"command": server["command"], "args": server["args"], "env": environment()}
+    return Client(StdioServerParameters(**given))
+
+
+def test_a_read_token_gets_only_the_tools_that_read(connect, service, space, project):
+    assert "cannot write" in connect(service.token(space, rights="read")).stderr
+
+    async def offered():
+        async with mcp_client(project) as client:
+            return {tool.name for tool in (await client.list_tools()).tools}
+
+    assert anyio.run(offered) & {"recall", "remember"} == {"recall"}
+
+
 def test_the_connected_mcp_server_works_within_a_bound_token(
     connect, service, space, library, project
 ):
     library.remember("Bob's staging database is on port 1234.", session="personal")
     assert "ann/personal" in connect(service.token(space, prefix="ann")).stderr
-    server = json.loads((project / ".mcp.json").read_text())["mcpServers"]["harkback"]
 
     async def use():
-        launch = StdioServerParameters(
-            command=server["command"], args=server["args"], env=environment()
-        )
-        async with Client(launch) as client:
+        async with mcp_client(project) as client:
             await client.call_tool("remember", {"text": f"{FACT} The key is {KEY}"})
             return (await client.call_tool("recall", {"query": "staging"})).content[0].text
 

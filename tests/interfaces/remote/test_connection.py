@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from harkback import AccessDeniedError, InvalidInputError, RemoteStore, StoreBusyError, StoreError
+from harkback.interfaces.http.error_responses import error_response
+from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.remote import connection
 from tests.support import texts
 
@@ -21,6 +23,8 @@ class Relay(BaseHTTPRequestHandler):
         fault = proxy.faults.pop(0) if proxy.faults else None
         if isinstance(fault, int):
             return self.answer(fault, b"<h1>A proxy's page</h1>", proxy.headers)
+        if fault == "limit":
+            return self.answer(429, error_response(HttpError(429, "Slow down.")).body)
         if fault == "stall":
             return proxy.finished.wait()
         kept = ("Authorization", "Content-Type")
@@ -68,21 +72,22 @@ def test_a_read_is_tried_again(flaky, proxy, library, fault):
     proxy.faults += [fault, fault]
     assert texts(flaky.recall("office")) == ["The office is in Porto"]
     proxy.faults += [fault] * 4
-    with pytest.raises(StoreBusyError):
+    with pytest.raises(StoreBusyError) as failure:
         flaky.recall("office")
-    assert len(proxy.paths) == 6
+    assert (len(proxy.paths), failure.value.may_have_written) == (6, False)
 
 
-@pytest.mark.parametrize(("fault", "saved"), [("lose", ["Hello"]), (502, [])])
+@pytest.mark.parametrize(("fault", "saved"), [("lose", ["Hello"]), (502, []), (408, []), (429, [])])
 def test_a_write_that_may_have_run_is_not_sent_again(flaky, proxy, library, fault, saved):
     proxy.faults.append(fault)
-    with pytest.raises(StoreBusyError, match="may or may not have been made"):
+    with pytest.raises(StoreBusyError, match="may or may not have been made") as failure:
         flaky.session("chat").add("Hello")
+    assert failure.value.may_have_written
     assert (len(proxy.paths), texts(library.records())) == (1, saved)
 
 
 def test_a_write_that_was_turned_away_is_sent_again(flaky, proxy, library):
-    proxy.faults.append(429)
+    proxy.faults.append("limit")
     flaky.session("chat").add("Hello")
     assert (len(proxy.paths), texts(library.records())) == (2, ["Hello"])
 
@@ -118,6 +123,12 @@ def test_another_services_answer_is_an_error_and_no_redirect_is_followed(flaky, 
     with pytest.raises(StoreError, match="not as Harkback does"):
         flaky.get("0123")
     assert proxy.paths == ["/v1/get"]
+
+
+@pytest.mark.parametrize("path", ["/v1", "/mcp"])
+def test_a_wrong_path_is_named_as_the_mistake(service, token, path):
+    with pytest.raises(StoreError, match="Check the URL's path"):
+        RemoteStore(service.server.url + path, token=token)
 
 
 def test_a_missing_route_is_not_taken_for_a_missing_record(flaky, proxy):

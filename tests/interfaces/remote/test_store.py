@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -15,12 +16,16 @@ from harkback import (
     NotFoundError,
     RemoteStore,
     Store,
+    import_transcripts,
 )
 from harkback.interfaces.anthropic_memory import HarkbackMemoryTool
+from harkback.interfaces.langgraph import HarkbackStore
 from harkback.interfaces.mem0 import Memory
+from harkback.interfaces.remote.routing import call
 from tests.support import output_of, python, texts
 from tests.support.learning import held, learn
 from tests.support.stores import exported
+from tests.support.transcripts import ClaudeLog
 
 KEY = "sk-ant-api03-" + "aB3dE6" * 12
 
@@ -53,17 +58,19 @@ def test_results_equal_the_stores_own(remote, library):
     )
     saved = remote.remember("Likes rye bread", session="ann", metadata={"n": 2**70, "x": 0.1})
     now = {"now": "2030-01-01"}
-    for call in (
+    for read in (
         lambda store: store.get(saved.id),
         lambda store: store.recall("bread in Porto", explain=True, **now),
         lambda store: store.context("rye bread", **now).to_dict(),
         lambda store: store.profile(prefix="ann").to_dict(),
         lambda store: store.why("bread", saved.id, **now),
         lambda store: store.sessions.search("Porto"),
+        lambda store: store.records(where={}),
+        lambda store: store.records(where={"n": {"$in": {2**70}}}),
         lambda store: store.session("ann/trip").window().to_openai(),
     ):
-        assert call(remote) == call(library)
-        assert type(call(remote)) is type(call(library))
+        assert read(remote) == read(library)
+        assert type(read(remote)) is type(read(library))
 
 
 def test_a_bound_token_sees_and_writes_only_under_its_prefix(ann, library):
@@ -104,6 +111,36 @@ def test_an_administrator_makes_and_revokes_tokens(service, remote):
         with pytest.raises(AccessDeniedError, match="revoked"):
             phone.recall("anything")
     assert made.token not in repr(made)
+    assert remote.tokens.revoke(f"Bearer {made.token}").id == made.id
+
+
+def test_a_read_token_reads_an_item_that_it_cannot_refresh(service, space, remote):
+    HarkbackStore(remote).put(("ann",), "seat", {"text": "Window"}, ttl=60)
+    remote.memories.update(remote.records()[0].id, expires_at="10m")
+    with RemoteStore(service.server.url, token=service.token(space, rights="read")) as reader:
+        assert HarkbackStore(reader).get(("ann",), "seat", refresh_ttl=True).value["text"]
+
+
+def test_a_turn_that_is_too_large_to_send_costs_only_itself(remote, tmp_path):
+    for name, reply in (("a", "Hi"), ("big", "x" * 17_000_000), ("c", "Hi")):
+        log = ClaudeLog(name)
+        log.exchange(f"Hello, {name}", reply)
+        log.exchange(f"Bye, {name}", "Bye")
+        (tmp_path / f"{name}.jsonl").write_text(log.text())
+    report = import_transcripts(remote, tmp_path, redact=False)
+    assert (report.added, len(report.sessions)) == (11, 3)
+    assert [(Path(error.file).name, error.line) for error in report.errors] == [("big.jsonl", 2)]
+
+
+def test_what_json_cannot_carry_is_bad_input(remote):
+    turn = {"id": "1", "role": "user", "text": "\ud800"}
+    part = {"source": "acme", "id": "chat", "file": "chat.json", "turns": [turn]}
+    for refused in (
+        lambda: remote.remember("Big", metadata={"n": 10**5000}),
+        lambda: call(remote, "transcripts/sync", parts=[part], dry_run=True),
+    ):
+        with pytest.raises(InvalidInputError):
+            refused()
 
 
 def test_redaction_is_each_clients_own_choice(service, token, remote, library):
@@ -141,9 +178,9 @@ def test_a_callers_token_count_is_honoured(remote, library):
 
 
 def test_what_needs_the_store_itself_says_so(remote, tmp_path):
-    for call in (lambda: remote.backup(tmp_path / "copy"), remote.check, remote.reindex):
+    for refused in (lambda: remote.backup(tmp_path / "copy"), remote.check, remote.reindex):
         with pytest.raises(InvalidInputError, match="needs the store itself"):
-            call()
+            refused()
     with pytest.raises(InvalidInputError, match="RemoteStore"):
         Store(remote.location)
     assert not any(tmp_path.iterdir())

@@ -199,7 +199,11 @@ def test_a_connection_lost_while_committing_says_that_the_outcome_is_unknown(url
             write = threads.submit(store.session("s").add, "doubtful")
             (pid,) = waiting_for_locks(url, 1)
             sql(url, "SELECT pg_terminate_backend(?)", pid)
-            with pytest.raises(StoreBusyError, match="may or may not have been saved"):
+            with pytest.raises(
+                StoreBusyError,
+                match="may or may not have been saved",
+                check=lambda error: error.may_have_written,
+            ):
                 write.result()
         assert store.session("s").add("doubtful").text == "doubtful"
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import sysconfig
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -122,7 +123,7 @@ def connect(
         other = "--user" if folder else "this project"
         notes.append(f"It is also connected for {other}, so hooks run twice. Disconnect one.")
     if not dry_run:
-        notes += _prepare(Target(str(location), target.space, target.index), token, prefixes)
+        notes += _prepare(replace(target, store=str(location)), token, prefixes)
         if token:
             token_files.save(token_file, token)
         notes.append(_NEXT_STEPS[client])

@@ -10,7 +10,13 @@ from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.commands.write import defer_option, read_text, session_option
-from harkback.interfaces.cli.options import Target, TextCommand, pass_store, pass_target
+from harkback.interfaces.cli.options import (
+    Target,
+    TextCommand,
+    chosen_session,
+    pass_store,
+    pass_target,
+)
 from harkback.interfaces.cli.render import at_terminal, print_json, print_note, printable
 from harkback.interfaces.cli.tables import print_table
 from harkback.memory.kinds.files import FilesView
@@ -38,6 +44,7 @@ def write(
     """
     text = read_text(text, exactly=True)
     with target.open() as store:
+        session = chosen_session(store, session)
         _print_change(store.session(session).files.write(path, text, **options), as_json)
 
 

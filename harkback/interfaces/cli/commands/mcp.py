@@ -10,7 +10,7 @@ from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, store_options, token_file_option
 from harkback.interfaces.connect import token_files
 from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS, MemoryTools
-from harkback.memory.hooks import within_reach
+from harkback.memory.hooks import may_write, within_reach
 from harkback.transcripts.projects import is_in_repository
 
 
@@ -60,7 +60,7 @@ def mcp(
             store,
             prefix=[within_reach(store, prefix) for prefix in prefixes] or None,
             session=session and within_reach(store, session),
-            read_only=read_only,
+            read_only=read_only or not may_write(store),
             max_tokens=max_tokens,
         )
         serve(store, tools)

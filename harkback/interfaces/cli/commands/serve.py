@@ -94,7 +94,7 @@ def serve(
             click.echo(f"Listening on {url}")
 
     http.serve(
-        lambda space: replace(target, space=space).open(reranker=reranker, redact=redact),
+        lambda space: replace(target, named_space=space).open(reranker=reranker, redact=redact),
         Settings(space=target.space, max_body_bytes=max_body_mb * MEGABYTE, **settings),
         announce,
     )
@@ -129,7 +129,7 @@ def ui(target: Target, port: int, browser: bool, as_json: bool) -> None:
             threading.Thread(target=_open_in_browser, args=(address,), daemon=True).start()
 
     http.serve(
-        lambda space: replace(target, space=space).open(create=False),
+        lambda space: replace(target, named_space=space).open(create=False),
         Settings(
             port=port,
             space=target.space,

@@ -12,6 +12,7 @@ from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,
+    chosen_session,
     metadata_option,
     pass_target,
     together,
@@ -64,7 +65,8 @@ def add(target: Target, text: str, session: str, defer: bool, as_json: bool, **f
     if not target.exists:  # Validate first, so that a rejected write creates no store.
         NewRecord("message", session, {"text": text, **fields})
     with target.open() as store:
-        _print_written(store.session(session).add(text, defer=defer, **fields), as_json)
+        chat = store.session(chosen_session(store, session))
+        _print_written(chat.add(text, defer=defer, **fields), as_json)
 
 
 @harkback.command(cls=TextCommand)
@@ -94,6 +96,7 @@ def remember(
     if not target.exists:
         NewRecord("memory", session, {"text": text, **fields})
     with target.open() as store:
+        session = chosen_session(store, session)
         memory = store.remember(text, session=session, if_newer=if_newer, defer=defer, **fields)
     _print_written(memory, as_json)
     if not as_json:

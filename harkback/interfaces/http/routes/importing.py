@@ -13,6 +13,7 @@ from pydantic import Field
 from harkback import Imported, Remark
 from harkback.core import validation
 from harkback.core.rows import IMPORTED_FIELDS, plain_messages
+from harkback.errors import InvalidInputError
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.http.operations import Call, Group
@@ -20,6 +21,7 @@ from harkback.interfaces.http.routes.messages import NewMessage
 from harkback.memory.importing import write_turns
 from harkback.memory.transfer.conversations import Conversation, Turn
 from harkback.memory.transfer.sync import ConversationSync, ImportRun, SyncState
+from harkback.textio import well_formed
 from harkback.transcripts.api import collect_into
 
 importing = Group("importing", "/v1")
@@ -203,4 +205,6 @@ def _conversation(call: Call, named: ConversationName, **rest: Any) -> Conversat
 
 def _turn(given: TranscriptTurn) -> Turn:
     validation.label(f"{given.id}#{given.part}", "A turn's id")
+    if well_formed(given.text) != given.text:
+        raise InvalidInputError("A turn's text has a lone surrogate. Replace it.")
     return Turn(**given.given("tags"), tags=tuple(given.tags))
