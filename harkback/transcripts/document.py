@@ -16,6 +16,7 @@ from harkback.transcripts.times import stored_time
 
 # The values of a file up to this size are cached for a reader's second pass.
 _MAX_CACHED_BYTES = 32_000_000
+_AS_BEFORE = "Such turns take the time of the one before."
 
 
 class Document:
@@ -66,16 +67,16 @@ class Document:
                 JsonStream(blocks, self._report_invalid if report else lambda *_: None), count
             )
 
-    def time(self, value: object, line: int | None) -> int | None:
-        """Parse a time, or return None. Only the file's first invalid time is reported."""
+    def time(self, value: object, line: int | None, instead: str = _AS_BEFORE) -> int | None:
+        """Parse a time, or return None. The file's first invalid one is reported with `instead`."""
         try:
             return stored_time(value)
         except ValueError as error:
             if not self._has_bad_time:
                 self.error(
                     line,
-                    f"The time {shown(value)} cannot be read: {error}. Such turns take "
-                    "the time of the one before. Write times as ISO 8601.",
+                    f"The time {shown(value)} cannot be read: {error}. {instead} "
+                    "Write times as ISO 8601.",
                 )
             self._has_bad_time = True
             return None

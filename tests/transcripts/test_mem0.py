@@ -298,6 +298,44 @@ def test_what_is_not_understood_gets_a_remark_and_the_rest_is_imported(load, mem
     assert "stops by default" in remarks(load({"results": page}))
 
 
+PAGE = [ITEMS[1] | {"id": number} for number in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("saved", "said"),
+    [
+        ({"dan": {"results": PAGE}, "eve": {"results": []}}, "under 'dan' holds 20 memories"),
+        ({"dan": PAGE}, "under 'dan' holds 20 memories"),
+        ([{"results": PAGE}], "holds 20 memories"),
+        (PAGE, "holds 20 memories"),
+        ({"dan": {"results": ITEMS, "count": 9}}, "under 'dan' holds 2 of 9"),
+        ({"dan": {"results": ITEMS, "relations": [{"source": "dan"}]}}, "graph"),
+        ({"results": ITEMS, "carol": [{"text": "Likes tea"}]}, "under 'carol' is not memories"),
+    ],
+)
+def test_what_a_file_lacks_is_reported_once_at_any_depth(load, saved, said):
+    (remark,) = load(saved).skipped
+    assert said in str(remark)
+
+
+def test_twenty_users_or_a_whole_list_of_twenty_are_not_cut_off(load):
+    assert not load([{"results": [item]} for item in PAGE]).skipped
+    assert not load({"dan": {"results": PAGE, "count": 20}}).skipped
+
+
+@pytest.mark.parametrize("first", ["memories", "results", "memory"])
+@pytest.mark.parametrize("second", ["carol", "records", "relations", "count"])
+def test_a_user_may_have_the_name_of_a_field(load, first, second):
+    report = load({first: ITEMS[:1], second: ITEMS[1:], "dan": {"results": PAGE[:1]}})
+    assert (report.added, report.skipped) == (3, [])
+
+
+def test_a_bad_time_gives_way_to_the_memorys_other_time(load, memory):
+    for saved in ([ITEMS[0] | {"created_at": "then"}], [EVENTS[2] | {"created_at": "then"}]):
+        assert "Such memories take their other time" in remarks(load(saved, errors=1))
+    assert [memory.get(id)["created_at"] for id in (TEA, CELLO)] == [MAR, FEB]
+
+
 def test_missing_and_future_times_import_once_and_leave_the_clock_alone(load, store, memory):
     times = [None, "2999-01-01T00:00:00+00:00", "1950-01-01T00:00:00+00:00"]
     items = [

@@ -1,13 +1,13 @@
 """Read mem0's JSON: what `get_all` or `history` returned, or its migration script's export."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from harkback.errors import InvalidInputError, shown
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats.fields import first_of
 from harkback.transcripts.mem0 import layout, versions
 from harkback.transcripts.mem0.collected import Collected
 from harkback.transcripts.mem0.history_db import is_event, read_events
@@ -20,6 +20,8 @@ _UNDERSTOOD = {
     *("id", "memory", "metadata", *layout.PROMOTED, *layout.TIMES),
     *("hash", "score", "score_details", "source", "source_payload"),  # Derived from the others.
 }
+
+_Remark = Callable[[str], object]
 
 
 def recognises(document: Document) -> bool:
@@ -35,9 +37,10 @@ def recognises(document: Document) -> bool:
 def read(document: Document, collected: Collected) -> None:
     events: list[tuple[int | None, Json]] = []
     unknown, count = Counter[str](), 0
+    loose = 0
     for line, value, _ in document.entries():
-        _check_wrapper(document, line, obj(value))
-        for record in _unwrapped(value):
+        loose += _is_item(obj(value))  # A list that is the whole file arrives item by item.
+        for record in _unwrapped(value, partial(document.skip, line)):
             count += 1
             if is_event(obj(record)):
                 events.append((line, record))
@@ -47,6 +50,8 @@ def read(document: Document, collected: Collected) -> None:
             except InvalidInputError as error:
                 which = shown(record["id"]) if obj(record).get("id") else f"number {count:,}"
                 document.error(line, f"The memory {which} is left out: {error}")
+    if loose == count:
+        _check_length(count, None, None, partial(document.skip, None))
     read_events(document, events, collected)
     if unknown:
         names = ", ".join(f"{shown(name)} ({n:,})" for name, n in unknown.most_common(5))
@@ -59,45 +64,65 @@ def _is_item(record: Json) -> bool:
     return "id" in record and isinstance(record.get("memory"), str)
 
 
-def _list_in(record: Json) -> list[Any] | None:
-    lists = (record[name] for name in _LISTS if isinstance(record.get(name), list))
-    return None if "memory" in record else next(lists, None)
+def _unwrapped(
+    value: object, remark: _Remark = lambda _: None, name: str | None = None
+) -> Iterator[Any]:
+    """Yield the records in a call's result, a list of those, or a dictionary of them by user.
 
-
-def _unwrapped(value: object) -> Iterator[Any]:
-    """Yield the records in a call's result, a list of those, or a dictionary of them by user."""
-    inner = _list_in(value) if isinstance(value, dict) else value
-    if (
-        inner is None
-        and obj(value)
-        and all(isinstance(v, dict | list) for v in obj(value).values())
-    ):
-        inner = list(obj(value).values())
-    if not isinstance(inner, list):
+    `name` is the key that the value is under.
+    """
+    fields = obj(value)
+    if isinstance(value, list):
+        yield from _listed(value, None, remark, name)
+    elif _is_result(fields):
+        yield from _in_result(fields, remark, name)
+    elif fields and all(isinstance(each, dict | list) for each in fields.values()):
+        for user, each in fields.items():
+            yield from _unwrapped(each, remark, user)
+    else:
         yield value
-        return
-    for one in inner:
-        yield from _unwrapped(one)
 
 
-def _check_wrapper(document: Document, line: int, wrapper: Json) -> None:
-    if (records := _list_in(wrapper)) is None:
-        return
-    total = first_of(wrapper, "record_count", "count")
-    if wrapper.get("kind") == _MIGRATION and wrapper.get("version") != 1:
-        document.skip(line, f"Its version is {shown(wrapper.get('version'))}, and is read as 1.")
-    if isinstance(total, int) and total > len(records):
-        document.skip(
-            line, f"It holds {len(records):,} of {total:,} memories. Import the rest too."
+def _is_result(fields: Json) -> bool:
+    return "memory" not in fields and any(isinstance(fields.get(name), list) for name in _LISTS)
+
+
+def _in_result(result: Json, remark: _Remark, name: str | None) -> Iterator[Any]:
+    """Read every field, since this may be a dictionary by user, one of whom is called `results`."""
+    is_migration = result.get("kind") == _MIGRATION
+    if is_migration and result.get("version") != 1:
+        remark(f"Its version is {shown(result.get('version'))}, and is read as 1.")
+    totals = (result.get(field) for field in ("record_count", "count"))
+    total = next((each for each in totals if isinstance(each, int)), None)
+    for field, value in result.items():
+        if field in _LISTS and isinstance(value, list):
+            yield from _listed(value, total, remark, name)
+        elif any("memory" in obj(one) or is_event(obj(one)) for one in _unwrapped(value)):
+            yield from _unwrapped(value, remark, field)
+        elif field == "relations" and value:
+            remark("The relations of mem0's graph are not imported.")
+        elif not is_migration and isinstance(value, dict | list) and any(_unwrapped(value)):
+            remark(f"What is under {shown(field)} is not memories, and is left out.")
+
+
+def _listed(
+    records: list[Any], total: int | None, remark: _Remark, name: str | None
+) -> Iterator[Any]:
+    if total is not None or any(_is_item(obj(one)) for one in records):
+        _check_length(len(records), total, name, remark)
+    for one in records:
+        yield from _unwrapped(one, remark, name)
+
+
+def _check_length(length: int, total: int | None, name: str | None, remark: _Remark) -> None:
+    subject = "It" if name is None else f"The list under {shown(name)}"
+    if total is not None and total > length:
+        remark(f"{subject} holds {length:,} of {total:,} memories. Import the rest too.")
+    elif total is None and length in _DEFAULT_LIMITS:
+        remark(
+            f"{subject} holds {length} memories, where `get_all` stops by default. "
+            "If mem0 has more, save it again with a higher top_k or limit."
         )
-    elif total is None and len(records) in _DEFAULT_LIMITS:
-        document.skip(
-            line,
-            f"It holds {len(records)} memories, where `get_all` stops by default. "
-            "If mem0 has more, save it again with a higher top_k or limit.",
-        )
-    if wrapper.get("relations"):
-        document.skip(line, "The relations of mem0's graph are not imported.")
 
 
 def _read_item(document: Document, line: int, item: object, collected: Collected) -> list[str]:
@@ -117,7 +142,9 @@ def _read_item(document: Document, line: int, item: object, collected: Collected
             payload["expiration_date"] = str(layout.last_day(expiry))
         except ValueError:
             document.skip(line, f"The expiry {shown(expiry)} is not a date. mem0 ignores it too.")
-    created, updated = (document.time(item.get(name), line) for name in layout.TIMES)
+    created, updated = (
+        document.time(item.get(name), line, versions.WITHOUT_A_TIME) for name in layout.TIMES
+    )
     row = versions.version(collected.root, item["memory"], payload, created, updated)
     collected.known(item["id"], document.name, line).exported[row.valid_from] = row
     return list(extra)

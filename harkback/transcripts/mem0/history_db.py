@@ -73,13 +73,13 @@ def read_events(document: Document, events: Iterable[_Event], collected: Collect
 
 def _read_memory(document: Document, id: str, events: list[_Event], collected: Collected) -> None:
     line, first = events[0]
-    created = document.time(first.get("created_at"), line)
+    created = document.time(first.get("created_at"), line, versions.WITHOUT_A_TIME)
     if first["event"] != "ADD" and first["old_memory"]:  # The log began after the memory did.
         added = {"event": "ADD", "new_memory": first["old_memory"], "updated_at": None}
         events = [(line, first | added), *events]
     rows, deleted_at, last = {}, None, 0
     for line, event in events:
-        updated = document.time(event.get("updated_at"), line)
+        updated = document.time(event.get("updated_at"), line, versions.WITHOUT_A_TIME)
         last = max(last + 1, versions.store_time(updated or created))
         if event["event"] == "DELETE":
             deleted_at = last if updated else wall_clock()  # Older releases logged no time.

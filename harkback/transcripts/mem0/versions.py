@@ -17,6 +17,7 @@ from harkback.transcripts.mem0 import layout
 
 # The store time of a version whose own is unknown. It is fixed, so that a second import matches it.
 UNDATED = 1
+WITHOUT_A_TIME = "Such memories take their other time, or else that of the import."
 _CLOCK_TOLERANCE = 300 * 10**6
 
 
