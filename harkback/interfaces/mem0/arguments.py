@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from harkback.core import validation
+from harkback.core.providers.content import as_mapping, output_text, parts_of, text_of
+from harkback.core.providers.messages import ROLES
 from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.transcripts.mem0 import layout
 from harkback.transcripts.times import stored_time
@@ -60,8 +62,8 @@ def said(messages: object) -> list[Said]:
     """Return the messages that mem0 would keep: those with text, unless they are the system's."""
     if isinstance(messages, str):
         messages = {"role": "user", "content": messages}
-    listed = [messages] if isinstance(messages, Mapping) else messages
-    if not isinstance(listed, list) or not all(isinstance(one, Mapping) for one in listed):
+    listed = [as_mapping(one) for one in (messages if isinstance(messages, list) else [messages])]
+    if not all(isinstance(one, Mapping) for one in listed):
         raise ValidationError(
             "messages must be a string, a dictionary or a list of dictionaries.",
             "VALIDATION_003",
@@ -71,18 +73,25 @@ def said(messages: object) -> list[Said]:
     for number, message in enumerate(listed):
         if message.get("role") is None:
             _log.warning("messages[%d] has no role, so it is not kept.", number)
-        elif message["role"] != "system" and (text := _text(message.get("content"))).strip():
-            role = validation.label(message["role"], f"messages[{number}]: role")
+            continue
+        role = validation.label(message["role"], f"messages[{number}]: role")
+        if ROLES.get(role) == "system":
+            continue
+        if (text := _text(message, role, f"messages[{number}]: content")).strip():
             kept.append(Said(role, text, message.get("name") or None))
+        else:
+            _log.warning("messages[%d] has no text under content, so it is not kept.", number)
     return kept
 
 
-def _text(content: object) -> str:
-    if isinstance(content, list | Mapping):
-        parts = content if isinstance(content, list) else [content]
-        texts = (p.get("text") for p in parts if isinstance(p, Mapping) and p.get("type") == "text")
-        return " ".join(validation.text(text, "content", blank=True) for text in texts)
-    return "" if content is None else validation.text(content, "content", blank=True)
+def _text(message: Mapping[str, Any], role: str, field: str) -> str:
+    """Read only the content: mem0 takes any role and other field, and ignores calls of tools."""
+    content = message.get("text") if message.get("content") is None else message["content"]
+    if ROLES.get(role) == "tool":
+        return output_text(content)
+    parts = parts_of([content] if isinstance(content, Mapping) else content, field)
+    texts = (text_of([p]) for p in parts if not p["type"].endswith(("tool_use", "tool_result")))
+    return " ".join(filter(None, texts))  # As mem0 joins them.
 
 
 def own_metadata(metadata: object, ids: Mapping[str, Any]) -> dict[str, Any]:

@@ -42,6 +42,33 @@ def test_an_item_has_mem0s_fields(memory):
     assert uuid.UUID(id).version == 4
 
 
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ({"content": [{"type": "input_text", "text": "hi"}]}, ["hi"]),
+        ({"role": "assistant", "content": [{"type": "output_text", "text": "hi"}]}, ["hi"]),
+        ({"content": ["hi", {"type": "text", "text": "there"}]}, ["hi there"]),
+        ({"content": {"type": "text", "text": "hi"}, "sent": "today"}, ["hi"]),
+        ({"content": ["hi", {"type": "input_image"}]}, ["hi [image]"]),
+        ({"content": [{"type": "tool_result", "content": "5"}, "hi"]}, ["hi"]),
+        ({"text": "hi"}, ["hi"]),
+        ({"role": "tool", "content": {"sum": 5}}, ['{"sum": 5}']),
+        ({"role": "developer", "content": "Be brief"}, []),
+    ],
+    ids=str,
+)
+def test_messages_are_read_as_the_providers_write_them(memory, caplog, message, kept):
+    assert texts(memory.add([{"role": "user"} | message], infer=False, **ALICE)) == kept
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("rest", [{}, {"contents": "hi"}, {"content": " "}, {"content": []}])
+def test_a_message_without_text_is_reported(memory, caplog, rest):
+    chat = [{"role": "user", "content": "hi"}, {"role": "user"} | rest]
+    assert texts(memory.add(chat, infer=False, **ALICE)) == ["hi"]
+    assert caplog.messages == ["messages[1] has no text under content, so it is not kept."]
+
+
 def test_harkbacks_own_id_works_too(memory, store):
     id = keep(memory, "Likes tea", **ALICE)
     (record,) = store.memories.list(prefix="mem0/alice")
@@ -169,6 +196,7 @@ def test_filters(memory):
         (lambda m: m.add("a", timestamp=float("nan"), **ALICE), "not a time"),
         (lambda m: m.add("a", metadata={"n": {1}}, **ALICE), "JSON cannot"),
         (lambda m: m.add([{"role": "user", "content": c} for c in ("a", 5)], **ALICE), "content"),
+        (lambda m: m.add({"role": "user", "content": [{"type": "txt"}]}, **ALICE), "'txt'"),
         (lambda m: m.update("x"), "Give the text"),
         (lambda m: m.from_config({}), "Open a harkback.Store"),
     ],
