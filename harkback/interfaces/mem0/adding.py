@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harkback import Remembered, Store
+from harkback.core.providers.messages import ROLES
 from harkback.interfaces.mem0.arguments import PROCEDURAL, Said
 from harkback.interfaces.mem0.items import Item
 from harkback.transcripts.mem0 import layout
@@ -41,16 +42,20 @@ class Addition:
 
     def learned(self, messages: Sequence[Said], llm: Llm) -> list[Item]:
         """Keep the messages as messages, and the facts that a model finds in them as memories."""
+        for role in sorted({said.role for said in messages} - ROLES.keys()):
+            _log.warning("Messages with the role %r are not kept. Use user or assistant.", role)
+        spoken = [said for said in messages if said.role in ("user", "assistant")]
         self.store.session(self.session).add_many(
-            [
-                self._record(said.text, said.name) | {"role": said.role}
-                for said in messages
-                if said.role in ("user", "assistant")
-            ]
+            [self._record(said.text, said.name) | {"role": said.role} for said in spoken]
         )
         learned = self.store.learn(prefix=self.session, llm=llm)
-        for note in learned.notes if messages else ():
+        for note in learned.notes if spoken else ():
             _log.warning("%s", note)
+        for refusal in learned.refused:
+            _log.warning("The fact %r is not kept. %s", refusal.text, refusal.reason)
+        for fact in learned.facts:
+            if fact.outcome == "history":
+                _log.warning("The fact %r is kept only as history: a later one holds.", fact.text)
         return [self._change(f) for f in learned.facts if f.outcome in ("added", "superseded")]
 
     def _change(self, fact: Remembered) -> Item:

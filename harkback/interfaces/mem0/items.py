@@ -77,13 +77,15 @@ def events(record_id: str, versions: Sequence[Past], deleted_at: datetime | None
         }
 
     history: list[Item] = []
-    text = None
+    text: str | None = None
+    last_day = None
     for version in versions:
+        day = version.metadata.get("expiration_date")
         # `learn` writes a version for each time that a fact is said again.
-        if not (version.is_learned and version.text == text):
+        if not (version.is_learned and version.text == text and day == last_day):
             at = version.metadata.get("updated_at") or layout.timestamp(version.stored_at)
             history.append(event("UPDATE" if history else "ADD", text, version.text, version, at))
-        text = version.text
+        text, last_day = version.text, day
     if deleted_at:
         history.append(event("DELETE", text, None, versions[-1], layout.timestamp(deleted_at)))
     return history

@@ -69,6 +69,9 @@ def _history_of_deleted(store: Store, root: str, id: str) -> list[Item]:
         sessions = store.restore(id, prefix=root, kind="memory", dry_run=True).sessions
     except NotFoundError:
         return []
+    if not sessions:  # A fact whose message is forgotten too cannot be restored alone.
+        forgotten = store.records(forgotten=True, prefix=root, kind="memory", limit=None)
+        sessions = [record.session for record in forgotten if record.id == id]
     if not sessions:
         return []
     store.export(export := io.BytesIO(), prefix=sessions)

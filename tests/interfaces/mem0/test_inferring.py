@@ -1,5 +1,7 @@
 """`infer=True`, with a scripted language model and without any."""
 
+import json
+
 import pytest
 
 from harkback import ModelError
@@ -100,3 +102,140 @@ def test_an_unusable_reply_and_an_ignored_prompt_are_reported(store, caplog):
     assert memory.add("I live in Leeds", user_id="a", prompt="Only food") == {"results": []}
     assert "prompt is ignored" in caplog.text
     assert "not JSON" in caplog.text
+
+
+def learned(learner, text, **options):
+    """Add a text for Alice, and return the one event."""
+    (event,) = learner.add(text, user_id="alice", **options)["results"]
+    return event
+
+
+def listed(learner):
+    return texts(learner.get_all(user_id="alice"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"metadata": {"v": 1}}, {"expiration_date": "2999-01-01"}, {"expiration_date": "2001-01-01"}],
+    ids=str,
+)
+def test_a_fact_can_still_be_replaced_after_an_update_that_keeps_its_text(store, learner, change):
+    id = learned(learner, "I live in Leeds")["id"]
+    learner.update(id, **change)
+    learner.update(id, metadata={"w": 2})
+    event = learned(learner, "I moved to Porto")
+    assert (event["id"], event["event"]) == (id, "UPDATE")
+    assert listed(learner) == ["Lives in Porto"]
+    learner.delete_all(user_id="alice")
+    store.restore(prefix="mem0/alice")
+    assert listed(learner) == ["Lives in Porto"]
+
+
+def test_an_edited_text_stays_and_later_statements_go_beside_it(learner):
+    edited = learned(learner, "I live in Leeds")["id"]
+    learner.update(edited, "Lives in York")
+    assert learner.add("I live in York", user_id="alice") == {"results": []}
+    beside = learned(learner, "I moved to Porto")
+    assert beside["event"] == "ADD"
+    assert listed(learner) == ["Lives in Porto", "Lives in York"]
+    learner.update(beside["id"], "Lives in Porto, Portugal")
+    third = learned(learner, "I moved to Turin")["id"]
+    learner.delete(edited)
+    assert learned(learner, "I moved to Ghent")["id"] == third
+    assert listed(learner) == ["Lives in Ghent", "Lives in Porto, Portugal"]
+
+
+def test_a_reverted_fact_stays_too(store, learner):
+    learned(learner, "I live in Leeds")
+    learned(learner, "I moved to Porto")
+    store.memories.revert(store.memories.list()[0].id)
+    assert learned(learner, "I moved to Turin")["event"] == "ADD"
+    assert listed(learner) == ["Lives in Leeds", "Lives in Turin"]
+
+
+def test_a_fact_that_is_not_kept_is_reported(store, learner, caplog):
+    def inventor(request):
+        (fact,) = json.loads(extractor(request))["facts"]
+        return json.dumps({"facts": [fact | {"quote": "I own a yacht"}]})
+
+    assert Memory(store, llm=inventor).add("I work at Acme", user_id="alice") == {"results": []}
+    learned(learner, "I live in Leeds")
+    assert learner.add("I live in York", user_id="alice", timestamp=10**9) == {"results": []}
+    refused, earlier = caplog.messages
+    assert "'Works at Acme' is not kept. Its quotation" in refused
+    assert "'Lives in York' is kept only as history" in earlier
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_a_deleted_memorys_id_is_never_used_again(learner, everything):
+    id = learned(learner, "I live in Leeds")["id"]
+    learner.delete_all(user_id="alice") if everything else learner.delete(id)
+    history = learner.history(id)
+    new = learned(learner, "I moved to Porto")["id"]
+    assert learner.get(id) is None
+    assert learner.history(id) == history
+    assert changes(history) == [("ADD", None, "Lives in Leeds"), ("DELETE", "Lives in Leeds", None)]
+    assert changes(learner.history(new)) == [("ADD", None, "Lives in Porto")]
+
+
+def test_a_repeat_changes_nothing_and_a_replacement_keeps_only_created_at(learner):
+    jan, feb, mar = (f"2025-0{month}-01T00:00:00+00:00" for month in (1, 2, 3))
+    id = learned(learner, "I live in Leeds", timestamp=jan, metadata={"app": "web", "n": 1})["id"]
+    learner.update(id, metadata={"v": 1}, expiration_date="2999-01-01")
+    before = learner.get(id), learner.history(id)
+    repeat = learner.add("I live in Leeds", user_id="alice", timestamp=feb, metadata={"app": "ios"})
+    assert repeat == {"results": []}
+    assert (learner.get(id), learner.history(id)) == before
+    learned(learner, "I moved to Porto", timestamp=mar, metadata={"app": "tv"})
+    item = learner.get(id)
+    assert (item["created_at"], item["updated_at"], item["metadata"]) == (jan, mar, {"app": "tv"})
+    assert len(learner.get_all(user_id="alice", filters={"created_at": jan})["results"]) == 1
+
+
+def test_a_repeat_in_other_words_is_an_update(store, learner):
+    id = learned(learner, "I live in Leeds", metadata={"app": "web"})["id"]
+    other = Memory(store, llm=lambda request: extractor(request).replace("Lives", "Is living"))
+    event = learned(other, "I live in Leeds")
+    assert (event["memory"], event["previous_memory"]) == ("Is living in Leeds", "Lives in Leeds")
+    item = learner.get(id)
+    assert item["metadata"] == {"app": "web"}
+    assert item["created_at"] < item["updated_at"] == learner.history(id)[1]["updated_at"]
+
+
+def test_a_repeat_brings_back_an_expired_fact_and_may_lengthen_its_life(learner):
+    id = learned(learner, "I live in Leeds", metadata={"app": "web"})["id"]
+    learner.update(id, expiration_date="2001-01-01")
+    assert learned(learner, "I live in Leeds", expiration_date="2999-01-01")["event"] == "UPDATE"
+    assert listed(learner) == ["Lives in Leeds"]
+    assert learner.get(id)["expiration_date"] == "2999-01-01"
+    assert learned(learner, "I live in Leeds")["event"] == "UPDATE"
+    assert "expiration_date" not in learner.get(id)
+    assert learner.get(id)["metadata"] == {"app": "web"}
+    assert len(learner.history(id)) == 4
+
+
+def test_a_deleted_facts_message_stays_until_delete_all(store, learner):
+    learner.delete(learned(learner, "I'm allergic to nuts")["id"])
+
+    def context(**options):
+        return str(store.context("allergic to nuts", prefix="mem0/alice", **options))
+
+    assert "nuts" in context()
+    assert "nuts" not in context(kind="memory")
+    learner.delete_all(user_id="alice")
+    assert "nuts" not in context()
+
+
+def test_learn_has_its_usual_rules_for_messages_that_are_not_the_adapters(store):
+    chat = store.session(name := "mem0/alice/-/-")
+    chat.add("I live in Leeds")
+    (fact,) = store.learn(prefix=name, llm=extractor).facts
+    store.memories.update(fact.id, metadata={"v": 1})
+    chat.add("I moved to Porto")
+    assert [r.text for r in store.learn(prefix=name, llm=extractor).refused] == ["Lives in Porto"]
+
+
+def test_a_role_that_the_model_is_not_shown_is_reported(learner, caplog):
+    chat = [{"role": role, "content": "I live in Leeds"} for role in ("human", "tool")]
+    assert learner.add(chat, user_id="alice") == {"results": []}
+    assert ["'human'" in message for message in caplog.messages] == [True]
