@@ -156,8 +156,8 @@ def _http(document):
                     parts[f"{name} {media_type}"] = _types(content.get("schema", {}))
             yield f"route {method.upper()} {path}", parts
     for name, schema in document["components"]["schemas"].items():
-        # Only requests reject unknown fields.
-        yield f"schema {name}", _properties(schema, schema.get("additionalProperties") is False)
+        # Only requests say what becomes of unknown fields.
+        yield f"schema {name}", _properties(schema, "additionalProperties" in schema)
 
 
 def _properties(schema, is_input):

@@ -25,6 +25,14 @@ def test_providers_messages_go_wherever_messages_do(api, library):
     assert api("recall", query="rain", recent=messages)["hits"]
 
 
+def test_a_field_that_no_provider_has_is_refused_by_name(api, library):
+    for name in ("contents", "copy"):
+        messages = [{"role": "user", "content": "Hello", name: "Hi"}]
+        assert repr(name) in api("messages/add_many", 422, session="a", messages=messages)
+        assert repr(name) in api("recall", 422, query="hello", recent=messages)
+    assert library.records() == []
+
+
 def test_an_expiry_may_be_a_duration(api, library):
     day = {"session": "a", "expires_at": "1d"}
     api("messages/add", text="a", **day)

@@ -138,13 +138,14 @@ def test_the_async_store_defers(store, location):
 @pytest.mark.parametrize("hours", [-2, 2], ids=["overdue", "clock set back"])
 def test_the_background_goes_by_the_age_of_the_oldest(store, location, rewrites, hours):
     deferred(store)
+    before = {*threading.enumerate()}  # Other tests' servers may be running.
     with scrubbing_in_background(store, HOUR):
         assert complete(store) == [False]
     assert rewrites.count == 0
     sql(location, "UPDATE audit SET at = at + ?", hours * HOUR * 10**6)
     with scrubbing_in_background(store, HOUR):
         wait_until(lambda: complete(store) == [True])
-    assert "harkback-scrub" not in [thread.name for thread in threading.enumerate()]
+    assert "harkback-scrub" not in [thread.name for thread in {*threading.enumerate()} - before]
 
 
 @pytest.mark.local

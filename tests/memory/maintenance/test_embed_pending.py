@@ -23,6 +23,7 @@ class Gated(WordEmbedder):
 
 def test_a_hook_leaves_the_backlog_to_a_server_that_is_at_it(location):
     first, second = Gated(), WordEmbedder()
+    before = {*threading.enumerate()}  # Other tests' servers may be running.
     with Store(location, embedder=first) as one, Store(location, embedder=second) as other:
         one.session("a").add_many(({"text": f"turn {n}"} for n in range(100)), defer=True)
         with embedding_in_background(one):
@@ -31,7 +32,7 @@ def test_a_hook_leaves_the_backlog_to_a_server_that_is_at_it(location):
             first.gate.set()
             wait_until(lambda: one.stats().pending_vectors == 0)
     assert (len(first.embedded), len(second.embedded)) == (100, 0)
-    assert "harkback-embed" not in [thread.name for thread in threading.enumerate()]
+    assert "harkback-embed" not in [thread.name for thread in {*threading.enumerate()} - before]
 
 
 @pytest.mark.local

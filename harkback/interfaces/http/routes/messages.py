@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from harkback import Record, ToolCall
-from harkback.core.providers.messages import PROVIDER_FIELDS, ROLES
+from harkback.core.providers.messages import ROLES
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.operations import Call, Group
 from harkback.interfaces.http.routes.memories import Expiry
@@ -34,18 +34,21 @@ class MessageFields(args.Arguments):
     duration_ms: int | None = None
 
 
-_AS_GIVEN = (Any, Field(None, description="As OpenAI or Anthropic give it."))
-
-
-@args.with_fields(**{n: _AS_GIVEN for n in PROVIDER_FIELDS if n not in ("content", "name")})
 class NewMessage(MessageFields):
     """Give `text`, or else `content` and the other fields of an OpenAI or Anthropic message."""
+
+    # Providers keep adding fields. The Store knows them, and refuses any other.
+    model_config = ConfigDict(extra="allow")
 
     role: Annotated[str, Field(json_schema_extra={"enum": [*ROLES]})] = "user"
     content: str | args.ListOf[Any] | None = None
     """Text, or a list of parts. An image leaves `[image]` in the text. Thinking is not stored."""
     name: str | None = None
     """It becomes the `author`."""
+
+    def given(self, *leave_out: str) -> dict[str, Any]:
+        extra = self.model_extra or {}  # Not by attribute, where `copy` would be a method.
+        return super().given(*leave_out, *extra) | extra
 
 
 NewMessages = Annotated[args.ListOf[NewMessage], Field(max_length=args.MAX_BATCH)]
