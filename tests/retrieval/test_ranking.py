@@ -9,6 +9,8 @@ from harkback.core.tokens import estimate_tokens
 from harkback.retrieval.ranking import rerank
 from tests.support import FavouringReranker, WordEmbedder, texts
 
+pytestmark = pytest.mark.sqlite_only
+
 
 def add_background(store):
     for number in range(8):

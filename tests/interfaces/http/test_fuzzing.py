@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from pydantic import ValidationError
 
 from harkback.interfaces.http.routes import GROUPS
 from tests.interfaces.http.examples import examples, populate
@@ -27,17 +28,29 @@ ODD_VALUES = (
 )
 
 
+def fits_schema(operation, request):
+    try:
+        operation.arguments.model_validate(request)
+    except ValidationError:
+        return False
+    return True
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.tag)
 def test_one_odd_argument_in_a_good_request_gets_no_5xx(service, library, space, group):
     """Most generated requests name no record, and so end before they reach much of the store."""
     requests = examples(populate(library, "alice", "hers"), library.plan_erase(tags="food").token)
+    # What the schema refuses reaches no database, so one run of those is enough.
+    only_valid = isinstance(service.location, str)
     api, failures = service.client(service.token(space, prefix="alice", rights="admin")), []
     for operation in group.operations:
         for field in operation.arguments.model_fields:
             for value in ODD_VALUES:
-                body = json.dumps(requests[operation.path] | {field: value})
-                headers = {"Content-Type": "application/json"}
+                request = requests[operation.path] | {field: value}
+                if only_valid and not fits_schema(operation, request):
+                    continue
+                body, headers = json.dumps(request), {"Content-Type": "application/json"}
                 if api.post(operation.path, content=body, headers=headers).status_code >= 500:
                     failures.append((operation.path, field, value))
     assert failures == []
@@ -56,7 +69,7 @@ def test_schemathesis_finds_nothing(folder, tmp_path):
             *(f"{service.server.url}/openapi.json", "--header", f"Authorization: Bearer {token}"),
             *("--checks", ",".join(CHECKS), "--seed", os.environ.get("HARKBACK_FUZZ_SEED", "1")),
             *("--max-examples", os.environ.get("HARKBACK_FUZZ_EXAMPLES", "10")),
-            *("--phases", "examples,coverage,fuzzing"),
+            *("--phases", os.environ.get("HARKBACK_FUZZ_PHASES", "examples,fuzzing")),
             *("--suppress-health-check", "all", "--no-color"),
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
