@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harkback import Store
+from harkback.core.location import is_server
 from harkback.errors import InvalidInputError
 from harkback.interfaces.connect import token_files
 from harkback.interfaces.connect.stores import PERSONAL, open_store, store_name
@@ -115,7 +116,8 @@ def _before_prompt(call: Call) -> None:
             recent=last_messages(transcript),
         )
         call.add_context(found.context)
-        if is_late or isinstance(found.model_failure, StillLoadingError):
+        skipped_the_model = is_late and not is_server(call.location)
+        if skipped_the_model or isinstance(found.model_failure, StillLoadingError):
             run.fail(f"Recall used keywords only: the model had no time to load. {_MORE_PATIENCE}")
         elif found.model_failure:
             run.fail(f"Recall used keywords only. {found.model_failure}")

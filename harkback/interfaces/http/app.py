@@ -24,7 +24,8 @@ from harkback.interfaces.http.guards import Hosts, RateLimit
 from harkback.interfaces.http.inspector import add_inspector
 from harkback.interfaces.http.mcp_route import McpRoute
 from harkback.interfaces.http.metrics import Metrics
-from harkback.interfaces.http.operations import REDACT_HEADER, Call, Operation
+from harkback.interfaces.http.operations import Call, Operation
+from harkback.interfaces.http.protocol import REDACT_HEADER
 from harkback.interfaces.http.routes import GROUPS
 from harkback.interfaces.http.settings import Settings
 from harkback.interfaces.http.spaces import Spaces

@@ -9,8 +9,8 @@ from pydantic_core import PydanticCustomError
 from harkback.core import validation
 from harkback.core.filters import FilterSpec, listed_filters
 from harkback.core.kinds import KINDS
+from harkback.interfaces.http.protocol import MAX_PAGE as MAX_PAGE
 
-MAX_PAGE = 1000
 # This keeps a transaction short, since every other writer waits for it.
 MAX_BATCH = 10_000
 _MOST_FIELDS = 100

@@ -8,11 +8,10 @@ from typing import Any, TypeVar, get_type_hints
 from harkback import Record, Session, Store
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http.access import Access
-from harkback.interfaces.http.arguments import Arguments, InSession, ListInOrder
+from harkback.interfaces.http.arguments import Arguments, InSession, ListInOrder, Paged
 from harkback.memory.access_tokens import Rights
 from harkback.memory.listing import session_page
 
-REDACT_HEADER = "Harkback-Redact"
 _READS_WITH_A_HIGHER_RIGHT = ("/v1/plan_erase", "/v1/tokens/list")
 
 Idempotent = Callable[[Mapping[str, Any]], bool]
@@ -62,6 +61,10 @@ class Operation:
     @property
     def only_reads(self) -> bool:
         return self.right == "read" or self.path in _READS_WITH_A_HIGHER_RIGHT
+
+    @property
+    def is_paged(self) -> bool:
+        return issubclass(self.arguments, Paged)
 
     def is_repeatable(self, body: Mapping[str, Any]) -> bool:
         """Return whether sending this request twice does no more than sending it once."""

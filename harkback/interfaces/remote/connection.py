@@ -26,7 +26,8 @@ from harkback.errors import (
     shown,
 )
 from harkback.interfaces.http.errors import CLIENT_ERRORS
-from harkback.interfaces.http.operations import REDACT_HEADER, Operation
+from harkback.interfaces.http.protocol import REDACT_HEADER
+from harkback.interfaces.remote.route_table import operation_at
 
 Json = dict[str, Any]
 
@@ -68,9 +69,9 @@ class Connection:
         self._lock = threading.Lock()
         self._is_closed = False
 
-    def call(self, operation: Operation, body: Mapping[str, Any]) -> Json:
+    def call(self, path: str, body: Mapping[str, Any]) -> Json:
         """Return the operation's result."""
-        response = self._retrying(operation, body, stream=False)
+        response = self._retrying(path, body, stream=False)
         try:
             result: Json = response.json()
         except ValueError:
@@ -79,9 +80,9 @@ class Connection:
             raise StoreError(f"The server at {self.url} cannot redact. Upgrade it.")
         return result
 
-    def lines(self, operation: Operation, body: Mapping[str, Any]) -> Generator[bytes]:
+    def lines(self, path: str, body: Mapping[str, Any]) -> Generator[bytes]:
         """Yield the complete lines of a result that may be too long to hold in memory."""
-        with closing(self._retrying(operation, body, stream=True)) as response, self._translating():
+        with closing(self._retrying(path, body, stream=True)) as response, self._translating():
             # Not `iter_lines`, which limits a line's length.
             unfinished = bytearray()
             for chunk in response.iter_bytes():
@@ -97,15 +98,13 @@ class Connection:
             if client := self._clients.pop(os.getpid(), None):
                 client.close()
 
-    def _retrying(
-        self, operation: Operation, body: Mapping[str, Any], *, stream: bool
-    ) -> httpx2.Response:
-        content, is_repeatable, attempt = _serialised(body), operation.is_repeatable(body), 0
+    def _retrying(self, path: str, body: Mapping[str, Any], *, stream: bool) -> httpx2.Response:
+        content, attempt = _serialised(body), 0
         while True:
             try:
-                return self._send(operation.path, content, stream)
+                return self._send(path, content, stream)
             except _TransientError as failure:
-                is_safe = is_repeatable or not failure.may_have_run
+                is_safe = not failure.may_have_run or operation_at(path).is_repeatable(body)
                 if not is_safe or attempt == self._retries or failure.pause > self.timeout:
                     doubt = "" if is_safe else " The write may or may not have been made."
                     error = StoreBusyError(f"{failure}{doubt}")

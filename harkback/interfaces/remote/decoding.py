@@ -8,14 +8,14 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints, ov
 
 from harkback import Context, Hit, Hits, Record, SessionHit, SessionHits
 from harkback.core.kinds import KINDS
-from harkback.interfaces.http.operations import Operation
+from harkback.interfaces.remote.route_table import operation_at
 
 _Wanted = TypeVar("_Wanted")
 
 _WITH_NOTES = {Hits: Hit, SessionHits: SessionHit}
 
 
-def result(wanted: Any, operation: Operation, body: dict[str, Any]) -> Any:
+def result(wanted: Any, path: str, body: dict[str, Any]) -> Any:
     """Return a response as the type that the Store's method returns."""
     if wanted is NoneType:
         return None
@@ -25,9 +25,9 @@ def result(wanted: Any, operation: Operation, body: dict[str, Any]) -> Any:
         return block(wanted, body)
     if wanted in _WITH_NOTES:
         return wanted(
-            (decoded(_WITH_NOTES[wanted], each) for each in body[payload(operation)]), body["notes"]
+            (decoded(_WITH_NOTES[wanted], each) for each in body[payload(path)]), body["notes"]
         )
-    return decoded(wanted, body[payload(operation)])
+    return decoded(wanted, body[payload(path)])
 
 
 def block(wanted: type[Context], body: dict[str, Any]) -> Context:
@@ -36,9 +36,9 @@ def block(wanted: type[Context], body: dict[str, Any]) -> Context:
     return text
 
 
-def payload(operation: Operation) -> str:
+def payload(path: str) -> str:
     """Return the field that holds a result which is no object by itself, such as a list."""
-    return fields(operation.result)[0].name
+    return fields(operation_at(path).result)[0].name
 
 
 @overload

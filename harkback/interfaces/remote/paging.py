@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harkback.core import validation
-from harkback.interfaces.http.arguments import MAX_PAGE
+from harkback.interfaces.http.protocol import MAX_PAGE
 
 Page = Callable[..., dict[str, Any]]
 """Given `limit` and `offset`, or else `last`, returns a response."""

@@ -10,11 +10,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar, get_type_hints
 
 from harkback.errors import InvalidInputError
-from harkback.interfaces.http.arguments import Paged
-from harkback.interfaces.http.operations import Operation
-from harkback.interfaces.http.routes import OPERATIONS
 from harkback.interfaces.remote import budgets, decoding, encoding, paging
 from harkback.interfaces.remote.connection import Connection, Json
+from harkback.interfaces.remote.route_table import operation_at
 
 
 class Remote:
@@ -30,7 +28,7 @@ _Class = TypeVar("_Class", bound=type[Remote])
 def call(remote: Remote, route: str, /, **arguments: Any) -> Json:
     """Send one request, such as `call(store, "sessions/get", name=...)`."""
     body = encoding.encoded(arguments) | remote._bound
-    return remote._connection.call(OPERATIONS[f"/v1/{route}"], body)
+    return remote._connection.call(f"/v1/{route}", body)
 
 
 def routed(
@@ -38,35 +36,34 @@ def routed(
 ) -> Callable[[_Class], _Class]:
     """Send each public method that a class inherits to the route of its name under `path`.
 
-    Those to `keep` only call other public methods. Any other that has no route fails here, as the
-    module is imported.
+    Those to `keep` only call other public methods.
     """
 
     def decorate(cls: _Class) -> _Class:
         for name, method in inspect.getmembers(cls, inspect.isfunction):
             if not (name.startswith("_") or name in vars(cls) or name in keep):
                 route = (renamed or {}).get(name, name.rstrip("_"))
-                setattr(cls, name, _forwarded(method, OPERATIONS[f"{path}/{route}"]))
+                setattr(cls, name, _forwarded(method, f"{path}/{route}"))
         return cls
 
     return decorate
 
 
-def _forwarded(method: Callable[..., Any], operation: Operation) -> Callable[..., Any]:
+def _forwarded(method: Callable[..., Any], path: str) -> Callable[..., Any]:
     signature, wanted = inspect.signature(method), get_type_hints(method)["return"]
     limit = signature.parameters.get("limit")
 
     def send(remote: Remote, arguments: dict[str, Any]) -> Any:
-        body = encoding.encoded(_with_plain_messages(arguments, operation))
+        body = encoding.encoded(_with_plain_messages(arguments, path))
         if clash := body.keys() & remote._bound.keys():
             raise InvalidInputError(f"There is no argument {clash.pop()!r}. Leave it out.")
         body |= remote._bound
-        if issubclass(operation.arguments, Paged):
+        if operation_at(path).is_paged:
             defaults = {"limit": limit.default} if limit else {}
-            response = _every_page(remote._connection, operation, defaults | body)
+            response = _every_page(remote._connection, path, defaults | body)
         else:
-            response = remote._connection.call(operation, body)
-        return decoding.result(wanted, operation, response)
+            response = remote._connection.call(path, body)
+        return decoding.result(wanted, path, response)
 
     @functools.wraps(method)
     def forward(self: Remote, /, *positional: Any, **named: Any) -> Any:
@@ -90,27 +87,27 @@ def _by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
     return arguments
 
 
-def _with_plain_messages(arguments: Mapping[str, Any], operation: Operation) -> dict[str, Any]:
-    imported = operation.path.endswith("/import")
+def _with_plain_messages(arguments: Mapping[str, Any], path: str) -> dict[str, Any]:
+    imported = path.endswith("/import")
     return {
         name: encoding.messages(value, imported=imported, name=name)
-        if name in ("messages", "recent") and (value is not None or _is_required(name, operation))
+        if name in ("messages", "recent") and (value is not None or _is_required(name, path))
         else value
         for name, value in arguments.items()
     }
 
 
-def _is_required(name: str, operation: Operation) -> bool:
-    field = operation.arguments.model_fields.get(name)
+def _is_required(name: str, path: str) -> bool:
+    field = operation_at(path).arguments.model_fields.get(name)
     return field is not None and field.is_required()
 
 
-def _every_page(connection: Connection, operation: Operation, body: Json) -> Json:
+def _every_page(connection: Connection, path: str, body: Json) -> Json:
     limit, offset, last = body.pop("limit", None), body.pop("offset", 0), body.pop("last", None)
-    field = decoding.payload(operation)
+    field = decoding.payload(path)
 
     def page(**place: int) -> Json:
-        return connection.call(operation, body | place)
+        return connection.call(path, body | place)
 
     if last is not None:
         return {field: paging.ending(page, field, last)}

@@ -11,7 +11,6 @@ from harkback import Imported, Session, Stats, Store
 from harkback.core.embedding import EmbedderArgument, Progress
 from harkback.core.validation import OneOrMore
 from harkback.errors import InvalidInputError, ModelError, StoreError
-from harkback.interfaces.http.routes import OPERATIONS
 from harkback.interfaces.remote import encoding
 from harkback.interfaces.remote.connection import Connection
 from harkback.interfaces.remote.decoding import decoded
@@ -88,7 +87,7 @@ class RemoteStore(Remote, Store):
 
     def export(self, file: File, *, prefix: OneOrMore = None) -> int:
         body = encoding.encoded({"prefix": prefix})
-        with closing(self._connection.lines(OPERATIONS["/v1/export"], body)) as lines:
+        with closing(self._connection.lines("/v1/export", body)) as lines:
             return write_lines(file, _whole_export(lines))
 
     def import_(

@@ -11,4 +11,5 @@ def memory(store):
 @pytest.fixture(autouse=True)
 def _only_warnings(caplog):
     """These tests count what is logged, which must not include a server's requests."""
-    caplog.set_level("WARNING")
+    with caplog.filtering(lambda record: record.levelname != "INFO"):
+        yield

@@ -19,6 +19,7 @@ from harkback import (
     import_transcripts,
 )
 from harkback.interfaces.anthropic_memory import HarkbackMemoryTool
+from harkback.interfaces.http.routes import OPERATIONS
 from harkback.interfaces.langgraph import HarkbackStore
 from harkback.interfaces.mem0 import Memory
 from harkback.interfaces.remote.routing import call
@@ -50,6 +51,18 @@ def test_every_method_has_the_stores_signature(remote, library):
 
     for far, near in zip(handles(remote), handles(library), strict=True):
         assert signatures(far) == signatures(near) != {}
+
+
+def test_every_method_that_is_forwarded_has_a_route(remote):
+    chat = remote.session("chat")
+    handles = [remote, remote.sessions, remote.memories, chat, chat.files.as_of("2025-01-01")]
+    handles += [part for name, part in vars(chat).items() if name[0] != "_"]
+    methods = [method for handle in handles for method in vars(type(handle)).values()]
+    forwarded = [method for method in methods if hasattr(method, "__wrapped__")]
+    sends = [inspect.getclosurevars(method).nonlocals["send"] for method in forwarded]
+    paths = {inspect.getclosurevars(send).nonlocals["path"] for send in sends}
+    assert len(paths) > 60
+    assert paths <= OPERATIONS.keys()
 
 
 def test_results_equal_the_stores_own(remote, library):
@@ -189,11 +202,16 @@ def test_what_needs_the_store_itself_says_so(remote, tmp_path):
 def test_a_client_loads_no_model_and_none_of_the_servers_packages(service, token):
     code = """
         import sys
-        from harkback import MemoryTools, RemoteStore
+        from harkback import RemoteStore
+        from harkback.memory import hooks
 
         with RemoteStore(sys.argv[1], token=sys.argv[2]) as store:
+            hooks.prompt_context(store, "Where is the office?", ["app"], "chat", deadline=0)
+            assert "pydantic" not in sys.modules, "A hook has no time to load the route table."
             store.remember("The office is in Porto")
             assert store.recall("office") and store.context("office in Porto")
+            from harkback import MemoryTools
+
             tools = MemoryTools(store, prefix=None)
             assert "Porto" in tools.call("recall", {"query": "office"}).text
         print(*sys.modules)
