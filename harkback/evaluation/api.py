@@ -21,6 +21,7 @@ from harkback.evaluation.systems import (
     parse_system,
     retriever_system,
 )
+from harkback.memory.store import checked_store
 
 
 def evaluate(
@@ -69,8 +70,7 @@ def _load(questions: object, store: Store | None, dataset: str | None, part: sli
     if store is None:
         load = FORMATS[validation.choice(dataset, "dataset", FORMATS)]
         return load(validation.path(questions, "questions"), part)
-    if not isinstance(store, Store):
-        raise InvalidInputError(f"store is {shown(store)}. Pass an open Store.")
+    checked_store(store)
     if isinstance(questions, str | os.PathLike):
         return load_questions(validation.path(questions, "questions"), store, part)
     return given_questions(validation.items(questions, "questions"), store, part)

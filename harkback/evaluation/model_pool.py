@@ -57,8 +57,7 @@ class ModelPool:
     def names(self, system: System) -> tuple[str, str | None]:
         """Return the system's embedder, with its revision, and its reranker."""
         embedder = self.embedders[system.embedder]
-        pinned = f"{embedder.name}@{embedder.revision}" if embedder.revision else embedder.name
-        return pinned, reranker_name(system)
+        return pinned_name(embedder.name, embedder.revision), reranker_name(system)
 
     def clear(self) -> None:
         """Clear the cached outputs. Call this before each timed search."""
@@ -70,6 +69,10 @@ class ModelPool:
     def close(self) -> None:
         for embedder in self.embedders.values():
             embedder.close()
+
+
+def pinned_name(name: str, revision: str | None) -> str:
+    return f"{name}@{revision}" if revision else name
 
 
 def reranker_name(system: System) -> str | None:

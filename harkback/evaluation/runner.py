@@ -13,8 +13,8 @@ from harkback.errors import InvalidInputError
 from harkback.evaluation.asking import Asker, Run
 from harkback.evaluation.baseline import Baseline
 from harkback.evaluation.benchmark import Benchmark, Scope
-from harkback.evaluation.corpus import ranked_records, visible_scopes
-from harkback.evaluation.model_pool import ModelPool, reranker_name
+from harkback.evaluation.corpus import ranked_records, scopes_of, visible_scopes
+from harkback.evaluation.model_pool import ModelPool, pinned_name, reranker_name
 from harkback.evaluation.progress import Progress
 from harkback.evaluation.search import Blocks, Search
 from harkback.evaluation.storing import copy_records, store_scope
@@ -43,7 +43,7 @@ def run_benchmark(
     With `blocks`, each answer also has a block of context.
     """
     asker = Asker(benchmark, systems, k, blocks, calibrate)
-    scopes = [scope for scope in benchmark.scopes if scope.questions]
+    scopes = scopes_of(benchmark, None)
     with closing(ModelPool(systems, cache)) as models:
         _fill_cache(scopes, list(models.embedders.values()))
         with asker.showing_progress():
@@ -95,7 +95,7 @@ def run_on_store(
                     for system in group:
                         asker.ask_store(system, copy, questions, None, models.clear)
         stats = store.stats()
-        own = f"{stats.embedder}@{stats.revision}" if stats.revision else stats.embedder
+        own = pinned_name(stats.embedder, stats.revision)
         return [
             asker.run(system, *models.names(system))
             if system in apart

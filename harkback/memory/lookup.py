@@ -28,7 +28,7 @@ def missing(what: str, id: object) -> NotFoundError:
 def get(core: Core, id: object, scope: Scope) -> Record:
     with core.reading() as (tx, space):
         row = require(tx, id, all_of(scope.contains(space), scope.current()), "record")
-        if row.expires_at is not None and row.expires_at <= scope.moment(space):
+        if row.has_expired(scope.moment(space)):
             raise _expired(row)
     return typed_record(row)
 

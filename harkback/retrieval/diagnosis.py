@@ -97,11 +97,7 @@ def _preconditions(request: Request, space: Space) -> list[tuple[Stage, Sql, str
         ("scope", scope.contains(space), _scope_reason(scope)),
         ("forgotten", Sql("r.forgotten_at IS NULL"), "It is forgotten. Restore it to recall it."),
         ("not_current", scope.current(), f"No version of it is current {when}."),
-        (
-            "expired",
-            scope.unexpired(space),
-            "It has expired.",
-        ),
+        ("expired", scope.unexpired(space), "It has expired."),
     ]
     for name, condition in request.filters.conditions().items():
         hints = request.filters.mistakes() if name == "metadata" else []

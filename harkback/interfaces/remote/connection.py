@@ -165,11 +165,8 @@ class Connection:
             if kind is not StoreBusyError:
                 return self._not_harkback(response)
             # Whatever its status, a proxy may have passed the request on first.
-            message, cause, may_have_run = (
-                f"{self.url} answered {response.status_code}.",
-                None,
-                True,
-            )
+            may_have_run = True
+            message, cause = f"{self.url} answered {response.status_code}.", None
         if kind is StoreBusyError:
             wait = response.headers.get("Retry-After", "")
             pause = int(wait) if wait.isdecimal() else 0

@@ -19,6 +19,7 @@ _Item = TypeVar("_Item")
 
 _NAME = ("source", "id", "prefix", "name")
 _DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id")
+_TURN = [field.name for field in fields(Turn)]
 
 
 @importing.write_turns.register(RemoteStore)
@@ -80,9 +81,11 @@ def _part(run: ImportRun, sync: ConversationSync, turns: list[Turn]) -> Json:
         "ancestors": _lineage(conversation.parent),
         "dropped": sorted(conversation.dropped),
         "kept": None if conversation.kept is None else sorted(conversation.kept),
-        "previewed": [turn.id for turn in turns if sync.preview_mark(turn) in run.previewed],
+        "previewed": [
+            turn.id for turn in turns if run.dry_run and sync.preview_mark(turn) in run.previewed
+        ],
         "state": asdict(sync.state) if sync.state.session else None,
-        "turns": [_attributes(turn, [field.name for field in fields(Turn)]) for turn in turns],
+        "turns": [_attributes(turn, _TURN) for turn in turns],
     }
 
 

@@ -44,8 +44,7 @@ def _first_with_key(
         )
     # A retry must not reveal what a forgotten or expired message later became.
     last = versions[-1]
-    has_expired = last.expires_at is not None and last.expires_at <= writer.space.clock
-    if has_expired or last.forgotten_at is not None:
+    if last.has_expired(writer.space.clock) or last.forgotten_at is not None:
         return versions[contents.index((row.role, row.text, row.details))]
     return last
 

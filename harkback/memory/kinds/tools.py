@@ -112,7 +112,7 @@ class Tools:
         with self._messages.core.writing(defer=defer) as writer:
             exchange, call = _find(self._messages, writer.tx, writer.space, id)
             old = exchange.results.get(id)
-            if old is None or _has_expired(old, writer.space.now()):
+            if old is None or old.has_expired(writer.space.now()):
                 draft.row.expires_at = exchange.message.expires_at
                 writer.append([draft])
                 result = draft.row
@@ -137,12 +137,8 @@ def _calls_and_results(
     )
     with closing(stream_records(tx, where, "r.position DESC")) as rows:
         for row in rows:
-            is_gone = row.role == "tool" and _has_expired(row, scope.moment(space))
+            is_gone = row.role == "tool" and row.has_expired(scope.moment(space))
             yield replace(row, text="") if is_gone else row
-
-
-def _has_expired(row: RecordRow, moment: int) -> bool:
-    return row.expires_at is not None and row.expires_at <= moment
 
 
 def _find(

@@ -37,8 +37,8 @@ def spare_key(key: str | None, number: int) -> str | None:
 
 def revives(old: RecordRow, repeat: RecordRow, now: int) -> bool:
     """Return whether a repeat outlasts an `expiration_date` that has passed. It is no dismissal."""
-    had_ended, has_ended = (r.expires_at is not None and r.expires_at <= now for r in (old, repeat))
-    return applies_to(repeat) and bool(old.metadata.get(_EXPIRY)) and had_ended and not has_ended
+    outlasts = old.has_expired(now) and not repeat.has_expired(now)
+    return applies_to(repeat) and bool(old.metadata.get(_EXPIRY)) and outlasts
 
 
 def is_change(old: RecordRow, repeat: RecordRow) -> bool:

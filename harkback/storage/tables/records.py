@@ -40,6 +40,9 @@ class RecordRow:
     metadata: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
 
+    def has_expired(self, moment: int) -> bool:
+        return self.expires_at is not None and self.expires_at <= moment
+
 
 _JSON = ("tags", "metadata", "details")
 # Columns are read in the order of the fields, since passing them by name takes much longer.

@@ -1,13 +1,12 @@
 """The contract tests cover what a RemoteStore shares with a Store. These cover the rest."""
 
-import itertools
-
 import pytest
 
 from harkback import RemoteStore
+from tests.interfaces.http.conftest import library, space
 from tests.support.service import Service
 
-_NUMBERS = itertools.count()
+__all__ = ["library", "space"]
 
 
 @pytest.fixture(scope="package")
@@ -19,11 +18,6 @@ def service(tmp_path_factory):
 
 
 @pytest.fixture
-def space():
-    return f"space-{next(_NUMBERS)}"
-
-
-@pytest.fixture
 def token(service, space):
     return service.token(space, rights="admin")
 
@@ -31,11 +25,4 @@ def token(service, space):
 @pytest.fixture
 def remote(service, token):
     with RemoteStore(service.server.url, token=token) as store:
-        yield store
-
-
-@pytest.fixture
-def library(service, space):
-    """The test's space, opened directly and not through the server."""
-    with service.open(space) as store:
         yield store
