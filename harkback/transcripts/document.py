@@ -1,15 +1,18 @@
 """The interface through which a format's reader reads one file and reports its problems."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import lru_cache, partial
 from itertools import islice
+from pathlib import Path
 
 from harkback.errors import shown
 from harkback.memory.transfer.sync import OnRemark
-from harkback.textio import decode_blocks
-from harkback.textio.json_stream import Entry, JsonStream
+from harkback.textio import decode, decode_blocks
+from harkback.textio.json_stream import Entry, JsonStream, parse_embedded
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.projects import recorded_prefix
 from harkback.transcripts.sources import Source
 from harkback.transcripts.times import stored_time
@@ -17,11 +20,26 @@ from harkback.transcripts.times import stored_time
 # The values of a file up to this size are cached for a reader's second pass.
 _MAX_CACHED_BYTES = 32_000_000
 _AS_BEFORE = "Such turns take the time of the one before."
+_MESSAGES = re.compile(r'"messages"\s*:\s*\[')
 
 
 class Document:
-    def __init__(self, source: Source, on_error: OnRemark, on_skip: OnRemark) -> None:
+    def __init__(
+        self,
+        source: Source,
+        on_error: OnRemark,
+        on_skip: OnRemark,
+        *,
+        project: str | None = None,
+        chats_read: set[str] | None = None,
+    ) -> None:
         self.source = source
+        self.project = project
+        """The folder of a chat whose file names none, or none for certain."""
+        self.chats_read = set() if chats_read is None else chats_read
+        """The chat ids that this import has read so far, for agents that keep a chat twice."""
+        self.errors = 0
+        """How many rows, and files beside this one, were not valid JSON."""
         self.name = source.name
         self.invalid_lines: set[int] = set()
         self.prefix_of: Callable[..., str] = lru_cache(recorded_prefix)
@@ -66,6 +84,27 @@ class Document:
             yield from islice(
                 JsonStream(blocks, self._report_invalid if report else lambda *_: None), count
             )
+
+    def heading(self) -> Json:
+        """Return an object's fields before its `messages`, which a large file's entries lack."""
+        before, *rest = _MESSAGES.split(decode(self.source.head()).lstrip("\ufeff"), 1)
+        return obj(parse_embedded(before + '"messages": []}')) if rest else {}
+
+    def beside(self, path: Path) -> object:
+        """Return the JSON value in another of the agent's files, or None if there is none."""
+        if not path.is_file():
+            return None
+        return self._parsed(decode(path.read_bytes()), path.name)
+
+    def embedded(self, text: object, name: object) -> Json:
+        """Return the JSON object in a database's row. Null reads as empty."""
+        return obj(self._parsed(text, name)) if isinstance(text, str) else {}
+
+    def _parsed(self, text: str, name: object) -> object:
+        if (value := parse_embedded(text)) is None and text.strip() not in ("", "null"):
+            self.errors += 1
+            self.error(None, f"The JSON of {shown(name)} cannot be read, so it is left out.")
+        return value
 
     def time(self, value: object, line: int | None, instead: str = _AS_BEFORE) -> int | None:
         """Parse a time, or return None. The file's first invalid one is reported with `instead`."""

@@ -11,7 +11,7 @@ from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
 from harkback.memory.transfer.restore import checked_prefix
 from harkback.memory.transfer.sync import ImportRun
-from harkback.transcripts import own_output
+from harkback.transcripts import databases, own_output
 from harkback.transcripts.api import ImportReport, Remark, collect_into
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import detection, notes
@@ -21,7 +21,7 @@ from harkback.transcripts.sources import Source, Sources, checked_inputs, name_o
 
 _COUNTS = ("added", "updated", "present", "forgotten", "erased", "rewound", "redacted", "files")
 _ADVICE = (
-    "Give a chat of Claude Code, Codex, VS Code, ChatGPT or Claude.ai, a list of messages, "
+    "Give a chat of a coding agent, ChatGPT or Claude.ai, a list of messages, "
     "Markdown, mem0's memories or a Harkback export."
 )
 _WHY_NOT_READ = {
@@ -29,7 +29,9 @@ _WHY_NOT_READ = {
     "binary": "It is not text, a ZIP, gzip or Zstandard.",
     "text": "It is neither JSON nor Markdown.",
     "json": "It holds no conversation in a known format.",
+    "database": "It is a SQLite database, but holds no chats in a known format.",
 }
+_DATABASES = ("history.db", "opencode.db", "sessions.db", "state.vscdb")
 
 
 class Importer:
@@ -41,15 +43,18 @@ class Importer:
         redact: bool,
         dry_run: bool,
         is_new: bool = False,
+        project: str | None = None,
         progress: Callable[[int], object] = lambda _: None,
     ) -> None:
         """Prepare an import.
 
         `store` is not called until there is something to write, so a failed import creates no
         store when `is_new` is set. `progress` is called with each count of newly read turns.
+        `project` is the folder of any agent's chat whose file names none, or none for certain.
         """
         self._store = store
         self._is_new, self._progress = is_new, progress
+        self._project, self._chats_read = project, set[str]()
         self._errors: list[Remark] = []
         self._skipped: list[Remark] = []
         self._run = ImportRun(
@@ -84,7 +89,13 @@ class Importer:
         )
 
     def _import_file(self, source: Source, is_named: bool) -> None:
-        document = Document(source, self._run.on_error, self._run.on_skip)
+        document = Document(
+            source,
+            self._run.on_error,
+            self._run.on_skip,
+            project=self._project,
+            chats_read=self._chats_read,
+        )
         with self._sources.reporting(source.name):
             kind = detection.content_kind(document)
             if kind == "note":
@@ -96,12 +107,30 @@ class Importer:
             elif kind == "json" and exports.recognises(document):
                 self._run.counts["files"] += 1
                 exports.read(document, self._mem0)
-            elif kind == "binary" and history_db.recognises(source):
-                self._run.counts["files"] += 1
-                history_db.read(document, self._mem0)
+            elif databases.is_database(source):
+                self._import_database(document, is_named)
             else:
                 self._report_unrecognised(document, kind, is_named)
         self._writer.end_file()
+
+    def _import_database(self, document: Document, is_named: bool) -> None:
+        is_expected = document.source.is_named or document.name.endswith(_DATABASES)
+        try:
+            with databases.opened(document.source) as database:
+                reader = detection.database_reader_of(database)
+                if not (reader or history_db.recognises(database)):
+                    self._report_unrecognised(document, "database", is_named)
+                    return
+                is_expected = True
+                if reader:
+                    self._write(document, reader(document, database))
+                else:
+                    self._run.counts["files"] += 1
+                    history_db.read(document, database, self._mem0)
+        except InvalidInputError as error:
+            if is_expected:
+                raise
+            document.skip(None, str(error))  # Some other program's, in a folder of chats.
 
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1

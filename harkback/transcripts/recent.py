@@ -1,15 +1,22 @@
-"""Read the last messages of a Claude Code chat, at a cost that does not follow the file's size."""
+"""Read the last messages of an agent's log, at a cost that does not follow the file's size."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from harkback.memory.transfer.conversations import Turn
 from harkback.textio import well_formed
 from harkback.textio.json_values import Json, obj
-from harkback.transcripts.formats.claude_code_records import record_turns
+from harkback.transcripts.formats import (
+    claude_code_records,
+    codex_items,
+    copilot_events,
+    cursor_records,
+    gemini_records,
+)
+from harkback.transcripts.formats.gemini_history import History
 from harkback.transcripts.own_output import without_blocks
 
 _TAIL_BYTES = 1_000_000
@@ -40,12 +47,67 @@ def last_messages(transcript: Path) -> list[dict[str, str]]:
 
 
 def _said_newest_first(transcript: Path) -> Iterator[tuple[str, str]]:
-    for record in map(_parsed, reversed(tail(transcript).split("\n"))):
-        if record.get("isSidechain"):
+    records = list(map(_parsed, tail(transcript).split("\n")))
+    readers = (read for one in reversed(records) for fits, read in _READERS.items() if fits(one))
+    for turn in next(readers, _claude_code)(records):
+        if turn.role in ("user", "assistant") and (text := without_blocks(turn.text).strip()):
+            yield turn.role, well_formed(text)
+
+
+def _claude_code(records: list[Json]) -> Iterator[Turn]:
+    own = [record for record in records if not record.get("isSidechain")]
+    return _newest_first(own, claude_code_records.record_turns)
+
+
+def _codex(records: list[Json]) -> Iterator[Turn]:
+    """Codex writes a prompt twice in a row, and a rollback counts the prompts that it undoes."""
+    undone, later = 0, None
+    for record in reversed(records):
+        payload = obj(record.get("payload"))
+        if payload.get("type") == "thread_rolled_back" and type(payload.get("num_turns")) is int:
+            undone += payload["num_turns"]
+        if not (message := codex_items.message_of(record.get("type"), payload)):
             continue
-        for turn in reversed(record_turns(Turn(id=""), record)):
-            if turn.role in ("user", "assistant") and (text := without_blocks(turn.text).strip()):
-                yield turn.role, well_formed(text)
+        role, channel, text = message
+        if later and later[0] == role and later[1] != channel:
+            continue
+        later = role, channel
+        if undone > 0:
+            undone -= role == "user"
+        else:
+            yield Turn(id="", role=role, text=text)
+
+
+def _copilot(records: list[Json]) -> Iterator[Turn]:
+    own = [event for event in records if not copilot_events.agent_of(event)]
+    return _newest_first(own, copilot_events.record_turns)
+
+
+def _cursor(records: list[Json]) -> Iterator[Turn]:
+    return _newest_first(records, cursor_records.record_turns)
+
+
+def _gemini(records: list[Json]) -> Iterator[Turn]:
+    history = History()
+    for record in records:
+        history.apply(0, record)
+    return _newest_first([one for _, one in history.live.values()], gemini_records.record_turns)
+
+
+def _newest_first(
+    records: list[Json], convert: Callable[[Turn, Json], list[Turn]]
+) -> Iterator[Turn]:
+    for record in reversed(records):
+        yield from reversed(convert(Turn(id=""), record))
+
+
+_READERS: dict[Callable[[Json], bool], Callable[[list[Json]], Iterator[Turn]]] = {
+    lambda record: "uuid" in record: _claude_code,
+    lambda record: "payload" in record: _codex,
+    copilot_events.recognises: _copilot,
+    cursor_records.recognises: _cursor,
+    lambda record: "$set" in record or gemini_records.recognises(record): _gemini,
+}
 
 
 def _parsed(line: str) -> Json:

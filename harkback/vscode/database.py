@@ -1,8 +1,6 @@
 """Read and write the four chat-related values in a `state.vscdb`, and no other row."""
 
 import json
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 import apsw
 
 from harkback.errors import StoreError
+from harkback.storage.sqlite.foreign import ForeignDatabase
 
 INDEX = "chat.ChatSessionStore.index"
 MODEL_CACHE = "agentSessions.model.cache"
@@ -30,11 +29,11 @@ def read_values(path: Path) -> dict[str, str]:
     """Return the chat values that are set, without changing any file, even SQLite's journals."""
     if not path.exists():
         return {}
-    with _translate_errors(path, "read"), _open_read_only(path) as connection:
-        if not connection.table_exists(None, "ItemTable"):
+    with _translate_errors(path, "read"), closing(ForeignDatabase(path)) as database:
+        if not database.columns("ItemTable"):
             return {}
         query = "SELECT key, CAST(value AS BLOB) FROM ItemTable WHERE key IN (?, ?, ?, ?)"
-        rows = connection.execute(query, tuple(NAMES))
+        rows = database.query(query, *NAMES)
         return {key: value.decode("utf-8", "replace") for key, value in rows if value}
 
 
@@ -63,22 +62,6 @@ def with_journals(path: Path) -> list[Path]:
     """Return the database file and any journals, which together hold its content."""
     paths = (path.with_name(path.name + ending) for ending in ("", "-wal", "-journal"))
     return [path for path in paths if path.exists()]
-
-
-@contextmanager
-def _open_read_only(path: Path) -> Iterator[apsw.Connection]:
-    files = with_journals(path)
-    if len(files) == 1:
-        flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-        with closing(apsw.Connection(f"{path.absolute().as_uri()}?immutable=1", flags)) as opened:
-            yield opened
-        return
-    # Opening a database that has a journal can write to it, so open a copy.
-    with tempfile.TemporaryDirectory() as scratch:
-        for file in files:
-            shutil.copyfile(file, Path(scratch, file.name))
-        with closing(apsw.Connection(str(Path(scratch, path.name)))) as opened:
-            yield opened
 
 
 @contextmanager

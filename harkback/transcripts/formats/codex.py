@@ -9,14 +9,12 @@ from harkback.memory.transfer.conversations import Conversation, Part, Turn, dig
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.codex_items import tool_turns, typed_text
+from harkback.transcripts.formats.codex_items import message_of, tool_turns
 from harkback.transcripts.formats.fields import label, latest, safe_id, string, turn_id
 
 SOURCE = "codex"
 _RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _BOOKKEEPING = ("world_state", "ghost_snapshot", "token_usage_record", "state")
-_EVENTS = {"user_message": "user", "agent_message": "assistant"}
-_ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
 # To avoid duplicates, each role is read from one channel: the first of these that the thread has.
 _CHANNELS = {"user": ("event", "completed", "item"), "assistant": ("item", "event", "completed")}
 # A fork copies its parent's history within this many microseconds of its own header.
@@ -62,7 +60,7 @@ class _Reader:
         for thread, record in self._records(count_unknown=True):
             conversation, payload = thread.conversation, record.payload
             conversation.updated = latest((conversation.updated, record.at))
-            if message := _message(record):
+            if message := message_of(record.kind, record.payload):
                 thread.channels.add(message[:2])
             elif record.kind == "turn_context":
                 conversation.model = label(payload.get("model")) or conversation.model
@@ -182,7 +180,7 @@ class _Exchanges:
 
     def _convert(self, record: _Record) -> list[Turn]:
         base = Turn(id="", at=record.at, line=record.line)
-        if message := _message(record):
+        if message := message_of(record.kind, record.payload):
             role, channel, text = message
             return turns.message(base, role, text) if channel == self._thread.channel(role) else []
         return tool_turns(base, record.payload) if record.kind == "response_item" else []
@@ -207,22 +205,6 @@ class _Exchanges:
             return self._task_began < began - _COPY_WINDOW
         # A sub-agent is given its task at once, so for it the time alone proves nothing.
         return record.at < began + _COPY_WINDOW and not self._thread.conversation.parent
-
-
-def _message(record: _Record) -> tuple[str, str, str] | None:
-    """Return the record's role, channel and text, or None if it is not a message with text."""
-    payload, item = record.payload, obj(record.payload.get("item"))
-    kind = string(payload.get("type"))
-    if record.kind == "response_item" and kind == "message":
-        role, channel, content = string(payload.get("role")), "item", payload.get("content")
-    elif record.kind == "event_msg" and kind in _EVENTS:
-        role, channel, content = _EVENTS[kind], "event", payload.get("message")
-    elif kind == "item_completed" and string(item.get("type")) in _ITEMS:
-        role, channel, content = _ITEMS[item["type"]], "completed", item.get("content")
-    else:
-        return None
-    text = typed_text(content) if role == "user" else turns.text_of(content)
-    return (role, channel, text) if text and role in _CHANNELS else None
 
 
 def _is_textless_prompt(record: _Record) -> bool:

@@ -8,6 +8,8 @@ from harkback.textio.json_values import Json, obj
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import first_of, string
 
+_EVENTS = {"user_message": "user", "agent_message": "assistant"}
+_ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|turn_aborted"
     r"|user_shell_command|user_action|subagent_notification|skill|hook_prompt|goal_context"
@@ -16,6 +18,22 @@ _INJECTED = re.compile(
 )
 _REQUEST = re.compile(r"^#+ My request(?: for Codex)?:[ \t]*\r?\n?", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)", re.MULTILINE)
+
+
+def message_of(record_type: object, payload: Json) -> tuple[str, str, str] | None:
+    """Return a record's role, channel and text, or None if it is not a message with text."""
+    item = obj(payload.get("item"))
+    kind = string(payload.get("type"))
+    if record_type == "response_item" and kind == "message":
+        role, channel, content = string(payload.get("role")), "item", payload.get("content")
+    elif record_type == "event_msg" and kind in _EVENTS:
+        role, channel, content = _EVENTS[kind], "event", payload.get("message")
+    elif kind == "item_completed" and string(item.get("type")) in _ITEMS:
+        role, channel, content = _ITEMS[item["type"]], "completed", item.get("content")
+    else:
+        return None
+    text = typed_text(content) if role == "user" else turns.text_of(content)
+    return (role, channel, text) if text and role in ("user", "assistant") else None
 
 
 def typed_text(content: object) -> str:

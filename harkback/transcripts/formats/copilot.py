@@ -1,132 +1,102 @@
-"""Read VS Code's chats: a session saved or exported as one object, or as a log of changes."""
+"""Read Copilot CLI's `events.jsonl`. A rewind cuts the file short, and a compaction does not."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
-from harkback.textio.json_values import Json, obj, objects
+from harkback.memory.transfer.conversations import Part, Turn, digest
+from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.copilot_replies import reply_turns
-from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, turn_id
-from harkback.vscode import log
-from harkback.vscode.locations import project_of
-from harkback.vscode.sessions import prompt
+from harkback.transcripts.formats import chats, turns
+from harkback.transcripts.formats.copilot_events import agent_of, record_turns
+from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, string, turn_id
 
-_SESSION_FIELDS = ("responderUsername", "sessionId", "creationDate", "initialLocation")
-
-
-def recognises(record: Json) -> bool:
-    requests = record.get("requests")
-    return isinstance(requests, list) and (
-        not record.keys().isdisjoint(_SESSION_FIELDS)
-        or any("message" in request and "response" in request for request in objects(requests))
-    )
+SOURCE = "copilot"
+# An event's type is FAMILY.NAME, and each release adds bookkeeping to these families.
+_FAMILIES = {
+    *("session", "user", "assistant", "tool", "subagent", "system", "hook", "skill", "abort"),
+    *("permission", "mcp", "model", "external_tool", "tool_search", "human_response"),
+}
+_ENDINGS = {"subagent.completed": "completed", "subagent.failed": "failed"}
 
 
-def recognises_log(record: Json) -> bool:
-    kind = record.get("kind")
-    return type(kind) is int and (isinstance(record.get("k"), list) or "v" in record)
+def read(document: Document) -> Iterator[Part]:
+    reader = None
+    for line, value, _ in document.entries():
+        event = obj(value)
+        if string(event.get("type")).partition(".")[0] not in _FAMILIES:
+            document.unknown(line, event.get("type"))
+            continue
+        if reader and event["type"] == "session.start" and not agent_of(event):
+            yield from reader.parts()  # Files that were joined.
+            reader = None
+        reader = reader or _Reader(document, event)
+        reader.add(line, event)
+    if reader:
+        yield from reader.parts()
 
 
-def read(document: Document, line: int, session: Json) -> Iterator[Part]:
-    yield _convert(document, line, session)
+class _Reader:
+    def __init__(self, document: Document, first: Json) -> None:
+        self._document, header = document, obj(first.get("data"))
+        path = document.source.path
+        in_place = path and path.parent.parent.name == "session-state" and path.parent.name
+        id = safe_id(header.get("sessionId") or in_place) or digest(repr(first))
+        self._chat = chats.conversation(document, SOURCE, id, obj(header.get("context")).get("cwd"))
+        self._is_whole = first["type"] == "session.start"
+        self._events: dict[str, tuple[str, list[Turn]]] = {}
+        """Each event's sub-agent, if any, and its turns."""
+        self._calls: dict[str, Json] = {}
+        self._agents: dict[str, str] = {}
+        """The call that began each sub-agent."""
+        self._statuses: dict[str, str] = {}
 
+    def add(self, line: int, event: Json) -> None:
+        chat, kind, data = self._chat, event["type"], obj(event.get("data"))
+        at = self._document.time(event.get("timestamp"), line)
+        chat.began, chat.updated = chat.began or at, latest((chat.updated, at))
+        agent, call_id = agent_of(event), string(data.get("toolCallId"))
+        base = Turn(id=turn_id(chat.id, event.get("id") or len(self._events)), at=at, line=line)
+        made = record_turns(base, event)
+        if kind == "tool.execution_start" and call_id not in self._calls:
+            call = turns.call(call_id, data.get("toolName"), data.get("arguments"))
+            made = turns.message(base, "assistant", "", [call])
+        elif kind == "subagent.started":
+            self._agents[agent or call_id] = call_id
+        elif kind in _ENDINGS:
+            self._statuses[agent or call_id] = _ENDINGS[kind]
+        elif kind == "session.snapshot_rewind":
+            self._rewind(data)
+        elif kind == "session.title_changed":
+            chat.title = label(data.get("title"))
+        if not agent:
+            chat.model = label(first_of(data, "newModel", "selectedModel", "model")) or chat.model
+        for turn in made:
+            self._calls |= {call["id"]: call for call in turn.details.get("tool_calls", ())}
+        self._events[base.id] = agent, made
 
-def read_log(document: Document) -> Iterator[Part]:
-    lines: list[int] = []
-    seen: list[Json] = []
-    is_intact = True
+    def _rewind(self, data: Json) -> None:
+        ids, first = list(self._events), turn_id(self._chat.id, data.get("upToEventId"))
+        if isinstance(data.get("eventIds"), list):
+            ids = [turn_id(self._chat.id, id) for id in data["eventIds"]]
+        for id in ids[ids.index(first) :] if first in ids else ():
+            self._events.pop(id, None)
 
-    def entries() -> Iterator[Json | None]:
-        errors = 0
-        for line, value, _ in document.entries():
-            if errors < (errors := len(document.invalid_lines)):
-                lines.append(0)
-                yield None  # The replay keeps a place for the request that this may have added.
-            entry = obj(value)
-            if type(entry.get("kind")) is not int or not log.INITIAL <= entry["kind"] <= log.DELETE:
-                document.unknown(line, f"kind {entry['kind']}" if "kind" in entry else None)
-                continue
-            added = entry.get("v") if entry.get("k") == ["requests"] else None
-            seen.extend(objects(added if entry["kind"] else obj(entry.get("v")).get("requests")))
-            lines.append(line)
-            yield entry
+    def parts(self) -> Iterator[Part]:
+        by_agent: dict[str, list[Turn]] = {"": []}
+        for agent, made in self._events.values():
+            by_agent.setdefault(agent, []).extend(made)
+        chat, is_whole = self._chat, self._is_whole and not self._document.invalid_lines
+        yield from chats.snapshot(chat, by_agent.pop(""), is_whole=is_whole)
+        for agent, made in by_agent.items():
+            if made:
+                yield from self._sub_agent(agent, made)
 
-    def report(error: log.LogError) -> None:
-        nonlocal is_intact
-        is_intact = False
-        if line := lines[error.position]:
-            document.error(line, f"It is left out: {error.cause}. Try `harkback vscode doctor`.")
-
-    state = log.replay(entries(), report)
-    part = _convert(document, None, state)
-    # Undone requests are gone from the state, but their times still show how recent the file is.
-    times = [time for request in seen for time in _times(document, None, request)]
-    part.conversation.updated = latest([part.conversation.updated, *times])
-    if not is_intact or document.invalid_lines:
-        part.conversation.kept = None
-    elif seen and not state.get("requests"):
-        part.conversation.kept = set()
-    yield part
-
-
-def _convert(document: Document, line: int | None, session: Json) -> Part:
-    requests = objects(session.get("requests"))
-    id = safe_id(session.get("sessionId")) or _derived_id(document, requests)
-    made: list[Turn] = []
-    kept = set()
-    for number, request in enumerate(requests):
-        asked, answered = _times(document, line, request)
-        base = Turn(id=turn_id(id, request.get("requestId") or number), at=asked, line=line)
-        kept.add(base.id)
-        if not request.get("isHidden"):
-            made += turns.message(base, "user", _typed_text(request))
-            made += reply_turns(replace(base, at=answered or asked), request)
-    if blank := sum(not prompt(request) for request in requests):
-        document.skip(None, f"Requests that hold no text: {blank:,} of {len(requests):,}.")
-    began = document.time(session.get("creationDate"), line)
-    ended = document.time(session.get("lastMessageDate"), line)
-    project = label(project_of(document.source.path)) if document.source.path else None
-    conversation = Conversation(
-        source="vscode",
-        id=id,
-        file=document.name,
-        title=label(first_of(session, "customTitle", "computedTitle")),
-        model=next((label(r["modelId"]) for r in reversed(requests) if r.get("modelId")), None),
-        project=project,
-        prefix=project and document.prefix_of(_folder(project)),
-        began=began,
-        updated=latest([began, ended, *(turn.at for turn in made)]),
-        kept=kept if kept and not any(map(_is_placeholder, requests)) else None,
-    )
-    return Part(conversation, made)
-
-
-def _derived_id(document: Document, requests: list[Json]) -> str:
-    """Derive an id from the file's name, as VS Code does, or from an export's first request."""
-    path = document.source.path
-    if path and path.parent.name in ("chatSessions", "emptyWindowChatSessions"):
-        return safe_id(path.name.partition(".")[0]) or digest(path.name)
-    first = requests[0] if requests else {}
-    return digest(repr([first.get("requestId"), first.get("timestamp"), prompt(first)]))
-
-
-def _times(document: Document, line: int | None, request: Json) -> tuple[int | None, int | None]:
-    completed = obj(request.get("modelState")).get("completedAt")
-    return document.time(request.get("timestamp"), line), document.time(completed, line)
-
-
-def _is_placeholder(request: Json) -> bool:
-    """Return whether this stands in for a request on a damaged line, which may be stored."""
-    return not (request.get("requestId") or prompt(request))
-
-
-def _typed_text(request: Json) -> str:
-    """Return what the user typed. VS Code also sends requests, for buttons and terminals."""
-    is_automatic = request.get("confirmation") or request.get("isSystemInitiated")
-    return "" if is_automatic else prompt(request)
-
-
-def _folder(project: str) -> str:
-    return project.rpartition("/")[0] if project.endswith(".code-workspace") else project
+    def _sub_agent(self, agent: str, made: list[Turn]) -> Iterator[Part]:
+        id = f"{self._chat.id}/{safe_id(agent)}"
+        child = chats.conversation(self._document, SOURCE, id, self._chat.project)
+        chats.delegated_by(self._chat.id, child)
+        if made[0].role != "user":  # Older versions have the task only in the call.
+            call = self._calls.get(self._agents.get(agent, agent), {})
+            task = string(obj(call.get("arguments")).get("prompt"))
+            made = [replace(made[0], role="user", text=task, details={}), *made]
+        return chats.parts(child, made, self._statuses.get(agent))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.conversations import Part
+from harkback.storage.sqlite.foreign import ForeignDatabase
 from harkback.textio import decode
 from harkback.textio.json_stream import Entry
 from harkback.textio.json_values import Json, obj
@@ -16,26 +17,46 @@ from harkback.transcripts.formats import (
     claude_code,
     codex,
     copilot,
+    copilot_events,
+    cursor,
+    cursor_database,
+    cursor_records,
+    gemini,
+    gemini_records,
     message_lists,
     notes,
+    opencode,
+    opencode_stores,
+    vscode,
 )
 
 Reader = Callable[[Document], Iterable[Part]]
 ChatReader = Callable[[Document, int, Json], Iterable[Part]]
+DatabaseReader = Callable[[Document, ForeignDatabase], Iterable[Part]]
 
 # To support another tool, add a row below. Logs are tried first, and the first match wins.
 # A log spreads a conversation over many JSON values, so its reader gets the whole file.
 _LOGS: dict[Callable[[Json], bool], Reader] = {
     codex.recognises: codex.read,
     claude_code.recognises: claude_code.read,
-    copilot.recognises_log: copilot.read_log,
+    vscode.recognises_log: vscode.read_log,
+    copilot_events.recognises: copilot.read,
+    cursor_records.recognises: cursor.read,
+    gemini_records.recognises: gemini.read,
 }
 # A chat is one JSON value, so its reader gets that value and its line.
 _CHATS: dict[Callable[[Json], bool], ChatReader] = {
     chatgpt.recognises: chatgpt.read,
     claude_ai.recognises: claude_ai.read,
-    copilot.recognises: copilot.read,
+    vscode.recognises: vscode.read,
+    opencode.recognises: opencode.read,
+    opencode_stores.recognises_file: opencode_stores.read_file,
     message_lists.recognises: message_lists.read,
+}
+# A database holds many chats, and is told by its tables.
+_DATABASES: dict[Callable[[ForeignDatabase], bool], DatabaseReader] = {
+    cursor_database.recognises: cursor_database.read,
+    opencode_stores.recognises_database: opencode_stores.read_database,
 }
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -82,6 +103,10 @@ def reader_of(document: Document) -> Reader | None:
             if _chat_reader(obj(value)) or message_lists.is_message(obj(value)):
                 return _read_conversations
     return None
+
+
+def database_reader_of(database: ForeignDatabase) -> DatabaseReader | None:
+    return next((read for recognises, read in _DATABASES.items() if recognises(database)), None)
 
 
 def _chat_reader(record: Json) -> ChatReader | None:

@@ -34,10 +34,14 @@ def safe_id(value: object) -> str:
     return text if _PLAIN_ID.fullmatch(text := str(value)) else digest(text)
 
 
+def is_uuid(id: str) -> bool:
+    return _UUID.search(id) is not None
+
+
 def turn_id(conversation_id: str, value: object) -> str:
     """Return a turn's id. A UUID is unique as it is, and other ids get their conversation's."""
     id = safe_id(value)
-    return id if _UUID.search(id) else f"{conversation_id}/{id}"
+    return id if is_uuid(id) else f"{conversation_id}/{id}"
 
 
 def latest(times: Iterable[int | None]) -> int | None:

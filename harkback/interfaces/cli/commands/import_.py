@@ -68,8 +68,14 @@ def import_(
             store()  # If the store cannot be opened, fail before reading anything.
         try:
             with tqdm(desc="Reading", unit=" turns", disable=None, delay=0.5, leave=False) as bar:
-                options = {"redact": not no_redact, "dry_run": dry_run, "is_new": not target.exists}
-                importer = Importer(store, prefix=prefix, progress=bar.update, **options)
+                importer = Importer(
+                    store,
+                    prefix=prefix,
+                    redact=not no_redact,
+                    dry_run=dry_run,
+                    is_new=not target.exists,
+                    progress=bar.update,
+                )
                 report = importer.run(given, found=found)
             _print(report, as_json)
             if dry_run:

@@ -1,0 +1,85 @@
+"""What the readers share that hold one whole chat in memory."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harkback.core import validation
+from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
+from harkback.textio.json_values import Json, obj
+from harkback.transcripts.document import Document
+from harkback.transcripts.formats import turns
+from harkback.transcripts.formats.fields import first_of, label, latest, string
+
+# The tools through which Cline, Roo, Cursor and Antigravity call every MCP server.
+_MCP_TOOLS = ("use_mcp_tool", "CallMcpTool", "call_mcp_tool")
+
+
+def conversation(document: Document, source: str, id: str, folder: object) -> Conversation:
+    project = label(folder) or label(document.project)
+    prefix = project and document.prefix_of(project)
+    return Conversation(source=source, id=id, file=document.name, project=project, prefix=prefix)
+
+
+def delegated_by(parent_id: str, child: Conversation) -> None:
+    """Mark a conversation as a sub-agent's."""
+    child.parent = Conversation(
+        source=child.source,
+        id=parent_id,
+        file=child.file,
+        project=child.project,
+        prefix=child.prefix,
+    )
+    child.name = f"agent-{child.id.rpartition('/')[2]}"
+
+
+def with_content_ids(scope: str, made: list[Turn]) -> list[Turn]:
+    """Give ids to turns that have none. By position, an edit would take the old turn's id."""
+    seen: Counter[str] = Counter()
+    prompt = ""
+    for turn in made:
+        prompt = digest(turn.text.strip()) if turn.role == "user" else prompt
+        mark = digest(prompt, string(turn.role), turn.text.strip(), repr(turn.details), length=8)
+        seen[mark] += 1
+        turn.id, turn.part = f"{scope}/{mark}.{seen[mark]}", ""
+    return made
+
+
+def date_by_file(document: Document, made: list[Turn]) -> None:
+    """If no turn has a time, give the last one the file's, so that an older copy is known."""
+    if made and all(turn.at is None for turn in made):
+        made[-1].at = validation.stored_time(document.source.modified, "time")
+
+
+def snapshot(chat: Conversation, made: list[Turn], *, is_whole: bool) -> Iterator[Part]:
+    """Yield a chat that its agent rewrites. If it `is_whole`, what it lacks was rewound."""
+    chat.kept = {turn.id for turn in made} if is_whole else None
+    return parts(chat, made)
+
+
+def parts(chat: Conversation, made: list[Turn], status: str | None = None) -> Iterator[Part]:
+    """Yield a chat's live turns. A sub-agent's first prompt becomes its parent's delegation."""
+    chat.updated = latest([chat.began, chat.updated, *(turn.at for turn in made)])
+    for turn in made:
+        for call in turn.details.get("tool_calls", ()):
+            call["name"] = _mcp_name(call) or call["name"]
+    if chat.parent and made:
+        first, last = made[0], made[-1]
+        task, made = (first.text, made[1:]) if first.role == "user" else ("", made)
+        base = Turn(id=chat.id, at=first.at or chat.began or chat.updated, line=first.line)
+        delegation = turns.sub_agent(base, chat.name, task, last)
+        delegation.details["status"] = status or delegation.details["status"]
+        yield Part(chat.parent, [delegation])
+        # The parent agent wrote its later prompts too, not a person.
+        made = [replace(turn, role="system") if turn.role == "user" else turn for turn in made]
+    yield Part(chat, made)
+
+
+def _mcp_name(call: Json) -> str | None:
+    """Return the name of the tool behind a call, as Claude Code would spell it."""
+    if call["name"] not in _MCP_TOOLS:
+        return None
+    given = obj(call["arguments"])
+    server = string(first_of(given, "server_name", "server", "ServerName")).removeprefix("user-")
+    tool = string(first_of(given, "tool_name", "toolName", "ToolName"))
+    return label(f"mcp__{server}__{tool}") if server and tool else None

@@ -1,0 +1,104 @@
+"""Read Gemini CLI's chats: a log of changes or, from older versions, one object."""
+
+import glob
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from harkback.memory.transfer.conversations import Part, Turn, digest
+from harkback.textio import decode
+from harkback.textio.json_values import Json, obj, objects
+from harkback.transcripts.document import Document
+from harkback.transcripts.formats import chats, folders
+from harkback.transcripts.formats.fields import label, latest, safe_id, turn_id
+from harkback.transcripts.formats.gemini_history import History
+from harkback.transcripts.formats.gemini_records import record_turns
+
+SOURCE = "gemini"
+
+
+def is_superseded(path: Path) -> bool:
+    """Return whether this is an old chat that was resumed, and so copied to a log."""
+    return path.suffix == ".json" and path.with_suffix(".jsonl").is_file()
+
+
+def read(document: Document) -> Iterator[Part]:
+    path = document.source.path
+    if path and not document.source.is_named and is_superseded(path):
+        return
+    history = History()
+    history.about = dict(heading := document.heading())
+    is_one_object = bool(heading)
+    for line, value, _ in document.entries():
+        record = obj(value)
+        known = history.about.get("sessionId")
+        if (
+            history.live
+            and known
+            and record.get("sessionId", known) != known
+            and "id" not in record
+        ):
+            yield from _chat(document, history, is_one_object)  # Files that were joined.
+            history = History()
+        if not history.apply(line, record):
+            document.unknown(line, record.get("type") or next(iter(record), None))
+    yield from _chat(document, history, is_one_object)
+
+
+def _chat(document: Document, history: History, is_one_object: bool) -> Iterator[Part]:
+    about, path = history.about, document.source.path
+    id = safe_id(about.get("sessionId")) or digest(history.first_id)
+    made: list[Turn] = []
+    model = None
+    for message_id, (line, message) in history.live.items():
+        at = document.time(message.get("timestamp"), line)
+        made += record_turns(Turn(id=turn_id(id, message_id), at=at, line=line), message)
+        model = label(message.get("model")) or model
+    chat = chats.conversation(document, SOURCE, id, _folder(document, about, made))
+    chat.title, chat.model = label(about.get("summary")), model
+    chat.began = document.time(about.get("startTime"), None)
+    chat.updated = document.time(about.get("lastUpdated"), None)
+    # A rewind writes no time, so the file is as recent as the messages that it abandoned.
+    times = (document.time(one.get("timestamp"), None) for one in history.dropped.values())
+    chat.updated = latest([chat.updated, *times])
+    chat.dropped = {turn_id(id, one) for one in history.dropped}
+    if is_one_object and not document.invalid_lines and not _shares_its_id(path, id):
+        chat.kept = {turn.id for turn in made}
+    if about.get("kind") == "subagent":
+        if path and path.parent.parent.name == "chats":
+            chats.delegated_by(safe_id(path.parent.name), chat)
+        else:
+            made = [replace(turn, role="system") if turn.role == "user" else turn for turn in made]
+    return chats.parts(chat, made, _status(history))
+
+
+def _status(history: History) -> str | None:
+    """A sub-agent ends by calling a tool, and not with a reply."""
+    calls = (call for _, one in history.live.values() for call in objects(one.get("toolCalls")))
+    is_done = any(c.get("name") == "complete_task" and c.get("status") == "success" for c in calls)
+    return "completed" if is_done else None
+
+
+def _shares_its_id(path: Path | None, id: str) -> bool:
+    """Older versions began another file under the same id, after `/clear` or a compression."""
+    others = path.parent.glob(f"session-*-{glob.escape(id[:8])}.json") if path else ()
+    return any(other != path for other in others)
+
+
+def _folder(document: Document, about: Json, made: list[Turn]) -> str | None:
+    def fits(folder: str) -> bool:
+        return hashlib.sha256(folder.encode(errors="replace")).hexdigest() == about.get(
+            "projectHash"
+        )
+
+    parents = document.source.path.parents if document.source.path else ()
+    if home := next((up.parent for up in parents[:2] if up.name == "chats"), None):
+        if (marker := home / ".project_root").is_file():
+            return decode(marker.read_bytes()).strip()
+        listed = obj(obj(document.beside(home.parent.parent / "projects.json")).get("projects"))
+        if named := [
+            folder for folder, name in listed.items() if name == home.name or fits(folder)
+        ]:
+            return named[0]
+    return min(folders.among_arguments(made, fits), default=None)

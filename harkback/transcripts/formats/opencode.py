@@ -1,0 +1,101 @@
+"""Read one OpenCode chat, in the shape of `opencode export`. Its other stores are given it too."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from harkback.memory.transfer.conversations import Part, Turn, digest
+from harkback.textio.json_values import Json, obj, objects
+from harkback.transcripts.document import Document
+from harkback.transcripts.formats import chats, turns
+from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, string
+
+SOURCE = "opencode"
+_BOOKKEEPING = (
+    *("reasoning", "step-start", "step-finish", "snapshot", "patch", "file", "agent"),
+    *("subtask", "compaction", "retry"),
+)
+_UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
+
+
+def recognises(record: Json) -> bool:
+    messages = record.get("messages")
+    has_parts = all("info" in message for message in objects(messages)[:1])
+    return "id" in obj(record.get("info")) and isinstance(messages, list) and has_parts
+
+
+def read(document: Document, line: int | None, record: Json) -> Iterator[Part]:
+    return read_chat(document, line, record["info"], objects(record["messages"]))
+
+
+def read_chat(
+    document: Document, line: int | None, about: Json, messages: Iterable[Json]
+) -> Iterator[Part]:
+    id = safe_id(about.get("id")) or digest(repr(about))
+    chat = chats.conversation(document, SOURCE, id, about.get("directory"))
+    chat.title = None if _UNTITLED.match(string(about.get("title"))) else label(about.get("title"))
+    chat.began = document.time(obj(about.get("time")).get("created"), line)
+    chat.updated = document.time(obj(about.get("time")).get("updated"), line)
+    if parent := safe_id(about.get("parentID")):
+        chats.delegated_by(parent, chat)
+    made: list[Turn] = []
+    exchange, number, errors = id, 0, document.errors
+    for info, parts in _until_reverted(messages, obj(about.get("revert"))):
+        at = document.time(obj(info.get("time")).get("created"), line)
+        chat.updated, chat.model = (
+            latest((chat.updated, at)),
+            label(info.get("modelID")) or chat.model,
+        )
+        number += 1
+        if info.get("role") == "user":
+            text = "\n\n".join(filter(None, map(_text, parts)))
+            # A fork gives new ids to the messages that it copies, but keeps their times.
+            origin = str(at) if at else f"{id}/{info.get('id')}"
+            exchange, number = digest(origin, text), 0
+            made += turns.message(Turn(id=exchange, at=at, line=line), "user", text)
+        elif info.get("role") != "assistant":
+            document.unknown(line, info.get("role"))
+        elif info.get("summary") is not True:
+            made += _reply(document, Turn(id=f"{exchange}.{number}", at=at, line=line), parts)
+    document.chats_read.add(chat.chat_id)
+    return chats.snapshot(chat, made, is_whole=document.errors == errors)
+
+
+def _until_reverted(messages: Iterable[Json], revert: Json) -> Iterator[tuple[Json, list[Json]]]:
+    """An undo only marks a place. What follows it is deleted at the next prompt."""
+    for message in messages:
+        info, parts = obj(message.get("info")), objects(message.get("parts"))
+        if revert.get("messageID") and info.get("id") == revert["messageID"]:
+            if revert.get("partID"):
+                yield info, list(takewhile(lambda part: part.get("id") != revert["partID"], parts))
+            return
+        yield info, parts
+
+
+def _reply(document: Document, base: Turn, parts: list[Json]) -> list[Turn]:
+    made: list[Turn] = []
+    for number, part in enumerate(parts):
+        own, kind = replace(base, id=f"{base.id}.{number}"), part.get("type")
+        if kind == "text":
+            made += turns.message(own, "assistant", _text(part))
+        elif kind == "tool":
+            made += _tool_turns(own, part)
+        elif kind not in _BOOKKEEPING:
+            document.unknown(base.line, kind)
+    return made
+
+
+def _tool_turns(base: Turn, part: Json) -> list[Turn]:
+    state = obj(part.get("state"))
+    call = turns.call(part.get("callID"), part.get("tool"), state.get("input"))
+    made = turns.message(base, "assistant", "", [call])
+    if state.get("status") in ("completed", "error"):
+        status = "error" if state["status"] == "error" else "success"
+        made.append(turns.result(base, call["id"], first_of(state, "output", "error"), status))
+    return turns.numbered(made)
+
+
+def _text(part: Json) -> str:
+    is_said = part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
+    return string(part.get("text")) if is_said else ""
