@@ -11,14 +11,21 @@ from typing import Any, Literal, TypedDict
 
 from harkback.core import validation
 from harkback.core.kinds import KINDS
+from harkback.core.touched.exchanges import Exchanges, find_exchanges
+from harkback.core.touched.matching import checked_files
 from harkback.core.validation import Moment, OneOrMore
 from harkback.core.where.mistakes import mistake_notes as mistake_notes
 from harkback.core.where.syntax import has_operator as has_operator
 from harkback.core.where.syntax import parse_where as parse_where
 from harkback.errors import InvalidInputError
 from harkback.indexes.columns.labels import LABELLED, label, metadata_label, tag_label
-from harkback.storage import Scope, Sql, all_of
-from harkback.storage.selection import any_of, has_facet, is_in, of_chat
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
+from harkback.storage.selection import any_of, has_facet, is_in, of_chat, with_versions
+
+_UNTOUCHED = (
+    "No tool call in scope read or changed that file. If it has moved, or is in another copy of "
+    "the project, give only the end of its path, such as its name."
+)
 
 
 class Selection(TypedDict, total=False):
@@ -32,6 +39,7 @@ class Selection(TypedDict, total=False):
     author: OneOrMore
     type: OneOrMore
     tags: OneOrMore
+    file: OneOrMore
     since: Moment | None
     until: Moment | None
     metadata: Mapping[str, Any] | None
@@ -41,7 +49,7 @@ class Selection(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class FilterSpec:
-    takes: Literal["label", "labels", "time", "object", "query"]
+    takes: Literal["label", "labels", "paths", "time", "object", "query"]
     """The type of the argument, from which each front end chooses how to parse it."""
     validate: Callable[[Any, str], Any]
     """Given the argument and its name, returns the value to filter by."""
@@ -55,6 +63,8 @@ class FilterSpec:
     """The same test for the columns: groups of labels, where a record needs one of each group."""
     compare_time: Callable[[Any, int], Any] | None = None
     """The same test on an array of `at` times, which recall has in memory."""
+    find: Callable[[Transaction, Space, Scope, Any], Exchanges] | None = None
+    """For a test that reads other records: returns what passes, which `sql` is then given."""
 
 
 def _labels(given: object, name: str) -> tuple[str, ...]:
@@ -128,6 +138,13 @@ FILTERS = {
     "chat_id": FilterSpec(
         "label", validation.label, of_chat, "Only the sessions of this chat.", cacheable=False
     ),
+    "file": FilterSpec(
+        "paths",
+        checked_files,
+        lambda found, _: with_versions(found.versions.tolist()),
+        "Only the exchanges in which a tool call read or changed this file.",
+        find=find_exchanges,
+    ),
     "where": FilterSpec(
         "query",
         _where,
@@ -148,18 +165,37 @@ class Filters:
 
     values: Mapping[str, Any] = field(default_factory=dict)
     as_of: int | None = None
+    found: Mapping[str, Exchanges] = field(default_factory=dict)
+    """What passes each filter that has a `find`, once `resolved` has run."""
+
+    @property
+    def names(self) -> list[str]:
+        """The filters that are set, in the order of `FILTERS`."""
+        return [name for name in FILTERS if self.values.get(name, ()) not in ((), {})]
+
+    def resolved(self, tx: Transaction, space: Space, scope: Scope) -> "Filters":
+        """Run each filter's `find`. Do so in the transaction in which the filters are used."""
+        found = {
+            name: find(tx, space, scope, value)
+            for name, value in self.values.items()
+            if (find := FILTERS[name].find)
+        }
+        return replace(self, found=found) if found else self
 
     def conditions(self) -> dict[str, Sql]:
         """Return the SQL of each filter that is set, by its name."""
         return {
-            name: spec.sql(self.values[name], self.as_of)
-            for name, spec in FILTERS.items()
-            if name in self.values and self.values[name] not in ((), {})
+            name: spec.sql((self.found if spec.find else self.values)[name], self.as_of)
+            for name in self.names
+            for spec in [FILTERS[name]]
         }
 
-    def mistakes(self) -> list[str]:
-        """Return notes for an empty result, on the filters that look mistaken."""
-        return mistake_notes(self.values.get("metadata") or {})
+    def mistakes(self, names: Collection[str] = FILTERS) -> list[str]:
+        """Return notes for an empty result, on those of these filters that look mistaken."""
+        notes = mistake_notes(self.values.get("metadata") or {}) if "metadata" in names else []
+        if "file" in names and "file" in self.found and not len(self.found["file"].versions):
+            return [*notes, _UNTOUCHED]
+        return notes
 
 
 def checked_selection(

@@ -76,12 +76,12 @@ def list_records(
             state = all_of(Sql("r.forgotten_at IS NOT NULL"), NEWEST)
         else:
             state = all_of(scope.current(), scope.unexpired(space))
-        where = all_of(matching(space, scope, filters), state)
+        where = all_of(matching(tx, space, scope, filters), state)
         return [typed_record(row) for row in page_of_records(tx, where, NEWEST_FIRST, *page)]
 
 
-def matching(space: Space, scope: Scope, filters: Filters) -> Sql:
+def matching(tx: Transaction, space: Space, scope: Scope, filters: Filters) -> Sql:
     """Return the condition for versions in scope that pass the filters, current or not."""
     kinds = filters.values.get("kind")
     among = scope.of_kinds(space, kinds) if kinds else scope.contains(space, leads=True)
-    return all_of(among, *filters.conditions().values())
+    return all_of(among, *filters.resolved(tx, space, scope).conditions().values())

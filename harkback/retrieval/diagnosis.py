@@ -46,7 +46,7 @@ class Diagnosis(Result):
 def diagnose(pipeline: Pipeline, request: Request, id: str) -> Diagnosis:
     with pipeline.core.reading() as (tx, space):
         where = Sql("r.space = ? AND r.id = ?", (space.key, id))
-        for stage, condition, reason in _preconditions(request, space):
+        for stage, condition, reason in _preconditions(request.resolved(tx, space), space):
             where = all_of(where, condition)
             if not (versions := select_versions(tx, where)):
                 return Diagnosis(stage=stage, reason=reason)
@@ -100,7 +100,7 @@ def _preconditions(request: Request, space: Space) -> list[tuple[Stage, Sql, str
         ("expired", scope.unexpired(space), "It has expired."),
     ]
     for name, condition in request.filters.conditions().items():
-        hints = request.filters.mistakes() if name == "metadata" else []
+        hints = request.filters.mistakes([name])
         reason = " ".join([f"The `{name}` filter excludes it.", *hints])
         checks.append(("filter", condition, reason))
     return checks

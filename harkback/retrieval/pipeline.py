@@ -65,7 +65,7 @@ class Pipeline:
             result.ranked = _merged(result.ranked, follow_up.ranked)[: load.count]
             result.notes += [note for note in follow_up.notes if note not in result.notes]
         if not result.ranked:
-            result.notes += request.filters.mistakes()
+            result.notes += result.request.filters.mistakes()
         return result
 
     def _search(self, request: Request, load: LoadOptions) -> SearchResult:
@@ -107,7 +107,7 @@ class Pipeline:
         embedding = None if request.mode == "keyword" else self.embedder.submit(request)
         with self._cache.open(request.scope) as opened:
             tx, space, source, _ = opened
-            request = source.respell(tx, space, request)
+            request = source.respell(tx, space, request.resolved(tx, space))
             if embedding:
                 try:
                     request = replace(request, **self.embedder.wait(embedding)._asdict())

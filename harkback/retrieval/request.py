@@ -1,7 +1,7 @@
 """The validated arguments of one recall, and the switches for its ranking."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from harkback.core import validation
 from harkback.core.filters import Filters, Selection, checked_selection
 from harkback.core.rows import MESSAGE_FIELDS, message_rows
+from harkback.core.touched.exchanges import Exchanges
 from harkback.core.validation import Moment
 from harkback.errors import InvalidInputError, shown
 from harkback.indexes.text.analysis import query_terms
-from harkback.storage import Scope, Space, Sql, all_of
+from harkback.storage import Scope, Space, Sql, Transaction, all_of
 
 Mode = Literal["hybrid", "keyword", "vector"]
 _RECENT_MESSAGES = 4
@@ -123,6 +124,18 @@ class Request:
     def own_query(self) -> str:
         """The query without the messages that a follow-up was joined to."""
         return self.recent[-1] if self.is_follow_up else self.query
+
+    @property
+    def exchanges(self) -> Exchanges | None:
+        """What `file` found, if ranking is to bring up their prompts and last replies."""
+        # In keyword mode, a hit must have a word of the query.
+        is_wanted = self.ranking.neighbours and self.mode != "keyword"
+        return self.filters.found.get("file") if is_wanted else None
+
+    def resolved(self, tx: Transaction, space: Space) -> "Request":
+        """Return the request with its filters ready for use in this transaction."""
+        filters = self.filters.resolved(tx, space, self.scope)
+        return self if filters is self.filters else replace(self, filters=filters)
 
     def conditions(self, space: Space) -> Sql:
         """Return what a record must pass, given that its session is in scope."""

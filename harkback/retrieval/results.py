@@ -129,7 +129,11 @@ class RankedRecord:
 
     def excerpt(self, length: int = SNIPPET_LENGTH) -> str:
         """Return about `length` characters where the record matches best."""
-        return snippet(searched_text(self.record), self.chunk, self.request.terms, length)
+        chunk, said = self.chunk, len(self.record.text)
+        # With `file`, what was said about an edit matters more than the code in it.
+        if "file" in self.request.filters.values and 0 < said <= chunk[0]:
+            chunk = 0, said
+        return snippet(searched_text(self.record), chunk, self.request.terms, length)
 
     def to_hit(self) -> Hit:
         # A frozen dataclass's `__init__` sets each field by a call, which takes far longer.

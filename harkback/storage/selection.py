@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from harkback.storage.database import TEXT_KEYS, key_list, placeholders
+from harkback.storage.database import KEYS, TEXT_KEYS, key_list, placeholders
 from harkback.storage.tables.spaces import Space
 
 
@@ -89,13 +89,8 @@ class Scope:
 
     def current(self) -> Sql:
         """Match the version that was current at `as_of`, unless its record is forgotten."""
-        if self.as_of is None:
-            return Sql("r.forgotten_at IS NULL AND r.valid_to IS NULL")
-        return Sql(
-            "r.forgotten_at IS NULL AND r.valid_from <= ? "
-            "AND (r.valid_to IS NULL OR r.valid_to > ?)",
-            (self.as_of, self.as_of),
-        )
+        is_open = open_at(self.as_of)
+        return Sql(f"r.forgotten_at IS NULL AND {is_open.text}", is_open.parameters)
 
     def moment(self, space: Space) -> int:
         """Return the time against which expiry is tested."""
@@ -120,6 +115,13 @@ NEWEST = Sql(
 )
 
 
+def open_at(as_of: int | None) -> Sql:
+    """Match the version that was current at `as_of`, even if its record is forgotten."""
+    if as_of is None:
+        return Sql("r.valid_to IS NULL")
+    return Sql("r.valid_from <= ? AND (r.valid_to IS NULL OR r.valid_to > ?)", (as_of, as_of))
+
+
 def equals(column: str, value: object) -> Sql:
     return Sql(f"r.{column} = ?", (value,))
 
@@ -138,6 +140,12 @@ def of_chat(chat_id: str, as_of: int | None) -> Sql:
 def with_ids(space: Space, ids: Iterable[str]) -> Sql:
     listed = f"SELECT k.value FROM {TEXT_KEYS}"
     return Sql(f"r.space = ? AND r.id IN ({listed})", (space.key, key_list(ids)))
+
+
+def with_versions(versions: Iterable[int]) -> Sql:
+    """Test rows against a list that may be long."""
+    # With IS TRUE it is hashed once. Planned as a join, it may be read again for every row.
+    return Sql(f"(r.version IN (SELECT value FROM {KEYS})) IS TRUE", (key_list(versions),))
 
 
 def key_under(path: str) -> Sql:

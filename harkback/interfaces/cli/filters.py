@@ -1,7 +1,9 @@
 """The options that select records, for every command that searches or lists them."""
 
 import json
+import os
 from collections.abc import Mapping, Sized
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +12,7 @@ from harkback.core.filters import FILTERS, listed_filters, mistake_notes
 from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.cli.options import Decorator, metadata_option, together
 from harkback.interfaces.cli.render import print_note
+from harkback.transcripts.projects import is_in_repository, project_folder
 
 
 def explain_if_empty(found: Sized, options: Mapping[str, Any]) -> None:
@@ -27,6 +30,25 @@ def _repeatable(*names: str, help: str, **settings: Any) -> Decorator:
     return click.option(
         *names, multiple=True, callback=_or_none, help=f"{help} Repeatable.", **settings
     )
+
+
+def _parse_paths(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return [path for text in texts for path in _from_this_folder(text)] or None
+
+
+def _from_this_folder(text: str) -> list[str]:
+    """Return what a path means outside this shell. A name that is not here may be anywhere."""
+    if os.path.isdir(text):
+        raise InvalidInputError(f"--file {shown(text)} is a folder. Give the path of a file.")
+    typed = Path(text)
+    is_here = os.path.lexists(text) or text.startswith(("./", "../", ".\\", "..\\"))
+    if typed.is_absolute() or not is_here:
+        return [text]
+    path = Path(os.path.abspath(text))
+    root = project_folder(path.parent)
+    if is_in_repository(root):  # From its root, the path holds in every clone and worktree.
+        return [str(path), f"./{path.relative_to(root).as_posix()}"]
+    return [str(path), *[text] * (len(typed.parts) > 1 and ".." not in typed.parts)]
 
 
 def _parse_query(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -61,6 +83,11 @@ def _filter_option(name: str) -> Decorator:
         case "labels":
             choices = click.Choice(list(spec.choices)) if spec.choices else None
             return _repeatable(flag, name, type=choices, help=spec.help)
+        case "paths":
+            described = f"{spec.help} Repeatable."
+            return click.option(
+                flag, metavar="PATH", multiple=True, callback=_parse_paths, help=described
+            )
         case "object":
             return metadata_option(spec.help)
         case "query":

@@ -177,6 +177,8 @@ def _filter_field(spec: FilterSpec) -> tuple[Any, Any]:
         return Object | None, Field(None, description=exactly)
     if spec.takes == "query":
         return Object | None, Field(None, description=spec.help)
+    if spec.takes == "paths":
+        return OneOrMore, Field(None, description=spec.help)
     label: Any = Annotated[str, _documented_enum(spec.choices)] if spec.choices else str
     types = {"label": label, "labels": label | ListOf[label], "time": Moment}
     return types[spec.takes] | None, None

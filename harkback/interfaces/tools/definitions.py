@@ -78,6 +78,10 @@ TOOLS = (
                 f"How many. Default {handlers.DEFAULT_HITS}.", 1, maximum=handlers.MAX_HITS
             ),
             "kind": _text("Only this kind of record.", enum=["memory", "message", "file"]),
+            "file": _text(
+                "Only the past exchanges that read or changed this file. Use it to learn why "
+                "code is as it is, before you change it. Give its path in the project: src/app.py."
+            ),
             "prefix": _PREFIX,
             "since": _text("Only from this day on: YYYY-MM-DD."),
             "until": _text("Only up to and including this day: YYYY-MM-DD."),

@@ -82,7 +82,7 @@ class Target:
             among = [with_ids(space, self.id), self.scope.contains(space)]
             among += filters.conditions().values()
         else:
-            among = [lookup.matching(space, self.scope, filters)]
+            among = [lookup.matching(tx, space, self.scope, filters)]
         if self.path is not None:
             among.append(key_under(self.path))
         if self.author:

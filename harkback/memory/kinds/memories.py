@@ -15,7 +15,7 @@ from harkback.core.writer import analyse
 from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory import lookup
 from harkback.memory.kinds.similarity import closest, title_scorer
-from harkback.storage import RecordRow, Scope, Space, Sql, all_of, equals
+from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, equals
 from harkback.storage.selection import NEWEST_FIRST, with_ids
 from harkback.storage.tables.records import (
     load_versions,
@@ -156,7 +156,7 @@ class Memories:
         similarity = title_scorer(validation.label(title, "title"))
         limit = validation.count(limit, "limit")
         with self._core.reading() as (tx, space):
-            where = all_of(_selected(space, selection, status), Sql("r.title IS NOT NULL"))
+            where = all_of(_selected(tx, space, selection, status), Sql("r.title IS NOT NULL"))
             titles = select_values(tx, "r.title, r.version", where)
             ranked = sorted(((similarity(text), version) for text, version in titles), reverse=True)
             best = [version for score, version in ranked[:limit] if score]
@@ -171,7 +171,7 @@ class Memories:
         scope = checked_scope(prefix)
         with self._core.reading() as (tx, space):
             memory = lookup.require(tx, id, _current(space, scope), "memory")
-            others = select_records(tx, _selected(space, {"prefix": prefix}, "active"))
+            others = select_records(tx, _selected(tx, space, {"prefix": prefix}, "active"))
             return closest(tx, memory, others)
 
     def list(
@@ -189,7 +189,7 @@ class Memories:
         """
         page = validation.page(limit, offset)
         with self._core.reading() as (tx, space):
-            where = [_selected(space, selection, status)]
+            where = [_selected(tx, space, selection, status)]
             if key is not None:
                 where.append(equals("key", validation.label(key, "key")))
             rows = page_of_records(tx, all_of(*where), NEWEST_FIRST, *page)
@@ -210,13 +210,13 @@ def _current(space: Space, scope: Scope) -> Sql:
     return all_of(scope.contains(space), scope.current(), equals("kind", "memory"))
 
 
-def _selected(space: Space, selection: Selection, status: str) -> Sql:
+def _selected(tx: Transaction, space: Space, selection: Selection, status: str) -> Sql:
     scope, filters = checked_selection(selection)
     if set(filters.values.get("kind", ())) - {"memory"}:
         raise InvalidInputError("These are all of kind memory. List other kinds with `records`.")
     where = all_of(
         lookup.matching(
-            space, scope, replace(filters, values={**filters.values, "kind": ("memory",)})
+            tx, space, scope, replace(filters, values={**filters.values, "kind": ("memory",)})
         ),
         scope.current(),
     )

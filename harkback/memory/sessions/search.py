@@ -52,7 +52,7 @@ def search_sessions(
             name: title
             for name, title in session_titles(tx, space, request.scope).items()
             # Record filters cannot apply to a title, so with filters a session also needs a hit.
-            if name in by_session or not request.filters.conditions()
+            if name in by_session or not request.filters.names
             if terms and terms.issubset(index_terms(title))
         }
         names = sorted(by_session | titled, key=lambda name: name not in titled)[: request.k]

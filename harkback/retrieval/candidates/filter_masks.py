@@ -31,6 +31,8 @@ class FilterMasks:
             spec = FILTERS[name]
             if spec.compare_time:
                 masks.append(spec.compare_time(times, filters.values[name]))
+            elif spec.find:
+                masks.append(np.isin(versions, filters.found[name].versions))
             elif spec.takes == "query":
                 masks.append(self.fields.passing(tx, filters.values[name], versions))
             elif spec.cacheable:

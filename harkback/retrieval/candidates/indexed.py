@@ -10,7 +10,7 @@ from harkback.indexes.keyword.vocabulary import Vocabulary
 from harkback.indexes.vector.cosine import cosines
 from harkback.retrieval.candidates.choosing import Chooser
 from harkback.retrieval.candidates.keyword import KeywordSearch
-from harkback.retrieval.candidates.pooling import pool_of, with_neighbours
+from harkback.retrieval.candidates.pooling import ends_of_exchanges, pool_of, with_neighbours
 from harkback.retrieval.candidates.vector import Table
 from harkback.retrieval.candidates.view import View
 from harkback.retrieval.pool import Candidates, Mean, mean_vector
@@ -51,6 +51,9 @@ class IndexedSource:
             if query is not None:
                 lists += chooser.by_meaning(search, query, mean)
         rows = chooser.eligible_among(with_neighbours(snapshot, lists, request.ranking.neighbours))
+        if request.exchanges and len(rows):
+            ends = chooser.eligible_among(ends_of_exchanges(snapshot, rows, request.exchanges))
+            rows = np.union1d(rows, ends)
         pool = pool_of(snapshot, rows)
         scores, background, centre = None, np.empty(0, np.float32), Mean()
         if query is not None and pool.vectors_of:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harkback.core.touched.exchanges import Exchanges
 from harkback.indexes.columns.labels import AUTHORS
 from harkback.indexes.columns.segment import NO_AUTHOR, POSITION_BITS
 from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated
@@ -32,6 +33,12 @@ def with_neighbours(snapshot: Snapshot, lists: list[Integers], is_wanted: bool) 
     found = np.sort(snapshot.rows_placed(places - before, places + after))
     distinct: Integers = found[_differs_from_previous(found)]
     return distinct
+
+
+def ends_of_exchanges(snapshot: Snapshot, rows: Integers, exchanges: Exchanges) -> Integers:
+    """Return, in order, the rows of the prompts and last replies of these rows' exchanges."""
+    (versions,) = snapshot.take(rows, "version")
+    return np.sort(snapshot.rows_of(np.unique(exchanges.ends[exchanges.numbers_of(versions)])))
 
 
 def pool_of(snapshot: Snapshot, rows: Integers) -> Pool:

@@ -122,6 +122,8 @@ class View:
                     among = among & self._cached(group, partial(_labelled, snapshot, group))
             elif compare := spec.compare_time:
                 among = among & snapshot.joined(partial(_in_time, compare, value))
+            elif spec.find:
+                among = among & _of_versions(snapshot, filters.found[name].versions)
             elif spec.takes == "query":
                 among = among & self._cached(value, partial(self._by_fields, tx, snapshot, value))
             else:
@@ -164,8 +166,12 @@ def _labelled(snapshot: Snapshot, labels: Sequence[str]) -> Mask:
 
 
 def _by_sql(tx: Transaction, snapshot: Snapshot, where: Sql) -> Mask:
+    return _of_versions(snapshot, passing_versions(tx, where))
+
+
+def _of_versions(snapshot: Snapshot, versions: Integers) -> Mask:
     mask = np.zeros(len(snapshot), bool)
-    mask[snapshot.rows_of(passing_versions(tx, where))] = True
+    mask[snapshot.rows_of(versions)] = True
     return mask
 
 

@@ -69,7 +69,8 @@ def _last_chat(
     core: Core, request: Request, profile: PackedProfile, budget: Budget
 ) -> Context | None:
     with core.reading() as (tx, space):
-        chat = next(recent_chats(tx, space, request.scope, request.conditions(space)), None)
+        visible = request.resolved(tx, space).conditions(space)
+        chat = next(recent_chats(tx, space, request.scope, visible), None)
     if chat is None:
         return None
     rests = ((part, profile.rest_of(Quote(part.record, part.text))) for part in chat.parts)

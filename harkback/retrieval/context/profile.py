@@ -119,6 +119,7 @@ class Profiles:
     def packed(self, scope: Scope, filters: Filters, budget: Budget) -> PackedProfile:
         count = min(max(budget.tokens // _TOKENS_PER_OFFER, _FEWEST_OFFERS), _MOST_OFFERS)
         with self._core.reading() as (tx, space):
+            filters = filters.resolved(tx, space, scope)
             visible = all_of(scope.alive(space), *filters.conditions().values())
             groups, has_names = self._cache.get(tx, space, scope, visible, count)
             notes = [_INCOMPLETE] if backlog_below(tx, space) else []

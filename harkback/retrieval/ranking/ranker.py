@@ -15,6 +15,7 @@ from harkback.retrieval.query.cues import closeness
 from harkback.retrieval.ranking import fusion
 from harkback.retrieval.ranking.changes import Replacements
 from harkback.retrieval.ranking.duplicates import deduplicate
+from harkback.retrieval.ranking.exchanges import CONFIDENCE_SHARE, SCORE_SHARE, lifted
 from harkback.retrieval.ranking.first_stage import FirstStage
 from harkback.retrieval.ranking.fitted import FittedStage
 from harkback.retrieval.ranking.reasons import REPLACED, REPLACES, reasons
@@ -43,13 +44,18 @@ class Ranker:
         self._pool = candidates.pool
         self._request = request
         self._first = first = FirstStage(candidates, request, wanted)
-        self._scores, self._confidence = first.scores, np.zeros(len(first.scores))
+        self._scores = first.scores
+        self._confidence: Floats = np.zeros(len(first.scores))
         self._fitted: FittedStage | None = None
         self._singled_out: set[int] = set()
         self._replaced_by: dict[int, Replacements] = {}
         if len((short := Shortlist(first)).rows):
             self._apply(FittedStage(short))
-        self._weighted = self._scores * self._pool.records["weight"]
+        self._lifted = self._scores
+        if exchanges := request.exchanges:
+            self._lifted = lifted(self._scores, SCORE_SHARE, candidates, exchanges)
+            self._confidence = lifted(self._confidence, CONFIDENCE_SHARE, candidates, exchanges)
+        self._weighted = self._lifted * self._pool.records["weight"]
         ranked = itertools.chain.from_iterable(map(self._described, self._batches()))
         if request.ranking.repeats:
             self.best = deduplicate(ranked, wanted, request.query, self._texts)[:wanted]
@@ -85,15 +91,14 @@ class Ranker:
         return set(self._pool.records["version"][list(self._replaced_by)].tolist())
 
     def explain(self, row: int) -> Explanation:
-        fused, with_exact, fitted, weighted = (
-            scores.item(row)
-            for scores in (self._first.fused, self._first.scores, self._scores, self._weighted)
-        )
+        stages = self._first.fused, self._first.scores, self._scores, self._lifted, self._weighted
+        fused, with_exact, fitted, raised, weighted = (scores.item(row) for scores in stages)
         rescored = next((score for each, score in self.best if each.row == row), weighted)
         steps = {
             "exact": with_exact - fused,
             "fitted": fitted - with_exact,
-            "weight": weighted - fitted,
+            "exchange": raised - fitted,
+            "weight": weighted - raised,
             "repeats": rescored - weighted,
         }
         steps = {name: change for name, change in steps.items() if change}
@@ -126,7 +131,7 @@ class Ranker:
 
     def _batches(self) -> Iterator[Integers]:
         """Yield the rows best first. Those after the first batch are sorted only if needed."""
-        among = (self._scores > 0) & (self._confidence >= self._request.min_confidence)
+        among = (self._lifted > 0) & (self._confidence >= self._request.min_confidence)
         versions = self._pool.records["version"]
         if not among.any():
             return

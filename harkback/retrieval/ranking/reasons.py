@@ -29,6 +29,7 @@ _SIGNALS = {
 }
 _STEPS = {
     "exact": ("It is one of very few records with an identifier or every word of the query.", ""),
+    "exchange": ("It is the prompt or the last reply of an exchange that has a better match.", ""),
     "weight": ("It was rated well.", "It was rated badly."),
     "repeats": (
         "It takes the place of an older record that says nearly the same.",

@@ -225,6 +225,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -1271,6 +1276,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -1354,6 +1364,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -1932,6 +1947,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -2277,6 +2297,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -2478,6 +2503,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -2917,6 +2947,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */
@@ -3726,6 +3761,11 @@ export interface components {
             type?: string | string[] | null;
             /** Tags */
             tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
             /** Since */
             since?: string | null;
             /** Until */

@@ -7,6 +7,7 @@ const STEPS = {
   exact: "For an exact match",
   fitted: "Reset for its place, once all the reasons are weighed",
   weight: "For its rating",
+  exchange: "For a better match in its exchange",
   repeats: "For records that say nearly the same",
   recent: "From the messages before the query",
   rerank: "From the reranker",
