@@ -20,6 +20,7 @@ from harkback.transcripts.times import stored_time
 # The values of a file up to this size are cached for a reader's second pass.
 _MAX_CACHED_BYTES = 32_000_000
 _AS_BEFORE = "Such turns take the time of the one before."
+_LINE_END = re.compile(r"\r*\n|\r(?=[^\r\n])")
 _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
 
 
@@ -55,6 +56,14 @@ class Document:
 
     def text(self) -> Generator[str]:
         yield from decode_blocks(self._counted_blocks())
+
+    def lines(self) -> Iterator[str]:
+        """Yield the lines, without their endings."""
+        rest = ""
+        for block in self.text():
+            *whole, rest = _LINE_END.split(rest + block)
+            yield from whole
+        yield rest.removesuffix("\r")
 
     def _counted_blocks(self) -> Iterator[bytes]:
         self._bytes_read = 0
@@ -96,9 +105,9 @@ class Document:
             return None
         return self._parsed(decode(path.read_bytes()), path.name)
 
-    def embedded(self, text: object, name: object) -> Json:
-        """Return the JSON object in a database's row. Null reads as empty."""
-        return obj(self._parsed(text, name)) if isinstance(text, str) else {}
+    def embedded(self, text: object, name: object) -> object:
+        """Return the JSON value in a database's row, or None if there is none."""
+        return self._parsed(text, name) if isinstance(text, str) else None
 
     def _parsed(self, text: str, name: object) -> object:
         if (value := parse_embedded(text)) is None and text.strip() not in ("", "null"):

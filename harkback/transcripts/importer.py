@@ -14,7 +14,7 @@ from harkback.memory.transfer.sync import ImportRun
 from harkback.transcripts import databases, own_output
 from harkback.transcripts.api import ImportReport, Remark, collect_into
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import detection, notes
+from harkback.transcripts.formats import aider, detection, notes
 from harkback.transcripts.mem0 import exports, history_db
 from harkback.transcripts.mem0.collected import Collected
 from harkback.transcripts.sources import Source, Sources, checked_inputs, name_of, seekable
@@ -100,6 +100,8 @@ class Importer:
             kind = detection.content_kind(document)
             if kind == "note":
                 self._write(document, [notes.read(document)])
+            elif kind == "aider":
+                self._write(document, aider.read(document))
             elif kind == "json" and detection.is_export(document):
                 self._restore(source)
             elif kind == "json" and (reader := detection.reader_of(document)):

@@ -67,7 +67,7 @@ class Workspace:
 def data_folders() -> list[Path]:
     """Find the data folder (the parent of `User`) of each editor that this account has run."""
     parents = [Path(value) for value in [os.environ.get("VSCODE_APPDATA")] if value]
-    parents += _application_data(sys.platform)
+    parents += application_data()
     candidates = [parent / product for parent in parents for product in _PRODUCTS]
     if portable := os.environ.get("VSCODE_PORTABLE"):
         candidates.insert(0, Path(portable, "user-data"))
@@ -88,8 +88,15 @@ def project_of(session_file: Path) -> str | None:
     return _project_in(folder.parent) if folder.name == "chatSessions" else None
 
 
-def _application_data(platform: str) -> list[Path]:
-    home = Path.home()
+def local_path(uri: str) -> str:
+    """Decode a URI: file:///c%3A/app is c:/app, and file://server/share is //server/share."""
+    decoded = unquote(uri) if "://" in uri else uri
+    return re.sub(r"^file:///(?=[A-Za-z]:)|^file://(?=/)|^file:", "", decoded)
+
+
+def application_data() -> list[Path]:
+    """Return the folders in which desktop programs keep their data."""
+    home, platform = Path.home(), sys.platform
     if platform == "win32":
         return [Path(os.environ.get("APPDATA") or home / "AppData" / "Roaming")]
     if platform == "darwin":
@@ -105,6 +112,5 @@ def _project_in(storage: Path) -> str | None:
         return None  # The chats remain usable under the workspace's id.
     match described:
         case {"folder": str(uri)} | {"workspace": str(uri)}:
-            # file:///c%3A/app is c:/app, and file://server/share is //server/share.
-            return re.sub(r"^file:///(?=[A-Za-z]:)|^file://(?=/)|^file:", "", unquote(uri))
+            return local_path(uri)
     return None

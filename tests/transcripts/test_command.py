@@ -8,7 +8,6 @@ from harkback import InvalidInputError, import_transcripts
 from harkback.indexes import indexer
 from harkback.interfaces.cli import options
 from harkback.interfaces.cli.app import harkback
-from harkback.vscode import locations
 from tests.support import WordEmbedder
 from tests.support.stores import exported, fill, reopen
 from tests.support.transcripts import ClaudeLog, in_every_format, jsonl
@@ -95,30 +94,3 @@ def test_vectors_follow_newest_first_and_resume_after_an_interruption(run, store
     embedder.embed_documents = embed
     run("-", input=log.text())
     assert (len(embedder.embedded), store.stats().pending_vectors) == (100, 0)
-
-
-@pytest.mark.parametrize(
-    ("platform", "editor"),
-    [
-        ("linux", ".config/Code"),
-        ("darwin", "Library/Application Support/Code - Insiders"),
-        ("win32", "AppData/Roaming/VSCodium"),
-    ],
-)
-def test_discover_finds_each_tool_on_each_system(tmp_path, monkeypatch, run, platform, editor):
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "APPDATA"):
-        monkeypatch.delenv(variable, raising=False)
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(tmp_path))
-    monkeypatch.setattr(locations, "sys", type("sys", (), {"platform": platform}))
-    files = {
-        ".claude/projects/-app/s1.jsonl": FORMATS["claude-code"],
-        ".claude/projects/-app/empty.jsonl": [],
-        ".codex/sessions/2025/03/14/rollout-t1.jsonl": FORMATS["codex"],
-        f"{editor}/User/globalStorage/emptyWindowChatSessions/v1.jsonl": FORMATS["vscode-log"],
-    }
-    for name, values in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(jsonl(values))
-    report = json.loads(run("--discover", "--json").stdout)
-    assert report["sessions"] == ["claude-code/s1", "codex/t1", "vscode/v1"]

@@ -17,6 +17,7 @@ from harkback.textio import json_stream
 from harkback.transcripts import document, sources
 from harkback.transcripts.times import stored_time
 from tests.support import snapshot, texts
+from tests.support.agent_transcripts import in_every_agents_format
 from tests.support.stores import exported
 from tests.support.transcripts import START, ClaudeLog, chatgpt, in_every_format, jsonl, node, said
 from tests.transcripts.test_chats import LISTS, TREE
@@ -25,6 +26,7 @@ pytestmark = pytest.mark.sqlite_only
 
 QUESTION = "Café\u2028or 茶 \U0001f375?"
 FORMATS = in_every_format(QUESTION, "Half \ud83d a pair")
+AGENTS = in_every_agents_format(QUESTION, "Half \ud83d a pair")
 EXPECTED = [("user", QUESTION), ("assistant", "Half \ufffd a pair")]
 
 
@@ -46,14 +48,15 @@ RESAVES = {
 }
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", FORMATS | AGENTS)
 def test_every_way_of_saving_reads_like_a_clean_file(store, load, name, monkeypatch):
     monkeypatch.setattr(sources, "_BLOCK", 61)
+    values = (FORMATS | AGENTS)[name]
     for way, resave in RESAVES.items():
-        (session,) = load(resave(FORMATS[name]), prefix=way, defer=True).sessions
+        (session,) = load(resave(values), prefix=way, defer=True).sessions
         assert said(store, session) == EXPECTED, way
         assert store.session(session).messages()[0].at == START
-        assert load(resave(FORMATS[name]), prefix="clean", defer=True).present == 2
+        assert load(resave(values), prefix="clean", defer=True).present == 2
 
 
 @pytest.mark.parametrize(

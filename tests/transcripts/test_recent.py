@@ -8,7 +8,8 @@ import pytest
 
 from harkback.retrieval.context.render import render_block
 from harkback.transcripts.recent import last_messages
-from tests.support.transcripts import ClaudeLog
+from tests.support.agent_transcripts import copilot_event, gemini_message, in_every_agents_format
+from tests.support.transcripts import ClaudeLog, Rollout, jsonl, uid
 
 
 @pytest.fixture
@@ -42,6 +43,19 @@ def test_only_prompts_and_final_replies_are_read(path):
         ("user", "Add it."),
         ("assistant", "I added it."),
     ]
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini", "copilot", "cursor"])
+def test_other_agents_logs_are_told_by_their_ends(path, agent):
+    codex = Rollout()
+    codex.exchange("Why?", "An index.")
+    codex.exchange("Undone", "Undone too")
+    codex.add("event_msg", type="thread_rolled_back", num_turns=1)
+    logs = in_every_agents_format("Why?", "An index.") | {"codex": codex.records}
+    logs["gemini"] += [gemini_message("x", "user", "Undone", 2), {"$rewindTo": uid("x")}]
+    logs["copilot"].append(copilot_event("assistant.message", 2, "child", content="An aside"))
+    path.write_text('of a line"}\n' + jsonl(logs[agent][agent != "cursor" :]))
+    assert read(path) == [("user", "Why?"), ("assistant", "An index.")]
 
 
 def test_damage_is_passed_over_and_a_paste_is_shortened(path):

@@ -14,6 +14,7 @@ from harkback.memory import importing
 from harkback.transcripts import document
 from harkback.vscode import state_repair
 from tests.support import WordEmbedder, texts
+from tests.support.agent_transcripts import in_every_agents_format
 from tests.support.stores import erase, exported, left_on_disk, reopen
 from tests.support.transcripts import (
     ClaudeLog,
@@ -30,6 +31,7 @@ from tests.support.transcripts import (
 pytestmark = pytest.mark.sqlite_only
 
 FORMATS = in_every_format("Where is the narwhal?", "Under the ice.")
+FORMATS |= in_every_agents_format("Where is the narwhal?", "Under the ice.")
 
 
 def test_two_new_turns_are_embedded_and_half_a_line_arrives_once_whole(location, tmp_path):

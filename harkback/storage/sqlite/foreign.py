@@ -26,6 +26,8 @@ class ForeignDatabase:
         self._stack = ExitStack()
         self._connection: apsw.Connection | None = None
         self._opened_at: object = None
+        self._codec = "utf-8"
+        self._selections: dict[str, tuple[list[str], str]] = {}
 
     def close(self) -> None:
         self._connection = None
@@ -37,16 +39,18 @@ class ForeignDatabase:
 
     def select(self, table: str, rest: str = "", *parameters: Any) -> list[dict[str, Any]]:
         """Return whole rows. Blobs are read as text, and invalid characters are replaced."""
-        names = self.columns(table)
-        quoted = ('"' + name.replace('"', '""') + '"' for name in names)
-        values = ", ".join(f"iif(typeof({n}) = 'text', CAST({n} AS BLOB), {n})" for n in quoted)
-        ((codec,),) = self.query("PRAGMA encoding")
+        if table not in self._selections:
+            names = self.columns(table)
+            quoted = ('"' + name.replace('"', '""') + '"' for name in names)
+            values = (f"iif(typeof({n}) = 'text', CAST({n} AS BLOB), {n})" for n in quoted)
+            self._selections[table] = names, f"SELECT {', '.join(values)} FROM {table}"
+        names, selection = self._selections[table]
         return [
             {
-                name: value.decode(codec, "replace") if isinstance(value, bytes) else value
+                name: value.decode(self._codec, "replace") if isinstance(value, bytes) else value
                 for name, value in zip(names, row, strict=True)
             }
-            for row in self.query(f"SELECT {values} FROM {table} {rest}", *parameters)
+            for row in self.query(f"{selection} {rest}", *parameters)
         ]
 
     def query(self, sql: str, *parameters: Any) -> list[Any]:
@@ -77,7 +81,7 @@ class ForeignDatabase:
         connection.table_exists(None, NAME)  # Reads the header, and so the size of a page.
         if self._path.stat().st_size % connection.pragma("page_size"):
             raise apsw.CorruptError("it is cut off")  # The rest would read as nulls.
-        self._connection = connection
+        self._connection, self._codec = connection, connection.pragma("encoding")
         return connection
 
     def _open_part(self, ending: str) -> IO[bytes] | None:

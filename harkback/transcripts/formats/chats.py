@@ -9,19 +9,20 @@ from harkback.memory.transfer.conversations import Conversation, Part, Turn, dig
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import first_of, label, latest, string
+from harkback.transcripts.formats.fields import digest_of, first_of, label, latest, string
+from harkback.vscode.locations import local_path
 
 # The tools through which Cline, Roo, Cursor and Antigravity call every MCP server.
 _MCP_TOOLS = ("use_mcp_tool", "CallMcpTool", "call_mcp_tool")
 
 
 def conversation(document: Document, source: str, id: str, folder: object) -> Conversation:
-    project = label(folder) or label(document.project)
+    project = label(local_path(string(folder))) or label(document.project)
     prefix = project and document.prefix_of(project)
     return Conversation(source=source, id=id, file=document.name, project=project, prefix=prefix)
 
 
-def delegated_by(parent_id: str, child: Conversation) -> None:
+def delegated_by(parent_id: str, child: Conversation, agent: str | None = None) -> None:
     """Mark a conversation as a sub-agent's."""
     child.parent = Conversation(
         source=child.source,
@@ -30,7 +31,7 @@ def delegated_by(parent_id: str, child: Conversation) -> None:
         project=child.project,
         prefix=child.prefix,
     )
-    child.name = f"agent-{child.id.rpartition('/')[2]}"
+    child.name = f"agent-{agent or child.id}"
 
 
 def with_content_ids(scope: str, made: list[Turn]) -> list[Turn]:
@@ -39,16 +40,18 @@ def with_content_ids(scope: str, made: list[Turn]) -> list[Turn]:
     prompt = ""
     for turn in made:
         prompt = digest(turn.text.strip()) if turn.role == "user" else prompt
-        mark = digest(prompt, string(turn.role), turn.text.strip(), repr(turn.details), length=8)
+        mark = digest(
+            prompt, string(turn.role), turn.text.strip(), digest_of(turn.details), length=8
+        )
         seen[mark] += 1
         turn.id, turn.part = f"{scope}/{mark}.{seen[mark]}", ""
     return made
 
 
-def date_by_file(document: Document, made: list[Turn]) -> None:
-    """If no turn has a time, give the last one the file's, so that an older copy is known."""
+def date_the_end(document: Document, chat: Conversation, made: list[Turn]) -> None:
+    """If no turn has a time, give the last one that of the last change, to tell older copies by."""
     if made and all(turn.at is None for turn in made):
-        made[-1].at = validation.stored_time(document.source.modified, "time")
+        made[-1].at = chat.updated or validation.stored_time(document.source.modified, "time")
 
 
 def snapshot(chat: Conversation, made: list[Turn], *, is_whole: bool) -> Iterator[Part]:
@@ -70,9 +73,13 @@ def parts(chat: Conversation, made: list[Turn], status: str | None = None) -> It
         delegation = turns.sub_agent(base, chat.name, task, last)
         delegation.details["status"] = status or delegation.details["status"]
         yield Part(chat.parent, [delegation])
-        # The parent agent wrote its later prompts too, not a person.
-        made = [replace(turn, role="system") if turn.role == "user" else turn for turn in made]
+        made = as_instructions(made)
     yield Part(chat, made)
+
+
+def as_instructions(made: list[Turn]) -> list[Turn]:
+    """The parent agent wrote a sub-agent's prompts, not a person."""
+    return [replace(turn, role="system") if turn.role == "user" else turn for turn in made]
 
 
 def _mcp_name(call: Json) -> str | None:

@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harkback.memory.transfer.conversations import Part, Turn, digest
+from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, turns
 from harkback.transcripts.formats.copilot_events import agent_of, record_turns
-from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, string, turn_id
+from harkback.transcripts.formats.fields import (
+    digest_of,
+    first_of,
+    label,
+    latest,
+    safe_id,
+    string,
+    turn_id,
+)
 
 SOURCE = "copilot"
 # An event's type is FAMILY.NAME, and each release adds bookkeeping to these families.
@@ -40,7 +48,7 @@ class _Reader:
         self._document, header = document, obj(first.get("data"))
         path = document.source.path
         in_place = path and path.parent.parent.name == "session-state" and path.parent.name
-        id = safe_id(header.get("sessionId") or in_place) or digest(repr(first))
+        id = safe_id(header.get("sessionId") or in_place) or digest_of(first)
         self._chat = chats.conversation(document, SOURCE, id, obj(header.get("context")).get("cwd"))
         self._is_whole = first["type"] == "session.start"
         self._events: dict[str, tuple[str, list[Turn]]] = {}
@@ -94,7 +102,7 @@ class _Reader:
     def _sub_agent(self, agent: str, made: list[Turn]) -> Iterator[Part]:
         id = f"{self._chat.id}/{safe_id(agent)}"
         child = chats.conversation(self._document, SOURCE, id, self._chat.project)
-        chats.delegated_by(self._chat.id, child)
+        chats.delegated_by(self._chat.id, child, safe_id(agent))
         if made[0].role != "user":  # Older versions have the task only in the call.
             call = self._calls.get(self._agents.get(agent, agent), {})
             task = string(obj(call.get("arguments")).get("prompt"))

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harkback.memory.transfer.conversations import Part, Turn, digest
+from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, folders, turns
 from harkback.transcripts.formats.cursor_records import record_turns
-from harkback.transcripts.formats.fields import is_uuid, safe_id, string
+from harkback.transcripts.formats.fields import digest_of, is_uuid, safe_id, string
 
 SOURCE = "cursor"
 TRANSCRIPTS = "agent-transcripts"
@@ -23,7 +23,7 @@ def read(document: Document) -> Iterator[Part]:
     for line, value, _ in document.entries():
         record = obj(value)
         if record.get("role") in ("user", "assistant"):
-            opening = opening or digest(repr(record))
+            opening = opening or digest_of(record)
             base = Turn(id="", at=document.time(_time_of(record), line), line=line)
             made += record_turns(base, record)
         elif record.get("type") != "turn_ended":
@@ -41,7 +41,7 @@ def read(document: Document) -> Iterator[Part]:
     # A file that was renamed may be a copy, or share its name with another chat's.
     has_own_name = bool(home) or is_uuid(id)
     chats.with_content_ids(id if has_own_name else opening, made)
-    chats.date_by_file(document, made)
+    chats.date_the_end(document, chat, made)
     document.chats_read.add(chat.chat_id)
     return chats.snapshot(chat, made, is_whole=has_own_name and not document.invalid_lines)
 

@@ -102,7 +102,7 @@ def _time_of(document: Document, bubble: Json) -> int | None:
 
 def _value(document: Document, database: ForeignDatabase, key: str) -> Json:
     rows = database.select(_TABLE, "WHERE key = ?", key)
-    return document.embedded(rows[0]["value"], key) if rows else {}
+    return obj(document.embedded(rows[0]["value"], key)) if rows else {}
 
 
 def _folders_by_chat(document: Document) -> dict[str, str]:

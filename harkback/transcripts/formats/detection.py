@@ -12,10 +12,15 @@ from harkback.textio.json_stream import Entry
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import (
+    aider,
+    antigravity,
     chatgpt,
     claude_ai,
     claude_code,
+    cline,
+    cline_tasks,
     codex,
+    continue_,
     copilot,
     copilot_events,
     cursor,
@@ -23,6 +28,7 @@ from harkback.transcripts.formats import (
     cursor_records,
     gemini,
     gemini_records,
+    goose,
     message_lists,
     notes,
     opencode,
@@ -43,12 +49,17 @@ _LOGS: dict[Callable[[Json], bool], Reader] = {
     copilot_events.recognises: copilot.read,
     cursor_records.recognises: cursor.read,
     gemini_records.recognises: gemini.read,
+    antigravity.recognises: antigravity.read,
+    cline.recognises: cline.read,
+    cline_tasks.recognises: cline_tasks.read,
+    goose.recognises_log: goose.read_log,
 }
 # A chat is one JSON value, so its reader gets that value and its line.
 _CHATS: dict[Callable[[Json], bool], ChatReader] = {
     chatgpt.recognises: chatgpt.read,
     claude_ai.recognises: claude_ai.read,
     vscode.recognises: vscode.read,
+    continue_.recognises: continue_.read,
     opencode.recognises: opencode.read,
     opencode_stores.recognises_file: opencode_stores.read_file,
     message_lists.recognises: message_lists.read,
@@ -57,6 +68,7 @@ _CHATS: dict[Callable[[Json], bool], ChatReader] = {
 _DATABASES: dict[Callable[[ForeignDatabase], bool], DatabaseReader] = {
     cursor_database.recognises: cursor_database.read,
     opencode_stores.recognises_database: opencode_stores.read_database,
+    goose.recognises_database: goose.read_database,
 }
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -68,11 +80,13 @@ _WRAPPERS = ("conversations", "chats", "sessions", "data", "items")
 
 
 def content_kind(document: Document) -> str:
-    """Classify a file as `json`, `note`, `empty`, `binary`, or `text` for any other text."""
+    """Classify a file as `json`, `note`, `aider`, `empty`, `binary`, or else `text`."""
     source = document.source
     head = decode(source.head()).lstrip("\ufeff")
     if not head.strip() and not any(block.strip() for block in document.text()):
         return "empty"
+    if aider.recognises(head):
+        return "aider"
     is_markdown = source.suffix in notes.SUFFIXES
     if not head.strip() or _JSON_START.match(head):
         return "note" if is_markdown and not reader_of(document) else "json"
@@ -95,7 +109,9 @@ def is_export(document: Document) -> bool:
 
 
 def reader_of(document: Document) -> Reader | None:
-    for entry in document.first_entries(_VALUES_SAMPLED):
+    for entry in itertools.chain(
+        [Entry(1, document.heading(), 0)], document.first_entries(_VALUES_SAMPLED)
+    ):
         for recognises, read in _LOGS.items():
             if recognises(obj(entry.value)):
                 return read

@@ -1,5 +1,6 @@
 """Accessors for a transcript's values, which may be missing or of any type."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -32,6 +33,11 @@ def safe_id(value: object) -> str:
     if type(value) not in (str, int) or value == "":
         return ""
     return text if _PLAIN_ID.fullmatch(text := str(value)) else digest(text)
+
+
+def digest_of(value: object) -> str:
+    """Derive an id from a JSON value, whatever the order of its keys."""
+    return digest(json.dumps(value, sort_keys=True))
 
 
 def is_uuid(id: str) -> bool:

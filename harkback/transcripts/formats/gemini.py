@@ -3,7 +3,6 @@
 import glob
 import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from harkback.memory.transfer.conversations import Part, Turn, digest
@@ -11,6 +10,7 @@ from harkback.textio import decode
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, folders
+from harkback.transcripts.formats.copies import is_lesser_copy
 from harkback.transcripts.formats.fields import label, latest, safe_id, turn_id
 from harkback.transcripts.formats.gemini_history import History
 from harkback.transcripts.formats.gemini_records import record_turns
@@ -18,14 +18,8 @@ from harkback.transcripts.formats.gemini_records import record_turns
 SOURCE = "gemini"
 
 
-def is_superseded(path: Path) -> bool:
-    """Return whether this is an old chat that was resumed, and so copied to a log."""
-    return path.suffix == ".json" and path.with_suffix(".jsonl").is_file()
-
-
 def read(document: Document) -> Iterator[Part]:
-    path = document.source.path
-    if path and not document.source.is_named and is_superseded(path):
+    if is_lesser_copy(document):
         return
     history = History()
     history.about = dict(heading := document.heading())
@@ -69,7 +63,7 @@ def _chat(document: Document, history: History, is_one_object: bool) -> Iterator
         if path and path.parent.parent.name == "chats":
             chats.delegated_by(safe_id(path.parent.name), chat)
         else:
-            made = [replace(turn, role="system") if turn.role == "user" else turn for turn in made]
+            made = chats.as_instructions(made)
     return chats.parts(chat, made, _status(history))
 
 

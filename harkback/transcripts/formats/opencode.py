@@ -9,7 +9,7 @@ from harkback.memory.transfer.conversations import Part, Turn, digest
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, turns
-from harkback.transcripts.formats.fields import first_of, label, latest, safe_id, string
+from harkback.transcripts.formats.fields import digest_of, first_of, label, latest, safe_id, string
 
 SOURCE = "opencode"
 _BOOKKEEPING = (
@@ -32,7 +32,7 @@ def read(document: Document, line: int | None, record: Json) -> Iterator[Part]:
 def read_chat(
     document: Document, line: int | None, about: Json, messages: Iterable[Json]
 ) -> Iterator[Part]:
-    id = safe_id(about.get("id")) or digest(repr(about))
+    id = safe_id(about.get("id")) or digest_of(about)
     chat = chats.conversation(document, SOURCE, id, about.get("directory"))
     chat.title = None if _UNTITLED.match(string(about.get("title"))) else label(about.get("title"))
     chat.began = document.time(obj(about.get("time")).get("created"), line)

@@ -23,7 +23,7 @@ def recognises_database(database: ForeignDatabase) -> bool:
 
 def read_database(document: Document, database: ForeignDatabase) -> Iterator[Part]:
     def data(row: Json) -> Json:
-        return document.embedded(row["data"], row["id"]) | {"id": row["id"]}
+        return obj(document.embedded(row["data"], row["id"])) | {"id": row["id"]}
 
     def messages(session_id: object) -> Iterator[Json]:
         order = "ORDER BY time_created, id"

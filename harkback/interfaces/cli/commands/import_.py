@@ -24,7 +24,7 @@ _SKIPS_SHOWN = 10
 
 @harkback.command("import")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
-@click.option("--discover", is_flag=True, help="Find Claude Code's, Codex's and VS Code's chats.")
+@click.option("--discover", is_flag=True, help="Find the chats of this machine's coding agents.")
 @click.option("--prefix", "-p", help="Put this in front of each session's name.")
 @click.option("--no-embed", is_flag=True, help="Leave the vectors for `harkback optimize`.")
 @click.option("--no-redact", is_flag=True, help="Keep API keys, private keys and passwords.")
@@ -43,7 +43,8 @@ def import_(
     """Bring in chats, notes, mem0's memories or a Harkback export. PATH is a file, a folder, a ZIP,
     or - for standard input.
 
-    It reads Claude Code, Codex, VS Code Copilot Chat, ChatGPT, Claude.ai, OpenAI or Anthropic
+    It reads Claude Code, Codex, VS Code Copilot Chat, Cursor, Gemini CLI, Antigravity, OpenCode,
+    Copilot CLI, Cline, Roo, Continue, Goose, Aider, ChatGPT, Claude.ai, OpenAI or Anthropic
     message lists, ShareGPT and Markdown. Run it again to add what is new: what was forgotten or
     erased does not come back. Exits with 1 if a file or a line could not be read.
 
@@ -99,8 +100,8 @@ def _discovered() -> list[Path]:
     from harkback.transcripts.discovery import discover
 
     found = discover()
-    counts = ", ".join(f"{tool} {len(files):,}" for tool, files in found.items())
-    print_note(f"Transcripts found: {counts}.")
+    counts = ", ".join(f"{tool} {len(files):,}" for tool, files in found.items() if files)
+    print_note(f"Transcripts found: {counts or 'none'}.")
     return [file for files in found.values() for file in files]
 
 
