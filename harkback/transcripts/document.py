@@ -20,7 +20,7 @@ from harkback.transcripts.times import stored_time
 # The values of a file up to this size are cached for a reader's second pass.
 _MAX_CACHED_BYTES = 32_000_000
 _AS_BEFORE = "Such turns take the time of the one before."
-_LINE_END = re.compile(r"\r*\n|\r(?=[^\r\n])")
+_LINE_END = re.compile(r"\r{0,2}\n|\r(?!\Z)")
 _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
 
 

@@ -148,8 +148,16 @@ def test_aider(store, load, tmp_path, spaces):
         datetime(2025, 3, 14, 9).astimezone(),
         {"path": "a.py"},
     )
+    assert load(history.replace("\n", "\r"), name).present == 4
     report = load(f"{history}\nAn index.\n".replace("\n", "\r\n"), name)
     assert (report.added, report.present, texts(store, second)) == (1, 4, ["Why?", "An index."])
+
+
+@pytest.mark.parametrize("name", ["cursor", "opencode", "cline", "cline-task", "goose"])
+def test_content_of_an_unknown_type_gets_a_remark(load, name):
+    known = jsonl(in_every_agents_format("Why?", "An index.")[name])
+    report = load('"type": "novel"'.join(known.rsplit('"type": "text"', 1)))
+    assert (report.added, "novel (1)" in report.skipped[0].message) == (1, True)
 
 
 def test_secrets_are_redacted_in_every_format(store):

@@ -16,7 +16,7 @@ from harkback.transcripts.formats.fields import label
 
 SOURCE = "aider"
 FILE = ".aider.chat.history.md"
-_START = re.compile(r"# aider chat started at (.{1,40}?)\s*")
+_START = re.compile(r"# aider chat started at (.{1,100}?)\s*")
 _COMMAND = re.compile(r"(?:/[a-z-]+(?:\s|\Z)|!|<blank>\Z)")
 _EDIT = re.compile(r"^> Applied edit to (.+?)\s*$", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main m|M)odel: (\S+)", re.MULTILINE)
@@ -78,7 +78,7 @@ def _classified(lines: list[_Line]) -> Iterator[tuple[str, int, str]]:
             # Only the last line of a long notice has the spaces.
             kind, is_open = "notice", has_marks and not line.endswith("  ")
         elif is_own and f"{line} ".startswith("#### "):
-            kind, line = "user", line[5:].removesuffix("  ")
+            kind, line = "user", line[5:].rstrip()
         else:
             kind = "assistant"
         is_fenced = kind == "assistant" and is_fenced ^ line.startswith("```")

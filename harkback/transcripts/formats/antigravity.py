@@ -28,7 +28,8 @@ def read(document: Document) -> Iterator[Part]:
         return
     steps, path = _live_steps(document), document.source.path
     home = path.parents[2] if path and path.parent.parent.name == ".system_generated" else None
-    id = (home and safe_id(home.name)) or digest_of([step for _, _, step in steps[:1]])
+    opening = [(document.time(s.get("created_at"), n), s.get("content")) for _, n, s in steps[:1]]
+    id = (home and safe_id(home.name)) or digest_of(opening)
     made: list[Turn] = []
     waiting: list[str] = []
     updated = None
@@ -68,7 +69,7 @@ def _turns(base: Turn, number: int, step: Json, waiting: list[str]) -> list[Turn
         return turns.message(base, "user", text if typed is None else typed)
     if step["source"] != _MODEL:
         return []
-    if kind in (None, "PLANNER_RESPONSE"):
+    if kind in (None, "PLANNER_RESPONSE") or step.get("tool_calls"):
         calls = [
             turns.call(f"step-{number}.{n}", call.get("name"), _decoded(call.get("args")))
             for n, call in enumerate(objects(step.get("tool_calls")))

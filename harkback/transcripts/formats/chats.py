@@ -12,6 +12,10 @@ from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import digest_of, first_of, label, latest, string
 from harkback.vscode.locations import local_path
 
+_BLOCKS = (
+    *("text", "tool_use", "tool_result", "thinking", "redacted_thinking", "reasoning"),
+    *("thoughtSignature", "image", "imageUrl", "document", "file"),
+)
 # The tools through which Cline, Roo, Cursor and Antigravity call every MCP server.
 _MCP_TOOLS = ("use_mcp_tool", "CallMcpTool", "call_mcp_tool")
 
@@ -32,6 +36,14 @@ def delegated_by(parent_id: str, child: Conversation, agent: str | None = None) 
         prefix=child.prefix,
     )
     child.name = f"agent-{agent or child.id}"
+
+
+def count_unknown(document: Document, line: int | None, content: object) -> None:
+    """Remark on whatever in a message's content is neither read nor left out by design."""
+    for block in content if isinstance(content, list) else [content]:
+        kind = obj(block).get("type")
+        if not (isinstance(block, str | None) or kind in _BLOCKS):
+            document.unknown(line, kind)
 
 
 def with_content_ids(scope: str, made: list[Turn]) -> list[Turn]:

@@ -6,7 +6,7 @@ from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, tags, turns
-from harkback.transcripts.formats.fields import first_of, label, safe_id, string, turn_id
+from harkback.transcripts.formats.fields import digest_of, first_of, label, safe_id, string, turn_id
 
 SOURCE = "cline"
 _NOTICES = ("[SYSTEM]", "[TASK RESUMPTION]", "The user approved switching to act mode.")
@@ -25,10 +25,8 @@ def read(document: Document) -> Iterator[Part]:
         else:
             about |= record
             messages += [(line, message) for message in objects(record.get("messages"))]
-    id, path = (
-        safe_id(about.get("sessionId")) or digest_of(messages[0][1] if messages else None),
-        document.source.path,
-    )
+    id = safe_id(about.get("sessionId")) or digest_of([one for _, one in messages[:1]])
+    path = document.source.path
     parent = safe_id(obj(about.get("origin")).get("parentThreadId"))
     if not parent and about.get("agent") in ("subagent", "teammate") and path:
         parent = safe_id(path.parent.name)
@@ -49,6 +47,7 @@ def read(document: Document) -> Iterator[Part]:
             id=f"{own}.{at}" if own and at else turn_id(id, own or number), at=at, line=line
         )
         if message.get("role") in ("user", "assistant"):
+            chats.count_unknown(document, line, message.get("content"))
             made += turns.numbered(_turns(base, message))
         else:
             document.unknown(line, message.get("role"))

@@ -35,6 +35,7 @@ def read(document: Document) -> Iterator[Part]:
             # Older versions of Roo deleted what they had condensed.
             is_whole &= "condenseId" in message or not message.get("isSummary")
         elif message.get("role") in ("user", "assistant"):
+            chats.count_unknown(document, line, message.get("content"))
             seen[at := document.time(message.get("ts"), line)] += 1
             base = Turn(id=f"{at}.{seen[at]}", at=at, line=line)
             made += turns.numbered(converter.turns_of(base, message))

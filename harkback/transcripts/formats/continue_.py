@@ -45,6 +45,7 @@ def _turns(document: Document, base: Turn, item: Json, answered: set[str | None]
     """`answered` holds the calls whose results are messages too, as the editor writes them."""
     message = obj(item.get("message"))
     role, text = message.get("role"), turns.text_of(message.get("content"))
+    chats.count_unknown(document, base.line, message.get("content"))
     if role == "user":
         return turns.message(base, "user", tags.without(text, "system-reminder"))
     if role == "tool":

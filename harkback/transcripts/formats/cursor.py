@@ -25,6 +25,7 @@ def read(document: Document) -> Iterator[Part]:
         if record.get("role") in ("user", "assistant"):
             opening = opening or digest_of(record)
             base = Turn(id="", at=document.time(_time_of(record), line), line=line)
+            chats.count_unknown(document, line, obj(record.get("message")).get("content"))
             made += record_turns(base, record)
         elif record.get("type") != "turn_ended":
             document.unknown(line, record.get("type") or record.get("role"))

@@ -48,6 +48,8 @@ def _chat(document: Document, history: History, is_one_object: bool) -> Iterator
     for message_id, (line, message) in history.live.items():
         at = document.time(message.get("timestamp"), line)
         made += record_turns(Turn(id=turn_id(id, message_id), at=at, line=line), message)
+        if not isinstance(message.get("content"), str | list | dict):
+            document.blank(line)
         model = label(message.get("model")) or model
     chat = chats.conversation(document, SOURCE, id, _folder(document, about, made))
     chat.title, chat.model = label(about.get("summary")), model

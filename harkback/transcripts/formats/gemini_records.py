@@ -9,7 +9,8 @@ from harkback.transcripts.formats.fields import first_of, string
 
 _REFERENCES = re.compile(r"--- Content from referenced (?:files|context) ---")
 _NOT_TYPED = re.compile(
-    r"\[?System: |Please continue\.\Z|/[\w:-]+(?: |\Z)|I ran the following shell command:\n"
+    r"\[System: |System: (?:Potential loop|Please continue)|Please continue\.\Z"
+    r"|/[\w:-]+(?: |\Z)|I ran the following shell command:\n"
 )
 _NOT_SAID = (
     "Got it. Thanks for the additional context!",
@@ -57,7 +58,7 @@ def is_summary(message: Json) -> bool:
 def _typed_text(message: Json) -> str:
     text = text_of(message, "displayContent") or text_of(message)
     text = _REFERENCES.split(tags.without(text, "hook_context", "session_context"), 1)[0].strip()
-    is_summary = text.startswith("<") and text.endswith("</state_snapshot>")
+    is_summary = text.rstrip("`\n").endswith("</state_snapshot>")
     return "" if is_summary or _NOT_TYPED.match(text) else text
 
 

@@ -12,8 +12,18 @@ from harkback.transcripts.formats import chats, turns
 from harkback.transcripts.formats.fields import digest_of, first_of, label, latest, safe_id, string
 
 SOURCE = "opencode"
-_BOOKKEEPING = (
-    *("reasoning", "step-start", "step-finish", "snapshot", "patch", "file", "agent"),
+_PARTS = (
+    *(
+        "text",
+        "tool",
+        "reasoning",
+        "step-start",
+        "step-finish",
+        "snapshot",
+        "patch",
+        "file",
+        "agent",
+    ),
     *("subtask", "compaction", "retry"),
 )
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
@@ -47,6 +57,8 @@ def read_chat(
             latest((chat.updated, at)),
             label(info.get("modelID")) or chat.model,
         )
+        for kind in (part.get("type") for part in parts if part.get("type") not in _PARTS):
+            document.unknown(line, kind)
         number += 1
         if info.get("role") == "user":
             text = "\n\n".join(filter(None, map(_text, parts)))
@@ -57,7 +69,7 @@ def read_chat(
         elif info.get("role") != "assistant":
             document.unknown(line, info.get("role"))
         elif info.get("summary") is not True:
-            made += _reply(document, Turn(id=f"{exchange}.{number}", at=at, line=line), parts)
+            made += _reply(Turn(id=f"{exchange}.{number}", at=at, line=line), parts)
     document.chats_read.add(chat.chat_id)
     return chats.snapshot(chat, made, is_whole=document.errors == errors)
 
@@ -73,7 +85,7 @@ def _until_reverted(messages: Iterable[Json], revert: Json) -> Iterator[tuple[Js
         yield info, parts
 
 
-def _reply(document: Document, base: Turn, parts: list[Json]) -> list[Turn]:
+def _reply(base: Turn, parts: list[Json]) -> list[Turn]:
     made: list[Turn] = []
     for number, part in enumerate(parts):
         own, kind = replace(base, id=f"{base.id}.{number}"), part.get("type")
@@ -81,8 +93,6 @@ def _reply(document: Document, base: Turn, parts: list[Json]) -> list[Turn]:
             made += turns.message(own, "assistant", _text(part))
         elif kind == "tool":
             made += _tool_turns(own, part)
-        elif kind not in _BOOKKEEPING:
-            document.unknown(base.line, kind)
     return made
 
 
