@@ -40,6 +40,14 @@ class EmbedderMismatchError(ModelError):
     """The store's vectors come from a different embedder than the one given."""
 
 
+def how_to_add(extra: str) -> str:
+    """Return the remedy for a missing extra. The bare name would ask an index for the package."""
+    return (
+        f'repeat your `uv tool install` or `pipx install --force` with "harkback[{extra}] @ '
+        f'git+URL", or in a clone run pip install ".[{extra}]"'
+    )
+
+
 def shown(value: object) -> str:
     """Format a value for an error message: short, and with no control characters."""
     if isinstance(value, str):

@@ -5,13 +5,17 @@ import os
 import secrets
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from harkback import RemoteStore, Store
+from harkback.memory import store as store_module
+from harkback.models.cache import models_folder
 from tests.support import ROOT, WordEmbedder, postgres
+from tests.support.homes import data_home, set_variables
 from tests.support.service import Service
 
 settings.register_profile(
@@ -25,6 +29,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 RAM_DISK = Path("/dev/shm")
+HAS = {
+    "posix": os.name == "posix",
+    "linux": sys.platform == "linux",
+    "lancedb": find_spec("lancedb"),
+}
+LACKING = {marker for marker, is_here in HAS.items() if not is_here}
 # What a Store promises its callers. These tests also run with a RemoteStore in its place.
 CONTRACT = [
     ROOT / "tests" / path
@@ -44,6 +54,10 @@ def pytest_configure():
     # imports again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    if sys.platform == "win32":  # There the cache is in the data folder, which each test moves.
+        os.environ["HARKBACK_MODELS"] = str(models_folder())
+    if "lancedb" in LACKING:
+        store_module.require_lancedb = lambda: pytest.skip("It needs lancedb.")
     # The tests kill processes and never the machine, so none of them needs fsync to reach a disk.
     if "TMPDIR" not in os.environ and _can_hold_the_tests(RAM_DISK):
         os.environ["TMPDIR"] = tempfile.tempdir = str(RAM_DISK)
@@ -51,7 +65,7 @@ def pytest_configure():
 
 def _can_hold_the_tests(folder):
     """Docker's default is too small, and does not let the tests run their scripts."""
-    if not os.access(folder, os.W_OK):
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
         return False
     disk = os.statvfs(folder)
     return disk.f_bavail * disk.f_frsize > 4 << 30 and not disk.f_flag & os.ST_NOEXEC
@@ -70,6 +84,11 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: hasattr(item, "callspec") or not item.get_closest_marker("slow"))
 
 
+def pytest_runtest_setup(item):
+    if lacking := LACKING.intersection(mark.name for mark in item.iter_markers()):
+        pytest.skip(f"It needs {' and '.join(sorted(lacking))}.")
+
+
 def _has_parameters(item, database, index):
     given = item.callspec.params if hasattr(item, "callspec") else {}
     return (given.get("database"), given.get("index")) == (database, index)
@@ -79,7 +98,7 @@ def _has_parameters(item, database, index):
 def _isolated_default_store(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("HARKBACK_STORE", raising=False)
     monkeypatch.delenv("HARKBACK_TOKEN", raising=False)
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data-home"))
+    set_variables(monkeypatch, data_home(tmp_path_factory.getbasetemp() / "data-home"))
 
 
 @pytest.fixture(autouse=True)

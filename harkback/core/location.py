@@ -12,8 +12,9 @@ from harkback.storage.postgres.urls import SCHEMES, checked_url, without_secrets
 
 PROJECT_FOLDER = ".harkback"
 TOKEN_VARIABLE = "HARKBACK_TOKEN"
-# A Path drops one of the slashes. And libpq's `host=… password=…` must not name a new folder.
-_LIKE_A_URL = re.compile(r"://|(^|/)postgres(ql)?:/|(^|\s)(host|dbname|password)\s*=")
+# A Path drops one of the slashes, and on Windows turns the other round. And libpq's
+# `host=… password=…` must not name a new folder.
+_LIKE_A_URL = re.compile(r"://|(^|[/\\])postgres(ql)?:[/\\]|(^|\s)(host|dbname|password)\s*=")
 
 
 def checked_location(location: object) -> Path | str:

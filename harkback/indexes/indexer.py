@@ -11,6 +11,7 @@ from harkback.indexes.columns.building import reading_cost
 from harkback.indexes.columns.segment import LAYOUT
 from harkback.indexes.columns.writer import ColumnWriter, Effort
 from harkback.indexes.vector.feeder import VectorFeeder
+from harkback.indexes.vector.index import tables_of
 from harkback.indexes.vector.tables import TableInUseError
 from harkback.storage import Database, Space, Transaction, read_space
 from harkback.storage.database import LockHeldError
@@ -42,6 +43,7 @@ class Indexer:
         self._space = space
         self._closing = threading.Event()
         self.columns = ColumnWriter(database, space)
+        self._tables = tables_of(database)
         self._feeder = VectorFeeder(database, space, self._closing)
         self._opened_at = time.monotonic()
         self._next_check = self._opened_at + LONG_LIVED_SECONDS
@@ -53,7 +55,7 @@ class Indexer:
         return space.chunks > (0 if self.always else MAX_CACHED_CHUNKS)
 
     def wants_table(self, space: Space) -> bool:
-        return space.chunks > (0 if self.always else VECTOR_TABLE_FROM)
+        return space.chunks > (0 if self.always else VECTOR_TABLE_FROM) and self._tables.are_usable
 
     def uses_table(self, space: Space) -> bool:
         is_long_lived = time.monotonic() > self._opened_at + LONG_LIVED_SECONDS
@@ -78,10 +80,10 @@ class Indexer:
         with self._translated_errors():
             self.columns.update(Effort.COMPACT, create=self.wants_columns(space))
             try:
-                if has_table or self.wants_table(space):
-                    self._feeder.feed(verify=True)
-                else:
+                if not (has_table or self.wants_table(space)):
                     self._feeder.drop(wait=True)  # One of an earlier epoch or release may be left.
+                elif self._tables.are_usable:  # If not, it stays for the machine that made it.
+                    self._feeder.feed(verify=True)
             except TableInUseError as error:  # The columns serve until it can be replaced.
                 _log.warning("The old vector index remains for now: %s", error)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harkback.errors import HarkbackError
+from harkback.errors import HarkbackError, how_to_add
 
 
 class MissingExtraError(HarkbackError, ImportError):
@@ -16,5 +16,5 @@ def from_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise MissingExtraError(
-            f"This needs Harkback's `{extra}` extra: install or upgrade it ({error})."
+            f"This needs Harkback's `{extra}` extra ({error}): {how_to_add(extra)}"
         ) from error

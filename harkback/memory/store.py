@@ -17,6 +17,7 @@ from harkback.core.statements import clear_backlog
 from harkback.core.validation import Expiry, Moment, OneOrMore
 from harkback.errors import InvalidInputError, ModelError, shown
 from harkback.indexes.indexer import Indexer
+from harkback.indexes.vector.lance import require_lancedb
 from harkback.memory import lookup
 from harkback.memory.deleting import erasing, forgetting
 from harkback.memory.deleting.receipts import AuditEntry, ErasePlan, Receipt, audit_entries
@@ -78,6 +79,8 @@ class Store:
         """
         place, space = checked_location(location), validation.label(space, "space")
         always_indexed = validation.choice(index, "index", ("auto", "lancedb")) == "lancedb"
+        if always_indexed and isinstance(place, Path):
+            require_lancedb()
         redact = validation.flag(redact, "redact")
         given = None if embedder is None else EmbedderChoice(embedder)
         reranking = lazy_reranker(reranker)

@@ -13,6 +13,7 @@ from harkback.errors import ModelError
 from harkback.models import checkpoint
 from harkback.models.checkpoint import Manifest
 from harkback.models.spec import ModelSpec
+from harkback.storage import files
 
 GRAPH = "model.onnx"
 # Bump this when the graph or the manifest changes, so that models are converted again.
@@ -111,7 +112,7 @@ def _build(spec: ModelSpec, home: Path, scorer: bool) -> Manifest:
         target.mkdir(exist_ok=True)
         # File by file, so that a process that is loading the model never finds one missing.
         for name in (*_FILES, _CHECKSUMS):
-            (staging / name).replace(target / name)
+            files.replace(staging / name, target / name)
         shutil.rmtree(staging)
     return manifest
 
@@ -161,4 +162,4 @@ def _write_pointers(pointer: Path, manifest: Manifest) -> None:
     for path in (_pointer(pointer.parent, manifest.revision), pointer):
         staging = path.with_suffix(".partial")
         staging.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
-        staging.replace(path)
+        files.replace(staging, path)

@@ -20,6 +20,8 @@ class Listing:
 
 def silence_telemetry() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Windows gives few users symbolic links, and the hub's client works as well without them.
+    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
 
 
 def resolve(spec: ModelSpec) -> Listing:

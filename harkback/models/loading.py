@@ -1,6 +1,5 @@
 """Load a model by name: on ONNX if it can be converted, else on sentence-transformers."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -12,6 +11,7 @@ from harkback.models.lazy import shared
 from harkback.models.openai_embedder import OpenAIEmbedder
 from harkback.models.protocols import Embedder, Reranker
 from harkback.models.spec import ModelSpec
+from harkback.textio.shell import quoted
 
 
 def load_embedder(spec: ModelSpec) -> Embedder:
@@ -98,7 +98,7 @@ def _new_reranker(spec: ModelSpec, model: PreparedModel) -> Reranker:
 
 
 def _fetch_command(spec: ModelSpec, *, scorer: bool) -> str:
-    named = shlex.quote(f"{spec.name}@{spec.revision}" if spec.revision else spec.name)
+    named = quoted(f"{spec.name}@{spec.revision}" if spec.revision else spec.name)
     return f"`harkback models fetch --{'reranker' if scorer else 'embedder'} {named}`"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from harkback.errors import InvalidInputError, ModelError
+from harkback.errors import InvalidInputError, ModelError, how_to_add
 from harkback.models.checked import QuotingError
 
 _QUOTED_CHARACTERS = 300
@@ -75,10 +75,10 @@ class Server:
         """Call `send` with the SDK's client, and return the HTTP response of its raw result."""
         name = self._vendor.name
         try:
-            sdk = importlib.import_module(name.lower())
+            sdk = importlib.import_module(extra := name.lower())
         except ImportError as error:
             raise ModelError(
-                f"It needs {name}'s client. Install Harkback's `{name.lower()}` extra"
+                f"It needs {name}'s client, in the `{extra}` extra: {how_to_add(extra)}"
             ) from error
         with self._lock:
             self._client = self._client or self._new_client(sdk)

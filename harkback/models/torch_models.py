@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.errors import ModelError
+from harkback.errors import ModelError, how_to_add
 from harkback.models import hub
 from harkback.models.spec import ModelSpec
 
@@ -48,7 +48,7 @@ def _load(class_name: str, spec: ModelSpec, revision: str) -> Any:
         import sentence_transformers
     except ImportError as error:
         raise ModelError(
-            "it runs on sentence-transformers, so install Harkback's `torch` extra"
+            f"it runs on sentence-transformers, in the `torch` extra: {how_to_add('torch')}"
         ) from error
     model_class = getattr(sentence_transformers, class_name)
     if spec.is_folder:

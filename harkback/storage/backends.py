@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from harkback.errors import StoreError
+from harkback.errors import StoreError, how_to_add
 from harkback.storage.database import Database, Transaction
 from harkback.storage.sqlite.folder import DATABASE, open_folder
 
@@ -34,6 +34,5 @@ def _require_driver() -> None:
         import psycopg  # noqa: F401
     except ImportError as error:
         raise StoreError(
-            "A store in PostgreSQL needs the `postgres` extra: in a clone, "
-            "pip install '.[postgres]'"
+            f"A store in PostgreSQL needs the `postgres` extra: {how_to_add('postgres')}"
         ) from error

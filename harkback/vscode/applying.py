@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from harkback.errors import ConflictError, StoreError
+from harkback.storage import files
 from harkback.vscode import backups, database, disk, editor
 from harkback.vscode.plan import Plan
 
@@ -54,7 +55,7 @@ def _apply_plan(plan: Plan) -> None:
         database.write_values(plan.workspace.database, plan.changed_values)
     for path, content in plan.files.items():
         if content is None:
-            path.unlink()
+            files.delete(path)
 
 
 @contextmanager

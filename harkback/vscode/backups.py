@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harkback.errors import InvalidInputError
-from harkback.storage.sqlite.connection import sync_folder
+from harkback.storage.files import replace, sync_folder
 from harkback.vscode import database, disk
 from harkback.vscode.locations import FLAT, LOG, Workspace
 from harkback.vscode.plan import Plan
@@ -19,6 +19,10 @@ FOLDER = "harkback-backups"
 _MANIFEST = "manifest.json"
 _FORMAT = 1
 _NAME = re.compile(r"\d{8}-\d{6}-\d{6}-([a-z]+)")
+# Windows drops a final dot or space, and takes `NUL.json` and the like for devices.
+_NOT_PLAIN = re.compile(
+    r'[/\\:*?"<>|\0-\x1f\ud800-\udfff]|.{201}|[. ]$|^(con|prn|aux|nul|(com|lpt)\d) *(\.|$)', re.I
+)
 # The other commands back up data that the user chose to remove, which must not be recovered.
 _RECOVERABLE_COMMANDS = ("backup", "compact", "repair")
 
@@ -94,7 +98,7 @@ def copies_of(workspace: Workspace, session: str) -> list[Path]:
 
 def is_plain_name(name: str) -> bool:
     """Return True if this is a valid file name that cannot lead to another folder on any system."""
-    return name not in ("", ".", "..") and not re.search(r"[/\\:\0\ud800-\udfff]|.{201}", name)
+    return bool(name) and not _NOT_PLAIN.search(name)
 
 
 def _saved(plan: Plan, paths: Iterable[Path], after: dict[str, str]) -> BackupPart:
@@ -140,7 +144,7 @@ def _write(data_folder: Path, command: str, parts: list[BackupPart], databases: 
         for source in sources:
             disk.write(staging / source.relative_to(data_folder), source)
         disk.write(staging / _MANIFEST, json.dumps(manifest, indent=2).encode())
-        staging.rename(backup)
+        replace(staging, backup)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     sync_folder(backup.parent)

@@ -1,19 +1,18 @@
 """The manual's examples run, and the tutorial shows the output that its steps give."""
 
 import doctest
-import os
 import re
 import shlex
 import sys
 
 import click
 import pytest
-from platformdirs import user_cache_path
 
 import harkback
 from harkback.interfaces.cli.app import harkback as command_line
 from tests.docs.pages import PAGES, TUTORIAL, code_blocks, name, read
 from tests.support import MULTILINGUAL
+from tests.support.homes import move_home
 from tests.support.service import Service
 
 SERVER = "https://memory.example.com"
@@ -64,9 +63,7 @@ def test_examples_run(page, run_python, request):
 def test_the_tutorial_shows_what_its_steps_print(run_python, tmp_path, monkeypatch, capsys):
     """`console` blocks hold commands and their output, and `text` blocks what Python printed."""
     home = tmp_path.resolve()
-    models = os.environ.get("HARKBACK_MODELS") or user_cache_path("harkback") / "models"
-    monkeypatch.setenv("HARKBACK_MODELS", str(models))
-    monkeypatch.setenv("HOME", str(home))
+    move_home(monkeypatch, home)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)  # Commands print otherwise in a pipe.
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)

@@ -1,7 +1,6 @@
 import random
 
 import pytest
-import pytrec_eval
 
 from harkback.evaluation import metrics
 
@@ -18,6 +17,7 @@ def test_metrics_agree_with_trec_eval(k):
     run = {q: {id: -float(n) for n, id in enumerate(r[:k])} for q, r in rankings.items()}
     measures = {f"recall_{k}", f"ndcg_cut_{k}", f"success_{k}", "recip_rank", "num_rel_ret"}
 
+    pytrec_eval = pytest.importorskip("pytrec_eval", reason="It has no wheel here.")
     oracle = pytrec_eval.RelevanceEvaluator(gold, measures).evaluate(run)
 
     assert len(oracle) == 200

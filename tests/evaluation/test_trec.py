@@ -3,7 +3,6 @@ import json
 import random
 
 import pytest
-import pytrec_eval
 
 from harkback import HarkbackError, Store
 from harkback.evaluation.trec import read_run
@@ -49,6 +48,7 @@ def test_an_untidy_run_scores_as_in_trec_eval(command, tmp_path):
     results = command("beir", tmp_path, "--system", f"run={path}", "--system", "keyword", "--json")
 
     names = {"ndcg@10": "ndcg_cut_10", "recall@5": "recall_5", "any@1": "success_1"}
+    pytrec_eval = pytest.importorskip("pytrec_eval", reason="It has no wheel here.")
     oracle = pytrec_eval.RelevanceEvaluator(qrels, set(names.values())).evaluate(run)
     ours = scores_of(results, 0)
     assert (len(ours), len(oracle)) == (60, 55)

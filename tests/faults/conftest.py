@@ -10,7 +10,7 @@ from tests.support.faults.columns import with_low_thresholds
 collect_ignore_glob = ["test_*.py"] if sys.platform == "win32" else []
 
 
-@pytest.fixture(params=["auto", "columns", "lancedb"])
+@pytest.fixture(params=["auto", "columns", pytest.param("lancedb", marks=pytest.mark.lancedb)])
 def on_each_index(request):
     """Run a scenario in a child, with no index, with columns, or with those and LanceDB."""
 

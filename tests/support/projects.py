@@ -7,11 +7,10 @@ import sys
 
 import pytest
 from click.testing import CliRunner
-from huggingface_hub import constants
 
 from harkback.interfaces.cli.app import harkback
-from harkback.models.cache import models_folder
 from tests.support import ROOT
+from tests.support.homes import data_home, move_home, set_variables
 from tests.support.transcripts import ClaudeLog
 
 # So that a busy machine does not make a test fail. The deadlines have tests of their own.
@@ -72,7 +71,7 @@ class Chat:
         self._store = store
 
     def event(self, name, **fields):
-        self.transcript.write_text(self.log.text())
+        self.transcript.write_bytes(self.log.text().encode())
         where = {"transcript_path": str(self.transcript)}
         return {"hook_event_name": name, **self._common, **where, **fields}
 
@@ -86,12 +85,9 @@ class Chat:
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """A temporary home folder, which protects the configuration of whoever runs the tests."""
-    monkeypatch.setenv("HARKBACK_MODELS", str(models_folder()))
-    monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
     (home := tmp_path / "home").mkdir()
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(home))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    move_home(monkeypatch, home)
+    set_variables(monkeypatch, data_home(tmp_path / "data"))
     for name in ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME"):
         monkeypatch.delenv(name, raising=False)
     return home

@@ -219,7 +219,7 @@ def test_a_full_disk_leaves_whole_files_and_a_way_on(busy, monkeypatch, failing)
     before, replace, calls = busy.contents(), os.replace, iter(range(99))
 
     def replace_or_fail(source, target):
-        if next(calls) == failing:
+        if Path(source).is_file() and next(calls) == failing:
             raise OSError(errno.ENOSPC, "No space left on device")
         replace(source, target)
 

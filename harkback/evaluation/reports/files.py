@@ -2,10 +2,10 @@
 
 import json
 import re
+import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from harkback.errors import HarkbackError
 from harkback.evaluation.asking import Run
@@ -13,6 +13,7 @@ from harkback.evaluation.benchmark import Benchmark, Level
 from harkback.evaluation.reports.page import html_report
 from harkback.evaluation.results import Evaluation
 from harkback.evaluation.trec import qrels_lines, run_lines
+from harkback.storage.files import create, delete
 
 Files = Mapping[str, Iterable[str]]
 """The parts of each file's text, by its name."""
@@ -21,7 +22,8 @@ Files = Mapping[str, Iterable[str]]
 def prepare_folder(folder: Path) -> None:
     """Create the folder and check that it is writable, before a long run rather than after it."""
     with _writing(folder, "--out"):
-        TemporaryFile(dir=folder).close()
+        create(probe := folder / f".harkback-{secrets.token_hex(4)}.tmp").close()
+        delete(probe)
 
 
 def write_files(

@@ -2,20 +2,23 @@
 
 import mmap
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from harkback.errors import StoreError
-from harkback.storage import Database, Space, Transaction
-from harkback.storage.sqlite.connection import sync_folder
+from harkback.storage import Database, Space, Transaction, files
 from harkback.storage.tables.segments import SegmentRow
 
 _PART_BYTES = 2**22
+# Windows cannot delete a mapped file, so an idle process would hold up every erasure and merge.
+MAPS_FILES = sys.platform != "win32"
 
 
 class DamagedSegmentError(StoreError):
@@ -46,7 +49,7 @@ def shelf_of(database: Database) -> Shelf:
 
 
 class _Folder:
-    """Files are mapped, so that every process shares one copy, and reads only what it touches."""
+    """Mapped files let every process share one copy, and read only what it touches."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -54,13 +57,11 @@ class _Folder:
 
     def save(self, space: Space, row: SegmentRow, pieces: Iterable[memoryview]) -> None:
         self._folder.mkdir(exist_ok=True)
-        with open(path := self._folder / row.name, "xb") as file:
+        with files.synced(files.create(path := self._folder / row.name, 0o666)) as file:
             file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
         with suppress(FileNotFoundError):  # Deleted already, which the next `load` notices.
             os.utime(path, (row.written_at, row.written_at))
-            sync_folder(self._folder)
+            files.sync_folder(self._folder)
 
     def load(self, tx: Transaction, row: SegmentRow, *, verify: bool = False) -> memoryview:
         path = self._folder / row.name
@@ -69,7 +70,7 @@ class _Folder:
                 status = os.fstat(file.fileno())
                 if status.st_size != row.size:
                     raise DamagedSegmentError(f"{path} is not whole.")
-                buffer = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+                buffer = _contents(file, row.size)
         except OSError as error:
             raise DamagedSegmentError(f"{path} cannot be read: {error.strerror}.") from error
         # Copying a store changes its files' times too, so another time does not prove damage.
@@ -94,9 +95,9 @@ class _Folder:
     def keep_only(self, space: Space, names: Iterable[str]) -> None:
         unwanted = {*self._folder.glob(f"{space.key}-*")} - {self._folder / n for n in names}
         for path in unwanted:
-            path.unlink(missing_ok=True)
+            files.delete(path)
         if unwanted:
-            sync_folder(self._folder)  # Or a power cut could bring erased records back.
+            files.sync_folder(self._folder)  # Or a power cut could bring erased records back.
 
 
 class _Table:
@@ -130,6 +131,15 @@ class _Table:
         with self._transaction() as tx:
             delete = "DELETE FROM segment_parts WHERE space = ? AND name <> ALL (?)"
             tx.run(delete, space.key, list(names))
+
+
+def _contents(file: BufferedReader, size: int) -> memoryview:
+    if MAPS_FILES:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    buffer = np.empty(size, np.uint8).data
+    if file.readinto(buffer) != size:
+        raise DamagedSegmentError(f"{file.name} is not whole.")
+    return buffer.toreadonly()
 
 
 def _require_checksum(buffer: memoryview, row: SegmentRow, what: str) -> None:

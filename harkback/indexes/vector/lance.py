@@ -6,13 +6,17 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harkback.errors import InvalidInputError
 from harkback.indexes.vector.tables import VectorIndexError
+from harkback.storage import files
 
 _NAME = "vectors"
 _BITS = 4
@@ -23,11 +27,23 @@ ROWS_PER_FILE = 20_000
 _KEEP_OLD_VERSIONS = timedelta(minutes=5)
 
 
+def require_lancedb() -> None:
+    if not find_spec("lancedb"):
+        raise InvalidInputError(
+            "The index 'lancedb' needs LanceDB, which is not installed. It has no build for Intel "
+            "Macs or Windows on ARM. Use the default index, which works at every size without it."
+        )
+
+
 class LanceTables:
     """The tables in the store's `vectors` folder."""
 
     def __init__(self, store_folder: Path) -> None:
         self._folder = store_folder / "vectors"
+
+    @cached_property
+    def are_usable(self) -> bool:
+        return find_spec("lancedb") is not None
 
     def location(self, name: str) -> str:
         return str(self._folder / name)
@@ -42,7 +58,8 @@ class LanceTables:
         return LanceTable(self._folder / name, create_with_dimensions=dimensions)
 
     def drop(self, name: str) -> None:
-        shutil.rmtree(self._folder / name)
+        files.when_free(lambda: shutil.rmtree(self._folder / name))
+        files.sync_folder(self._folder)  # Or a power cut could bring erased vectors back.
 
 
 class LanceTable:

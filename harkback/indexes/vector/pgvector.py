@@ -41,6 +41,8 @@ _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
 class PgvectorTables:
+    are_usable = True
+
     def __init__(self, database: PostgresDatabase) -> None:
         self._database = database
 

@@ -42,6 +42,10 @@ class VectorTable(Protocol):
 class VectorTables(Protocol):
     """A store's vector tables, by name."""
 
+    @property
+    def are_usable(self) -> bool:
+        """If not, tables that were made elsewhere can still be listed and dropped."""
+
     def location(self, name: str) -> str:
         """Describe where a table is, for error messages."""
 

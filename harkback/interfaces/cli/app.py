@@ -1,7 +1,6 @@
 """The root command. It loads subcommands lazily, and prints each error as one line."""
 
 import importlib
-import io
 import logging
 import sys
 
@@ -9,7 +8,7 @@ import click
 
 from harkback.errors import HarkbackError
 from harkback.interfaces.cli.options import target_options
-from harkback.interfaces.cli.render import one_line, print_note
+from harkback.interfaces.cli.render import one_line, prepare_streams, print_note
 
 # The modules in `commands/`, most used first. Importing one adds its commands to the root.
 _MODULES = (
@@ -56,12 +55,11 @@ class _NoteHandler(logging.Handler):
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # For locales that lack a character.
+    prepare_streams()
     logging.getLogger("harkback").addHandler(_NoteHandler())
     try:
-        harkback(prog_name="harkback")
+        # On Windows, click would expand `*`, `~` and `$NAME` in every argument, even a quoted text.
+        harkback(prog_name="harkback", windows_expand_args=False)
     except (HarkbackError, OSError) as error:
         click.echo(f"error: {one_line(str(error))}", err=True)
         sys.exit(1)

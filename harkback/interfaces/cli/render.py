@@ -1,6 +1,8 @@
 """Output, formatted for a terminal and plain for a pipe, with control characters escaped."""
 
+import io
 import json
+import os
 import re
 import shutil
 import sys
@@ -16,6 +18,16 @@ from harkback import Explanation, Hit, Record
 # Control characters other than tab and line feed, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _RAW_NAMES = {"keyword": "BM25", "vector": "cosine"}
+
+
+def prepare_streams() -> None:
+    """Make the output the same on every system: line feeds, and no character that fails."""
+    # On Windows, a pipe or a file would get the ANSI code page, which lacks most characters.
+    is_ansi = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = "utf-8" if is_ansi else stream.encoding
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 from harkback import Store
-from harkback.errors import HarkbackError
+from harkback.errors import HarkbackError, how_to_add
 from harkback.interfaces.http.settings import Settings
 
 __all__ = ["Settings", "serve"]
@@ -21,7 +21,7 @@ def serve(
     without a final slash, once connections are accepted. Requests wait until it returns.
     """
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
-        raise HarkbackError("Serving needs the `server` extra: in a clone, pip install '.[server]'")
+        raise HarkbackError(f"Serving needs the `server` extra: {how_to_add('server')}")
     from harkback.interfaces.http.logs import logging_to_stderr
     from harkback.interfaces.http.server import Server
 

@@ -190,11 +190,12 @@ def _check_columns(database: Database, tx: Transaction, _: _Findings) -> Iterato
 
 
 def _check_vector_indexes(database: Database, tx: Transaction, _: _Findings) -> Iterator[Problem]:
+    tables = tables_of(database)
     for name in space_names(tx):
         state = read_index_state(tx, space := read_space(tx, name))
         try:
-            if state.size:
-                verify_table(tx, tables_of(database), space, state)
+            if state.size and tables.are_usable:
+                verify_table(tx, tables, space, state)
         except VectorIndexError as error:
             with database.read() as now:  # A concurrent erasure may have dropped the table.
                 if read_index_state(now, read_space(now, name)) == state:

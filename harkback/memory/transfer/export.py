@@ -13,7 +13,7 @@ from harkback.core.state import Core
 from harkback.errors import InvalidInputError, StoreError
 from harkback.memory.transfer import lines
 from harkback.memory.transfer.lines import Line
-from harkback.storage import Scope, Space, Sql, Transaction, all_of, equals
+from harkback.storage import Scope, Space, Sql, Transaction, all_of, equals, files
 from harkback.storage.selection import NEWEST
 from harkback.storage.tables.audit import list_entries
 from harkback.storage.tables.records import select_records, stream_records
@@ -74,18 +74,16 @@ def _open_output(file: File) -> Iterator[IO[Any]]:
         return
     path = validation.path(file, "file")
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        created = files.create(path)
     except OSError as error:
         raise InvalidInputError(
             f"Cannot create {path}: {error.strerror}. Give a new file in a writable folder."
         ) from error
     try:
-        with open(descriptor, "wb") as stream:
+        with files.synced(created) as stream:
             yield stream
-            stream.flush()
-            os.fsync(descriptor)
     except BaseException as error:
-        path.unlink()
+        files.delete(path)
         if isinstance(error, OSError):
             raise StoreError(f"Cannot write {path}: {error.strerror}. Free some space.") from error
         raise

@@ -63,7 +63,8 @@ def passage_entries(
 
 def _day(record: RecordRow, zone: tzinfo | None) -> date:
     at = from_stored_time(record.at)
-    with suppress(OverflowError):  # The first and last days of the calendar stay in UTC.
+    # The calendar's first and last days stay in UTC. So do times before 1970 on Windows.
+    with suppress(OverflowError, OSError):
         at = at.astimezone(zone)
     return at.date()
 

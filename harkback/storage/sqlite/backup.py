@@ -1,12 +1,13 @@
 """Back up a consistent snapshot of a store into a new folder."""
 
+import os
+import secrets
 import shutil
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from harkback.errors import InvalidInputError, StoreError
-from harkback.storage.sqlite.connection import sync_folder
+from harkback.storage import files
 from harkback.storage.sqlite.database import SqliteDatabase, connect, translated_errors
 from harkback.storage.sqlite.folder import DATABASE, keep_out_of_git
 
@@ -17,20 +18,23 @@ def back_up(database: SqliteDatabase, folder: Path) -> None:
     require_empty(folder)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix="backup-", dir=folder))
+        staging = folder / f"backup-{secrets.token_hex(4)}"
+        staging.mkdir(mode=0o700)
         try:
             _copy(database, staging / DATABASE)
             keep_out_of_git(folder)
-            (staging / DATABASE).rename(folder / DATABASE)
+            files.replace(staging / DATABASE, folder / DATABASE)
         finally:
-            shutil.rmtree(staging)
-        sync_folder(folder)
+            files.when_free(lambda: shutil.rmtree(staging))
+        files.sync_folder(folder)
     except OSError as error:
         raise _unwritable(folder, error) from error
 
 
 def require_outside(store: Path, folder: Path) -> None:
-    if folder.resolve().is_relative_to(store.resolve()):
+    # By identity, since on macOS `resolve` keeps a name in the case that it was typed in.
+    real = folder.resolve()
+    if any(os.path.exists(each) and each.samefile(store) for each in (real, *real.parents)):
         raise InvalidInputError(f"{folder} is inside the store. Choose a folder outside it.")
 
 

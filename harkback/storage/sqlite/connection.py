@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
 import apsw
 
@@ -12,6 +13,9 @@ from harkback.errors import StoreBusyError, StoreError
 
 Identity = tuple[int, int]
 """A file's device and inode, which tell it from another file that has taken its name."""
+
+# On macOS, a plain fsync leaves a commit in the drive's cache. Other systems ignore these.
+FULL_SYNC = "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON"
 
 # SQLite never writes the page at this offset, where its locks are.
 _LOCK_PAGE_OFFSET = 2**30
@@ -36,14 +40,9 @@ def stat_file(path: str) -> tuple[Identity | None, int]:
     return (status.st_dev, status.st_ino), status.st_size
 
 
-def sync_folder(folder: Path) -> None:
-    """Fsync a folder, so that a rename in it survives a power cut."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def immutable_uri(path: str | Path) -> str:
+    """Return the URI that opens a database without locks. SQLite refuses `as_uri` of a UNC path."""
+    return f"file:{quote(os.fsencode(path), safe='')}?immutable=1"
 
 
 def with_retries(read: Callable[[], _Result]) -> _Result:
@@ -70,12 +69,13 @@ class Connection(apsw.Connection):
         self._unlocked_stat = self._stat() if read_only and not self._has_shared_files() else None
         if self._unlocked_stat:
             super().__init__(
-                f"{Path(self._path).as_uri()}?immutable=1",
+                immutable_uri(self._path),
                 flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI,
             )
         else:
             mode = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
             super().__init__(self._path, flags=mode)
+        self.execute(FULL_SYNC)
 
     def close(self, force: bool = False) -> None:
         self.is_closed = True

@@ -8,9 +8,10 @@ from pathlib import Path
 import apsw
 
 from harkback.errors import StoreError
+from harkback.storage import files
 from harkback.storage.database import WRITE_WAIT_SECONDS, Database, Transaction
 from harkback.storage.migrations import migrate, require_readable, upgrade
-from harkback.storage.sqlite.connection import Connection, is_read_only, sync_folder, with_retries
+from harkback.storage.sqlite.connection import FULL_SYNC, Connection, is_read_only, with_retries
 from harkback.storage.sqlite.database import SqliteDatabase, SqliteTransaction, translated_errors
 
 DATABASE = "harkback.db"
@@ -71,19 +72,20 @@ def _create(folder: Path, initialise: Callable[[Transaction], None]) -> None:
         if (folder / DATABASE).exists():
             return
         for leftover in folder.glob(f"{staging.name}*"):
-            leftover.unlink()
+            files.delete(leftover)
         try:
             _build(staging, initialise)
             keep_out_of_git(folder)
-            staging.rename(folder / DATABASE)
+            files.replace(staging, folder / DATABASE)
         finally:
-            staging.unlink(missing_ok=True)
-        sync_folder(folder)
+            files.delete(staging)
+        files.sync_folder(folder)
 
 
 def _build(path: Path, initialise: Callable[[Transaction], None]) -> None:
     with closing(apsw.Connection(str(path))) as connection:
         tx = SqliteTransaction(connection)
+        tx.run(FULL_SYNC)
         # Five 384-dimension vectors fill such a page; smaller pages waste a quarter.
         tx.run("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
         with connection:

@@ -5,7 +5,7 @@ import pytest
 
 from harkback.core.embedding import EmbedderChoice
 from harkback.indexes import indexer
-from harkback.indexes.columns import reader
+from harkback.indexes.columns import reader, shelves
 from harkback.retrieval.candidates.cache import CachedScope
 from harkback.storage.selection import facets
 from tests.support import WordEmbedder, texts
@@ -49,6 +49,19 @@ def test_nothing_of_an_erased_record_is_left(store, location, secret, before, de
         store.optimize()
     assert left_on_disk(location, *needles) == []
     assert (len(store.recall("note", k=50, mode="keyword")), store.check().problems) == (40, [])
+
+
+@pytest.mark.sqlite_only
+def test_where_files_are_not_mapped_an_idle_reader_holds_up_nothing(
+    store, location, secret, monkeypatch
+):
+    monkeypatch.setattr(shelves, "MAPS_FILES", False)
+    monkeypatch.delattr(shelves, "mmap")
+    with reopen(location) as other:
+        assert other.recall(MARKER)[0].text == MARKER
+        assert store.erase(store.plan_erase(secret[0]).token).complete
+        assert left_on_disk(location, *secret[1]) == []
+        assert MARKER not in texts(other.recall(MARKER))
 
 
 def test_erasing_everything_leaves_a_store_that_works(store, location, secret):

@@ -16,6 +16,7 @@ from harkback.interfaces.cli import main
 from harkback.interfaces.cli.commands import recall
 from harkback.models.spec import DEFAULT_RERANKER
 from tests.support import snapshot
+from tests.support.homes import data_home
 
 
 def harkback(*arguments, status=0, stdin=b"", cwd=".", **environment):
@@ -78,7 +79,7 @@ def test_a_projects_store_is_found_from_below_and_options_outrank_it(tmp_path):
     variable = {"HARKBACK_STORE": str(tmp_path / "variable")}
     harkback("remember", "one", "--defer", cwd=below, **variable)
     harkback("--store", tmp_path / "option", "remember", "two", "--defer", cwd=below, **variable)
-    harkback("remember", "three", "--defer", cwd=tmp_path, XDG_DATA_HOME=str(tmp_path / "data"))
+    harkback("remember", "three", "--defer", cwd=tmp_path, **data_home(tmp_path / "data"))
     for folder, text in [("variable", "one"), ("option", "two"), ("data/harkback/store", "three")]:
         with Store(tmp_path / folder, create=False) as store:
             assert [memory.text for memory in store.memories.list()] == [text]

@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters
 from harkback import AccessDeniedError, InvalidInputError, project_prefix
 from harkback.interfaces.hooks import failures
 from tests.support import snapshot, texts
+from tests.support.homes import data_home, set_variables
 from tests.support.projects import (
     PATIENT,
     Chat,
@@ -107,7 +108,7 @@ def test_nothing_is_written_for_a_wrong_token_or_one_that_would_land_in_the_proj
     before = snapshot(tmp_path)
     with pytest.raises(AccessDeniedError):
         connect("hb_wrong")
-    monkeypatch.setenv("XDG_DATA_HOME", str(project / "data"))
+    set_variables(monkeypatch, data_home(project / "data"))
     with pytest.raises(InvalidInputError, match="inside this project"):
         connect(token)
     assert snapshot(tmp_path) == before

@@ -68,7 +68,7 @@ def test_a_missing_driver_names_the_extra():
         except StoreError as error:
             print(error)
     """
-    assert "pip install '.[postgres]'" in output_of(python(code))
+    assert 'pip install ".[postgres]"' in output_of(python(code))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Opening, creating and migrating a store in a folder, and rejecting anything else."""
 
+import os
 from contextlib import closing
 
 import apsw
@@ -54,7 +55,8 @@ def test_a_missing_store_is_not_created_unless_asked(folder):
 def test_a_newer_store_is_refused_untouched(folder, ending):
     Store(folder).close()
     upgrade = f"""
-        import apsw, os, sys
+        import os
+import apsw, os, sys
         connection = apsw.Connection(sys.argv[1])
         connection.execute("PRAGMA user_version = 999")
         {ending}
@@ -90,11 +92,12 @@ def test_migrations_apply_in_order_and_all_or_nothing(store, folder, monkeypatch
 
 def test_a_relative_location_survives_a_change_of_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with Store("my memory?#%", embedder=WordEmbedder(), index="lancedb") as store:
+    name = "my memory#%" if os.name == "nt" else "my memory?#%"
+    with Store(name, embedder=WordEmbedder(), index="lancedb") as store:
         monkeypatch.chdir("/")
         store.session("s").add("hello")
         assert store.optimize().indexed_vectors == 1
         hits = store.recall("hello")
         assert (texts(hits), hits.notes) == (["hello"], [])
-    assert [path.name for path in tmp_path.iterdir()] == ["my memory?#%"]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
     assert list(tmp_path.glob("*/vectors/**/*.lance"))

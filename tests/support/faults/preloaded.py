@@ -4,13 +4,15 @@ import gc
 import importlib
 import tempfile
 import warnings
+from importlib.util import find_spec
 
 from tests.support.faults.children import open_store
 from tests.support.stores import erase
 
 # Nothing of LanceDB's is running yet when the server forks.
 warnings.filterwarnings("ignore", "lancedb fork support")
-for name in ("pytest", "click", "filelock", "lancedb", "pyarrow.dataset", "numpy.ma"):
+LANCEDB = ("lancedb", "pyarrow.dataset") if find_spec("lancedb") else ()
+for name in ("pytest", "click", "filelock", *LANCEDB, "numpy.ma"):
     importlib.import_module(name)
 for name in ("storm", "disks", "interrupts", "redaction"):
     importlib.import_module(f"tests.support.faults.{name}")

@@ -1,6 +1,5 @@
 """Commands that delete: forget, restore, erase and audit."""
 
-import shlex
 import sys
 from typing import Any
 
@@ -18,6 +17,7 @@ from harkback.interfaces.cli.options import (
 )
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
 from harkback.interfaces.cli.tables import given, page_options, print_listing
+from harkback.textio.shell import quoted
 
 EXIT_DELAYED = 3
 _SESSIONS_SHOWN = 20
@@ -153,7 +153,7 @@ def _command() -> str:
         words += ["--store", "URL" if "://" in target.store else target.store]
     if target.space != "default":
         words += ["--space", target.space]
-    return printable(shlex.join(words))
+    return printable(" ".join(map(quoted, words)))
 
 
 def _records(affected: Receipt | ErasePlan) -> str:

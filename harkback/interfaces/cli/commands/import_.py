@@ -1,8 +1,11 @@
 """`harkback import`."""
 
 import functools
+import glob
+import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -59,7 +62,7 @@ def import_(
     if not (paths or discover):
         raise click.UsageError("Give a PATH, or --discover.")
     validation.label(target.space, "space")
-    given = [standard_input() if path == "-" else path for path in paths]
+    given = [standard_input() if path == "-" else path for path in _expanded(paths)]
     found = _discovered() if discover else []
     with ExitStack() as stack:
         if dry_run and not target.exists:
@@ -115,3 +118,10 @@ def _print(report: ImportReport, as_json: bool) -> None:
     if len(report.skipped) > _SKIPS_SHOWN:
         print_note(f"And {len(report.skipped) - _SKIPS_SHOWN:,} more, which --json lists.")
     print_fields({name: len(v) if isinstance(v, list) else v for name, v in vars(report).items()})
+
+
+def _expanded(paths: list[str]) -> Iterator[str]:
+    """Expand patterns such as `*.json`, which Windows' shells leave to the program."""
+    for path in paths:
+        is_literal = os.path.lexists(named := os.path.expanduser(path))
+        yield from [path] if is_literal else sorted(glob.glob(named)) or [path]

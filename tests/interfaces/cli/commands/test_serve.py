@@ -49,7 +49,7 @@ def test_the_extra_is_named_when_it_is_missing_and_loaded_only_to_serve(folder, 
     loaded = output_of(python("import sys, harkback.interfaces.cli; print(*sys.modules)")).split()
     assert {"fastapi", "pydantic", "starlette", "uvicorn"}.isdisjoint(loaded)
     monkeypatch.setitem(sys.modules, "fastapi", None)
-    with pytest.raises(HarkbackError, match=r"pip install .\.\[server\]"):
+    with pytest.raises(HarkbackError, match=r'"harkback\[server\] @ git.*"\.\[server\]"'):
         run("serve", "--store", folder)
 
 

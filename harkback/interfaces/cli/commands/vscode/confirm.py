@@ -10,6 +10,7 @@ import click
 from harkback.errors import InvalidInputError
 from harkback.interfaces.cli.commands.vscode import shared
 from harkback.interfaces.cli.render import print_json, print_note
+from harkback.textio.shell import quoted
 from harkback.vscode import applying, editor
 from harkback.vscode.plan import Plan, Step
 
@@ -75,7 +76,7 @@ def _report(steps: list[Step], backups: list[Path], *, dry_run: bool, as_json: b
     elif backups:
         named = click.get_current_context().params["data_dir"] is not None
         for backup in backups:
-            where = f" --data-dir {shared.quoted(backup.parent.parent)}" if named else ""
+            where = f" --data-dir {quoted(str(backup.parent.parent))}" if named else ""
             shared.print_summary(f"Done. To undo it: harkback vscode restore {backup.name}{where}")
     elif dry_run and len(steps) > left:
         shared.print_summary("This was a dry run. Nothing was changed.")

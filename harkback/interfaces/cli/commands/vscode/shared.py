@@ -1,11 +1,8 @@
 """The options and output that the `vscode` commands have in common."""
 
-import shlex
 import shutil
-import sys
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -74,10 +71,6 @@ def print_notes(plans: "Sequence[Plan]") -> None:
 def print_summary(sentence: str) -> None:
     """Print a closing sentence. In a pipe it goes to standard error, apart from the rows."""
     click.echo(one_line(sentence), err=not at_terminal())
-
-
-def quoted(path: Path) -> str:
-    return f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
 
 
 def _wrapped(text: str) -> str:
