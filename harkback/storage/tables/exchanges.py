@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.storage.database import KEYS, Row, Transaction, key_list
+from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
 from harkback.storage.selection import Scope, Sql, all_of, any_of, open_at
 from harkback.storage.tables.ranking import Column, integer_columns, passing_versions
 from harkback.storage.tables.spaces import Space
@@ -55,13 +55,15 @@ def calls_holding(
 
     Those hold all the pieces of one of `wanted`, in order and in any case. Pieces are in ASCII.
     """
-    column = "r.details" if tx.dialect == "sqlite" else "lower(r.details)"
-    patterns = (f"%{'%'.join(pieces).lower()}%" for pieces in wanted)
+    patterns = tuple(f"%{'%'.join(pieces).lower()}%" for pieces in wanted)
+    holds = any_of(*(Sql("r.details LIKE ?", (pattern,)) for pattern in patterns))
+    if tx.dialect == "postgres":  # Its LIKE minds case.
+        holds = Sql(f"lower(r.details) LIKE ANY (ARRAY[{placeholders(len(patterns))}])", patterns)
     where = all_of(
         scope.of_kinds(space, ["message"]),
         Sql("r.role = 'assistant'"),
         scope.alive(space),
-        any_of(*(Sql(f"{column} LIKE ?", (pattern,)) for pattern in patterns)),
+        holds,
     )
     select = f"SELECT r.version, r.session, r.details FROM records r WHERE {where.text}"
     with closing(tx.batches(_BATCH, select, *where.parameters)) as batches:
