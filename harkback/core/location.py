@@ -71,6 +71,10 @@ def default_location() -> Path | str:
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / PROJECT_FOLDER).is_dir():
             return folder / PROJECT_FOLDER
+    return data_folder() / "store"
+
+
+def data_folder() -> Path:
     from platformdirs import user_data_path
 
-    return user_data_path("harkback", appauthor=False) / "store"
+    return user_data_path("harkback", appauthor=False)

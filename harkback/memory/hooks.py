@@ -11,7 +11,7 @@ from typing import Any
 from harkback.errors import ModelError
 from harkback.memory.maintenance.embed_pending import catch_up
 from harkback.memory.store import Store, core_of
-from harkback.models.loading import load_embedder
+from harkback.models.loading import load_embedder, require_prepared
 from harkback.models.spec import is_default_embedder
 from harkback.retrieval.context import judge, prompt_hook, session_start
 from harkback.retrieval.context.block import Budget, Context
@@ -94,6 +94,18 @@ def embed_newest(store: Store, seconds: float) -> None:
         catch_up(core, lambda: time.monotonic() > deadline)
     finally:
         core.indexer.save_columns(wait=False)  # So that the prompt hook has little to read.
+
+
+@singledispatch
+def try_models(store: Store) -> str:
+    """Run the prompt hook's models, with no download, and name them. Raises ModelError."""
+    embedding = core_of(store).embedding
+    embedding.prepared_model()
+    embedding.embed_query("A trial")
+    if is_default_embedder(name := embedding.stored().name):
+        require_prepared(judge.MODEL)
+        load_embedder(judge.MODEL).embed_query("A trial")
+    return name
 
 
 @singledispatch

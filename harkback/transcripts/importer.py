@@ -11,9 +11,10 @@ from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
 from harkback.memory.transfer.restore import checked_prefix
 from harkback.memory.transfer.sync import ImportRun
-from harkback.transcripts import databases, own_output
+from harkback.transcripts import databases, own_output, private
 from harkback.transcripts.api import ImportReport, Remark, collect_into
 from harkback.transcripts.document import Document
+from harkback.transcripts.exclusions import Exclusions
 from harkback.transcripts.formats import aider, detection, notes
 from harkback.transcripts.mem0 import exports, history_db
 from harkback.transcripts.mem0.collected import Collected
@@ -136,11 +137,16 @@ class Importer:
 
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
-        is_blank = True
-        for part in own_output.removed_from(parts):
-            self._writer.add(part)
-            self._progress(len(part.turns))
+        is_blank, exclusions, excluded = True, Exclusions.saved(), set()
+        for part in private.removed_from(own_output.removed_from(parts)):
+            if project := exclusions.project_of(part.conversation):
+                excluded.add(project)
+            else:
+                self._writer.add(part)
+                self._progress(len(part.turns))
             is_blank &= not part.turns
+        for project in sorted(excluded):
+            document.skip(None, f"The project {project} is excluded.")
         document.report_skipped()
         if is_blank and not document.invalid_lines:
             document.skip(None, "It holds no messages.")

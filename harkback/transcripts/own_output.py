@@ -9,9 +9,25 @@ from collections.abc import Iterable, Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
 from harkback.retrieval.context.render import CLOSING, OPENING
+from harkback.textio.json_values import Json, obj
 
-# The prefixes that Claude Code, its plugins, Codex and VS Code give to Harkback's MCP tools.
-_OWN_TOOL = re.compile(r"mcp__(?:plugin_\w+_)?harkback__|mcp_harkback_|harkback(?:__|\.)")
+# The prefixes that agents and their plugins give to Harkback's MCP tools.
+_OWN_TOOL = re.compile(
+    r"mcp__(?:plugin_\w+_)?harkback__|mcp_harkback_|harkback(?:__|\.)"
+    # After one such sign, the rest could be part of another server's name.
+    r"|(?:mcp-)?harkback[_/-](?:re(?:call|ad|member)|profile|forget|update_memory"
+    r"|list_(?:memories|sessions)|scratchpad_[a-z]+)$"
+)
+# The tools through which Cursor, Cline and Roo call any MCP server, which their arguments name.
+_ANY_SERVERS_TOOL = ("CallMcpTool", "use_mcp_tool")
+_OWN_SERVER = re.compile(r"(?:user-|project-\d+-.*-)?harkback")
+_ESCAPED = str.maketrans({"<": "&lt;", ">": "&gt;"})
+# Gemini CLI escapes the angle brackets in what a hook adds, and wraps it.
+_FORMS = [
+    (OPENING, CLOSING),
+    (OPENING.translate(_ESCAPED), CLOSING.translate(_ESCAPED)),
+]
+_EMPTIED_WRAPPER = re.compile(r"<hook_context>\s*</hook_context>")
 
 
 def removed_from(parts: Iterable[Part]) -> Iterator[Part]:
@@ -31,7 +47,7 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
         awaited.remove(answered)
         return False
     calls, text = turn.details.get("tool_calls", ()), without_blocks(turn.text)
-    own = {call["id"] for call in calls if _OWN_TOOL.match(call["name"])}
+    own = {call["id"] for call in calls if _is_own(call)}
     # In a format without ids, another tool's call may reuse the id of an unanswered call.
     awaited -= {(conversation, call["id"]) for call in calls}
     awaited |= {(conversation, id) for id in own}
@@ -44,12 +60,27 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
     return bool(turn.text or turn.details)
 
 
+def _is_own(call: Json) -> bool:
+    if call["name"] in _ANY_SERVERS_TOOL:
+        arguments = obj(call["arguments"])
+        server = arguments.get("server_name") or arguments.get("server")
+        return _OWN_SERVER.fullmatch(str(server)[:200]) is not None
+    return _OWN_TOOL.match(call["name"]) is not None
+
+
 def without_blocks(text: str) -> str:
     """Remove the blocks that `Store.context` made. A block never contains its own tags."""
+    rest = text
+    for opening, closing in _FORMS:
+        rest = _without(rest, opening, closing)
+    return text if rest == text else _EMPTIED_WRAPPER.sub("", rest)
+
+
+def _without(text: str, opening: str, closing: str) -> str:
     kept, start = [], 0
-    while (opening := text.find(OPENING, start)) >= 0:
-        if (closing := text.find(CLOSING, opening)) < 0:
+    while (first := text.find(opening, start)) >= 0:
+        if (last := text.find(closing, first)) < 0:
             break
-        kept.append(text[start:opening])
-        start = closing + len(CLOSING)
+        kept.append(text[start:first])
+        start = last + len(closing)
     return "".join([*kept, text[start:]])

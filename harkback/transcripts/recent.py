@@ -18,6 +18,7 @@ from harkback.transcripts.formats import (
 )
 from harkback.transcripts.formats.gemini_history import History
 from harkback.transcripts.own_output import without_blocks
+from harkback.transcripts.private import without_private
 
 _TAIL_BYTES = 1_000_000
 _MESSAGES = 4
@@ -50,8 +51,12 @@ def _said_newest_first(transcript: Path) -> Iterator[tuple[str, str]]:
     records = list(map(_parsed, tail(transcript).split("\n")))
     readers = (read for one in reversed(records) for fits, read in _READERS.items() if fits(one))
     for turn in next(readers, _claude_code)(records):
-        if turn.role in ("user", "assistant") and (text := without_blocks(turn.text).strip()):
+        if turn.role in ("user", "assistant") and (text := _own_words(turn)):
             yield turn.role, well_formed(text)
+
+
+def _own_words(turn: Turn) -> str:
+    return without_private(without_blocks(turn.text), marker=" ").strip()
 
 
 def _claude_code(records: list[Json]) -> Iterator[Turn]:

@@ -88,8 +88,9 @@ def home(tmp_path, monkeypatch):
     (home := tmp_path / "home").mkdir()
     move_home(monkeypatch, home)
     set_variables(monkeypatch, data_home(tmp_path / "data"))
-    for name in ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME"):
-        monkeypatch.delenv(name, raising=False)
+    agents = ("CLAUDE_", "CODEX_", "CONTINUE_", "COPILOT_", "GEMINI_", "OPENCODE_", "XDG_CONFIG_")
+    for name in [name for name in os.environ if name.startswith(agents)]:
+        monkeypatch.delenv(name)
     return home
 
 

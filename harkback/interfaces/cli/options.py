@@ -89,6 +89,11 @@ token_file_option: Decorator = click.option(
     type=click.Path(path_type=Path),
     help="A file that holds the server's token, in place of $HARKBACK_TOKEN.",
 )
+project_option: Decorator = click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="The folder that the client opens. Default: the top of this repository, else here.",
+)
 json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -10,17 +10,22 @@ import difflib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from itertools import takewhile
 from pathlib import Path
 
-from platformdirs import user_data_path
-
+from harkback.core.location import data_folder
 from harkback.errors import ConflictError, InvalidInputError
-from harkback.interfaces.connect.clients import ConfigFile, Launch
+from harkback.interfaces.connect.clients import ConfigFile
+from harkback.interfaces.connect.launch import Launch
 from harkback.textio import lossless_codec
 from harkback.vscode import disk
+
+# OpenCode adds `$schema` to its file, and a flat list of hooks needs a `version`.
+_SAYS_NOTHING = re.compile(r'(?:[\s\ufeff{},]|"\$schema"\s*:\s*"[^"]*"|"version"\s*:\s*1)*+')
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class _Receipt:
     original: str | None
     """The original text between `start` and `stop`, or None if there was no file."""
     had_folder: bool
+    new_folders: int = 1
+    """How many folders above the file were made for it, unless it had its folder."""
 
 
 @dataclass(frozen=True)
@@ -57,35 +64,39 @@ class Change:
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
     def apply(self) -> None:
+        if self.receipt and not self.is_disconnect:
+            disk.write(_receipt_file(self.path), json.dumps(asdict(self.receipt)).encode())
         if self.before == self.after:
             return
         if _read(self.path) != self.before:
             raise ConflictError(f"Another program has just changed {self.path}. Try again.")
-        if self.receipt and not self.is_disconnect:
-            disk.write(_receipt_file(self.path), json.dumps(asdict(self.receipt)).encode())
         if self.after is not None:
             disk.write(self.path, self.after)
         else:
             self.path.resolve().unlink()
-            if self.receipt and not self.receipt.had_folder and not os.listdir(self.path.parent):
-                self.path.parent.rmdir()
+            if self.receipt and not self.receipt.had_folder:
+                made = self.path.parents[: self.receipt.new_folders]
+                for folder in takewhile(lambda folder: not os.listdir(folder), made):
+                    folder.rmdir()
         if self.is_disconnect:
             _receipt_file(self.path).unlink(missing_ok=True)
 
 
 def plan_connect(file: ConfigFile, launch: Launch) -> Change:
     before, receipt = _read(file.path), None
-    with _editing(file.path):
+    with editing(file.path):
         old = _text(before)
         new = file.add(old, launch)
-        if file.remove(old) == old:  # Otherwise the receipt of the first connection stands.
+        if (without := file.remove(old)) == old:
             receipt = _receipt(file.remove(new), None if before is None else old, file.path)
+        elif not was_connected_here(file.path):  # Or else the first connection's receipt stands.
+            receipt = _receipt(file.remove(new), None if _is_empty(without) else without, file.path)
         return _require_writable(Change(file.path, before, _bytes(new, before), receipt, False))
 
 
 def plan_disconnect(file: ConfigFile) -> Change:
     before, receipt = _read(file.path), _saved_receipt(file.path)
-    with _editing(file.path):
+    with editing(file.path):
         new = file.remove(old := _text(before))
         after = before if new == old else _bytes(new, before)
         if new != old and receipt and receipt.digest == _digest(new):
@@ -94,16 +105,31 @@ def plan_disconnect(file: ConfigFile) -> Change:
                 after = _bytes(
                     new[: receipt.start] + receipt.original + new[receipt.stop :], before
                 )
+        elif new != old and _is_empty(new) and not file.path.is_symlink():
+            after = None
         return _require_writable(Change(file.path, before, after, receipt, True))
 
 
+def was_connected_here(path: Path) -> bool:
+    """Return whether `connect` wrote to this file here, and did not just find it in a clone."""
+    return _saved_receipt(path) is not None
+
+
+def text_of(path: Path) -> str:
+    return _text(_read(path))
+
+
+def _is_empty(text: str) -> bool:
+    return _SAYS_NOTHING.fullmatch(text) is not None
+
+
 @contextmanager
-def _editing(path: Path) -> Iterator[None]:
+def editing(path: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         raise InvalidInputError(
-            f"Cannot edit {path}: {error}. Nothing was changed. Fix that, and try again."
+            f"Cannot use {path}: {error}. Nothing was changed. Fix that, and try again."
         ) from None
 
 
@@ -111,6 +137,8 @@ def _require_writable(change: Change) -> Change:
     """Check permissions while planning, so that a client's files are not left half changed."""
     target = change.path.resolve()
     folder = next(parent for parent in target.parents if parent.exists())
+    if change.before != change.after and not folder.is_dir():
+        raise InvalidInputError(f"{folder} is not a folder")
     needed = [folder] if change.before is None else [folder, target]
     if change.before != change.after and not all(os.access(one, os.W_OK) for one in needed):
         raise InvalidInputError("it or its folder is read-only")
@@ -119,7 +147,8 @@ def _require_writable(change: Change) -> Change:
 
 def _receipt(undone: str, original: str | None, path: Path) -> _Receipt:
     if original is None:
-        return _Receipt(_digest(undone), 0, 0, None, path.parent.exists())
+        missing = [folder for folder in path.parents if not folder.exists()]
+        return _Receipt(_digest(undone), 0, 0, None, not missing, len(missing))
     start = _common_prefix_length(undone, original)
     same_end = _common_prefix_length(undone[start:][::-1], original[start:][::-1])
     between = original[start : len(original) - same_end]
@@ -140,7 +169,7 @@ def _saved_receipt(path: Path) -> _Receipt | None:
 
 def _receipt_file(path: Path) -> Path:
     name = _digest(str(path.resolve()))
-    return user_data_path("harkback", appauthor=False) / "connections" / f"{name}.json"
+    return data_folder() / "connections" / f"{name}.json"
 
 
 def _digest(text: str) -> str:
@@ -150,7 +179,7 @@ def _digest(text: str) -> str:
 def _read(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 

@@ -1,156 +1,203 @@
 """Where each client keeps its configuration, and what Harkback adds to it."""
 
-import os
-import re
-import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from harkback.errors import InvalidInputError
-from harkback.interfaces.connect import toml_servers
-from harkback.interfaces.connect.jsonc import Document
-from harkback.interfaces.hooks.claude_code import HOOKS
+from harkback.interfaces.connect import hook_entries
+from harkback.interfaces.connect.hook_entries import JsonHooks, OpenCodePlugin
+from harkback.interfaces.connect.launch import Launch
+from harkback.interfaces.connect.server_entries import (
+    JsonServer,
+    TomlServer,
+    gemini_fields,
+    opencode_fields,
+)
+from harkback.interfaces.hooks import agents
+from harkback.interfaces.hooks.agents import agent_home
 
-SERVER = "harkback"
-# Added to a hook's deadline to give the client's timeout, in case Python is slow to start.
-_TIMEOUT_MARGIN_SECONDS = 5
-_OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])harkback(?:\.exe)?['"]? hook claude-code(?:\s|$)""")
 
+class Entries(Protocol):
+    def add(self, text: str, launch: Launch, /) -> str: ...
 
-@dataclass(frozen=True)
-class Launch:
-    """How a client starts Harkback."""
-
-    program: Sequence[str]
-    options: Sequence[str]
-    environment: Mapping[str, str]
-    finds_project: bool
-    """Whether the server takes its project from its working directory, as hooks always do."""
-    patience: int
-    redact: bool
-
-    def server(self, old: Mapping[str, Any]) -> dict[str, Any]:
-        if "url" in old:
-            raise InvalidInputError(f"it has a remote server named {SERVER} already")
-        flags = ["--project"] * self.finds_project + ["--redact"] * self.redact
-        words = [*self.program, "mcp", *flags, *self.options]
-        fields: dict[str, Any] = {"command": words[0], "args": words[1:]}
-        if self.environment and isinstance(kept := old.get("env", {}), dict):
-            fields["env"] = {**kept, **self.environment}
-        return fields
-
-    @property
-    def hook(self) -> str:
-        flags = ["--patience", str(self.patience)] * (self.patience > 1)
-        flags += ["--no-redact"] * (not self.redact)
-        return shlex.join([*self.program, "hook", "claude-code", *self.options, *flags])
+    def remove(self, text: str, /) -> str: ...
 
 
 class ConfigFile(NamedTuple):
     path: Path
-    add: Callable[[str, Launch], str]
-    remove: Callable[[str], str]
+    entries: list[Entries]
+
+    def add(self, text: str, launch: Launch) -> str:
+        for entries in self.entries:
+            text = entries.add(text, launch)
+        return text
+
+    def remove(self, text: str) -> str:
+        for entries in reversed(self.entries):
+            text = entries.remove(text)
+        return text
 
 
-def config_files(client: str, project: Path | None) -> list[ConfigFile]:
-    """Return a client's configuration files for a project, or the user-wide ones for None."""
-    home = Path.home()
-    if client == "claude-code":
-        chosen = _env_path("CLAUDE_CONFIG_DIR")
-        servers = project / ".mcp.json" if project else (chosen or home) / ".claude.json"
-        settings = (chosen or home / ".claude") / "settings.json"
-        settings = project / ".claude" / "settings.local.json" if project else settings
-        return [_json_file(servers, "mcpServers"), ConfigFile(settings, _add_hooks, _remove_hooks)]
-    if client == "codex":
-        folder = project / ".codex" if project else _env_path("CODEX_HOME") or home / ".codex"
-        return [ConfigFile(folder / "config.toml", _add_toml_server, _remove_toml_server)]
-    if project is None:
-        raise InvalidInputError(
-            f"{client} may start a user's servers in any folder, so Harkback "
-            "could not tell projects apart. Leave out --user, and connect each project."
-        )
-    key = "servers" if client == "vscode" else "mcpServers"
-    return [_json_file(project / f".{client}" / "mcp.json", key)]
+class Paths(NamedTuple):
+    server: Path
+    hooks: Path
 
 
-def has_hooks(project: Path | None) -> bool:
-    """Return whether Claude Code has Harkback's hooks for a project, or user-wide for None."""
-    settings = config_files("claude-code", project)[-1].path
-    return os.path.isfile(settings) and b" hook claude-code" in settings.read_bytes()
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Client:
+    name: str
+    title: str
+    programs: tuple[str, ...]
+    home: Callable[[], Path]
+    """The folder of the user's settings."""
+    in_project: Callable[[Path], Paths]
+    """Given the project's folder."""
+    for_user: Callable[[Path], Paths] | None
+    """Given `home`. None if it may start a user's servers in any folder."""
+    server: JsonServer | TomlServer
+    hooks: JsonHooks | OpenCodePlugin | None
+    next_step: str
+    passes_environment: bool = True
+    """Whether its servers get all of its environment."""
+    other_servers: tuple[str, ...] = ()
+    """Files of a project that `in_project` may have chosen at another time."""
+
+    @property
+    def is_installed(self) -> bool:
+        return self.home().is_dir() or any(map(shutil.which, self.programs))
+
+    def paths(self, project: Path | None) -> Paths:
+        """Return the files for a project, or the user-wide ones for None."""
+        if project:
+            return self.in_project(project)
+        if self.for_user is None:
+            raise InvalidInputError(
+                f"{self.name} may start a user's servers in any folder, so Harkback "
+                "could not tell projects apart. Leave out --user, and connect each project."
+            )
+        return self.for_user(self.home())
+
+    def files(self, project: Path | None) -> list[ConfigFile]:
+        paths = self.paths(project)
+        entries: dict[Path, list[Entries]] = {paths.server: [self.server]}
+        if self.hooks:
+            entries.setdefault(paths.hooks, []).append(self.hooks)
+        return [ConfigFile(*pair) for pair in entries.items()]
 
 
-def _env_path(variable: str) -> Path | None:
-    return Path(value).expanduser().absolute() if (value := os.environ.get(variable)) else None
+def _first_existing(*paths: Path) -> Path:
+    """Return the first file that exists, or else the last."""
+    return next(filter(Path.is_file, paths), paths[-1])
 
 
-def _json_file(path: Path, key: str) -> ConfigFile:
-    def add(text: str, launch: Launch) -> str:
-        document = Document(text)
-        old = document.get((key, SERVER), dict)
-        fields = {"type": "stdio", **launch.server(old)}
-        if not old:
-            document.set((key, SERVER), fields)
-        for name, value in fields.items():  # One by one, to keep fields that the user added.
-            document.set((key, SERVER, name), value)
-        return document.text
-
-    def remove(text: str) -> str:
-        document = Document(text)
-        while SERVER in document.get((key,), dict):
-            if "url" in document.get((key, SERVER), dict):
-                break
-            document.remove((key, SERVER))
-        return document.text
-
-    return ConfigFile(path, add, remove)
+def _claude_code_paths(home: Path) -> Paths:
+    return Paths(agent_home("CLAUDE_CONFIG_DIR", "") / ".claude.json", home / "settings.json")
 
 
-def _add_toml_server(text: str, launch: Launch) -> str:
-    return toml_servers.with_server(text, SERVER, launch.server(toml_servers.entry(text, SERVER)))
+def _codex_paths(folder: Path) -> Paths:
+    return Paths(folder / "config.toml", folder / "hooks.json")
 
 
-def _remove_toml_server(text: str) -> str:
-    is_remote = "url" in toml_servers.entry(text, SERVER)
-    return text if is_remote else toml_servers.without_server(text, SERVER)
+def _gemini_paths(folder: Path) -> Paths:
+    return Paths(folder / "settings.json", folder / "settings.json")
 
 
-def _add_hooks(text: str, launch: Launch) -> str:
-    document = Document(text)
-    for event, hook in HOOKS.items():
-        timeout = round(hook.seconds) * launch.patience + _TIMEOUT_MARGIN_SECONDS
-        handler = {"type": "command", "command": launch.hook, "timeout": timeout}
-        handler |= {"async": True} if hook.in_background else {}
-        groups = document.get(("hooks", event), list)
-        places = list(_our_handlers(event, groups))
-        for place in reversed(places[1:]):
-            document.remove(place)
-        if places:
-            document.set(places[0], handler)
-        else:
-            document.set(("hooks", event, len(groups)), {"hooks": [handler]})
-    return document.text
+def _opencode_paths(folder: Path, plugins: str = "plugins") -> Paths:
+    settings = _first_existing(folder / "opencode.jsonc", folder / "opencode.json")
+    return Paths(settings, folder / plugins / "harkback.js")
 
 
-def _remove_hooks(text: str) -> str:
-    document = Document(text)
-    for event, groups in document.get(("hooks",), dict).items():
-        for place in reversed(list(_our_handlers(event, groups))):
-            # A group that is left with only its matcher would be invalid.
-            is_alone = len(document.get(place[:-1], list)) == 1
-            document.remove(place[:-2] if is_alone else place)
-    return document.text
+def _copilot_paths(project: Path) -> Paths:
+    # It reads only the first of these that exists, so a new `.mcp.json` could hide its servers.
+    servers = _first_existing(project / ".mcp.json", project / ".github/mcp.json")
+    return Paths(servers, project / ".github/hooks/harkback.json")
 
 
-def _our_handlers(event: str, groups: object) -> Iterator[tuple[str | int, ...]]:
-    for group_number, group in enumerate(groups if isinstance(groups, list) else ()):
-        handlers = group.get("hooks") if isinstance(group, dict) else None
-        for number, handler in enumerate(handlers if isinstance(handlers, list) else ()):
-            if isinstance(handler, dict) and _OUR_HOOK.search(_command_line(handler)):
-                yield "hooks", event, group_number, "hooks", number
-
-
-def _command_line(handler: dict[str, Any]) -> str:
-    arguments = handler["args"] if isinstance(handler.get("args"), list) else []
-    return " ".join(map(str, [handler.get("command"), *arguments]))
+_CLIENTS = [
+    Client(
+        name="claude-code",
+        title="Claude Code",
+        programs=("claude",),
+        home=lambda: agent_home("CLAUDE_CONFIG_DIR", ".claude"),
+        in_project=lambda top: Paths(top / ".mcp.json", top / ".claude/settings.local.json"),
+        for_user=_claude_code_paths,
+        server=JsonServer(),
+        hooks=JsonHooks(agents.CLAUDE_CODE, hook_entries.claude_code_handler),
+        next_step="Restart Claude Code, and approve the harkback server if it asks.",
+    ),
+    Client(
+        name="vscode",
+        title="VS Code",
+        programs=("code", "code-insiders"),
+        home=lambda: Path.home() / ".vscode",
+        in_project=lambda top: Paths(top / ".vscode/mcp.json", top / ".vscode/mcp.json"),
+        for_user=None,
+        server=JsonServer("servers"),
+        hooks=None,
+        next_step="In VS Code, start the harkback server from `MCP: List Servers`.",
+    ),
+    Client(
+        name="cursor",
+        title="Cursor",
+        programs=("cursor", "cursor-agent"),
+        home=lambda: Path.home() / ".cursor",
+        in_project=lambda top: Paths(top / ".cursor/mcp.json", top / ".cursor/hooks.json"),
+        for_user=None,
+        server=JsonServer(),
+        hooks=JsonHooks(agents.CURSOR, hook_entries.cursor_handler, is_flat=True),
+        next_step="In Cursor's MCP settings, turn the harkback server on.",
+    ),
+    Client(
+        name="codex",
+        title="Codex",
+        programs=("codex",),
+        home=lambda: agent_home("CODEX_HOME", ".codex"),
+        in_project=lambda top: _codex_paths(top / ".codex"),
+        for_user=_codex_paths,
+        server=TomlServer(),
+        hooks=JsonHooks(agents.CODEX, hook_entries.codex_handler),
+        next_step="Restart Codex, trust the project, and approve the hooks in /hooks. "
+        "Until then it skips them.",
+        passes_environment=False,
+    ),
+    Client(
+        name="gemini",
+        title="Gemini CLI",
+        programs=("gemini",),
+        home=lambda: agent_home("GEMINI_CLI_HOME", "") / ".gemini",
+        in_project=lambda top: _gemini_paths(top / ".gemini"),
+        for_user=_gemini_paths,
+        server=JsonServer(fields=gemini_fields, defaults={}),
+        hooks=JsonHooks(agents.GEMINI, hook_entries.gemini_handler),
+        next_step="Restart Gemini CLI, and trust the folder if it asks.",
+        passes_environment=False,
+    ),
+    Client(
+        name="opencode",
+        title="OpenCode",
+        programs=("opencode",),
+        home=lambda: agent_home("XDG_CONFIG_HOME", ".config") / "opencode",
+        in_project=lambda top: _opencode_paths(top, ".opencode/plugins"),
+        for_user=_opencode_paths,
+        server=JsonServer("mcp", opencode_fields, {"type": "local"}),
+        hooks=OpenCodePlugin(),
+        next_step="Restart OpenCode.",
+        other_servers=("opencode.json", "opencode.jsonc"),
+    ),
+    Client(
+        name="copilot",
+        title="Copilot CLI",
+        programs=("copilot",),
+        home=lambda: agent_home("COPILOT_HOME", ".copilot"),
+        in_project=_copilot_paths,
+        for_user=lambda home: Paths(home / "mcp-config.json", home / "hooks/harkback.json"),
+        server=JsonServer(defaults={"type": "stdio", "tools": ["*"]}),
+        hooks=JsonHooks(agents.COPILOT, hook_entries.copilot_handler, is_flat=True),
+        next_step="Restart Copilot CLI, and trust the folder if it asks.",
+        other_servers=(".github/mcp.json",),
+    ),
+]
+CLIENTS = {client.name: client for client in _CLIENTS}

@@ -1,5 +1,6 @@
 """How commands and hooks find and open a store, and how a configuration and the log name it."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -17,8 +18,11 @@ from harkback.core.location import (
     shown_location,
 )
 from harkback.errors import AccessDeniedError, InvalidInputError, shown
+from harkback.transcripts.projects import project_folder
 
 PERSONAL = "personal"
+PINNED_VARIABLES = ("HARKBACK_MODELS", "XDG_DATA_HOME")
+"""Those that a configuration may set."""
 _SECRET = re.compile("password|secret|^scram_", re.IGNORECASE)
 
 
@@ -61,6 +65,20 @@ def store_argument(location: Path | str) -> str:
     options = location.partition("?")[2].split("&")
     kept = [each for each in options if not _SECRET.search(unquote(each.partition("=")[0]))]
     return f"{address.partition('?')[0]}?{'&'.join(kept)}".removesuffix("?")
+
+
+def file_name(*parts: object) -> str:
+    """Return the name of a file in the data folder that is about these things."""
+    return hashlib.sha256(os.fsencode("\0".join(map(str, parts)))).hexdigest()[:16]
+
+
+def chosen_project(given: Path | None = None) -> Path | None:
+    """Return the given folder, else the top of this repository, else this folder.
+
+    Returns None for the home folder, whose files are the user's and hold for every project.
+    """
+    folders = [given] if given else [project_folder(Path.cwd()), Path.cwd()]
+    return next((folder for folder in folders if folder != Path.home().resolve()), None)
 
 
 def is_inside(location: Path | str, project: Path) -> bool:

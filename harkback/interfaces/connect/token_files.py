@@ -1,11 +1,11 @@
 """Where `connect` keeps a server's token: in the user's data folder, and never in a project."""
 
-import hashlib
 import os
 from pathlib import Path
 
-from harkback.core.location import TOKEN_VARIABLE
+from harkback.core.location import TOKEN_VARIABLE, data_folder
 from harkback.errors import InvalidInputError
+from harkback.interfaces.connect.stores import file_name
 from harkback.textio import decode
 
 
@@ -24,7 +24,7 @@ def read(file: Path) -> str:
 
 def file_for(client: str, project: Path | None, url: str) -> Path:
     """Name the file by the server too, so that no server is ever sent another's token."""
-    return _folder() / f"{_digest(client, project)}-{_digest(url)}"
+    return _folder() / f"{file_name(client, project)}-{file_name(url)}"
 
 
 def save(file: Path, token: str) -> None:
@@ -33,17 +33,10 @@ def save(file: Path, token: str) -> None:
     disk.write(file, token.encode())  # A new file is for its owner alone.
 
 
-def delete(client: str, project: Path | None, *, but: Path | None = None) -> None:
-    """Delete the tokens that a client was connected with."""
-    for file in set(_folder().glob(f"{_digest(client, project)}-*")) - {but}:
-        file.unlink()
+def saved(client: str, project: Path | None) -> list[Path]:
+    """Return the tokens that a client was connected with."""
+    return list(_folder().glob(f"{file_name(client, project)}-*"))
 
 
 def _folder() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("harkback", appauthor=False) / "tokens"
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(map(str, parts)))).hexdigest()[:16]
+    return data_folder() / "tokens"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from harkback.core.location import data_folder
 from harkback.core.redaction import Redactor
 
 DAYS_SHOWN = 7
@@ -21,23 +22,25 @@ class Failure:
     message: str
     count: int
     last_at: str
+    agent: str | None
 
     def __str__(self) -> str:
         when = f"{self.count:,} times, last at" if self.count > 1 else "at"
-        return f"hook failed: {self.event}, {when} {self.last_at}: {self.message}"
+        event = f"{self.event} of {self.agent}" if self.agent else self.event
+        return f"hook failed: {event}, {when} {self.last_at}: {self.message}"
 
 
 def log_file() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("harkback", appauthor=False) / "hook-failures.jsonl"
+    return data_folder() / "hook-failures.jsonl"
 
 
-def record(store: str | None, event: str, message: str) -> None:
+def record(store: str | None, event: str, message: str, agent: str | None = None) -> None:
     """Log a failure. `store` is None if the hook failed before it knew its store."""
     at = datetime.now(UTC).isoformat(timespec="seconds")
     message = Redactor().text(message)[:_MESSAGE_LENGTH]
-    line = json.dumps({"at": at, "store": store, "event": event, "message": message})
+    line = json.dumps(
+        {"at": at, "store": store, "agent": agent, "event": event, "message": message}
+    )
     path = log_file()
     path.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileNotFoundError):
@@ -51,23 +54,26 @@ def record(store: str | None, event: str, message: str) -> None:
 def recent(store: str) -> list[Failure]:
     """Return each distinct failure of the last days, the latest first."""
     since = (datetime.now(UTC) - timedelta(days=DAYS_SHOWN)).isoformat(timespec="seconds")
-    times: dict[tuple[str, str], list[str]] = {}
-    for at, its_store, event, message in _entries():
+    times: dict[tuple[str, str, str | None], list[str]] = {}
+    for at, its_store, event, message, agent in _entries():
         if its_store in (store, None) and at >= since:
-            times.setdefault((event, message), []).append(at)
-    failures = [Failure(*what, len(each), max(each)) for what, each in times.items()]
+            times.setdefault((event, message, agent), []).append(at)
+    failures = [
+        Failure(event, message, len(each), max(each), agent)
+        for (event, message, agent), each in times.items()
+    ]
     return sorted(failures, key=lambda failure: failure.last_at, reverse=True)
 
 
-def _entries() -> Iterator[tuple[str, object, str, str]]:
+def _entries() -> Iterator[tuple[str, object, str, str, str | None]]:
     if not log_file().is_file():
         return
     for path in filter(Path.is_file, (_older(log_file()), log_file())):
         for line in path.read_bytes().splitlines():
             with suppress(ValueError):  # A full disk may have cut a line off.
-                match json.loads(line):
+                match entry := json.loads(line):
                     case {"at": str(at), "store": store, "event": str(event), "message": str(text)}:
-                        yield at, store, event, text
+                        yield at, store, event, text, entry.get("agent")
 
 
 def _older(path: Path) -> Path:

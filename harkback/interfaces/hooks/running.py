@@ -30,7 +30,9 @@ class Run:
         self.patience = 1
         """The multiplier for every time limit."""
         self.event = "unknown event"
+        self.agent: str | None = None
         self.store: str | None = None
+        self.is_logged = True
         self.output = ""
         self.deadline, self.if_late = 0.0, ""
         self.allow(_SECONDS_TO_READ_INPUT, "Its input did not end in time.", from_now=True)
@@ -48,7 +50,8 @@ class Run:
 
     def fail(self, message: str) -> None:
         try:
-            failures.record(self.store, self.event, message)
+            if self.is_logged:
+                failures.record(self.store, self.event, message, self.agent)
         except OSError as error:
             message += f" It could not be logged: {error}"
         _write(2, f"harkback: {self.event}: {message}\n")

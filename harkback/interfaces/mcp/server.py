@@ -1,6 +1,6 @@
 """An MCP server for the tools, on any transport."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -13,27 +13,42 @@ from harkback.interfaces.tools.definitions import Tool
 from harkback.interfaces.tools.memory_tools import MemoryTools, offered
 
 Context = ServerRequestContext[Any, Any]
+ForCall = Callable[
+    [Context, types.CallToolRequestParams], Awaitable[MemoryTools | types.InputRequiredResult]
+]
+CODEX_SANDBOX = "codex/sandbox-state-meta"
+"""To a server with this capability, Codex names the working directory in each call."""
+
+
+class _Server(Server[Any]):
+    def get_capabilities(self, *arguments: Any, **options: Any) -> types.ServerCapabilities:
+        capabilities = super().get_capabilities(*arguments, **options)
+        return capabilities.model_copy(update={"experimental": {CODEX_SANDBOX: {}}})
 
 
 def build_server(
-    tools_for: Callable[[Context], MemoryTools], instructions: str | None = None
+    tools_for: Callable[[Context], MemoryTools], instructions: str, for_call: ForCall | None = None
 ) -> Server[Any]:
-    """Build the server. `tools_for` returns a request's tools, and may block its worker thread."""
+    """Build the server. `tools_for` returns a request's tools.
+
+    `for_call` takes its place in a call, whose tools may depend on where the client is working.
+    """
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        tools = await anyio.to_thread.run_sync(tools_for, context)
+        tools = tools_for(context)
         return types.ListToolsResult(tools=[_described(tool) for tool in offered(tools)])
 
     async def call_tool(
         context: Context, request: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        result = await anyio.to_thread.run_sync(
-            lambda: tools_for(context).call(request.name, request.arguments)
-        )
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        tools = await for_call(context, request) if for_call else tools_for(context)
+        if isinstance(tools, types.InputRequiredResult):
+            return tools
+        result = await anyio.to_thread.run_sync(tools.call, request.name, request.arguments)
         content = types.TextContent(type="text", text=result.text)
         return types.CallToolResult(content=[content], is_error=result.is_error)
 
-    return Server(
+    return (_Server if for_call else Server)(
         "harkback",
         version=version("harkback"),
         instructions=instructions,

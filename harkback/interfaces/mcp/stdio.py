@@ -12,19 +12,18 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from harkback import Store
+from harkback.interfaces.mcp.projects import ProjectTools
 from harkback.interfaces.mcp.server import build_server
-from harkback.interfaces.tools.memory_tools import MemoryTools
 from harkback.memory.maintenance.embed_pending import embedding_in_background
 
 _DRAIN_SECONDS = 15.0
 _CLOSE_TIMEOUT_SECONDS = 1.0
 
 
-def serve(store: Store, tools: MemoryTools) -> NoReturn:
+def serve(tools: ProjectTools) -> NoReturn:
     """Serve until the input ends, then close the store and exit the process."""
-    wire = _take_standard_output()
-    server = build_server(lambda _: tools, tools.instructions)
+    server = build_server(lambda _: tools.listed(), tools.listed().instructions, tools.for_call)
+    wire, store = _take_standard_output(), tools.store
     with ExitStack() as opened:
         opened.enter_context(store)
         opened.enter_context(embedding_in_background(store))
@@ -63,7 +62,8 @@ async def _run_server(server: Server[Any], wire: TextIO) -> None:
         async with to_client:
             async for item in from_server:
                 await to_client.send(item)
-                unanswered.discard(getattr(item.message, "id", None))
+                if not isinstance(item.message, types.JSONRPCRequest):  # Those have their own ids.
+                    unanswered.discard(getattr(item.message, "id", None))
 
     async with (
         stdio_server(stdout=anyio.wrap_file(wire)) as (from_client, to_client),

@@ -75,6 +75,12 @@ def _prompt_context(
     return hooks.PromptContext(decoding.block(Context, body), None, None)
 
 
+@hooks.try_models.register(RemoteStore)
+def _try_models(store: RemoteStore) -> str:
+    store.recall("A trial", mode="vector", k=1)
+    return "The server's model"
+
+
 @hooks.prepare.register(RemoteStore)
 def _prepare(store: RemoteStore) -> list[str]:
     notes = []

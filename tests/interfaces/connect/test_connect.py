@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import stat
 import tomllib
 from pathlib import Path
@@ -15,8 +14,8 @@ from harkback import InvalidInputError, ModelError, Store, project_prefix
 from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.connect.stores import store_argument
 from harkback.models.spec import JUDGE
-from tests.support import WordEmbedder, snapshot
-from tests.support.projects import PATIENT, Chat, command, context_in, environment, finished, git
+from tests.support import WordEmbedder, connected, snapshot
+from tests.support.projects import PATIENT, Chat, command, context_in, environment, git
 from tests.support.secrets import BODY
 from tests.support.stores import exported
 
@@ -25,6 +24,9 @@ FILES = {
     "vscode": ".vscode/mcp.json",
     "cursor": ".cursor/mcp.json",
     "codex": ".codex/config.toml",
+    "gemini": ".gemini/settings.json",
+    "opencode": "opencode.json",
+    "copilot": ".github/mcp.json",
 }
 SETTINGS = ".claude/settings.local.json"
 POPULATED = """{
@@ -56,6 +58,9 @@ def write(path, content):
 def server_in(path):
     if path.suffix == ".toml":
         return tomllib.loads(path.read_text("utf-8"))["mcp_servers"]["harkback"]
+    if path.name == "opencode.json":
+        program, *arguments = json.loads(path.read_bytes())["mcp"]["harkback"]["command"]
+        return {"command": program, "args": arguments}
     key = "servers" if path.parent.name == ".vscode" else "mcpServers"
     return json.loads(path.read_bytes())[key]["harkback"]
 
@@ -63,15 +68,17 @@ def server_in(path):
 def commands_in(path):
     hooks = Document(path.read_text("utf-8")).get(("hooks",), dict)
     return {
-        event: [handler["command"] for group in groups for handler in group["hooks"]]
+        event: [
+            " ".join([handler["command"], *handler.get("args", ())])
+            for group in groups
+            for handler in group["hooks"]
+        ]
         for event, groups in hooks.items()
     }
 
 
 def send(project, event):
-    """Send an event to the installed hook, through a shell."""
-    (line,) = commands_in(project / SETTINGS)[event["hook_event_name"]]
-    return context_in(finished(line, json.dumps(event).encode(), shell=True))
+    return context_in(connected.send("claude-code", project, event))
 
 
 @pytest.mark.parametrize("client", FILES)
@@ -99,7 +106,7 @@ def test_installing_twice_and_uninstalling_keeps_every_other_entry(connect, proj
     connect("claude-code", "--personal", "ana")
     installed = commands_in(settings)
     (ours,) = installed["UserPromptSubmit"]
-    assert shlex.split(ours)[-1] == "personal/ana"
+    assert ours.endswith(" personal/ana")
     assert installed["Stop"] == [*theirs["Stop"], ours]
     assert installed["PreToolUse"] == theirs["PreToolUse"]
     command("disconnect", "claude-code")
@@ -207,7 +214,7 @@ def test_a_remote_server_of_the_same_name_is_not_ours(connect, project):
 def test_a_dry_run_shows_the_edits_and_writes_nothing(project, tmp_path):
     before = sorted(tmp_path.rglob("*"))
     shown = command("connect", "claude-code", "--dry-run").stdout
-    assert "hook claude-code" in shown
+    assert "UserPromptSubmit" in shown
     assert f"store: {tmp_path / 'data' / 'harkback' / 'store'}" in shown
     assert sorted(tmp_path.rglob("*")) == before
 

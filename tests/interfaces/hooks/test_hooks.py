@@ -15,7 +15,7 @@ from harkback import Store, StoreError, import_transcripts, project_prefix
 from harkback.core.embedding import Embedding
 from harkback.indexes import indexer
 from harkback.interfaces.cli.app import harkback
-from harkback.interfaces.hooks import claude_code, failures, running
+from harkback.interfaces.hooks import agents, failures, running, serving
 from harkback.memory.hooks import embed_newest
 from tests.support import WordEmbedder, texts, wait_until
 from tests.support.projects import (
@@ -180,14 +180,14 @@ def test_a_model_that_hangs_and_prints_costs_only_its_vectors(chat, project, fol
     program = """
         import os, threading
         from harkback.interfaces.cli import main
-        from harkback.interfaces.hooks import claude_code
+        from harkback.interfaces.hooks import serving
         from harkback.core import embedding
 
         def load(spec):
             os.write(1, b"loading")
             threading.Event().wait()
 
-        embedding.load_embedder, claude_code._SECONDS_TO_SEARCH = load, 0.03
+        embedding.load_embedder, serving._SECONDS_TO_SEARCH = load, 0.03
         main()
     """
     line = [sys.executable, "-c", textwrap.dedent(program), "hook", "claude-code", *PATIENT]
@@ -260,7 +260,7 @@ def test_a_slow_start_buys_at_most_a_second(monkeypatch, start, patience, deadli
     monkeypatch.setattr(running, "_age_of_process", lambda: start)
     run = running.Run()
     run.patience = patience
-    run.allow(claude_code.HOOKS["UserPromptSubmit"].seconds, "")
+    run.allow(agents.Step.RECALL.seconds, "")
     assert run.deadline - run.began == pytest.approx(deadline)
 
 
@@ -274,7 +274,7 @@ def test_after_a_slow_start_a_prompt_is_answered_without_the_model(
     monkeypatch.setattr(Embedding, "prepared_model", lambda embedding: asked.append(embedding))
     run, event = running.Run(), chat.event("UserPromptSubmit", prompt="Which port is staging on?")
     run.event = "UserPromptSubmit"
-    claude_code.serve(claude_code.Call(run, event, folder, "default", None, [], redact=True))
+    serving.serve(serving.Call(run, agents.CLAUDE_CODE, event, folder, "default", None, [], True))
     assert (FACT in run.output, asked) == (True, [])
     assert "--patience" in logged(folder)[0]
 

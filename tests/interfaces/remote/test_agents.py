@@ -1,7 +1,6 @@
 """Commands, `connect`, the hooks and `harkback mcp` on a server."""
 
 import json
-import shlex
 import stat
 
 import anyio
@@ -10,7 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from harkback import AccessDeniedError, InvalidInputError, project_prefix
 from harkback.interfaces.hooks import failures
-from tests.support import snapshot, texts
+from tests.support import connected, snapshot, texts
 from tests.support.homes import data_home, set_variables
 from tests.support.projects import (
     PATIENT,
@@ -18,7 +17,6 @@ from tests.support.projects import (
     command,
     context_in,
     environment,
-    finished,
     home,
     project,
 )
@@ -45,9 +43,7 @@ def connect(service, project, monkeypatch):
 
 def send(project, chat, name, **fields):
     """Send an event to the hook that `connect` installed. Returns the finished process."""
-    settings = json.loads((project / ".claude/settings.local.json").read_text())
-    line = shlex.split(settings["hooks"][name][0]["hooks"][0]["command"])
-    return finished(line, json.dumps(chat.event(name, **fields)).encode())
+    return connected.send("claude-code", project, chat.event(name, **fields))
 
 
 def holding(token, folder):
@@ -86,7 +82,7 @@ def test_a_bound_tokens_prefix_is_the_default_session(service, space, library, m
         command("add", "Hello", "--session", "default")
 
 
-@pytest.mark.parametrize("client", ["claude-code", "vscode", "cursor", "codex"])
+@pytest.mark.parametrize("client", ["claude-code", "vscode", "codex", "opencode"])
 def test_the_token_is_kept_in_one_private_file_outside_the_project(
     connect, token, tmp_path, client
 ):
@@ -100,6 +96,23 @@ def test_the_token_is_kept_in_one_private_file_outside_the_project(
     assert holding(token, tmp_path) == [file]
     command("disconnect", client)
     assert holding(token, tmp_path) == []
+
+
+def test_a_token_stays_for_as_long_as_a_shared_file_names_it(connect, token, tmp_path):
+    for client in ("claude-code", "copilot"):
+        connect(token, client=client)
+    command("disconnect", "copilot")
+    assert len(holding(token, tmp_path)) == 2
+    command("disconnect", "claude-code")
+    assert holding(token, tmp_path) == []
+
+
+def test_doctor_checks_the_token(connect, remote):
+    made = remote.tokens.create()
+    connect(made.token, client="vscode")
+    assert command("doctor").exit_code == 0
+    remote.tokens.revoke(made.id)
+    assert "revoked" in command("doctor").stdout
 
 
 def test_nothing_is_written_for_a_wrong_token_or_one_that_would_land_in_the_project(

@@ -1,12 +1,10 @@
 """Commands that connect an agent's client."""
 
 import contextlib
-import os
 import sys
-import sysconfig
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -18,25 +16,20 @@ from harkback.interfaces.cli.options import (
     Target,
     json_option,
     pass_target,
+    project_option,
     store_options,
     together,
     token_file_option,
 )
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
-from harkback.interfaces.connect import stores, token_files
-from harkback.transcripts.projects import is_in_repository, project_folder, project_prefix
-
-if TYPE_CHECKING:
-    from harkback.interfaces.connect.changes import Change
-
-_NEXT_STEPS = {
-    "claude-code": "Restart Claude Code, and approve the harkback server if it asks.",
-    "vscode": "In VS Code, start the harkback server from `MCP: List Servers`.",
-    "cursor": "In Cursor's MCP settings, turn the harkback server on.",
-    "codex": "Restart Codex. It reads a project's configuration once you trust the project.",
-}
-# Clients give a server little of their own environment.
-_PASSED_ON = ("HARKBACK_MODELS",)
+from harkback.interfaces.connect import launch, stores, token_files
+from harkback.interfaces.connect.changes import Change
+from harkback.interfaces.connect.clients import CLIENTS
+from harkback.interfaces.connect.connections import Connection
+from harkback.interfaces.hooks.agents import AGENTS
+from harkback.memory import hooks
+from harkback.transcripts.exclusions import Exclusions
+from harkback.transcripts.projects import is_in_repository, project_prefix
 
 _patience_option = click.option(
     "--patience",
@@ -48,20 +41,17 @@ _no_redact_option = click.option(
     "--no-redact", is_flag=True, help="Keep API keys, private keys and passwords."
 )
 _client_options = together(
-    click.argument("client", type=click.Choice(list(_NEXT_STEPS))),
-    click.option(
-        "--project",
-        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-        help="The folder that the client opens. Default: the top of this repository, else here.",
-    ),
-    click.option("--user", is_flag=True, help="For all projects. Claude Code and Codex only."),
+    project_option,
+    click.option("--user", is_flag=True, help="For all projects. Not for Cursor or VS Code."),
     click.option("--dry-run", is_flag=True, help="Show the edits, and change nothing."),
     json_option,
 )
 
 
 @harkback.command()
+@click.argument("client", type=click.Choice(list(CLIENTS)), required=False)
 @_client_options
+@click.option("--yes", "-y", is_flag=True, help="With no name, connect every agent that is found.")
 @click.option(
     "--personal",
     metavar="NAME",
@@ -72,21 +62,22 @@ _client_options = together(
 @store_options
 def connect(
     target: Target,
-    client: str,
+    client: str | None,
     project: Path | None,
     user: bool,
+    yes: bool,
     personal: str | None,
     patience: int,
     no_redact: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Give an agent's client memory, by adding Harkback to its configuration.
+    """Give a coding agent memory. With no name, it offers the agents that it finds.
 
-    The agent gets the MCP tools, under the project's prefix and a personal one. Claude Code
-    also gets hooks, which keep its conversations and remind it of what is relevant. Both remove
+    The agent gets the MCP tools, under the project's prefix and a personal one. All but VS Code
+    also get hooks, which keep their conversations and remind them of what is relevant. Both remove
     secrets from what they save. Everything else in the files stays as it is. Run it again to
-    change the options.
+    change the options, and `harkback doctor` to see whether it works.
 
     For a server, give its URL as --store. Its token is $HARKBACK_TOKEN, or else is asked for. It is
     kept in your data folder, and never in the client's configuration.
@@ -94,68 +85,77 @@ def connect(
     \b
       harkback connect claude-code --dry-run
     """
-    from harkback.interfaces.connect import changes, clients
-
     folder = _folder(project, user)
+    found = [] if client else _installed(folder)
+    chosen = [Connection(CLIENTS[client], folder)] if client else _accepted(found, yes or dry_run)
+    if not chosen:
+        return _offer(found, as_json)
     prefixes = [*([project_prefix(folder)] if folder else []), _personal_prefix(personal)]
     location = _location(target, folder)
     store = stores.store_argument(location)
     options = ["--store", store]
     options += ["--space", validation.label(target.space, "space")] * (target.space != "default")
-    token_file, token = _token(client, folder, location)
-    options += ["--token-file", str(token_file)] * bool(token)
-    options += [word for prefix in prefixes for word in ("--prefix", prefix)]
-    passed_on = {n: str(validation.path(os.environ[n], n)) for n in _PASSED_ON if os.environ.get(n)}
-    launch = clients.Launch(
-        _program(),
-        options,
-        passed_on,
-        finds_project=folder is None,
-        patience=patience,
-        redact=not no_redact,
-    )
-    files = clients.config_files(client, folder)
-    planned = [changes.plan_connect(file, launch) for file in files]
-    notes = _cautions(location, folder)
-    if client == "claude-code" and clients.has_hooks(
-        None if folder else project_folder(Path.cwd())
-    ):
-        other = "--user" if folder else "this project"
-        notes.append(f"It is also connected for {other}, so hooks run twice. Disconnect one.")
+    token = _token(chosen, location)
+    launches = {
+        one.client.name: launch.Launch(
+            launch.program(),
+            options
+            + ["--token-file", str(_token_file(one, location))] * bool(token)
+            + [word for prefix in prefixes for word in ("--prefix", prefix)],
+            launch.pinned_environment(),
+            launch.secret_variables(location),
+            finds_project=folder is None,
+            patience=patience,
+            redact=not no_redact,
+        )
+        for one in chosen
+    }
+    planned = [change for one in chosen for change in one.plan_connect(launches[one.client.name])]
+    notes = _cautions(location, folder) + [note for one in chosen for note in _if_twice(one)]
     if not dry_run:
         notes += _prepare(replace(target, store=str(location)), token, prefixes)
-        if token:
-            token_files.save(token_file, token)
-        notes.append(_NEXT_STEPS[client])
-        # Fetching a model can take minutes, and a running client keeps writing its files.
-        planned = [changes.plan_connect(file, launch) for file in files]
-    _carry_out(planned, {"store": store, "prefixes": prefixes}, notes, dry_run, as_json)
-    if not dry_run:
-        token_files.delete(client, folder, but=token_file if token else None)
+        planned = []
+        for one in chosen:
+            if token:
+                token_files.save(_token_file(one, location), token)
+            # Plan again: a model can take minutes, and a running client keeps writing its files.
+            planned += _applied(one, one.plan_connect(launches[one.client.name]))
+            notes.append(one.client.next_step)
+    fields: dict[str, object] = {"store": store, "prefixes": prefixes}
+    fields |= {} if client else {"clients": list(launches)}
+    return _report(planned, fields, notes, dry_run, as_json)
 
 
 @harkback.command()
+@click.argument("client", type=click.Choice(list(CLIENTS)))
 @_client_options
 def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_json: bool) -> None:
     """Take Harkback out of a client's configuration. The store stays, with all that is in it."""
-    from harkback.interfaces.connect import changes, clients
-
-    files = clients.config_files(client, folder := _folder(project, user))
-    planned, notes = [changes.plan_disconnect(file) for file in files], []
+    connection = Connection(CLIENTS[client], _folder(project, user))
+    planned = connection.plan_disconnect()
+    notes = [
+        f"The server stays in {connection.paths.server.name}, which {other.title} uses too."
+        for other in connection.sharing()
+    ]
     if all(change.action == "unchanged" for change in planned):
         notes.append("It was not connected. Give the --project or --user that connect was given.")
-    _carry_out(planned, {}, notes, dry_run, as_json)
-    if not dry_run:
-        token_files.delete(client, folder)
+    _report(planned if dry_run else _applied(connection, planned), {}, notes, dry_run, as_json)
 
 
 @harkback.command()
-@click.argument("client", type=click.Choice(["claude-code"]))
+@click.argument("client", type=click.Choice(list(AGENTS)))
 @click.option(
     "--prefix",
     "-p",
     multiple=True,
     help="Recall from here as well as from the project's prefix. Repeatable. Default: personal.",
+)
+@click.option("--event", metavar="NAME", help="The event's name, if the input does not give it.")
+@click.option(
+    "--env",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help=f"Set {' or '.join(stores.PINNED_VARIABLES)}, which the client may lack. Repeatable.",
 )
 @_patience_option
 @_no_redact_option
@@ -164,7 +164,7 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
 def hook(**_: object) -> None:
     """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
 
-    It always exits with 0, within its deadline. `harkback check` shows any failures.
+    It always exits with 0, within its deadline. `harkback doctor` shows any failures.
     """
     from harkback.interfaces.hooks.command import run_hook
 
@@ -174,14 +174,33 @@ def hook(**_: object) -> None:
 def _folder(project: Path | None, user: bool) -> Path | None:
     if user and project:
         raise click.UsageError("Give --project or --user, but not both.")
-    if user:
-        return None
-    folder = project or project_folder(Path.cwd())
-    if folder == Path.home().resolve():  # Its files are the user's, and hold for every project.
-        if project is None and Path.cwd() != folder:
-            return Path.cwd()
+    folder = None if user else stores.chosen_project(project)
+    if folder is None and not user:
         raise click.UsageError("The home folder is no project. Run this in one, or give --user.")
     return folder
+
+
+def _installed(folder: Path | None) -> list[Connection]:
+    if found := [one for one in Connection.possible(folder) if one.client.is_installed]:
+        return found
+    raise InvalidInputError(f"No agent was found here. Name one: {', '.join(CLIENTS)}.")
+
+
+def _accepted(found: list[Connection], without_asking: bool) -> list[Connection]:
+    if without_asking:
+        return found
+    if not sys.stdin.isatty():
+        return []
+    return [one for one in found if click.confirm(f"Connect {one.client.title}?", True, err=True)]
+
+
+def _offer(found: Sequence[Connection], as_json: bool) -> None:
+    if as_json:
+        print_json({"found": [one.client.name for one in found]})
+    else:
+        for one in found:
+            click.echo(f"found {one.client.title}: harkback connect {one.arguments}")
+    print_note("Nothing was changed. To connect them all, add --yes.")
 
 
 def _personal_prefix(name: str | None) -> str:
@@ -199,13 +218,6 @@ def _location(target: Target, folder: Path | None) -> Path | str:
         return target.location
 
 
-def _program() -> list[str]:
-    """Return the command that starts Harkback, by absolute path, since a client's PATH differs."""
-    script = Path(sysconfig.get_path("scripts"), "harkback.exe" if os.name == "nt" else "harkback")
-    # With -P, a project's own modules cannot stand in for those that Harkback imports.
-    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "harkback"]
-
-
 def _cautions(location: Path | str, folder: Path | None) -> list[str]:
     notes = []
     if isinstance(location, str) and stores.store_argument(location) != location:
@@ -217,30 +229,44 @@ def _cautions(location: Path | str, folder: Path | None) -> list[str]:
         )
     if folder and is_in_repository(folder):
         notes.append("The configuration names paths on this machine, so do not commit it.")
+    if folder and Exclusions.saved().covers(str(folder)):
+        notes.append("This project is excluded, so nothing is saved. See `harkback exclude`.")
     return notes
 
 
-def _token(client: str, folder: Path | None, location: Path | str) -> tuple[Path, str | None]:
-    """Return the file for a server's token, and the token: a new one, or else the one saved."""
-    file = token_files.file_for(client, folder, str(location))
+def _if_twice(connection: Connection) -> list[str]:
+    client, project = connection.client, None if connection.project else stores.chosen_project()
+    if project == connection.project or not (project or client.for_user):
+        return []
+    other = "this project" if project else "--user"
+    note = f"{client.title} is also connected for {other}, so hooks run twice. Disconnect one."
+    return [note] if Connection(client, project).hooks() else []
+
+
+def _token_file(connection: Connection, location: Path | str) -> Path:
+    return token_files.file_for(connection.client.name, connection.project, str(location))
+
+
+def _token(chosen: Sequence[Connection], location: Path | str) -> str | None:
+    """Return a server's token: a new one, or else the one saved."""
     if not is_server(location):
-        return file, None
-    token = token_files.from_environment() or (token_files.read(file) if file.exists() else None)
+        return None
+    files, folder = [_token_file(one, location) for one in chosen], chosen[0].project
+    saved = (token_files.read(file) for file in files if file.exists())
+    token = token_files.from_environment() or next(saved, None)
     if token is None and sys.stdin.isatty():
         question = "The server's token, if it needs one"
         token = click.prompt(question, "", hide_input=True, show_default=False, err=True) or None
-    if token and folder and stores.is_inside(file, folder):
+    if token and folder and stores.is_inside(files[0], folder):
         raise InvalidInputError(
-            f"Your data folder is inside this project, so the token would be too: {file.parent}. "
-            "Point XDG_DATA_HOME elsewhere."
+            "Your data folder is inside this project, so the token would be too: "
+            f"{files[0].parent}. Point XDG_DATA_HOME elsewhere."
         )
-    return file, token
+    return token
 
 
 def _prepare(target: Target, token: str | None, prefixes: list[str]) -> list[str]:
     """Create the store and fetch its models now, since a hook never downloads. Returns notes."""
-    from harkback.memory import hooks
-
     with target.open(token=token) as store:
         notes = hooks.prepare(store)
         reached = [hooks.within_reach(store, prefix) for prefix in prefixes]
@@ -253,18 +279,17 @@ def _prepare(target: Target, token: str | None, prefixes: list[str]) -> list[str
     return notes
 
 
-def _carry_out(
-    planned: "list[Change]",
-    fields: dict[str, object],
-    notes: list[str],
-    dry_run: bool,
-    as_json: bool,
+def _applied(connection: Connection, planned: list[Change]) -> list[Change]:
+    for change in planned:
+        change.apply()
+    connection.delete_unused_tokens()
+    return planned
+
+
+def _report(
+    planned: list[Change], fields: dict[str, object], notes: list[str], dry_run: bool, as_json: bool
 ) -> None:
-    if dry_run:
-        notes.append("This was a dry run. Nothing was changed.")
-    else:
-        for change in planned:
-            change.apply()
+    notes += ["This was a dry run. Nothing was changed."] * dry_run
     if as_json:
         files = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in planned]
         print_json({**fields, "files": files, "dry_run": dry_run, "notes": notes})
@@ -275,8 +300,5 @@ def _carry_out(
         else:
             click.echo(one_line(f"{change.action}: {change.path}"))
     for name, value in fields.items():
-        if value:
-            click.echo(
-                one_line(f"{name}: {', '.join(value) if isinstance(value, list) else value}")
-            )
+        click.echo(one_line(f"{name}: {', '.join(value) if isinstance(value, list) else value}"))
     print_note(*notes)

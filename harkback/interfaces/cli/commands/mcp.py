@@ -1,17 +1,13 @@
 """`harkback mcp`, which an agent's client starts."""
 
-import os
 from pathlib import Path
 
 import click
 
-from harkback import project_prefix
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import Target, store_options, token_file_option
 from harkback.interfaces.connect import token_files
-from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS, MemoryTools
-from harkback.memory.hooks import may_write, within_reach
-from harkback.transcripts.projects import is_in_repository
+from harkback.interfaces.tools.memory_tools import DEFAULT_MAX_TOKENS
 
 
 @harkback.command()
@@ -22,7 +18,7 @@ from harkback.transcripts.projects import is_in_repository
     multiple=True,
     help="Reach only this session and those under it. Repeatable; the first is written to.",
 )
-@click.option("--project", is_flag=True, help="Add this folder's project prefix, as the first.")
+@click.option("--project", is_flag=True, help="Add the client's project, as the first prefix.")
 @click.option("--read-only", is_flag=True, help="Offer no tool that changes anything.")
 @click.option("--redact", is_flag=True, help="Take keys and passwords out of what is written.")
 @click.option(
@@ -48,19 +44,10 @@ def mcp(
     `harkback connect` sets a client up to run this. With no prefix it reaches the whole space,
     and writes to the project of the repository that it runs in, or else to the session `default`.
     """
+    from harkback.interfaces.mcp.projects import ProjectTools
     from harkback.interfaces.mcp.stdio import serve
 
-    folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()).absolute()
-    if project:
-        prefixes = (project_prefix(folder), *prefixes)
-    session = project_prefix(folder) if not prefixes and is_in_repository(folder) else None
     token = token_files.read(token_file) if token_file else None
     with target.open(create=not read_only, redact=redact, token=token) as store:
-        tools = MemoryTools(
-            store,
-            prefix=[within_reach(store, prefix) for prefix in prefixes] or None,
-            session=session and within_reach(store, session),
-            read_only=read_only or not may_write(store),
-            max_tokens=max_tokens,
-        )
-        serve(store, tools)
+        options = {"adds_project": project, "read_only": read_only}
+        serve(ProjectTools(store=store, prefixes=prefixes, max_tokens=max_tokens, **options))
