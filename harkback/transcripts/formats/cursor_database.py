@@ -48,6 +48,8 @@ def read(document: Document, database: ForeignDatabase) -> Iterator[Part]:
         if made:
             chat.began = document.time(about.get("createdAt"), None)
             chat.updated = document.time(about.get("lastUpdatedAt"), None)
+        if chat.updated:  # The database's own time says nothing about one chat.
+            chats.date_the_end(document, chat, made)
         yield from chats.snapshot(chat, chats.with_content_ids(id, made), is_whole=is_whole)
 
 
