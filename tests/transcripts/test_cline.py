@@ -6,7 +6,7 @@ from harkback.transcripts import sources
 from tests.support.agent_transcripts import blocks, cline_session, milliseconds, tool_use, write
 from tests.support.transcripts import said
 
-pytestmark = pytest.mark.sqlite_only
+pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
 APP = project_prefix("/srv/app")
 FILE = "tasks/7/api_conversation_history.json"

@@ -16,7 +16,7 @@ from tests.support.agent_transcripts import (
 )
 from tests.support.transcripts import iso, jsonl, said
 
-pytestmark = pytest.mark.sqlite_only
+pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
 READ = tool_use("Read", path="a.py")
 CHAT = [cursor_prompt("Why?"), cursor_reply("Looking.", READ), cursor_reply("An index.")]

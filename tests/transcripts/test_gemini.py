@@ -9,7 +9,7 @@ from tests.support.agent_transcripts import gemini_header, write
 from tests.support.agent_transcripts import gemini_message as message
 from tests.support.transcripts import iso, jsonl, said, uid
 
-pytestmark = pytest.mark.sqlite_only
+pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
 TURNS = [
     message("q1", "user", "One?", 1),

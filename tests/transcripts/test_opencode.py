@@ -9,7 +9,7 @@ from tests.support.agent_transcripts import opencode_export as export
 from tests.support.agent_transcripts import opencode_message as message
 from tests.support.transcripts import said
 
-pytestmark = pytest.mark.sqlite_only
+pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
 STATE = {"status": "error", "input": {"filePath": "a.py"}, "error": "No such file"}
 TOOL = {"type": "tool", "tool": "read", "callID": "c", "state": STATE}

@@ -23,7 +23,7 @@ from tests.support.agent_transcripts import copilot_event as event
 from tests.support.transcripts import iso, jsonl, said
 from tests.transcripts import test_cline, test_gemini, test_opencode
 
-pytestmark = pytest.mark.sqlite_only
+pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
 APP = project_prefix("/srv/app")
 TASK = {"toolCallId": "c", "name": "task", "arguments": {"prompt": "Look"}}
