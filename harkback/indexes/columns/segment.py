@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self, get_args, get_type_hints
+from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -126,7 +126,9 @@ class Segment:
 
 
 def _element_types(part: type) -> list[Any]:
-    types = (get_args(get_args(hint)[1])[0] for hint in get_type_hints(part).values())
+    # `NDArray[T]` stays as it is in newer numpy, and is `ndarray[shape, dtype[T]]` in older.
+    last = (get_args(hint)[-1] for hint in get_type_hints(part).values())
+    types = (get_args(each)[0] if get_origin(each) is np.dtype else each for each in last)
     return [DETAILS if each is Any else each for each in types]
 
 

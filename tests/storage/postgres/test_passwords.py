@@ -50,7 +50,7 @@ def test_only_what_names_the_database_is_shown(given, shown):
     ],
 )
 def test_a_mistyped_url_is_refused_without_being_repeated(given, tmp_path, monkeypatch):
-    pytest.importorskip("psycopg")
+    pytest.importorskip("psycopg", exc_type=ImportError)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InvalidInputError) as refusal:
         Store(given)

@@ -55,8 +55,7 @@ def test_a_missing_store_is_not_created_unless_asked(folder):
 def test_a_newer_store_is_refused_untouched(folder, ending):
     Store(folder).close()
     upgrade = f"""
-        import os
-import apsw, os, sys
+        import apsw, os, sys
         connection = apsw.Connection(sys.argv[1])
         connection.execute("PRAGMA user_version = 999")
         {ending}
