@@ -217,7 +217,7 @@ def store(request, database):
         yield opened
 
 
-@pytest.fixture(params=["auto", "lancedb"])
+@pytest.fixture(params=["auto", pytest.param("lancedb", marks=pytest.mark.lancedb)])
 def index(request):
     return request.param
 

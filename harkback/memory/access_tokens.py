@@ -1,5 +1,6 @@
 """The HTTP service's bearer tokens: create, list, revoke and recognise them."""
 
+import builtins
 import hashlib
 import secrets
 from dataclasses import dataclass, field
@@ -116,7 +117,9 @@ class Tokens:
                 )
         return self.revoke(id)
 
-    def within(self, *, prefix: tuple[str, ...] | None, limit: int, offset: int) -> list[Token]:
+    def within(
+        self, *, prefix: tuple[str, ...] | None, limit: int, offset: int
+    ) -> builtins.list[Token]:
         """List the tokens that reach nothing outside the Store's space and these prefixes."""
         with self._database.read() as tx:
             rows = table.tokens_within(tx, self._space, prefix or (), limit=limit, offset=offset)
@@ -132,7 +135,7 @@ class Tokens:
         with self._database.read() as tx:
             return table.has_had_tokens(tx)
 
-    def list(self) -> list[Token]:
+    def list(self) -> builtins.list[Token]:
         with self._database.read() as tx:
             return [_token(row) for row in table.list_tokens(tx)]
 

@@ -26,6 +26,7 @@ def test_a_truncated_database_is_reported(tmp_path, index):
     assert in_child(disks.truncated_database, tmp_path, index, 1)["databases cut"] == 6
 
 
+@pytest.mark.lancedb
 def test_a_truncated_index_file_is_bypassed_and_rebuilt(tmp_path):
     assert in_child(disks.truncated_index, tmp_path, "lancedb", 1)["damage reported by recall"]
 

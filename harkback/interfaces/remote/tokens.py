@@ -1,5 +1,6 @@
 """An administrator's view of a server's tokens."""
 
+import builtins
 from functools import partial
 
 from harkback.core.validation import OneOrMore
@@ -25,7 +26,7 @@ class RemoteTokens(Remote):
 
     def list(
         self, *, prefix: OneOrMore = None, limit: int | None = 50, offset: int = 0
-    ) -> list[Token]:
+    ) -> builtins.list[Token]:
         """List the tokens within `prefix`, oldest first, revoked ones included."""
         page = partial(call, self, "tokens/list", prefix=prefix)
         return [decoded(Token, each) for each in paging.listing(page, "tokens", limit, offset)]

@@ -1,5 +1,6 @@
 """Tasks delegated to other agents, each of which works in a child session."""
 
+import builtins
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
@@ -82,7 +83,9 @@ class Delegations:
         """Return the delegation with this id."""
         return as_kind(Delegation, self._records.at(as_of).get(id))
 
-    def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[Delegation]:
+    def list(
+        self, *, status: str | None = None, as_of: Moment | None = None
+    ) -> builtins.list[Delegation]:
         """Return the delegations, oldest first. `status` is running, completed or failed."""
         if status is not None:
             validation.choice(status, "status", DELEGATION_STATUSES)

@@ -1,5 +1,6 @@
 """Memories: the facts, preferences and notes that an agent chose to save."""
 
+import builtins
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
@@ -151,7 +152,7 @@ class Memories:
 
     def find(
         self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
-    ) -> list[Record]:
+    ) -> builtins.list[Record]:
         """Return memories with a similar title, closest first, ignoring case, accents and typos."""
         similarity = title_scorer(validation.label(title, "title"))
         limit = validation.count(limit, "limit")
@@ -163,7 +164,7 @@ class Memories:
             rows = load_versions(tx, best)
         return [_as_memory(rows[version]) for version in best]
 
-    def similar(self, id: str, *, prefix: OneOrMore = None) -> list[Record]:
+    def similar(self, id: str, *, prefix: OneOrMore = None) -> builtins.list[Record]:
         """Return a memory's near-duplicates in all sessions under `prefix`, closest first.
 
         This reads every active memory in scope, whereas `remember` checks only one session.
@@ -182,7 +183,7 @@ class Memories:
         limit: int | None = 50,
         offset: int = 0,
         **selection: Unpack[Selection],
-    ) -> list[Record]:
+    ) -> builtins.list[Record]:
         """Return a page of memories, newest first, under the same filters as `recall`.
 
         `status` is active, inactive or all.

@@ -1,5 +1,6 @@
 """Questions with their answers and feedback, and a session's knowledge-graph context."""
 
+import builtins
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
@@ -111,7 +112,9 @@ class QA:
         graph_context = graph.text if graph and graph.text.strip() else None
         return _history(graph_context, [as_kind(Answer, row) for row in rows], with_context)
 
-    def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[Answer]:
+    def list(
+        self, *, last: int | None = None, as_of: Moment | None = None
+    ) -> builtins.list[Answer]:
         """Return the questions and answers, or only the `last` few, oldest first."""
         return [as_kind(Answer, row) for row in self._records.at(as_of).list(last)]
 

@@ -1,5 +1,6 @@
 """Queries over one session's records of one kind, shared by the session's handles."""
 
+import builtins
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -46,7 +47,9 @@ class SessionRecords:
     def newest_first(self, tx: Transaction, space: Space, *only: Sql) -> Generator[RecordRow]:
         return stream_records(tx, all_of(self.visible(space), *only), "r.position DESC")
 
-    def rows(self, tx: Transaction, space: Space, last: int | None = None) -> list[RecordRow]:
+    def rows(
+        self, tx: Transaction, space: Space, last: int | None = None
+    ) -> builtins.list[RecordRow]:
         """Return the `last` rows, or all of them, in the order written."""
         with closing(self.newest_first(tx, space)) as rows:
             return list(islice(rows, last))[::-1]
@@ -55,6 +58,6 @@ class SessionRecords:
         with self.core.reading() as (tx, space):
             return self.require(tx, space, id)
 
-    def list(self, last: object = None) -> list[RecordRow]:
+    def list(self, last: object = None) -> builtins.list[RecordRow]:
         with self.core.reading() as (tx, space):
             return self.rows(tx, space, validation.optional_count(last, "last"))

@@ -1,5 +1,6 @@
 """Snapshots and compaction. A snapshot stores only message ids, so it never keeps erased text."""
 
+import builtins
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -61,7 +62,7 @@ class Snapshots:
         """Return the snapshot with this id."""
         return as_kind(Snapshot, self._snapshots.get(id))
 
-    def read(self, id: str) -> list[Message]:
+    def read(self, id: str) -> builtins.list[Message]:
         """Return a snapshot's messages as they were then, but none that is deleted or expired."""
         with self._snapshots.core.reading() as (tx, space):
             snapshot = self._snapshots.require(tx, space, id)
@@ -76,7 +77,7 @@ class Snapshots:
         rows = [found[id] for id in ids if id in found]
         return [as_kind(Message, row) for row in rows if row.session == snapshot.session]
 
-    def list(self, *, as_of: Moment | None = None) -> list[Snapshot]:
+    def list(self, *, as_of: Moment | None = None) -> builtins.list[Snapshot]:
         """Return the session's snapshots, oldest first."""
         return [as_kind(Snapshot, row) for row in self._snapshots.at(as_of).list()]
 

@@ -1,5 +1,6 @@
 """Tool calls and their results. A call's status is stored only on its result message."""
 
+import builtins
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -96,7 +97,9 @@ class Tools:
         """Mark a call as awaiting_confirmation, running, cancelled or denied. Output is kept."""
         return self._record(id, status, {}, defer=False)
 
-    def list(self, *, status: str | None = None, as_of: Moment | None = None) -> list[ToolCall]:
+    def list(
+        self, *, status: str | None = None, as_of: Moment | None = None
+    ) -> builtins.list[ToolCall]:
         """Return the tool calls, or only those with this `status`, in the order made."""
         if status is not None:
             validation.choice(status, "status", TOOL_STATUSES)

@@ -1,5 +1,6 @@
 """The steps that an agent took, in order."""
 
+import builtins
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
@@ -58,7 +59,9 @@ class Traces:
         """Return the step with this id."""
         return as_kind(TraceStep, self._records.at(as_of).get(id))
 
-    def list(self, *, last: int | None = None, as_of: Moment | None = None) -> list[TraceStep]:
+    def list(
+        self, *, last: int | None = None, as_of: Moment | None = None
+    ) -> builtins.list[TraceStep]:
         """Return the steps, or only the `last` few, oldest first."""
         return [as_kind(TraceStep, row) for row in self._records.at(as_of).list(last)]
 

@@ -1,5 +1,6 @@
 """Sessions: the handle that lists sessions, edits their details and tracks the active ones."""
 
+import builtins
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -162,7 +163,7 @@ class Sessions:
         limit: int | None = 50,
         offset: int = 0,
         as_of: Moment | None = None,
-    ) -> list[SessionInfo]:
+    ) -> builtins.list[SessionInfo]:
         """Return a page of sessions, last updated first. `deleted` lists deleted ones instead."""
         scope, page = checked_scope(prefix, as_of), validation.page(limit, offset)
         if validation.flag(deleted, "deleted") and as_of is not None:

@@ -148,6 +148,7 @@ CRASHING_ERASER = """
 """
 
 
+@pytest.mark.posix
 def test_a_crash_erases_nothing_or_is_finished_by_the_next_to_open(tmp_path):
     uncommitted, *committed = folders = [tmp_path / name for name in "xyz"]
     for folder in folders:
