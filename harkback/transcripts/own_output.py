@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
 from harkback.retrieval.context.render import CLOSING, OPENING
-from harkback.textio.json_values import Json, obj
 
 # The prefixes that agents and their plugins give to Harkback's MCP tools.
 _OWN_TOOL = re.compile(
@@ -18,9 +17,6 @@ _OWN_TOOL = re.compile(
     r"|(?:mcp-)?harkback[_/-](?:re(?:call|ad|member)|profile|forget|update_memory"
     r"|list_(?:memories|sessions)|scratchpad_[a-z]+)$"
 )
-# The tools through which Cursor, Cline and Roo call any MCP server, which their arguments name.
-_ANY_SERVERS_TOOL = ("CallMcpTool", "use_mcp_tool")
-_OWN_SERVER = re.compile(r"(?:user-|project-\d+-.*-)?harkback")
 _ESCAPED = str.maketrans({"<": "&lt;", ">": "&gt;"})
 # Gemini CLI escapes the angle brackets in what a hook adds, and wraps it.
 _FORMS = [
@@ -47,7 +43,7 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
         awaited.remove(answered)
         return False
     calls, text = turn.details.get("tool_calls", ()), without_blocks(turn.text)
-    own = {call["id"] for call in calls if _is_own(call)}
+    own = {call["id"] for call in calls if _OWN_TOOL.match(call["name"])}
     # In a format without ids, another tool's call may reuse the id of an unanswered call.
     awaited -= {(conversation, call["id"]) for call in calls}
     awaited |= {(conversation, id) for id in own}
@@ -58,14 +54,6 @@ def _strip(turn: Turn, conversation: Conversation, awaited: set[tuple[Conversati
         others = [call for call in calls if call["id"] not in own]
         turn.details = {"tool_calls": others} if others else {}
     return bool(turn.text or turn.details)
-
-
-def _is_own(call: Json) -> bool:
-    if call["name"] in _ANY_SERVERS_TOOL:
-        arguments = obj(call["arguments"])
-        server = arguments.get("server_name") or arguments.get("server")
-        return _OWN_SERVER.fullmatch(str(server)[:200]) is not None
-    return _OWN_TOOL.match(call["name"]) is not None
 
 
 def without_blocks(text: str) -> str:

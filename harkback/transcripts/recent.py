@@ -71,7 +71,8 @@ def _codex(records: list[Json]) -> Iterator[Turn]:
         payload = obj(record.get("payload"))
         if payload.get("type") == "thread_rolled_back" and type(payload.get("num_turns")) is int:
             undone += payload["num_turns"]
-        if not (message := codex_items.message_of(record.get("type"), payload)):
+        message = codex_items.message_of(record.get("type"), payload)
+        if not message or codex_items.is_summary(record):
             continue
         role, channel, text = message
         if later and later[0] == role and later[1] != channel:

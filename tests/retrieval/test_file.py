@@ -158,3 +158,17 @@ def test_no_path_outlives_an_erasure(store, location):
     erase(store, id=edit.id)
     assert found(store, "zanzibar.py") == set()
     assert left_on_disk(location, "zanzibar") == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "agrees"), [("Yes, please do it!", True), ("ok fix a.py", False), ("gone", False)]
+)
+def test_a_prompt_that_only_agrees_brings_the_plan_before_it(store, prompt, agrees):
+    talk = [{"text": "The gateway bans us"}, {"role": "assistant", "text": "I would retry less"}]
+    work = [{"text": prompt}, *exchange("two", "a.py")[1:]]
+    store.session("app/chat").add_many([*exchange("one", "b.py"), *talk, *work])
+    store.session("app/next").add_many(work)
+    plan = {message["text"] for message in talk if agrees}
+    kept = set(texts(store.records(file="a.py")))
+    assert kept == {prompt, "two plan", "two output", "two reply"} | plan
+    assert len(store.records(file="a.py", session="app/next")) == 4

@@ -148,6 +148,8 @@ def test_codex_says_each_thing_once_though_people_repeat_themselves(store, load)
     log.add("response_item", type="function_call", name="sh", arguments='{"cmd": 1}', call_id="c")
     output = json.dumps({"output": "boom", "metadata": {"exit_code": 2}})
     log.add("response_item", type="function_call_output", call_id="c", output=output)
+    log.item("assistant", "Summary")
+    log.records[-1]["metadata"] = {"compaction_output": True}
     log.add("compacted", message="Summary", replacement_history=[log.records[4]["payload"]])
     log.exchange("again", "Done")
     load(log)

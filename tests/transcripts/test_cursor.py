@@ -33,8 +33,9 @@ def transcript(folder="gone", name="c1/c1"):
     return f"{slug(str(folder))}/agent-transcripts/{name}.jsonl"
 
 
-def test_a_transcript_with_its_sub_agent(store, load):
-    own = tool_use("CallMcpTool", server="user-harkback", toolName="recall")
+@pytest.mark.parametrize("server", ["user-harkback", "project-0-my-app-harkback"])
+def test_a_transcript_with_its_sub_agent(store, load, server):
+    own = tool_use("CallMcpTool", server=server, toolName="recall")
     other = [cursor_reply("", own), {"type": "turn_ended"}, {"type": "novel"}]
     report = load(jsonl(CHAT + other), transcript())
     assert "novel (1)" in report.skipped[-1].message

@@ -70,7 +70,6 @@ def test_each_agents_name_for_each_of_our_tools_is_known(store, load, prefix):
     for name in [*(prefix + name for name in names), "harkback-docs-search"]:
         log.call(name, name)
         log.result(name, name)
-    log.call("any", "use_mcp_tool", server_name="harkback", tool_name="recall")
     assert load(log).added == 2
 
 

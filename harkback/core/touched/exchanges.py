@@ -1,5 +1,6 @@
 """Find the exchanges that touched a file. One runs from a user's message up to the user's next."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -18,6 +19,13 @@ from harkback.storage.tables.ranking import Column
 
 # Whatever escapes or encodes a name leaves these characters as they are.
 _UNESCAPED = lazy_re(r"[A-Za-z0-9._-]+")
+_GO_AHEAD = lazy_re(
+    r"(?:\W*+(?:y|yes|yeah|yep|ok|okay|sure|fine|great|good|perfect|agreed|approved|lgtm|please"
+    r"|thanks|and|then|now|let.?s|(?:sounds|looks) good|go(?: ahead| on| for it)?|proceed|continue"
+    r"|(?:do|apply|implement|make|fix) (?:it|so|that|this|both|them|the (?:plan|changes?)))\b)+\W*",
+    re.IGNORECASE,
+)
+_LONGEST_GO_AHEAD = 60
 
 
 class Exchanges(NamedTuple):
@@ -39,16 +47,17 @@ def find_exchanges(tx: Transaction, space: Space, scope: Scope, files: Sequence[
     """Return the exchanges in which a visible call read or changed one of the files."""
     calls = dict(_calls_touching(tx, space, scope, files))
     outline = exchanges.read_outline(tx, space, set(calls.values()), scope.as_of)
-    numbers = np.cumsum(_starts(tx, outline))
-    touching = np.unique(numbers[np.isin(outline.version, list(calls))])
+    starts, is_call = _starts(tx, outline), np.isin(outline.version, list(calls))
+    numbers = np.cumsum(starts & ~_go_aheads(tx, outline, starts, is_call))
+    touching = np.unique(numbers[is_call])
     kept = np.isin(numbers, touching) & (outline.role != Role.OTHER)
     versions, roles = outline.version[kept], outline.role[kept]
     numbers = touching.searchsorted(numbers[kept])
     ends = np.zeros((len(touching), 2), np.int64)
-    for end, role in enumerate((Role.USER, Role.ASSISTANT)):
-        (rows,) = (roles == role).nonzero()
-        lasts = rows[np.diff(numbers[rows], append=-1) != 0]
-        ends[numbers[lasts], end] = versions[lasts]
+    (prompts,), (replies,) = (roles == Role.USER).nonzero(), (roles == Role.ASSISTANT).nonzero()
+    firsts = prompts[np.diff(numbers[prompts], prepend=-1) != 0]
+    lasts = replies[np.diff(numbers[replies], append=-1) != 0]
+    ends[numbers[firsts], 0], ends[numbers[lasts], 1] = versions[firsts], versions[lasts]
     order = versions.argsort()
     return Exchanges(versions[order], numbers[order], ends)
 
@@ -66,6 +75,19 @@ def _calls_touching(
         paths = (path for call in calls for path in files_of(call, project.folder))
         if any(is_wanted(path, project) for path in paths):
             yield version, session
+
+
+def _go_aheads(
+    tx: Transaction, outline: Outline, starts: NDArray[np.bool_], is_call: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Mark the calls' prompts that only say "yes, do it". Their reasons are in the plan before."""
+    numbers = np.cumsum(starts)
+    follows = np.diff(outline.session, prepend=-1) == 0
+    is_prompt = follows & (outline.role == Role.USER) & np.isin(numbers, numbers[is_call])
+    texts = exchanges.short_texts(tx, outline.version[is_prompt], _LONGEST_GO_AHEAD)
+    return np.isin(
+        outline.version, [version for version, text in texts if _GO_AHEAD.fullmatch(text)]
+    )
 
 
 def _starts(tx: Transaction, outline: Outline) -> NDArray[np.bool_]:

@@ -77,7 +77,8 @@ def chosen_project(given: Path | None = None) -> Path | None:
 
     Returns None for the home folder, whose files are the user's and hold for every project.
     """
-    folders = [given] if given else [project_folder(Path.cwd()), Path.cwd()]
+    here = Path.cwd().resolve()  # On Windows, that gives one spelling of the drive.
+    folders = [given] if given else [project_folder(here), here]
     return next((folder for folder in folders if folder != Path.home().resolve()), None)
 
 

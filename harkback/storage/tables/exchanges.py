@@ -89,5 +89,15 @@ def read_outline(
     return Outline(session[kept], version[kept], role[kept], np.diff(gaps[kept], prepend=0) > 0)
 
 
+def short_texts(tx: Transaction, versions: Column, length: int) -> list[Row]:
+    """Return the version and text of each of these records whose text is at most this long."""
+    return tx.rows(
+        f"SELECT r.version, r.text FROM {KEYS} CROSS JOIN records r "
+        "WHERE r.version = k.value AND length(r.text) <= ?",
+        key_list(versions.tolist()),
+        length,
+    )
+
+
 def with_calls(tx: Transaction, versions: Column) -> Column:
     return passing_versions(tx, Sql("r.details LIKE ?", ('%"tool_calls":%',)), among=versions)

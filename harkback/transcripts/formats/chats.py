@@ -1,5 +1,6 @@
 """What the readers share that hold one whole chat in memory."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +19,8 @@ _BLOCKS = (
 )
 # The tools through which Cline, Roo, Cursor and Antigravity call every MCP server.
 _MCP_TOOLS = ("use_mcp_tool", "CallMcpTool", "call_mcp_tool")
+# Cursor puts this before a server's name. Where a project's name ends is known only for ours.
+_CURSORS_SCOPE = re.compile(r"\A(?:user-|project-\d+-.*-(?=harkback\Z))")
 
 
 def conversation(document: Document, source: str, id: str, folder: object) -> Conversation:
@@ -99,6 +102,6 @@ def _mcp_name(call: Json) -> str | None:
     if call["name"] not in _MCP_TOOLS:
         return None
     given = obj(call["arguments"])
-    server = string(first_of(given, "server_name", "server", "ServerName")).removeprefix("user-")
+    server = _CURSORS_SCOPE.sub("", string(first_of(given, "server_name", "server", "ServerName")))
     tool = string(first_of(given, "tool_name", "toolName", "ToolName"))
     return label(f"mcp__{server}__{tool}") if server and tool else None

@@ -18,7 +18,7 @@ _BOOKKEEPING = {
     *("progress", "system", "attachment", "file-history-snapshot", "queue-operation"),
     *("permission-mode", "mode", "last-prompt", "tag", "agent-name", "agent-setting", "pr-link"),
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
-    *("atis-latch", "tools-used"),
+    *("atis-latch", "tools-used", "call-started", "cost-state"),
 }
 # Sub-agents that Claude Code runs for its own purposes.
 _INTERNAL_AGENTS = ("agent-acompact", "agent-aprompt_suggestion")

@@ -9,7 +9,7 @@ from harkback.memory.transfer.conversations import Conversation, Part, Turn, dig
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.codex_items import message_of, tool_turns
+from harkback.transcripts.formats.codex_items import is_summary, message_of, tool_turns
 from harkback.transcripts.formats.fields import label, latest, safe_id, string, turn_id
 
 SOURCE = "codex"
@@ -31,6 +31,7 @@ class _Record(NamedTuple):
     payload: Json
     at: int | None
     ordinal: object
+    is_summary: bool
 
 
 @dataclass
@@ -122,7 +123,7 @@ class _Reader:
         elif payload is None and kind.endswith(("message", "reasoning", "_call", "_output")):
             kind, payload = "response_item", value
         at = self._document.time(value.get("timestamp"), line)
-        return _Record(line, kind, obj(payload), at, value.get("ordinal"))
+        return _Record(line, kind, obj(payload), at, value.get("ordinal"), is_summary(value))
 
     def _thread(self, id: str, first: _Record) -> _Thread:
         if id not in self._threads:
@@ -176,7 +177,7 @@ class _Exchanges:
             turn.at = (is_copied and self._task_began) or turn.at
             if turn.role == "user" and self._is_sub_agent and not conversation.parent:
                 turn.role = "system"
-        return made
+        return [] if record.is_summary else made  # It is counted, as stored ids have counted it.
 
     def _convert(self, record: _Record) -> list[Turn]:
         base = Turn(id="", at=record.at, line=record.line)

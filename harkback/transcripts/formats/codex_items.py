@@ -36,6 +36,11 @@ def message_of(record_type: object, payload: Json) -> tuple[str, str, str] | Non
     return (role, channel, text) if text and role in ("user", "assistant") else None
 
 
+def is_summary(record: Json) -> bool:
+    """Return whether a record is the summary of a compaction, which looks like a reply."""
+    return obj(record.get("metadata")).get("compaction_output") is True
+
+
 def typed_text(content: object) -> str:
     """Return what the user typed, without the instructions and context that Codex injects."""
     text = "\n\n".join(text for text in turns.text_blocks(content) if not _INJECTED.match(text))
