@@ -34,6 +34,7 @@ def run(folder, embedder, monkeypatch):
     return run
 
 
+@pytest.mark.posix
 def test_counts_go_to_standard_output_and_faults_to_standard_error(run, store, tmp_path):
     (path := tmp_path / "a\x1b.jsonl").write_text("oops\n" + jsonl(FORMATS["codex"]) + '{"ty')
     result = run(path, "-", "--no-embed", "-p", "me", input=jsonl(FORMATS["list"]), status=1)

@@ -176,6 +176,7 @@ def zipped(files):
     return packed.getvalue()
 
 
+@pytest.mark.posix
 def test_folders_and_archives_account_for_every_file_and_are_not_changed(store, folder, tmp_path):
     inner = zipped({"conversations.json": jsonl(FORMATS["claude-ai"])})
     members = {"conversations-000.json": json.dumps(chats(2)), "in.zip": inner, "../a.png": b"\0"}

@@ -26,6 +26,7 @@ def repository(folder, remote=None):
     return folder
 
 
+@pytest.mark.posix
 def test_worktrees_and_subfolders_share_and_namesakes_do_not(tmp_path, monkeypatch):
     app, namesake = repository(tmp_path / "one/app"), repository(tmp_path / "two/app")
     git(app, "worktree", "add", tmp_path / "fix")

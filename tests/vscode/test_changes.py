@@ -79,10 +79,11 @@ def test_asking_keeps_json_output_clean(busy):
 def test_compact_keeps_the_state_and_the_files_permissions(busy):
     path = busy.chats / "a.jsonl"
     path.chmod(0o640)
+    mode = path.stat().st_mode  # Windows keeps less of it.
     other = busy.write("c.jsonl", log("c", [1]))
     busy.change("compact", "a")
     assert busy.state("a.jsonl") == session("a", [1, 2, 3], unknown=1)
-    assert (path.stat().st_mode & 0o777, other.read_text()) == (0o640, log("c", [1]))
+    assert (path.stat().st_mode, other.read_text()) == (mode, log("c", [1]))
 
 
 def test_trim_keeps_the_last_requests_and_the_title(shop):

@@ -11,6 +11,8 @@ import pytest
 from tests.support import ROOT, wait_until
 from tests.vscode.storage import Storage, lines, log, push, request, session
 
+pytestmark = pytest.mark.linux  # Only there does a script's process take the script's name.
+
 # Like the editor, it takes a lock, and saves its chat and its windows when it is asked to quit.
 STAND_IN = """
 import json, os, signal, subprocess, sys

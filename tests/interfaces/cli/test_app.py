@@ -131,6 +131,7 @@ def test_a_pipe_gets_one_plain_line_a_hit_in_any_locale(filled):
     ]
 
 
+@pytest.mark.linux  # macOS drops what a terminal's last writer leaves unread.
 def test_a_terminal_gets_a_layout_that_stored_text_cannot_control(filled):
     pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
     reader, writer = pty.openpty()

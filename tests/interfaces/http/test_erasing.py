@@ -30,6 +30,7 @@ def test_a_later_run_finishes_what_any_space_deferred(new_location):
     assert left_on_disk(service.location, MARKER) == []
 
 
+@pytest.mark.posix
 def test_the_command_finishes_what_another_process_deferred(folder, tmp_path):
     with (
         command_serving(folder, tmp_path / "log", "--rewrite-interval", "1s") as (server, _),

@@ -58,6 +58,7 @@ def refuses_connections(port):
         return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
+@pytest.mark.posix
 def test_it_serves_logs_nothing_of_the_store_and_finishes_its_requests(folder, tmp_path):
     log = tmp_path / "log"
     with command_serving(folder, log, "--space", MARKER) as (process, url), Client(url) as api:

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT, wait_until
 from tests.support.service import Client, Service
 
@@ -25,6 +27,7 @@ def fake_browser(tmp_path):
     return str(script), script.with_suffix(".log")
 
 
+@pytest.mark.posix
 def test_ui_opens_an_address_whose_secret_alone_lets_one_in(folder, tmp_path):
     with Service(folder).open("acme") as store:
         store.session("alice").add("hello")
