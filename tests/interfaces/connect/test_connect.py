@@ -125,6 +125,7 @@ def test_installing_twice_and_uninstalling_keeps_every_other_entry(connect, proj
         '\ufeff{"servers": {\n}}\n'.encode("utf-16-be"),
     ],
 )
+@pytest.mark.posix
 def test_a_file_comes_back_with_its_bytes_its_link_and_its_mode(connect, project, home, content):
     real = write(home / "dotfiles" / "mcp.json", content)
     real.chmod(0o640)
