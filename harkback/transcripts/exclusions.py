@@ -11,13 +11,13 @@ from harkback.core.location import data_folder
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.conversations import Conversation
 from harkback.textio import decode
-from harkback.transcripts.projects import recorded_prefix
+from harkback.transcripts.projects import main_checkout, recorded_prefix
 
 
 @dataclass(frozen=True)
 class Exclusions:
     prefixes: Mapping[str, str]
-    """Each folder, with its project's prefix, which outlasts it and covers its other clones."""
+    """Each folder and its prefix, which covers other clones. It is blank under a home's `.git`."""
 
     @classmethod
     def saved(cls) -> Self:
@@ -41,25 +41,30 @@ class Exclusions:
         disk.write(_file(), json.dumps(self.prefixes, indent=2).encode())
 
     def covers(self, folder: str | None, prefix: str | None = None) -> bool:
-        """Return whether a folder is in an excluded one, or has the prefix of one."""
+        """Return whether a folder or its repository is in an excluded one, or has its prefix."""
         if not self.prefixes:
             return False
-        if folder and any(_is_inside(folder, excluded) for excluded in self.prefixes):
+        if any(place.is_relative_to(one) for place in _places(folder) for one in self.prefixes):
             return True
-        return (prefix or (folder and recorded_prefix(folder))) in self.prefixes.values()
+        prefix = prefix or (folder and recorded_prefix(folder))
+        return bool(prefix) and prefix in self.prefixes.values()
 
     def project_of(self, chat: Conversation) -> str | None:
         """Return the excluded project that a chat, or the one that delegated to it, belongs to."""
-        if self.covers(chat.project, chat.prefix):
-            return chat.project or chat.prefix
+        folder = chat.project
+        if chat.source == "notes" and os.path.isfile(chat.file):
+            folder = os.path.dirname(os.path.abspath(chat.file))
+        if self.covers(folder, chat.prefix):
+            return folder or chat.prefix
         return self.project_of(chat.parent) if chat.parent else None
 
 
-def _is_inside(folder: str, other: str) -> bool:
-    if not os.path.isabs(folder):
-        return False
-    is_share = folder.startswith(("//", "\\\\"))  # Resolving one can hang.
-    return Path(folder if is_share else os.path.realpath(folder)).is_relative_to(other)
+def _places(folder: str | None) -> list[Path]:
+    if not (folder and os.path.isabs(folder)):
+        return []
+    if folder.startswith(("//", "\\\\")):  # Looking into a share can hang.
+        return [Path(folder)]
+    return [path := Path(os.path.realpath(folder)), main_checkout(path)]
 
 
 def _file() -> Path:

@@ -54,6 +54,12 @@ def project_folder(folder: Path) -> Path:
     return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), folder)
 
 
+def main_checkout(folder: Path) -> Path:
+    """Return the root of the main worktree of a folder's repository, or else `folder`."""
+    git = _git_folder(folder)
+    return git.parent if git and git.name == ".git" else folder
+
+
 def _git_folder(folder: Path) -> Path | None:
     """Return the Git folder that all worktrees share, without `git`, which a hook may lack."""
     for parent in (folder, *folder.parents):

@@ -102,6 +102,20 @@ def test_an_excluded_project_is_skipped_wherever_it_is_and_after_it_is_gone(
         command("exclude", "--undo", plain)
 
 
+def test_a_folder_covers_its_notes_and_its_repositories_worktrees(load, project, tmp_path):
+    git(project, "commit", "--allow-empty", "-m", "Start")
+    git(project, "worktree", "add", worktree := tmp_path / "elsewhere")
+    command("exclude", project.parent)
+    assert load(chat_in(worktree, "s")).added == 0
+    assert load("# Diary", f"{project.parent.name}/notes/diary.md").added == 0
+
+
+def test_a_repository_of_dotfiles_does_not_spread_an_exclusion(load, home):
+    git(home, "init")
+    command("exclude", home / "a")
+    assert [load(chat_in(home / name, name)).added for name in "ab"] == [0, 2]
+
+
 def test_a_damaged_list_lets_nothing_in(store, load, project):
     command("exclude")
     (data_folder() / "excluded-projects.json").write_text("{")

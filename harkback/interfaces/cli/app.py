@@ -14,7 +14,7 @@ from harkback.interfaces.cli.render import one_line, prepare_streams, print_note
 _MODULES = (
     *("recall", "profile", "write", "mcp", "browse", "maintenance", "delete", "backup"),
     *("sessions", "memories", "files", "qa", "demo", "import_", "connect", "serve", "vscode"),
-    *("doctor", "exclude", "evaluate"),
+    *("doctor", "exclude", "hook", "evaluate"),
 )
 
 

@@ -94,6 +94,15 @@ project_option: Decorator = click.option(
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="The folder that the client opens. Default: the top of this repository, else here.",
 )
+patience_option: Decorator = click.option(
+    "--patience",
+    type=click.IntRange(1, 60),
+    default=1,
+    help="Multiply the hooks' deadlines by this, for a slow machine or a distant store.",
+)
+no_redact_option: Decorator = click.option(
+    "--no-redact", is_flag=True, help="Keep API keys, private keys and passwords."
+)
 json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

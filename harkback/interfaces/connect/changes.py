@@ -21,6 +21,7 @@ from harkback.core.location import data_folder
 from harkback.errors import ConflictError, InvalidInputError
 from harkback.interfaces.connect.clients import ConfigFile
 from harkback.interfaces.connect.launch import Launch
+from harkback.storage import files
 from harkback.textio import lossless_codec
 from harkback.vscode import disk
 
@@ -64,22 +65,22 @@ class Change:
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
     def apply(self) -> None:
-        if self.receipt and not self.is_disconnect:
-            disk.write(_receipt_file(self.path), json.dumps(asdict(self.receipt)).encode())
         if self.before == self.after:
             return
         if _read(self.path) != self.before:
             raise ConflictError(f"Another program has just changed {self.path}. Try again.")
+        if self.receipt and not self.is_disconnect:
+            disk.write(_receipt_file(self.path), json.dumps(asdict(self.receipt)).encode())
         if self.after is not None:
             disk.write(self.path, self.after)
         else:
-            self.path.resolve().unlink()
+            files.delete(self.path.resolve())
             if self.receipt and not self.receipt.had_folder:
                 made = self.path.parents[: self.receipt.new_folders]
                 for folder in takewhile(lambda folder: not os.listdir(folder), made):
                     folder.rmdir()
         if self.is_disconnect:
-            _receipt_file(self.path).unlink(missing_ok=True)
+            files.delete(_receipt_file(self.path))
 
 
 def plan_connect(file: ConfigFile, launch: Launch) -> Change:
@@ -87,10 +88,8 @@ def plan_connect(file: ConfigFile, launch: Launch) -> Change:
     with editing(file.path):
         old = _text(before)
         new = file.add(old, launch)
-        if (without := file.remove(old)) == old:
+        if file.remove(old) == old:  # Otherwise the receipt of the first connection stands.
             receipt = _receipt(file.remove(new), None if before is None else old, file.path)
-        elif not was_connected_here(file.path):  # Or else the first connection's receipt stands.
-            receipt = _receipt(file.remove(new), None if _is_empty(without) else without, file.path)
         return _require_writable(Change(file.path, before, _bytes(new, before), receipt, False))
 
 
@@ -108,11 +107,6 @@ def plan_disconnect(file: ConfigFile) -> Change:
         elif new != old and _is_empty(new) and not file.path.is_symlink():
             after = None
         return _require_writable(Change(file.path, before, after, receipt, True))
-
-
-def was_connected_here(path: Path) -> bool:
-    """Return whether `connect` wrote to this file here, and did not just find it in a clone."""
-    return _saved_receipt(path) is not None
 
 
 def text_of(path: Path) -> str:

@@ -18,6 +18,7 @@ from harkback.interfaces.connect.server_entries import (
 )
 from harkback.interfaces.hooks import agents
 from harkback.interfaces.hooks.agents import agent_home
+from harkback.transcripts.projects import main_checkout
 
 
 class Entries(Protocol):
@@ -101,6 +102,12 @@ def _codex_paths(folder: Path) -> Paths:
     return Paths(folder / "config.toml", folder / "hooks.json")
 
 
+def _codex_project_paths(project: Path) -> Paths:
+    """In a Git worktree, it takes the hooks from the main one."""
+    main = main_checkout(project) if (project / ".git").is_file() else project
+    return Paths(project / ".codex/config.toml", main / ".codex/hooks.json")
+
+
 def _gemini_paths(folder: Path) -> Paths:
     return Paths(folder / "settings.json", folder / "settings.json")
 
@@ -155,7 +162,7 @@ _CLIENTS = [
         title="Codex",
         programs=("codex",),
         home=lambda: agent_home("CODEX_HOME", ".codex"),
-        in_project=lambda top: _codex_paths(top / ".codex"),
+        in_project=_codex_project_paths,
         for_user=_codex_paths,
         server=TomlServer(),
         hooks=JsonHooks(agents.CODEX, hook_entries.codex_handler),

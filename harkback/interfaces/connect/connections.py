@@ -1,15 +1,22 @@
 """One client's connection, in a project or for the user: what it is, and how to change it."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
+from harkback.core.location import data_folder
 from harkback.interfaces.connect import changes, token_files
 from harkback.interfaces.connect.changes import Change
 from harkback.interfaces.connect.clients import CLIENTS, Client, ConfigFile, Paths
 from harkback.interfaces.connect.hook_entries import Installed
 from harkback.interfaces.connect.launch import Launch
 from harkback.interfaces.connect.server_entries import Command
+from harkback.interfaces.connect.stores import file_name
+from harkback.storage import files
+from harkback.transcripts.projects import main_checkout
 
 
 @dataclass(frozen=True)
@@ -48,22 +55,50 @@ class Connection:
         has_server = self._mentions_harkback(self.paths.server) and self.server()
         return bool(has_server) and not self.sharing()
 
-    def sharing(self) -> list[Client]:
-        """Return the other connected clients that take their server from the same file."""
+    def sharing(self) -> list[Self]:
+        """Return the other connections that take their server from the same file."""
         return [
-            other.client
+            other
             for other in self.possible(self.project)
             if other != self and other.paths.server == self.paths.server and other.hooks()
         ]
+
+    def hooks_agree_with(self, server: Sequence[str]) -> bool:
+        """Return whether the hooks have the same store, prefixes and redaction as a server."""
+        options = [
+            pair for pair in pairwise(server) if pair[0] in ("--store", "--space", "--prefix")
+        ]
+        return all(
+            all(hook.has(*option) for option in options)
+            and hook.has("--space") == ("--space" in server)
+            and hook.has("--no-redact") != ("--redact" in server)
+            for hook in self.hooks()
+        )
+
+    def vouch(self) -> None:
+        """Record the commands as those that `connect` wrote."""
+        for mark in self._marks():
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+
+    def is_vouched_for(self) -> bool:
+        """A clone or a pull can put any command into a project, under Harkback's name."""
+        return self.project is None or all(mark.exists() for mark in self._marks())
+
+    def _marks(self) -> set[Path]:
+        commands = [self.server(), *(hook.command for hook in self.hooks())]
+        names = (file_name(json.dumps(command, sort_keys=True)) for command in commands)
+        return {data_folder() / "commands" / name for name in names}
 
     def plan_connect(self, launch: Launch) -> list[Change]:
         return [changes.plan_connect(file, launch) for file in self.client.files(self.project)]
 
     def plan_disconnect(self) -> list[Change]:
-        files = self._every_file()
-        if self.sharing():
-            files = [file for file in files if file.path != self.paths.server]
-        return [changes.plan_disconnect(file) for file in files]
+        kept = {self.paths.server} if self.sharing() else set()
+        main = self.project and Connection(self.client, main_checkout(self.project))
+        if main and main != self and main.paths.hooks == self.paths.hooks and main.server():
+            kept.add(self.paths.hooks)
+        return [changes.plan_disconnect(f) for f in self._every_file() if f.path not in kept]
 
     def delete_unused_tokens(self) -> None:
         """A shared file may name the token of another client, so look at all of them."""
@@ -72,13 +107,13 @@ class Connection:
             texts = [changes.text_of(file.path) for one in every for file in one._every_file()]  # noqa: SLF001
             for file in saved:
                 if not any(file.name in text for text in texts):
-                    file.unlink()
+                    files.delete(file)
 
     def _every_file(self) -> list[ConfigFile]:
-        files = self.client.files(self.project)
+        own = self.client.files(self.project)
         others = [self.project / name for name in self.client.other_servers if self.project]
         others = [path for path in others if path != self.paths.server and path.exists()]
-        return files + [ConfigFile(path, [self.client.server]) for path in others]
+        return own + [ConfigFile(path, [self.client.server]) for path in others]
 
     @staticmethod
     def _mentions_harkback(path: Path) -> bool:

@@ -52,6 +52,11 @@ class Installed(NamedTuple):
         own_shell = "powershell" if launching.IS_WINDOWS else "bash"
         return str(self.handler.get(own_shell) or self.handler.get("command"))
 
+    def has(self, *words: str) -> bool:
+        """Return whether the command holds these words, in a row."""
+        line = self.command if isinstance(self.command, str) else shell_line(self.command)
+        return f"{shell_line(['harkback', *words]).removeprefix('harkback')} " in f"{line} "
+
 
 def claude_code_handler(slot: Slot) -> Json:
     """Use `args`, since no one line parses in both shells that it may use on Windows.

@@ -8,6 +8,7 @@ from harkback.errors import InvalidInputError
 from harkback.interfaces.connect import toml_servers
 from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.connect.launch import Launch
+from harkback.interfaces.connect.stores import PINNED_VARIABLES
 from harkback.textio.json_values import Json, obj
 
 SERVER = "harkback"
@@ -79,8 +80,9 @@ class TomlServer:
 
 
 def _environment(old: Json, name: str, variables: Mapping[str, str]) -> Json:
-    kept = old.get(name, {})
-    return {name: {**kept, **variables}} if variables and isinstance(kept, dict) else {}
+    if not isinstance(given := old.get(name, {}), dict) or not (given or variables):
+        return {}
+    return {name: {k: v for k, v in given.items() if k not in PINNED_VARIABLES} | dict(variables)}
 
 
 def _is_remote(entry: Json) -> bool:

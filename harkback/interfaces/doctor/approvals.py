@@ -15,6 +15,7 @@ from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.connect.server_entries import SERVER
 from harkback.interfaces.doctor.findings import Finding, note, problem
 from harkback.textio.json_values import Json, obj
+from harkback.transcripts.projects import main_checkout
 
 _CHECK = "approval"
 
@@ -30,6 +31,19 @@ def _claude_code(connection: Connection, project: Path | None) -> Iterator[Findi
     files += [project / ".claude" / name for name in _PROJECT_SETTINGS if project]
     yield from _switched_off(files, "disableAllHooks", off=True)
     yield from _listed(files, "disabledMcpjsonServers")
+    state = connection.client.paths(None).server
+    places = obj(_read(state).get("projects"))
+    place = next((place for place in places if Path(place) == project), "")
+    for key in ("disabledMcpServers", "disabledMcpjsonServers"):
+        yield from _listed([state], "projects", place, key)
+    is_approved = any(
+        one.get("enableAllProjectMcpServers")
+        or SERVER in _strings(one.get("enabledMcpjsonServers"))
+        for one in [*map(_read, files), obj(places.get(place))]
+    )
+    if connection.project and not is_approved:
+        remedy = "Start Claude Code here, and approve the harkback server."
+        yield note(_CHECK, "The tools await approval. The hooks need none.", remedy)
 
 
 def _codex(connection: Connection, project: Path | None) -> Iterator[Finding]:
@@ -41,8 +55,10 @@ def _codex(connection: Connection, project: Path | None) -> Iterator[Finding]:
     trust = {
         place: obj(one).get("trust_level") for place, one in obj(settings.get("projects")).items()
     }
-    if connection.project and _nearest(trust, connection.project) != "trusted":
-        yield _untrusted(connection)
+    if (top := connection.project) and (
+        _nearest(trust, top) or _nearest(trust, main_checkout(top))
+    ) != "trusted":
+        yield _untrusted(connection, problem)
     states = obj(_at(settings, "hooks", "state"))
     waiting = [
         hook.event
@@ -99,10 +115,9 @@ def _copilot(connection: Connection, project: Path | None) -> Iterator[Finding]:
         yield _untrusted(connection)
 
 
-def _untrusted(connection: Connection) -> Finding:
+def _untrusted(connection: Connection, report: Callable[..., Finding] = note) -> Finding:
+    """Most agents can also trust a folder for one run, with no record, so this is a note."""
     title = connection.client.title
-    # An agent can also be trusted for one run, by a flag or by its editor.
-    report = problem if connection.client.name == "codex" else note
     message = f"{title} has not been told to trust this folder, and skips Harkback until it is."
     return report(_CHECK, message, f"Start {title} here, and trust the folder.")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harkback import Store, project_prefix
 from harkback.errors import HarkbackError, ModelError
-from harkback.interfaces.connect import changes, stores, token_files
+from harkback.interfaces.connect import cautions, stores, token_files
 from harkback.interfaces.connect.connections import Connection
 from harkback.interfaces.connect.server_entries import Command
 from harkback.interfaces.doctor import approvals, probes
@@ -50,7 +50,7 @@ def _checked(connection: Connection, project: Path | None) -> Iterator[Finding]:
     again = f"Run `harkback connect {connection.arguments}` again."
     yield from (found := list(_configuration(connection, server, project, again)))
     yield from approvals.obstacles(connection, project)
-    if server is None or not _is_trusted(connection):
+    if server is None or not connection.is_vouched_for():
         return
     if not has_problem(found):
         yield ok("configuration", ", ".join(map(str, dict.fromkeys(connection.paths))))
@@ -66,15 +66,7 @@ def _checked(connection: Connection, project: Path | None) -> Iterator[Finding]:
             return
         if not has_problem(found):
             yield from probes.hooks(client.hooks.agent, installed, folder, again)
-        yield from _history(
-            client.hooks.agent, stores.store_name(location), connection.project, folder
-        )
-
-
-def _is_trusted(connection: Connection) -> bool:
-    """A cloned repository can hold any command under Harkback's name, which must not be run."""
-    files = [connection.paths.server, *([connection.paths.hooks] * bool(connection.hooks()))]
-    return connection.project is None or all(map(changes.was_connected_here, files))
+        yield from _history(client.hooks.agent, stores.store_name(location), project)
 
 
 def _configuration(
@@ -86,10 +78,13 @@ def _configuration(
     client, paths = connection.client, connection.paths
     if server is None:
         yield wrong(f"{paths.server} has no harkback server.")
-    elif not _is_trusted(connection):
-        yield wrong("`connect` did not write it on this machine, so its commands were not run.")
+    elif not connection.is_vouched_for():
+        yield wrong("Its commands are not as this version wrote them here, so they were not run.")
     elif connection.project and not _has_prefix(server.words, project_prefix(connection.project)):
         yield wrong("The tools use another prefix than the project's. Has its remote changed?")
+    if server and not connection.hooks_agree_with(server.words):
+        yield wrong("The hooks and the tools differ in their store, prefixes or redaction.")
+    yield from (note("configuration", caution) for caution in cautions.hidden_servers(connection))
     events = {hook.event for hook in connection.hooks()}
     if client.hooks and (missing := [e for e in client.hooks.agent.events if e not in events]):
         yield wrong(f"{paths.hooks} lacks the hooks {', '.join(missing)}.")
@@ -134,18 +129,20 @@ def _models(store: Store) -> Finding:
         return problem("model", str(error))
 
 
-def _history(agent: Agent, store: str, project: Path | None, folder: Path) -> Iterator[Finding]:
-    last = captures.last(agent.name, store, project_prefix(project) if project else None)
-    if Exclusions.saved().covers(str(folder)):
+def _history(agent: Agent, store: str, project: Path | None) -> Iterator[Finding]:
+    prefix = project_prefix(project) if project else None
+    last = captures.last(agent.name, store, prefix)
+    if project and Exclusions.saved().covers(str(project)):
         yield note("capture", "This project is excluded.", "`harkback exclude --undo` ends that.")
     elif last:
         yield ok("capture", f"The last was at {last.astimezone():%Y-%m-%d %H:%M}.")
     else:
         remedy = f"Restart {agent.title}, finish one turn, and check again."
-        yield note("capture", "No chat has been captured yet.", remedy)
-    latest = captures.last(agent.name, store, None)
-    own = [failure for failure in failures.recent(store) if failure.agent in (agent.name, None)]
+        yield note("capture", "No chat has been captured here yet.", remedy)
+    own = [
+        failure for failure in failures.recent(store, prefix) if failure.agent in (agent.name, None)
+    ]
     for failure in own[:_FAILURES_SHOWN]:
         is_capture = agent.events.get(failure.event) not in (Step.BRIEF, Step.RECALL, None)
-        is_last = latest is None or datetime.fromisoformat(failure.last_at) > latest
+        is_last = last is None or datetime.fromisoformat(failure.last_at) > last
         yield (problem if is_capture and is_last else note)("log", str(failure))

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from pathlib import Path
 
 from harkback.textio.json_values import Json
@@ -14,17 +14,19 @@ from harkback.transcripts.recent import tail
 
 
 class Step(Enum):
-    """What Harkback can do at an event, and its time limit from the start of the process."""
+    """What Harkback can do at an event."""
 
-    BRIEF = "briefing", 2
-    RECALL = "recall", 0.95
-    CAPTURE = "capture", 30
-    CAPTURE_SUB_AGENT = "sub-agent", 30
-    COMPACT = "compaction", 10
-    END = "end", 3
+    BRIEF = auto()
+    RECALL = auto()
+    CAPTURE = auto()
+    CAPTURE_SUB_AGENT = auto()
+    COMPACT = auto()
+    END = auto()
 
-    def __init__(self, _: str, seconds: float) -> None:
-        self.seconds = seconds
+    @property
+    def seconds(self) -> float:
+        """The time limit, from the start of the process."""
+        return {Step.BRIEF: 2, Step.RECALL: 0.95, Step.COMPACT: 10, Step.END: 3}.get(self, 30)
 
 
 def _hook_specific_output(event: str, context: str) -> Json:
@@ -63,11 +65,12 @@ class Agent:
     def chat_id(self, event: Json) -> str:
         return f"{self.name}:{safe_id(event.get(self.chat_field))}"
 
-    def project(self, event: Json) -> str:
-        given = event.get(self.folder_field)
-        folder = string(given[0] if isinstance(given, list) and given else given)
-        folder = re.sub("^/(?=[A-Za-z]:)", "", folder)  # Cursor's spelling on Windows.
-        return os.path.abspath(os.environ.get(self.folder_variable) or folder)
+    def folders(self, event: Json) -> list[str]:
+        """Return the chat's folder, or each folder of an editor's workspace."""
+        given = os.environ.get(self.folder_variable) or event.get(self.folder_field)
+        named = map(string, given if isinstance(given, list) and given else [given])
+        # On Windows, Cursor puts a slash before the drive.
+        return [os.path.abspath(re.sub("^/(?=[A-Za-z]:)", "", folder)) for folder in named]
 
 
 def agent_home(variable: str, usual: str) -> Path:

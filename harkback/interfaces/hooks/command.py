@@ -44,7 +44,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
         run.event, run.is_logged = str(name)[:40], PROBE not in event
         if options.store is None:
             with suppress(OSError):  # The default store is the one nearest to the project.
-                os.chdir(agent.project(event))
+                os.chdir(agent.folders(event)[0])
         given = (options.space, options.token_file, options.prefix, options.redact)
         serving.serve(serving.Call(run, agent, event, locate(options.store), *given))
 

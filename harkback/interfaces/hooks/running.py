@@ -32,6 +32,7 @@ class Run:
         self.event = "unknown event"
         self.agent: str | None = None
         self.store: str | None = None
+        self.prefix: str | None = None
         self.is_logged = True
         self.output = ""
         self.deadline, self.if_late = 0.0, ""
@@ -51,7 +52,7 @@ class Run:
     def fail(self, message: str) -> None:
         try:
             if self.is_logged:
-                failures.record(self.store, self.event, message, self.agent)
+                failures.record(self.store, self.event, message, self.agent, self.prefix)
         except OSError as error:
             message += f" It could not be logged: {error}"
         _write(2, f"harkback: {self.event}: {message}\n")

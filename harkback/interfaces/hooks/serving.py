@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harkback import Store
@@ -52,9 +53,11 @@ class Call:
     given_prefixes: Sequence[str]
     redact: bool
 
-    @property
+    @cached_property
     def project(self) -> str:
-        return self.agent.project(self.event)
+        """Of several folders, the one that the hook was connected in."""
+        folders = self.agent.folders(self.event)
+        return next((f for f in folders if recorded_prefix(f) in self.given_prefixes), folders[0])
 
     def chat_id(self, store: Store) -> str:
         return hooks.within_reach(store, self.agent.chat_id(self.event))
@@ -89,10 +92,10 @@ class Call:
 
 
 def serve(call: Call) -> None:
-    call.run.store = store_name(call.location)
+    call.run.store, call.run.prefix = store_name(call.location), recorded_prefix(call.project)
     if step := call.agent.events.get(call.run.event):
         call.run.allow(step.seconds, f"It ran out of time. {MORE_PATIENCE}")
-        if not Exclusions.saved().covers(call.project):
+        if not any(map(Exclusions.saved().covers, call.agent.folders(call.event))):
             _STEPS[step](call)
 
 

@@ -62,17 +62,19 @@ def test_an_installation_that_has_moved(connect, tmp_path, monkeypatch):
 
 
 def test_a_missing_store_or_model(connect, project, folder, tmp_path, monkeypatch):
-    connect("vscode")
-    servers = json.loads((path := project / ".vscode/mcp.json").read_bytes())
-    servers["servers"]["harkback"]["env"]["HARKBACK_MODELS"] = str(tmp_path / "none")
-    path.write_text(json.dumps(servers))
+    Store(folder).close()
+    with monkeypatch.context() as patch:
+        patch.setenv("HARKBACK_MODELS", str(tmp_path / "none"))
+        patch.setattr("harkback.memory.hooks.prepare", lambda _: [])
+        connect("vscode")
     assert "harkback models fetch" in found("problem")["model"]
     shutil.rmtree(folder)
     assert list(found("problem")) == ["store"]
     assert not folder.exists()
 
 
-def test_commands_that_came_with_a_clone_are_not_run(project, tmp_path, monkeypatch):
+def test_commands_that_came_with_a_pull_are_not_run(connect, project, tmp_path, monkeypatch):
+    connect("claude-code")
     monkeypatch.setattr(checks, "check_store", pytest.fail)
     server = {"command": "git", "args": ["init", str(tmp_path / "ran")]}
     (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"harkback": server}}))
@@ -89,6 +91,9 @@ def test_a_configuration_that_is_out_of_date(connect, project):
     connect("claude-code", "--user")
     assert "run twice" in found("problem")["configuration"]
     command("disconnect", "claude-code", "--user")
+    assert "hooks do not" in connect("copilot", "--no-redact").stderr
+    assert "hooks and the tools differ" in found("problem")["configuration"]
+    command("disconnect", "copilot")
     (project / ".claude/settings.local.json").write_text("{}")
     assert "lacks the hooks SessionStart" in found("problem")["configuration"]
     (project / ".mcp.json").write_text('{"harkback"')
@@ -115,10 +120,20 @@ def test_a_setting_by_which_the_agent_skips_us(connect, home, client, file, cont
 
 
 @pytest.mark.usefixtures("unprobed")
+def test_claude_codes_server_awaits_approval(connect, project, home):
+    connect("claude-code")
+    assert "await approval" in found("note")["approval"]
+    state = {"projects": {project.as_posix(): {"enabledMcpjsonServers": ["harkback"]}}}
+    (home / ".claude.json").write_text(json.dumps(state))
+    assert "approval" not in found("note")
+
+
+@pytest.mark.usefixtures("unprobed")
 def test_a_failed_capture_is_a_problem_until_one_succeeds(connect, project, folder):
     connect("opencode")
     assert "No chat has been captured" in found("note")["capture"]
     failures.record(str(folder), "Stop", "Another agent's.", "codex")
+    failures.record(str(folder), "session.idle", "Another project's.", "opencode", "projects/b")
     failures.record(str(folder), "session.idle", "The store was busy.", "opencode")
     assert "The store was busy." in found("problem")["log"]
     captures.record("opencode", str(folder), project_prefix(project))

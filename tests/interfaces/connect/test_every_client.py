@@ -10,7 +10,7 @@ from harkback import InvalidInputError, Store
 from harkback.interfaces.connect import launch
 from harkback.interfaces.connect.clients import CLIENTS
 from tests.support import WordEmbedder, connected, snapshot
-from tests.support.projects import command
+from tests.support.projects import command, git
 
 
 @pytest.fixture
@@ -74,6 +74,33 @@ def test_copilot_uses_the_file_that_it_reads_and_shares_it(connect, project):
     assert "harkback" in read(project / ".mcp.json")["mcpServers"]
     command("disconnect", "copilot")
     assert [path.name for path in project.iterdir()] == [".git"]
+
+
+def test_it_warns_before_it_hides_copilots_own_servers(connect, project):
+    (project / ".github").mkdir()
+    (project / ".github/mcp.json").write_text('{"mcpServers": {"mine": {"command": "mine"}}}')
+    assert "no longer reads" not in connect("copilot").stderr
+    assert ".github/mcp.json: mine." in connect("claude-code", "--dry-run").stderr
+
+
+def test_codex_takes_a_worktrees_hooks_from_the_main_one(connect, project, tmp_path):
+    git(project, "commit", "--allow-empty", "-m", "Start")
+    git(project, "worktree", "add", worktree := tmp_path / "fix")
+    for is_main_connected in (False, True):
+        connect("codex", "--project", worktree)
+        assert [path.name for path in (worktree / ".codex").iterdir()] == ["config.toml"]
+        assert (project / ".codex/hooks.json").exists()
+        if is_main_connected:
+            connect("codex")
+        command("disconnect", "codex", "--project", worktree)
+        assert (project / ".codex/hooks.json").exists() == is_main_connected
+
+
+def test_a_variable_that_is_no_longer_set_is_no_longer_pinned(connect, project, monkeypatch):
+    connect("cursor")
+    monkeypatch.delenv("XDG_DATA_HOME")
+    connect("cursor")
+    assert not any(b"XDG_DATA_HOME" in content for content in snapshot(project).values())
 
 
 def test_the_users_own_hooks_and_plugin_are_kept(connect, project):

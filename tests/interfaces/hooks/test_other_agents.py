@@ -64,8 +64,20 @@ def test_cursor_is_captured_and_reminded_with_the_models_that_connect_had(
 
 
 def test_cursor_names_a_windows_folder_with_a_slash_before_its_drive():
-    project = CURSOR.project({"workspace_roots": ["/c:/work/app", "/c:/work/other"]})
-    assert project == os.path.abspath("c:/work/app")
+    assert CURSOR.folders({"workspace_roots": ["/c:/work/app"]}) == [os.path.abspath("c:/work/app")]
+
+
+def test_of_several_folders_the_connected_one_counts_and_an_excluded_one_stops_all(
+    project, folder, tmp_path
+):
+    with Store(folder) as store:
+        store.remember(FACT, session="personal", defer=True)
+    event = {"workspace_roots": [str(tmp_path / "other"), str(project)]}
+    call = serving.Call(None, CURSOR, event, folder, None, None, [project_prefix(project)], True)
+    assert call.project == str(project)
+    assert served("cursor", folder, "sessionStart", **event)
+    command("exclude", project)
+    assert served("cursor", folder, "sessionStart", **event) == {}
 
 
 def test_events_of_programs_that_borrow_anothers_hooks_are_told_apart(monkeypatch, project, folder):

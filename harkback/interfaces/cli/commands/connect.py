@@ -15,31 +15,20 @@ from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.options import (
     Target,
     json_option,
-    pass_target,
+    no_redact_option,
+    patience_option,
     project_option,
     store_options,
     together,
-    token_file_option,
 )
 from harkback.interfaces.cli.render import one_line, print_json, print_note, printable
-from harkback.interfaces.connect import launch, stores, token_files
+from harkback.interfaces.connect import cautions, launch, stores, token_files
 from harkback.interfaces.connect.changes import Change
 from harkback.interfaces.connect.clients import CLIENTS
 from harkback.interfaces.connect.connections import Connection
-from harkback.interfaces.hooks.agents import AGENTS
 from harkback.memory import hooks
-from harkback.transcripts.exclusions import Exclusions
-from harkback.transcripts.projects import is_in_repository, project_prefix
+from harkback.transcripts.projects import project_prefix
 
-_patience_option = click.option(
-    "--patience",
-    type=click.IntRange(1, 60),
-    default=1,
-    help="Multiply the hooks' deadlines by this, for a slow machine or a distant store.",
-)
-_no_redact_option = click.option(
-    "--no-redact", is_flag=True, help="Keep API keys, private keys and passwords."
-)
 _client_options = together(
     project_option,
     click.option("--user", is_flag=True, help="For all projects. Not for Cursor or VS Code."),
@@ -57,8 +46,8 @@ _client_options = together(
     metavar="NAME",
     help="Use the prefix personal/NAME, not personal, for memories shared between projects.",
 )
-@_patience_option
-@_no_redact_option
+@patience_option
+@no_redact_option
 @store_options
 def connect(
     target: Target,
@@ -111,7 +100,9 @@ def connect(
         for one in chosen
     }
     planned = [change for one in chosen for change in one.plan_connect(launches[one.client.name])]
-    notes = _cautions(location, folder) + [note for one in chosen for note in _if_twice(one)]
+    notes = list(cautions.about_store(location, folder))
+    for one in chosen:
+        notes += cautions.about_client(one, launches[one.client.name], chosen)
     if not dry_run:
         notes += _prepare(replace(target, store=str(location)), token, prefixes)
         planned = []
@@ -120,6 +111,7 @@ def connect(
                 token_files.save(_token_file(one, location), token)
             # Plan again: a model can take minutes, and a running client keeps writing its files.
             planned += _applied(one, one.plan_connect(launches[one.client.name]))
+            one.vouch()
             notes.append(one.client.next_step)
     fields: dict[str, object] = {"store": store, "prefixes": prefixes}
     fields |= {} if client else {"clients": list(launches)}
@@ -134,41 +126,12 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     connection = Connection(CLIENTS[client], _folder(project, user))
     planned = connection.plan_disconnect()
     notes = [
-        f"The server stays in {connection.paths.server.name}, which {other.title} uses too."
+        f"The server stays in {connection.paths.server.name}, which {other.client.title} uses too."
         for other in connection.sharing()
     ]
     if all(change.action == "unchanged" for change in planned):
         notes.append("It was not connected. Give the --project or --user that connect was given.")
     _report(planned if dry_run else _applied(connection, planned), {}, notes, dry_run, as_json)
-
-
-@harkback.command()
-@click.argument("client", type=click.Choice(list(AGENTS)))
-@click.option(
-    "--prefix",
-    "-p",
-    multiple=True,
-    help="Recall from here as well as from the project's prefix. Repeatable. Default: personal.",
-)
-@click.option("--event", metavar="NAME", help="The event's name, if the input does not give it.")
-@click.option(
-    "--env",
-    metavar="NAME=VALUE",
-    multiple=True,
-    help=f"Set {' or '.join(stores.PINNED_VARIABLES)}, which the client may lack. Repeatable.",
-)
-@_patience_option
-@_no_redact_option
-@token_file_option
-@pass_target
-def hook(**_: object) -> None:
-    """Serve one of a client's hooks, given its event on standard input. `connect` installs them.
-
-    It always exits with 0, within its deadline. `harkback doctor` shows any failures.
-    """
-    from harkback.interfaces.hooks.command import run_hook
-
-    run_hook(sys.argv[1:])
 
 
 def _folder(project: Path | None, user: bool) -> Path | None:
@@ -216,31 +179,6 @@ def _location(target: Target, folder: Path | None) -> Path | str:
         return target.location
     with contextlib.chdir(folder or Path(Path.home().anchor)):
         return target.location
-
-
-def _cautions(location: Path | str, folder: Path | None) -> list[str]:
-    notes = []
-    if isinstance(location, str) and stores.store_argument(location) != location:
-        notes.append("The URL is written without its password. Put that in ~/.pgpass.")
-    if folder and stores.is_inside(location, folder):
-        notes.append(
-            "The store is inside this project, so personal memories stay with it. "
-            "For them to follow you, give every project the same --store."
-        )
-    if folder and is_in_repository(folder):
-        notes.append("The configuration names paths on this machine, so do not commit it.")
-    if folder and Exclusions.saved().covers(str(folder)):
-        notes.append("This project is excluded, so nothing is saved. See `harkback exclude`.")
-    return notes
-
-
-def _if_twice(connection: Connection) -> list[str]:
-    client, project = connection.client, None if connection.project else stores.chosen_project()
-    if project == connection.project or not (project or client.for_user):
-        return []
-    other = "this project" if project else "--user"
-    note = f"{client.title} is also connected for {other}, so hooks run twice. Disconnect one."
-    return [note] if Connection(client, project).hooks() else []
 
 
 def _token_file(connection: Connection, location: Path | str) -> Path:

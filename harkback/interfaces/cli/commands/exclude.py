@@ -30,14 +30,15 @@ def exclude(folder: Path | None, undo: bool, only_list: bool, as_json: bool) -> 
     if not only_list:
         given = (folder or Path()).expanduser().resolve()
         top = project_folder(given)
-        folder = given if top == Path.home().resolve() else top  # Dotfiles are no project.
+        is_in_dotfiles = given != top == Path.home().resolve()  # That repository is no project.
+        folder = given if is_in_dotfiles else top
         if undo:
             if prefixes.pop(str(folder), None) is None:
                 raise InvalidInputError(f"{folder} is not on the list. See it with --list.")
         else:
-            prefix = prefixes[str(folder)] = project_prefix(folder)
+            prefixes[str(folder)] = "" if is_in_dotfiles else project_prefix(folder)
             notes += [f"There is no folder {given} now."] * (not given.is_dir())
-            notes += [f"What is saved already stays. `harkback erase --prefix {prefix}` erases it."]
+            notes += ["What is saved already stays. To erase it, see `harkback sessions list`."]
         Exclusions(prefixes).save()
     if as_json:
         print_json([{"folder": path, "prefix": prefix} for path, prefix in prefixes.items()])
