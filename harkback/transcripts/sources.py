@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -141,7 +141,8 @@ class Sources:
                 size=status.st_size,
                 is_named=is_named,
                 path=path,
-                modified=datetime.fromtimestamp(status.st_mtime, UTC),
+                # On Windows, `fromtimestamp` raises for a time before 1970.
+                modified=datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=status.st_mtime),
             )
         )
 

@@ -9,6 +9,7 @@ from typing import Any
 import apsw
 
 from harkback.errors import StoreError
+from harkback.storage.sqlite.connection import FULL_SYNC
 from harkback.storage.sqlite.foreign import ForeignDatabase
 
 INDEX = "chat.ChatSessionStore.index"
@@ -42,6 +43,7 @@ def write_values(path: Path, values: Mapping[str, str | None]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with _translate_errors(path, "written"), closing(apsw.Connection(str(path))) as connection:
         connection.set_busy_timeout(_WAIT_MILLISECONDS)
+        connection.execute(FULL_SYNC)
         with connection:
             connection.execute(_TABLE)
             for key, value in values.items():
