@@ -138,6 +138,13 @@ def test_trimming_a_chat_in_the_editor_is_no_rewind(store, load):
     assert [text for role, text in said(store) if role == "user"] == ["q0", "q1", "q3"]
 
 
+def test_nor_is_trimming_up_to_an_erased_request(store, load):
+    load(vscode(*REQUESTS[:3]))
+    (erased,) = [record.id for record in store.records() if record.text == "q1"]
+    store.erase(store.plan_erase(erased).token)
+    assert load(vscode(*REQUESTS[1:3])).rewound == 0
+
+
 def test_the_mark_of_a_lost_message_was_not_typed_and_takes_nothing_back(store, load):
     load(vscode(*REQUESTS[:3]))
     repaired = vscode(REQUESTS[0], {"response": []}, REQUESTS[2])

@@ -39,6 +39,7 @@ class Conversation:
     parent: "Conversation | None" = None
     """The conversation that delegated to this one, whose session then holds this one as `name`."""
     name: str | None = None
+    """Without a parent, it ends the session's name in place of `id`, unless that name is taken."""
     began: int | None = None
     updated: int | None = None
     """The latest time in the file, which reveals an outdated copy."""

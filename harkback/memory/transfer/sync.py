@@ -76,7 +76,7 @@ class ConversationSync:
         if conversation.opening_id:
             assign_ids(writer, conversation, turns, self._run.redact)
         if self.state.begun_id != conversation.id:
-            self._begin(writer)
+            self._begin(writer, turns)
         by_id = {conversation.source_id(turn): turn for turn in turns}
         copies = copies_of(writer.tx, writer.space, by_id)
         tombstones = Tombstones(writer.tx, writer.space)
@@ -103,7 +103,7 @@ class ConversationSync:
     def preview_mark(self, turn: Turn) -> int:
         return hash((self.conversation.source_id(turn), turn.text))
 
-    def _begin(self, writer: Writer) -> None:
+    def _begin(self, writer: Writer, turns: list[Turn]) -> None:
         """Choose the session, and close the stored turns that the conversation has abandoned."""
         conversation = self.conversation
         self.state.begun_id, self.state.last_position = conversation.id, -1
@@ -117,19 +117,32 @@ class ConversationSync:
             return
         abandoned = [conversation.is_abandoned(source_id) for _, source_id, _ in stored]
         # A snapshot that lacks only its beginning was trimmed, not rewound, so those turns stay.
-        start = abandoned.index(False) if conversation.kept and not all(abandoned) else 0
+        is_trimmed = conversation.kept and not (all(abandoned) or self._begins_anew(writer, turns))
+        start = abandoned.index(False) if is_trimmed else 0
         for (version, _, _), is_abandoned in zip(stored[start:], abandoned[start:], strict=True):
             if is_abandoned:
                 close_version(writer.tx, writer.space, version, writer.space.clock)
                 self._run.counts["rewound"] += 1
+
+    def _begins_anew(self, writer: Writer, turns: list[Turn]) -> bool:
+        """Return whether the first turn replaces another, as after an edit of the first prompt."""
+        if not turns:
+            return False
+        first = self.conversation.source_id(turns[0])
+        copies = copies_of(writer.tx, writer.space, [first])[first]
+        is_live = any(copy.valid_to is None for copy in copies)
+        return not (is_live or Tombstones(writer.tx, writer.space).has("source", first))
 
     def _session_name(self, writer: Writer, conversation: Conversation) -> str:
         """Return the session's name. A known conversation keeps its session, even a moved one."""
         if conversation.parent:
             usual = f"{self._session_name(writer, conversation.parent)}/{conversation.name}"
         else:
-            parts = (self._run.prefix, conversation.prefix, conversation.source, conversation.id)
-            usual = within(conversation.owner, "/".join(filter(None, parts)))
+            parts = (self._run.prefix, conversation.prefix, conversation.source)
+            under = "/".join(filter(None, parts))
+            usual = within(conversation.owner, f"{under}/{conversation.name or conversation.id}")
+            if conversation.name and _holds_another_chat(writer, usual, conversation):
+                usual = within(conversation.owner, f"{under}/{conversation.id}")
         known = sessions_of_chat(writer.tx, writer.space, conversation.chat_id)
         return usual if usual in known else next(filter(self._reaches, known), usual)
 
@@ -239,3 +252,9 @@ class ConversationSync:
         )
         if new != old:
             sessions.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
+
+
+def _holds_another_chat(writer: Writer, name: str, conversation: Conversation) -> bool:
+    session = sessions.find_session(writer.tx, writer.space, name)
+    history = sessions.details_history(writer.tx, writer.space, session.key) if session else []
+    return any(details.chat_id not in (None, conversation.chat_id) for details in history)
