@@ -7,12 +7,14 @@ from contextlib import closing
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from harkback.errors import shown
 from harkback.memory.transfer.sync import OnRemark
 from harkback.textio import decode, decode_blocks
 from harkback.textio.json_stream import Entry, JsonStream, parse_embedded
 from harkback.textio.json_values import Json, obj
+from harkback.transcripts.earlier import Earlier
 from harkback.transcripts.projects import recorded_prefix
 from harkback.transcripts.sources import Source
 from harkback.transcripts.times import stored_time
@@ -22,6 +24,12 @@ _MAX_CACHED_BYTES = 32_000_000
 _AS_BEFORE = "Such turns take the time of the one before."
 _LINE_END = re.compile(r"\r{0,2}\n|\r(?!\Z)")
 _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
+_NO_ID = (
+    "Its chat's id is unknown, so nothing is rewound, and turns that were erased from the original "
+    "may come back. Import the file where its agent keeps it."
+)
+
+_Index = TypeVar("_Index")
 
 
 class Document:
@@ -32,19 +40,19 @@ class Document:
         on_skip: OnRemark,
         *,
         project: str | None = None,
-        chats_read: set[str] | None = None,
+        earlier: Earlier | None = None,
     ) -> None:
         self.source = source
         self.project = project
         """The folder of a chat whose file names none, or none for certain."""
-        self.chats_read = set() if chats_read is None else chats_read
-        """The chat ids that this import has read so far, for agents that keep a chat twice."""
-        self.errors = 0
-        """How many rows, and files beside this one, were not valid JSON."""
+        self.earlier = earlier or Earlier()
+        self.is_passed_over = False
+        """Whether the import reads a better copy of its chat instead."""
         self.name = source.name
         self.invalid_lines: set[int] = set()
         self.prefix_of: Callable[..., str] = lru_cache(recorded_prefix)
         self.error, self.skip = partial(on_error, self.name), partial(on_skip, self.name)
+        self._has_bad_row = self._has_guessed_id = False
         self._cached: list[Entry] | None = None
         self._bytes_read = 0
         self._reported: set[tuple[int, str]] = set()
@@ -53,6 +61,27 @@ class Document:
         self._has_bad_time = False
         self._blank = 0
         self._first_blank: int | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the chat was identified and read in full, so that what it lacks was rewound."""
+        return not (self.invalid_lines or self._has_bad_row or self._has_guessed_id)
+
+    def begin_chat(self) -> None:
+        """In a database, one chat's damaged rows say nothing about the next chat."""
+        self._has_bad_row = False
+
+    def guessed(self, id: str) -> str:
+        """Return an id that was made from a chat's content, which another chat may share."""
+        self._has_guessed_id = True
+        return id
+
+    def once(self, read: Callable[["Document", Path], _Index], path: Path) -> _Index:
+        """Read an index of many chats, or return what an earlier file of this import got."""
+        if (read, path) not in self.earlier.indexes:
+            self.earlier.indexes[read, path] = read(self, path)
+        index: _Index = self.earlier.indexes[read, path]
+        return index
 
     def text(self) -> Generator[str]:
         yield from decode_blocks(self._counted_blocks())
@@ -111,7 +140,7 @@ class Document:
 
     def _parsed(self, text: str, name: object) -> object:
         if (value := parse_embedded(text)) is None and text.strip() not in ("", "null"):
-            self.errors += 1
+            self._has_bad_row = True
             self.error(None, f"The JSON of {shown(name)} cannot be read, so it is left out.")
         return value
 
@@ -144,6 +173,8 @@ class Document:
         if self._unknown:
             counts = ", ".join(f"{name} ({n:,})" for name, n in self._unknown.most_common(5))
             self.skip(self._first_unknown, f"Records of unknown types are skipped: {counts}.")
+        if self._has_guessed_id:
+            self.skip(None, _NO_ID)
 
     def _report_invalid(self, line: int, message: str, is_half_written: bool) -> None:
         if (line, message) not in self._reported:

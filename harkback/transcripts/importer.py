@@ -14,6 +14,7 @@ from harkback.memory.transfer.sync import ImportRun
 from harkback.transcripts import databases, own_output, private
 from harkback.transcripts.api import ImportReport, Remark, collect_into
 from harkback.transcripts.document import Document
+from harkback.transcripts.earlier import Earlier
 from harkback.transcripts.exclusions import Exclusions
 from harkback.transcripts.formats import aider, detection, notes
 from harkback.transcripts.mem0 import exports, history_db
@@ -55,7 +56,7 @@ class Importer:
         """
         self._store = store
         self._is_new, self._progress = is_new, progress
-        self._project, self._chats_read = project, set[str]()
+        self._project, self._earlier = project, Earlier()
         self._errors: list[Remark] = []
         self._skipped: list[Remark] = []
         self._run = ImportRun(
@@ -95,7 +96,7 @@ class Importer:
             self._run.on_error,
             self._run.on_skip,
             project=self._project,
-            chats_read=self._chats_read,
+            earlier=self._earlier,
         )
         with self._sources.reporting(source.name):
             kind = detection.content_kind(document)
@@ -148,7 +149,9 @@ class Importer:
         for project in sorted(excluded):
             document.skip(None, f"The project {project} is excluded.")
         document.report_skipped()
-        if is_blank and not document.invalid_lines:
+        if is_blank and document.is_passed_over:
+            document.skip(None, "A better copy of its chat is read instead.")
+        elif is_blank and not document.invalid_lines:
             document.skip(None, "It holds no messages.")
 
     def _restore(self, source: Source) -> None:

@@ -9,12 +9,14 @@ from collections.abc import Iterable, Iterator
 
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
 from harkback.retrieval.context.render import CLOSING, OPENING
+from harkback.transcripts.private import masked
 
 # The prefixes that agents and their plugins give to Harkback's MCP tools.
 _OWN_TOOL = re.compile(
-    r"mcp__(?:plugin_\w+_)?harkback__|mcp_harkback_|harkback(?:__|\.)"
-    # After one such sign, the rest could be part of another server's name.
-    r"|(?:mcp-)?harkback[_/-](?:re(?:call|ad|member)|profile|forget|update_memory"
+    r"mcp__(?:plugin_\w+_)?harkback__|mcp_harkback_|mcp--harkback--|harkback(?:__|\.)"
+    # After one such sign, the rest could be part of another server's name. Cline gives each server
+    # a random id, so there the tool's name has to do.
+    r"|(?:(?:mcp-)?harkback[_/-]|[\w-]+0mcp0)(?:re(?:call|ad|member)|profile|forget|update_memory"
     r"|list_(?:memories|sessions)|scratchpad_[a-z]+)$"
 )
 _ESCAPED = str.maketrans({"<": "&lt;", ">": "&gt;"})
@@ -60,14 +62,15 @@ def without_blocks(text: str) -> str:
     """Remove the blocks that `Store.context` made. A block never contains its own tags."""
     rest = text
     for opening, closing in _FORMS:
-        rest = _without(rest, opening, closing)
+        if opening in rest:
+            rest = _without(rest, opening, closing)
     return text if rest == text else _EMPTIED_WRAPPER.sub("", rest)
 
 
 def _without(text: str, opening: str, closing: str) -> str:
-    kept, start = [], 0
-    while (first := text.find(opening, start)) >= 0:
-        if (last := text.find(closing, first)) < 0:
+    kept, start, public = [], 0, masked(text)
+    while (first := public.find(opening, start)) >= 0:
+        if (last := public.find(closing, first)) < 0:
             break
         kept.append(text[start:first])
         start = last + len(closing)

@@ -32,6 +32,26 @@ def without_private(text: str, *, marker: str = MARKER, needs_closing: bool = Fa
     return "".join([*kept, text[start:]])
 
 
+def masked(text: str) -> str:
+    """Overwrite each closed private part with as many other signs.
+
+    Look in the result for where to cut the text, since a cut could part a secret from its tag.
+    """
+    opened, spans = [], list[tuple[int, int]]()
+    for tag in _TAG.finditer(text):
+        if not tag[1]:
+            opened.append(tag.start())
+        elif opened:
+            while spans and spans[-1][0] > opened[-1]:
+                spans.pop()
+            spans.append((opened.pop(), tag.end()))
+    kept, start = [], 0
+    for opening, end in spans:
+        kept += [text[start:opening], "*" * (end - opening)]
+        start = end
+    return "".join([*kept, text[start:]])
+
+
 def without_private_values(value: Any, *, needs_closing: bool = False) -> Any:
     """Return a copy of a JSON value, with no private part in any of its strings."""
     if isinstance(value, str):

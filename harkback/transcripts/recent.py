@@ -10,6 +10,7 @@ from harkback.memory.transfer.conversations import Turn
 from harkback.textio import well_formed
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.formats import (
+    chats,
     claude_code_records,
     codex_items,
     copilot_events,
@@ -97,7 +98,9 @@ def _gemini(records: list[Json]) -> Iterator[Turn]:
     history = History()
     for record in records:
         history.apply(0, record)
-    return _newest_first([one for _, one in history.live.values()], gemini_records.record_turns)
+    messages = (one for _, one in history.live.values())
+    made = [turn for one in messages for turn in gemini_records.record_turns(Turn(id=""), one)]
+    return reversed(chats.without_commands(made))
 
 
 def _newest_first(

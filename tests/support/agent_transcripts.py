@@ -6,6 +6,8 @@ from contextlib import closing
 
 from tests.support.transcripts import iso, moment, uid
 
+CLINE_DETAILS = "<environment_details>\nACT MODE\n</environment_details>"
+
 
 def milliseconds(second):
     return int(moment(second).timestamp() * 1000)
@@ -157,7 +159,7 @@ def in_every_agents_format(question, answer):
         "cline": [cline_session(blocks("user", question), blocks("assistant", answer))],
         "cline-task": [
             [
-                blocks("user", f"<task>\n{question}\n</task>", ts=milliseconds(0)),
+                blocks("user", f"<task>\n{question}\n</task>", CLINE_DETAILS, ts=milliseconds(0)),
                 blocks("assistant", answer, ts=milliseconds(1)),
             ]
         ],

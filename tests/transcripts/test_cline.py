@@ -69,9 +69,34 @@ def test_roos_condensing_is_no_rewind(store, load, tmp_path, keeps_all):
     assert (report.added, report.updated, said(store)) == (0, 0, SAID)
 
 
-def test_a_list_that_merely_uses_the_tag_is_no_task(load):
-    (session,) = load([{"role": "user", "content": "<task>\nTranslate\n</task>"}]).sessions
-    assert session.startswith("messages/")
+def test_a_message_without_a_time_changes_no_other_id(store, load):
+    timed = [message | {"ts": milliseconds(number)} for number, message in enumerate(TASK[:4])]
+    store.erase(store.plan_erase(session=load(timed, FILE).sessions[0]).token)
+    assert (load([*timed, TASK[4]], FILE).erased, said(store)) == (4, [SAID[4]])
+
+
+@pytest.mark.parametrize("name", ["mcp--harkback--recall", "cAb3xZ0mcp0recall"])
+def test_a_native_call_of_our_tool_is_left_out(store, load, name):
+    result = {"type": "tool_result", "tool_use_id": "c", "content": "A hit"}
+    load([TASK[0], blocks("assistant", tool_use(name, "c")), blocks("user", result)], FILE)
+    assert said(store) == SAID[:1]
+
+
+def test_a_prompt_without_a_wrapper_is_kept_as_typed(store, load):
+    typed = ["[Bug] Login", "# Plan", "<Button> is off", "<my_tag> too", "Is <task>a</task> XML?"]
+    others = [
+        '<file_content path="a">pass</file_content>',
+        "[TASK RESUMPTION] New instructions:\n<user_message>\nGo on\n</user_message>",
+    ]
+    load([TASK[0], *(blocks("user", words) for words in typed + others)], FILE)
+    assert [words for _, words in said(store)] == ["Fix it", *typed, "Go on"]
+
+
+@pytest.mark.parametrize(("name", "session"), [("c1/c1", "cline/c1"), ("copy", "cline/")])
+def test_a_session_that_holds_only_its_messages(store, load, name, session):
+    asked = blocks("user", '<user_input mode="act">Read it</user_input>')
+    assert load({"messages": [asked]}, f"{name}.messages.json").sessions[0].startswith(session)
+    assert said(store) == [("user", "Read it")]
 
 
 def test_a_session_of_the_command_line(store, tmp_path, monkeypatch):

@@ -102,6 +102,13 @@ def test_the_editors_database(store, tmp_path):
     assert load(BUBBLES, **first).rewound == 4
 
 
+def test_arguments_that_only_params_has(store, tmp_path):
+    tool = TOOL | {"rawArgs": "{}", "params": '{"path": "a.py"}'}
+    rows = cursor_rows("c1", [{"type": 2, "toolFormerData": tool}])
+    import_transcripts(store, database(tmp_path / "state.vscdb", cursorDiskKV=rows))
+    assert store.session("cursor/c1").messages()[0].tool_calls[0]["arguments"] == {"path": "a.py"}
+
+
 def test_a_chat_in_both_places_is_stored_once(store, tmp_path):
     path = write(tmp_path / transcript(), jsonl(CHAT))
     editor = database(tmp_path / "state.vscdb", cursorDiskKV=cursor_rows("c1", BUBBLES, name="Why"))
@@ -111,3 +118,47 @@ def test_a_chat_in_both_places_is_stored_once(store, tmp_path):
         assert texts == ["Why?", "Looking.", "", "An index."]
     report = import_transcripts(store, [path, editor])
     assert (report.added, report.updated, report.rewound) == (0, 0, 0)
+
+
+def both_forms(tmp_path, in_transcript, in_database):
+    """Write a chat twice. Each list holds prompts and replies in turn."""
+    lines = [
+        cursor_reply(words) if n % 2 else cursor_prompt(words, n)
+        for n, words in enumerate(in_transcript)
+    ]
+    bubbles = [
+        {"type": 1 + n % 2, "text": words, "createdAt": iso(60 * n + 1)}
+        for n, words in enumerate(in_database)
+    ]
+    rows = cursor_rows("c1", bubbles, name="Title")
+    editor = database(tmp_path / "state.vscdb", cursorDiskKV=rows)
+    return [write(tmp_path / transcript(), jsonl(lines)), editor]
+
+
+def test_both_forms_keep_the_tags_that_were_typed(store, tmp_path):
+    words = ["Do it.\n<rules>No SQL</rules>", "Done.", "Is <user_query>a</user_query> XML?"]
+    for path in both_forms(tmp_path, words, words):
+        import_transcripts(store, path)
+        assert [text for _, text in said(store)] == words
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("stale", [["a", "b"], ["a", "b", "edited away"]])
+def test_the_database_adds_what_a_stale_transcript_lacks(store, tmp_path, stale, order):
+    paths = both_forms(tmp_path, stale, list("abcd"))[::order]
+    import_transcripts(store, paths)
+    report = import_transcripts(store, paths)
+    assert [text for _, text in said(store, "cursor/c1")] == list("abcd")
+    assert (report.added, report.updated, report.rewound) == (0, 0, 0)
+    assert not any("no messages" in remark.message for remark in report.skipped)
+
+
+@pytest.mark.parametrize(("prompt", "title"), [("a", "Title"), ("<private>a</private>", None)])
+def test_a_title_is_kept_out_by_a_private_or_an_erased_turn(store, tmp_path, prompt, title):
+    words = [prompt, "b", "c", "d"]
+    import_transcripts(store, both_forms(tmp_path, words[:2], words[:2]))
+    assert store.sessions.get("cursor/c1").title == title
+    store.erase(store.plan_erase(session="cursor/c1").token)
+    for in_database in (words[:2], words, words[2:]):
+        import_transcripts(store, both_forms(tmp_path, words, in_database))
+        assert store.sessions.get("cursor/c1").title is None

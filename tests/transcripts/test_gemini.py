@@ -74,6 +74,12 @@ def test_a_compression_neither_hides_nor_repeats(store, load, compression):
     assert texts(store) == "One? One."
 
 
+def test_a_slash_starts_a_command_only_if_the_model_does_not_answer(store, load):
+    typed = [message(words, "user", words, 1) for words in ("/stats", "/health is 500, why?")]
+    load(jsonl([LOG[0], *typed, TURNS[1], message("z", "user", "/quit", 3)]))
+    assert texts(store) == "/health is 500, why? One."
+
+
 def test_an_old_chat_and_its_log_are_one(store, load, tmp_path, monkeypatch):
     monkeypatch.setattr(json_stream, "_UNWRAP_THRESHOLD", 100)  # As for a large file.
     monkeypatch.setattr(sources, "_BLOCK", 61)

@@ -4,10 +4,10 @@ import json
 import pytest
 
 from harkback import import_transcripts
-from tests.support.agent_transcripts import opencode_database, text, write
+from tests.support.agent_transcripts import database, milliseconds, opencode_database, text, write
 from tests.support.agent_transcripts import opencode_export as export
 from tests.support.agent_transcripts import opencode_message as message
-from tests.support.transcripts import said
+from tests.support.transcripts import moment, said
 
 pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
@@ -48,6 +48,14 @@ def test_undo_redo_and_the_prompt_that_makes_an_undo_final(store, tmp_path):
     assert after(*MESSAGES, revert={"messageID": "m2", "partID": "m2p2"}, updated=6) == TEXTS[:3]
     assert after(*MESSAGES, updated=8) == TEXTS
     assert after(*MESSAGES[:2], message("m6", "user", 9, "Make it")) == [*TEXTS[:4], "Make it"]
+
+
+def test_a_time_that_only_its_column_has(store, tmp_path):
+    row = {"id": "m", "session_id": "s", "time_created": milliseconds(5), "data": {"role": "user"}}
+    part = {"id": "p", "message_id": "m", "data": text("Hi")}
+    path = database(tmp_path / "db", session=[{"id": "s"}], message=[row], part=[part])
+    import_transcripts(store, path)
+    assert [record.at for record in store.records()] == [moment(5)]
 
 
 def test_a_fork_repeats_nothing_and_a_child_is_a_delegation(store, tmp_path):

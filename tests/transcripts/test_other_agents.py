@@ -91,6 +91,7 @@ def test_copilot(store, load):
 def test_antigravity(store, load, tmp_path):
     write(tmp_path / "cache/last_conversations.json", {"/srv/app": "a1"})
     name = "brain/a1/.system_generated/logs/transcript.jsonl"
+    write(tmp_path / "brain/a1/.system_generated/subagents/k.json", {})
     assert load(jsonl(ANTIGRAVITY), name).sessions == [f"{APP}/antigravity/a1"]
     assert texts(store) == [*TEXTS, "Done."]
     _, call, result, *_ = store.session(f"{APP}/antigravity/a1").messages()
@@ -98,6 +99,10 @@ def test_antigravity(store, load, tmp_path):
     assert result.tool_call_id == call.tool_calls[0]["id"]
     load(jsonl([*ANTIGRAVITY, step(4, "USER_INPUT", "Rather", 9)]), name)
     assert texts(store) == [*TEXTS[:3], "Rather"]
+    load(jsonl(ANTIGRAVITY[:1]), name.replace("a1", "k"))
+    assert [one.child for one in store.records(kind="delegation")] == [
+        f"{APP}/antigravity/a1/agent-k"
+    ]
 
 
 def test_continue(store, load):
@@ -125,11 +130,35 @@ def test_goose(store, load, tmp_path):
         ]
         return database(tmp_path / "sessions.db", sessions=[about], messages=rows)
 
-    report = load(jsonl([goose_header(working_dir="/srv/app"), *GOOSE]), "s1.jsonl")
+    report = load(jsonl([goose_header(working_dir="/srv/app"), *GOOSE]), "sessions/s1.jsonl")
     assert (report.sessions, texts(store)) == ([f"{APP}/goose/s1"], TEXTS)
     assert import_transcripts(store, saved(GOOSE)).present == 4
-    import_transcripts(store, [saved(GOOSE[:3]), tmp_path / "s1.jsonl"])
+    paths = [saved(GOOSE[:3]), tmp_path / "sessions/s1.jsonl"]
+    (remark,) = import_transcripts(store, paths).skipped
+    assert (texts(store), "better copy" in remark.message) == (TEXTS[:3], True)
+    import_transcripts(store, paths[::-1])
     assert texts(store) == TEXTS[:3]
+
+
+def test_a_chat_that_goose_gives_an_old_id_is_another(store, tmp_path):
+    def saved(words, second, folder="/srv/app"):
+        id, child = "20250314_1", f"20250314_{second + 2}"
+        about = {"id": id, "working_dir": folder, "created_at": iso(second)}
+        row = {"role": "user", "content_json": [text(words)], "created_timestamp": iso(second)}
+        sessions = [about, about | {"id": child, "parent_session_id": id}]
+        rows = [row | {"session_id": one} for one in (id, child)]
+        return import_transcripts(
+            store, database(tmp_path / "db", sessions=sessions, messages=rows)
+        )
+
+    assert saved("Old", 0).sessions == [old := f"{APP}/goose/20250314_1"]
+    (new,) = saved("New", 1).sessions
+    assert (texts(store, old), texts(store, new)) == (["Old"], ["New"])
+    assert [one.child for one in store.session(new).delegations.list()] == [
+        f"{new}/agent-20250314_3"
+    ]
+    assert saved("New", 1, "/srv/moved").added == 0
+    assert saved("Else", 2, "/srv/b").sessions == [f"{project_prefix('/srv/b')}/goose/20250314_1"]
 
 
 @pytest.mark.parametrize("spaces", ["  ", ""])
@@ -151,6 +180,41 @@ def test_aider(store, load, tmp_path, spaces):
     assert load(history.replace("\n", "\r"), name).present == 4
     report = load(f"{history}\nAn index.\n".replace("\n", "\r\n"), name)
     assert (report.added, report.present, texts(store, second)) == (1, 4, ["Why?", "An index."])
+
+
+def test_aiders_chats_of_one_second_stay_apart_and_erased_after_a_move(store, load):
+    def saved(folder, reply):
+        history = f"# aider chat started at 2025-03-14 09:00:00\n\n#### /ask Why?  \n\n{reply}\n"
+        return load(f"{history}\n#### /undo  \n", f"{folder}/.aider.chat.history.md")
+
+    (one,), (other,) = saved("a", "One.").sessions, saved("b", "Two.").sessions
+    assert texts(store, one) + texts(store, other) == ["/ask Why?", "One.", "/ask Why?", "Two."]
+    store.erase(store.plan_erase(session=one).token)
+    assert (saved("moved", "One.").erased, saved("b", "Two.").present) == (2, 2)
+
+
+def test_an_edit_of_the_first_prompt_rewinds_though_a_later_prompt_recurs(store, load):
+    for choice in ("MySQL", "Postgres", "MySQL"):
+        words = [choice, f"Use {choice}?", "yes", f"{choice} is set up."]
+        load(continue_session(*map(blocks, ["user", "assistant"] * 2, words)))
+        assert texts(store, "continue/n1") == words
+
+
+def test_words_in_an_unknown_form_are_kept_or_get_a_remark(store, load):
+    novel = [
+        event("user.steering", 11, content="Use v2"),
+        event("user.message", 12, content="Hi", source="remote"),
+        event("assistant.message", 13, text="Renamed"),
+    ]
+    assert load(jsonl(COPILOT + novel)).skipped[0].message == (
+        "Records of unknown types are skipped: user.steering (1), "
+        "user.message from remote (1), assistant.message without content (1)."
+    )
+    typed = "Typed<ADDITIONAL_METADATA>9:00</ADDITIONAL_METADATA>"
+    steps = [step(0, "USER_INPUT", typed), step(1, "VIEW_FILE", "pass", source="USER_EXPLICIT")]
+    report = load(jsonl([steps[0] | {"type": "USER_FEEDBACK"}, steps[1]]))
+    assert texts(store, report.sessions[0]) == ["Typed"]
+    assert "VIEW_FILE (1)" in report.skipped[0].message
 
 
 @pytest.mark.parametrize("name", ["cursor", "opencode", "cline", "cline-task", "goose"])

@@ -17,7 +17,7 @@ from harkback.transcripts.formats.fields import label
 SOURCE = "aider"
 FILE = ".aider.chat.history.md"
 _START = re.compile(r"# aider chat started at (.{1,100}?)\s*")
-_COMMAND = re.compile(r"(?:/[a-z-]+(?:\s|\Z)|!|<blank>\Z)")
+_NOT_A_PROMPT = re.compile(r"!|<blank>\Z")
 _EDIT = re.compile(r"^> Applied edit to (.+?)\s*$", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main m|M)odel: (\S+)", re.MULTILINE)
 
@@ -49,22 +49,25 @@ def _chat(document: Document, lines: list[_Line]) -> Iterator[Part]:
         _, numbers, texts = zip(*run, strict=True)
         base, text = Turn(id="", line=numbers[0]), "\n".join(texts).strip()
         if kind == "user":
-            made += turns.message(base, "user", "" if _COMMAND.match(text) else text)
+            made += turns.message(base, "user", "" if _NOT_A_PROMPT.match(text) else text)
         elif kind == "assistant" and made:
             made += turns.message(base, kind, tags.without(text, r"thinking-content-\w+"))
         elif kind == "notice":
             calls = [turns.call("edit", "edit", {"path": path}) for path in _EDIT.findall(text)]
             made += turns.message(base, "assistant", "", calls)
             model = label(next(iter(_MODEL.findall(text)), None)) or model
-    if not made:
+    if not (made := chats.without_commands(made)):
         return
-    # Two projects' chats may start in the same second.
-    id = f"{re.sub(r'[^0-9]', '', start[1])}-{digest(made[0].text, length=8)}"
     for number, turn in enumerate(made):
-        turn.id = f"{id}/{number}"
+        turn.part = str(number)
+    # A script may give two projects one prompt in the same second. The folder would tell them
+    # apart too, but moving a project would then bring back its erased turns.
+    time, opening = re.sub(r"[^0-9]", "", start[1]), [turn.text for turn in made[:2]]
+    id = f"{time}-{digest(*opening, length=8)}"
     path = document.source.path
     folder = str(path.parent) if path and path.name == FILE else None
     chat = chats.conversation(document, SOURCE, id, folder)
+    chat.opening_id = f"{time}-{digest(opening[0], length=8)}"
     chat.model, chat.began = model, document.time(_with_zone(start[1]), lines[0][0])
     yield from chats.parts(chat, made)
 

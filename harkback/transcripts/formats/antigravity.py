@@ -8,8 +8,8 @@ from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_stream import parse_embedded
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import chats, folders, tags, turns
-from harkback.transcripts.formats.copies import is_lesser_copy
+from harkback.transcripts.formats import chats, folders, message_lists, tags, turns
+from harkback.transcripts.formats.copies import passes_over
 from harkback.transcripts.formats.fields import digest_of, label, latest, safe_id, string
 
 SOURCE = "antigravity"
@@ -20,16 +20,17 @@ _TIMING = re.compile(r"(?:(?:Created|Completed) At: .*\n?)*")
 
 def recognises(record: Json) -> bool:
     is_step = "created_at" in record or "step_index" in record
-    return is_step and record.get("source") in (_USER, _MODEL) and "role" not in record
+    has_speaker = "role" in record or message_lists.is_message(record)
+    return is_step and record.get("source") in (_USER, _MODEL) and not has_speaker
 
 
 def read(document: Document) -> Iterator[Part]:
-    if is_lesser_copy(document):
+    if passes_over(document):
         return
     steps, path = _live_steps(document), document.source.path
     home = path.parents[2] if path and path.parent.parent.name == ".system_generated" else None
     opening = [(document.time(s.get("created_at"), n), s.get("content")) for _, n, s in steps[:1]]
-    id = (home and safe_id(home.name)) or digest_of(opening)
+    id = (home and safe_id(home.name)) or document.guessed(digest_of(opening))
     made: list[Turn] = []
     waiting: list[str] = []
     updated = None
@@ -37,13 +38,15 @@ def read(document: Document) -> Iterator[Part]:
         at = document.time(step.get("created_at"), line)
         updated = latest((updated, at))
         # After a rewind, another step gets the same number.
-        made += _turns(Turn(id=f"{id}/{number}.{at}", at=at, line=line), number, step, waiting)
-    folder, title = _listed(document, home) if home else (None, None)
+        base = Turn(id=f"{id}/{number}.{at}", at=at, line=line)
+        made += _turns(document, base, number, step, waiting)
+    listed = document.once(_listed, home.parent) if home else {}
+    folder, title = listed.get(id, (None, None))
     chat = chats.conversation(document, SOURCE, id, folder or _folder_in(document, steps, made))
     chat.title, chat.updated = title, updated
-    if home and (link := next(home.parent.glob(f"*/.system_generated/subagents/{id}.json"), None)):
-        chats.delegated_by(safe_id(link.parents[2].name), chat)
-    yield from chats.snapshot(chat, made, is_whole=not document.invalid_lines)
+    if home and (parent := document.once(_parents, home.parent).get(id)):
+        chats.delegated_by(parent, chat)
+    yield from chats.snapshot(document, chat, made)
 
 
 def _live_steps(document: Document) -> list[tuple[int, int, Json]]:
@@ -60,13 +63,18 @@ def _live_steps(document: Document) -> list[tuple[int, int, Json]]:
     return [steps[number] for number in sorted(steps)]
 
 
-def _turns(base: Turn, number: int, step: Json, waiting: list[str]) -> list[Turn]:
+def _turns(
+    document: Document, base: Turn, number: int, step: Json, waiting: list[str]
+) -> list[Turn]:
     """`waiting` holds the calls whose results are still to come, in order."""
     text, kind = string(step.get("content")), step.get("type")
-    if step["source"] == _USER and kind in (None, "USER_INPUT"):
+    if step["source"] == _USER:
         text = tags.without(text, "ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
-        typed = tags.inside(text, "USER_REQUEST")
-        return turns.message(base, "user", text if typed is None else typed)
+        if (typed := tags.unwrapped(text, "USER_REQUEST")) is not None:
+            return turns.message(base, "user", typed)
+        if kind in (None, "USER_INPUT"):
+            return turns.message(base, "user", text)
+        document.unknown(base.line, kind)
     if step["source"] != _MODEL:
         return []
     if kind in (None, "PLANNER_RESPONSE") or step.get("tool_calls"):
@@ -88,16 +96,24 @@ def _decoded(arguments: object) -> object:
     return {name: obj(arguments)[name] if new is None else new for name, new in parsed.items()}
 
 
-def _listed(document: Document, home: Path) -> tuple[object, str | None]:
-    """Return the folder and title that Antigravity's indexes have for a chat."""
-    cache = home.parent.parent / "cache"
-    listed = obj(obj(document.beside(cache / "conversation_metadata.json")).get("conversations"))
-    summary = obj(obj(listed.get(home.name)).get("summary"))
-    named = summary.get("WorkspaceURIs")
-    if not (named and isinstance(named, list)):
-        latest_chats = obj(document.beside(cache / "last_conversations.json"))
-        named = [folder for folder, id in latest_chats.items() if id == home.name]
-    return next(iter(named), None), label(summary.get("Title"))
+def _listed(document: Document, brain: Path) -> dict[str, tuple[object, str | None]]:
+    """Return the folder and title that Antigravity's indexes have for each chat."""
+    cache = brain.parent / "cache"
+    last_chats = obj(document.beside(cache / "last_conversations.json"))
+    folder_of = {string(id): folder for folder, id in reversed(last_chats.items())}
+    about = obj(obj(document.beside(cache / "conversation_metadata.json")).get("conversations"))
+    listed = dict[str, tuple[object, str | None]]()
+    for id in about.keys() | folder_of.keys():
+        summary = obj(obj(about.get(id)).get("summary"))
+        named = summary.get("WorkspaceURIs")
+        folder = named[0] if named and isinstance(named, list) else folder_of.get(id)
+        listed[id] = folder, label(summary.get("Title"))
+    return listed
+
+
+def _parents(_: Document, brain: Path) -> dict[str, str]:
+    links = brain.glob("*/.system_generated/subagents/*.json")
+    return {link.stem: safe_id(link.parents[2].name) for link in links}
 
 
 def _folder_in(document: Document, steps: list[tuple[int, int, Json]], made: list[Turn]) -> object:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from harkback.core import validation
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
@@ -21,6 +22,7 @@ _BLOCKS = (
 _MCP_TOOLS = ("use_mcp_tool", "CallMcpTool", "call_mcp_tool")
 # Cursor puts this before a server's name. Where a project's name ends is known only for ours.
 _CURSORS_SCOPE = re.compile(r"\A(?:user-|project-\d+-.*-(?=harkback\Z))")
+_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
 
 
 def conversation(document: Document, source: str, id: str, folder: object) -> Conversation:
@@ -29,8 +31,8 @@ def conversation(document: Document, source: str, id: str, folder: object) -> Co
     return Conversation(source=source, id=id, file=document.name, project=project, prefix=prefix)
 
 
-def delegated_by(parent_id: str, child: Conversation, agent: str | None = None) -> None:
-    """Mark a conversation as a sub-agent's."""
+def delegated_by(parent_id: str, child: Conversation, agent: str | None = None) -> Conversation:
+    """Mark a conversation as a sub-agent's, and return its parent."""
     child.parent = Conversation(
         source=child.source,
         id=parent_id,
@@ -39,6 +41,7 @@ def delegated_by(parent_id: str, child: Conversation, agent: str | None = None) 
         prefix=child.prefix,
     )
     child.name = f"agent-{agent or child.id}"
+    return child.parent
 
 
 def count_unknown(document: Document, line: int | None, content: object) -> None:
@@ -49,7 +52,17 @@ def count_unknown(document: Document, line: int | None, content: object) -> None
             document.unknown(line, kind)
 
 
-def with_content_ids(scope: str, made: list[Turn]) -> list[Turn]:
+def without_commands(made: list[Turn]) -> list[Turn]:
+    """Leave out slash commands. "/health returns 500" is none, which the model's answer shows."""
+    return [
+        turn
+        for turn, after in zip_longest(made, made[1:])
+        if not (turn.role == "user" and _COMMAND.match(turn.text))
+        or (after and after.role == "assistant")
+    ]
+
+
+def with_content_ids(scope: str, made: list[Turn], *, only_untimed: bool = False) -> list[Turn]:
     """Give ids to turns that have none. By position, an edit would take the old turn's id."""
     seen: Counter[str] = Counter()
     prompt = ""
@@ -59,7 +72,8 @@ def with_content_ids(scope: str, made: list[Turn]) -> list[Turn]:
             prompt, string(turn.role), turn.text.strip(), digest_of(turn.details), length=8
         )
         seen[mark] += 1
-        turn.id, turn.part = f"{scope}/{mark}.{seen[mark]}", ""
+        if turn.at is None or not only_untimed:
+            turn.id, turn.part = f"{scope}/{mark}.{seen[mark]}", ""
     return made
 
 
@@ -69,9 +83,16 @@ def date_the_end(document: Document, chat: Conversation, made: list[Turn]) -> No
         made[-1].at = chat.updated or validation.stored_time(document.source.modified, "time")
 
 
-def snapshot(chat: Conversation, made: list[Turn], *, is_whole: bool) -> Iterator[Part]:
-    """Yield a chat that its agent rewrites. If it `is_whole`, what it lacks was rewound."""
-    chat.kept = {turn.id for turn in made} if is_whole else None
+def live_ids(document: Document, made: list[Turn], *, has_gaps: bool) -> set[str] | None:
+    """Return a chat's `kept`. It `has_gaps` if its agent also removes turns to make room."""
+    return {turn.id for turn in made} if document.is_whole and not has_gaps else None
+
+
+def snapshot(
+    document: Document, chat: Conversation, made: list[Turn], *, has_gaps: bool = False
+) -> Iterator[Part]:
+    """Yield a chat that its agent rewrites, so that what it lacks was rewound."""
+    chat.kept = live_ids(document, made, has_gaps=has_gaps)
     return parts(chat, made)
 
 

@@ -8,6 +8,7 @@ from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import label, safe_id, string
 from harkback.transcripts.formats.trees import Shape
+from harkback.transcripts.private import masked
 
 _INJECTED = r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook|session-start-hook)>"
 _LEADING = re.compile(rf"\s*{_INJECTED}.*?</\1>\s*", re.DOTALL)
@@ -92,12 +93,12 @@ def _typed_text(record: Json, content: object) -> str:
 
 def _without_injected(text: str) -> str:
     """Strip injected tags from both ends. A tag in the middle is someone writing about it."""
-    start = 0
-    while leading := _LEADING.match(text, start):
+    start, public = 0, masked(text)
+    while leading := _LEADING.match(public, start):
         start = leading.end()
     stop = len(text)
-    while (end := text.rfind(_REMINDER_END, start, stop)) >= 0:
-        opening = text.rfind(_REMINDER, start, end)
+    while (end := public.rfind(_REMINDER_END, start, stop)) >= 0:
+        opening = public.rfind(_REMINDER, start, end)
         if opening < 0 or text[end + len(_REMINDER_END) : stop].strip():
             break
         stop = opening

@@ -1,6 +1,7 @@
 """Read the sessions of Cline's command line and SDK: `ID.messages.json`, beside `ID.json`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_values import Json, obj, objects
@@ -9,12 +10,24 @@ from harkback.transcripts.formats import chats, tags, turns
 from harkback.transcripts.formats.fields import digest_of, first_of, label, safe_id, string, turn_id
 
 SOURCE = "cline"
+_SUFFIX = ".messages.json"
+_AGENTS = ("lead", "subagent", "teammate")
 _NOTICES = ("[SYSTEM]", "[TASK RESUMPTION]", "The user approved switching to act mode.")
 
 
-def recognises(record: Json) -> bool:
-    has_messages = isinstance(record.get("messages"), list)
-    return has_messages and {"sessionId", "agent", "updated_at"} <= record.keys()
+def recognises(document: Document, record: Json) -> bool:
+    """Other programs save lists of messages too, so this takes a sign that only Cline gives."""
+    if not isinstance(record.get("messages"), list):
+        return False
+    if record.get("agent") in _AGENTS and {"sessionId", "updated_at"} <= record.keys():
+        return True
+    if not ((path := document.source.path) and path.name.endswith(_SUFFIX)):
+        return False
+    return bool(_id_in(path)) or b"<user_input mode=" in document.source.head()
+
+
+def _id_in(path: Path | None) -> str:
+    return safe_id(path.parent.name) if path and path.name == path.parent.name + _SUFFIX else ""
 
 
 def read(document: Document) -> Iterator[Part]:
@@ -25,8 +38,8 @@ def read(document: Document) -> Iterator[Part]:
         else:
             about |= record
             messages += [(line, message) for message in objects(record.get("messages"))]
-    id = safe_id(about.get("sessionId")) or digest_of([one for _, one in messages[:1]])
-    path = document.source.path
+    path, opening = document.source.path, [one for _, one in messages[:1]]
+    id = safe_id(about.get("sessionId")) or _id_in(path) or document.guessed(digest_of(opening))
     parent = safe_id(obj(about.get("origin")).get("parentThreadId"))
     if not parent and about.get("agent") in ("subagent", "teammate") and path:
         parent = safe_id(path.parent.name)
@@ -39,7 +52,7 @@ def read(document: Document) -> Iterator[Part]:
         chat.title = label(obj(manifest.get("metadata")).get("title"))
         chat.began = document.time(manifest.get("started_at"), None)
     made: list[Turn] = []
-    is_whole = not document.invalid_lines
+    has_gaps = False
     for number, (line, message) in enumerate(messages):
         at, own = document.time(message.get("ts"), line), safe_id(message.get("id"))
         # A restored checkpoint is a new session, whose copies keep their ids and times.
@@ -52,8 +65,8 @@ def read(document: Document) -> Iterator[Part]:
         else:
             document.unknown(line, message.get("role"))
         chat.model = label(obj(message.get("modelInfo")).get("id")) or chat.model
-        is_whole &= not string(obj(message.get("metadata")).get("kind")).startswith("compaction")
-    return chats.snapshot(chat, made, is_whole=is_whole)
+        has_gaps |= string(obj(message.get("metadata")).get("kind")).startswith("compaction")
+    return chats.snapshot(document, chat, made, has_gaps=has_gaps)
 
 
 def _turns(base: Turn, message: Json) -> list[Turn]:
@@ -74,7 +87,7 @@ def _turns(base: Turn, message: Json) -> list[Turn]:
 
 def _typed_text(text: str) -> str:
     text = tags.without(text, "mode_notice", "environment_details", "hook_context")
-    text = tags.inside(text, "user_input", "user_command") or text
+    text = tags.unwrapped(text, "user_input", "user_command") or text
     return "" if text.startswith(_NOTICES) else text
 
 

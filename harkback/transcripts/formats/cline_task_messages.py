@@ -10,6 +10,7 @@ from harkback.memory.transfer.conversations import Turn
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats import tags, turns
 from harkback.transcripts.formats.fields import label, string
+from harkback.transcripts.private import masked
 
 # The tools that speak to the user, each with the argument that holds the words.
 _SPEAKING = {
@@ -28,7 +29,13 @@ _TOOLS = (
 _TYPED = ("task", "feedback", "answer", "user_message")
 _RESULT = re.compile(r"\[(\w+)[^\0]{0,2000}?\] Result:\s*")
 _FEEDBACK = re.compile(r"(?:\A|\n)The user [^\n]*(?:feedback|provided)[^\n]*\n(?=<feedback>)")
-_NOTICE = re.compile(r"\[[A-Z][A-Za-z ]*\]|# |<\w+[ >]|This session is being continued|Tool \[")
+# What the extension writes in the user's name. Some of these quote the user, in a tag.
+_NOTICE = re.compile(
+    r"\[(?:ERROR|NOTE|SYSTEM|TASK RESUMPTION)\]|\[Response interrupted|Tool \[|Skipping tool \["
+    r"|# (?:TODO LIST|task_progress)"
+    r"|(?:The user|You seem|New instructions|New message)[^\n]*\n<(?:feedback|user_message)>"
+)
+_CONTEXT = (r"[a-z]+(?:_[a-z]+)+", "error", "notice")
 
 
 class Converter:
@@ -76,8 +83,9 @@ class Converter:
                 typed.append(tags.inside(text, *_TYPED))
             elif name not in _SUMMARISING:
                 # A user who approves or denies a call may say why.
-                text, *feedback = _FEEDBACK.split(text, 1)
-                typed += [tags.inside(said, "feedback") for said in feedback]
+                if feedback := _FEEDBACK.search(masked(text)):
+                    typed.append(tags.inside(text[feedback.end() :], "feedback"))
+                    text = text[: feedback.start()]
                 is_error = given.get("is_error") or text.startswith("The tool execution failed")
                 made.append(turns.result(base, id, text, "error" if is_error else "success"))
         return made + turns.message(base, "user", "\n\n".join(filter(None, typed)))
@@ -91,5 +99,8 @@ def _text(content: object) -> str:
 def _typed_text(text: str) -> str | None:
     if text.startswith("This session is being continued"):
         return None
-    typed = tags.inside(text, *_TYPED)
-    return text if typed is None and not _NOTICE.match(text) else typed
+    if (typed := tags.unwrapped(text, *_TYPED)) is not None:
+        return typed
+    if _NOTICE.match(text):
+        return tags.inside(text, *_TYPED)
+    return text if tags.without(text, *_CONTEXT) else None

@@ -10,30 +10,36 @@ from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, tags, turns
 from harkback.transcripts.formats.cline_task_messages import Converter
-from harkback.transcripts.formats.fields import first_of, label, safe_id
+from harkback.transcripts.formats.fields import first_of, is_uuid, label, safe_id, string
 
 FILE = "api_conversation_history.json"
 _FOLDER = re.compile(r"^# Current (?:Working|Workspace) Directory \((.+)\) Files", re.MULTILINE)
-_OPENING = re.compile(r"<task>\n.*</task>|<environment_details>.*</environment_details>", re.DOTALL)
+_PROMPT = re.compile(r"<(task|user_message)>\n")
+_DETAILS = re.compile(r"<environment_details>.*</environment_details>", re.DOTALL)
 _STARTED = re.compile(r"1\d{12}")
 
 
-def recognises(record: Json) -> bool:
-    """A task is a list of Anthropic's messages, told apart by how its first one is wrapped."""
-    blocks = turns.text_blocks(objects(record.get("content")))
-    return record.get("role") == "user" and any(map(_OPENING.fullmatch, blocks))
+def recognises(document: Document, record: Json) -> bool:
+    """A task is a list of Anthropic's messages. Any one sign of it may be in other lists too."""
+    blocks, path = turns.text_blocks(objects(record.get("content"))), document.source.path
+    signs = (
+        any(map(_PROMPT.match, blocks)),
+        any(map(_DETAILS.fullmatch, blocks)),
+        bool(path and path.name.startswith(FILE)),
+    )
+    return record.get("role") == "user" and sum(signs) >= 2
 
 
 def read(document: Document) -> Iterator[Part]:
     converter, seen = Converter(), Counter[int | None]()
     made: list[Turn] = []
-    opening, is_whole = "", True
+    opening, has_gaps = "", False
     for line, value, _ in document.entries():
         message = obj(value)
         opening = opening or turns.text_of(message.get("content"))
         if message.get("isSummary") or message.get("isTruncationMarker"):
             # Older versions of Roo deleted what they had condensed.
-            is_whole &= "condenseId" in message or not message.get("isSummary")
+            has_gaps |= bool(message.get("isSummary")) and "condenseId" not in message
         elif message.get("role") in ("user", "assistant"):
             chats.count_unknown(document, line, message.get("content"))
             seen[at := document.time(message.get("ts"), line)] += 1
@@ -41,9 +47,8 @@ def read(document: Document) -> Iterator[Part]:
             made += turns.numbered(converter.turns_of(base, message))
         elif message.get("type") != "reasoning":
             document.unknown(line, message.get("role") or message.get("type"))
-    path = document.source.path
-    home = path.parent if path and path.name.startswith(FILE) else None
-    id = (home and safe_id(home.name)) or digest(opening)
+    home = _home(document.source.path)
+    id = (home and safe_id(home.name)) or document.guessed(digest(opening))
     source, item = _listed(document, home, opening)
     named = _FOLDER.search(opening)
     folder = first_of(item, "workspace", "cwdOnTaskInitialization") or (named and named[1])
@@ -55,10 +60,18 @@ def read(document: Document) -> Iterator[Part]:
         chats.delegated_by(parent, chat)
     for turn in made:
         turn.id = f"{id}/{turn.id}"
-    if None in seen:
-        chats.with_content_ids(id, made)
+    chats.with_content_ids(id, made, only_untimed=True)
     chats.date_the_end(document, chat, made)
-    return chats.snapshot(chat, made, is_whole=is_whole and not document.invalid_lines)
+    return chats.snapshot(document, chat, made, has_gaps=has_gaps)
+
+
+def _home(path: Path | None) -> Path | None:
+    """Return the task's own folder, which is named after its id."""
+    if not (path and path.name.startswith(FILE)):
+        return None
+    name = path.parent.name
+    is_own = path.parent.parent.name == "tasks" or _STARTED.fullmatch(name) or is_uuid(name)
+    return path.parent if is_own else None
 
 
 def _listed(document: Document, home: Path | None, opening: str) -> tuple[str, Json]:
@@ -68,5 +81,11 @@ def _listed(document: Document, home: Path | None, opening: str) -> tuple[str, J
     has_mode = "<slug>" in (tags.inside(opening, "environment_details") or "")
     if has_mode or (home and "roo-c" in home.parent.parent.name.lower()):
         return "roo", {}
-    items = objects(home and document.beside(home.parent.parent / "state" / "taskHistory.json"))
-    return "cline", next((item for item in items if home and item.get("id") == home.name), {})
+    if not home:
+        return "cline", {}
+    tasks = document.once(_tasks, home.parent.parent / "state" / "taskHistory.json")
+    return "cline", tasks.get(home.name, {})
+
+
+def _tasks(document: Document, history: Path) -> dict[str, Json]:
+    return {string(item.get("id")): item for item in objects(document.beside(history))}

@@ -7,6 +7,7 @@ from harkback.textio.json_stream import parse_embedded
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.formats import turns
 from harkback.transcripts.formats.fields import first_of, string
+from harkback.transcripts.private import masked
 
 _EVENTS = {"user_message": "user", "agent_message": "assistant"}
 _ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
@@ -44,7 +45,7 @@ def is_summary(record: Json) -> bool:
 def typed_text(content: object) -> str:
     """Return what the user typed, without the instructions and context that Codex injects."""
     text = "\n\n".join(text for text in turns.text_blocks(content) if not _INJECTED.match(text))
-    if text.lstrip().startswith("#") and (request := _REQUEST.search(text)):
+    if text.lstrip().startswith("#") and (request := _REQUEST.search(masked(text))):
         return text[request.end() :].strip()
     return text
 

@@ -1,6 +1,7 @@
 """Read Continue's sessions, which have no ids for their messages and no times."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from harkback.memory.transfer.conversations import Part, Turn, digest
 from harkback.textio.json_values import Json, obj, objects
@@ -21,13 +22,12 @@ def recognises(record: Json) -> bool:
 
 def read(document: Document, line: int, record: Json) -> Iterator[Part]:
     history, path = objects(record["history"]), document.source.path
-    id = scope = safe_id(record["sessionId"]) or digest_of(history[:1])
+    id = scope = safe_id(record["sessionId"]) or document.guessed(digest_of(history[:1]))
     chat = chats.conversation(document, SOURCE, id, record["workspaceDirectory"])
     chat.title = None if record.get("title") in _UNTITLED else label(record.get("title"))
     chat.model = label(record.get("chatModelTitle"))
-    listed = objects(path and document.beside(path.with_name(INDEX)))
-    dates = (one.get("dateCreated") for one in listed if one.get("sessionId") == id)
-    chat.began = document.time(next(dates, None), None)
+    dates = document.once(_dates, path.with_name(INDEX)) if path else {}
+    chat.began = document.time(dates.get(id), None)
     made: list[Turn] = []
     answered = {label(obj(item.get("message")).get("toolCallId")) for item in history}
     for item in history:
@@ -38,7 +38,12 @@ def read(document: Document, line: int, record: Json) -> Iterator[Part]:
             scope = f"{id}/{digest(summary, length=8)}"
     chats.with_content_ids(scope, made)
     chats.date_the_end(document, chat, made)
-    return chats.snapshot(chat, made, is_whole=scope == id and bool(made))
+    return chats.snapshot(document, chat, made, has_gaps=scope != id or not made)
+
+
+def _dates(document: Document, index: Path) -> dict[str, object]:
+    listed = objects(document.beside(index))
+    return {string(one.get("sessionId")): one.get("dateCreated") for one in listed}
 
 
 def _turns(document: Document, base: Turn, item: Json, answered: set[str | None]) -> list[Turn]:

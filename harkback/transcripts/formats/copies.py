@@ -12,7 +12,8 @@ def is_superseded(path: Path) -> bool:
     return path.match("session-*.json") and path.with_suffix(".jsonl").is_file()
 
 
-def is_lesser_copy(document: Document) -> bool:
-    """Return whether to pass over a file in a folder, whose better copy is read too."""
+def passes_over(document: Document) -> bool:
+    """Pass over a file in a folder if its better copy is read too, and return whether it is."""
     path = document.source.path
-    return bool(path and not document.source.is_named and is_superseded(path))
+    document.is_passed_over = bool(path and not document.source.is_named and is_superseded(path))
+    return document.is_passed_over

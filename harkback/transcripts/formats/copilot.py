@@ -7,7 +7,7 @@ from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
 from harkback.transcripts.formats import chats, turns
-from harkback.transcripts.formats.copilot_events import agent_of, record_turns
+from harkback.transcripts.formats.copilot_events import agent_of, record_turns, unknown_in
 from harkback.transcripts.formats.fields import (
     digest_of,
     first_of,
@@ -48,9 +48,9 @@ class _Reader:
         self._document, header = document, obj(first.get("data"))
         path = document.source.path
         in_place = path and path.parent.parent.name == "session-state" and path.parent.name
-        id = safe_id(header.get("sessionId") or in_place) or digest_of(first)
+        id = safe_id(header.get("sessionId") or in_place) or document.guessed(digest_of(first))
         self._chat = chats.conversation(document, SOURCE, id, obj(header.get("context")).get("cwd"))
-        self._is_whole = first["type"] == "session.start"
+        self._has_gaps = first["type"] != "session.start"
         self._events: dict[str, tuple[str, list[Turn]]] = {}
         """Each event's sub-agent, if any, and its turns."""
         self._calls: dict[str, Json] = {}
@@ -65,6 +65,8 @@ class _Reader:
         agent, call_id = agent_of(event), string(data.get("toolCallId"))
         base = Turn(id=turn_id(chat.id, event.get("id") or len(self._events)), at=at, line=line)
         made = record_turns(base, event)
+        if unknown := unknown_in(event):
+            self._document.unknown(line, unknown)
         if kind == "tool.execution_start" and call_id not in self._calls:
             call = turns.call(call_id, data.get("toolName"), data.get("arguments"))
             made = turns.message(base, "assistant", "", [call])
@@ -93,8 +95,8 @@ class _Reader:
         by_agent: dict[str, list[Turn]] = {"": []}
         for agent, made in self._events.values():
             by_agent.setdefault(agent, []).extend(made)
-        chat, is_whole = self._chat, self._is_whole and not self._document.invalid_lines
-        yield from chats.snapshot(chat, by_agent.pop(""), is_whole=is_whole)
+        own = by_agent.pop("")
+        yield from chats.snapshot(self._document, self._chat, own, has_gaps=self._has_gaps)
         for agent, made in by_agent.items():
             if made:
                 yield from self._sub_agent(agent, made)

@@ -7,6 +7,7 @@ from harkback.transcripts.formats.fields import first_of, string
 
 _TELLING = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
 _TYPED_BY = (None, "", "user")
+_SENT_BY = ("agent-", "skill-", "system")
 
 
 def recognises(record: Json) -> bool:
@@ -16,6 +17,18 @@ def recognises(record: Json) -> bool:
 def agent_of(event: Json) -> str:
     """Return the sub-agent that an event is from. Older versions name the call that began it."""
     return string(event.get("agentId") or obj(event.get("data")).get("parentToolCallId"))
+
+
+def unknown_in(event: Json) -> str | None:
+    """Describe an event that may hold words, in a form that `record_turns` does not read."""
+    kind, data = string(event.get("type")), obj(event.get("data"))
+    source = data.get("source")
+    if kind not in ("user.message", "assistant.message"):
+        return kind if kind.startswith("user.") else None
+    if not (isinstance(data.get("content"), str | list) or data.get("toolRequests")):
+        return f"{kind} without content"
+    is_known = source in _TYPED_BY or string(source).startswith(_SENT_BY)
+    return f"{kind} from {source}" if kind == "user.message" and not is_known else None
 
 
 def record_turns(base: Turn, event: Json) -> list[Turn]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harkback.memory.transfer.conversations import Part, Turn
+from harkback.memory.transfer.conversations import Part, Turn, digest
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import chats, folders, turns
+from harkback.transcripts.formats import chats, cursor_copies, folders, turns
 from harkback.transcripts.formats.cursor_records import record_turns
 from harkback.transcripts.formats.fields import digest_of, is_uuid, safe_id, string
 
@@ -30,21 +30,23 @@ def read(document: Document) -> Iterator[Part]:
         elif record.get("type") != "turn_ended":
             document.unknown(line, record.get("type") or record.get("role"))
     path = document.source.path
-    id = (path and safe_id(path.name.partition(".")[0])) or opening
+    name = safe_id(path and path.name.partition(".")[0])
     home = (
         next((up.parent for up in path.parents if up.name == TRANSCRIPTS), None) if path else None
     )
+    # A file that was renamed may be a copy, or share its name with another chat's.
+    id = scope = name
+    if not (name and (home or is_uuid(name))):
+        id, scope = document.guessed(digest(name, opening)), opening
     chat = chats.conversation(
         document, SOURCE, id, document.project or _folder(document, home, made)
     )
     if path and path.parent.name == "subagents" and (parent := safe_id(path.parents[1].name)):
         chats.delegated_by(parent, chat)
-    # A file that was renamed may be a copy, or share its name with another chat's.
-    has_own_name = bool(home) or is_uuid(id)
-    chats.with_content_ids(id if has_own_name else opening, made)
+    chats.with_content_ids(scope, made)
     chats.date_the_end(document, chat, made)
-    document.chats_read.add(chat.chat_id)
-    return chats.snapshot(chat, made, is_whole=has_own_name and not document.invalid_lines)
+    document.earlier.copies[chat.chat_id] = cursor_copies.outline(made)
+    return chats.snapshot(document, chat, made)
 
 
 def _time_of(record: Json) -> str | None:

@@ -12,9 +12,8 @@ from harkback.storage.sqlite.foreign import ForeignDatabase
 from harkback.textio.json_stream import parse_embedded
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import chats, turns
+from harkback.transcripts.formats import chats, cursor_copies, turns
 from harkback.transcripts.formats.cursor import SOURCE
-from harkback.transcripts.formats.cursor_records import typed_text
 from harkback.transcripts.formats.fields import first_of, label, safe_id, string
 from harkback.vscode.locations import workspaces
 
@@ -30,40 +29,39 @@ def read(document: Document, database: ForeignDatabase) -> Iterator[Part]:
     listed = cache(partial(_folders_by_chat, document))
     keys = f"SELECT key FROM {_TABLE} WHERE key > 'composerData:' AND key < 'composerData;'"
     for (key,) in database.query(keys):
+        document.begin_chat()
         given_id, about = key.partition(":")[2], _value(document, database, key)
         id = safe_id(given_id)
-        # A chat's transcript names its tools otherwise, so the two cannot be merged.
-        has_transcript = f"{SOURCE}:{id}" in document.chats_read
-        made, folder, is_whole = list[Turn](), None, False
-        if not has_transcript:
-            made, folder, is_whole = _conversation(document, database, given_id, about)
-            if not made:
-                continue  # A draft, or a chat whose messages Cursor keeps elsewhere.
+        made, folder, has_gaps = _conversation(document, database, given_id, about)
+        if not made:
+            continue  # A draft, or a chat whose messages Cursor keeps elsewhere.
         named = obj(obj(about.get("workspaceIdentifier")).get("uri")).get("fsPath")
         chat = chats.conversation(document, SOURCE, id, named or folder or listed().get(given_id))
         chat.title = label(about.get("name"))
         chat.model = label(obj(about.get("modelConfig")).get("modelName"))
         if parent := safe_id(obj(about.get("subagentInfo")).get("parentComposerId")):
             chats.delegated_by(parent, chat)
-        if made:
-            chat.began = document.time(about.get("createdAt"), None)
-            chat.updated = document.time(about.get("lastUpdatedAt"), None)
+        chat.began = document.time(about.get("createdAt"), None)
+        chat.updated = document.time(about.get("lastUpdatedAt"), None)
         if chat.updated:  # The database's own time says nothing about one chat.
             chats.date_the_end(document, chat, made)
-        yield from chats.snapshot(chat, chats.with_content_ids(id, made), is_whole=is_whole)
+        chat.kept = chats.live_ids(document, chats.with_content_ids(id, made), has_gaps=has_gaps)
+        if transcript := document.earlier.copies.get(chat.chat_id):
+            made = cursor_copies.continued(transcript, chat, made)
+        yield from chats.parts(chat, made)
 
 
 def _conversation(
     document: Document, database: ForeignDatabase, id: str, about: Json
 ) -> tuple[list[Turn], object, bool]:
-    """Return a chat's turns, its folder, and whether none of its messages is missing."""
+    """Return a chat's turns, its folder, and whether any of its messages is missing."""
     made, folder, missing = [], None, 0
     for bubble in _bubbles(document, database, id, about):
         folder, missing = folder or bubble.get("workspaceProjectDir"), missing + (not bubble)
         made += _bubble_turns(document, bubble) if bubble else []
     if missing:
         document.skip(None, f"Messages of {safe_id(id)} that Cursor no longer has: {missing:,}.")
-    return made, folder, not missing
+    return made, folder, bool(missing)
 
 
 def _bubbles(document: Document, database: ForeignDatabase, id: str, about: Json) -> Iterator[Json]:
@@ -84,13 +82,14 @@ def _bubble_turns(document: Document, bubble: Json) -> list[Turn]:
     base = Turn(id="", at=_time_of(document, bubble))
     text = string(first_of(bubble, "text", "rawText")).strip()
     if bubble.get("type") == _USER:
-        return turns.message(base, "user", "" if bubble.get("isSimulatedMsg") else typed_text(text))
+        return turns.message(base, "user", "" if bubble.get("isSimulatedMsg") else text)
     if bubble.get("type") != _ASSISTANT:
         document.unknown(None, f"message type {bubble.get('type')}")
         return []
     made = turns.message(base, "assistant", "" if bubble.get("isThought") else text)
     if (tool := obj(bubble.get("toolFormerData"))).get("name"):
-        call = turns.call(tool.get("toolCallId"), tool["name"], first_of(tool, "rawArgs", "params"))
+        names = ("params",) if tool.get("rawArgs") == "{}" else ("rawArgs", "params")
+        call = turns.call(tool.get("toolCallId"), tool["name"], first_of(tool, *names))
         made += turns.message(base, "assistant", "", [call])
         if (output := first_of(tool, "result", "error")) is not None:
             status = "error" if tool.get("status") == "error" else "success"

@@ -13,6 +13,7 @@ _INJECTED = (
     *("agent_transcripts", "agent_skills", "manually_attached_skills", "cursor_commands"),
     *("image_files", "external_links", "hooks_context", "mcp_file_system"),
 )
+_PICTURES = re.compile(r"\A(?:\[Image\]\s*)+")
 _THINKING = re.compile(r"^\[REDACTED\][ \t\r]*$|\[REDACTED\]\Z", re.MULTILINE)
 
 
@@ -29,13 +30,13 @@ def record_turns(base: Turn, record: Json) -> list[Turn]:
         if turn.role == "tool":
             made.append(turn)
             continue
-        text = typed_text(turn.text) if role == "user" else _THINKING.sub("", turn.text).strip()
+        text = _typed_text(turn.text) if role == "user" else _THINKING.sub("", turn.text).strip()
         made += turns.message(base, role, text)
         if turn.details:
             made.append(replace(turn, text=""))
     return made
 
 
-def typed_text(text: str) -> str:
-    typed = tags.inside(text, "user_query")
+def _typed_text(text: str) -> str:
+    typed = tags.unwrapped(_PICTURES.sub("", text), "user_query")
     return tags.without(text, *_INJECTED) if typed is None else typed

@@ -27,7 +27,6 @@ from harkback.transcripts.formats import (
     cursor_database,
     cursor_records,
     gemini,
-    gemini_records,
     goose,
     message_lists,
     notes,
@@ -48,11 +47,14 @@ _LOGS: dict[Callable[[Json], bool], Reader] = {
     vscode.recognises_log: vscode.read_log,
     copilot_events.recognises: copilot.read,
     cursor_records.recognises: cursor.read,
-    gemini_records.recognises: gemini.read,
     antigravity.recognises: antigravity.read,
+    goose.recognises_log: goose.read_log,
+}
+# One value of these may look like any program's list of messages, so the file has to confirm it.
+_LOOKALIKES: dict[Callable[[Document, Json], bool], Reader] = {
+    gemini.recognises: gemini.read,
     cline.recognises: cline.read,
     cline_tasks.recognises: cline_tasks.read,
-    goose.recognises_log: goose.read_log,
 }
 # A chat is one JSON value, so its reader gets that value and its line.
 _CHATS: dict[Callable[[Json], bool], ChatReader] = {
@@ -114,6 +116,9 @@ def reader_of(document: Document) -> Reader | None:
     ):
         for recognises, read in _LOGS.items():
             if recognises(obj(entry.value)):
+                return read
+        for confirms, read in _LOOKALIKES.items():
+            if confirms(document, obj(entry.value)):
                 return read
         for _, value, _ in _unwrapped([entry]):
             if _chat_reader(obj(value)) or message_lists.is_message(obj(value)):

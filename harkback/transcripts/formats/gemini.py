@@ -1,7 +1,7 @@
 """Read Gemini CLI's chats: a log of changes or, from older versions, one object."""
 
-import glob
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,17 +9,24 @@ from harkback.memory.transfer.conversations import Part, Turn, digest
 from harkback.textio import decode
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import chats, folders
-from harkback.transcripts.formats.copies import is_lesser_copy
-from harkback.transcripts.formats.fields import label, latest, safe_id, turn_id
+from harkback.transcripts.formats import chats, folders, gemini_records, message_lists
+from harkback.transcripts.formats.copies import passes_over
+from harkback.transcripts.formats.fields import is_uuid, label, latest, safe_id, turn_id
 from harkback.transcripts.formats.gemini_history import History
-from harkback.transcripts.formats.gemini_records import record_turns
 
 SOURCE = "gemini"
 
 
+def recognises(document: Document, record: Json) -> bool:
+    """Other programs' lists have such fields too, but name a message's role or sender."""
+    if not gemini_records.recognises(record):
+        return False
+    values = (obj(entry.value) for entry in document.first_entries(2))
+    return not any(message_lists.is_message(one) or message_lists.recognises(one) for one in values)
+
+
 def read(document: Document) -> Iterator[Part]:
-    if is_lesser_copy(document):
+    if passes_over(document):
         return
     history = History()
     history.about = dict(heading := document.heading())
@@ -43,14 +50,18 @@ def read(document: Document) -> Iterator[Part]:
 def _chat(document: Document, history: History, is_one_object: bool) -> Iterator[Part]:
     about, path = history.about, document.source.path
     id = safe_id(about.get("sessionId")) or digest(history.first_id)
+    if not (safe_id(about.get("sessionId")) or is_uuid(history.first_id)):
+        document.guessed(id)
     made: list[Turn] = []
     model = None
     for message_id, (line, message) in history.live.items():
         at = document.time(message.get("timestamp"), line)
-        made += record_turns(Turn(id=turn_id(id, message_id), at=at, line=line), message)
+        base = Turn(id=turn_id(id, message_id), at=at, line=line)
+        made += gemini_records.record_turns(base, message)
         if not isinstance(message.get("content"), str | list | dict):
             document.blank(line)
         model = label(message.get("model")) or model
+    made = chats.without_commands(made)
     chat = chats.conversation(document, SOURCE, id, _folder(document, about, made))
     chat.title, chat.model = label(about.get("summary")), model
     chat.began = document.time(about.get("startTime"), None)
@@ -59,8 +70,8 @@ def _chat(document: Document, history: History, is_one_object: bool) -> Iterator
     times = (document.time(one.get("timestamp"), None) for one in history.dropped.values())
     chat.updated = latest([chat.updated, *times])
     chat.dropped = {turn_id(id, one) for one in history.dropped}
-    if is_one_object and not document.invalid_lines and not _shares_its_id(path, id):
-        chat.kept = {turn.id for turn in made}
+    if is_one_object:
+        chat.kept = chats.live_ids(document, made, has_gaps=_shares_its_id(document, id))
     if about.get("kind") == "subagent":
         if path and path.parent.parent.name == "chats":
             chats.delegated_by(safe_id(path.parent.name), chat)
@@ -76,10 +87,16 @@ def _status(history: History) -> str | None:
     return "completed" if is_done else None
 
 
-def _shares_its_id(path: Path | None, id: str) -> bool:
+def _shares_its_id(document: Document, id: str) -> bool:
     """Older versions began another file under the same id, after `/clear` or a compression."""
-    others = path.parent.glob(f"session-*-{glob.escape(id[:8])}.json") if path else ()
-    return any(other != path for other in others)
+    if not (path := document.source.path):
+        return False
+    is_counted = path.match("session-*.json") and path.stem.endswith(f"-{id[:8]}")
+    return document.once(_files_by_id, path.parent)[id[:8]] > is_counted
+
+
+def _files_by_id(_: Document, folder: Path) -> Counter[str]:
+    return Counter(path.stem.rpartition("-")[2] for path in folder.glob("session-*-*.json"))
 
 
 def _folder(document: Document, about: Json, made: list[Turn]) -> str | None:
@@ -92,7 +109,8 @@ def _folder(document: Document, about: Json, made: list[Turn]) -> str | None:
     if home := next((up.parent for up in parents[:2] if up.name == "chats"), None):
         if (marker := home / ".project_root").is_file():
             return decode(marker.read_bytes()).strip()
-        listed = obj(obj(document.beside(home.parent.parent / "projects.json")).get("projects"))
+        index = document.once(Document.beside, home.parent.parent / "projects.json")
+        listed = obj(obj(index).get("projects"))
         if named := [
             folder for folder, name in listed.items() if name == home.name or fits(folder)
         ]:

@@ -10,7 +10,7 @@ from harkback.transcripts.formats.fields import first_of, string
 _REFERENCES = re.compile(r"--- Content from referenced (?:files|context) ---")
 _NOT_TYPED = re.compile(
     r"\[System: |System: (?:Potential loop|Please continue)|Please continue\.\Z"
-    r"|/[\w:-]+(?: |\Z)|I ran the following shell command:\n"
+    r"|I ran the following shell command:\n"
 )
 _NOT_SAID = (
     "Got it. Thanks for the additional context!",

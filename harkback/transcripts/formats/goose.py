@@ -1,15 +1,20 @@
 """Read Goose's database, and the logs that it wrote before. It may renumber its messages."""
 
+import re
 from collections.abc import Iterable, Iterator
 
-from harkback.memory.transfer.conversations import Part, Turn
+from harkback.memory.transfer.conversations import Part, Turn, digest
 from harkback.storage.sqlite.foreign import ForeignDatabase
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
+from harkback.transcripts.earlier import Copy
 from harkback.transcripts.formats import chats, tags, turns
-from harkback.transcripts.formats.fields import digest_of, first_of, label, safe_id
+from harkback.transcripts.formats.fields import digest_of, first_of, label, safe_id, string
 
 SOURCE = "goose"
+_DATED = re.compile(r"\d{8}_\d+")
+# A date and a count, which a new chat gets again once the old is deleted. Six digits are a time.
+_REUSED = re.compile(r"\d{8}_\d{1,5}")
 _NOT_SAID = (
     *("thinking", "redactedThinking", "reasoning", "image", "systemNotification"),
     *("toolConfirmationRequest", "actionRequired", "contextLengthExceeded"),
@@ -24,15 +29,17 @@ def recognises_log(record: Json) -> bool:
 def read_log(document: Document) -> Iterator[Part]:
     records = [(line, obj(value)) for line, value, _ in document.entries()]
     about = next((record for _, record in records if recognises_log(record)), {})
+    messages = [(line, record) for line, record in records if not recognises_log(record)]
     path = document.source.path
-    id = safe_id(about.get("id") or (path and path.name.partition(".")[0]))
+    name = path.name.partition(".")[0] if path else ""
+    is_own_name = path and (path.parent.name == "sessions" or _DATED.fullmatch(name))
+    id = safe_id(about.get("id") or (is_own_name and name))
+    about["id"] = id or document.guessed(digest_of([one for _, one in messages[:1]]))
     # Goose leaves the logs behind when it moves them to its database.
-    if f"{SOURCE}:{id}" not in document.chats_read:
-        messages = [(line, record) for line, record in records if not recognises_log(record)]
+    document.is_passed_over = f"{SOURCE}:{_identity(document, about)}" in document.earlier.copies
+    if not document.is_passed_over:
         # These versions had no rewind, and a summary took the place of the messages.
-        yield from _chat(
-            document, id or digest_of([one for _, one in messages[:1]]), about, messages, False
-        )
+        yield from _chat(document, about, {}, messages, has_gaps=True)
 
 
 def recognises_database(database: ForeignDatabase) -> bool:
@@ -41,8 +48,10 @@ def recognises_database(database: ForeignDatabase) -> bool:
 
 
 def read_database(document: Document, database: ForeignDatabase) -> Iterator[Part]:
-    for about in database.select("sessions", "ORDER BY rowid"):
-        id, errors = safe_id(about["id"]) or digest_of(about["id"]), document.errors
+    listed = {about["id"]: about for about in database.select("sessions", "ORDER BY rowid")}
+    for about in listed.values():
+        document.begin_chat()
+        id = _identity(document, about)
         messages = [
             {
                 "role": row["role"],
@@ -55,19 +64,33 @@ def read_database(document: Document, database: ForeignDatabase) -> Iterator[Par
             )
         ]
         about["model_config"] = document.embedded(about.get("model_config_json"), id)
-        document.chats_read.add(f"{SOURCE}:{id}")
-        is_whole = bool(messages) and document.errors == errors
-        yield from _chat(document, id, about, ((None, one) for one in messages), is_whole)
+        document.earlier.copies[f"{SOURCE}:{id}"] = Copy()
+        parent_id = about.get("parent_session_id")
+        parent = listed.get(parent_id, {"id": parent_id}) if parent_id else {}
+        numbered = ((None, one) for one in messages)
+        yield from _chat(document, about, parent, numbered, has_gaps=not messages)
+
+
+def _identity(document: Document, about: Json) -> str:
+    """Return an id that no other chat has had, here or on another machine."""
+    id = safe_id(about["id"]) or digest_of(about["id"])
+    if not _REUSED.fullmatch(id):
+        return id
+    began = document.time(about.get("created_at"), None)
+    return f"{id}-{digest(str(began) if began else string(about.get('working_dir')), length=8)}"
 
 
 def _chat(
     document: Document,
-    id: str,
     about: Json,
+    parent: Json,
     messages: Iterable[tuple[int | None, Json]],
-    is_whole: bool,
+    *,
+    has_gaps: bool,
 ) -> Iterator[Part]:
+    id = _identity(document, about)
     chat = chats.conversation(document, SOURCE, id, about.get("working_dir"))
+    chat.name = safe_id(about["id"]) or None
     chat.title = label(first_of(about, "name", "description"))
     chat.model = label(obj(about.get("model_config")).get("model_name"))
     chat.began = document.time(about.get("created_at"), None)
@@ -79,11 +102,12 @@ def _chat(
         elif obj(message.get("metadata")).get("userVisible") is not False:
             base = Turn(id="", at=document.time(message.get("created"), line), line=line)
             made += _turns(document, base, message)
-    if parent := safe_id(about.get("parent_session_id")):
-        chats.delegated_by(parent, chat)
+    if parent:
+        delegator = chats.delegated_by(_identity(document, parent), chat, chat.name)
+        delegator.name = safe_id(parent["id"]) or None
     elif about.get("session_type") == "sub_agent":
         made = chats.as_instructions(made)
-    return chats.snapshot(chat, chats.with_content_ids(id, made), is_whole=is_whole)
+    return chats.snapshot(document, chat, chats.with_content_ids(id, made), has_gaps=has_gaps)
 
 
 def _turns(document: Document, base: Turn, message: Json) -> list[Turn]:

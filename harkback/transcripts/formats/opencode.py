@@ -42,7 +42,7 @@ def read(document: Document, line: int | None, record: Json) -> Iterator[Part]:
 def read_chat(
     document: Document, line: int | None, about: Json, messages: Iterable[Json]
 ) -> Iterator[Part]:
-    id = safe_id(about.get("id")) or digest_of(about)
+    id = safe_id(about.get("id")) or document.guessed(digest_of(about))
     chat = chats.conversation(document, SOURCE, id, about.get("directory"))
     chat.title = None if _UNTITLED.match(string(about.get("title"))) else label(about.get("title"))
     chat.began = document.time(obj(about.get("time")).get("created"), line)
@@ -50,7 +50,7 @@ def read_chat(
     if parent := safe_id(about.get("parentID")):
         chats.delegated_by(parent, chat)
     made: list[Turn] = []
-    exchange, number, errors = id, 0, document.errors
+    exchange, number = id, 0
     for info, parts in _until_reverted(messages, obj(about.get("revert"))):
         at = document.time(obj(info.get("time")).get("created"), line)
         chat.updated, chat.model = (
@@ -70,8 +70,7 @@ def read_chat(
             document.unknown(line, info.get("role"))
         elif info.get("summary") is not True:
             made += _reply(Turn(id=f"{exchange}.{number}", at=at, line=line), parts)
-    document.chats_read.add(chat.chat_id)
-    return chats.snapshot(chat, made, is_whole=document.errors == errors)
+    return chats.snapshot(document, chat, made)
 
 
 def _until_reverted(messages: Iterable[Json], revert: Json) -> Iterator[tuple[Json, list[Json]]]:

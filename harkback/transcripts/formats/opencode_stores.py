@@ -7,7 +7,8 @@ from harkback.memory.transfer.conversations import Part
 from harkback.storage.sqlite.foreign import ForeignDatabase
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import opencode
+from harkback.transcripts.earlier import Copy
+from harkback.transcripts.formats import message_lists, opencode
 from harkback.transcripts.formats.fields import safe_id
 
 _COLUMNS = {
@@ -29,11 +30,15 @@ def read_database(document: Document, database: ForeignDatabase) -> Iterator[Par
         order = "ORDER BY time_created, id"
         for message in database.select("message", f"WHERE session_id = ? {order}", session_id):
             parts = database.select("part", "WHERE message_id = ? ORDER BY id", message["id"])
-            yield {"info": data(message), "parts": list(map(data, parts))}
+            info = data(message)
+            info["time"] = {"created": message["time_created"]} | obj(info.get("time"))
+            yield {"info": info, "parts": list(map(data, parts))}
 
     # In the order of their making, a chat comes before its forks and sub-agents.
     for (key,) in database.query("SELECT rowid FROM session ORDER BY rowid"):
         for row in database.select("session", "WHERE rowid = ?", key):
+            document.begin_chat()
+            document.earlier.copies[f"{opencode.SOURCE}:{safe_id(row['id'])}"] = Copy()
             about = row | {
                 "parentID": row.get("parent_id"),
                 "time": {"created": row.get("time_created"), "updated": row.get("time_updated")},
@@ -49,13 +54,15 @@ def read_database(document: Document, database: ForeignDatabase) -> Iterator[Par
 
 
 def recognises_file(record: Json) -> bool:
-    return {"id", "projectID", "time"} <= record.keys() and "messages" not in record
+    has_messages = "messages" in record or message_lists.is_message(record)
+    return {"id", "projectID", "time"} <= record.keys() and not has_messages
 
 
 def read_file(document: Document, line: int, about: Json) -> Iterator[Part]:
     """Read `storage/session/PROJECT/ID.json`, with the chat's files in `message` and `part`."""
     path, id = document.source.path, safe_id(about["id"])
-    if f"{opencode.SOURCE}:{id}" in document.chats_read:
+    document.is_passed_over = f"{opencode.SOURCE}:{id}" in document.earlier.copies
+    if document.is_passed_over:
         return  # OpenCode leaves the files behind when it moves them to its database.
     storage = path.parent.parent.parent if path else None
     if not (storage and id and (storage / "message").is_dir()):

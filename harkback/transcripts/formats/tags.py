@@ -2,18 +2,25 @@
 
 import re
 
+from harkback.transcripts.private import masked, without_private
 
-def split(text: str, *names: str) -> tuple[str, list[tuple[str, str]]]:
+
+def split(
+    text: str, *names: str, wrappers: tuple[str, ...] = ()
+) -> tuple[str, list[tuple[str, str]]]:
     """Return the text outside such elements, and the name and content of each.
 
-    A name may be a pattern. An unclosed tag is left as it is.
+    A name may be a pattern. An unclosed tag is left as it is, and so is one in a private part.
+    `wrappers` end at their last closing tag, since what a person types may hold another.
     """
-    kept, elements, start, last_closed = [], [], 0, _closings(text)
-    for opening in _opening(names).finditer(text):
-        if start <= opening.start() < last_closed.get(opening[1], 0):
-            end = text.find(closing := f"</{opening[1]}>", opening.end())
+    public = masked(text)
+    kept, elements, start, last_closed = [], [], 0, _closings(public)
+    for opening in _opening(names).finditer(public):
+        name, closing = opening[1], f"</{opening[1]}>"
+        if start <= opening.start() < last_closed.get(name, 0):
+            end = last_closed[name] if name in wrappers else public.find(closing, opening.end())
             kept.append(text[start : opening.start()])
-            elements.append((opening[1], text[opening.end() : end].strip()))
+            elements.append((name, text[opening.end() : end].strip()))
             start = end + len(closing)
     return "".join([*kept, text[start:]]).strip(), elements
 
@@ -23,11 +30,16 @@ def without(text: str, *names: str) -> str:
 
 
 def inside(text: str, *names: str) -> str | None:
-    """Return what lies between the first such opening tag and its last closing tag, if any."""
-    if opening := _opening(names).search(text):
-        end = text.rfind(f"</{opening[1]}>")
-        return text[opening.end() : end].strip() if end >= opening.end() else None
-    return None
+    """Return the content of the first such element, in a text that the agent wrote around it."""
+    if not _opening(names).search(without_private(masked(text))):  # Behind an unclosed tag.
+        return None
+    return next((content for _, content in split(text, *names, wrappers=names)[1]), None)
+
+
+def unwrapped(text: str, *names: str) -> str | None:
+    """Return the content of such an element, if there are only other elements around it."""
+    rest, elements = split(text, r"[\w-]+", wrappers=names)
+    return None if rest else next((content for name, content in elements if name in names), None)
 
 
 def _opening(names: tuple[str, ...]) -> re.Pattern[str]:
