@@ -59,4 +59,4 @@ def _unpack(path: Path) -> dict[Path, bytes]:
 
 
 def _natural(path: Path) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), str(path))
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), path.as_posix())

@@ -111,8 +111,11 @@ def _build(spec: ModelSpec, home: Path, scorer: bool) -> Manifest:
         (staging / _CHECKSUMS).write_text(json.dumps(_checksums(staging)), encoding="utf-8")
         target.mkdir(exist_ok=True)
         # File by file, so that a process that is loading the model never finds one missing.
+        # A sound one stays, since Windows cannot replace the weights while a process maps them.
         for name in (*_FILES, _CHECKSUMS):
-            files.replace(staging / name, target / name)
+            new, old = staging / name, target / name
+            if not old.exists() or old.read_bytes() != new.read_bytes():
+                files.replace(new, old)
         shutil.rmtree(staging)
     return manifest
 

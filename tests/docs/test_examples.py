@@ -1,6 +1,7 @@
 """The manual's examples run, and the tutorial shows the output that its steps give."""
 
 import doctest
+import os
 import re
 import shlex
 import sys
@@ -72,7 +73,7 @@ def test_the_tutorial_shows_what_its_steps_print(run_python, tmp_path, monkeypat
 
     def assert_printed(shown):
         shown, printed = VARYING.sub("X", shown), click.unstyle("".join(capsys.readouterr()))
-        printed = VARYING.sub("X", printed.replace(str(home), "/home/you"))
+        printed = VARYING.sub("X", printed.replace(str(home), "/home/you").replace(os.sep, "/"))
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 

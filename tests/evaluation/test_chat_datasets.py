@@ -1,5 +1,7 @@
 """BEAM, Memora, PrefEval and the everyday format."""
 
+import os
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -134,7 +136,8 @@ def test_a_damaged_file_is_named(tmp_path, which, name, value, message):
     load, files = FOLDERS[which]
     folder = samples.write_tree(tmp_path / "set", files() | {name: value})
 
-    with pytest.raises(InvalidInputError, match=f"set.tar.xz/set/.*{message}"):
+    pattern = f"set.tar.xz/set/.*{message}".replace("/", re.escape(os.sep))
+    with pytest.raises(InvalidInputError, match=pattern):
         load(samples.packed(folder, tmp_path / "set.tar.xz"))
 
 

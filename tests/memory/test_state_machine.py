@@ -242,6 +242,7 @@ class StoreAgainstModel(RuleBasedStateMachine):
         self.steps["past"] += bool(as_of and expected)
 
 
+@pytest.mark.lancedb
 def test_the_store_agrees_with_the_model(database, request, monkeypatch):
     if database == "postgres":
         new_url = partial(request.getfixturevalue("new_url"), "TEMPLATE with_pgvector")

@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -76,7 +77,9 @@ def test_a_download_that_fails_midway_is_not_taken_for_whole(cached, whole):
 
 @pytest.mark.usefixtures("offline")
 def test_a_damaged_download_says_what_to_delete(cached):
-    with pytest.raises(ModelError, match=f"damaged.*Delete {cached.parent.parent},"):
+    with pytest.raises(
+        ModelError, match=f"damaged.*Delete {re.escape(str(cached.parent.parent))},"
+    ):
         load_embedder(DEFAULT)
 
 
@@ -131,7 +134,7 @@ def test_a_path_object_is_a_folder_and_never_a_hub_name(tiny, folder):
     with Store(folder, embedder=tiny) as store:
         store.remember("kettle")
         assert (store.stats().embedder, store.stats().vectors) == (str(tiny.resolve()), 1)
-    assert ModelSpec.parse(str(tiny)) == ModelSpec("models/tiny")
+    assert ModelSpec.parse(tiny.as_posix()) == ModelSpec("models/tiny")
     for missing in (DEFAULT_EMBEDDER, f"torch:{tiny}"):
         with pytest.raises(InvalidInputError, match="no folder"):
             Store(folder, embedder=Path(missing))
@@ -154,10 +157,11 @@ def cut_short(path):
     [
         ("*/model.onnx", cut_short),
         ("*/model.onnx", Path.unlink),
-        ("*/model.weights", cut_short),
+        # Windows lets nobody harm the weights while they are loaded.
+        pytest.param("*/model.weights", cut_short, marks=pytest.mark.posix),
         ("*/tokenizer.json", cut_short),
         ("*.json", cut_short),
-        ("[0-9a-f]*[0-9a-f]", shutil.rmtree),
+        pytest.param("[0-9a-f]*[0-9a-f]", shutil.rmtree, marks=pytest.mark.posix),
     ],
 )
 def test_a_damaged_prepared_model_names_the_command_that_rebuilds_it(tiny, folder, pattern, damage):
@@ -176,6 +180,16 @@ def test_a_damaged_prepared_model_names_the_command_that_rebuilds_it(tiny, folde
         assert store.recall("kettle", rerank=True).to_dict() == before.to_dict()
 
 
+def test_a_repair_replaces_only_what_is_damaged(tiny):
+    fetch_model(spec := ModelSpec.parse(tiny), scorer=False)
+    (weights,) = Path("prepared").rglob("model.weights")
+    inode, sound = weights.stat().st_ino, (graph := weights.with_name("model.onnx")).read_bytes()
+    cut_short(graph)
+    fetch_model(spec, scorer=False)
+    assert (weights.stat().st_ino, graph.read_bytes()) == (inode, sound)
+
+
+@pytest.mark.posix  # It harms weights that are loaded.
 def test_fetch_rebuilds_a_graph_that_loads_but_is_wrong_and_leaves_a_sound_one(tiny):
     spec = ModelSpec.parse(tiny)
     fetch_model(spec, scorer=False)

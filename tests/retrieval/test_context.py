@@ -1,5 +1,7 @@
 import re
 import unicodedata
+from datetime import tzinfo
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 from harkback import InvalidInputError
 from harkback.core.tokens import estimate_tokens
-from harkback.retrieval.context.render import quoted
+from harkback.retrieval.context.render import _day, quoted
 
 ASKED = "Is there anything that the restaurants on your trip should know?"
 NOTED = "Noted, and I will pass that on with each of the four bookings."
@@ -174,3 +176,11 @@ def test_bad_arguments_are_refused(store, arguments):
     store.remember("kettle")
     with pytest.raises(InvalidInputError, match=next(iter(arguments))):
         store.context("kettle", **arguments)
+
+
+def test_a_day_that_the_system_cannot_make_local_stays_in_utc():
+    class Windows(tzinfo):
+        def fromutc(self, moment):
+            raise OSError(22, "Invalid argument")  # As it does before 1970.
+
+    assert _day(SimpleNamespace(at=-1), Windows()).isoformat() == "1969-12-31"
