@@ -41,7 +41,7 @@ CONTRACT = [
     for path in (
         *("memory", "transcripts", "interfaces/mem0", "interfaces/tools"),
         *(f"retrieval/test_{name}.py" for name in ("context", "profile", "recall", "recaps")),
-        *(f"retrieval/test_{name}.py" for name in ("where", "why")),
+        *(f"retrieval/test_{name}.py" for name in ("file", "where", "why")),
         *(f"interfaces/test_{name}.py" for name in ("adapters", "anthropic_memory", "langgraph")),
         *(f"interfaces/test_{name}.py" for name in ("langgraph_filters", "openai_agents")),
     )

@@ -39,13 +39,13 @@ class RealAgent:
     def set_up(self):
         raise NotImplementedError
 
-    def arguments(self, prompt, resume):
+    def arguments(self, prompt):
         raise NotImplementedError
 
-    def ask(self, prompt, *script, resume=False):
+    def ask(self, prompt, *script):
         """Run one prompt to its end. Return all that the model was sent, as text, by request."""
         self.model.script, self.model.requests = list(script), []
-        self.run(*self.arguments(prompt, resume))
+        self.run(*self.arguments(prompt))
         assert self.model.script == []
         return [json.dumps(request, ensure_ascii=False) for request in self.model.requests]
 
@@ -78,8 +78,12 @@ class ClaudeCode(RealAgent):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
 
-    def arguments(self, prompt, resume):
-        return ["-p", prompt, "--allowedTools", "Read,Edit,mcp__harkback", *["-c"] * resume]
+    def approve(self):
+        settings = {"enabledMcpjsonServers": ["harkback"]}
+        self.write(self.project / ".claude/settings.json", settings)
+
+    def arguments(self, prompt):
+        return ["-p", prompt, "--allowedTools", "Read,Edit,mcp__harkback"]
 
 
 class Codex(RealAgent):
@@ -106,10 +110,10 @@ trust_level = "trusted"
 """,
         )
 
-    def arguments(self, prompt, resume):
+    def arguments(self, prompt):
         # Otherwise its first request does not wait for the server to start.
         waiting = ["-c", "mcp_servers.harkback.required=true"]
-        return ["exec", *waiting, *["resume", "--last"] * resume, prompt]
+        return ["exec", *waiting, prompt]
 
     def call_of_ours(self, tool, **arguments):
         return ToolCall(tool, arguments, "mcp__harkback")
@@ -157,8 +161,8 @@ class Gemini(RealAgent):
         self.write(".gemini/settings.json", settings)
         self.write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
 
-    def arguments(self, prompt, resume):
-        return ["--yolo", "-p", prompt, *["--resume", "latest"] * resume]
+    def arguments(self, prompt):
+        return ["--yolo", "-p", prompt]
 
 
 class OpenCode(RealAgent):
@@ -176,8 +180,8 @@ class OpenCode(RealAgent):
         for name in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
             self.environment[f"OPENCODE_DISABLE_{name}"] = "1"
 
-    def arguments(self, prompt, resume):
-        return ["run", "--auto", *["--continue"] * resume, *prompt.split(" ")]
+    def arguments(self, prompt):
+        return ["run", "--auto", *prompt.split(" ")]
 
 
 class Copilot(RealAgent):
@@ -192,8 +196,8 @@ class Copilot(RealAgent):
         }
         self.write(".copilot/config.json", {"trustedFolders": [str(self.project)]})
 
-    def arguments(self, prompt, resume):
-        return ["--allow-all", "-p", prompt, *["--continue"] * resume]
+    def arguments(self, prompt):
+        return ["--allow-all", "-p", prompt]
 
 
 AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex, Gemini, OpenCode, Copilot)}

@@ -22,7 +22,7 @@ from harkback.storage import all_of
 from harkback.storage.tables.ranking import changed_versions, passing_versions
 from tests.support import texts
 from tests.support.columns import listed, saved_segments, settle, shrink
-from tests.support.stores import erase, fill
+from tests.support.stores import call, erase, fill
 
 FILTER_VALUES = {
     "kind": ["message", ["memory", "qa"], "delegation"],
@@ -35,6 +35,7 @@ FILTER_VALUES = {
     "metadata": [{"a": "lisbon"}, {"n": 2.0, "deep": {"x": [None]}}, {"n": 2, "a": "lisbon"}, {}],
     "chat_id": ["chat-porto", "nobody's"],
     "where": [{"a": {"$gt": "m"}}, {"deep.x": None}, {"$not": {"n": 2}}, {}],
+    "file": ["a.py", "b.py"],
 }
 
 
@@ -91,6 +92,7 @@ def test_every_filter_selects_in_the_columns_what_it_does_in_sql(store, monkeypa
     fill(store, "bob", "porto").add(
         "x", author="Zoë van Dam", tags="a b", metadata={"n": 2, "deep": {"x": [None]}}
     )
+    store.session("bob").add(role="assistant", tool_calls=[call("c9", "Read", path="a.py")])
     store.optimize()
     snapshot = Snapshot().followed_by(saved_segments(store))
     versions = snapshot.joined(lambda segment: segment.rows.version)
@@ -99,6 +101,7 @@ def test_every_filter_selects_in_the_columns_what_it_does_in_sql(store, monkeypa
             sizes = set()
             for value in FILTER_VALUES[name]:
                 scope, filters = checked_selection({name: value})
+                filters = filters.resolved(tx, space, scope)
                 view = View(tx, space, snapshot, Parts(scope))
                 where = all_of(scope.visible(space), *filters.conditions().values())
                 expected = {*passing_versions(tx, where)} & {*versions}
