@@ -176,6 +176,7 @@ class OpenCode(RealAgent):
             "models": {"scripted": {}},
         }
         settings = {"model": "local/scripted", "provider": {"local": provider}, "share": "disabled"}
+        self.environment["XDG_DATA_HOME"] = os.environ["XDG_DATA_HOME"]  # It keeps its chats there.
         self.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         for name in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
             self.environment[f"OPENCODE_DISABLE_{name}"] = "1"

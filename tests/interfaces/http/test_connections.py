@@ -20,6 +20,18 @@ pytestmark = pytest.mark.slow
 
 UI = ("ui", "--no-browser")
 FEW_FILES = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))"
+# The system may buffer megabytes, which hide a slow reader's progress for longer than a fast clock
+# waits.
+SMALL_BUFFERS = """
+import socket
+from harkback.interfaces.http.connections import Connections
+
+def serve(connections, accepted, serve=Connections._serve):
+    accepted.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 32_768)
+    serve(connections, accepted)
+
+Connections._serve = serve
+"""
 HALF_A_HEADER = b"POST /mcp HTTP/1.1\r\nHost: loc"
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 SCHEMA = HEALTH.replace(b"healthz", b"openapi.json")
@@ -115,7 +127,7 @@ def test_more_stalled_clients_than_files_keep_nobody_out(serving):
 
 
 def test_every_kind_of_stall_is_ended_and_slow_progress_is_not(serving):
-    prelude = faster(usual=20, when_stopping=20)
+    prelude = faster(usual=20, when_stopping=20) + SMALL_BUFFERS
     prelude += "from harkback.interfaces.http import guards; guards.BODY_IDLE_TIMEOUT_SECONDS /= 20"
     with serving(command=UI, prelude=prelude) as server:
         stalled = {
