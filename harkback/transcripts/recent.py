@@ -10,12 +10,12 @@ from harkback.memory.transfer.conversations import Turn
 from harkback.textio import well_formed
 from harkback.textio.json_values import Json, obj
 from harkback.transcripts.formats import (
-    chats,
     claude_code_records,
     codex_items,
     copilot_events,
     cursor_records,
     gemini_records,
+    turns,
 )
 from harkback.transcripts.formats.gemini_history import History
 from harkback.transcripts.own_output import without_blocks
@@ -100,7 +100,7 @@ def _gemini(records: list[Json]) -> Iterator[Turn]:
         history.apply(0, record)
     messages = (one for _, one in history.live.values())
     made = [turn for one in messages for turn in gemini_records.record_turns(Turn(id=""), one)]
-    return reversed(chats.without_commands(made))
+    return reversed(turns.without_commands(made))
 
 
 def _newest_first(

@@ -56,7 +56,7 @@ def _chat(document: Document, lines: list[_Line]) -> Iterator[Part]:
             calls = [turns.call("edit", "edit", {"path": path}) for path in _EDIT.findall(text)]
             made += turns.message(base, "assistant", "", calls)
             model = label(next(iter(_MODEL.findall(text)), None)) or model
-    if not (made := chats.without_commands(made)):
+    if not (made := turns.without_commands(made)):
         return
     for number, turn in enumerate(made):
         turn.part = str(number)

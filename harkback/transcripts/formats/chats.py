@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
 
 from harkback.core import validation
 from harkback.memory.transfer.conversations import Conversation, Part, Turn, digest
@@ -22,7 +21,6 @@ _BLOCKS = (
 _MCP_TOOLS = ("use_mcp_tool", "CallMcpTool", "call_mcp_tool")
 # Cursor puts this before a server's name. Where a project's name ends is known only for ours.
 _CURSORS_SCOPE = re.compile(r"\A(?:user-|project-\d+-.*-(?=harkback\Z))")
-_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
 
 
 def conversation(document: Document, source: str, id: str, folder: object) -> Conversation:
@@ -50,16 +48,6 @@ def count_unknown(document: Document, line: int | None, content: object) -> None
         kind = obj(block).get("type")
         if not (isinstance(block, str | None) or kind in _BLOCKS):
             document.unknown(line, kind)
-
-
-def without_commands(made: list[Turn]) -> list[Turn]:
-    """Leave out slash commands. "/health returns 500" is none, which the model's answer shows."""
-    return [
-        turn
-        for turn, after in zip_longest(made, made[1:])
-        if not (turn.role == "user" and _COMMAND.match(turn.text))
-        or (after and after.role == "assistant")
-    ]
 
 
 def with_content_ids(scope: str, made: list[Turn], *, only_untimed: bool = False) -> list[Turn]:

@@ -9,7 +9,7 @@ from harkback.memory.transfer.conversations import Part, Turn, digest
 from harkback.textio import decode
 from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.document import Document
-from harkback.transcripts.formats import chats, folders, gemini_records, message_lists
+from harkback.transcripts.formats import chats, folders, gemini_records, message_lists, turns
 from harkback.transcripts.formats.copies import passes_over
 from harkback.transcripts.formats.fields import is_uuid, label, latest, safe_id, turn_id
 from harkback.transcripts.formats.gemini_history import History
@@ -61,7 +61,7 @@ def _chat(document: Document, history: History, is_one_object: bool) -> Iterator
         if not isinstance(message.get("content"), str | list | dict):
             document.blank(line)
         model = label(message.get("model")) or model
-    made = chats.without_commands(made)
+    made = turns.without_commands(made)
     chat = chats.conversation(document, SOURCE, id, _folder(document, about, made))
     chat.title, chat.model = label(about.get("summary")), model
     chat.began = document.time(about.get("startTime"), None)

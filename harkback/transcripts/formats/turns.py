@@ -1,7 +1,9 @@
 """Build turns from the message structures of the chat APIs, which most tools' files reuse."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from harkback.core import validation
@@ -12,6 +14,7 @@ from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats.fields import first_of, label, string
 
 _TEXT_BLOCKS = ("", "text", "Text", "input_text", "output_text", "refusal", "knowledge")
+_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
 
 
 def text_blocks(content: object) -> list[str]:
@@ -94,6 +97,16 @@ def openai_calls(record: Json) -> list[Json]:
         for one in given
         for named in [obj(first_of(one, "function", "custom")) or one]
         for arguments in [first_of(named, "arguments", "input", "args")]
+    ]
+
+
+def without_commands(made: list[Turn]) -> list[Turn]:
+    """Leave out slash commands. "/health returns 500" is none, which the model's answer shows."""
+    return [
+        turn
+        for turn, after in zip_longest(made, made[1:])
+        if not (turn.role == "user" and _COMMAND.match(turn.text))
+        or (after and after.role == "assistant")
     ]
 
 
