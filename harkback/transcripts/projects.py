@@ -60,6 +60,13 @@ def main_checkout(folder: Path) -> Path:
     return git.parent if git and git.name == ".git" else folder
 
 
+def worktrees(folder: Path) -> list[Path]:
+    """Return the root of every worktree of a folder's repository."""
+    links = git.glob("worktrees/*/gitdir") if (git := _git_folder(folder)) else ()
+    others = (Path(os.path.realpath(link.parent / _read(link).strip())).parent for link in links)
+    return [main_checkout(folder), *others]
+
+
 def _git_folder(folder: Path) -> Path | None:
     """Return the Git folder that all worktrees share, without `git`, which a hook may lack."""
     for parent in (folder, *folder.parents):

@@ -161,6 +161,15 @@ def test_a_chat_that_goose_gives_an_old_id_is_another(store, tmp_path):
     assert saved("Else", 2, "/srv/b").sessions == [f"{project_prefix('/srv/b')}/goose/20250314_1"]
 
 
+def test_a_goose_log_with_no_creation_time_is_known_as_its_copy(store, tmp_path):
+    about = {"id": "20250314_1", "working_dir": "/srv/app", "created_at": iso(0)}
+    row = {"session_id": about["id"], "role": "user", "content_json": [text("Hi")]}
+    records = [goose_header(working_dir="/srv/app"), {"role": "user", "content": [text("Hi")]}]
+    (log := tmp_path / "20250314_1.jsonl").write_text(jsonl(records))
+    saved = database(tmp_path / "db", sessions=[about], messages=[row])
+    assert import_transcripts(store, [saved, log]).added == 1
+
+
 @pytest.mark.parametrize("spaces", ["  ", ""])
 def test_aider(store, load, tmp_path, spaces):
     reply = "```md\n#### Not a prompt\n```" + ("\n#### Nor this\n\n> A quote" if spaces else "")

@@ -5,7 +5,8 @@ import io
 import pytest
 
 from harkback import import_transcripts
-from harkback.transcripts.formats import tags
+from harkback.memory.transfer.conversations import Turn
+from harkback.transcripts.formats import cursor_records, tags
 from harkback.transcripts.private import masked
 from tests.support.agent_transcripts import (
     CLINE_DETAILS,
@@ -64,3 +65,19 @@ def test_a_mention_of_the_tag_in_injected_text_hides_nothing():
 def test_masking_covers_each_outermost_pair():
     text = "</private><private>a<private>b</private></private>c<private>"
     assert masked(text) == f"</private>{'*' * 40}c<private>"
+
+
+@pytest.mark.parametrize(
+    "typed", ["Fix it", "Is </task> a tag?", "See\n<task>\n<a>b</a></task>\n<c>d</c>"]
+)
+def test_a_wrapper_ends_before_an_attached_file_that_holds_its_tag(typed):
+    text = f'<task>\n{typed}\n</task>\n\n<file_content path="a">\n<task>b</task>\n</file_content>'
+    assert tags.unwrapped(text, "task") == tags.inside(text, "task") == typed
+
+
+@pytest.mark.parametrize(
+    "before", ["<mode>plan</mode>\nIt is plan mode.", "<rules>Close with </rules>.</rules>"]
+)
+def test_cursors_prompt_is_found_behind_loose_text(before):
+    record = {"role": "user", "message": {"content": f"{before}\n<user_query>\nHi\n</user_query>"}}
+    assert [turn.text for turn in cursor_records.record_turns(Turn(id=""), record)] == ["Hi"]

@@ -16,7 +16,7 @@ from harkback.interfaces.connect.launch import Launch
 from harkback.interfaces.connect.server_entries import Command
 from harkback.interfaces.connect.stores import file_name
 from harkback.storage import files
-from harkback.transcripts.projects import main_checkout
+from harkback.transcripts.projects import worktrees
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,10 @@ class Connection:
 
     def plan_disconnect(self) -> list[Change]:
         kept = {self.paths.server} if self.sharing() else set()
-        main = self.project and Connection(self.client, main_checkout(self.project))
-        if main and main != self and main.paths.hooks == self.paths.hooks and main.server():
-            kept.add(self.paths.hooks)
+        for folder in worktrees(self.project) if self.project else ():
+            other = Connection(self.client, folder)
+            if other != self and other.paths.hooks == self.paths.hooks and other.server():
+                kept.add(self.paths.hooks)
         return [changes.plan_disconnect(f) for f in self._every_file() if f.path not in kept]
 
     def delete_unused_tokens(self) -> None:

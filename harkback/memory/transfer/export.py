@@ -82,6 +82,7 @@ def _open_output(file: File) -> Iterator[IO[Any]]:
     try:
         with files.synced(created) as stream:
             yield stream
+        files.sync_folder(path.parent)
     except BaseException as error:
         files.delete(path)
         if isinstance(error, OSError):

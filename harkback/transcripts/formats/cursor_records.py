@@ -38,5 +38,7 @@ def record_turns(base: Turn, record: Json) -> list[Turn]:
 
 
 def _typed_text(text: str) -> str:
-    typed = tags.unwrapped(_PICTURES.sub("", text), "user_query")
+    typed = tags.unwrapped(rest := _PICTURES.sub("", text).strip(), "user_query")
+    if typed is None and rest.startswith("<") and rest.endswith("\n</user_query>"):
+        typed = tags.inside(rest, "user_query")  # What Cursor put before it is not all in tags.
     return tags.without(text, *_INJECTED) if typed is None else typed

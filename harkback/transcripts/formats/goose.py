@@ -64,7 +64,9 @@ def read_database(document: Document, database: ForeignDatabase) -> Iterator[Par
             )
         ]
         about["model_config"] = document.embedded(about.get("model_config_json"), id)
-        document.earlier.copies[f"{SOURCE}:{id}"] = Copy()
+        # The chat's log may not say when it began.
+        for known_as in (id, _identity(document, about | {"created_at": None})):
+            document.earlier.copies[f"{SOURCE}:{known_as}"] = Copy()
         parent_id = about.get("parent_session_id")
         parent = listed.get(parent_id, {"id": parent_id}) if parent_id else {}
         numbered = ((None, one) for one in messages)

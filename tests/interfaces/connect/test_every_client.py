@@ -86,14 +86,17 @@ def test_it_warns_before_it_hides_copilots_own_servers(connect, project):
 def test_codex_takes_a_worktrees_hooks_from_the_main_one(connect, project, tmp_path):
     git(project, "commit", "--allow-empty", "-m", "Start")
     git(project, "worktree", "add", worktree := tmp_path / "fix")
-    for is_main_connected in (False, True):
+    git(project, "worktree", "add", sibling := tmp_path / "other")
+    for other in (None, project, sibling):
         connect("codex", "--project", worktree)
         assert [path.name for path in (worktree / ".codex").iterdir()] == ["config.toml"]
         assert (project / ".codex/hooks.json").exists()
-        if is_main_connected:
-            connect("codex")
+        if other:
+            connect("codex", "--project", other)
         command("disconnect", "codex", "--project", worktree)
-        assert (project / ".codex/hooks.json").exists() == is_main_connected
+        assert (project / ".codex/hooks.json").exists() == bool(other)
+        command("disconnect", "codex", "--project", other or project)
+        assert not (project / ".codex/hooks.json").exists()
 
 
 def test_a_variable_that_is_no_longer_set_is_no_longer_pinned(connect, project, monkeypatch):
