@@ -1,6 +1,7 @@
 """Run one import: read each file with its format's reader, and write the turns in batches."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from harkback.core import validation
 from harkback.errors import ConflictError, InvalidInputError
@@ -138,9 +139,11 @@ class Importer:
 
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
-        is_blank, exclusions, excluded = True, Exclusions.saved(), set()
+        is_blank, excluded = True, set()
+        # It looks at the disk, and a log has a part for each turn.
+        excluded_project = lru_cache(8)(Exclusions.saved().project_of)
         for part in private.removed_from(own_output.removed_from(parts)):
-            if project := exclusions.project_of(part.conversation):
+            if project := excluded_project(part.conversation):
                 excluded.add(project)
             else:
                 self._writer.add(part)

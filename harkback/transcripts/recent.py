@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import tee
 from pathlib import Path
 
 from harkback.memory.transfer.conversations import Turn
@@ -36,6 +37,12 @@ def tail(transcript: Path) -> str:
     return ""
 
 
+def searchable(text: str) -> str:
+    """Gemini CLI's prompt may begin with our briefing. Private text must not reach a server."""
+    public = without_private(without_blocks(well_formed(text)), marker=" ")
+    return public.replace("\0", " ").strip()
+
+
 def last_messages(transcript: Path) -> list[dict[str, str]]:
     """Return the last few prompts and final replies, oldest first, in the form of `add_many`."""
     messages: list[dict[str, str]] = []
@@ -49,26 +56,23 @@ def last_messages(transcript: Path) -> list[dict[str, str]]:
 
 
 def _said_newest_first(transcript: Path) -> Iterator[tuple[str, str]]:
-    records = list(map(_parsed, tail(transcript).split("\n")))
-    readers = (read for one in reversed(records) for fits, read in _READERS.items() if fits(one))
+    # Newest first, and parsed only as far back as the reader goes.
+    sample, records = tee(map(_parsed, reversed(tail(transcript).split("\n"))))
+    readers = (read for one in sample for fits, read in _READERS.items() if fits(one))
     for turn in next(readers, _claude_code)(records):
-        if turn.role in ("user", "assistant") and (text := _own_words(turn)):
-            yield turn.role, well_formed(text)
+        if turn.role in ("user", "assistant") and (text := searchable(turn.text)):
+            yield turn.role, text
 
 
-def _own_words(turn: Turn) -> str:
-    return without_private(without_blocks(turn.text), marker=" ").strip()
-
-
-def _claude_code(records: list[Json]) -> Iterator[Turn]:
-    own = [record for record in records if not record.get("isSidechain")]
+def _claude_code(records: Iterator[Json]) -> Iterator[Turn]:
+    own = (record for record in records if not record.get("isSidechain"))
     return _newest_first(own, claude_code_records.record_turns)
 
 
-def _codex(records: list[Json]) -> Iterator[Turn]:
+def _codex(records: Iterator[Json]) -> Iterator[Turn]:
     """Codex writes a prompt twice in a row, and a rollback counts the prompts that it undoes."""
     undone, later = 0, None
-    for record in reversed(records):
+    for record in records:
         payload = obj(record.get("payload"))
         if payload.get("type") == "thread_rolled_back" and type(payload.get("num_turns")) is int:
             undone += payload["num_turns"]
@@ -85,18 +89,18 @@ def _codex(records: list[Json]) -> Iterator[Turn]:
             yield Turn(id="", role=role, text=text)
 
 
-def _copilot(records: list[Json]) -> Iterator[Turn]:
-    own = [event for event in records if not copilot_events.agent_of(event)]
+def _copilot(records: Iterator[Json]) -> Iterator[Turn]:
+    own = (event for event in records if not copilot_events.agent_of(event))
     return _newest_first(own, copilot_events.record_turns)
 
 
-def _cursor(records: list[Json]) -> Iterator[Turn]:
+def _cursor(records: Iterator[Json]) -> Iterator[Turn]:
     return _newest_first(records, cursor_records.record_turns)
 
 
-def _gemini(records: list[Json]) -> Iterator[Turn]:
+def _gemini(records: Iterator[Json]) -> Iterator[Turn]:
     history = History()
-    for record in records:
+    for record in reversed([*records]):
         history.apply(0, record)
     messages = (one for _, one in history.live.values())
     made = [turn for one in messages for turn in gemini_records.record_turns(Turn(id=""), one)]
@@ -104,13 +108,13 @@ def _gemini(records: list[Json]) -> Iterator[Turn]:
 
 
 def _newest_first(
-    records: list[Json], convert: Callable[[Turn, Json], list[Turn]]
+    records: Iterator[Json], convert: Callable[[Turn, Json], list[Turn]]
 ) -> Iterator[Turn]:
-    for record in reversed(records):
+    for record in records:
         yield from reversed(convert(Turn(id=""), record))
 
 
-_READERS: dict[Callable[[Json], bool], Callable[[list[Json]], Iterator[Turn]]] = {
+_READERS: dict[Callable[[Json], bool], Callable[[Iterator[Json]], Iterator[Turn]]] = {
     lambda record: "uuid" in record: _claude_code,
     lambda record: "payload" in record: _codex,
     copilot_events.recognises: _copilot,

@@ -60,7 +60,7 @@ def hooks(agent: Agent, installed: Sequence[Installed], folder: Path, remedy: st
             continue
         event = {agent.chat_field: "doctor", agent.folder_field: str(folder), "prompt": _QUESTION}
         event[PROBE] = "yes"
-        if "--event" not in hook.command:
+        if not hook.has("--event"):
             event["hook_event_name"] = hook.event
         try:
             output, errors = _run(_in_shell(hook.command), json.dumps(event), folder, os.environ)

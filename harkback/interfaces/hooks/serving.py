@@ -23,10 +23,8 @@ from harkback.textio import well_formed
 from harkback.textio.json_values import Json, objects
 from harkback.transcripts.exclusions import Exclusions
 from harkback.transcripts.formats.fields import safe_id, string
-from harkback.transcripts.own_output import without_blocks
-from harkback.transcripts.private import without_private
 from harkback.transcripts.projects import recorded_prefix
-from harkback.transcripts.recent import last_messages
+from harkback.transcripts.recent import last_messages, searchable
 
 # The prompt hook has one second. What the search leaves is for ranking and for exiting.
 _SECONDS_TO_SEARCH = 0.8
@@ -59,11 +57,15 @@ class Call:
         folders = self.agent.folders(self.event)
         return next((f for f in folders if recorded_prefix(f) in self.given_prefixes), folders[0])
 
+    @cached_property
+    def prefix(self) -> str:
+        return recorded_prefix(self.project)
+
     def chat_id(self, store: Store) -> str:
         return hooks.within_reach(store, self.agent.chat_id(self.event))
 
     def prefixes(self, store: Store) -> list[str]:
-        prefixes = [recorded_prefix(self.project), *(self.given_prefixes or [PERSONAL])]
+        prefixes = [self.prefix, *(self.given_prefixes or [PERSONAL])]
         return list(dict.fromkeys(hooks.within_reach(store, prefix) for prefix in prefixes))
 
     def text(self, field: str) -> str:
@@ -92,7 +94,7 @@ class Call:
 
 
 def serve(call: Call) -> None:
-    call.run.store, call.run.prefix = store_name(call.location), recorded_prefix(call.project)
+    call.run.store, call.run.prefix = store_name(call.location), call.prefix
     if step := call.agent.events.get(call.run.event):
         call.run.allow(step.seconds, f"It ran out of time. {MORE_PATIENCE}")
         if not any(map(Exclusions.saved().covers, call.agent.folders(call.event))):
@@ -107,7 +109,7 @@ def _brief(call: Call) -> None:
 
 
 def _recall(call: Call) -> None:
-    prompt = _searchable(call.text("prompt"))
+    prompt = searchable(call.text("prompt"))
     if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:  # A command, and no path.
         prompt = "".join(prompt.split(None, 1)[1:])
     if not prompt:
@@ -136,21 +138,15 @@ def _recall(call: Call) -> None:
             run.fail(f"{_NO_JUDGE}. {found.judge_failure}")
 
 
-def _searchable(text: str) -> str:
-    """Gemini CLI's prompt may begin with our briefing. Private text must not reach a server."""
-    return without_private(without_blocks(text), marker=" ").replace("\0", " ").strip()
-
-
 def _recent(call: Call) -> list[dict[str, str]]:
     """Return the chat's last messages. The prompt is answered even if they cannot be had."""
-    messages = objects(call.event.get("recent"))
     if call.agent.usual_transcript or string(call.event.get(call.agent.transcript_field)):
         transcript = call.transcript()
-        messages = last_messages(transcript) if isinstance(transcript, Path) else []
+        return last_messages(transcript) if isinstance(transcript, Path) else []
     return [
         {"role": string(message.get("role")), "text": text}
-        for message in messages
-        if (text := _searchable(well_formed(string(message.get("text")))))
+        for message in objects(call.event.get("recent"))
+        if (text := searchable(string(message.get("text"))))
     ]
 
 
@@ -213,7 +209,7 @@ def _capture(call: Call, store: Store, transcript: Path | Json) -> None:
     for error in report.errors[:_ERRORS_LOGGED]:
         call.run.fail(str(error))
     if report.files:
-        captures.record(call.agent.name, store_name(call.location), recorded_prefix(call.project))
+        captures.record(call.agent.name, store_name(call.location), call.prefix)
 
 
 def _wait_until_written(call: Call, transcript: Path | Json) -> None:

@@ -13,18 +13,8 @@ from harkback.transcripts.formats.fields import digest_of, first_of, label, late
 
 SOURCE = "opencode"
 _PARTS = (
-    *(
-        "text",
-        "tool",
-        "reasoning",
-        "step-start",
-        "step-finish",
-        "snapshot",
-        "patch",
-        "file",
-        "agent",
-    ),
-    *("subtask", "compaction", "retry"),
+    *("text", "tool", "reasoning", "step-start", "step-finish", "snapshot", "patch", "file"),
+    *("agent", "subtask", "compaction", "retry"),
 )
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 
