@@ -17,6 +17,7 @@ from harkback.core.validation import covers
 from harkback.memory import lookup
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.maintenance.optimize import scoped_stats
+from harkback.memory.sessions.info import describe
 from harkback.memory.store import Store, core_of
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.selection import key_under
@@ -62,9 +63,11 @@ class Branch(Result):
 
     name: str
     is_session: bool
-    """Whether a session has exactly this name. `title` and `updated_at` are that session's."""
+    """Whether a session has exactly this name. The next four fields are that session's."""
     title: str | None
+    opening: str | None
     updated_at: datetime | None
+    last_active_at: datetime | None
     children: int
     sessions: int
     messages: int
@@ -97,11 +100,14 @@ def _branch(tx: Transaction, space: Space, scope: Scope, name: str, sessions: li
     deeper = tuple(prefix for prefix in scope.prefixes if covers(name, prefix))
     kinds = count_kinds(tx, space, replace(scope, prefixes=deeper or (name,)))
     own = table.list_sessions(tx, space, replace(scope, session=name)) if name in sessions else []
+    info = describe(tx, space, *own[0], scope.as_of) if own else None
     return Branch(
         name=name,
-        is_session=bool(own),
-        title=own[0][1].title if own else None,
-        updated_at=validation.from_stored_time(own[0][0].updated_at) if own else None,
+        is_session=bool(info),
+        title=info.title if info else None,
+        opening=info.opening if info else None,
+        updated_at=info.updated_at if info else None,
+        last_active_at=info.last_active_at if info else None,
         children=len({_through_next_segment(each, len(name) + 1) for each in sessions} - {name}),
         sessions=len(sessions),
         messages=kinds.get("message", 0),

@@ -33,6 +33,63 @@ def test_listing_is_paged_by_last_update(store):
     assert names(store.sessions.list(source="cli")) == ["p/2"]
 
 
+def chat_of(store, name, *days):
+    roles = ["user", "assistant"] * len(days)
+    turns = [
+        {"text": f"{name} {day}", "role": role, "at": f"{day}T12:00:00Z"}
+        for day, role in zip(days, roles, strict=False)
+    ]
+    return store.session(name).add_many(turns)
+
+
+def dates(info):
+    return str(info.started_at.date()), str(info.last_active_at.date())
+
+
+def test_imported_chats_have_their_own_dates_and_are_paged_by_them(store):
+    store.session("live").add("today")
+    for year in (2022, 2024, 2021, 2023):
+        chat_of(store, str(year), f"{year}-03-01", f"{year}-03-05")
+    store.sessions.rename("2021", "A title is no activity")
+    order = ["live", "2024", "2023", "2022", "2021"]
+    assert [names(store.sessions.list(limit=1, offset=n)) for n in range(6)] == [
+        *([name] for name in order),
+        [],
+    ]
+    old, live = store.sessions.get("2021"), store.sessions.get("live")
+    assert dates(old) == ("2021-03-01", "2021-03-05")
+    assert old.created_at > live.updated_at == live.last_active_at
+    then = store.mark()
+    (latest,) = chat_of(store, "2022", "2025-01-01")
+    store.sessions.touch("2021")
+    store.session("2023").add("Back to this")
+    assert names(store.sessions.list()) == ["2023", "2021", "live", "2022", "2024"]
+    assert names(store.sessions.list(as_of=then)) == order
+    store.forget(id=latest.id)
+    store.sessions.delete("2022")
+    assert dates(*store.sessions.list(deleted=True)) == ("2022-03-01", "2022-03-05")
+
+
+def test_an_untitled_session_shows_its_first_prompt_that_may_be_seen(store):
+    def opening(**when):
+        return store.sessions.get("a", **when).opening
+
+    chat = store.session("a")
+    chat.add("Be brief.", role="system")
+    first, second = chat.add("  Plan a\n\ttrip "), chat.add("Not Porto")
+    chat.add("长" * 200)
+    then = store.mark()
+    assert opening() == "Plan a trip"
+    store.forget(id=first.id)
+    assert opening() == opening(as_of=then) == "Not Porto"
+    erase(store, id=second.id)
+    assert opening() == "长" * 99 + "…"
+    store.sessions.delete("a")
+    assert [info.opening for info in store.sessions.list(deleted=True)] == [None]
+    store.sessions.restore("a")
+    assert store.sessions.rename("a", "Trip").opening is None
+
+
 def test_counts_use_the_callers_tokens_and_skip_what_is_forgotten(store):
     store.session("a").add_many([{"text": "x", "tokens": 10}, {"text": "y", "tokens": 5}])
     store.forget(id=store.session("a/b").add("z", tokens=100).id)

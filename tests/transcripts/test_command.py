@@ -1,16 +1,19 @@
 import io
 import json
+from functools import partialmethod
 
 import pytest
 from click.testing import CliRunner
 
-from harkback import InvalidInputError, import_transcripts
+from harkback import InvalidInputError, MemoryTools, import_transcripts
 from harkback.indexes import indexer
 from harkback.interfaces.cli import options
 from harkback.interfaces.cli.app import harkback
+from harkback.memory.listing import branches
 from tests.support import WordEmbedder
+from tests.support.projects import command
 from tests.support.stores import exported, fill, reopen
-from tests.support.transcripts import ClaudeLog, in_every_format, jsonl
+from tests.support.transcripts import ClaudeLog, in_every_format, jsonl, moment
 
 FORMATS = in_every_format("Where is the key?", "It is sk-" + "Ab1" * 12)
 
@@ -23,7 +26,7 @@ def embedder():
 @pytest.fixture
 def run(folder, embedder, monkeypatch):
     opened = options.Target.open
-    monkeypatch.setattr(options.Target, "open", lambda target: opened(target, embedder=embedder))
+    monkeypatch.setattr(options.Target, "open", partialmethod(opened, embedder=embedder))
 
     def run(*arguments, status=0, input=None):
         command = ["--store", str(folder), "import", *map(str, arguments)]
@@ -95,3 +98,17 @@ def test_vectors_follow_newest_first_and_resume_after_an_interruption(run, store
     embedder.embed_documents = embed
     run("-", input=log.text())
     assert (len(embedder.embedded), store.stats().pending_vectors) == (100, 0)
+
+
+def test_an_imported_chat_is_listed_with_its_own_date_and_opening(run, folder, store):
+    log = ClaudeLog()
+    log.exchange("Why is\n<private>Ana's</private> build slow?", "The cache is cold.")
+    run("-", input=log.text())
+    opening = "Why is [private] build slow?"
+    listed = command("--store", folder, "sessions", "list").stdout.rstrip("\n").split("\t")
+    assert (listed[2], listed[-1]) == (moment(1).isoformat(), opening)
+    told = MemoryTools(store, prefix=None).call("list_sessions", {}).text
+    assert "updated 2025-03-14, 2 messages" in told
+    assert f"\n> {opening}\n" in told
+    (branch,), _ = branches(store, "claude-code", prefix=None, as_of=None, limit=9, offset=0)
+    assert (branch.last_active_at, branch.opening) == (moment(1), opening)

@@ -117,11 +117,11 @@ def list_sessions(binding: Binding, prefix: Any = None, offset: Any = 0) -> str:
     for info in store.sessions.list(
         prefix=binding.narrowed(prefix), limit=_PAGE_SIZE + 1, offset=offset
     ):
-        facts = [f"updated {info.updated_at.date().isoformat()}", f"{info.messages} messages"]
+        facts = [f"updated {info.last_active_at.date().isoformat()}", f"{info.messages} messages"]
         facts += [f"the last is [{m.id}]" for m in store.session(info.name).messages(last=1)]
         heading = f"Session {rendering.session_name(info.name)}"
         title = f" {render.name(info.title)}" if info.title else ""
-        entries.append(Entry(f"{heading}{title}: {', '.join(facts)}"))
+        entries.append(Entry(f"{heading}{title}: {', '.join(facts)}", info.opening or ""))
     return _page(entries, offset, binding, "sessions")
 
 

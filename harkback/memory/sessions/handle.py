@@ -164,7 +164,7 @@ class Sessions:
         offset: int = 0,
         as_of: Moment | None = None,
     ) -> builtins.list[SessionInfo]:
-        """Return a page of sessions, last updated first. `deleted` lists deleted ones instead."""
+        """Return a page of sessions, last active first. `deleted` lists deleted ones instead."""
         scope, page = checked_scope(prefix, as_of), validation.page(limit, offset)
         if validation.flag(deleted, "deleted") and as_of is not None:
             raise InvalidInputError("A deleted session is hidden at every as_of. Give only one.")

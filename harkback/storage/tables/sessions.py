@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
-from harkback.storage.selection import Scope, Sql, all_of, equals
+from harkback.storage.selection import Scope, Sql, all_of, equals, in_session
 from harkback.storage.tables.records import to_json
 from harkback.storage.tables.spaces import Space
 
@@ -41,6 +41,8 @@ _SESSION = "s.session, s.name, s.id, s.created_at, s.updated_at, s.forgotten_at"
 _DETAIL_NAMES = [column.name for column in fields(DetailsRow)]
 _DETAILS = ", ".join(f"r.{name}" for name in _DETAIL_NAMES)
 _DETAILS_JOIN = "r.space = s.space AND r.session = s.session"
+# A live message is a little older than its write too, by any wait for the lock. This is a minute.
+_BACKDATED = "{0}.at < {0}.valid_from - 60000000"
 
 
 def touch_session(tx: Transaction, space: Space, name: str) -> int:
@@ -116,21 +118,53 @@ def list_sessions(
     *,
     forgotten: bool = False,
 ) -> list[tuple[SessionRow, DetailsRow]]:
-    """Return sessions with their details, most recently updated first.
+    """Return sessions with their details, the last active first.
 
     `conditions` apply to the details, and `page` is (limit, offset).
     """
-    joined = Sql("r.valid_to IS NULL") if forgotten else scope.current()
-    state = Sql("s.forgotten_at IS NOT NULL") if forgotten else _existing(scope)
-    where, updated = all_of(_in_scope(space, scope), state, *conditions), _updated_at(scope)
+    source, updated = _listed(space, scope, forgotten, *conditions), _updated_at(scope)
+    active = updated if scope.session else _last_active_at(space, scope, forgotten)
+    bound = Sql("TRUE")
+    if scope.session is None:
+        # None was active after its update, so a page's worth of the last updated rules out others.
+        earliest = tx.value(
+            f"SELECT min(p.at) FROM (SELECT {active.text} AS at FROM {source.text} "
+            "ORDER BY s.updated_at DESC LIMIT ?) AS p",
+            *(*active.parameters, *source.parameters, sum(page)),
+        )
+        bound = Sql("s.updated_at >= ?", (earliest,))
     rows = tx.rows(
-        f"SELECT {_SESSION.replace('s.updated_at', f'{updated.text} AS updated')}, {_DETAILS} "
-        f"FROM sessions s LEFT JOIN session_details r ON {_DETAILS_JOIN} AND {joined.text} "
-        f"WHERE {where.text} ORDER BY updated DESC, s.session DESC LIMIT ? OFFSET ?",
-        *(*updated.parameters, *joined.parameters, *where.parameters, *page),
+        f"SELECT {_SESSION.replace('s.updated_at', updated.text)}, {_DETAILS} FROM {source.text} "
+        f"AND {bound.text} ORDER BY {active.text} DESC, s.session DESC LIMIT ? OFFSET ?",
+        *(*updated.parameters, *source.parameters, *bound.parameters, *active.parameters, *page),
     )
     width = len(SessionRow._fields)
     return [(SessionRow(*row[:width]), _details(row[width:])) for row in rows]
+
+
+def own_dates(tx: Transaction, space: Space, scope: Scope, *, forgotten: bool) -> tuple[int, int]:
+    """Return when a session started and was last active, which for an import is before it."""
+    first = _end_message(space, scope, forgotten, "ASC")
+    active, source = _last_active_at(space, scope, forgotten), _listed(space, scope, forgotten)
+    ((started_at, active_at),) = tx.rows(
+        f"SELECT coalesce((SELECT m.at FROM {first.text} WHERE {_BACKDATED.format('m')}), "
+        f"s.created_at), {active.text} FROM {source.text}",
+        *(*first.parameters, *active.parameters, *source.parameters),
+    )
+    return min(started_at, active_at), active_at
+
+
+def first_prompts(
+    tx: Transaction, space: Space, scope: Scope, count: int, length: int
+) -> list[str]:
+    """Return the beginnings of the first visible messages of a session's user."""
+    said = in_session(space, scope.session or "", "message")
+    where = all_of(said, equals("role", "user"), scope.alive(space))
+    return tx.column(
+        f"SELECT substr(r.text, 1, {length}) FROM records r WHERE {where.text} "
+        "ORDER BY r.position LIMIT ?",
+        *(*where.parameters, count),
+    )
 
 
 def in_chat(space: Space, scope: Scope, chat_id: str, column: str) -> Sql:
@@ -191,6 +225,45 @@ def count_messages(
     select = f"SELECT count(*), coalesce(sum(r.tokens), 0) FROM records r WHERE {where.text}"
     ((messages, tokens),) = tx.rows(select, *where.parameters)
     return int(messages), int(tokens)
+
+
+def _listed(space: Space, scope: Scope, forgotten: bool, *conditions: Sql) -> Sql:
+    """Return the FROM and WHERE of the sessions `s`, each with its details `r`."""
+    joined = Sql("r.valid_to IS NULL") if forgotten else scope.current()
+    state = Sql("s.forgotten_at IS NOT NULL") if forgotten else _existing(scope)
+    where = all_of(_in_scope(space, scope), state, *conditions)
+    return Sql(
+        f"sessions s LEFT JOIN session_details r ON {_DETAILS_JOIN} AND {joined.text} "
+        f"WHERE {where.text}",
+        (*joined.parameters, *where.parameters),
+    )
+
+
+def _last_active_at(space: Space, scope: Scope, forgotten: bool) -> Sql:
+    """Return SQL for a session's update time, or its last message's own if that is backdated.
+
+    Importing more, or changing its details, leaves it that date. A touch or a live write does not.
+    """
+    last, updated = _end_message(space, scope, forgotten, "DESC"), _updated_at(scope)
+    return Sql(
+        f"coalesce((SELECT m.at FROM {last.text} WHERE {_BACKDATED.format('m')} "
+        f"AND (m.valid_from >= {updated.text} OR r.valid_from >= {updated.text} OR EXISTS ("
+        "SELECT 1 FROM records n WHERE n.space = s.space AND n.session = s.session "
+        f"AND n.valid_from >= {updated.text} AND {_BACKDATED.format('n')}))), {updated.text})",
+        (*last.parameters, *updated.parameters * 4),
+    )
+
+
+def _end_message(space: Space, scope: Scope, forgotten: bool, order: str) -> Sql:
+    """Return a table `m` of the first or last message of the session `s`, read from an index."""
+    hidden = Sql("r.forgotten_at = s.forgotten_at AND r.valid_to IS NULL")
+    state = hidden if forgotten else scope.alive(space)
+    return Sql(
+        "(SELECT r.at, r.valid_from FROM records r WHERE r.space = s.space "
+        f"AND r.session = s.session AND r.kind = 'message' AND {state.text} "
+        f"ORDER BY r.position {order} LIMIT 1) AS m",
+        state.parameters,
+    )
 
 
 def _in_scope(space: Space, scope: Scope) -> Sql:

@@ -40,10 +40,13 @@ def sessions() -> None:
 @page_options
 @pass_store
 def list_sessions(store: Store, as_json: bool, **options: Any) -> None:
-    """List sessions, most recently updated first."""
+    """List sessions, the last active first. An untitled one shows its opening prompt."""
     found = store.sessions.list(**options)
-    heading = ("name", "", "updated", "messages", "tokens", "title")
-    rows = [(s.name, "*" * s.active, s.updated_at, s.messages, s.tokens, s.title) for s in found]
+    heading = ("name", "", "last active", "messages", "tokens", "title")
+    rows = [
+        (s.name, "*" * s.active, s.last_active_at, s.messages, s.tokens, s.title or s.opening)
+        for s in found
+    ]
     print_listing("sessions", found, heading, rows, as_json)
 
 
@@ -73,7 +76,9 @@ def search(store: Store, query: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(found.to_dict())
         return
-    rows = [(hit.session.name, hit.session.title, hit.snippet) for hit in found]
+    rows = [
+        (hit.session.name, hit.session.title or hit.session.opening, hit.snippet) for hit in found
+    ]
     print_table(("name", "title", "snippet"), rows)
     print_note(*found.notes)
 

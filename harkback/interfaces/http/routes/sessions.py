@@ -107,7 +107,7 @@ class FoundSessions:
 
 @sessions.operation("read", name="list")
 def list_sessions(call: Call, arguments: ListSessions) -> SessionPage:
-    """A page of sessions, most recently updated first."""
+    """A page of sessions, the last active first."""
     found, next_offset = arguments.fetch(call.store.sessions.list, call.scoped(arguments))
     return SessionPage(
         [_as_seen_by_token(call, info, arguments.as_of) for info in found], next_offset
