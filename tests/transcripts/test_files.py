@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 import tracemalloc
 import zipfile
 
@@ -66,10 +67,59 @@ def test_every_way_of_saving_reads_like_a_clean_file(store, load, name, monkeypa
         *("2025-03-14 09:00:00", "2025-03-14T10:00:00+0100", "20250314T090000Z", "2025/03/14 9:00"),
         *("Fri, 14 Mar 2025 09:00:00 GMT", "March 14, 2025 2:00 AM PDT", "14.03.2025 09:00"),
         "Fri Mar 14 2025 10:00:00 GMT+0100 (Central European Standard Time)",
+        *(202503140900, "20250314090000", 20250314090000000, 202503140900.0, "14-Mar-25 9:00"),
+        *("2025-03-14T09-00-00Z", "2025-03-14_09-00", "2025-03-14 09.00"),
     ],
 )
 def test_other_spellings_of_a_time(spelling):
     assert stored_time(spelling) == 1741942800 * 10**6
+
+
+@pytest.mark.parametrize(
+    ("spelling", "meant"),
+    [
+        (20250304, "2025-03-04"),
+        ("20250304", "2025-03-04"),
+        (19991231235959, "1999-12-31T23:59:59"),
+        (946684799, "1999-12-31T23:59:59"),
+        ("2025-03-04 10-15", "2025-03-04T10:15"),
+        ("2025-03-04 10.15", "2025-03-04T10:15"),
+        ("04.04.2025", "2025-04-04"),
+    ],
+)
+def test_a_time_that_could_be_misread_is_the_one_meant(spelling, meant):
+    assert stored_time(spelling) == stored_time(meant)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "doubt"),
+    [
+        ("04.03.2025", "may be 2025-03-04 or 2025-04-03"),
+        ("25-03-14", "may be 2014-03-25 or 2025-03-14"),
+        (2099030410, "may be 2099-03-04 10:00, or Unix time for 2036-07-07"),
+        *((number, "as Unix time it is in 1970") for number in (3, 45720.5, "250304", 20251304)),
+        (17419428000, "as Unix time it is in 2521"),
+        ("March 2025", "not all clear"),
+        ("2025-03-04 10:00 CST", "its zone CST"),
+    ],
+)
+def test_the_doubt_about_a_time_is_named(spelling, doubt):
+    with pytest.raises(ValueError, match=doubt):
+        stored_time(spelling)
+
+
+@pytest.mark.parametrize("name", FORMATS | AGENTS)
+def test_every_reader_takes_a_date_without_signs_and_reports_an_ambiguous_one(store, load, name):
+    start = r'"2025-03-14T09:00:00Z"|1741942800[.0]*|(?<=<timestamp>)Friday[^(]*'
+    clean = jsonl((FORMATS | AGENTS)[name])
+
+    def dated(spelling):
+        return re.sub(start, lambda old: spelling.strip('"' * ("Fri" in old[0])), clean)
+
+    load(dated('"04.03.2025 "'), errors=1, dry_run=True)
+    if name != "cursor":  # Its times have a zone.
+        load(dated("20250304"), defer=True)
+        assert min(record.at for record in store.records()).isoformat()[:13] == "2025-03-04T00"
 
 
 @pytest.mark.parametrize("doubtful", ["01/02/2024", "March 14", "soon", "9:00 XYZ", True, 1e99])

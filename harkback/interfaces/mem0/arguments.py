@@ -11,7 +11,7 @@ from harkback.core.providers.content import as_mapping, output_text, parts_of, t
 from harkback.core.providers.messages import ROLES
 from harkback.errors import InvalidInputError, NotFoundError, shown
 from harkback.transcripts.mem0 import layout
-from harkback.transcripts.times import stored_time
+from harkback.transcripts.times import unix_time
 
 ScopeId = str | int | UUID | None
 Messages = str | Mapping[str, Any] | list[Any]
@@ -121,7 +121,7 @@ def moment(value: object, field: str) -> datetime:
         return datetime.now(UTC)
     if isinstance(value, int | float):
         try:
-            return validation.from_stored_time(stored_time(value) or 0)
+            return validation.from_stored_time(unix_time(value))
         except (ValueError, OverflowError):
             pass  # The next line says what is wrong.
     return validation.moment(value, field)
