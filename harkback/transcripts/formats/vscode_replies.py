@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harkback.memory.transfer.conversations import Turn, digest
 from harkback.textio.json_values import Json, obj, objects
-from harkback.transcripts.formats import turns
+from harkback.transcripts.formats import turns, vscode_calls
 from harkback.transcripts.formats.fields import first_of, label, safe_id, string
 
 _TOOL = "toolInvocationSerialized"
@@ -17,21 +17,27 @@ def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
     parts = response if isinstance(response, list) else [response]
     # VS Code saves a call again whenever it changes. Use the last copy, at the first's position.
     shown = {string(p.get("toolCallId")) or id(p): p for p in objects(parts) if _is_tool(p)}
-    sent = _sent_calls(request, len(shown))
+    rounds = objects(_metadata(request).get("toolCallRounds"))
+    results = obj(_metadata(request).get("toolCallResults"))
+    calls = [call for one in rounds for call in objects(one.get("toolCalls"))]
+    outputs = [_rendered(obj(results.get(string(c.get("id")))).get("content")) for c in calls]
+    pairs = vscode_calls.matched(list(shown.values()), calls)
+    sent = {position: (calls[number], outputs[number]) for position, number in pairs.items()}
     texts: list[str] = []
     count = 0
     for part in parts:
         if not _is_tool(obj(part)):
             texts.append(_prose(part))
         elif tool := shown.pop(string(obj(part).get("toolCallId")) or id(part), None):
-            call, output = _call_and_output(tool, *sent[count])
+            call, output = _call_and_output(tool, *sent.get(count, ({}, "")))
             reply = replace(base, part=f"reply-{count}")
             yield from turns.message(reply, "assistant", _joined(texts), [call])
             outcome = replace(base, part=f"result-{count}")
             yield turns.result(outcome, call["id"], output, _status(tool))
             yield from _delegated(replace(base, part=f"agent-{count}"), tool)
             texts, count = [], count + 1
-    rounds = objects(_metadata(request).get("toolCallRounds"))
+    for number in sorted(set(range(len(calls))).difference(pairs.values())):
+        yield from _unshown(base, number, calls[number], outputs[number])
     text = _joined(texts) or ("" if count else turns.text_of([r.get("response") for r in rounds]))
     yield from turns.message(replace(base, part=f"reply-{count}"), "assistant", text)
 
@@ -44,18 +50,15 @@ def _metadata(request: Json) -> Json:
     return obj(obj(request.get("result")).get("metadata"))
 
 
-def _sent_calls(request: Json, wanted: int) -> list[tuple[Json, object]]:
-    """Return Copilot's own record of each call and result. Its ids differ, so match by order."""
-    metadata = _metadata(request)
-    results = obj(metadata.get("toolCallResults"))
-    rounds = objects(metadata.get("toolCallRounds"))
-    calls = [call for one in rounds for call in objects(one.get("toolCalls"))]
-    if len(calls) != wanted:
-        return [({}, None)] * wanted
-    return [(call, results.get(string(call.get("id")))) for call in calls]
+def _unshown(base: Turn, number: int, sent: Json, output: str) -> Iterator[Turn]:
+    """Yield a call that Copilot recorded, and that no invocation is known to stand for."""
+    call = turns.call(sent.get("id"), sent.get("name"), sent.get("arguments"))
+    yield from turns.message(replace(base, part=f"call-{number}"), "assistant", "", [call])
+    if output:
+        yield turns.result(replace(base, part=f"output-{number}"), call["id"], output)
 
 
-def _call_and_output(tool: Json, sent: Json, returned: object) -> tuple[Json, str]:
+def _call_and_output(tool: Json, sent: Json, returned: str) -> tuple[Json, str]:
     data, details = obj(tool.get("toolSpecificData")), obj(tool.get("resultDetails"))
     command = obj(data.get("commandLine")).get("original") or data.get("command")
     arguments = (
@@ -69,7 +72,7 @@ def _call_and_output(tool: Json, sent: Json, returned: object) -> tuple[Json, st
     output = (
         turns.text_of([one.get("value") for one in embedded if one.get("type") != "data"])
         or string(obj(data.get("terminalCommandOutput")).get("text") or data.get("result"))
-        or _rendered(obj(returned).get("content"))
+        or returned
         or _markdown(first_of(tool, "pastTenseMessage", "invocationMessage"))
     )
     return turns.call(tool.get("toolCallId"), tool.get("toolId"), arguments), output
