@@ -18,6 +18,8 @@ SOURCE = "aider"
 FILE = ".aider.chat.history.md"
 _START = re.compile(r"# aider chat started at (.{1,100}?)\s*")
 _NOT_A_PROMPT = re.compile(r"!|<blank>\Z")
+# Aider writes the words of `/ask`, `/code` and the like again, as a prompt of their own.
+_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
 _EDIT = re.compile(r"^> Applied edit to (.+?)\s*$", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main m|M)odel: (\S+)", re.MULTILINE)
 
@@ -56,7 +58,7 @@ def _chat(document: Document, lines: list[_Line]) -> Iterator[Part]:
             calls = [turns.call("edit", "edit", {"path": path}) for path in _EDIT.findall(text)]
             made += turns.message(base, "assistant", "", calls)
             model = label(next(iter(_MODEL.findall(text)), None)) or model
-    if not (made := turns.without_commands(made)):
+    if not (made := turns.without_commands(made, _COMMAND)):
         return
     for number, turn in enumerate(made):
         turn.part = str(number)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from harkback.memory.transfer.conversations import Turn
 from harkback.textio.json_values import Json, obj, objects
-from harkback.transcripts.formats import turns
-from harkback.transcripts.formats.fields import label, safe_id, string
+from harkback.transcripts.formats import tags, turns
+from harkback.transcripts.formats.fields import first_of, label, safe_id, string
 from harkback.transcripts.formats.trees import Shape
 from harkback.transcripts.private import masked
 
@@ -22,6 +22,7 @@ _NOTICE = re.compile(
     r"|Caveat: The messages below were generated|Unknown (?:slash command|skill): "
     r"|This session is being continued from a previous conversation)"
 )
+_COMMAND = re.compile(r"\s*<(?:command-(?:name|message|args)|user-memory-input)>")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
 
 
@@ -35,7 +36,9 @@ def shape_of(record: Json) -> Shape:
         return "reply" if _is_reply(record) else "other"
     if any(block.get("type") == "tool_result" for block in objects(_content_of(record))):
         return "result"
-    return "prompt" if _typed_text(record, _content_of(record)) else "notice"
+    # A command is a notice even with words after it, since it may be anywhere in the tree.
+    texts = _users_texts(record, _content_of(record))
+    return "prompt" if any(not _NOTICE.match(text) for text in texts) else "notice"
 
 
 def lacks_content(record: Json) -> bool:
@@ -52,6 +55,8 @@ def record_turns(base: Turn, record: Json) -> list[Turn]:
         for turn in results:
             turn.text = _without_injected(turn.text)
         return turns.numbered(results + turns.message(base, "user", _typed_text(record, content)))
+    if kind == "system" and record.get("subtype") == "local_command":
+        return turns.message(base, "user", _command(string(record.get("content"))))
     queued = obj(record.get("attachment"))
     if queued.get("type") == "queued_command" and queued.get("commandMode") in (None, "prompt"):
         return turns.message(base, "user", _typed_text(queued, queued.get("prompt")))
@@ -84,11 +89,28 @@ def _is_reply(record: Json) -> bool:
 
 
 def _typed_text(record: Json, content: object) -> str:
+    texts = _users_texts(record, content)
+    if record.get("sourceToolUseID"):  # The model runs commands too, through a tool.
+        texts = [text for text in texts if not _COMMAND.match(text)]
+    typed = (_command(text) if _NOTICE.match(text) else text for text in texts)
+    return "\n\n".join(filter(None, typed))
+
+
+def _command(echo: str) -> str:
+    """Return a command as it was typed, if any words came after it."""
+    if not _COMMAND.match(echo):
+        return ""
+    holders = "command-args", "user-memory-input"
+    found = dict(tags.split(echo, "command-name", *holders, wrappers=holders)[1])
+    name, words = found.get("command-name", ""), first_of(found, *holders)
+    return f"/{name.removeprefix('/')} {words}" if name and words else string(words)
+
+
+def _users_texts(record: Json, content: object) -> list[str]:
     origin = obj(record.get("origin")).get("kind")
     if origin not in (None, "human") or any(map(record.get, _NOT_TYPED)):
-        return ""
-    texts = map(_without_injected, turns.text_blocks(content))
-    return "\n\n".join(text for text in texts if text and not _NOTICE.match(text))
+        return []
+    return list(filter(None, map(_without_injected, turns.text_blocks(content))))
 
 
 def _without_injected(text: str) -> str:

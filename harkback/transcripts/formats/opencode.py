@@ -55,7 +55,10 @@ def read_chat(
             # A fork gives new ids to the messages that it copies, but keeps their times.
             origin = str(at) if at else f"{id}/{info.get('id')}"
             exchange, number = digest(origin, text), 0
-            made += turns.message(Turn(id=exchange, at=at, line=line), "user", text)
+            # A command that runs in a sub-agent has what was typed after it only in its task.
+            tasks = [part.get("prompt") for part in parts if part.get("type") == "subtask"]
+            base = Turn(id=exchange, at=at, line=line)
+            made += turns.message(base, "user", text or turns.text_of(tasks))
         elif info.get("role") != "assistant":
             document.unknown(line, info.get("role"))
         elif info.get("summary") is not True:

@@ -1,9 +1,10 @@
 """Find the live branch in a tree of messages. Edits and rewinds leave abandoned branches behind."""
 
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 Shape = Literal["prompt", "notice", "reply", "result", "other"]
-"""A notice is a user record that nobody typed, such as a slash command's echo."""
+"""A notice is a user record that is no prompt, such as a slash command's echo."""
 
 
 class Node(NamedTuple):
@@ -36,6 +37,8 @@ def live_records(nodes: dict[str, Node]) -> set[str]:
     if not any(node.parent for node in nodes.values()):
         return set(nodes)
     live = _chain(nodes)
+    # Nothing has abandoned the commands after the last message.
+    live.update(takewhile(lambda id: nodes[id].shape in ("notice", "other"), reversed(nodes)))
     for id, node in nodes.items():
         if id in live or node.parent not in live or node.shape in ("prompt", "notice"):
             continue

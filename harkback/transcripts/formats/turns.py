@@ -14,7 +14,7 @@ from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats.fields import first_of, label, string
 
 _TEXT_BLOCKS = ("", "text", "Text", "input_text", "output_text", "refusal", "knowledge")
-_COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
+_BARE_COMMAND = re.compile(r"/[\w:-]+\s*\Z")
 
 
 def text_blocks(content: object) -> list[str]:
@@ -100,12 +100,12 @@ def openai_calls(record: Json) -> list[Json]:
     ]
 
 
-def without_commands(made: list[Turn]) -> list[Turn]:
-    """Leave out slash commands. "/health returns 500" is none, which the model's answer shows."""
+def without_commands(made: list[Turn], command: re.Pattern[str] = _BARE_COMMAND) -> list[Turn]:
+    """Leave out slash commands. "/health" may be none, which the model's answer shows."""
     return [
         turn
         for turn, after in zip_longest(made, made[1:])
-        if not (turn.role == "user" and _COMMAND.match(turn.text))
+        if not (turn.role == "user" and command.match(turn.text))
         or (after and after.role == "assistant")
     ]
 
