@@ -38,7 +38,8 @@ SCRIPT = [
     create("/user/food.md", "Likes tea\n"),
     command("str_replace", "/user/food.md", old_str="coffee", new_str="milk"),
     command("str_replace", "/user/food.md", old_str="tea", new_str="coffee"),
-    command("insert", "/user/food.md", insert_line=1, insert_text="Allergic to peanuts"),
+    command("insert", "/user/food.md", insert_line=1, insert_text="Allergic to raw peanuts"),
+    command("str_replace", "/user/food.md", old_str="raw "),
     rename("/user", "/alice"),
     create("/scrap"),
     command("delete", "/scrap"),
@@ -89,7 +90,7 @@ def test_the_sdks_runner_works_the_scratchpad(store, asynchronous):
     assert "     2\tAllergic to peanuts" in results[-1]["content"]
     hit = store.recall("peanuts", prefix="alice")[0]
     assert (hit.key, hit.text) == ("alice/food.md", "Likes coffee\nAllergic to peanuts\n")
-    assert len(store.history(hit.id)) == 4
+    assert len(store.history(hit.id)) == 5
 
 
 NAMES = st.sampled_from(["/a", "/b", "/é c.md", "/.hidden"])
@@ -152,6 +153,7 @@ def test_each_command_gives_what_the_sdks_filesystem_backend_gives(store, tmp_pa
         (create("/a"), "already exists"),
         (create("/b\x00"), "control character"),
         (command("create", "/b"), "file_text"),
+        (command("str_replace", "/a", old_str="xxx", new_str=0), "new_str"),
         (command("view", "/a", view_range=[5, 9]), "has 1"),
         (command("view", "/a", view_range="all"), "such as"),
         (command("insert", "/a", insert_line="end", insert_text="x"), "from 0 to 1"),
@@ -167,6 +169,39 @@ def test_a_wrong_command_says_what_to_change_and_changes_nothing(store, given, s
     with pytest.raises(ToolError, match=said):
         HarkbackMemoryTool(store, "alice").call(given)
     assert store.records() == before
+
+
+def test_a_long_file_is_cut_and_its_remarks_lead_through_all_of_it(store):
+    tool, lines = HarkbackMemoryTool(store, "alice"), ["日本 " * (n % 9) for n in range(3000)]
+    tool.call(create("/log", "\n".join(lines)))
+    seen, rest = [], {}
+    while rest is not None:
+        page = tool.call(command("view", "/log", **rest))
+        seen += re.findall(r"(?m)^ *\d+\t(.*)$", page)
+        more = re.search(r"view_range \[(\d+), (3000)\]\.\]$", page)
+        assert len(page) <= 16_000
+        rest = more and {"view_range": [*map(int, more.groups())]}
+    assert seen == lines
+
+    tool.call(create("/full", text := "x" * 16_000))
+    assert tool.call(command("view", "/full")).endswith(f"\t{text}")
+
+
+def test_a_long_line_an_edit_and_a_listing_are_cut_too(store):
+    tool = HarkbackMemoryTool(store, "alice")
+    tool.call(create("/wide", f"start{'.' * 40_000}\nend"))
+    edit = command("str_replace", "/wide", old_str="start", new_str=None)
+    for shown in map(tool.call, (edit, command("view", "/wide", view_range=[1, 9]))):
+        assert 15_000 < len(shown) <= 16_000
+        assert "     1\t...." in shown
+        assert "Line 1 has 40000 characters" in shown
+        assert shown.endswith("view_range [2, 2].]")
+
+    for number in range(20):
+        tool.call(create(f"/{number:02}{'n' * 900}"))
+    listing = tool.call(command("view", ""))
+    assert len(listing) <= 16_000
+    assert (listing.count("\t/memories/"), "4 more entries" in listing) == (17, True)
 
 
 @pytest.mark.both_databases

@@ -1,6 +1,8 @@
 """The memory tool's commands. Their results use the wording that Claude is trained to expect."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from harkback.core import validation
@@ -10,6 +12,9 @@ from harkback.interfaces.anthropic_memory.scratchpad import ROOT, Scratchpad
 _LEVELS_LISTED = 2
 _LINES_AROUND = 2
 _MAX_OCCURRENCES_LISTED = 20
+# Claude is told that a longer file is cut, and then asks for the rest by `view_range`.
+_MAX_VIEW_LENGTH = 16_000
+_ROOM_FOR_A_REMARK = 250
 
 
 def view(pad: Scratchpad, command: object) -> str:
@@ -17,10 +22,14 @@ def view(pad: Scratchpad, command: object) -> str:
     texts = pad.texts(path)
     if path not in texts:
         heading = f"Here're the files and directories up to {_LEVELS_LISTED} levels deep in {given}"
-        return "\n".join([f"{heading}, excluding hidden items:", *_listing(given, path, texts)])
+        listed = [f"{heading}, excluding hidden items:", *_listing(given, path, texts)]
+        if len(whole := "\n".join(listed)) <= _MAX_VIEW_LENGTH:
+            return whole
+        left_out = len(listed) - len(kept := _first_that_fit(listed))
+        return "\n".join([*kept, f"[Truncated: {left_out} more entries. View a folder inside.]"])
     lines = texts[path].split("\n")
     first, last = _range(getattr(command, "view_range", None), len(lines))
-    return f"Here's the content of {given} with line numbers:\n{_numbered(lines, first, last)}"
+    return _excerpt(f"Here's the content of {given} with line numbers:", lines, first, last)
 
 
 def create(pad: Scratchpad, command: object) -> str:
@@ -29,7 +38,8 @@ def create(pad: Scratchpad, command: object) -> str:
 
 
 def str_replace(pad: Scratchpad, command: object) -> str:
-    path, old, new = _path(command, "path"), _text(command, "old_str"), _text(command, "new_str")
+    path, old = _path(command, "path"), _text(command, "old_str")
+    new = "" if getattr(command, "new_str", None) is None else _text(command, "new_str")
 
     def edit(text: str) -> str:
         _require_once(text, old, f"{ROOT}/{path}")
@@ -37,11 +47,11 @@ def str_replace(pad: Scratchpad, command: object) -> str:
 
     before, after = pad.change(path, edit)
     line = before.count("\n", 0, before.find(old)) + 1
-    around = _numbered(after.split("\n"), max(line - _LINES_AROUND, 1), line + _LINES_AROUND)
-    return (
+    heading = (
         "The memory file has been edited. "
-        f"Here is the snippet showing the change (with line numbers):\n{around}"
+        "Here is the snippet showing the change (with line numbers):"
     )
+    return _excerpt(heading, after.split("\n"), max(line - _LINES_AROUND, 1), line + _LINES_AROUND)
 
 
 def insert(pad: Scratchpad, command: object) -> str:
@@ -100,8 +110,35 @@ def _range(given: Any, count: int) -> tuple[int, int]:
     return first, last
 
 
-def _numbered(lines: list[str], first: int, last: int) -> str:
-    return "\n".join(f"{n:6}\t{line}" for n, line in enumerate(lines[first - 1 : last], first))
+def _excerpt(heading: str, lines: list[str], first: int, last: int) -> str:
+    """Number a range of lines. Of a long file, show what fits, and say how to see the rest."""
+    chosen = lines[first - 1 : last]
+    numbered = (f"{n:6}\t{line}" for n, line in enumerate(chosen, first))
+    if len("\n".join(lines)) <= _MAX_VIEW_LENGTH:
+        return "\n".join([heading, *numbered])
+    if len(kept := _first_that_fit(chain([heading], numbered))) > len(chosen):
+        return "\n".join(kept)
+    remarks, last = [f"Truncated: the file has {len(lines)} lines."], min(last, len(lines))
+    if len(kept) == 1:  # Not even one line fits beside the heading.
+        room = max(_MAX_VIEW_LENGTH - _ROOM_FOR_A_REMARK - len(heading), 0)
+        kept.append(f"{first:6}\t{chosen[0][:room]}")
+        remarks.append(
+            f"Line {first} has {len(chosen[0])} characters. Break it with str_replace to see all."
+        )
+    if (following := first + len(kept) - 1) <= last:
+        remarks.append(f"For the rest, use view_range [{following}, {last}].")
+    return "\n".join([*kept, f"[{' '.join(remarks)}]"])
+
+
+def _first_that_fit(lines: Iterable[str]) -> list[str]:
+    """Return the first line, and as many more as leave room for a remark."""
+    kept: list[str] = []
+    room = _MAX_VIEW_LENGTH - _ROOM_FOR_A_REMARK
+    for line in lines:
+        if (room := room - len(line) - 1) < 0 and kept:
+            break
+        kept.append(line)
+    return kept
 
 
 def _require_once(text: str, old: str, file: str) -> None:
