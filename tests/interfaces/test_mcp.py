@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from harkback import Store, project_prefix
 from tests.support import ROOT, wait_until
@@ -42,6 +42,29 @@ WITH_AWKWARD_MODEL = """
     embedding.load_embedder, lazy.PATIENCE_SECONDS = load, 0.2
     main()
 """
+
+# Each line, and the id and code of the one error that answers it.
+MALFORMED = {
+    b"not json \xff": (None, -32700),
+    b'{"jsonrpc": "2.0", "id": 70, "method": "pi': (None, -32700),
+    b"\xef\xbb\xbf{}": (None, -32700),
+    b"[" * 100_000: (None, -32700),
+    b'{"jsonrpc": "2.0", "id": 71, "method": "\\ud800"}': (71, -32700),
+    b"42": (None, -32600),
+    b"null": (None, -32600),
+    b"{}": (None, -32600),
+    b'[{"jsonrpc": "2.0", "id": 72, "method": "ping"}]': (None, -32600),
+    b'{"jsonrpc": "2.0", "method": 1, "params": "x"}': (None, -32600),
+    b'{"jsonrpc": "2.0", "id": 73}': (73, -32600),
+    b'{"jsonrpc": "2.0", "id": true}': (None, -32600),
+    b'{"id": 74, "method": "ping"}': (74, -32600),
+    b'{"jsonrpc": "2.0", "id": 75, "method": "ping", "params": 1}': (75, -32600),
+    b'{"jsonrpc": "2.0", "id": [], "method": "ping"}': (None, -32600),
+    b'{"jsonrpc": "2.0", "method": "notifications/progress", "params": 1}': None,
+    b'{"jsonrpc": "2.0", "id": 76, "error": 1}': None,
+    b"": None,
+    b" \r": None,
+}
 
 
 class RpcClient:
@@ -115,6 +138,9 @@ def test_the_sdks_client_under_a_locale_without_utf8(folder, mode):
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert tools["recall"].input_schema["required"] == ["query"]
             assert tools["recall"].annotations.read_only_hint
+            with pytest.raises(MCPError, match=r"no tool 'erase'\. Use: recall") as unknown:
+                await client.call_tool("erase", {})
+            assert unknown.value.code == -32602
             assert not [name for name in tools if "erase" in name]
             assert "long-term memory" in client.instructions
             assert (await client.call_tool("recall", {})).is_error
@@ -148,11 +174,13 @@ def test_a_slow_and_noisy_model_holds_nothing_up_and_vectors_follow(folder):
 
 def test_it_answers_what_was_asked_and_ends_with_its_input_even_during_a_download(folder):
     with served(folder, "--prefix", "alice") as rpc:
-        rpc.process.stdin.write(b"not json \xff\n\n")
+        rpc.process.stdin.write(b"".join(line + b"\n" for line in MALFORMED))
         for number in range(5):
             rpc.send("tools/call", name="remember", arguments={"text": f"fact {number}"})
         replies = [json.loads(line) for line in rpc.close().splitlines()]
     assert sorted(reply["id"] for reply in replies if "result" in reply) == [2, 3, 4, 5, 6]
+    errors = [(reply["id"], reply["error"]["code"]) for reply in replies if "error" in reply]
+    assert errors == [error for error in MALFORMED.values() if error]
     with Store(folder) as store:
         assert len(store.memories.list(prefix="alice")) == 5
 

@@ -5,11 +5,12 @@ from importlib.metadata import version
 from typing import Any
 
 import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from harkback.interfaces.tools.definitions import Tool
+from harkback.errors import shown
+from harkback.interfaces.tools.definitions import TOOLS, Tool
 from harkback.interfaces.tools.memory_tools import MemoryTools, offered
 
 Context = ServerRequestContext[Any, Any]
@@ -41,6 +42,11 @@ def build_server(
     async def call_tool(
         context: Context, request: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        # A tool that is only withheld is refused in a result, where the model can read why.
+        if all(request.name != tool.name for tool in TOOLS):
+            names = ", ".join(tool.name for tool in offered(tools_for(context)))
+            message = f"There is no tool {shown(request.name)}. Use: {names}."
+            raise MCPError(types.INVALID_PARAMS, message)
         tools = await for_call(context, request) if for_call else tools_for(context)
         if isinstance(tools, types.InputRequiredResult):
             return tools
@@ -65,6 +71,7 @@ def _described(tool: Tool) -> types.Tool:
         annotations=types.ToolAnnotations(
             read_only_hint=tool.effect == "reads",
             destructive_hint=tool.effect == "changes",
+            idempotent_hint=tool.is_idempotent,
             open_world_hint=False,
         ),
     )

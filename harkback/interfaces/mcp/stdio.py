@@ -1,5 +1,6 @@
 """Serve one MCP client over standard input and output, until its input ends."""
 
+import json
 import os
 import sys
 import threading
@@ -11,6 +12,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
 
 from harkback.interfaces.mcp.projects import ProjectTools
 from harkback.interfaces.mcp.server import build_server
@@ -46,6 +48,8 @@ async def _run_server(server: Server[Any], wire: TextIO) -> None:
     async def pass_requests() -> None:
         async with to_server:
             async for item in from_client:
+                if isinstance(item, ValidationError) and (refusal := _refusal(item)):
+                    await to_client.send(SessionMessage(refusal))
                 match getattr(item, "message", None):
                     case types.JSONRPCRequest(id=id):
                         unanswered.add(id)
@@ -72,6 +76,38 @@ async def _run_server(server: Server[Any], wire: TextIO) -> None:
         tasks.start_soon(pass_requests)
         tasks.start_soon(pass_replies)
         await server.run(requests, replies, server.create_initialization_options())
+
+
+def _refusal(error: ValidationError) -> types.JSONRPCError | None:
+    """Return the reply that JSON-RPC owes a malformed line, unless the SDK has sent one.
+
+    It answers only JSON with an id and a method, so a client would wait for ever on the rest.
+    """
+    kinds = ("json_invalid", "model_type", "missing")
+    whole = [each for each in error.errors() if each["type"] in kinds]
+    match whole[0] if whole else None:
+        case {"type": "json_invalid", "input": str(line)}:
+            return _error(types.PARSE_ERROR, "Parse error") if _is_not_json(line) else None
+        case None | {"input": {"id": _, "method": _}}:
+            return None
+        case {"input": {"method": str()} | {"result": _} | {"error": _}}:
+            return None  # A notification or a response never gets a reply.
+        case {"input": {"id": str(id) | int(id)}} if not isinstance(id, bool):
+            return _error(types.INVALID_REQUEST, "Invalid request", id)
+    return _error(types.INVALID_REQUEST, "Invalid request")
+
+
+def _is_not_json(line: str) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError) as error:  # The SDK answers what is only too large.
+        return isinstance(error, json.JSONDecodeError) and not line.isspace()
+    return False
+
+
+def _error(code: int, message: str, id: str | int | None = None) -> types.JSONRPCError:
+    error = types.ErrorData(code=code, message=message)
+    return types.JSONRPCError(jsonrpc="2.0", id=id, error=error)
 
 
 def _take_standard_output() -> TextIO:

@@ -18,7 +18,10 @@ class Tool:
     run: Callable[..., str]
     required: Mapping[str, Schema] = field(default_factory=dict)
     optional: Mapping[str, Schema] = field(default_factory=dict)
-    effect: Literal["reads", "adds", "changes"] = "reads"
+    effect: Literal["reads", "changes"] = "reads"
+    """Each tool that writes can also replace or hide a record: `remember` does, given a key."""
+    is_idempotent: bool = True
+    """Whether a second call with the same arguments writes nothing."""
     not_found: str = ""
     """The error message for an unknown id or path. It names the tools that find a valid one."""
 
@@ -122,7 +125,7 @@ TOOLS = (
             "key": _text("For a value that changes, such as employer. The same key replaces it."),
             "session": _text("Where to keep it, if not in the usual place."),
         },
-        effect="adds",
+        effect="changes",
     ),
     Tool(
         name="update_memory",
@@ -131,6 +134,7 @@ TOOLS = (
         required={"id": _ID, "text": _text("The whole new statement.")},
         optional={"type": _TYPE, "title": _TITLE},
         effect="changes",
+        is_idempotent=False,
         not_found="No current memory has that id. Take one from list_memories. A message or an "
         "expired memory cannot be changed: save the correction with remember.",
     ),
@@ -183,6 +187,7 @@ TOOLS = (
             "new": _text("What to put in its place. Empty to delete it."),
         },
         effect="changes",
+        is_idempotent=False,
         not_found=_NO_FILE,
     ),
 )
