@@ -15,10 +15,12 @@ from harkback.core.touched.exchanges import Exchanges, find_exchanges
 from harkback.core.touched.matching import checked_files
 from harkback.core.validation import Moment, OneOrMore
 from harkback.core.where.mistakes import mistake_notes as mistake_notes
+from harkback.core.where.syntax import OPERATORS as OPERATORS
 from harkback.core.where.syntax import has_operator as has_operator
 from harkback.core.where.syntax import parse_where as parse_where
 from harkback.errors import InvalidInputError
 from harkback.indexes.columns.labels import LABELLED, label, metadata_label, tag_label
+from harkback.indexes.text.passages import PLACEHOLDERS as PLACEHOLDERS
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.selection import any_of, has_facet, is_in, of_chat, with_versions
 

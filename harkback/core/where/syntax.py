@@ -18,6 +18,7 @@ MAX_VALUES = 10_000
 _ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 _ON_FIELDS = ("$eq", "$ne", *_ORDERINGS, "$in", "$nin", "$exists", "$contains", "$not")
 _ON_FILTERS = ("$and", "$or", "$not")
+OPERATORS = tuple(dict.fromkeys([*_ON_FIELDS, *_ON_FILTERS]))
 # As mem0 and Qdrant spell their operators. Taken as fields, these would silently match nothing.
 _BARE_ON_FIELDS = {name[1:]: name for name in _ON_FIELDS} | {"icontains": "$contains"}
 _BARE_ON_FILTERS = ("AND", "OR", "NOT", "and", "or", "not")
@@ -172,7 +173,7 @@ class _Parser:
                 f"has {shown(operator)} among the operators for {shown(path)}. "
                 "Name a nested field by a dotted path, such as 'geo.country'."
             )
-        known = ", ".join(dict.fromkeys([*_ON_FIELDS, *_ON_FILTERS]))
+        known = ", ".join(OPERATORS)
         return self._error(f"has the unknown operator {shown(operator)}. Use: {known}.")
 
     def _error(self, problem: str) -> InvalidInputError:

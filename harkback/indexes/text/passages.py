@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from harkback.indexes.text.chunking import chunk_spans
-from harkback.storage import RecordRow
+from harkback.storage import RecordRow, Sql
 
 
 def passage(chunk: str, author: str | None = None, title: str | None = None) -> str:
@@ -20,8 +20,9 @@ def passages(text: str, author: str | None = None, title: str | None = None) -> 
 
 
 # Placeholders for records that need a text but have none. They are not indexed, since the vector
-# of such an empty text is near every query.
+# of such an empty text is near every query, and are not shown to an agent.
 NO_TEXT, NOT_INDEXED = PLACEHOLDERS = "(no text)", "(not indexed)"
+HAS_TEXT = Sql("r.text NOT IN (?, ?)", PLACEHOLDERS)
 
 
 def searched_text(row: RecordRow) -> str:

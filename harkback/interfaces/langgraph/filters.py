@@ -6,7 +6,7 @@ from typing import Any
 
 from harkback import Record
 from harkback.core import validation
-from harkback.core.filters import has_operator, parse_where
+from harkback.core.filters import OPERATORS, has_operator, parse_where
 from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.langgraph import items, own_forms
 from harkback.interfaces.langgraph.own_forms import Query
@@ -47,7 +47,7 @@ def _is_langgraphs(name: object, wanted: object) -> bool:
     if not isinstance(name, str) or "." in name:
         return False
     if name.startswith("$"):  # A field such as `$ref`, unless it is plainly meant as an operator.
-        return isinstance(wanted, str | int | float)
+        return name not in OPERATORS and isinstance(wanted, str | int | float)
     return own_forms.is_own_form(wanted)
 
 
