@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from harkback.indexes.text.passages import HAS_TEXT
 from harkback.retrieval.derived import outdated_by
 from harkback.retrieval.ranking.ranker import Ranker
 from harkback.retrieval.request import LoadOptions, Request
@@ -70,7 +71,8 @@ def _add_neighbours(
 ) -> None:
     """Give each message up to `reach` consecutive visible messages on either side."""
     hits = [hit.record.version for hit in ranked]
-    versions = set(neighbouring_versions(tx, hits, (reach, reach), request.conditions(space)))
+    visible = all_of(request.conditions(space), HAS_TEXT)
+    versions = set(neighbouring_versions(tx, hits, (reach, reach), visible))
     at_place = {(r.session, r.position): r for r in load_versions(tx, versions - barred).values()}
 
     def run(record: RecordRow, step: int) -> list[RecordRow]:

@@ -1,7 +1,9 @@
 """The framework adapters together: what one writes, the others recall."""
 
 import asyncio
+import re
 import sys
+import time
 
 import pytest
 
@@ -9,6 +11,7 @@ from harkback import AsyncStore, HarkbackError, MemoryTools
 from harkback.interfaces.anthropic_memory import AsyncHarkbackMemoryTool
 from harkback.interfaces.langgraph import HarkbackStore
 from harkback.interfaces.openai_agents import HarkbackSession
+from harkback.memory import hooks
 from tests.support import WordEmbedder, texts
 
 pytestmark = pytest.mark.sqlite_only
@@ -89,3 +92,25 @@ def test_what_has_no_text_of_its_own_is_kept_but_never_recalled(store):
     assert asyncio.run(session.get_items()) == [photo]
     assert graph.get(("settings",), "theme").value == {"dark": True}
     assert store.check().ok
+
+
+@pytest.mark.both_databases
+def test_no_block_for_a_prompt_quotes_a_placeholder(store):
+    photo = {"role": "user", "content": [{"type": "input_image", "image_url": "data:,"}]}
+    question = {"role": "user", "content": "Which port does the staging database use?"}
+    silence = {"role": "assistant", "content": [{"type": "output_text", "text": ""}]}
+    items = [photo, question, silence, photo, {"role": "assistant", "content": ""}]
+    asyncio.run(HarkbackSession(store, "a/chat").add_items(items))
+    HarkbackStore(store).put(("a",), "theme", {"dark": True}, index=False)
+    store.memories.pin(store.memories.list()[0].id)
+    never = time.monotonic() + 600
+    blocks = [
+        store.context("staging database port", min_relevance=0, profile=True),
+        store.context("Where were we?"),
+        hooks.briefing(store, ["a"], "another"),
+        hooks.prompt_context(store, question["content"], ["a"], "another", deadline=never).context,
+        MemoryTools(store, prefix="a").call("recall", {"query": "staging text indexed"}).text,
+    ]
+    for block in blocks:
+        assert question["content"] in block
+        assert not re.search("no text|not indexed", block), block

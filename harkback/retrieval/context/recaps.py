@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harkback.core.validation import from_stored_time
 from harkback.indexes.text.analysis import query_terms
-from harkback.indexes.text.passages import searched_text
+from harkback.indexes.text.passages import HAS_TEXT, searched_text
 from harkback.indexes.text.requests import is_chore, is_farewell
 from harkback.retrieval.context import render
 from harkback.retrieval.context.plans import open_items
@@ -74,7 +74,7 @@ def recent_chats(
     """Yield the recaps of the scope's chats, latest first. `but` is a chat id to leave out."""
     chats = []
     for session, details in list_sessions(tx, space, scope, page=(_SESSIONS_LOOKED_AT, 0)):
-        said = all_of(in_session(space, session.name, "message"), visible)
+        said = all_of(in_session(space, session.name, "message"), visible, HAS_TEXT)
         last = first_record(tx, all_of(said, SPOKEN), "r.position DESC")
         if last and not (but and details.chat_id == but):
             chats.append((last.at, details.title, said))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from harkback.core import validation
 from harkback.core.filters import Filters
 from harkback.core.state import Core
-from harkback.indexes.text.passages import PLACEHOLDERS
+from harkback.indexes.text.passages import HAS_TEXT
 from harkback.retrieval.context.block import Budget
 from harkback.retrieval.context.profile import Profiles
 from harkback.retrieval.context.recaps import recent_chats
@@ -68,9 +68,6 @@ def _memories(tx: Transaction, space: Space, prefix: str) -> list[RecordRow]:
     """Return the newest tasks and notes. The profile has chosen among facts and preferences."""
     scope = Scope(validation.prefixes(prefix))
     # An imported note is a document, and its first lines say little.
-    is_note = Sql(
-        "r.source_id IS NULL AND r.type NOT IN ('fact', 'preference') AND r.text NOT IN (?, ?)",
-        PLACEHOLDERS,
-    )
-    where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space), is_note)
+    is_note = Sql("r.source_id IS NULL AND r.type NOT IN ('fact', 'preference')")
+    where = all_of(scope.of_kinds(space, ["memory"]), scope.alive(space), is_note, HAS_TEXT)
     return page_of_records(tx, where, NEWEST_FIRST, _MEMORIES_PER_PREFIX, 0)
