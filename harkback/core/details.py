@@ -8,6 +8,8 @@ from harkback.errors import InvalidInputError, shown
 
 Check = Callable[[Any, str], Any]
 
+MAX_ATTACHED_LENGTH = 200_000_000
+
 _CALL_FIELDS = ("id", "name", "arguments", "server", "requires_confirmation")
 
 
@@ -28,8 +30,14 @@ def ids(value: object, field: str) -> list[str]:
     return [validation.label(item, field) for item in validation.items(value, field)]
 
 
-def texts(value: object, field: str) -> list[str]:
-    return [any_text(item, field) for item in validation.items(value, field)]
+def texts(value: object, field: str) -> list[Any]:
+    """Validate strings or other JSON values, which may be longer than a record's text."""
+    return [
+        validation.text(item, field, MAX_ATTACHED_LENGTH, blank=True)
+        if isinstance(item, str)
+        else validation.json_value(item, field, MAX_ATTACHED_LENGTH)
+        for item in validation.items(value, field)
+    ]
 
 
 def flags(value: object, field: str) -> dict[str, bool]:

@@ -2,22 +2,26 @@ import asyncio
 import base64
 import io
 import json
+import math
 import random
 
 import pytest
-from agents import Agent, RunConfig, Runner, SQLiteSession, function_tool
+from agents import Agent, RunConfig, Runner, SQLiteSession, ToolOutputFileContent, function_tool
 from agents.memory import Session
 from agents.testing import ScriptedModel, assistant_message, function_call
 
-from harkback import AsyncStore, InvalidInputError, Store
+from harkback import AsyncStore, InvalidInputError, RemoteStore, Store
 from harkback.interfaces.openai_agents import HarkbackSession
+from harkback.memory.batch import NewRecord, atomically
 from tests.support import WordEmbedder, snapshot, texts
+from tests.support.service import Service
 
 pytestmark = pytest.mark.sqlite_only
 
 QUIET = RunConfig(tracing_disabled=True)
 PHOTO = "data:image/png;base64," + base64.b64encode(random.Random(0).randbytes(2_000_000)).decode()
 LONG = "zyxmarker" + " " * 1_200_000
+LOGPROBS = [{"token": "a", "logprob": -0.5, "bytes": [97], "top_logprobs": []}] * 9000
 ITEMS = [
     {"role": "developer", "content": "Be brief."},
     {"content": " leading\r\n\x00 and 日本語 ", "role": "user"},
@@ -57,13 +61,13 @@ def weather(city: str) -> str:
     return f"Drizzle in {city}"
 
 
-async def converse(session, streamed):
+async def converse(session, streamed, tool=weather):
     """Return what the model was shown at each step of two runs."""
     calls = [function_call("weather", {"city": city}, call_id=city) for city in ("Oslo", "Bergen")]
     model = ScriptedModel(
         [calls, [assistant_message("Take an umbrella.")], [assistant_message("Yes.")]]
     )
-    agent = Agent(name="guide", model=model, tools=[weather])
+    agent = Agent(name="guide", model=model, tools=[tool])
     for question in ("What should I pack?", "Are you sure?"):
         if streamed:
             run = Runner.run_streamed(agent, question, session=session, run_config=QUIET)
@@ -91,6 +95,76 @@ def test_the_runner_shows_its_model_the_same_as_with_the_sdks_own_session(store,
         ("weather", "Drizzle in Bergen"),
     ]
     assert chat.window().to_openai()[-1] == {"role": "assistant", "content": "Yes."}
+
+
+@pytest.mark.both_databases
+def test_a_turn_whose_tools_return_large_files_is_kept(store):
+    """Each file is longer than a text may be, and the two are more than a server's request."""
+    pdf = "data:application/pdf;base64," + "JVBE" * 2_800_000
+
+    @function_tool
+    def weather(city: str) -> ToolOutputFileContent:
+        return ToolOutputFileContent(file_data=pdf, filename=f"{city}.pdf")
+
+    shown, items = asyncio.run(converse(HarkbackSession(store, "a"), False, weather))
+    files = [item["output"][0] for item in items if "output" in item]
+    assert [(file["filename"], file["file_data"] == pdf) for file in files] == [
+        ("Oslo.pdf", True),
+        ("Bergen.pdf", True),
+    ]
+    assert (len(items), shown[-1] == items[:-1]) == (8, True)
+
+
+@pytest.mark.slow
+def test_an_item_that_a_server_cannot_take_names_the_setting(tmp_path):
+    service = Service(tmp_path / "store")
+    token, photo = service.token(), said([{"type": "input_image", "image_url": PHOTO[:60_000]}])
+    with (
+        service.running(max_body_bytes=100_000),
+        RemoteStore(service.server.url, token=token) as store,
+    ):
+        session = HarkbackSession(store, "a")
+        with pytest.raises(InvalidInputError, match="--max-body-mb"):
+            asyncio.run(session.add_items([photo, photo, said(photo["content"] * 2), photo]))
+        assert asyncio.run(session.get_items()) == [photo, photo]
+
+
+@pytest.mark.slow
+@pytest.mark.local
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "function_call_output", "call_id": "c", "output": " " * 10_000_000 + "end"},
+        {"type": "function_call", "call_id": "c", "name": "save", "arguments": "\n" * 5_000_000},
+        said([{"type": "input_audio", "input_audio": {"data": "UklG" * 3_000_000}}]),
+    ],
+)
+def test_a_string_may_be_longer_than_a_text(store, tmp_path, item):
+    asyncio.run(HarkbackSession(store, "a").add_items([item]))
+    store.export(exported := io.StringIO())
+    with Store(tmp_path / "copy", embedder=WordEmbedder()) as copy:
+        copy.import_(io.StringIO(exported.getvalue()))
+        for each in (store, copy):
+            assert asyncio.run(HarkbackSession(each, "a").get_items()) == [item]
+
+
+def test_an_item_of_very_many_small_parts_is_kept_whole(store):
+    part = {"type": "output_text", "text": "High tide", "logprobs": LOGPROBS, "image_url": PHOTO}
+    session, item = HarkbackSession(store, "a"), {"role": "assistant", "content": [part]}
+    asyncio.run(session.add_items([item]))
+    (message,) = store.recall("tide")
+    store.session("a").add("A copy", metadata=message.metadata)
+    assert asyncio.run(session.get_items()) == [item, said("A copy")]
+
+
+def test_an_item_with_attachments_from_an_earlier_release_is_read(store):
+    kept = {"item": said([{"text": None}, {"image_url": None}]), "text": ["content", 0, "text"]}
+    kept["attached"] = [["content", 1, "image_url"]]
+    fields = {"text": "My cat", "metadata": {"openai_agents": kept}, "attachments": ["data:,x"]}
+    atomically(store, lambda batch: batch.add([NewRecord("message", "a", fields)]))
+    assert asyncio.run(HarkbackSession(store, "a").get_items()) == [
+        said([{"text": "My cat"}, {"image_url": "data:,x"}])
+    ]
 
 
 def test_every_item_comes_back_exactly_even_from_an_export(store, tmp_path):
@@ -158,13 +232,43 @@ def test_erasing_a_long_message_leaves_no_copy(store, folder, item):
     assert not any(b"zyxmarker" in content for content in snapshot(folder).values())
 
 
-@pytest.mark.parametrize("session_id", ["../bob", "/bob", "", None])
-def test_an_id_cannot_leave_the_prefix(store, session_id):
+@pytest.mark.both_databases
+def test_any_id_has_a_session_of_its_own_under_the_prefix(store):
+    names = ["a/b", "a%2F%2Fb", "a b", "user:1@example.com", "日本", "x" * 994]
+    others = ["https://example.com/c?id=1#top", "a//b", "a///b", "a/b/", "/a/b", "a/./b", "../bob"]
+    others += [
+        "",
+        " ",
+        ".",
+        "..",
+        "/",
+        "a\nb",
+        "a\x00b",
+        "\ud800",
+        "x" * 995,
+        "x" * 996,
+        "é/" * 999,
+    ]
+    for id in (ids := [*names, *others, 42]):
+        asyncio.run(HarkbackSession(store, id, prefix="alice").add_items([said(ascii(id))]))
+    for id in ids:
+        session = HarkbackSession(store, id, prefix="alice")
+        assert (session.session_id, asyncio.run(session.get_items())) == (id, [said(ascii(id))])
+    sessions = {record.text: record.session for record in store.records(prefix="alice", limit=None)}
+    assert len(sessions) == len(ids)
+    assert [sessions[ascii(id)] for id in (*names, 42)] == [f"alice/{id}" for id in (*names, 42)]
+    assert sessions["'a//b'"] == "alice/a/%2Fb%%7a9acf331a5dc1e020c17901e85936a2"
     with pytest.raises(InvalidInputError, match="session_id"):
-        HarkbackSession(store, session_id, prefix="alice")
+        HarkbackSession(store, None)
 
 
-@pytest.mark.parametrize("bad", ["text", said(b"bytes"), said("\ud800"), {"k" * 2_000_000: 1}])
+def nested(depth):
+    return {"in": nested(depth - 1)} if depth else "x"
+
+
+@pytest.mark.parametrize(
+    "bad", ["text", said(b"bytes"), said("\ud800"), {"id": "\ud800"}, {"n": math.nan}, nested(500)]
+)
 def test_a_bad_item_adds_nothing(store, bad):
     photo = said([{"type": "input_image", "image_url": PHOTO}])
     with pytest.raises(InvalidInputError):

@@ -12,9 +12,10 @@ from agents.memory import (
 
 from harkback import AsyncStore, Message, Session, Store
 from harkback.core import validation
-from harkback.interfaces.openai_agents import conversion
+from harkback.errors import InvalidInputError
+from harkback.interfaces.openai_agents import conversion, names
 from harkback.memory.asynchronous.store import worker_of
-from harkback.memory.batch import atomically
+from harkback.memory.batch import NewRecord, atomically
 
 
 class HarkbackSession:
@@ -33,9 +34,9 @@ class HarkbackSession:
         session_settings: SessionSettings | dict[str, Any] | None = None,
     ) -> None:
         self._worker = worker_of(store)
-        self.session_id = validation.session_name(session_id, "session_id")
+        self.session_id = session_id
         above = validation.prefixes(validation.optional_label(prefix, "prefix"))
-        self._name = validation.session_name("/".join([*above, session_id]))
+        self._name = names.session_name(above, session_id)
         self.session_settings: SessionSettings | None = (
             None if session_settings is None else coerce_session_settings(session_settings)
         )
@@ -47,7 +48,7 @@ class HarkbackSession:
         return cast(list[TResponseInputItem], items)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        """Append the items in one transaction."""
+        """Append the items in one transaction, unless a server cannot take them in one request."""
         await await_session_mutation(self._worker.run(lambda store: self._add(store, items)))
 
     async def pop_item(self) -> TResponseInputItem | None:
@@ -66,7 +67,7 @@ class HarkbackSession:
     def _add(self, store: Store, items: object) -> None:
         new = [conversion.to_message(self._name, item) for item in validation.items(items, "items")]
         if new:
-            atomically(store, lambda batch: batch.add(new))
+            _append(store, new)
 
     def _pop(self, store: Store) -> conversion.Item | None:
         while newest := _newest(store.session(self._name), 1):
@@ -76,6 +77,16 @@ class HarkbackSession:
 
     def __repr__(self) -> str:
         return f"HarkbackSession({self._name!r})"
+
+
+def _append(store: Store, new: list[NewRecord]) -> None:
+    try:
+        atomically(store, lambda batch: batch.add(new))
+    except InvalidInputError:  # The items are valid, so a server has refused the request's size.
+        if not (half := len(new) // 2):
+            raise
+        _append(store, new[:half])
+        _append(store, new[half:])
 
 
 def _newest(chat: Session, limit: int | None) -> list[Message]:
