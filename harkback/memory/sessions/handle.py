@@ -16,12 +16,12 @@ from harkback.memory.deleting import forgetting
 from harkback.memory.deleting.receipts import Receipt
 from harkback.memory.deleting.targets import Target
 from harkback.memory.sessions.info import Counts, SessionInfo, describe, require_session
+from harkback.memory.sessions.moving import move_all
 from harkback.memory.sessions.search import SessionHits, search_sessions
 from harkback.retrieval.request import RecallOptions
 from harkback.retrieval.results import Hits
-from harkback.storage import Scope, Space, Transaction, equals, in_session
+from harkback.storage import Scope, Space, Transaction, equals
 from harkback.storage.tables import sessions as table
-from harkback.storage.tables.records import select_records
 from harkback.storage.tables.sessions import DetailsRow
 
 
@@ -78,25 +78,21 @@ class Sessions:
         return self._change(name, {})
 
     def move(self, name: str, to: str) -> SessionInfo:
-        """Change a session's name, and move the sessions under it too. Record ids do not change."""
+        """Move a session or a prefix, with all the sessions under it, in one transaction.
+
+        Where both sides have a session of only memories and files, the two are merged. Returns the
+        session `to`, or if there is none, the last active one under it.
+        """
         name, to = validation.session_name(name), validation.session_name(to, "to")
         if covers(name, to):
             raise InvalidInputError(f"to is {shown(to)}. Give a name outside the session.")
-        with self._core.changing() as (tx, space):
-            require_session(tx, space, Scope(session=name))
-            _reject_delegated(tx, space, name)
-            for session in table.all_sessions(tx, space, Scope((name,))):
-                moved = validation.session_name(
-                    to + session.name.removeprefix(name), "The new name"
-                )
-                if table.find_session(tx, space, moved):
-                    raise ConflictError(
-                        f"The session {shown(moved)} exists, or is deleted and not "
-                        "erased. Choose another name."
-                    )
-                table.save_session(tx, space, session._replace(name=moved))
-            space.moves += 1
-            return _revise(tx, space, to, {})
+        with self._core.writing(defer=True) as writer:
+            move_all(writer, name, to)
+            tx, space = writer.tx, writer.space
+            own = table.list_sessions(tx, space, Scope(session=to))
+            return describe(
+                tx, space, *(own or table.list_sessions(tx, space, Scope((to,))))[0], None
+            )
 
     def activate(self, name: str) -> SessionInfo:
         """Make a session the only active session of its chat."""
@@ -194,12 +190,3 @@ def _revise(tx: Transaction, space: Space, name: str, changes: dict[str, Any]) -
     if repr(new) != repr(old):  # Not `!=` on the rows, which treats 1 and True as equal.
         table.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
     return describe(tx, space, session, new, None)
-
-
-def _reject_delegated(tx: Transaction, space: Space, name: str) -> None:
-    parent, _, segment = name.rpartition("/")
-    delegations = select_records(tx, in_session(space, parent, "delegation"))
-    if any(row.details["name"] == segment for row in delegations):
-        raise ConflictError(
-            f"{shown(name)} is a delegation's child, which stays under its parent. Move the parent."
-        )

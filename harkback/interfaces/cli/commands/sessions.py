@@ -128,8 +128,15 @@ def rename(store: Store, name: str, title: str, as_json: bool) -> None:
 @click.argument("to")
 @pass_store
 def move(store: Store, name: str, to: str, as_json: bool) -> None:
-    """Give a session a new name, and take the sessions under it along."""
-    print_result(store.sessions.move(name, to), as_json)
+    """Give a session or a prefix a new name, and take the sessions under it along.
+
+    TO may be in use, as a project's new prefix is. Its memories and files are then merged with
+    those that are moved.
+    """
+    info = store.sessions.move(name, to)
+    if as_json or info.name == to:
+        print_result(info, as_json)
+    print_note(f"Moved. Sessions now under {to}: {store.sessions.count(prefix=to).sessions:,}.")
 
 
 @sessions.command()

@@ -193,7 +193,7 @@ def touch(call: Call, arguments: Named) -> SessionInfo:
 
 @sessions.operation("write")
 def move(call: Call, arguments: MoveSession) -> SessionInfo:
-    """Give a session a new name, and take the sessions under it along."""
+    """Give a session or a prefix a new name, and take the sessions under it along."""
     name, to = _name(call, arguments), call.access.session(arguments.to, "to")
     return _as_seen_by_token(call, call.store.sessions.move(name, to))
 
