@@ -1,6 +1,7 @@
 """One client's connection, in a project or for the user: what it is, and how to change it."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +15,7 @@ from harkback.interfaces.connect.clients import CLIENTS, Client, ConfigFile, Pat
 from harkback.interfaces.connect.hook_entries import Installed
 from harkback.interfaces.connect.launch import Launch
 from harkback.interfaces.connect.server_entries import Command
-from harkback.interfaces.connect.stores import file_name
+from harkback.interfaces.connect.stores import chosen_project, file_name
 from harkback.storage import files
 from harkback.transcripts.projects import worktrees
 
@@ -28,6 +29,13 @@ class Connection:
     @classmethod
     def possible(cls, project: Path | None) -> list[Self]:
         return [cls(client, project) for client in CLIENTS.values() if project or client.for_user]
+
+    @classmethod
+    def known(cls) -> list[Self]:
+        """Return those that may exist: here, in each project once connected, and for the user."""
+        noted = (os.fsdecode(mark.read_bytes()) for mark in _marks_folder().glob("*"))
+        projects = [chosen_project(), *map(Path, sorted(filter(None, noted))), None]
+        return [one for project in dict.fromkeys(projects) for one in cls.possible(project)]
 
     @property
     def paths(self) -> Paths:
@@ -76,10 +84,10 @@ class Connection:
         )
 
     def vouch(self) -> None:
-        """Record the commands as those that `connect` wrote."""
+        """Record the commands as those that `connect` wrote, and the project that has them."""
         for mark in self._marks():
             mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
+            mark.write_bytes(os.fsencode(self.project or ""))
 
     def is_vouched_for(self) -> bool:
         """A clone or a pull can put any command into a project, under Harkback's name."""
@@ -88,7 +96,7 @@ class Connection:
     def _marks(self) -> set[Path]:
         commands = [self.server(), *(hook.command for hook in self.hooks())]
         names = (file_name(json.dumps(command, sort_keys=True)) for command in commands)
-        return {data_folder() / "commands" / name for name in names}
+        return {_marks_folder() / name for name in names}
 
     def plan_connect(self, launch: Launch) -> list[Change]:
         return [changes.plan_connect(file, launch) for file in self.client.files(self.project)]
@@ -120,3 +128,7 @@ class Connection:
     def _mentions_harkback(path: Path) -> bool:
         """So that a damaged file, of a client that was never connected, stops nothing."""
         return "harkback" in changes.text_of(path)
+
+
+def _marks_folder() -> Path:
+    return data_folder() / "commands"
