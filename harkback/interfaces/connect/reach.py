@@ -35,7 +35,7 @@ def advice(done: Import) -> Iterator[str]:
         try:
             reached += _prefixes(connection, done)
         except (InvalidInputError, OSError):
-            yield f"A connection of {connection.client.title} cannot be read. See `harkback doctor`."
+            yield f"The files of {connection.client.title} cannot be read. See `harkback doctor`."
     if personal := next((each for each in reached if covers(stores.PERSONAL, each)), None):
         reached = [within(done.owner, each) for each in reached]
         missed = (name for name in done.sessions if not any(covers(p, name) for p in reached))

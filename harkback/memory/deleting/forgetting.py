@@ -19,7 +19,13 @@ from harkback.storage.tables import deletion
 from harkback.storage.tables.audit import add_entry, find_entry
 from harkback.storage.tables.deletion import Picks
 from harkback.storage.tables.records import first_record
-from harkback.storage.tables.sessions import all_sessions, find_session, load_sessions
+from harkback.storage.tables.sessions import (
+    add_details,
+    all_sessions,
+    details_history,
+    find_session,
+    load_sessions,
+)
 
 
 def forget(core: Core, target: Target, *, dry_run: bool) -> Receipt:
@@ -84,7 +90,16 @@ def _forgotten_rows(tx: Transaction, space: Space, target: Target, moment: int |
     holding = load_sessions(tx, {v.session for v in versions} | {key for key, _ in details})
     sessions = {s for s in holding if s.forgotten_at is not None}
     sessions.update(s for s in whole if wanted(s.forgotten_at))
-    return Picks(versions, sorted(sessions, key=lambda session: session.name), details)
+    # However few of a session's records return, the details that went with them return too.
+    deletions = {(v.session, v.forgotten_at) for v in versions}
+    deletions |= {(s.key, s.forgotten_at) for s in sessions}
+    details += [
+        (session.key, version.valid_from)
+        for session in holding
+        for version in details_history(tx, space, session.key)
+        if (session.key, version.forgotten_at) in deletions
+    ]
+    return Picks(versions, sorted(sessions, key=lambda s: s.name), sorted(set(details)))
 
 
 def _apply(
@@ -96,10 +111,27 @@ def _apply(
     if dry_run or not receipt.sessions:
         return receipt
     deletion.set_forgotten(tx, space, picks, space.clock if action == "forget" else None)
+    if action == "restore":
+        _fill_in_details(tx, space, picks)
     entry = audit_row(secrets.token_hex(8), action, space, criteria, picks)
     add_entry(tx, space, entry)
     settle(Writer(tx, space), unsettled)
     return replace(receipt, id=entry.id)
+
+
+def _fill_in_details(tx: Transaction, space: Space, picks: Picks) -> None:
+    """If details were set since a session's deletion, add the restored ones that it lacks."""
+    for session, restored_from in dict(picks.details).items():
+        history = details_history(tx, space, session)
+        restored = next(each for each in history if each.valid_from == restored_from)
+        current = history[-1]
+        lacking = {
+            name: value
+            for name, value in vars(restored).items()
+            if value and name != "valid_to" and not getattr(current, name)
+        }
+        if lacking and current.forgotten_at is None:
+            add_details(tx, space, session, replace(current, **lacking, valid_from=space.clock))
 
 
 def _superseded_notes(

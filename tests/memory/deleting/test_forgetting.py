@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -105,6 +106,44 @@ def test_restoring_one_record_brings_its_session_back(store):
     store.forget(prefix="a")
     store.restore(one.id)
     assert [(s.name, s.messages) for s in store.sessions.list()] == [("a", 1)]
+
+
+def test_restoring_records_one_by_one_leaves_everything_as_it_was(store):
+    def state():
+        return store.records(), store.sessions.list(), store.sessions.list(as_of=then)
+
+    fill(store)
+    then = store.mark()
+    store.sessions.set("alice/trip", source="slack")
+    before = state()
+    for id in store.forget(prefix="alice").ids:
+        store.restore(id)
+    assert state() == before
+
+
+def test_changes_that_are_undone_in_another_order_leave_every_field(store):
+    memories, said = store.memories, store.session("a").add("I like tea", expires_at="900d")
+    own = {"key": "k", "title": "T", "author": "me", "tags": "t", "metadata": {"n": [1]}}
+    written = store.remember("Full", session="a", at="2024-01-01", expires_at="90d", **own)
+    for id in (written.id, memories.extract(said.id, "like tea").id):
+        memory = memories.get(id)
+        memories.deactivate(id)
+        memories.pin(id)
+        memories.update(id, text="Other words")
+        store.restore(receipt=store.forget(id).id)
+        memories.activate(id)
+        memories.unpin(id)
+        assert replace(memories.revert(id), stored_at=memory.stored_at) == memory
+
+
+def test_restored_details_fill_in_those_set_since(store):
+    store.sessions.set("a", title="Old", model="old", chat_id="chat", metadata={"n": 1})
+    said = store.session("a").add("one")
+    store.sessions.delete("a")
+    store.sessions.set("a", model="new")
+    store.restore(said.id)
+    info = store.sessions.active("chat")
+    assert (info.title, info.model, info.metadata) == ("Old", "new", {"n": 1})
 
 
 def test_restoring_a_sessions_details_brings_the_session_back(store):
