@@ -10,7 +10,7 @@ from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 from harkback.core import validation
-from harkback.core.filters import checked_scope
+from harkback.core.filters import Selection, checked_scope, checked_selection
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record, Result, Version
 from harkback.core.validation import covers
@@ -142,6 +142,18 @@ def session_page(
             offset = max(total - limit, 0)
         rows = page_of_records(tx, visible, "r.position", limit, offset)
     return [typed_record(row) for row in rows], offset, total
+
+
+def offset_of(store: Store, id: object, selection: Selection, *, expired: bool) -> int:
+    """Return how many of the selected records come before this one, newest first."""
+    scope, filters = checked_selection(selection)
+    with core_of(store).reading() as (tx, space):
+        listed = all_of(lookup.matching(tx, space, scope, filters), scope.current())
+        if not expired:
+            listed = all_of(listed, scope.unexpired(space))
+        row = lookup.require(tx, id, listed, "record")
+        newer = Sql("(r.at, r.version) > (?, ?)", (row.at, row.version))
+        return count_records(tx, all_of(listed, newer))
 
 
 def history_page(

@@ -61,18 +61,21 @@ class Memories:
         *,
         prefix: OneOrMore = None,
         defer: bool = False,
+        if_stored_at: Moment | None = None,
         **changes: Unpack[MemoryChanges],
     ) -> Memory:
         """Write a new version of a memory. Omitted fields are kept, and None clears a field.
 
         `learn` leaves the result alone. A derived memory with a new text loses its sources, and
-        is dated now.
+        is dated now. `if_stored_at` is the `stored_at` of the version that you read: if there is
+        a newer one, this raises ConflictError.
         """
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
         validation.json_object(changes.get("metadata"))  # Only what is kept may be over the limit.
         scope = checked_scope(prefix)
         with self._core.writing(defer=defer) as writer:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
+            _require_version(old, if_stored_at)
             with validation.already_stored():
                 new = memory_row(old.session, {**record_fields(old), **changes})
             if new.text == old.text:
@@ -116,11 +119,17 @@ class Memories:
         """Take a memory's pin away."""
         return self._set_pin(id, prefix, False)
 
-    def revert(self, id: str, *, prefix: OneOrMore = None) -> Memory:
-        """Undo the last change to a memory's text. `learn` leaves the result alone."""
+    def revert(
+        self, id: str, *, prefix: OneOrMore = None, if_stored_at: Moment | None = None
+    ) -> Memory:
+        """Undo the last change to a memory's text. `learn` leaves the result alone.
+
+        `if_stored_at` is as for `update`.
+        """
         scope = checked_scope(prefix)
         with self._core.writing() as writer:
             last = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
+            _require_version(last, if_stored_at)
             versions = lookup.every_version(id, scope, writer.space)
             if not (earlier := facts.before_last_change(select_records(writer.tx, versions))):
                 raise ConflictError(f"The memory {shown(id)} has no earlier text to go back to.")
@@ -205,6 +214,14 @@ class Memories:
 
 def _as_memory(row: RecordRow) -> Memory:
     return as_kind(Memory, row)
+
+
+def _require_version(current: RecordRow, stored_at: Moment | None) -> None:
+    if validation.stored_time(stored_at, "if_stored_at") not in (None, current.valid_from):
+        raise ConflictError(
+            f"The memory {shown(current.id)} has changed since you read it. "
+            "Look at its new version, and try again."
+        )
 
 
 def _current(space: Space, scope: Scope) -> Sql:
