@@ -9,6 +9,7 @@ from harkback.memory.transfer.conversations import digest
 
 _REMOTE = re.compile(r'^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
 _HOST = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:\\]{2,})(?::\d+(?=/))?[:/]+(.+)", re.IGNORECASE)
+_SUBMODULE = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*)', re.MULTILINE | re.IGNORECASE)
 _AGENTS_WORKTREE = re.compile(r"/\.claude/worktrees/.*")
 
 
@@ -37,6 +38,17 @@ def recorded_prefix(folder: str, remote: str | None = None) -> str:
     if re.match("[A-Za-z]:", place):  # Tools disagree on the case of a Windows path.
         place = place.lower()
     return f"projects/{readable_id(place.rpartition('/')[2], place)}"
+
+
+def superproject_prefixes(folder: Path) -> list[str]:
+    """Return the prefixes of the repositories that have a folder in a submodule, nearest first."""
+    place = _AGENTS_WORKTREE.sub("", Path(os.path.realpath(folder)).as_posix())
+    inner = project_folder(Path(place))
+    outer = project_folder(inner.parent)
+    paths = _SUBMODULE.findall(_read(outer / ".gitmodules"))
+    if outer == inner or not any(outer / path.strip() == inner for path in paths):
+        return []
+    return [recorded_prefix(str(outer)), *superproject_prefixes(outer)]
 
 
 def readable_id(name: str, identity: str) -> str:

@@ -9,7 +9,7 @@ from mcp import Client, types
 from harkback import project_prefix
 from harkback.interfaces.mcp.projects import ProjectTools
 from harkback.interfaces.mcp.server import CODEX_SANDBOX, build_server
-from tests.support.projects import command, home, project, repository
+from tests.support.projects import command, home, project, repository, submodule
 
 __all__ = ["home", "project"]
 
@@ -52,6 +52,14 @@ def test_codex_names_the_project_in_each_call(call, store, project, tmp_path):
     assert set(sessions(store)) == {project_prefix(project), project_prefix(other)}
     found = call("recall", query="oolong", meta=in_other)
     assert ("oolong there" in found, "oolong here" in found) == (True, False)
+
+
+def test_in_a_submodule_the_tools_write_there_and_read_the_superproject_too(call, store, project):
+    store.remember("oolong outside", session=project_prefix(project))
+    inside = [submodule(project, "lib")]
+    call("remember", text="sencha inside", roots=inside)
+    assert set(sessions(store)) == {project_prefix(project), project_prefix(inside[0])}
+    assert "oolong outside" in call("recall", query="oolong", roots=inside)
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

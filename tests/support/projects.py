@@ -29,6 +29,14 @@ def repository(folder):
     return folder
 
 
+def submodule(project, path):
+    """Make a repository, and add it to a project."""
+    origin = repository(project.parent / f"origin-{len(os.listdir(project.parent))}")
+    git(origin, "commit", "--allow-empty", "--no-gpg-sign", "-m", "Start")
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", origin, path)
+    return project / path
+
+
 def command(*arguments):
     """Run a `harkback` command in this process, letting its errors propagate."""
     return CliRunner().invoke(harkback, list(map(str, arguments)), catch_exceptions=False)

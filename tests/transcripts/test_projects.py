@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from harkback import project_prefix
-from harkback.transcripts.projects import recorded_prefix
+from harkback.transcripts.projects import recorded_prefix, superproject_prefixes
+from tests.support.projects import submodule
 from tests.support.transcripts import ClaudeLog
 
 pytestmark = pytest.mark.sqlite_only
@@ -24,6 +25,14 @@ def repository(folder, remote=None):
     if remote:
         git(folder, "remote", "add", "origin", remote)
     return folder
+
+
+def test_only_a_submodule_has_superprojects(tmp_path):
+    app = repository(tmp_path / "app")
+    lib = submodule(app, "third party/lib")
+    deep = submodule(lib, "deep")
+    assert superproject_prefixes(deep / "src") == [project_prefix(lib), project_prefix(app)]
+    assert superproject_prefixes(app) == superproject_prefixes(repository(app / "clone")) == []
 
 
 @pytest.mark.posix

@@ -15,7 +15,7 @@ from harkback.interfaces.connect.jsonc import Document
 from harkback.interfaces.connect.stores import store_argument
 from harkback.models.spec import JUDGE
 from tests.support import WordEmbedder, connected, snapshot
-from tests.support.projects import PATIENT, Chat, command, context_in, environment, git
+from tests.support.projects import PATIENT, Chat, command, context_in, environment, git, submodule
 from tests.support.secrets import BODY
 from tests.support.stores import exported
 
@@ -320,3 +320,10 @@ def test_tools_and_hooks_redact_unless_told_not_to(project, folder, flags, kept)
         stored = exported(store)
     assert all(name in stored for name in ("DB_PASSWORD=", "STRIPE_SECRET_KEY="))
     assert ("cd34ef" in stored, BODY in stored) == (kept, kept)
+
+
+def test_a_submodule_is_connected_to_its_superproject_too(project):
+    lib = submodule(project, "lib")
+    done = command("connect", "vscode", "--project", lib, "--dry-run", "--json")
+    expected = [project_prefix(lib), project_prefix(project), "personal"]
+    assert json.loads(done.stdout)["prefixes"] == expected

@@ -27,7 +27,7 @@ from harkback.interfaces.connect.changes import Change
 from harkback.interfaces.connect.clients import CLIENTS
 from harkback.interfaces.connect.connections import Connection
 from harkback.memory import hooks
-from harkback.transcripts.projects import project_prefix
+from harkback.transcripts.projects import project_prefix, superproject_prefixes
 
 _client_options = together(
     project_option,
@@ -79,7 +79,8 @@ def connect(
     chosen = [Connection(CLIENTS[client], folder)] if client else _accepted(found, yes or dry_run)
     if not chosen:
         return _offer(found, as_json)
-    prefixes = [*([project_prefix(folder)] if folder else []), _personal_prefix(personal)]
+    projects = [project_prefix(folder), *superproject_prefixes(folder)] if folder else []
+    prefixes = [*projects, _personal_prefix(personal)]
     location = _location(target, folder)
     store = stores.store_argument(location)
     options = ["--store", store]
