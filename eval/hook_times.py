@@ -39,6 +39,7 @@ _PASTED_CHARACTERS = 5000
 _TURNS_SO_FAR = 400
 _OTHER_RUNS = 7
 _SHORTEST_QUOTE = 30
+_TRANSCRIPT_MEGABYTES = (1, 10, 40)
 
 
 class RandomVectors:
@@ -79,11 +80,11 @@ class Client:
         self.complaints: dict[str, list[str]] = defaultdict(list)
         self.session = str(uuid.uuid4())
         self._store, self._project = store, project
-        self._transcript = project / "transcript.jsonl"
-        self._transcript.write_bytes(b"")
+        self.transcript = project / "transcript.jsonl"
+        self.transcript.write_bytes(b"")
 
     def say(self, turns: Sequence[Turn]) -> None:
-        with self._transcript.open("a", encoding="utf-8") as file:
+        with self.transcript.open("a", encoding="utf-8") as file:
             for turn in turns:
                 ids = {"uuid": str(uuid.uuid4()), "sessionId": self.session}
                 where = {"cwd": str(self._project), "timestamp": datetime.now(UTC).isoformat()}
@@ -91,7 +92,7 @@ class Client:
                 file.write(json.dumps(ids | where | said) + "\n")
 
     def run(self, row: str, event: str, **fields: Any) -> str:
-        common = {"session_id": self.session, "transcript_path": str(self._transcript)}
+        common = {"session_id": self.session, "transcript_path": str(self.transcript)}
         given = {"hook_event_name": event, "cwd": str(self._project), **common, **fields}
         command = [sys.executable, "-m", "harkback", "hook", "claude-code", "--store"]
         began = time.perf_counter()
@@ -138,8 +139,18 @@ def measure(client: Client, scope: Scope, every: int) -> dict[str, str]:
         ):
             client.say(scope.turns[2 * number : 2 * number + 2])
             client.run(row, event)
-    del client.seconds[""]
     return remarks
+
+
+def measure_growth(client: Client, scope: Scope) -> None:
+    """Time the capture of one more exchange, as the chat grows long."""
+    for megabytes in _TRANSCRIPT_MEGABYTES:
+        while client.transcript.stat().st_size < megabytes * 1e6:
+            client.say(scope.turns[:_TURNS_SO_FAR])
+            client.run("", "SessionEnd")
+        for number in range(_OTHER_RUNS):
+            client.say(scope.turns[2 * number : 2 * number + 2])
+            client.run(f"End, after {megabytes} MB of chat", "SessionEnd")
 
 
 @click.command(help=__doc__)
@@ -159,6 +170,8 @@ def main(data: Path, work: Path, size: int, every: int) -> None:
     client.run("", "UserPromptSubmit", prompt="Is the store in the system's cache?")
     try:
         remarks = measure(client, scope, every)
+        measure_growth(client, scope)
+        del client.seconds[""]
     finally:
         with Store(folder) as store:
             store.forget(prefix=f"{prefix}/claude-code")

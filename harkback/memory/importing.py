@@ -51,6 +51,18 @@ class BatchWriter:
             write_turns(self._store(), self._run, pending)
 
 
+def is_imported(store: Store, conversation: Conversation, id: str, part: str) -> bool:
+    """Return whether a message was ever imported, even if it has been deleted since."""
+    run = ImportRun(prefix=None, redact=False, dry_run=True, on_error=_ignore, on_skip=_ignore)
+    probe = Turn(id=id, part=part, role="user", text="?")
+    write_turns(store, run, {ConversationSync(run, conversation): [probe]})
+    return any(run.counts[outcome] for outcome in ("present", "updated", "forgotten", "erased"))
+
+
+def _ignore(file: str, line: int | None, message: str) -> None:
+    """The import that follows a probe meets the same problem, and reports it."""
+
+
 @singledispatch
 def write_turns(store: Store, run: ImportRun, turns: Mapping[ConversationSync, list[Turn]]) -> None:
     """Sync some turns of each conversation in one transaction, and count the outcomes in `run`."""

@@ -1,6 +1,6 @@
 """Run one import: read each file with its format's reader, and write the turns in batches."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from harkback.core import validation
@@ -36,6 +36,8 @@ _WHY_NOT_READ = {
 }
 _DATABASES = ("history.db", "opencode.db", "sessions.db", "state.vscdb")
 
+Screen = Callable[[Document, Iterable[Part]], Iterable[Part]]
+
 
 class Importer:
     def __init__(
@@ -47,17 +49,19 @@ class Importer:
         dry_run: bool,
         is_new: bool = False,
         project: str | None = None,
+        screen: Screen | None = None,
         progress: Callable[[int], object] = lambda _: None,
     ) -> None:
         """Prepare an import.
 
         `store` is not called until there is something to write, so a failed import creates no
         store when `is_new` is set. `progress` is called with each count of newly read turns.
-        `project` is the folder of any agent's chat whose file names none, or none for certain.
+        `project` is the folder whose prefix every chat gets, whichever its file names. `screen`
+        is given the parts that would be written, and returns those to write.
         """
         self._store = store
         self._is_new, self._progress = is_new, progress
-        self._project, self._earlier = project, Earlier()
+        self._project, self._screen, self._earlier = project, screen, Earlier()
         self._errors: list[Remark] = []
         self._skipped: list[Remark] = []
         self._run = ImportRun(
@@ -82,6 +86,13 @@ class Importer:
         for path in checked_inputs(list(found)):
             for source in self._sources.under(path):
                 self._import_file(source, False)
+        return self._finish()
+
+    def run_on(self, source: Source) -> ImportReport:
+        self._import_file(source, source.is_named)
+        return self._finish()
+
+    def _finish(self) -> ImportReport:
         self._writer.flush()
         self._mem0.write(lambda: core_of(self._store()), self._progress)
         return ImportReport(
@@ -139,16 +150,25 @@ class Importer:
 
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
+        admitted = self._admitted(document, parts)
+        for part in self._screen(document, admitted) if self._screen else admitted:
+            self._writer.add(part)
+            self._progress(len(part.turns))
+
+    def _admitted(self, document: Document, parts: Iterable[Part]) -> Iterator[Part]:
+        """Yield what may be stored of a file's parts, and remark on the rest."""
         is_blank, excluded = True, set()
         # It looks at the disk, and a log has a part for each turn.
         excluded_project = lru_cache(8)(Exclusions.saved().project_of)
         for part in private.removed_from(own_output.removed_from(parts)):
+            is_blank &= not part.turns
             if project := excluded_project(part.conversation):
                 excluded.add(project)
-            else:
-                self._writer.add(part)
-                self._progress(len(part.turns))
-            is_blank &= not part.turns
+                continue
+            if self._project:
+                for chat in filter(None, (part.conversation, part.conversation.parent)):
+                    chat.prefix = document.prefix_of(self._project)
+            yield part
         for project in sorted(excluded):
             document.skip(None, f"The project {project} is excluded.")
         document.report_skipped()

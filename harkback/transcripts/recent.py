@@ -57,7 +57,7 @@ def last_messages(transcript: Path) -> list[dict[str, str]]:
 
 def _said_newest_first(transcript: Path) -> Iterator[tuple[str, str]]:
     # Newest first, and parsed only as far back as the reader goes.
-    sample, records = tee(map(_parsed, reversed(tail(transcript).split("\n"))))
+    sample, records = tee(map(parsed_line, reversed(tail(transcript).split("\n"))))
     readers = (read for one in sample for fits, read in _READERS.items() if fits(one))
     for turn in next(readers, _claude_code)(records):
         if turn.role in ("user", "assistant") and (text := searchable(turn.text)):
@@ -123,8 +123,8 @@ _READERS: dict[Callable[[Json], bool], Callable[[Iterator[Json]], Iterator[Turn]
 }
 
 
-def _parsed(line: str) -> Json:
-    """The tail's first line is usually cut, and its last may be half written."""
+def parsed_line(line: str | bytes) -> Json:
+    """Return a log's record, or an empty one for a line that is cut or half written."""
     try:
         return obj(json.loads(line))
     except (ValueError, RecursionError):

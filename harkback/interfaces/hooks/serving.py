@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harkback import Store
-from harkback.core.location import is_server
+from harkback.core.location import data_folder, is_server
 from harkback.errors import InvalidInputError
 from harkback.interfaces.connect import token_files
-from harkback.interfaces.connect.stores import PERSONAL, open_store, store_name
+from harkback.interfaces.connect.stores import PERSONAL, file_name, open_store, store_name
 from harkback.interfaces.hooks import captures
 from harkback.interfaces.hooks.agents import Agent, Step
 from harkback.interfaces.hooks.running import Run
@@ -23,8 +24,12 @@ from harkback.textio import well_formed
 from harkback.textio.json_values import Json, objects
 from harkback.transcripts.exclusions import Exclusions
 from harkback.transcripts.formats.fields import safe_id, string
-from harkback.transcripts.projects import recorded_prefix
+from harkback.transcripts.projects import recorded_prefix, superproject_prefixes
 from harkback.transcripts.recent import last_messages, searchable
+
+if TYPE_CHECKING:
+    from harkback.transcripts.api import ImportReport
+    from harkback.transcripts.capture.chat import Capture
 
 # The prompt hook has one second. What the search leaves is for ranking and for exiting.
 _SECONDS_TO_SEARCH = 0.8
@@ -65,7 +70,8 @@ class Call:
         return hooks.within_reach(store, self.agent.chat_id(self.event))
 
     def prefixes(self, store: Store) -> list[str]:
-        prefixes = [self.prefix, *(self.given_prefixes or [PERSONAL])]
+        around = superproject_prefixes(Path(self.project))
+        prefixes = [self.prefix, *around, *(self.given_prefixes or [PERSONAL])]
         return list(dict.fromkeys(hooks.within_reach(store, prefix) for prefix in prefixes))
 
     def text(self, field: str) -> str:
@@ -152,37 +158,36 @@ def _recent(call: Call) -> list[dict[str, str]]:
 
 def _after_reply(call: Call) -> None:
     if (transcript := call.transcript()) is not None:
-        _capture_reply(call, transcript)
+        with _writable(call) as store:
+            _wait_until_written(call, transcript)
+            _capture_chat(call, store, transcript)
+            _capture_sub_agents(call, store, transcript)
+            _embed(call, store)
 
 
 def _after_sub_agent(call: Call) -> None:
     # Claude Code keeps no transcript for the agents that it runs for itself.
     if isinstance(path := call.transcript("agent_transcript_path"), Path) and path.exists():
-        _capture_reply(call, path)
-
-
-def _capture_reply(call: Call, transcript: Path | Json) -> None:
-    with _writable(call) as store:
-        _wait_until_written(call, transcript)
-        _capture(call, store, transcript)
-        # A backlog that other hooks left goes down a little after each reply.
-        unnoticed = call.agent.captures_in_background
-        seconds = _SECONDS_TO_EMBED if unnoticed else _SECONDS_TO_EMBED_WHILE_AWAITED
-        hooks.embed_newest(store, seconds)
+        with _writable(call) as store:
+            _wait_until_written(call, path)
+            _note(call, _capture(call, store).sub_agent(path))
+            _embed(call, store)
 
 
 def _before_compaction(call: Call) -> None:
     if (transcript := call.transcript()) is not None:
         with _writable(call) as store:
-            _capture(call, store, transcript)
+            _capture_chat(call, store, transcript)
             hooks.snapshot_chat(store, call.chat_id(store))
+            _capture_sub_agents(call, store, transcript)
 
 
 def _at_end(call: Call) -> None:
     # A conversation in which nothing was said has no transcript.
     if isinstance(transcript := call.transcript(), Path) and transcript.exists():
         with _writable(call) as store:
-            _capture(call, store, transcript)
+            _capture_chat(call, store, transcript)
+            _capture_sub_agents(call, store, transcript)
 
 
 def _writable(call: Call) -> Store:
@@ -196,20 +201,50 @@ def _writable(call: Call) -> Store:
     return store
 
 
-def _capture(call: Call, store: Store, transcript: Path | Json) -> None:
-    from harkback.transcripts.importer import Importer  # The prompt hook has no time for it.
+def _capture(call: Call, store: Store) -> "Capture":
+    from harkback.transcripts.capture.chat import Capture  # The prompt hook has no time for it.
 
-    if isinstance(transcript, Path) and not transcript.is_file():
-        raise InvalidInputError(f"There is no transcript at {transcript}.")
-    given = transcript if isinstance(transcript, Path) else io.StringIO(json.dumps(transcript))
-    importer = Importer(
-        lambda: store, prefix=None, redact=call.redact, dry_run=False, project=call.project
+    # When any of these changes, the chat is read from its start again.
+    circumstances = (store_name(call.location), store.space, call.prefix, Exclusions.saved())
+    name = file_name(call.agent.chat_id(call.event), *circumstances)
+    return Capture(
+        store=store,
+        agent=call.agent.name,
+        project=call.project,
+        redact=call.redact,
+        bookmark_file=data_folder() / "bookmarks" / name,
     )
-    report = importer.run(given)
+
+
+def _capture_chat(call: Call, store: Store, transcript: Path | Json) -> None:
+    capture = _capture(call, store)
+    if not isinstance(transcript, Path):
+        _note(call, capture.importer().run(io.StringIO(json.dumps(transcript))))
+    elif transcript.is_file():
+        _note(call, capture.chat(transcript))
+    else:
+        raise InvalidInputError(f"There is no transcript at {transcript}.")
+
+
+def _capture_sub_agents(call: Call, store: Store, transcript: Path | Json) -> None:
+    """A sub-agent's own hook may have been missed, and some agents have none."""
+    if isinstance(transcript, Path):
+        id = safe_id(call.event.get(call.agent.chat_field))
+        for report in _capture(call, store).sub_agents(transcript, id):
+            _note(call, report)
+
+
+def _note(call: Call, report: "ImportReport") -> None:
     for error in report.errors[:_ERRORS_LOGGED]:
         call.run.fail(str(error))
     if report.files:
         captures.record(call.agent.name, store_name(call.location), call.prefix)
+
+
+def _embed(call: Call, store: Store) -> None:
+    """A backlog that other hooks left goes down a little after each reply."""
+    unnoticed = call.agent.captures_in_background
+    hooks.embed_newest(store, _SECONDS_TO_EMBED if unnoticed else _SECONDS_TO_EMBED_WHILE_AWAITED)
 
 
 def _wait_until_written(call: Call, transcript: Path | Json) -> None:

@@ -108,6 +108,8 @@ class ConversationSync:
         conversation = self.conversation
         self.state.begun_id, self.state.last_position = conversation.id, -1
         self.state.session = self._session_name(writer, conversation)
+        if conversation.updated is None and conversation.kept is None and not conversation.dropped:
+            return  # So a capture of a long chat does not list its turns.
         stored = open_turns(writer.tx, writer.space, self.state.session)
         if conversation.updated is not None:
             self.state.is_outdated = any(at > conversation.updated for _, _, at in stored)

@@ -25,6 +25,12 @@ def recognises(record: Json) -> bool:
     return (record.get("type") in _RECORDS and "payload" in record) or _is_early_header(record)
 
 
+def parent_of(header: Json) -> str:
+    """Return the id of the thread that began a sub-agent's, or "" for any other thread."""
+    spawn = obj(obj(obj(header.get("source")).get("subagent")).get("thread_spawn"))
+    return safe_id(spawn.get("parent_thread_id") or header.get("parent_thread_id"))
+
+
 class _Record(NamedTuple):
     line: int
     kind: str
@@ -133,8 +139,7 @@ class _Reader:
                 remote = label(obj(header.get("git")).get("repository_url"))
                 conversation.project = folder
                 conversation.prefix = self._document.prefix_of(folder, remote)
-            spawn = obj(obj(obj(header.get("source")).get("subagent")).get("thread_spawn"))
-            if parent := safe_id(spawn.get("parent_thread_id") or header.get("parent_thread_id")):
+            if parent := parent_of(header):
                 conversation.parent = replace(conversation, id=parent)
                 conversation.name = f"agent-{id}"
             self._threads[id] = _Thread(conversation, header)

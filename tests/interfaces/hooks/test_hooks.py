@@ -18,6 +18,7 @@ from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.hooks import agents, failures, running, serving
 from harkback.memory.hooks import embed_newest
 from tests.support import WordEmbedder, texts, wait_until
+from tests.support.agent_transcripts import write
 from tests.support.projects import (
     PATIENT,
     Chat,
@@ -28,7 +29,9 @@ from tests.support.projects import (
     git,
     hook,
     repository,
+    submodule,
 )
+from tests.support.transcripts import ClaudeLog
 
 FACT = "The staging database listens on port 9077."
 
@@ -38,6 +41,15 @@ def chat(project, folder):
     chat = Chat("today", project, folder)
     chat.log.exchange(FACT, "Noted.")
     return chat
+
+
+def serve(event, folder):
+    """Run a hook's work in this process, and return its output."""
+    run = running.Run()
+    run.event = event["hook_event_name"]
+    serving.serve(serving.Call(run, agents.CLAUDE_CODE, event, folder, None, None, (), True))
+    assert logged(folder) == []
+    return run.output
 
 
 def logged(folder):
@@ -99,6 +111,35 @@ def test_a_sub_agents_transcript_is_captured(chat, project, folder):
     with Store(folder) as store:
         session = store.session(f"{project_prefix(project)}/claude-code/today/agent-a1")
         assert texts(session.messages()) == ["It is in settings.py."]
+
+
+@pytest.mark.parametrize("event", ["Stop", "PreCompact", "SessionEnd"])
+def test_any_capture_makes_up_a_sub_agent_whose_hook_was_missed(chat, project, folder, event):
+    agent = ClaudeLog("today", isSidechain=True, agentId="a1")
+    agent.exchange("Find the port.", "It is in settings.py.")
+    write(chat.transcript.with_suffix("") / "subagents" / "agent-a1.jsonl", agent.text())
+    serve(chat.event(event), folder)
+    with Store(folder) as store:
+        session = store.session(f"{project_prefix(project)}/claude-code/today/agent-a1")
+        assert texts(session.messages()) == ["It is in settings.py."]
+
+
+def test_capture_and_recall_agree_on_the_project(folder, tmp_path, monkeypatch):
+    (moved_to := tmp_path / "notes" / "drafts").mkdir(parents=True)
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(moved_to.parent))
+    chat = Chat("first", moved_to, folder)
+    chat.log.exchange(FACT, "Noted.")
+    serve(chat.event("SessionEnd"), folder)
+    assert FACT in serve(Chat("second", moved_to, folder).event("SessionStart"), folder)
+
+
+def test_a_chat_in_a_submodule_reaches_both_projects(chat, project, folder):
+    serve(chat.event("SessionEnd"), folder)
+    inner = Chat("inner", submodule(project, "vendor/lib"), folder)
+    inner.log.exchange("The library is built with Meson.", "Noted.")
+    serve(inner.event("SessionEnd"), folder)
+    briefing = serve(Chat("next", project / "vendor/lib", folder).event("SessionStart"), folder)
+    assert (FACT in briefing, "Meson" in briefing) == (True, True)
 
 
 def test_a_reply_that_reaches_the_transcript_late_is_waited_for(chat, folder):
