@@ -7,6 +7,7 @@ from typing import Any
 
 from harkback import ProfileLine, Record
 from harkback.core import validation
+from harkback.core.filters import PLACEHOLDERS
 from harkback.errors import InvalidInputError
 from harkback.interfaces.tools import rendering
 from harkback.interfaces.tools.binding import Binding
@@ -101,13 +102,19 @@ def read(
     shown = [rendering.entry(record, text)]
     if start or not rendering.fits(rendering.block(shown), binding.max_tokens):
         return rendering.longest(part, len(text) - start, binding.max_tokens) or part(0)
-    return _with_context(shown, earlier, later, binding.max_tokens)
+    return _with_context(shown, _with_text(earlier), _with_text(later), binding.max_tokens)
 
 
 def list_memories(binding: Binding, type: Any = None, prefix: Any = None, offset: Any = 0) -> str:
-    memories = binding.store.memories.list(
-        prefix=binding.narrowed(prefix), type=type, limit=_PAGE_SIZE + 1, offset=offset
-    )
+    prefixes, offset = binding.narrowed(prefix), validation.count(offset, "offset")
+    size = end = offset + _PAGE_SIZE + 1
+    while True:  # Some may have only a placeholder, so a page may take more rows.
+        limit = min(size, validation.MAX_COUNT)
+        listed = binding.store.memories.list(prefix=prefixes, type=type, limit=limit)
+        if len(with_text := _with_text(listed)) >= end or len(listed) < size:
+            break
+        size *= 4
+    memories = with_text[offset:end]
     entries = [rendering.excerpt(memory, memory.text, _LISTED_LENGTH) for memory in memories]
     return _page(entries, offset, binding, "memories")
 
@@ -209,6 +216,10 @@ def _checked_offset(offset: object, text: str) -> int:
     if (start := validation.count(offset, "offset")) > len(text):
         raise InvalidInputError(f"offset is past the end: there are {len(text)} characters.")
     return start
+
+
+def _with_text(records: Sequence[Record]) -> list[Record]:
+    return [record for record in records if record.text not in PLACEHOLDERS]
 
 
 def _full_text(record: Record) -> str:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from harkback import InvalidInputError, Store
 from harkback.core.tokens import estimate_tokens
 from harkback.interfaces.tools import MemoryTools
+from harkback.memory.batch import NewRecord, atomically
 from tests.support import WordEmbedder, texts
 from tests.support.learning import learn
 
@@ -293,3 +294,16 @@ def test_an_outdated_hit_says_so(tools, store):
     store.session("personal").add_many([{"text": "I live in Oslo."}, {"text": "I live in Bern."}])
     learn(store, "personal")
     assert "outdated):\n> I live in Oslo." in ok(tools, "recall", query="Oslo")
+
+
+def test_what_an_adapter_stored_with_no_text_is_not_listed_or_read_by_the_way(store, tools):
+    notes = [f"Note {n}" for n in range(35)]
+    fields = [{"text": text, "type": "note"} for note in notes for text in (note, None)]
+    new = [NewRecord("memory", "work/app", each) for each in fields]
+    new += [NewRecord("message", "work/app", {"text": text}) for text in (None, "Hi", None, "Bye")]
+    atomically(store, lambda batch: batch.add(new))
+    first, second = ok(tools, "list_memories"), ok(tools, "list_memories", offset=30)
+    assert quotes(first) + quotes(second) == notes[::-1]
+    assert ("offset=30" in first, "offset" in second) == (True, False)
+    greeting = store.session("work/app").messages()[1]
+    assert quotes(ok(tools, "read", id=greeting.id)) == ["Hi", "Bye"]
