@@ -23,10 +23,11 @@ from harkback.errors import (
     shown,
 )
 from harkback.indexes.text.passages import passage
-from harkback.models import checked
+from harkback.models import centres, checked
 from harkback.models.lazy import BackgroundLoader, Lazy
-from harkback.models.loading import load_embedder, probe, require_prepared
-from harkback.models.openai_embedder import OpenAIEmbedder
+from harkback.models.loading import load_embedder, require_prepared
+from harkback.models.openai_embedder import OpenAIEmbedder, embed_query_and_documents
+from harkback.models.pauses import INSISTENT, with_patience
 from harkback.models.protocols import Embedder
 from harkback.models.spec import ModelSpec
 from harkback.storage import Database, RecordRow, read_space
@@ -53,6 +54,8 @@ class QueryVector(NamedTuple):
     vector: NDArray[np.float32]
     generation: int
     """Counts changes of the store's embedder. Only vectors of one generation are comparable."""
+    extras: NDArray[np.float32] | None = None
+    """The vectors of the texts that were embedded along with it, if any were."""
 
 
 class PendingChunk(NamedTuple):
@@ -100,7 +103,7 @@ class EmbedderChoice:
             self._model = Lazy(self._load)
         elif type(given) is OpenAIEmbedder:  # A subclass may give vectors that its name does not.
             self.identity = EmbedderRow(given.name, None, None, loadable=True)
-            self._model = Lazy(lambda: self._loaded(probe(given)))
+            self._model = Lazy(lambda: given)
         else:
             self.identity = _identity(given, loadable=False)
             self._model = Lazy(lambda: given)
@@ -134,7 +137,7 @@ class EmbedderChoice:
             self._spec = replace(spec, revision=stored.revision)
 
     def load(self, *, retry_now: bool = False) -> Embedder:
-        """Load the model. Afterwards, `identity` has its revision and dimensions."""
+        """Load the model. Afterwards `identity` is complete, but for an endpoint's dimensions."""
         return self._model.get(retry_now=retry_now)
 
     def fits(self, stored: EmbedderRow) -> bool:
@@ -155,19 +158,32 @@ class EmbedderChoice:
 
     def require(self, stored: EmbedderRow) -> None:
         if not self.fits(stored):
-            raise EmbedderMismatchError(
-                f"This store's embedder is {stored}, not {self.identity}. Open it with that one, "
-                "or change it with `harkback reindex --embedder NAME` "
-                "or Store(path).reindex(embedder)."
-            )
+            raise _mismatch(stored, self.identity)
 
     def _load(self) -> Embedder:
         assert self._spec is not None
-        return self._loaded(load_embedder(self._spec))
-
-    def _loaded(self, embedder: Embedder) -> Embedder:
-        self.identity = _identity(embedder, loadable=True)
+        embedder = load_embedder(self._spec)
+        if not self._spec.is_endpoint:  # Its dimensions would cost every process a request.
+            self.identity = _identity(embedder, loadable=True)
         return embedder
+
+
+def _mismatch(stored: EmbedderRow, ours: EmbedderRow) -> EmbedderMismatchError:
+    return EmbedderMismatchError(
+        f"This store's embedder is {stored}, not {ours}. Open it with that one, "
+        "or change it with `harkback reindex --embedder NAME` or Store(path).reindex(embedder)."
+    )
+
+
+def _confirmed(row: EmbedderRow, embedded: NDArray[np.float32]) -> EmbedderRow:
+    """Return the row with the dimensions of its model's vectors, which must be any that it has."""
+    if row.dimensions == (dimensions := embedded.shape[-1]):
+        return row
+    if row.dimensions:
+        raise _mismatch(row, replace(row, dimensions=dimensions))
+    if dimensions > _MAX_DIMENSIONS:
+        raise ModelError(f"{row} has over {_MAX_DIMENSIONS:,} dimensions. Ask it for fewer.")
+    return replace(row, dimensions=dimensions)
 
 
 def _identity(embedder: Embedder, *, loadable: bool) -> EmbedderRow:
@@ -222,9 +238,17 @@ class Embedding:
         require_prepared(spec)
         return spec
 
-    def embed_query(self, query: str) -> QueryVector:
+    def embed_query(self, query: str, extras: Sequence[str] = ()) -> QueryVector:
+        """Embed a query, and `extras` as documents only if that saves a request for them."""
         embedder, row = self._for_queries or self.current()
-        return QueryVector(checked.embed_query(embedder, query[:_QUERY_CHARACTERS]), row.generation)
+        query, others = query[:_QUERY_CHARACTERS], None
+        if extras and type(embedder) is OpenAIEmbedder:
+            together = partial(embed_query_and_documents, embedder, query, extras)
+            both = checked.embeddings(embedder, together, 1 + len(extras))
+            vector, others = both[0], both[1:]
+        else:
+            vector = checked.embed_query(embedder, query)
+        return QueryVector(vector, _confirmed(row, vector).generation, others)
 
     def invalidate(self) -> None:
         """Make the next query check again which embedder the store has."""
@@ -247,6 +271,7 @@ class Embedding:
         if rejected:
             rejected.report(space)
 
+    @with_patience(INSISTENT)
     def embed_pending(self, spaces: Sequence[str], progress: Progress | None) -> bool:
         """Embed pending chunks, newest first. Return False if the model rejected every text.
 
@@ -272,11 +297,13 @@ class Embedding:
             refused += len(rejected.chunks)
         return refused < total or not total
 
+    @with_patience(INSISTENT)
     def switch_to(self, choice: EmbedderChoice) -> None:
         """Make `choice` the store's embedder. If it is already, the existing vectors are kept."""
         choice.pin(self.stored())
         # Prove that the new model works before giving up the vectors of the old one.
-        checked.embed_query(choice.load(), "probe")
+        vector = checked.embed_query(choice.load(), "probe")
+        choice.identity = _confirmed(choice.identity, vector)
         with self._database.write() as tx:
             stored = vectors.read_embedder(tx)
             if not choice.fits(stored):
@@ -311,10 +338,12 @@ class Embedding:
             for place, error in failures.items():
                 rejected.add(chunks[place].chunk, chunks[place].row.id, error)
             chunks = [chunk for place, chunk in enumerate(chunks) if place not in failures]
+        used = _confirmed(used, embedded)
         with changing(self._database, space_name, derived=True) as (tx, space):
             stored = vectors.read_embedder(tx)
             if stored.dimensions is None and stored.generation == used.generation:
                 vectors.write_embedder(tx, stored := used)
+                centres.discard(used.name)  # The server may now have another model by that name.
             if stored != used:
                 raise ModelError(f"Another process changed the embedder to {stored}. Try again.")
             vectors.save_vectors(tx, space, [chunk.chunk for chunk in chunks], embedded)

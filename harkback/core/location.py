@@ -8,6 +8,7 @@ from harkback.core import validation
 from harkback.errors import InvalidInputError
 from harkback.models import endpoint
 from harkback.storage import backends
+from harkback.storage.files import data_folder as data_folder
 from harkback.storage.postgres.urls import SCHEMES, checked_url, without_secrets
 
 PROJECT_FOLDER = ".harkback"
@@ -72,9 +73,3 @@ def default_location() -> Path | str:
         if (folder / PROJECT_FOLDER).is_dir():
             return folder / PROJECT_FOLDER
     return data_folder() / "store"
-
-
-def data_folder() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("harkback", appauthor=False)

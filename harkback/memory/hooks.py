@@ -12,12 +12,16 @@ from harkback.errors import ModelError
 from harkback.memory.maintenance.embed_pending import catch_up
 from harkback.memory.store import Store, core_of
 from harkback.models.loading import load_embedder, require_prepared
+from harkback.models.pauses import Patience, with_patience
 from harkback.models.spec import is_default_embedder
 from harkback.retrieval.context import judge, prompt_hook, session_start
 from harkback.retrieval.context.block import Budget, Context
 from harkback.retrieval.context.build import build_context
+from harkback.retrieval.query.centre import is_centre_missing, stores_centre
 
 PromptContext = prompt_hook.PromptContext
+# A capture must outlive its wait for a hung server, or no pause would spare the next one.
+SECONDS_TO_ANSWER = 20.0
 
 
 @singledispatch
@@ -90,8 +94,11 @@ def embed_newest(store: Store, seconds: float) -> None:
     """Embed pending vectors for about this long, newest first, without downloading a model."""
     core, deadline = core_of(store), time.monotonic() + seconds
     try:
-        core.embedding.prepared_model()
-        catch_up(core, lambda: time.monotonic() > deadline)
+        spec = core.embedding.prepared_model()
+        with with_patience(Patience(timeout=SECONDS_TO_ANSWER)):
+            catch_up(core, lambda: time.monotonic() > deadline)
+            if spec and spec.is_endpoint and is_centre_missing(core.embedding):
+                stores_centre(core.embedding)  # The prompt hook may have no time for it.
     finally:
         core.indexer.save_columns(wait=False)  # So that the prompt hook has little to read.
 
@@ -113,8 +120,8 @@ def prepare(store: Store) -> list[str]:
     """Fetch the prompt hook's models, since it never downloads. Returns a note on any failure."""
     consequence = "Until the model loads, recall is by keyword only."
     try:
-        _, row = core_of(store).embedding.current()
-        if is_default_embedder(row.name):
+        (embedding := core_of(store).embedding).embed_query("A trial")
+        if is_default_embedder(embedding.stored().name):
             consequence = "Until the second model loads, relevance is judged without it."
             load_embedder(judge.MODEL)
     except ModelError as error:

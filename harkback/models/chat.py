@@ -3,12 +3,14 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from harkback.errors import InvalidInputError, ModelError
 from harkback.models.checked import blaming
+from harkback.models.clients import SdkClient
 from harkback.models.endpoint import checked_url
-from harkback.models.remote import ANTHROPIC, OPENAI, RefusedError, Server, Vendor
+from harkback.models.remote import ANTHROPIC, OPENAI, Limits, RefusedError, Server, Vendor
 
 ChatModel = Callable[[list[dict[str, str]]], str]
 """Takes messages, each a `role` (system, user or assistant) and `content`. Returns the reply."""
@@ -16,6 +18,7 @@ ChatModel = Callable[[list[dict[str, str]]], str]
 KEY_VARIABLE = "HARKBACK_LLM_API_KEY"
 TIMEOUT_SECONDS = 600.0  # For each attempt. A model on a CPU may write a few tokens a second.
 _MAX_RETRIES = 2
+_RETRY_SECONDS = 120.0  # Rate limits are counted by the minute.
 
 # Errors never quote the name, which may contain an API key.
 _FORMS = (
@@ -67,14 +70,17 @@ def _named(name: object, schema: Mapping[str, Any], max_reply_tokens: int) -> Ch
 def _server(vendor: Vendor, url: str | None, route: str) -> Server:
     """`route` matches what the SDK appends to the URL, and people often include."""
     url = re.sub(f"{route}$", "", checked_url(url or vendor.url, _FORMS, KEY_VARIABLE))
-    server = Server(
-        vendor, url, key_variable=KEY_VARIABLE, timeout=TIMEOUT_SECONDS, max_retries=_MAX_RETRIES
-    )
-    if server.is_vendors and not server.has_key:  # Or texts would be sent only to be refused.
+    server = Server(vendor, url, KEY_VARIABLE)
+    if server.is_vendors and not server.key:  # Or texts would be sent only to be refused.
         raise ModelError(
             f"{vendor.name} needs an API key. Put it in ${KEY_VARIABLE} or ${vendor.key_variable}."
         )
     return server
+
+
+def _request(server: Server, client: SdkClient, send: Callable[[Any], Any]) -> Any:
+    limits = Limits(TIMEOUT_SECONDS, _MAX_RETRIES, _RETRY_SECONDS)
+    return server.request(partial(client.call, send), limits)
 
 
 class _OpenAIChat:
@@ -83,7 +89,7 @@ class _OpenAIChat:
     def __init__(
         self, server: Server, model: str, schema: Mapping[str, Any], max_reply_tokens: int
     ) -> None:
-        self._server = server
+        self._server, self._client = server, SdkClient(server)
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
         limit = "max_completion_tokens" if server.is_vendors else "max_tokens"
         shape = {"name": "reply", "strict": True, "schema": dict(schema)}
@@ -102,7 +108,7 @@ class _OpenAIChat:
 
         while True:
             try:
-                response = self._server.request(send)
+                response = _request(self._server, self._client, send)
                 break
             except RefusedError as refusal:
                 if not _concede(options, str(refusal)):
@@ -129,7 +135,7 @@ class _AnthropicChat:
     """The Messages API, whose SDK takes no temperature."""
 
     def __init__(self, server: Server, model: str, max_reply_tokens: int) -> None:
-        self._server = server
+        self._server, self._client = server, SdkClient(server)
         self._options = {"model": model, "max_tokens": max_reply_tokens}
 
     def __call__(self, messages: list[dict[str, str]]) -> str:
@@ -138,7 +144,9 @@ class _AnthropicChat:
         options = self._options | {"messages": turns}
         if system := "\n\n".join(m["content"] for m in messages if m["role"] == "system"):
             options["system"] = system
-        response = self._server.request(lambda c: c.messages.with_raw_response.create(**options))
+        response = _request(
+            self._server, self._client, lambda c: c.messages.with_raw_response.create(**options)
+        )
         return _text(self._server, response, lambda reply: reply["content"])
 
 

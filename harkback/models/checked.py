@@ -1,6 +1,5 @@
 """Call any embedder or reranker, and accept only well-formed output."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -24,9 +23,30 @@ class QuotingError(ModelError):
         self.unquoted = unquoted
 
 
+class ServerError(QuotingError):
+    """A model's server failed a request. `retry_after` is the seconds that it asked for, or 0."""
+
+    def __init__(self, message: str, unquoted: str = "", retry_after: float = 0) -> None:
+        super().__init__(message, unquoted or message)
+        self.retry_after = retry_after
+
+
+class UnavailableError(ServerError):
+    """For now, the server would fail any other request too."""
+
+
 def embed_documents(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
-    shape, label = (len(texts), embedder.dimensions), f"embedder {embedder.name}"
-    return _normalise(_output(label, lambda: embedder.embed_documents(texts), shape))
+    return embeddings(embedder, lambda: embedder.embed_documents(texts), len(texts))
+
+
+def embeddings(
+    embedder: Embedder, call: Callable[[], ArrayLike], *count: int
+) -> NDArray[np.float32]:
+    """Return the unit vectors that a call of the embedder gives: `count` rows, or else just one."""
+    with blaming(label := f"embedder {embedder.name}"):
+        output = np.asarray(call(), np.float64)
+        shape = (*count, embedder.dimensions)  # Only now, as a server's first answer tells them.
+    return normalise(_checked(label, output, shape))
 
 
 def embed_accepted(
@@ -38,25 +58,27 @@ def embed_accepted(
     """
     try:
         return embed_documents(embedder, texts), {}
-    except ModelError:
+    except ModelError as error:
+        _require_available(error)
         embed_documents(embedder, [_HARMLESS_TEXT])
     accepted, failures = [], {}
     for position, text in enumerate(texts):
         try:
             accepted.append(embed_documents(embedder, [text]))
         except ModelError as error:
+            _require_available(error)
             failures[position] = error
     return np.array(accepted, np.float32).reshape(-1, embedder.dimensions), failures
 
 
 def embed_query(embedder: Embedder, text: str) -> NDArray[np.float32]:
-    shape, label = (embedder.dimensions,), f"embedder {embedder.name}"
-    vector = _output(label, lambda: embedder.embed_query(text), shape)
-    return (vector / (math.sqrt(np.vecdot(vector, vector)) or 1)).astype(np.float32)
+    return embeddings(embedder, lambda: embedder.embed_query(text))
 
 
 def score(reranker: Reranker, query: str, passages: Sequence[str]) -> NDArray[np.float64]:
-    return _output("reranker", lambda: reranker.score(query, passages), (len(passages),))
+    with blaming("reranker"):
+        output = np.asarray(reranker.score(query, passages), np.float64)
+    return _checked("reranker", output, (len(passages),))
 
 
 @contextmanager
@@ -73,11 +95,14 @@ def blaming(model: str) -> Iterator[None]:
         raise QuotingError(f"{failed}: {error}.", f"{failed}.") from error
 
 
-def _output(
-    model: str, call: Callable[[], ArrayLike], shape: tuple[int, ...]
+def _require_available(error: ModelError) -> None:
+    if isinstance(error.__cause__, UnavailableError):
+        raise error
+
+
+def _checked(
+    model: str, output: NDArray[np.float64], shape: tuple[int, ...]
 ) -> NDArray[np.float64]:
-    with blaming(model):
-        output = np.asarray(call(), np.float64)
     if output.shape != shape:
         raise ModelError(f"The {model} returned shape {output.shape}. It must return {shape}.")
     if not np.isfinite(output).all():
@@ -85,7 +110,7 @@ def _output(
     return output
 
 
-def _normalise(vectors: NDArray[np.float64]) -> NDArray[np.float32]:
+def normalise(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
     """Normalise vectors to unit length. A zero vector stays zero, and so matches nothing."""
     lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
-    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)

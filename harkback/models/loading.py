@@ -33,7 +33,7 @@ def load_reranker(spec: ModelSpec) -> Reranker:
 def fetch_model(spec: ModelSpec, *, scorer: bool) -> str:
     """Prepare or repair a model, check that it loads, and return its revision."""
     if spec.is_endpoint and not scorer:
-        _new_endpoint_embedder(spec)
+        _probe(_new_endpoint_embedder(spec))
         return ""
     _reject_endpoint(spec)
     with _translate_errors(spec, scorer=scorer):
@@ -55,19 +55,18 @@ def needs_torch(spec: ModelSpec) -> bool:
     return not spec.is_endpoint and (spec.torch or not prepare(spec, scorer=False).manifest.onnx)
 
 
-def probe(embedder: OpenAIEmbedder) -> Embedder:
-    """Check that the embedder's server answers, which also finds its dimensions."""
+def _probe(embedder: Embedder) -> None:
+    """Check that the embedder's server answers."""
     try:
         _ = embedder.dimensions
     except ModelError as error:
         raise ModelError(f"Cannot use the model {embedder.name}: {error}.") from error
-    return embedder
 
 
 def _new_endpoint_embedder(spec: ModelSpec) -> Embedder:
     options = asdict(Endpoint.parse(spec.name))
     try:
-        return probe(OpenAIEmbedder(options.pop("model"), base_url=options.pop("url"), **options))
+        return OpenAIEmbedder(options.pop("model"), base_url=options.pop("url"), **options)
     except InvalidInputError as error:  # A bad key in the environment must not block writes.
         raise ModelError(f"Cannot use the model {spec.name}. {error}") from error
 

@@ -1,43 +1,86 @@
-"""Requests to a model's server through a vendor's SDK, which is imported on first use."""
+"""Requests to a model's server: its key, which failures are tried again, and what they mean."""
 
-import importlib
+import math
 import os
-import threading
+import re
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from harkback.errors import InvalidInputError, ModelError, how_to_add
-from harkback.models.checked import QuotingError
+from harkback.errors import InvalidInputError, ModelError
+from harkback.models.checked import ServerError, UnavailableError
+
+if TYPE_CHECKING:
+    from httpx2 import Headers, Response
 
 _QUOTED_CHARACTERS = 300
+_FIRST_WAIT_SECONDS = 0.5
+_AT_ONCE_SECONDS = 1.0
+# As OpenAI, vLLM, Ollama, llama.cpp and Text Embeddings Inference word it.
+_ABOUT_LENGTH = re.compile(
+    r"context (length|size)|too (long|large)|(less than|maximum \w+ length is) \d+ (tok|char)"
+)
 
 
 @dataclass(frozen=True)
 class Vendor:
-    """An API and its SDK, which other servers than the vendor's own may also answer."""
+    """An API, which other servers than the vendor's own may also answer."""
 
     name: str  # Also the SDK's client class and, in lower case, its module and Harkback's extra.
     url: str
-    account_headers: tuple[str, ...] = ()
+    account_variables: Mapping[str, str] = field(default_factory=dict)
+    """The environment variable for each header that names an account."""
     client_options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def key_variable(self) -> str:
         return f"{self.name.upper()}_API_KEY"
 
+    def ambient_headers(self) -> dict[str, str]:
+        """Return the headers that the vendor's SDK takes from the environment."""
+        lines = os.environ.get(f"{self.name.upper()}_CUSTOM_HEADERS", "").split("\n")
+        pairs = [(name, os.environ.get(each)) for name, each in self.account_variables.items()]
+        pairs += [line.partition(":")[::2] for line in lines if ":" in line]
+        return {name.strip(): value.strip() for name, value in pairs if value is not None}
 
-OPENAI = Vendor("OpenAI", "https://api.openai.com/v1", ("OpenAI-Organization", "OpenAI-Project"))
+
+OPENAI = Vendor(
+    "OpenAI",
+    "https://api.openai.com/v1",
+    {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
+)
 # Its tracing would copy the host program's trace headers into each request.
-ANTHROPIC = Vendor("Anthropic", "https://api.anthropic.com", (), {"open_telemetry": False})
+ANTHROPIC = Vendor("Anthropic", "https://api.anthropic.com", {}, {"open_telemetry": False})
 
 
-class TooSlowError(ModelError):
+class Limits(NamedTuple):
+    timeout: float
+    """For each attempt. One that times out is the last."""
+    max_retries: int
+    retry_seconds: float
+    """No attempt starts later than this after the first."""
+
+
+class TooSlowError(UnavailableError):
     """The server did not answer in time."""
 
 
-class RefusedError(QuotingError):
+class BusyError(UnavailableError):
+    """The server asks to be tried later."""
+
+
+class BrokeError(ServerError):
+    """The server failed, perhaps only this once, or only on this input."""
+
+
+class RefusedError(ServerError):
     """The server found the request invalid, and might accept it with other parameters."""
+
+
+class TooLongError(RefusedError):
+    """The server said that the input is too long."""
 
 
 class Server:
@@ -47,91 +90,104 @@ class Server:
     the vendor's variable.
     """
 
-    def __init__(
-        self,
-        vendor: Vendor,
-        url: str,
-        *,
-        key_variable: str,
-        timeout: float,
-        max_retries: int,
-        key: str | None = None,
-    ) -> None:
-        self.url, self.is_vendors = url, url == vendor.url
-        self._vendor, self._key_variable = vendor, key_variable
-        self._timeout, self._max_retries = timeout, max_retries
+    def __init__(self, vendor: Vendor, url: str, key_variable: str, key: str | None = None) -> None:
+        self.vendor, self.url, self.is_vendors = vendor, url, url == vendor.url
+        self._key_variable = key_variable
         if key is None:
             theirs = os.environ.get(vendor.key_variable, "") if self.is_vendors else ""
             key = os.environ.get(key_variable) or theirs
-        self._key = _checked_key(key)
-        self._client: Any = None
-        self._lock = threading.Lock()
+        self.key = _checked_key(key)
 
-    @property
-    def has_key(self) -> bool:
-        return bool(self._key)
+    def request(
+        self,
+        send: Callable[[float], "Response"],
+        limits: Limits,
+        before_waiting: Callable[[BusyError, float], object] | None = None,
+    ) -> "Response":
+        """Return a successful response. `send` takes a timeout, and fails as httpx2 does."""
+        retries, last_start = 0, time.monotonic() + limits.retry_seconds
+        while True:
+            try:
+                return self._attempt(send, limits.timeout)
+            except (BusyError, BrokeError) as error:
+                wait = error.retry_after or _FIRST_WAIT_SECONDS * 2**retries
+                if retries >= limits.max_retries or time.monotonic() + wait > last_start:
+                    raise
+                if before_waiting and isinstance(error, BusyError):
+                    before_waiting(error, wait)
+            time.sleep(wait)
+            retries += 1
 
-    def request(self, send: Callable[[Any], Any]) -> Any:
-        """Call `send` with the SDK's client, and return the HTTP response of its raw result."""
-        name = self._vendor.name
+    def _attempt(self, send: Callable[[float], "Response"], timeout: float) -> "Response":
+        import httpx2
+
+        began = time.monotonic()
+        # No cause is chained, since it may quote the key.
         try:
-            sdk = importlib.import_module(extra := name.lower())
-        except ImportError as error:
-            raise ModelError(
-                f"It needs {name}'s client, in the `{extra}` extra: {how_to_add(extra)}"
-            ) from error
-        with self._lock:
-            self._client = self._client or self._new_client(sdk)
-        # No cause is chained, since a server's error may quote the key.
-        try:
-            return send(self._client).http_response
-        except sdk.APITimeoutError:
-            raise self.too_slow() from None
-        except sdk.APIConnectionError:
-            raise ModelError(
-                f"{self.url} cannot be reached. Check the URL, and start the server"
-            ) from None
-        except sdk.APIStatusError as error:
-            raise self._status_error(error.status_code, error.body) from None
+            response = send(timeout)
+        except httpx2.TimeoutException:
+            late = f"{self.url} did not answer within {timeout:g} seconds. Check the server"
+            raise TooSlowError(late) from None
+        except (httpx2.ConnectError, httpx2.ProxyError):
+            absent = f"{self.url} cannot be reached. Check the URL, and start the server"
+            # If finding out cost nothing, the next call may as well look again.
+            is_quick = time.monotonic() - began < _AT_ONCE_SECONDS
+            raise (ServerError if is_quick else UnavailableError)(absent) from None
+        except httpx2.RequestError:
+            raise BrokeError(f"{self.url} broke off its answer. Check the server") from None
+        if not response.is_success:
+            raise self._status_error(response)
+        return response
 
-    def too_slow(self) -> TooSlowError:
-        return TooSlowError(
-            f"{self.url} did not answer within {self._timeout:g} seconds. Check the server"
-        )
-
-    def _new_client(self, sdk: Any) -> Any:
-        vendor = self._vendor
-        key = self._key or "none"  # Without a key, the client would look for one of its own.
-        # The client reads these headers from the environment. Send them only to the vendor.
-        ambient = os.environ.get(f"{vendor.name.upper()}_CUSTOM_HEADERS", "").split("\n")
-        names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
-        headers: dict[str, Any] = {}
-        for name in (*names, *vendor.account_headers, "Authorization"):
-            if name.lower() == "authorization":  # In every spelling, since any of them may win.
-                headers[name] = f"Bearer {key}"
-            elif not self.is_vendors:
-                headers[name] = sdk.omit
-        return getattr(sdk, vendor.name)(
-            base_url=self.url,
-            api_key=key,
-            default_headers=headers,
-            timeout=self._timeout,
-            max_retries=self._max_retries,
-            **vendor.client_options,
-        )
-
-    def _status_error(self, status: int, body: object) -> ModelError:
+    def _status_error(self, response: "Response") -> ModelError:
+        status = response.status_code
         answered = f"{self.url} answered {status}"
         if status in (401, 403):  # The reason is left out: servers put parts of the key in it.
             return ModelError(f"{answered}. Put a key that it accepts in ${self._key_variable}")
-        if isinstance(body, dict) and isinstance(body.get("error"), dict):
-            body = body["error"]  # OpenAI's client unwraps this, and Anthropic's does not.
-        reason = str(body.get("message", body) if isinstance(body, dict) else body)
-        reason = reason.replace(self._key, "[key]") if self._key else reason
-        remedy = "Check the model's name and the URL" if status < 429 else "Try again later"
-        quoted = repr(reason[:_QUOTED_CHARACTERS])
-        kind = RefusedError if status in (400, 422) else QuotingError
-        return kind(f"{answered}: {quoted}. {remedy}", f"{answered}. {remedy}")
+        reason = _reason(response).replace(self.key, "[key]") if self.key else _reason(response)
+        kind, remedy = _diagnosis(status, response.text)
+        quoted = f"{answered}: {reason[:_QUOTED_CHARACTERS]!r}. {remedy}"
+        return kind(quoted, f"{answered}. {remedy}", _retry_after(response.headers))
+
+
+def _diagnosis(status: int, body: str) -> tuple[type[ServerError], str]:
+    if status == 402 or (status == 429 and "insufficient_quota" in body):
+        return UnavailableError, "The account has no credit left. Add some"
+    if status in (408, 429) or status > 501:
+        return BusyError, "Try again later"
+    # For llama.cpp, a long input is its own failure.
+    if status == 413 or (status in (400, 422, 500) and _ABOUT_LENGTH.search(body.lower())):
+        return TooLongError, "The input is too long for it. Give the model a larger context"
+    if status in (409, 500):
+        return BrokeError, "Try again later"
+    kind = RefusedError if status in (400, 422) else ServerError
+    return kind, "Check the model's name and the URL"
+
+
+def _reason(response: "Response") -> str:
+    try:
+        body = response.json()
+    except ValueError:
+        return response.text
+    for field_name in ("error", "message"):
+        body = body.get(field_name, body) if isinstance(body, dict) else body
+    return str(body)
+
+
+def _retry_after(headers: "Headers") -> float:
+    """Return the seconds that the server asks for, or 0."""
+    from email.utils import parsedate_to_datetime
+
+    readings: list[Callable[[], float]] = [
+        lambda: float(headers["Retry-After-Ms"]) / 1000,
+        lambda: float(headers["Retry-After"]),
+        lambda: parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time(),
+    ]
+    for reading in readings:
+        with suppress(KeyError, ValueError, OverflowError):
+            if 0 < (seconds := reading()) < math.inf:
+                return seconds
+    return 0
 
 
 def _checked_key(key: object) -> str:

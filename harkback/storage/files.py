@@ -16,6 +16,12 @@ IN_USE_SECONDS = 2.0
 _UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)
 
 
+def data_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("harkback", appauthor=False)
+
+
 def create(path: Path, mode: int = 0o600) -> BinaryIO:
     """Open a new file, by default for its owner alone.
 

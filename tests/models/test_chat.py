@@ -132,7 +132,7 @@ def test_what_a_server_refuses_is_not_sent_again(refused, kept):
 def test_a_refused_prompt_does_not_cost_the_next_its_schema():
     with serving(lambda b: refusal("Too long") if b["messages"][1:] else paris(b)) as server:
         ask = model(f"openai:m@{server.url}")
-        with pytest.raises(ModelError, match="400: 'Too long'"):
+        with pytest.raises(ModelError, match=r"400: 'Too long'\. The input is too long"):
             ask(MESSAGES)
         ask(MESSAGES[1:])
     assert ["response_format" in r.body for r in server.requests] == [True, False, True]
@@ -195,6 +195,8 @@ def test_the_vendor_needs_a_key_and_may_have_its_own(api, limit, monkeypatch):
         (refusal(f"Bad key {KEY[:9]}", 401), r"\$HARKBACK_LLM_API_KEY\.$", 1),
         (refusal(f"No model, {KEY}", 404), r"404: 'No model, \[key\]'.*model's name", 1),
         ((503, b"busy"), "busy.*Try again", 3),
+        ((429, b"slow down", {"Retry-After": "300"}), "slow down.*Try again", 1),
+        ((429, {"error": {"code": "insufficient_quota"}}), "no credit left", 1),
         ((200, b"<html>"), "did not answer with a chat reply", 1),
         ((200, {"choices": []}), "did not answer with a chat reply", 1),
         (chat_reply(7), "did not answer with a chat reply", 1),
@@ -211,12 +213,12 @@ def test_a_bad_answer_is_explained_without_the_key(api, answer, said, tries, mon
 @both_apis
 def test_a_server_that_hangs_or_is_down_is_reported(api, monkeypatch):
     monkeypatch.setattr(chat, "TIMEOUT_SECONDS", 0.2)
-    monkeypatch.setattr(chat, "_MAX_RETRIES", 0)
     done = threading.Event()
     with serving(lambda body: done.wait(60) and paris(body)) as server:
         with pytest.raises(ModelError, match=r"did not answer within 0\.2 seconds"):
             model(f"{api}:m@{server.url}")(MESSAGES)
         done.set()
+    assert len(server.requests) == 1
     with socket.socket() as unused:  # Bound, so that nothing else can be at this port.
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ModelError, match="start the server"):

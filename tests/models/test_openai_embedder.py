@@ -1,9 +1,9 @@
 import asyncio
+import gc
 import json
 import os
 import socket
 import sys
-import threading
 import traceback
 from dataclasses import replace
 
@@ -17,26 +17,18 @@ from harkback.interfaces.cli.app import harkback as command
 from harkback.models import openai_embedder
 from harkback.models.endpoint import Endpoint
 from harkback.models.spec import ModelSpec
-from tests.support import ROOT, WordEmbedder, snapshot, texts
-from tests.support.model_servers import serving
+from harkback.retrieval.query.centre import SMALL_TALK
+from tests.support import ROOT, snapshot, texts
+from tests.support.model_servers import WORDS, embeddings_reply, serving
 from tests.support.projects import Chat, repository
 
 KEY = "sk-made-up-0123456789"
-WORDS = WordEmbedder(dimensions=32, synonyms={"food": "peanuts"})
-
-
-def vectors(body):
-    """Answer in reverse order, since only `index` says which text a vector is for."""
-    data = [
-        {"index": index, "embedding": WORDS.embed_query(text)[: body.get("dimensions")].tolist()}
-        for index, text in enumerate(body["input"])
-    ]
-    return 200, {"object": "list", "data": data[::-1]}
+pytestmark = pytest.mark.usefixtures("own_data_folder")
 
 
 @pytest.fixture
 def server():
-    with serving(vectors) as running:
+    with serving(embeddings_reply) as running:
         running.name = f"openai:words:v1@{running.url}/v1"
         yield running
 
@@ -108,7 +100,7 @@ def test_the_mcp_server_uses_it_too(server, folder):
 
 
 @pytest.mark.slow
-def test_the_hooks_use_it_too(server, folder, tmp_path, monkeypatch):
+def test_after_the_first_reply_each_hook_sends_one_request(server, folder, tmp_path, monkeypatch):
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     Store(folder, embedder=server.name).close()
     chat = Chat("first", project := repository(tmp_path / "app"), folder)
@@ -116,8 +108,46 @@ def test_the_hooks_use_it_too(server, folder, tmp_path, monkeypatch):
     chat.send("Stop")
     with Store(folder) as store:
         assert (store.stats().vectors, store.stats().pending_vectors) == (2, 0)
-    Chat("later", project, folder).send("UserPromptSubmit", prompt="Which food must I avoid?")
-    assert ["Which food must I avoid?"] in [request.body["input"] for request in server.requests]
+    later = Chat("later", project, folder)
+    assert "peanuts" in later.send("UserPromptSubmit", prompt="Which food must I avoid?")
+    chat.log.exchange("I like trains.", "Fine.")
+    chat.send("Stop")
+    _, samples, prompt, second_reply = (request.body["input"] for request in server.requests)
+    assert (samples, prompt, len(second_reply)) == (SMALL_TALK, ["Which food must I avoid?"], 2)
+
+
+def test_each_call_sends_one_request_and_a_context_is_as_with_a_local_model(server, tmp_path):
+    said = [{"text": text} for text in ("I avoid peanuts", "I like trains", "It rained")]
+    with Store(tmp_path / "local", embedder=WORDS) as store:
+        store.session("a").add_many(said)
+        expected = store.context("avoid food")
+    with Store(tmp_path / "served", embedder=server.name) as store:
+        assert store.context("avoid food") == ""
+    with Store(tmp_path / "served") as store:
+        store.session("a").add_many(said)
+    with Store(tmp_path / "served") as store, Store(tmp_path / "served") as other:
+        first, second = store.context("avoid food"), other.context("avoid food")
+    assert first.relevance == second.relevance == pytest.approx(expected.relevance, abs=1e-4)
+    assert "peanuts" in first
+    assert first.notes == []
+    assert [len(request.body["input"]) for request in server.requests] == [13, 3, 13, 1]
+
+
+def test_another_model_under_the_same_name_is_noticed(folder, caplog):
+    shortened = {}
+    with serving(lambda body: embeddings_reply(body | shortened)) as server:
+        with Store(folder, embedder=(name := f"openai:words@{server.url}")) as store:
+            store.session("a").add("peanuts")
+        del store
+        gc.collect()  # A process keeps one embedder for each name.
+        shortened["dimensions"] = 8
+        with Store(folder) as store:
+            store.session("a").add("trains")
+            assert "(32 dimensions), not" in caplog.text
+            assert "(32 dimensions), not" in store.recall("peanuts").notes[0]
+            assert (store.stats().vectors, store.stats().dimensions) == (1, 32)
+            after = store.reindex(name)
+            assert (after.vectors, after.dimensions) == (2, 8)
 
 
 def test_what_is_meant_for_openai_goes_to_no_other_host(server, monkeypatch):
@@ -129,6 +159,8 @@ def test_what_is_meant_for_openai_goes_to_no_other_host(server, monkeypatch):
     monkeypatch.setattr(openai_embedder, "OPENAI", replace(openai_embedder.OPENAI, url=server.url))
     OpenAIEmbedder("words", base_url=server.url).embed_query("hello")
     assert server.requests[1].headers["Authorization"] == f"Bearer {KEY}"
+    for name in ("OpenAI-Organization", "OpenAI-Project", "X-Gateway"):
+        assert server.requests[1].headers[name] == KEY
 
 
 @pytest.mark.parametrize(
@@ -146,19 +178,13 @@ def test_models_get_the_prefixes_that_they_were_trained_with(server, model, sent
     assert [request.body["input"][0] for request in server.requests] == sent
 
 
-def test_a_busy_server_is_tried_again():
-    statuses = [429, 503]
-    with serving(lambda body: (statuses.pop(), {}) if statuses else vectors(body)) as server:
-        assert OpenAIEmbedder("words", base_url=server.url).dimensions == 32
-    assert len(server.requests) == 3
-
-
 @pytest.mark.parametrize(
     ("status", "reply", "said", "tries"),
     [
         (401, {"error": {"message": f"Bad key {KEY[:9]}"}}, "HARKBACK_EMBEDDER_API_KEY", 1),
         (404, {"error": {"message": f"pull it first, {KEY}"}}, "pull it first.*model's name", 1),
-        (500, b"\x1b[31mbroken", r"\\x1b\[31mbroken.*Try again", 3),
+        (503, b"\x1b[31mbroken", r"\\x1b\[31mbroken.*Try again", 3),
+        (400, {"error": "no such model"}, "400: 'no such model'.*model's name", 1),
         (200, b"<html>", "one vector for each", 1),
         (200, {"data": []}, "one vector for each", 1),
         (200, {"data": [{"embedding": "AAAA"}]}, "one vector for each", 1),
@@ -174,25 +200,6 @@ def test_a_bad_answer_is_explained_without_the_key(status, reply, said, tries):
     assert len(server.requests) == tries
 
 
-def test_a_server_that_hangs_costs_one_time_out_and_no_record(folder, monkeypatch):
-    answering = threading.Event()
-    with serving(lambda body: answering.wait(60) and vectors(body)) as server:
-        embedder = OpenAIEmbedder("words", base_url=server.url, timeout=3, max_retries=0)
-        with Store(folder, embedder=embedder) as store:
-            answering.set()
-            store.session("a").add("trains")
-            answering.clear()
-            asked = len(server.requests)
-            store.session("a").add("peanuts")
-            hits = store.recall("peanuts")
-            answering.set()
-            assert texts(hits) == ["peanuts"]
-            assert "did not answer within 3 seconds" in hits.notes[0]
-            assert len(server.requests) == asked + 1
-            monkeypatch.setattr(embedder, "_paused_until", 0)
-            assert store.optimize().pending_vectors == 0
-
-
 def test_with_the_server_down_writes_succeed(folder):
     with socket.socket() as unused:  # Bound, so that nothing else can be at this port.
         unused.bind(("127.0.0.1", 0))
@@ -204,13 +211,14 @@ def test_with_the_server_down_writes_succeed(folder):
     assert "start the server" in hits.notes[0]
 
 
-def test_without_the_extra_or_with_a_broken_key_recall_says_so(server, folder, monkeypatch):
+def test_it_needs_no_sdk_and_a_broken_key_is_named(server, folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    for key, said in (("", "`openai` extra"), (f"{KEY}\n{KEY}", "one line")):
-        monkeypatch.setenv("HARKBACK_EMBEDDER_API_KEY", key)
-        with Store(folder, embedder=server.name) as store:
-            store.remember("peanuts")
-            assert said in store.recall("peanuts").notes[0]
+    monkeypatch.setenv("HARKBACK_EMBEDDER_API_KEY", f"{KEY}\n{KEY}")
+    with Store(folder, embedder=server.name) as store:
+        store.remember("peanuts")
+        assert "one line" in store.recall("peanuts").notes[0]
+        monkeypatch.delenv("HARKBACK_EMBEDDER_API_KEY")
+        assert store.optimize().pending_vectors == 0
 
 
 @pytest.mark.parametrize(

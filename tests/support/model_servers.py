@@ -2,9 +2,14 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+
+from tests.support import WordEmbedder
+
+WORDS = WordEmbedder(dimensions=32, synonyms={"food": "peanuts"})
 
 
 def chat_reply(content):
@@ -14,24 +19,38 @@ def chat_reply(content):
     return 200, {"choices": [{"message": message}], "content": blocks}
 
 
+def embeddings_reply(body):
+    """Answer in reverse order, since only `index` says which text a vector is for."""
+    data = [
+        {"index": index, "embedding": WORDS.embed_query(text)[: body.get("dimensions")].tolist()}
+        for index, text in enumerate(body["input"])
+    ]
+    return 200, {"object": "list", "data": data[::-1]}
+
+
 @contextmanager
 def serving(answer):
-    """Serve the status and reply of `answer(body)`. Yield the server's `url` and `requests`."""
+    """Serve the status, reply and any headers of `answer(body)`. Yield `url` and `requests`.
+
+    A reply is JSON, or bytes, or an iterator of bytes to send as they come.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             requests.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
-            status, reply = answer(body)
-            data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+            status, reply, headers = (*answer(body), {"Retry-After-Ms": "1"})[:3]
+            if not isinstance(reply, Iterator):
+                data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+                reply, headers = [data], {"Content-Length": str(len(data))} | headers
             with suppress(ConnectionError):  # The client has timed out.
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
-                self.send_header("Content-Length", str(len(data)))
-                self.send_header("Retry-After-Ms", "1")
+                for name, value in headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(data)
+                self.wfile.writelines(reply)
 
         def log_message(self, *arguments):
             pass

@@ -7,8 +7,10 @@ centre subtracted, their cosine is low with any embedder.
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.models import checked
+from harkback.core.embedding import Embedding
+from harkback.models import centres, checked
 from harkback.models.protocols import Embedder
+from harkback.models.spec import is_default_embedder
 
 SMALL_TALK = [
     "Thanks, that sounds good to me.",
@@ -28,4 +30,23 @@ SMALL_TALK = [
 
 def centre_of(embedder: Embedder) -> NDArray[np.float32]:
     centre: NDArray[np.float32] = checked.embed_documents(embedder, SMALL_TALK).mean(axis=0)
+    return centre
+
+
+def is_centre_missing(embedding: Embedding) -> bool:
+    stored = embedding.stored()
+    return (
+        not is_default_embedder(stored.name)
+        and centres.saved(stored.name, stored.dimensions) is None
+    )
+
+
+def stores_centre(
+    embedding: Embedding, sampled: NDArray[np.float32] | None = None
+) -> NDArray[np.float32]:
+    """Return the centre of a store's embedder. `sampled` has SMALL_TALK's vectors, if made."""
+    embedder, row = embedding.current()
+    if (centre := centres.saved(row.name, row.dimensions)) is None:
+        centre = centre_of(embedder) if sampled is None else sampled.mean(axis=0)
+        centres.save(row.name, centre)
     return centre

@@ -13,7 +13,7 @@ from harkback.models.lazy import result_by, started
 from harkback.models.loading import needs_torch
 from harkback.models.spec import is_default_embedder
 from harkback.retrieval.networks import default_centre
-from harkback.retrieval.query.centre import centre_of
+from harkback.retrieval.query.centre import SMALL_TALK, is_centre_missing, stores_centre
 from harkback.retrieval.request import Request
 
 
@@ -45,7 +45,8 @@ class QueryEmbedder:
         return future.result()
 
     def _embed(self, request: Request) -> Embedded:
-        vector, generation = self._embedding.embed_query(request.query)
+        samples = SMALL_TALK if request.is_for_context and self._lacks_centre() else ()
+        vector, generation, sampled = self._embedding.embed_query(request.query, samples)
         if (known := self._known) is None or known.generation != generation:
             name = self._embedding.stored().name
             is_default = is_default_embedder(name) and vector.shape == default_centre().shape
@@ -54,11 +55,15 @@ class QueryEmbedder:
             )
         if known.centre is None and request.is_for_context:
             with suppress(ModelError):  # `build_context` notes that it is missing.
-                known = known._replace(centre=centre_of(self._embedding.current()[0]))
+                known = known._replace(centre=stores_centre(self._embedding, sampled))
         self._known = known
         # Otherwise a recall's confidences would depend on whether a context came before it.
         is_wanted = known.has_default_embedder or request.is_for_context
         return known._replace(vector=vector, centre=known.centre if is_wanted else None)
+
+    def _lacks_centre(self) -> bool:
+        is_known = self._known is not None and self._known.centre is not None
+        return not is_known and is_centre_missing(self._embedding)
 
 
 class DeadlineEmbedder(QueryEmbedder):

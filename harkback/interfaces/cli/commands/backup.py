@@ -14,6 +14,7 @@ from harkback.interfaces.cli.render import one_line, print_json, print_note, pro
 from harkback.interfaces.connect.stores import store_name
 from harkback.interfaces.hooks import failures
 from harkback.memory.maintenance.copy import copy_store
+from harkback.models.pauses import FOR_A_BACKLOG, with_patience
 
 _FAILURES_SHOWN = 10
 
@@ -115,7 +116,7 @@ def _print_failures(failed: list[failures.Failure]) -> None:
 def embed_pending(store: Store, *, every_space: bool = False) -> None:
     job = store.reindex if every_space else store.optimize
     try:
-        with progress_bar("Embedding") as progress:
+        with progress_bar("Embedding") as progress, with_patience(FOR_A_BACKLOG):
             job(progress=progress)
     except ModelError as error:
         print_note(f"Findable by keyword; `harkback optimize` adds the vectors. {error}")
