@@ -4,12 +4,17 @@ import os
 import shutil
 import socket
 import subprocess
-from collections.abc import Mapping
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 BINARIES = "HARKBACK_POSTGRES_BIN"
 MISSING = f"No PostgreSQL with pgvector: put its initdb on PATH, or name its folder in {BINARIES}."
+PGBOUNCER = "HARKBACK_PGBOUNCER"
 _UNPRIVILEGED = "nobody"  # PostgreSQL refuses to run as root.
 
 
@@ -31,9 +36,8 @@ class Server:
     def __init__(self, binaries: Path, folder: Path, settings: Mapping[str, str]) -> None:
         self.folder = folder
         self._binaries = binaries
-        self._user = _UNPRIVILEGED if os.name == "posix" and os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self._user = _UNPRIVILEGED if _is_root() else None
+        self.port = _free_port()
         if not (folder / "PG_VERSION").exists():
             folder.mkdir(parents=True, exist_ok=True)
             if self._user:
@@ -82,3 +86,49 @@ def sql(url: str, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
     with psycopg.connect(url, autocommit=True, options="-c search_path=harkback,public") as link:
         cursor = link.execute(statement.encode(), parameters or None)
         return cursor.fetchall() if cursor.description else []
+
+
+def find_pgbouncer() -> str | None:
+    return os.environ.get(PGBOUNCER) or shutil.which("pgbouncer")
+
+
+@contextmanager
+def pooled(binary: str, url: str, **settings: object) -> Iterator[str]:
+    """Run PgBouncer in front of a test server's database, and yield the URL through it."""
+    server, port = urlsplit(url), _free_port()
+    place = {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
+    chosen = place | {"auth_type": "trust", "pool_mode": "transaction"} | settings
+    if _is_root():
+        chosen["user"] = _UNPRIVILEGED
+    lines = [
+        "[databases]",
+        f"{server.path[1:]} = host=127.0.0.1 port={server.port}",
+        "[pgbouncer]",
+        "auth_file = users.txt",
+        *(f"{name} = {value}" for name, value in chosen.items()),
+    ]
+    with tempfile.TemporaryDirectory(prefix="harkback-pgbouncer-") as folder:
+        os.chmod(folder, 0o755)
+        configuration, log = Path(folder, "pgbouncer.ini"), Path(folder, "log")
+        configuration.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        Path(folder, "users.txt").write_text(f'"{server.username}" ""\n', encoding="utf-8")
+        with log.open("wb") as output:
+            process = subprocess.Popen([binary, configuration], cwd=folder, stderr=output)
+        try:
+            while b"process up" not in log.read_bytes():
+                if process.poll() is not None:
+                    raise RuntimeError(f"PgBouncer failed: {log.read_bytes()!r}")
+                time.sleep(0.01)
+            yield url.replace(f":{server.port}/", f":{port}/")
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _is_root() -> bool:
+    return os.name == "posix" and os.geteuid() == 0
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

@@ -17,18 +17,22 @@ from harkback.storage.database import CLOSED, Database, LockHeldError, Transacti
 from harkback.storage.interrupts import interruptible
 from harkback.storage.postgres.errors import statement_error
 from harkback.storage.postgres.pool import Pool
-from harkback.storage.postgres.transaction import Connection, PostgresTransaction, lock_key
+from harkback.storage.postgres.transaction import SCHEMA, Connection, PostgresTransaction, lock_key
 
 # READ COMMITTED, so that after waiting for the lock a writer sees what its holder committed.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _WHOLE_STORE = lock_key("store")
-_VACUUMED = (
-    "spaces, sessions, session_details, records, chunks, vectors, pending_vectors, segment_parts"
+_VACUUMED = ", ".join(
+    f"{SCHEMA}.{table}"
+    for table in (
+        *("spaces", "sessions", "session_details", "records"),
+        *("chunks", "vectors", "pending_vectors", "segment_parts"),
+    )
 )
 _MAY_VACUUM = (
     "SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') "
     "FROM pg_class c, pg_database "
-    "WHERE c.oid = 'records'::regclass AND datname = current_database()"
+    f"WHERE c.oid = '{SCHEMA}.records'::regclass AND datname = current_database()"
 )
 _OLDER_SNAPSHOTS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
@@ -82,7 +86,7 @@ class PostgresDatabase(Database):
             # write that is still open was left by this thread, and can be rolled back.
             if self._writing is not None:
                 self._writing.abandon()
-            with self._transaction(f"{_BEGIN}; SELECT {locks}", writes=True) as tx:
+            with self._transaction(_BEGIN, f"SELECT {locks}", writes=True) as tx:
                 try:
                     self._writing = tx
                     yield tx
@@ -96,8 +100,7 @@ class PostgresDatabase(Database):
 
     def _hold_lock(self, name: str, wait: bool) -> Generator[None]:
         self.require_writable()
-        begin = f"{_BEGIN}; SET LOCAL idle_in_transaction_session_timeout = 0"
-        with self._transaction(begin) as tx:
+        with self._transaction(_BEGIN, "SET LOCAL idle_in_transaction_session_timeout = 0") as tx:
             # Poll, since a blocked statement holds a snapshot, which would delay an erasure.
             while not tx.value("SELECT pg_try_advisory_xact_lock(?)", lock_key(name)):
                 tx.run(_RELEASE_SNAPSHOT)
@@ -159,8 +162,10 @@ class PostgresDatabase(Database):
         self._writing = None
 
     @contextmanager
-    def _transaction(self, begin: str, *, writes: bool = False) -> Iterator[PostgresTransaction]:
-        with self._connection(begin) as connection:
+    def _transaction(
+        self, begin: str, first: str = "", *, writes: bool = False
+    ) -> Iterator[PostgresTransaction]:
+        with self._connection(begin, first) as connection:
             tx = PostgresTransaction(connection)
             try:
                 yield tx
@@ -175,11 +180,11 @@ class PostgresDatabase(Database):
                 raise StoreError(f"A statement failed in {self.location}. Nothing was changed.")
 
     @contextmanager
-    def _connection(self, begin: str) -> Iterator[Connection]:
+    def _connection(self, begin: str, first: str = "") -> Iterator[Connection]:
         if self._is_closed:
             raise StoreError(CLOSED)
         try:
-            with self._pool.connection(begin) as connection:
+            with self._pool.connection(begin, first) as connection:
                 yield connection
         except psycopg.Error as error:
             raise statement_error(error, self.location, committing=False) from error

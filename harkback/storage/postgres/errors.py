@@ -13,12 +13,17 @@ _CONTENDED = ("55P03", "40", "57014")
 _LOGIN_ERRORS = (
     *("authentication", "password", "does not exist", "pg_hba.conf", "permission denied"),
     *("not permitted", "invalid", "certificate", "SSL was required", "configuration parameter"),
+    *("no such database", "no such user", "startup parameter"),  # PgBouncer's.
 )
 
 
 def is_corruption(error: BaseException | None) -> bool:
     kinds = (errors.UndefinedTable, errors.UndefinedColumn, errors.UndefinedFile)
     return isinstance(error, (*kinds, errors.DataCorrupted, errors.IndexCorrupted))
+
+
+def is_pool_exhausted(error: BaseException) -> bool:
+    return isinstance(error, psycopg.Error) and "query_wait_timeout" in _reason(error)
 
 
 def connection_error(error: psycopg.Error, location: str) -> StoreError:
@@ -36,6 +41,16 @@ def connection_error(error: psycopg.Error, location: str) -> StoreError:
 
 def statement_error(error: psycopg.Error, location: str, *, committing: bool) -> HarkbackError:
     state, reason = error.sqlstate or "", _reason(error)
+    # PgBouncer reports these two as failures of the connection.
+    if "statement pooling" in reason:
+        return StoreError(
+            f"Cannot use {location}: {reason}. Put the pooler in transaction or session mode."
+        )
+    if is_pool_exhausted(error):
+        return StoreBusyError(
+            f"The pooler at {location} had no free connection. Nothing was changed; try again, "
+            "or give it a larger pool."
+        )
     if state.startswith(_UNAVAILABLE) or (
         not state and isinstance(error, psycopg.OperationalError)
     ):

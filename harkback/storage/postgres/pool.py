@@ -17,7 +17,7 @@ from psycopg.pq import TransactionStatus
 
 from harkback.errors import InvalidInputError, StoreBusyError
 from harkback.storage import database
-from harkback.storage.postgres.errors import connection_error
+from harkback.storage.postgres.errors import connection_error, is_pool_exhausted
 from harkback.storage.postgres.transaction import SCHEMA, Connection, adapt
 from harkback.storage.postgres.urls import UNREADABLE, without_secrets
 
@@ -34,23 +34,29 @@ _DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "60000",
 }
-_SETTINGS = f"""
-SELECT set_config('search_path', '{SCHEMA}, ' || coalesce(
+# A dead client must not keep its space locked.
+_KEEPALIVES = (
+    "SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+)
+_PLANNING = {
+    # Our queries are written as nested loops over indexes. Otherwise the planner assumes that a
+    # space newer than its statistics is empty, and scans all of it for every row.
+    "plan_cache_mode": "force_generic_plan",
+    "random_page_cost": "1.1",
+    "work_mem": "32MB",
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_material": "off",
+    # Starting the JIT compiler or parallel workers takes longer than a recall.
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+}
+_SEARCH_PATH = f"""'{SCHEMA}, ' || coalesce(
     (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'public'
-), false);
--- A write must not be acknowledged, or seen, and then undone by a crash.
-SELECT set_config('synchronous_commit', 'on', false)
-    WHERE current_setting('synchronous_commit') = 'off';
--- A dead client must not keep its space locked.
-SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
--- Our queries are written as nested loops over indexes. Otherwise the planner assumes that a space
--- newer than its statistics is empty, and scans all of it for every row.
-SET plan_cache_mode = force_generic_plan; SET random_page_cost = 1.1; SET work_mem = '32MB';
-SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-SET enable_material = off;
--- Starting the JIT compiler or parallel workers takes longer than a recall.
-SET jit = off; SET max_parallel_workers_per_gather = 0;
-"""
+)"""
+# A write must not be acknowledged, or seen, and then undone by a crash.
+_DURABLE = "coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on')"
 
 
 class Pool:
@@ -112,27 +118,31 @@ class Pool:
                     self._changed.notify_all()
 
     @contextmanager
-    def connection(self, begin: str) -> Iterator[Connection]:
-        """Lend a connection that has run `begin`, and roll back what is left uncommitted."""
-        connection = self._check_out(begin.encode())
+    def connection(self, begin: str, first: str = "") -> Iterator[Connection]:
+        """Lend a connection that has run `begin` and `first`, and roll back what is uncommitted.
+
+        Without `begin`, it may lack our settings, such as the search path.
+        """
+        connection = self._check_out(begin, first)
         try:
             yield connection
         finally:
             self._check_in(connection)
 
-    def _check_out(self, begin: bytes) -> Connection:
+    def _check_out(self, begin: str, first: str) -> Connection:
         while True:
             with self._changed:
                 idle = self._idle.pop() if self._idle else None
             connection = idle or self._connect()
             try:
-                connection.execute(begin, prepare=False)
+                settings = _settings(is_local=True) if begin and connection.is_pooled else ""
+                connection.execute(f"{begin}; {settings}; {first}".encode(), prepare=False)
                 return connection
             except BaseException as error:
                 # An idle connection dies when the server restarts, so try the next one.
                 was_dead = idle and connection.broken and isinstance(error, psycopg.Error)
                 self._check_in(connection)
-                if not was_dead:
+                if not was_dead or is_pool_exhausted(error):
                     raise
 
     def _connect(self) -> Connection:
@@ -143,8 +153,12 @@ class Pool:
             raise connection_error(error, self.location) from None
         try:
             adapt(connection.adapters)
-            wait = f"SET lock_timeout = '{database.WRITE_WAIT_SECONDS}s'"
-            connection.execute((_SETTINGS + wait).encode())
+            # A pooler greets its clients with made-up process ids, for cancelling queries.
+            server = connection.execute("SELECT pg_backend_pid()").fetchone()
+            if server == (connection.info.backend_pid,):
+                connection.execute(f"{_settings(is_local=False)}; {_KEEPALIVES}".encode())
+            else:
+                connection.prepare_threshold = None
         except BaseException:
             connection.close()
             raise
@@ -170,6 +184,15 @@ class Pool:
         self._working: Counter[int] = Counter()
         self._writers: set[int] = set()
         self._changed = threading.Condition()
+
+
+def _settings(*, is_local: bool) -> str:
+    """Return a statement that applies our settings, to the session or to the transaction."""
+    constants = _PLANNING | {"lock_timeout": f"{database.WRITE_WAIT_SECONDS}s"}
+    values = {name: f"'{value}'" for name, value in constants.items()}
+    values |= {"search_path": _SEARCH_PATH, "synchronous_commit": _DURABLE}
+    calls = (f"set_config('{name}', {value}, {is_local})" for name, value in values.items())
+    return f"SELECT {', '.join(calls)}"
 
 
 _POOLS: dict[str, Pool] = {}

@@ -43,9 +43,14 @@ _MAX_PLAN_AGE = 5000  # In statements.
 class Connection(psycopg.Connection[Row]):
     _statements = _planned_at = 0
 
+    @property
+    def is_pooled(self) -> bool:
+        """Behind a pooler nothing may outlast a transaction, so no statement is prepared."""
+        return self.prepare_threshold is None
+
     def note_statements(self, count: int) -> None:
         """Count statements, and discard cached plans at intervals, as the tables may grow."""
-        self._statements += count
+        self._statements += 0 if self.is_pooled else count
         if self._statements - self._planned_at > min(self._planned_at + 200, _MAX_PLAN_AGE):
             self._planned_at = self._statements
             self.execute("DISCARD PLANS", prepare=False)
