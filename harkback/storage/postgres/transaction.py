@@ -37,6 +37,13 @@ _TYPE = re.compile(rf"\b({'|'.join(_TYPES)})\b")
 _LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|--.*|\?")
 # A cursor fetches few rows at first and more each time, since most callers stop early.
 _FIRST_FETCH, _MAX_FETCH = 16, 256
+# From either of these, COPY is worth its extra round trips.
+_COPIED_ROWS, _COPIED_CHARACTERS = 50, 100_000
+# With the default method, compressing a long record takes most of its time under the write lock.
+_COMPRESS_QUICKLY = (
+    "SELECT set_config(name, 'lz4', TRUE) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)"
+)
 _MAX_PLAN_AGE = 5000  # In statements.
 
 
@@ -103,6 +110,12 @@ class PostgresTransaction(Transaction):
                 self.run(f"CLOSE {name}")
 
     def load(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        texts = (value for row in rows for value in row if isinstance(value, str))
+        if len(rows) < _COPIED_ROWS and sum(map(len, texts)) < _COPIED_CHARACTERS:
+            super().load(table, columns, rows)
+            return
+        self._connection.note_statements(len(rows))
+        self.run(_COMPRESS_QUICKLY)
         with self._cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN".encode()) as copy:
             for row in rows:
                 copy.write_row(_adapted(row))
