@@ -32,6 +32,7 @@ MAX_LOGGED_ERASURES = 10_000
 # A process that ends sooner than this does not look for work, and so never imports LanceDB.
 LONG_LIVED_SECONDS = 5.0
 
+_BEHIND = "The index is behind, so recall is slower: %s"
 _log = logging.getLogger("harkback")
 
 
@@ -108,6 +109,13 @@ class Indexer:
             effort = Effort.MEND if mend else Effort.SAVE
             self.columns.update(effort, wait=wait and (mend or not saved))
 
+    def save_after_write(self) -> None:
+        """Save the columns now. The write has committed, so a failure is only logged."""
+        try:
+            self.save_columns(wait=False)
+        except StoreError as error:
+            _log.warning(_BEHIND, error)
+
     def update_in_background(
         self, *, is_due: bool = False, mend_columns: bool = False, mend_table: bool = False
     ) -> None:
@@ -142,7 +150,7 @@ class Indexer:
                 with self._translated_errors(), suppress(LockHeldError):
                     self._feeder.feed(verify=mend_table, wait=False)
         except HarkbackError as error:
-            _log.warning("The index is behind, so recall is slower: %s", error)
+            _log.warning(_BEHIND, error)
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

@@ -14,8 +14,14 @@ TERMS = st.builds(str.__add__, STEMS, st.text("azé北😀\u2028", min_size=1, m
 DOCUMENTS = st.lists(st.lists(TERMS, max_size=6), max_size=6)
 
 
-def indexed(occurrences, documents):
-    return InvertedIndex.of([occurrences], np.array([*map(len, documents)], int), 3.0)
+def counted(documents):
+    """In two parts, which share terms."""
+    lines = ["\n".join(terms) for terms in documents]
+    return [Occurrences.of(lines[:2], "\n"), Occurrences.of(lines[2:], "\n", first_row=2)]
+
+
+def indexed(parts, documents):
+    return InvertedIndex.of(parts, np.array([*map(len, documents)], int), 3.0)
 
 
 def assert_indexes(index, documents, also_asked):
@@ -33,14 +39,14 @@ def assert_indexes(index, documents, also_asked):
 @example([], ["a"])
 @example([[], []], ["a"])
 def test_it_holds_what_was_counted_and_drops_rows_with_their_terms(documents, asked):
-    index = indexed(Occurrences.of(documents), documents)
+    index = indexed(counted(documents), documents)
     assert_indexes(index, documents, asked)
     kept, rest = np.arange(len(documents)) % 2 == 1, documents[1::2]
     assert_indexes(left := index.among(kept), rest, asked)
-    assert_indexes(indexed(left.occurrences(), rest), rest, asked)
+    assert_indexes(indexed([left.occurrences()], rest), rest, asked)
 
 
 def test_a_count_too_large_to_hold_is_capped_and_spoils_no_other():
     documents = [["a"] * 5000, ["a", "b"]]
-    index = indexed(Occurrences.of(documents), documents)
+    index = indexed(counted(documents), documents)
     assert (index.rows.tolist(), index.counts.tolist()) == ([0, 1, 1], [4095, 1, 1])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harkback.indexes.columns.labels import AUTHORS, LABELLED, labels_of
+from harkback.indexes.columns.labels import AUTHORS, LABELLED, facet_labels, own_labels
 from harkback.indexes.columns.segment import (
     DETAILS,
     NEVER,
@@ -22,7 +22,7 @@ from harkback.indexes.keyword.inverted import InvertedIndex, Occurrences
 from harkback.indexes.vector.quantised import Sketch, quantise
 from harkback.storage import Space, Transaction
 from harkback.storage.database import Row
-from harkback.storage.tables.ranking import ChunkFacts, count_unforgotten_chunks, load_chunk_facts
+from harkback.storage.tables.ranking import ChunkFacts, count_unforgotten_chunks, load_chunk_facts, load_facets
 from harkback.storage.tables.vectors import unpack
 
 # Bounds the memory that a merge takes, and how much an erasure rewrites for one record.
@@ -30,6 +30,8 @@ MAX_ROWS = 2**18
 # Scoring this many vectors takes as long as scanning their sketch.
 LEAST_SKETCHED = 1000
 _BATCH = 4096
+# The terms of this many chunks are counted at a time, which bounds the memory that takes.
+_COUNTED = 2048
 _NO_SKETCH = Sketch(np.empty(0, "f4"), np.empty(0, "f4"), np.empty(0, "i1"), np.empty(0, "u8"))
 
 
@@ -37,7 +39,7 @@ class Contents(NamedTuple):
     """Rows and their postings, before they are indexed."""
 
     rows: Rows
-    occurrences: Occurrences
+    occurrences: list[Occurrences]
 
 
 def read_segments(
@@ -54,7 +56,7 @@ def read_segments(
         if parts and sum(len(part.rows.version) for part in parts) + len(facts) > MAX_ROWS:
             yield _assemble(parts, replaces, space)
             parts, replaces = [], replaces[:0]
-        parts.append(_contents(facts, space))
+        parts.append(_contents(tx, facts, space))
     if parts:
         yield _assemble(parts, replaces, space)
 
@@ -84,7 +86,8 @@ def merge(
     kept = [_kept(segment, mask) for segment, mask in parts]
     if len(kept) == 1:  # As after an erasure, whose rows and postings are in order already.
         return _completed(*kept[0], replaces)
-    return _assemble([Contents(rows, index.occurrences()) for rows, index in kept], replaces, space)
+    contents = [Contents(rows, [index.occurrences()]) for rows, index in kept]
+    return _assemble(contents, replaces, space)
 
 
 def _kept(segment: Segment, mask: NDArray[np.bool_]) -> tuple[Rows, InvertedIndex]:
@@ -100,8 +103,9 @@ def _assemble(parts: Sequence[Contents], replaces: NDArray[np.int64], space: Spa
         *(_placed([getattr(p.rows, each.name) for p in parts], targets) for each in fields(Rows))
     )
     moved = [
-        part.occurrences._replace(rows=its[part.occurrences.rows])
+        each._replace(rows=its[each.rows])
         for part, its in zip(parts, targets, strict=True)
+        for each in part.occurrences
     ]
     index = InvertedIndex.of(moved, rows.terms, space.terms / max(space.chunks, 1))
     return _completed(rows, index, replaces)
@@ -129,7 +133,7 @@ def _placed(arrays: list[NDArray[Any]], targets: Sequence[Integers]) -> NDArray[
     return joined
 
 
-def _contents(facts: list[Row], space: Space) -> Contents:
+def _contents(tx: Transaction, facts: list[Row], space: Space) -> Contents:
     columns: dict[str, Any] = dict.fromkeys(ChunkFacts._fields, ())
     columns |= zip(ChunkFacts._fields, zip(*facts, strict=True), strict=False)
 
@@ -156,7 +160,19 @@ def _contents(facts: list[Row], space: Space) -> Contents:
         *(array("by_machine", np.bool_), array("is_pending", np.bool_), embedded_at > 0),
         *(factor, codes, details),
     )
-    labelled = list(zip(*(columns[name] for name in (*LABELLED, "facets")), strict=True))
-    labels = {values: labels_of(*values) for values in set(labelled)}
-    documents = [t.split() + labels[v] for t, v in zip(columns["terms"], labelled, strict=True)]
-    return Contents(rows, Occurrences.of(documents))
+    counted = [
+        Occurrences.of(columns["terms"][start : start + _COUNTED], first_row=start)
+        for start in range(0, len(facts), _COUNTED)
+    ]
+    return Contents(rows, [*counted, Occurrences.of(_labels(tx, columns), "\n")])
+
+
+def _labels(tx: Transaction, columns: dict[str, Any]) -> list[str]:
+    """Return each row's labels, a line each. Only a version's first row has those of its facets."""
+    values = list(zip(*(columns[name] for name in LABELLED), strict=True))
+    own = {each: "\n".join(own_labels(each)) for each in set(values)}
+    facets = load_facets(tx, set(columns["version"]))
+    return [
+        "\n".join([own[its], *facet_labels(facets.pop(version, ""))])
+        for its, version in zip(values, columns["version"], strict=True)
+    ]

@@ -1,5 +1,7 @@
 """Labels: what filters select by, indexed among the terms. No term has a space, as these do."""
 
+from collections.abc import Sequence
+
 from harkback.storage.selection import facets
 
 LABELLED = ("kind", "role", "author", "type")
@@ -20,8 +22,11 @@ def metadata_label(key: str, value: object) -> str:
     return label("facet", facets([], {key: value}))
 
 
-def labels_of(*values: str | None) -> list[str]:
-    """Return a record's labels, given its values of `LABELLED` and then its facets."""
-    *own, digests = values
-    pairs = [*zip(LABELLED, own, strict=True), *(("facet", d) for d in (digests or "").split())]
+def own_labels(values: Sequence[str | None]) -> list[str]:
+    """Return a record's labels, given its values of `LABELLED`."""
+    pairs = zip(LABELLED, values, strict=True)
     return [label(column, value) for column, value in pairs if value is not None]
+
+
+def facet_labels(digests: str) -> list[str]:
+    return [label("facet", digest) for digest in digests.split()]

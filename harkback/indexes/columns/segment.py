@@ -12,7 +12,7 @@ from harkback.indexes.keyword.inverted import InvertedIndex
 from harkback.indexes.vector.quantised import Sketch
 
 # Raise it when the arrays or their meaning change. Segments of another layout are made again.
-LAYOUT = 2
+LAYOUT = 3
 NEVER = np.iinfo(np.int64).max
 POSITION_BITS = 24
 NO_AUTHOR = -1
@@ -92,6 +92,13 @@ class Segment:
     @cached_property
     def time_span(self) -> tuple[int, int]:
         return int(self.rows.at.min(initial=NEVER)), int(self.rows.at.max(initial=-NEVER))
+
+    @cached_property
+    def later_rows(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows that are not the first of their version, and that first row for each."""
+        versions = self.rows.version
+        rows = np.flatnonzero(versions[1:] == versions[:-1]) + 1
+        return rows, versions.searchsorted(versions[rows])
 
     @cached_property
     def by_key(self) -> tuple[NDArray[np.int64], NDArray[np.intp]]:

@@ -15,7 +15,7 @@ from harkback.indexes.columns.shelves import DamagedSegmentError, shelf_of
 from harkback.indexes.columns.snapshot import MERGE_RATIO, Snapshot, merge_runs, rows_with
 from harkback.storage import Database, Space, Transaction, read_space
 from harkback.storage.tables.deletion import erased_since
-from harkback.storage.tables.ranking import changed_versions
+from harkback.storage.tables.ranking import changed_versions, long_pending_versions
 from harkback.storage.tables.segments import (
     SegmentRow,
     last_version_of,
@@ -76,7 +76,8 @@ class ColumnWriter:
             space = read_space(tx, self._space)
             if not (listed := list_segments(tx, space, LAYOUT)) and not create:
                 return
-            rows = self._with_changes(tx, space, self._sound(tx, listed) if thorough else listed)
+            sound = self._sound(tx, listed) if thorough else listed
+            rows = self._with_changes(tx, space, sound, effort)
         # Another transaction, since only a later one sees segments saved in PostgreSQL.
         with self._database.read() as tx:
             rows = self._merged(tx, space, rows, effort) if rows else rows
@@ -95,9 +96,11 @@ class ColumnWriter:
         return listed
 
     def _with_changes(
-        self, tx: Transaction, space: Space, rows: list[SegmentRow]
+        self, tx: Transaction, space: Space, rows: list[SegmentRow], effort: Effort
     ) -> list[SegmentRow]:
         changed = changed_versions(tx, space, since := watermark_of(rows))
+        if effort == Effort.COMPACT:  # The embedder may reject some of their chunks for good.
+            changed = np.union1d(changed, long_pending_versions(tx, space))
         segments = read_segments(tx, space, changed, last_version_of(rows))
         if not (added := [self._save(space, segment, since) for segment in segments]):
             return rows

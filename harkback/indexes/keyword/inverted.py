@@ -1,7 +1,6 @@
 """An immutable inverted index, in flat arrays that can be mapped from a file."""
 
 import bisect
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from harkback.indexes.keyword import bm25
 from harkback.indexes.keyword.bm25 import Integers
+from harkback.indexes.keyword.terms import HEAD, SortedTerms, Terms
 
 # A posting sorts as one integer: its term, then these many bits of row and of count.
 _ROW_BITS, _COUNT_BITS = 24, 12
@@ -20,20 +20,21 @@ _IMPACT_UNIT = 128
 class Occurrences(NamedTuple):
     """Postings in any order, each with the index of its term in `terms`."""
 
-    terms: Sequence[str]
+    terms: Terms
     numbers: Integers
     rows: Integers
     counts: Integers
 
     @classmethod
-    def of(cls, documents: Sequence[Sequence[str]]) -> Self:
-        words = list(itertools.chain.from_iterable(documents))
-        number_of = {term: number for number, term in enumerate(dict.fromkeys(words))}
-        numbers = np.fromiter(map(number_of.__getitem__, words), np.int64, len(words))
-        rows = np.repeat(np.arange(len(documents)), [*map(len, documents)])
+    def of(cls, documents: Sequence[str], separator: str = " ", first_row: int = 0) -> Self:
+        """Count the terms of consecutive rows."""
+        texts = [each.encode() for each in documents]
+        terms, numbers, offsets = Terms.split(separator.encode().join(texts), separator)
+        ends = offsets.searchsorted(np.cumsum([len(text) + 1 for text in texts]))
+        rows = np.repeat(first_row + np.arange(len(texts)), np.diff(ends, prepend=0))
         cells, counts = np.unique(numbers << _ROW_BITS | rows, return_counts=True)
         columns = cells >> _ROW_BITS, cells & (2**_ROW_BITS - 1), counts
-        return cls(list(number_of), *(column.astype(np.int32) for column in columns))
+        return cls(terms, *(column.astype(np.int32) for column in columns))
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,10 @@ class InvertedIndex:
     @classmethod
     def of(cls, parts: Sequence[Occurrences], lengths: Integers, mean_length: float) -> Self:
         """Index the parts' postings. `lengths` are those of the rows that they refer to."""
-        # Not a set, since a part of a segment is in order already, which makes sorting quick.
-        terms = sorted(dict.fromkeys(itertools.chain.from_iterable(part.terms for part in parts)))
-        number_of = {term: number for number, term in enumerate(terms)}
-        cells = np.concatenate([_cells(part, number_of) for part in parts])
+        words, word_starts, heads, places = SortedTerms.of([part.terms for part in parts])
+        cells = np.concatenate([*map(_cells, parts, places)])
         cells.sort()
-        starts = cells.searchsorted(np.arange(len(terms) + 1) << _ROW_BITS + _COUNT_BITS)
+        starts = cells.searchsorted(np.arange(len(heads) + 1) << _ROW_BITS + _COUNT_BITS)
         rows = (cells >> _COUNT_BITS & 2**_ROW_BITS - 1).astype(np.int32)
         counts = (cells & 2**_COUNT_BITS - 1).astype(np.int16)
         del cells
@@ -66,10 +65,6 @@ class InvertedIndex:
         impacts = _impacts(np.ones_like(lengths), lengths, mean_length).take(rows)
         (repeated,) = (counts > 1).nonzero()
         impacts[repeated] = _impacts(counts[repeated], lengths[rows[repeated]], mean_length)
-        text = "\n".join([*terms, ""]).encode()
-        words = np.frombuffer(text, np.uint8)
-        heads = np.array(text.split(b"\n")[:-1], "S8").view(">u8").astype(np.uint64)
-        word_starts = np.append(0, np.flatnonzero(words == ord("\n")) + 1)
         return cls(words, word_starts, heads, starts, rows, counts, impacts)
 
     def among(self, kept: NDArray[np.bool_]) -> Self:
@@ -87,8 +82,9 @@ class InvertedIndex:
         )
 
     def occurrences(self) -> Occurrences:
-        numbers = np.arange(len(self.heads), dtype=np.int32).repeat(np.diff(self.starts))
-        return Occurrences(self.terms(range(len(self.heads))), numbers, self.rows, self.counts)
+        terms, numbers, _ = Terms.split(self.words.tobytes(), "\n")
+        repeated = numbers.astype(np.int32).repeat(np.diff(self.starts))
+        return Occurrences(terms, repeated, self.rows, self.counts)
 
     def postings(self, term: str) -> slice:
         """Return the part of `rows`, `counts` and `impacts` that is a term's."""
@@ -117,9 +113,9 @@ class InvertedIndex:
         return self.words[start : after - 1].tobytes()
 
     def _first_from(self, wanted: bytes) -> int:
-        heads, head = self.heads.data, int.from_bytes(wanted[:8].ljust(8, b"\0"))
+        heads, head = self.heads.data, int.from_bytes(wanted[:HEAD].ljust(HEAD, b"\0"))
         first = bisect.bisect_left(heads, head)
-        if len(wanted) <= 8:
+        if len(wanted) <= HEAD:
             return first
         stop = bisect.bisect_right(heads, head, first)
         return bisect.bisect_left(range(stop), wanted, first, key=self._word)
@@ -129,9 +125,8 @@ def _impacts(counts: Integers, lengths: Integers, mean_length: float) -> NDArray
     return np.ceil(bm25.saturation(counts, lengths, mean_length) * _IMPACT_UNIT).astype(np.uint8)
 
 
-def _cells(part: Occurrences, number_of: dict[str, int]) -> NDArray[np.int64]:
-    renumbered = map(number_of.__getitem__, part.terms)
-    cells: NDArray[np.int64] = np.fromiter(renumbered, np.int64, len(part.terms))[part.numbers]
+def _cells(part: Occurrences, places: Integers) -> NDArray[np.int64]:
+    cells: NDArray[np.int64] = places[part.numbers]
     cells <<= _ROW_BITS
     cells |= part.rows
     cells <<= _COUNT_BITS

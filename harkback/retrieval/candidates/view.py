@@ -162,6 +162,9 @@ def _labelled(snapshot: Snapshot, labels: Sequence[str]) -> Mask:
     for start, segment in snapshot:
         for each in labels:
             mask[start:][segment.index.rows[segment.index.postings(each)]] = True
+        # A record may have thousands of facets and of chunks, so only its first row has them.
+        later, firsts = segment.later_rows
+        mask[start + later] = mask[start + firsts]
     return mask
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from harkback.storage.database import KEYS, Row, Transaction, key_list
 from harkback.storage.residual import has_residual, select
 from harkback.storage.selection import Sql
+from harkback.storage.tables.chunks import joined_to_record
 from harkback.storage.tables.spaces import Space
 
 Column = NDArray[np.int64]
@@ -18,6 +19,11 @@ Column = NDArray[np.int64]
 _IS_QUESTION = "CASE WHEN r.length <= 300 THEN r.text LIKE '%?' OR r.text LIKE '%？' ELSE FALSE END"
 # Not EXISTS, for which PostgreSQL may read the whole queue.
 _IS_PENDING = "(SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) IS NOT NULL"
+LONG_TEXT = 300_000
+_IS_LONG_AND_PENDING = (
+    f"CASE WHEN r.length > {LONG_TEXT} THEN (SELECT 1 FROM chunks c "
+    f"WHERE c.version = r.version AND {_IS_PENDING} LIMIT 1) IS NOT NULL ELSE FALSE END"
+)
 
 
 class RankingRow(NamedTuple):
@@ -90,7 +96,6 @@ class ChunkFacts(NamedTuple):
     role: str | None
     author: str | None
     type: str | None
-    facets: str
     start: int
     stop: int
     term_count: int
@@ -106,7 +111,7 @@ def load_chunk_facts(tx: Transaction, versions: Iterable[int]) -> list[Row]:
         "SELECT c.chunk, r.version, r.session, r.position, r.at, r.valid_from, r.valid_to, "
         "r.expires_at, r.length, r.checksum, r.weight, r.kind = 'message', "
         "coalesce(r.role <> 'user', FALSE), coalesce(r.role = 'tool', FALSE), "
-        f"{_IS_QUESTION}, r.kind = 'memory', r.kind, r.role, r.author, r.type, r.facets, "
+        f"{_IS_QUESTION}, r.kind = 'memory', r.kind, r.role, r.author, r.type, "
         f"c.start, c.stop, c.length, c.terms, {_IS_PENDING}, coalesce(v.change, 0), v.vector "
         f"FROM {KEYS} CROSS JOIN records r CROSS JOIN chunks c "
         "LEFT JOIN vectors v ON v.chunk = c.chunk "
@@ -117,8 +122,17 @@ def load_chunk_facts(tx: Transaction, versions: Iterable[int]) -> list[Row]:
     return rows
 
 
+def load_facets(tx: Transaction, versions: Iterable[int]) -> dict[int, str]:
+    source = f"{KEYS} CROSS JOIN records r WHERE r.version = k.value AND r.facets <> ''"
+    return dict(tx.rows(f"SELECT r.version, r.facets FROM {source}", key_list(versions)))
+
+
 def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
-    """Return the versions written, closed, hidden, restored, embedded or erased after a change."""
+    """Return the versions written, closed, hidden, restored, embedded or erased after a change.
+
+    A long one counts as embedded only once it has all its vectors. Otherwise each of their many
+    batches would have it read again, whole.
+    """
     # The upper bound only tells PostgreSQL's planner that few rows match.
     changed = "{0}.space = ? AND {0}.change > ? AND {0}.change <= ?".format
     sources = [
@@ -128,14 +142,24 @@ def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
     ]
     if since:  # Otherwise the first has them all.
         sources.append(
-            "SELECT c.version FROM vectors v CROSS JOIN chunks c "
-            f"WHERE c.chunk = v.chunk AND {changed('v')}"
+            "SELECT r.version FROM (SELECT DISTINCT c.version FROM vectors v CROSS JOIN chunks c "
+            f"WHERE c.chunk = v.chunk AND {changed('v')}) AS embedded CROSS JOIN records r "
+            f"WHERE r.version = embedded.version AND NOT {_IS_LONG_AND_PENDING}"
         )
     bounds = (space.key, since, space.change) * len(sources)
     union = Sql(f"({' UNION ALL '.join(sources)}) AS changed", bounds)
     (versions,) = integer_columns(tx, ["version"], union)
     versions.sort()
     return versions[np.diff(versions, prepend=0) > 0]
+
+
+def long_pending_versions(tx: Transaction, space: Space) -> Column:
+    """Return the versions whose latest vectors `changed_versions` may be holding back."""
+    source = Sql(
+        f"pending_vectors p {joined_to_record('p.chunk')} AND p.space = ? AND r.length > ?",
+        (space.key, LONG_TEXT),
+    )
+    return np.unique(integer_columns(tx, ["r.version"], source)[0])
 
 
 def count_unforgotten_chunks(tx: Transaction, versions: Column, limit: int) -> int:
