@@ -53,6 +53,15 @@ def section_of(row: RecordRow) -> Section:
 
 
 def find_statements(row: RecordRow) -> Iterator[StatementRow]:
+    return (placed(each, row) for each in undated_statements(row))
+
+
+def placed(undated: StatementRow, row: RecordRow) -> StatementRow:
+    return undated._replace(version=row.version, priority=undated.priority + _head_start(row))
+
+
+def undated_statements(row: RecordRow) -> Iterator[StatementRow]:
+    """Yield the statements without what they take from the row's version and time."""
     for start, stop in _spans(row, section_of(row)):
         words = lasting.words(row.text[start : min(stop, start + LONGEST_NOTE)])
         log_odds = lasting.log_odds(words, is_memory=row.kind == "memory")
@@ -60,8 +69,7 @@ def find_statements(row: RecordRow) -> Iterator[StatementRow]:
             log_odds = max(log_odds, _ASKED_RULE)
         if log_odds >= _LEAST_LOG_ODDS or row.kind == "memory":
             fingerprint = _fingerprint(row.author, row.title, row.text[start:stop])
-            priority = _head_start(row) + round(_STEPS_PER_LOG_ODDS * log_odds)
-            yield StatementRow(row.version, start, stop, priority, fingerprint)
+            yield StatementRow(0, start, stop, round(_STEPS_PER_LOG_ODDS * log_odds), fingerprint)
 
 
 def _fingerprint(author: str | None, title: str | None, text: str) -> int:

@@ -1,6 +1,7 @@
 """The one write path. A record and its terms commit first, and its vectors afterwards."""
 
 import json
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,17 +10,18 @@ from typing import NamedTuple
 from harkback.core.embedding import PendingChunk
 from harkback.core.kinds import spec_of
 from harkback.core.redaction import Redactor
-from harkback.core.statements import find_statements
+from harkback.core.statements import placed, undated_statements
 from harkback.indexes.text.analysis import index_terms
 from harkback.indexes.text.chunking import chunk_spans
 from harkback.indexes.text.passages import PLACEHOLDERS, passage, searched_text
 from harkback.storage import RecordRow, Space, Sql, Transaction, all_of, equals, in_session
-from harkback.storage.tables.chunks import ChunkRow, chunks_of, insert_chunks
+from harkback.storage.tables.chunks import ChunkRow, insert_chunks, spans_of
 from harkback.storage.tables.records import (
     close_version,
     first_record,
     insert_records,
     next_position,
+    to_json,
 )
 from harkback.storage.tables.sessions import touch_session
 from harkback.storage.tables.sources import insert_sources
@@ -28,6 +30,7 @@ from harkback.storage.tables.vectors import load_vectors, queue_vectors, save_ve
 
 # Tool output is bulky and seldom asked for by meaning. Its later chunks get keywords only.
 _EMBEDDED_TOOL_CHUNKS = 1
+_REDACTED_FIELDS = ("text", "title", "author", "tags", "metadata", "details")
 
 
 class DryRunRollback(Exception):  # noqa: N818
@@ -47,11 +50,57 @@ class Draft:
 
     row: RecordRow
     chunks: list[AnalysedChunk]
-    statements: list[StatementRow]
+    undated_statements: list[StatementRow]
+    """Their priority lacks the row's time, which may change until the row is written."""
+    is_redacted: bool = False
+
+    @property
+    def statements(self) -> list[StatementRow]:
+        return [placed(each, self.row) for each in self.undated_statements]
 
 
-def analyse(row: RecordRow) -> Draft:
-    return Draft(row, _chunks(row), list(find_statements(row)))
+def analyse(row: RecordRow, *, redact: bool = False) -> Draft:
+    """Return the row's draft. With `redact`, its secrets are first removed in place."""
+    if redact:
+        Redactor().row(row)
+    return Draft(row, _chunks(row), list(undated_statements(row)), redact)
+
+
+class TooMuchToDraftError(Exception):
+    """The rows would take too long to draft under the write lock."""
+
+
+class Drafter:
+    """Drafts the rows of one call. Content prepared before the lock costs nothing under it."""
+
+    def __init__(self, *, redact: bool, room: float = math.inf) -> None:
+        self.redact = redact
+        self.room = room
+        """How many more characters it may analyse."""
+        self._prepared: dict[tuple[str, str], Draft] = {}
+
+    def prepare(self, row: RecordRow) -> None:
+        if (content := _content(row)) not in self._prepared:
+            draft = self._prepared[content] = analyse(replace(row), redact=self.redact)
+            if self.redact:  # A rehearsal may leave the caller's row redacted.
+                self._prepared[_content(draft.row)] = draft
+
+    def draft(self, row: RecordRow) -> Draft:
+        content = _content(row)
+        if prepared := self._prepared.get(content):
+            for name in _REDACTED_FIELDS:
+                setattr(row, name, getattr(prepared.row, name))
+            return replace(prepared, row=row)
+        self.room -= sum(map(len, content))
+        if self.room < 0:
+            raise TooMuchToDraftError
+        return analyse(row, redact=self.redact)
+
+
+def _content(row: RecordRow) -> tuple[str, str]:
+    """Return all that redaction and analysis read."""
+    labels = row.kind, row.role, row.type, row.author, row.title, row.tags, bool(row.source_id)
+    return row.text, to_json([labels, row.metadata, row.details])
 
 
 def _chunks(row: RecordRow) -> list[AnalysedChunk]:
@@ -79,17 +128,24 @@ def _chunks(row: RecordRow) -> list[AnalysedChunk]:
 class Writer:
     """The writes of one transaction. Its methods fill in the ids and times of the drafts' rows."""
 
-    def __init__(self, tx: Transaction, space: Space, redactor: Redactor | None = None) -> None:
+    def __init__(self, tx: Transaction, space: Space, drafter: Drafter | None = None) -> None:
         self.tx = tx
         self.space = space
         self.wanting_vectors: list[PendingChunk] = []
-        self.redactor = redactor
+        self.most_chunks = 0
+        """Those of the longest version written."""
+        self._drafter = drafter or Drafter(redact=False)
 
-    def redact(self, draft: Draft) -> None:
-        """Redact a draft if the store does so. Call this before comparing it with stored rows."""
-        if self.redactor and self.redactor.row(draft.row):
-            redacted = analyse(draft.row)
-            draft.chunks[:], draft.statements[:] = redacted.chunks, redacted.statements
+    @property
+    def redacts(self) -> bool:
+        return self._drafter.redact
+
+    def draft(self, row: RecordRow) -> Draft:
+        """Analyse a row, and redact it in place if the store does so."""
+        return self._drafter.draft(row)
+
+    def _redacted(self, draft: Draft) -> Draft:
+        return self.draft(draft.row) if self.redacts and not draft.is_redacted else draft
 
     def append(self, drafts: Sequence[Draft]) -> None:
         """Write new records of one session and kind."""
@@ -107,7 +163,7 @@ class Writer:
         """Replace `old` with a new version, unless nothing would change."""
         new = draft.row
         new.id, new.position, new.source_id = old.id, old.position, old.source_id
-        self.redact(draft)
+        draft = self._redacted(draft)
         return old if _same(old, new) else self.supersede(old, draft)
 
     def supersede(self, old: RecordRow, draft: Draft, like: RecordRow | None = None) -> RecordRow:
@@ -120,13 +176,14 @@ class Writer:
         new.valid_from = self.space.clock = max(self.space.clock, old.valid_from + 1)
         if old.valid_to is None:
             close_version(self.tx, self.space, old.version, self.space.clock)
+        earlier = len(self.wanting_vectors)
         self.insert(touch_session(self.tx, self.space, old.session), [draft])
-        self._carry_vectors(like or old, new)
+        self.wanting_vectors[earlier:] = self._carry(like or old, self.wanting_vectors[earlier:])
         return new
 
     def reinstate(self, last: RecordRow, earlier: RecordRow) -> RecordRow:
         """Write a copy of an earlier version after the record's `last`."""
-        return self.supersede(last, analyse(replace(earlier, valid_to=None)), like=earlier)
+        return self.supersede(last, self.draft(replace(earlier, valid_to=None)), like=earlier)
 
     def claim_key(self, row: RecordRow) -> RecordRow | None:
         """Return the record that has `row`'s key. A forgotten one gives up the key instead."""
@@ -139,8 +196,8 @@ class Writer:
 
     def insert(self, session: int, drafts: Sequence[Draft]) -> None:
         """Write versions whose ids, positions and store times are set already."""
+        drafts = [*map(self._redacted, drafts)]
         for draft in drafts:
-            self.redact(draft)
             draft.row.version = self.space.new_key()
         insert_records(self.tx, self.space, session, [draft.row for draft in drafts])
         self.index(drafts)
@@ -149,6 +206,7 @@ class Writer:
         """Give stored versions all that is derived from them, and queue their vectors."""
         chunks, wanted = [], []
         for draft in drafts:
+            self.most_chunks = max(self.most_chunks, len(draft.chunks))
             for start, stop, terms, wants_vector in draft.chunks:
                 chunks.append(ChunkRow(self.space.new_key(), draft.row.version, start, stop, terms))
                 if wants_vector:
@@ -156,24 +214,38 @@ class Writer:
         insert_chunks(self.tx, self.space, chunks)
         queue_vectors(self.tx, self.space, [(each.chunk, each.row.at) for each in wanted])
         self.wanting_vectors += wanted
-        statements = [s._replace(version=d.row.version) for d in drafts for s in d.statements]
-        insert_statements(self.tx, statements)
+        insert_statements(self.tx, [each for draft in drafts for each in draft.statements])
         insert_sources(self.tx, self.space, [draft.row for draft in drafts])
 
-    def _carry_vectors(self, old: RecordRow, new: RecordRow) -> None:
-        """Reuse the vectors of the passages that did not change."""
-        before, after = self._passages(old), self._passages(new)
+    def _carry(self, old: RecordRow, wanted: list[PendingChunk]) -> list[PendingChunk]:
+        """Reuse the vectors of the passages that did not change, and return the other chunks."""
+        before = {chunk: span for chunk, *span in spans_of(self.tx, old.version)}
         embedded, vectors = load_vectors(self.tx, before)
-        known = {before[chunk]: number for number, chunk in enumerate(embedded)}
-        carried = {chunk: known[text] for chunk, text in after.items() if text in known}
-        save_vectors(self.tx, self.space, list(carried), vectors[list(carried.values())])
-        self.wanting_vectors = [each for each in self.wanting_vectors if each.chunk not in carried]
-
-    def _passages(self, row: RecordRow) -> dict[int, str]:
-        return {
-            chunk.chunk: passage(row.text[chunk.start : chunk.stop], row.author, row.title)
-            for chunk in chunks_of(self.tx, [row.version])
+        known = {
+            PendingChunk(chunk, old, *before[chunk]).passage: number
+            for number, chunk in enumerate(embedded)
         }
+        carried = {each.chunk: known[text] for each in wanted if (text := each.passage) in known}
+        save_vectors(self.tx, self.space, list(carried), vectors[list(carried.values())])
+        return [each for each in wanted if each.chunk not in carried]
+
+
+class Rehearsal(Writer):
+    """Writes nothing, and so needs no lock. It has the drafter prepare what it would write."""
+
+    def draft(self, row: RecordRow) -> Draft:
+        self._drafter.prepare(row)
+        return super().draft(row)
+
+    def append(self, drafts: Sequence[Draft]) -> None:
+        pass
+
+    def supersede(self, old: RecordRow, draft: Draft, like: RecordRow | None = None) -> RecordRow:
+        return draft.row
+
+    def claim_key(self, row: RecordRow) -> RecordRow | None:
+        holder = key_holder(self.tx, self.space, row)
+        return holder if holder and holder.forgotten_at is None else None
 
 
 def key_holder(tx: Transaction, space: Space, row: RecordRow) -> RecordRow | None:
@@ -185,8 +257,7 @@ def key_holder(tx: Transaction, space: Space, row: RecordRow) -> RecordRow | Non
 
 
 def _same(old: RecordRow, new: RecordRow) -> bool:
+    if replace(new, version=old.version, valid_from=old.valid_from) != old:
+        return False
     # As JSON too, since Python holds that 1 equals True.
-    old_json, new_json = (json.dumps([r.metadata, r.details], sort_keys=True) for r in (old, new))
-    return (
-        old_json == new_json and replace(new, version=old.version, valid_from=old.valid_from) == old
-    )
+    return len({json.dumps([r.metadata, r.details], sort_keys=True) for r in (old, new)}) == 1

@@ -1,8 +1,8 @@
 """An atomic read-modify-write, for the framework adapters.
 
-Validate and index records with `NewRecord` first, so that the write lock is held briefly. Then read
-and write in the function given to `atomically`. On a server that function may run several times,
-and does not see its own writes, so it must have no other effect.
+Validate records with `NewRecord` first, so that the write lock is held briefly. Then read and write
+in the function given to `atomically`. That function may run several times, and may not see its own
+writes, so it must have no other effect.
 """
 
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ from harkback.core.details import texts
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record
 from harkback.core.rows import common_fields, memory_row, message_row
-from harkback.core.writer import Writer, analyse
+from harkback.core.writer import Writer
 from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.indexes.text.passages import NO_TEXT, NOT_INDEXED
 from harkback.memory.store import Store, core_of
@@ -66,8 +66,7 @@ class NewRecord:
     """A validated record that has not been written yet."""
 
     def __init__(self, kind: NewKind, session: str, fields: Mapping[str, Any]) -> None:
-        row = _ROWS[kind](validation.session_name(session), fields)
-        self._draft = analyse(row)
+        self._row = row = _ROWS[kind](validation.session_name(session), fields)
         self.kind, self.fields = kind, fields
         self.session, self.key, self.metadata = row.session, row.key, row.metadata
 
@@ -130,16 +129,15 @@ class _StoreBatch(Batch):
     def add(self, records: Sequence[NewRecord]) -> None:
         # A record with a key goes in by itself, so that a later one with that key is refused.
         for _, group in groupby(records, lambda new: new if new.key else (new.session, new.kind)):
-            drafts = [new._draft for new in group]
+            drafts = [self._writer.draft(replace(new._row)) for new in group]
             self._claim_key(drafts[0].row)
             self._writer.append(drafts)
 
     def replace(self, old: Record, new: NewRecord, metadata: dict[str, Any]) -> None:
         if (old.kind, old.session) != ("memory", new.session) or new.kind != "memory":
             raise InvalidInputError("Only a memory can be replaced, by one of the same session.")
-        row = new._draft.row
-        row.key, row.type, row.metadata = old.key, old.type, metadata
-        self._track(self._writer.revise(self._found[old.id], new._draft))
+        row = replace(new._row, key=old.key, type=old.type, metadata=metadata)
+        self._track(self._writer.revise(self._found[old.id], self._writer.draft(row)))
 
     def update(self, old: Record, changes: Mapping[str, Any]) -> Record:
         allowed = {"file": ("text", "at", "path"), "memory": ("expires_at",)}.get(old.kind, ())
@@ -154,7 +152,7 @@ class _StoreBatch(Batch):
         if "path" in changes:
             row.key = row.title = validation.file_path(changes["path"], "The new path")
             self._claim_key(row)
-        return self._track(self._writer.revise(self._found[old.id], analyse(row)))
+        return self._track(self._writer.revise(self._found[old.id], self._writer.draft(row)))
 
     def _claim_key(self, row: RecordRow) -> None:
         if self._writer.claim_key(row):
@@ -168,5 +166,4 @@ class _StoreBatch(Batch):
 @singledispatch
 def atomically(store: Store, work: Callable[[Batch], _Result]) -> _Result:
     """Run `work` in one transaction, which rolls back if it raises."""
-    with core_of(store).writing() as writer:
-        return work(_StoreBatch(writer))
+    return core_of(store).write(lambda writer: work(_StoreBatch(writer)))

@@ -142,6 +142,14 @@ def with_ids(space: Space, ids: Iterable[str]) -> Sql:
     return Sql(f"r.space = ? AND r.id IN ({listed})", (space.key, key_list(ids)))
 
 
+def with_keys(keys: Iterable[str]) -> Sql:
+    return Sql(f"r.key IN (SELECT k.value FROM {TEXT_KEYS})", (key_list(keys),))
+
+
+def with_checksums(checksums: Iterable[int]) -> Sql:
+    return Sql(f"r.checksum IN (SELECT k.value FROM {KEYS})", (key_list(checksums),))
+
+
 def with_versions(versions: Iterable[int]) -> Sql:
     """Test rows against a list that may be long."""
     # With IS TRUE it is hashed once. Planned as a join, it may be read again for every row.

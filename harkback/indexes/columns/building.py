@@ -22,7 +22,12 @@ from harkback.indexes.keyword.inverted import InvertedIndex, Occurrences
 from harkback.indexes.vector.quantised import Sketch, quantise
 from harkback.storage import Space, Transaction
 from harkback.storage.database import Row
-from harkback.storage.tables.ranking import ChunkFacts, count_unforgotten_chunks, load_chunk_facts, load_facets
+from harkback.storage.tables.ranking import (
+    ChunkFacts,
+    count_unforgotten_chunks,
+    load_chunk_facts,
+    load_facets,
+)
 from harkback.storage.tables.vectors import unpack
 
 # Bounds the memory that a merge takes, and how much an erasure rewrites for one record.

@@ -125,7 +125,7 @@ def _impacts(counts: Integers, lengths: Integers, mean_length: float) -> NDArray
     return np.ceil(bm25.saturation(counts, lengths, mean_length) * _IMPACT_UNIT).astype(np.uint8)
 
 
-def _cells(part: Occurrences, places: Integers) -> NDArray[np.int64]:
+def _cells(part: Occurrences, places: NDArray[np.int64]) -> NDArray[np.int64]:
     cells: NDArray[np.int64] = places[part.numbers]
     cells <<= _ROW_BITS
     cells |= part.rows

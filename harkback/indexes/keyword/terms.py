@@ -1,4 +1,4 @@
-"""Split and sort millions of terms in numpy. A long Chinese text has too many for Python's `dict`."""
+"""Split and sort millions of terms in numpy. A long Chinese text has too many for a `dict`."""
 
 import itertools
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class SortedTerms(NamedTuple):
     """The terms in order, each followed by a line break."""
     starts: NDArray[np.int64]
     heads: Heads
-    places: list[Integers]
+    places: Sequence[NDArray[np.int64]]
     """For each part, where its terms are in that order."""
 
     @classmethod

@@ -10,7 +10,7 @@ from harkback.core import validation
 from harkback.core.kinds import DELEGATION_STATUSES, Delegation, as_kind, checked_details
 from harkback.core.rows import common_fields
 from harkback.core.validation import Moment
-from harkback.core.writer import analyse
+from harkback.core.writer import Writer
 from harkback.errors import ConflictError, shown
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.storage import RecordRow
@@ -59,7 +59,7 @@ class Delegations:
         parent = self._records.session
         row = delegation_row(parent, details, {"at": at, "metadata": metadata})
         child = validation.session_name(f"{parent}/{name}", "The child session's name")
-        draft = analyse(row)
+        draft = self._records.core.draft(row)
         # The title does not quote the task, or erasing the delegation would leave a copy.
         title = f"Delegated to {to_tier}"[: validation.MAX_NAME_LENGTH] if to_tier else "Delegated"
         with self._records.core.writing(defer=defer) as writer:
@@ -93,7 +93,8 @@ class Delegations:
         return [delegation for delegation in every if status in (None, delegation.status)]
 
     def _end(self, id: str, status: str, summary: str | None, defer: bool) -> Delegation:
-        with self._records.core.writing(defer=defer) as writer:
+
+        def end(writer: Writer) -> Delegation:
             old = self._records.require(writer.tx, writer.space, id)
             if old.details["status"] != "running":
                 raise ConflictError(
@@ -103,4 +104,6 @@ class Delegations:
             outcome = {"status": status, "summary": summary}
             ended = delegation_row(old.session, old.details | outcome, {})
             new = replace(old, text=ended.text, details=ended.details)
-            return as_kind(Delegation, writer.revise(old, analyse(new)))
+            return as_kind(Delegation, writer.revise(old, writer.draft(new)))
+
+        return self._records.core.write(end, defer=defer)

@@ -8,7 +8,7 @@ from harkback.core import validation
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record
 from harkback.core.validation import Moment
-from harkback.core.writer import analyse
+from harkback.core.writer import Writer
 from harkback.errors import ConflictError, InvalidInputError, NotFoundError, shown
 from harkback.memory.deleting.forgetting import forget
 from harkback.memory.deleting.receipts import Receipt
@@ -79,7 +79,7 @@ class Files(FilesView):
         common = {"at": at, "tags": tags, "metadata": metadata}
         details = {"dated": at is not None}
         row = self._records.new_row(text, common, key=path, title=path, details=details)
-        draft = analyse(row)
+        draft = self._records.core.draft(row)
         with self._records.core.writing(defer=defer) as writer:
             if (old := writer.claim_key(row)) is None:
                 writer.append([draft])
@@ -96,13 +96,16 @@ class Files(FilesView):
             raise InvalidInputError(
                 "old is empty. Quote the text to replace, or write the file anew."
             )
-        with self._records.core.writing(defer=defer) as writer:
+
+        def change(writer: Writer) -> int:
             before = self._require(writer.tx, writer.space, path)
             _require_once(before, old)
             text = validation.text(before.text.replace(old, new), "The edited file", blank=True)
             at = before.at if before.details["dated"] or old == new else wall_clock()
-            writer.revise(before, analyse(replace(before, text=text, at=at)))
-        return writer.space.change
+            writer.revise(before, writer.draft(replace(before, text=text, at=at)))
+            return writer.space.change
+
+        return self._records.core.write(change, defer=defer)
 
     def forget(self, path: str | None = None, *, dry_run: bool = False) -> Receipt:
         """Hide a file, a folder or, with no path, every file. `Store.restore` undoes it."""

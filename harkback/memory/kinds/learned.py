@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from harkback.core import facts
 from harkback.core.kinds import Outcome
-from harkback.core.writer import Draft, Writer, analyse, key_holder
+from harkback.core.writer import Draft, Writer, key_holder
 from harkback.errors import ConflictError
 from harkback.memory.kinds.remembering import file_as_history
 from harkback.memory.learning import mem0
@@ -24,7 +24,7 @@ def file_fact(writer: Writer, row: RecordRow) -> tuple[RecordRow, Outcome]:
     extracted from the same words.
     """
     _require_unextracted(writer, row)
-    writer.redact(draft := analyse(row))
+    draft = writer.draft(row)
     if mem0.applies_to(row):
         return _file_for_mem0(writer, draft)
     last = _last_under_key(writer, row)
@@ -97,7 +97,9 @@ def _file_after(writer: Writer, old: RecordRow, draft: Draft) -> tuple[RecordRow
         new = replace(new, expires_at=row.expires_at) if revives else new
         new = mem0.continued(old, new, is_repeat=is_repeat)
         gain = mem0.is_change(old, new)
-    return writer.revise(old, analyse(new)), "unchanged" if is_repeat and not gain else "superseded"
+    return writer.revise(
+        old, writer.draft(new)
+    ), "unchanged" if is_repeat and not gain else "superseded"
 
 
 def _require_unextracted(writer: Writer, row: RecordRow) -> None:

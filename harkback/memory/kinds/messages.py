@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from harkback.core.results import Imported
 from harkback.core.state import Core
-from harkback.core.writer import Writer, analyse
+from harkback.core.writer import Writer
 from harkback.errors import ConflictError, shown
-from harkback.storage import RecordRow, all_of, equals, in_session
-from harkback.storage.tables.records import select_records, select_values
-from harkback.storage.tables.sessions import find_session
+from harkback.storage import RecordRow, all_of, in_session
+from harkback.storage.selection import with_keys
+from harkback.storage.tables.imported import ImportedVersion, copies_of
+from harkback.storage.tables.records import select_records
 from harkback.storage.tables.tombstones import Tombstones
 
 
@@ -16,25 +17,31 @@ def append_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> li
     """Append the rows and return them. A row whose key exists is replaced by the stored one."""
     if not rows:
         return []
-    drafts = [analyse(row) for row in rows]
+    drafts = [core.draft(row) for row in rows]
     with core.writing(defer=defer) as writer:
-        in_this_call: dict[str, RecordRow] = {}
-        for draft in drafts:
-            if draft.row.key is not None:
-                writer.redact(draft)
-        stored = [_first_with_key(writer, row, in_this_call) for row in rows]
+        by_key = _versions_by_key(writer, rows)
+        stored = [_first_with_key(writer, row, by_key) for row in rows]
         writer.append([d for d, row in zip(drafts, stored, strict=True) if d.row is row])
     return stored
 
 
+def _versions_by_key(
+    writer: Writer, rows: Sequence[RecordRow]
+) -> dict[str | None, list[RecordRow]]:
+    found: dict[str | None, list[RecordRow]] = {}
+    if keys := {row.key for row in rows if row.key is not None}:
+        where = all_of(in_session(writer.space, rows[0].session, "message"), with_keys(keys))
+        for version in select_records(writer.tx, where, "r.valid_from"):
+            found.setdefault(version.key, []).append(version)
+    return found
+
+
 def _first_with_key(
-    writer: Writer, row: RecordRow, in_this_call: dict[str, RecordRow]
+    writer: Writer, row: RecordRow, by_key: dict[str | None, list[RecordRow]]
 ) -> RecordRow:
     if row.key is None:
         return row
-    where = all_of(in_session(writer.space, row.session, "message"), equals("key", row.key))
-    versions = select_records(writer.tx, where, "r.valid_from")
-    versions = versions or [in_this_call.setdefault(row.key, row)]
+    versions = by_key.setdefault(row.key, [row])
     # Match any version, since a tool's result may have been filled in since the first attempt.
     contents = [(version.role, version.text, version.details) for version in versions]
     if (row.role, row.text, row.details) not in contents:
@@ -50,29 +57,25 @@ def _first_with_key(
 
 
 def import_messages(core: Core, rows: Sequence[RecordRow], *, defer: bool) -> Imported:
-    drafts = [analyse(row) for row in rows]
+    drafts = [core.draft(row) for row in rows]
     counts = dict.fromkeys(("added", "present", "forgotten", "erased"), 0)
     with core.writing(defer=defer) as writer:
-        tombstones, new = Tombstones(writer.tx, writer.space), {}
+        ids, new = {str(row.source_id) for row in rows}, {}
+        erased = Tombstones(writer.tx, writer.space).among("source", ids)
+        copies = copies_of(writer.tx, writer.space, ids)
         for draft in drafts:
-            source_id = draft.row.source_id
-            outcome = "present" if source_id in new else _outcome(writer, tombstones, draft.row)
+            id = str(draft.row.source_id)
+            outcome = "erased" if id in erased else _outcome(draft.row, copies[id])
+            outcome = "present" if id in new else outcome
             counts[outcome] += 1
             if outcome == "added":
-                new[source_id] = draft
+                new[id] = draft
         writer.append(list(new.values()))
     return Imported(**counts, updated=0)
 
 
-def _outcome(writer: Writer, tombstones: Tombstones, row: RecordRow) -> str:
-    """Classify an imported row. Forgetting or erasing a message blocks it from every session."""
-    if tombstones.has("source", row.source_id):
-        return "erased"
-    where = all_of(equals("space", writer.space.key), equals("source_id", row.source_id))
-    copies = select_values(writer.tx, "r.session, r.forgotten_at", where)
-    if not copies:
-        return "added"
-    session = find_session(writer.tx, writer.space, row.session)
-    if session and (session.key, None) in copies:
+def _outcome(row: RecordRow, copies: list[ImportedVersion]) -> str:
+    """Classify an imported row. Forgetting a message blocks it from every session."""
+    if any(copy.session == row.session and copy.forgotten_at is None for copy in copies):
         return "present"
-    return "forgotten" if any(forgotten_at for _, forgotten_at in copies) else "added"
+    return "forgotten" if any(copy.forgotten_at for copy in copies) else "added"

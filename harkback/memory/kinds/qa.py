@@ -9,7 +9,7 @@ from harkback.core import validation
 from harkback.core.kinds import Answer, as_kind, checked_details
 from harkback.core.results import Result
 from harkback.core.validation import Moment
-from harkback.core.writer import analyse
+from harkback.core.writer import Writer
 from harkback.memory.kinds.session_records import SessionRecords
 
 # Recall's weight for low-rated answers. At 0.5, the top hit falls to about twelfth place.
@@ -91,11 +91,14 @@ class QA:
         """Set the knowledge-graph text that `history` puts first. None clears it."""
         text = "" if text is None else validation.text(text, blank=True)
         row = self._graph.new_row(text, {}, key=_GRAPH_CONTEXT_KEY)
-        with self._graph.core.writing() as writer:
+
+        def change(writer: Writer) -> None:
             if (old := writer.claim_key(row)) is None:
-                writer.append([analyse(row)] if row.text else [])
+                writer.append([writer.draft(row)] if row.text else [])
             elif old.text != row.text:
-                writer.revise(old, analyse(row))
+                writer.revise(old, writer.draft(row))
+
+        self._graph.core.write(change)
 
     def graph_context(self, *, as_of: Moment | None = None) -> str | None:
         """Return the text given to `set_graph_context`, or None."""
@@ -121,12 +124,15 @@ class QA:
     def _revise(self, id: str, changes: Mapping[str, Any], flags: dict[str, bool]) -> Answer:
         # Only what is kept may be over the limit.
         validation.json_object(changes.get("flags"), "flags")
-        with self._records.core.writing() as writer:
+
+        def change(writer: Writer) -> Answer:
             old = self._records.require(writer.tx, writer.space, id)
             details = {**old.details, "flags": old.details["flags"] | flags, **changes}
             with validation.already_stored():
                 new = replace(old, **_content(details))
-            return as_kind(Answer, writer.revise(old, analyse(new)))
+            return as_kind(Answer, writer.revise(old, writer.draft(new)))
+
+        return self._records.core.write(change)
 
 
 def _content(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Write memories: add one, skip a duplicate, replace a key's, or file an older fact as history."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from harkback.core import validation
@@ -10,10 +11,11 @@ from harkback.core.facts import flagged, is_pinned
 from harkback.core.kinds import Outcome
 from harkback.core.rows import each_checked, memory_row
 from harkback.core.state import Core
-from harkback.core.writer import Draft, Writer, analyse
+from harkback.core.writer import Draft, Writer
 from harkback.errors import InvalidInputError
 from harkback.storage import RecordRow, Scope, Sql, all_of, equals, in_session
-from harkback.storage.tables.records import checksum, first_record
+from harkback.storage.selection import with_checksums, with_keys
+from harkback.storage.tables.records import checksum, first_record, select_values
 
 _FIELDS = (
     *("text", "session", "type", "title", "key", "author", "at", "expires_at", "tags", "metadata"),
@@ -22,7 +24,7 @@ _FIELDS = (
 
 
 class NewMemory(NamedTuple):
-    draft: Draft
+    row: RecordRow
     is_dated: bool
     pinned: bool | None
     """None leaves a pin as it is."""
@@ -35,7 +37,7 @@ def new_memory(given: Mapping[str, Any]) -> NewMemory:
     if_newer = validation.flag(given.get("if_newer", False), "if_newer")
     if if_newer and row.key is None:
         raise InvalidInputError("if_newer compares memories under one key. Give a key too.")
-    return NewMemory(analyse(row), given.get("at") is not None, pinned, if_newer)
+    return NewMemory(row, given.get("at") is not None, pinned, if_newer)
 
 
 def new_memories(memories: Iterable[Mapping[str, Any]], session: object) -> list[NewMemory]:
@@ -54,13 +56,46 @@ def write_memories(
 ) -> list[tuple[RecordRow, Outcome]]:
     if not memories:
         return []
-    with core.writing(defer=defer) as writer:
-        return [_write(writer, memory) for memory in memories]
+    drafted = [(new, core.draft(new.row)) for new in memories]
+    runs = [list(run) for _, run in groupby(drafted, lambda each: each[0].row.session)]
+    return core.write(
+        lambda writer: [written for run in runs for written in _write_run(writer, run)], defer=defer
+    )
 
 
-def _write(writer: Writer, new: NewMemory) -> tuple[RecordRow, Outcome]:
-    writer.redact(new.draft)  # Before it is compared with others.
-    row = new.draft.row
+def _write_run(
+    writer: Writer, run: list[tuple[NewMemory, Draft]]
+) -> Iterator[tuple[RecordRow, Outcome]]:
+    """Write memories of one session. Those with a new key or a new text go in together."""
+    taken = _keys_and_checksums(writer, [draft.row for _, draft in run])
+    fresh: list[Draft] = []
+    for new, draft in run:
+        key, its_checksum = draft.row.key, checksum(draft.row.text)
+        if (key or its_checksum) in taken:
+            writer.append(fresh)
+            fresh = []
+            yield _write(writer, new, draft)
+        else:
+            fresh.append(draft)
+            yield draft.row, "added"
+        taken.update((key, its_checksum))
+    writer.append(fresh)
+
+
+def _keys_and_checksums(writer: Writer, rows: list[RecordRow]) -> set[object]:
+    """Return those of the rows' keys, and else of their texts' checksums, that the session has."""
+    among, taken = in_session(writer.space, rows[0].session, "memory"), set[object]()
+    if keys := {row.key for row in rows if row.key}:
+        taken.update(*select_values(writer.tx, "r.key", all_of(among, with_keys(keys))))
+    if checksums := {checksum(row.text) for row in rows if not row.key}:
+        # The kind is spelt out for the sake of a partial index.
+        same = all_of(among, Sql("r.kind = 'memory'"), with_checksums(checksums))
+        taken.update(*select_values(writer.tx, "r.checksum", same))
+    return taken
+
+
+def _write(writer: Writer, new: NewMemory, draft: Draft) -> tuple[RecordRow, Outcome]:
+    row = draft.row
     if old := writer.claim_key(row):
         if new.if_newer:
             # A write that is sent again must not undo what came after it.
@@ -68,11 +103,13 @@ def _write(writer: Writer, new: NewMemory) -> tuple[RecordRow, Outcome]:
             if row.at <= old.at and not is_current and _has_had(writer, old, row):
                 return old, "unchanged"
             if row.at < old.at:
-                return file_as_history(writer, old, new.draft), "history"
+                return file_as_history(writer, old, draft), "history"
         elif not new.is_dated and row.text == old.text:
             row.at = old.at
         keeps_pin = new.pinned is None and is_pinned(old)
-        written = writer.revise(old, analyse(flagged(row, pinned=True)) if keeps_pin else new.draft)
+        written = writer.revise(
+            old, writer.draft(flagged(row, pinned=True)) if keeps_pin else draft
+        )
         return written, "unchanged" if written is old else "superseded"
     # A keyed memory is never deduplicated, because its key must end up naming a record.
     if row.key is None and (same := _find_duplicate(writer, row)):
@@ -81,8 +118,8 @@ def _write(writer: Writer, new: NewMemory) -> tuple[RecordRow, Outcome]:
         merged = merged if new.pinned is None else flagged(merged, pinned=new.pinned)
         if merged == same:
             return same, "unchanged"
-        return writer.revise(same, analyse(merged)), "superseded"
-    writer.append([new.draft])
+        return writer.revise(same, writer.draft(merged)), "superseded"
+    writer.append([draft])
     return row, "added"
 
 

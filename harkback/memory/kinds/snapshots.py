@@ -11,7 +11,7 @@ from harkback.core import validation
 from harkback.core.kinds import Message, Snapshot, as_kind, checked_details
 from harkback.core.rows import MESSAGE_FIELDS, message_rows, message_texts
 from harkback.core.validation import Moment
-from harkback.core.writer import Writer, analyse
+from harkback.core.writer import Writer
 from harkback.memory.kinds.messages import append_messages
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.memory.kinds.tools import exchanges
@@ -50,13 +50,16 @@ class Snapshots:
         `messages` and in recall. Forgetting the snapshot returns them to the window.
         """
         summary, keep = validation.text(summary, "summary"), validation.count(keep, "keep")
-        with self._snapshots.core.writing(defer=defer) as writer:
+
+        def save(writer: Writer) -> Snapshot:
             # Only since the last compaction, or the snapshots' total size would be quadratic.
             _, compacted_to = last_compaction(self._messages, writer.tx, writer.space)
             held = self._references(writer, Sql("r.position > ?", (compacted_to,)))
             first_kept = _first_kept(self._messages, writer.tx, writer.space, keep)
             compacted = sum(message.position < first_kept for message in held)
             return self._save(writer, held, summary, compacted)
+
+        return self._snapshots.core.write(save, defer=defer)
 
     def get(self, id: str) -> Snapshot:
         """Return the snapshot with this id."""
@@ -91,7 +94,7 @@ class Snapshots:
             "message_tokens": tokens,
         }
         row = self._snapshots.new_row(summary, {}, details=checked_details("snapshot", details))
-        writer.append([analyse(row)])
+        writer.append([writer.draft(row)])
         return as_kind(Snapshot, row)
 
     def _references(self, writer: Writer, *only: Sql) -> Sequence[_MessageRef]:

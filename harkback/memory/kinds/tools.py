@@ -11,7 +11,7 @@ from harkback.core.kinds import TOOL_STATUSES, UNFINISHED_STATUSES
 from harkback.core.results import Result
 from harkback.core.rows import message_row
 from harkback.core.validation import Moment
-from harkback.core.writer import analyse
+from harkback.core.writer import Writer
 from harkback.errors import NotFoundError, shown
 from harkback.memory.kinds.session_records import SessionRecords
 from harkback.storage import RecordRow, Scope, Space, Sql, Transaction, all_of, in_session
@@ -111,20 +111,22 @@ class Tools:
     def _record(self, id: str, status: str, fields: dict[str, Any], defer: bool) -> ToolCall:
         status = validation.choice(status, "status", TOOL_STATUSES)
         given = {"role": "tool", "tool_call_id": validation.label(id, "id"), "status": status}
-        draft = analyse(message_row(self._messages.session, given | fields))
-        with self._messages.core.writing(defer=defer) as writer:
+        row = message_row(self._messages.session, given | fields)
+
+        def record(writer: Writer) -> ToolCall:
             exchange, call = _find(self._messages, writer.tx, writer.space, id)
             old = exchange.results.get(id)
             if old is None or old.has_expired(writer.space.now()):
-                draft.row.expires_at = exchange.message.expires_at
-                writer.append([draft])
-                result = draft.row
+                result = replace(row, expires_at=exchange.message.expires_at)
+                writer.append([writer.draft(result)])
             else:
-                new = replace(old, details=old.details | draft.row.details)
+                new = replace(old, details=old.details | row.details)
                 if fields:
-                    new.text, new.tokens = draft.row.text, draft.row.tokens
-                result = writer.revise(old, analyse(new))
-        return _tool_call(Exchange(exchange.message, {id: result}), call)
+                    new.text, new.tokens = row.text, row.tokens
+                result = writer.revise(old, writer.draft(new))
+            return _tool_call(Exchange(exchange.message, {id: result}), call)
+
+        return self._messages.core.write(record, defer=defer)
 
 
 def _calls_and_results(

@@ -11,7 +11,7 @@ from harkback.core.kinds import KINDS
 from harkback.core.redaction import redacted_details
 from harkback.core.results import Imported
 from harkback.core.state import Core
-from harkback.core.writer import DryRunRollback, Writer, analyse, key_holder
+from harkback.core.writer import DryRunRollback, Writer, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError, shown
 from harkback.memory.deleting import derived
 from harkback.memory.kinds.learned import file_fact, settle
@@ -151,7 +151,7 @@ class Restorer:
         for version in details:
             if ours and version.forgotten_at is not None:
                 continue  # It would close the details of a session that is alive here.
-            if self._writer.redactor:
+            if self._writer.redacts:
                 version = DetailsRow(**redacted_details(asdict(version)))
             if not known or version.valid_from > known[-1].valid_from:
                 sessions.add_details(self._tx, self._space, merged.key, version)
@@ -247,7 +247,7 @@ class Restorer:
                     f"Another {newest.kind} has the key {shown(newest.key)} in "
                     f"{shown(newest.session)}. Forget it, or import under a prefix."
                 )
-        self._writer.insert(session, [analyse(row) for row in versions])
+        self._writer.insert(session, [self._writer.draft(row) for row in versions])
         self._writer.wanting_vectors.clear()  # They are queued in SQL, and memory stays flat.
 
     def _session_for(self, name: str, versions: list[RecordRow]) -> int:

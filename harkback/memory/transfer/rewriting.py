@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from harkback.core import validation
+from harkback.core.redaction import Redactor
 from harkback.core.state import Core
 from harkback.core.writer import DryRunRollback, Writer
 from harkback.memory.transfer.restore import Restorer
@@ -24,7 +25,7 @@ from harkback.storage.tables.tombstones import Tombstones
 
 class Rewriter:
     def __init__(self, writer: Writer) -> None:
-        self.redactor = writer.redactor
+        self.redactor = Redactor() if writer.redacts else None
         self._tx, self._space = writer.tx, writer.space
         self._restorer = Restorer(writer, None)
         self._tombstones = Tombstones(self._tx, self._space)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from harkback.storage.database import KEYS, Transaction, key_list
+from harkback.storage.database import KEYS, Row, Transaction, key_list
 from harkback.storage.selection import Sql
 from harkback.storage.tables.spaces import Space
 
@@ -27,14 +27,18 @@ def joined_to_record(chunk_column: str) -> str:
 
 
 def insert_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
-    lengths = [len(chunk.terms.split()) for chunk in chunks]
-    tx.run_many(
-        "INSERT INTO chunks (space, length, chunk, version, start, stop, terms) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+    lengths = [_length(chunk) for chunk in chunks]
+    tx.load(
+        "chunks",
+        ("space", "length", *ChunkRow._fields),
         [(space.key, length, *chunk) for length, chunk in zip(lengths, chunks, strict=True)],
     )
     space.chunks += len(chunks)
     space.terms += sum(lengths)
+
+
+def _length(chunk: ChunkRow) -> int:
+    return chunk.terms.count(" ") + bool(chunk.terms)
 
 
 def load_chunks(tx: Transaction, keys: Sequence[int]) -> list[ChunkRow]:
@@ -48,13 +52,18 @@ def chunks_of(tx: Transaction, versions: Iterable[int]) -> list[ChunkRow]:
     return [ChunkRow(*row) for row in rows]
 
 
+def spans_of(tx: Transaction, version: int) -> list[Row]:
+    """Return the key, start and stop of each of a version's chunks."""
+    return tx.rows("SELECT chunk, start, stop FROM chunks WHERE version = ?", version)
+
+
 def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> None:
     """Delete chunks and their vectors."""
     keys = key_list(chunk.chunk for chunk in chunks)
     for table in ("chunks", "vectors", "pending_vectors"):
         tx.run(f"DELETE FROM {table} WHERE chunk IN (SELECT k.value FROM {KEYS})", keys)
     space.chunks -= len(chunks)
-    space.terms -= sum(len(chunk.terms.split()) for chunk in chunks)
+    space.terms -= sum(map(_length, chunks))
 
 
 def count_chunks(tx: Transaction, where: Sql, limit: int) -> int:

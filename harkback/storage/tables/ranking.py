@@ -21,7 +21,7 @@ _IS_QUESTION = "CASE WHEN r.length <= 300 THEN r.text LIKE '%?' OR r.text LIKE '
 _IS_PENDING = "(SELECT 1 FROM pending_vectors p WHERE p.chunk = c.chunk) IS NOT NULL"
 LONG_TEXT = 300_000
 _IS_LONG_AND_PENDING = (
-    f"CASE WHEN r.length > {LONG_TEXT} THEN (SELECT 1 FROM chunks c "
+    "CASE WHEN r.length > ? THEN (SELECT 1 FROM chunks c "
     f"WHERE c.version = r.version AND {_IS_PENDING} LIMIT 1) IS NOT NULL ELSE FALSE END"
 )
 
@@ -140,13 +140,14 @@ def changed_versions(tx: Transaction, space: Space, since: int) -> Column:
         # Even since 0, which is the watermark of all but the last segment of a first build.
         f"SELECT e.version FROM erased_versions e WHERE {changed('e')}",
     ]
+    bounds = (space.key, since, space.change) * len(sources)
     if since:  # Otherwise the first has them all.
         sources.append(
             "SELECT r.version FROM (SELECT DISTINCT c.version FROM vectors v CROSS JOIN chunks c "
             f"WHERE c.chunk = v.chunk AND {changed('v')}) AS embedded CROSS JOIN records r "
             f"WHERE r.version = embedded.version AND NOT {_IS_LONG_AND_PENDING}"
         )
-    bounds = (space.key, since, space.change) * len(sources)
+        bounds += (space.key, since, space.change, LONG_TEXT)
     union = Sql(f"({' UNION ALL '.join(sources)}) AS changed", bounds)
     (versions,) = integer_columns(tx, ["version"], union)
     versions.sort()

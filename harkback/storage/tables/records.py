@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from harkback.storage.database import KEYS, Row, Transaction, key_list, placeholders
+from harkback.storage.database import KEYS, Row, Transaction, key_list
 from harkback.storage.residual import select, select_page
 from harkback.storage.selection import Scope, Sql, all_of, facets
 from harkback.storage.tables.spaces import Space
@@ -48,7 +48,6 @@ _JSON = ("tags", "metadata", "details")
 # Columns are read in the order of the fields, since passing them by name takes much longer.
 _PLAIN = tuple(each.name for each in fields(RecordRow) if each.name not in ("session", *_JSON))
 _WRITTEN = (*_PLAIN, *_JSON, "space", "session", "change", "length", "checksum", "facets")
-_INSERT = f"INSERT INTO records ({', '.join(_WRITTEN)}) VALUES ({placeholders(len(_WRITTEN))})"
 _COLUMNS = "s.name, " + ", ".join(f"r.{column}" for column in (*_PLAIN, *_JSON))
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -67,7 +66,7 @@ def insert_records(tx: Transaction, space: Space, session: int, rows: Sequence[R
         )
         for row in rows
     ]
-    tx.run_many(_INSERT, values)
+    tx.load("records", _WRITTEN, values)
 
 
 def close_version(tx: Transaction, space: Space, version: int, at: int) -> None:

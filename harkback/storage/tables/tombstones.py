@@ -2,10 +2,10 @@
 
 import hashlib
 import secrets
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from typing import Literal
 
-from harkback.storage.database import Row, Transaction
+from harkback.storage.database import TEXT_KEYS, Row, Transaction, key_list
 from harkback.storage.tables.spaces import Space
 
 IdOf = Literal["record", "session", "source"]
@@ -38,6 +38,19 @@ class Tombstones:
             self._tx.value(select, self._space.key, salt, _digest(salt, id_of, id))
             for salt in self._salts
         )
+
+    def among(self, id_of: IdOf, ids: Collection[str]) -> set[str]:
+        """Return those of the ids that were erased."""
+        select = (
+            "SELECT digest FROM tombstones WHERE space = ? AND salt = ? "
+            f"AND digest IN (SELECT k.value FROM {TEXT_KEYS})"
+        )
+        found: set[str] = set()
+        for salt in self._salts:
+            id_by_digest = {_digest(salt, id_of, id): id for id in ids}
+            digests = self._tx.column(select, self._space.key, salt, key_list(id_by_digest))
+            found.update(id_by_digest[digest] for digest in digests)
+        return found
 
     def batches(self, size: int) -> Generator[tuple[str, list[Row]]]:
         """Yield each salt with its digests, `size` at a time."""

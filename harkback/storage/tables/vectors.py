@@ -52,10 +52,7 @@ def discard_all_vectors(tx: Transaction) -> None:
 
 def queue_vectors(tx: Transaction, space: Space, chunks: Sequence[tuple[int, int]]) -> None:
     """Queue chunks for embedding, given as (chunk key, its record's time)."""
-    tx.run_many(
-        "INSERT INTO pending_vectors (space, chunk, at) VALUES (?, ?, ?)",
-        [(space.key, *chunk) for chunk in chunks],
-    )
+    tx.load("pending_vectors", ("space", "chunk", "at"), [(space.key, *chunk) for chunk in chunks])
 
 
 def newest_pending(tx: Transaction, space: Space, limit: int) -> list[int]:
@@ -92,8 +89,9 @@ def save_vectors(
     """
     take = f"DELETE FROM pending_vectors WHERE chunk IN (SELECT k.value FROM {KEYS})"
     waiting = set(tx.column(f"{take} RETURNING chunk", key_list(chunks)))
-    tx.run_many(
-        "INSERT INTO vectors (chunk, space, change, vector) VALUES (?, ?, ?, ?)",
+    tx.load(
+        "vectors",
+        ("chunk", "space", "change", "vector"),
         [
             (chunk, space.key, space.change, vector.astype(_STORED).tobytes())
             for chunk, vector in sorted(zip(chunks, vectors, strict=True), key=lambda pair: pair[0])
