@@ -23,6 +23,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 # If the text ends inside `false`, a number or a pair of escapes, `json` reports where that began.
 _LONGEST_TOKEN = 12
 _TOKEN_SO_FAR = re.compile(r"[\w.+\\-]*\s*")
+_NUMBER_SO_FAR = re.compile(r"[.eE]?[+-]?")
 _WRAPPER = re.compile(
     r'\{(?:\s*"[^"]*"\s*:\s*(?:"[^"]*"|[\w.+-]+|\{[^{}]*\})\s*,)*'
     r'\s*"(?:conversations|chats|sessions|data|items|messages)"\s*:\s*\['
@@ -116,6 +117,9 @@ class JsonStream:
             except ValueError:
                 raise _ParseError("a number in it is too long") from None
             else:
+                may_go_on = first not in '{["' and _NUMBER_SO_FAR.fullmatch(self._text, end)
+                if may_go_on and self._read_more_of_value():
+                    continue
                 self._remember_item_keys()
                 self._advance(end)
                 return value

@@ -9,6 +9,8 @@ from harkback.textio.json_values import Json, obj
 INITIAL, SET, PUSH, DELETE = range(4)
 # JavaScript's arrays are sparse but Python's are not, so a damaged index could exhaust memory.
 _MAX_HOLES = 1000
+# Entries build on one another, so the state could grow too deep for the code that walks it.
+_MAX_PATH = 100
 
 
 class LogError(InvalidInputError):
@@ -78,6 +80,8 @@ def _apply(state: Json, entry: Json) -> None:
     path = entry.get("k")
     if not isinstance(path, list) or any(type(key) not in (str, int) for key in path):
         raise _InvalidEntryError("its path is not a list of keys")
+    if len(path) > _MAX_PATH:
+        raise _InvalidEntryError(f"its path has over {_MAX_PATH} keys")
     if not path:
         return
     parent: Any = state

@@ -14,7 +14,7 @@ _PATCHED = lazy_re(
     r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *+(.*\S)",
     re.MULTILINE,
 )
-_DIFFED = lazy_re(r"^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+)", re.MULTILINE)
+_DIFFED = lazy_re(r"^--- (?:a/)?([^\t\r\n]++).*\n\+\+\+ (?:b/)?([^\t\r\n]+)", re.MULTILINE)
 # A backslash escapes only these, so that it can also separate the folders of a Windows path.
 _ESCAPE = r"""\\[ '"()\[\]&;$]"""
 _QUOTED = r"""'[^']*+'|"(?:\\.|[^"\\])*+\""""
@@ -54,7 +54,8 @@ def script_files(script: str, folder: str, depth: int = 0) -> Iterator[str]:
     for words, redirected, text, end in _commands(script):
         yield from (joined(folder, path) for path in redirected)
         yield from command_files(words, folder, depth, text)
-        if len(words) > 1 and words[0].lower() in _CHANGE_FOLDER and len(folder) < _LONGEST_PATH:
+        is_move = len(words) > 1 and words[0].lower() in _CHANGE_FOLDER
+        if is_move and len(folder) + len(words[-1]) < _LONGEST_PATH:
             folder = joined(folder, words[-1])
         if end == "(":
             outer.append(folder)
@@ -99,7 +100,7 @@ def _commands(script: str) -> Iterator[tuple[list[str], list[str], str, str]]:
         if token.lastgroup is None:
             word = _QUOTING.sub(_unquoted, token[0])
             if operator in ("<<", "<<-"):
-                start = max(next_line, script.find("\n", position) + 1)
+                start = next_line if next_line > position else script.find("\n", position) + 1
                 text, next_line = _here_document(script, start, word)
             elif operator == "<<<":
                 text = word

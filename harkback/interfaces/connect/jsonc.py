@@ -18,6 +18,8 @@ _SCALAR = re.compile(r'"(?:[^"\\\r\n]+|\\.)*+"|[-+.\w]+')
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _CLOSERS = {"{": "}", "[": "]"}
 _MAX_DEPTH = 200
+# Each error of `json` counts the lines before it, so it is given up after this many.
+_MAX_MISSES = 50
 _PLAIN_JSON = json.JSONDecoder()
 
 
@@ -136,7 +138,7 @@ class Document:
         self._read(text)
 
     def _read(self, text: str) -> None:
-        self.text = text
+        self.text, self._misses = text, 0
         self._eol = line_end[0] if (line_end := _LINE_END.search(text)) else "\n"
         start = self._skip_gap(0)
         self._root = root = self._node(start, 0) if start < len(text) else None
@@ -165,10 +167,11 @@ class Document:
 
     def _parse_value(self, start: int, depth: int) -> _Node:
         """Parse a value, with `json` if possible: that is much faster on a large file."""
-        if self.text.startswith(tuple(_CLOSERS), start):
+        if self.text.startswith(tuple(_CLOSERS), start) and self._misses < _MAX_MISSES:
             with suppress(ValueError, RecursionError):
                 value, stop = _PLAIN_JSON.raw_decode(self.text, start)
                 return _Node(start, stop, value)
+            self._misses += 1
         return self._node(start, depth)
 
     def _key(self, start: int) -> tuple[str | int, int]:

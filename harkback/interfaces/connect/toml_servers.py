@@ -7,12 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from harkback.errors import InvalidInputError
 
 _SERVERS = "mcp_servers"
 _BOM = "\ufeff"
+# `tomllib` takes quadratic time in the parts of a dotted key.
+_MAX_KEY_PARTS = 1000
+_TOKEN = re.compile(
+    r'"{3}(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*+"' r"|'{3}.*?'{3,5}|'[^']*'|#[^\n]*|[][{}\n]",
+    re.DOTALL,
+)
 
 
 def entry(text: str, name: str) -> dict[str, Any]:
@@ -28,7 +35,7 @@ def with_server(text: str, name: str, fields: Mapping[str, Any]) -> str:
         return text
     line_end = "\r\n" if "\r\n" in text else "\n"
     if name in (servers := _data(text).get(_SERVERS, {})) or _is_inline(text):
-        document = tomlkit.parse(text.removeprefix(_BOM))
+        document = _document(text)
         table: Any = document[_SERVERS]
         if name not in servers:
             table[name] = tomlkit.inline_table()
@@ -50,7 +57,7 @@ def without_server(text: str, name: str) -> str:
     if not entry(text, name) and name not in _data(text).get(_SERVERS, {}):
         return text
     if _is_inline(text):
-        document: Any = tomlkit.parse(text.removeprefix(_BOM))
+        document: Any = _document(text)
         del document[_SERVERS][name]
         new = tomlkit.dumps(document)
     else:
@@ -68,24 +75,31 @@ def without_server(text: str, name: str) -> str:
 def _statements(text: str) -> Iterator[tuple[str, list[str]]]:
     """Yield each header, pair, comment or blank line, with the start of the key path it sets."""
     table: list[str] = []
-    statement = ""
-    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        try:
-            parsed: Any = tomllib.loads(statement := statement + line)
-        except tomllib.TOMLDecodeError:
-            continue  # The value goes on in the next line.
+    for statement in _split(text):
+        parsed: Any = tomllib.loads(statement)
         path = []
         while isinstance(parsed, dict) and len(parsed) == 1:
             ((key, parsed),) = parsed.items()
             path.append(key)
         if statement.lstrip().startswith("["):
-            table, path = path, []
+            table, path = path[:2], []
         yield statement, table + path if path or statement.lstrip().startswith("[") else []
-        statement = ""
+
+
+def _split(text: str) -> Iterator[str]:
+    """Cut valid TOML after each line end that is outside all strings and brackets."""
+    start = depth = 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if token[0] == "\n" and not depth:
+            yield text[start : token.end()]
+            start = token.end()
+    if start < len(text):
+        yield text[start:]
 
 
 def _is_inline(text: str) -> bool:
-    return isinstance(tomlkit.parse(text.removeprefix(_BOM)).get(_SERVERS), InlineTable)
+    return isinstance(_document(text).get(_SERVERS), InlineTable)
 
 
 def _item(value: Any) -> Any:
@@ -96,10 +110,19 @@ def _item(value: Any) -> Any:
     return table
 
 
+def _document(text: str) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(text.removeprefix(_BOM))
+    except (TOMLKitError, RecursionError) as error:
+        raise InvalidInputError(f"it cannot be edited: {error}") from None
+
+
 def _data(text: str) -> dict[str, Any]:
+    if any(key.count(".") > _MAX_KEY_PARTS for key in re.split(r"[,=\n]", text)):
+        raise InvalidInputError(f"it has a key of over {_MAX_KEY_PARTS:,} parts")
     try:
         return tomllib.loads(text.removeprefix(_BOM))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"it is not TOML: {error}") from None
 
 

@@ -132,14 +132,18 @@ def find_dates(query: str, now: datetime) -> Dates:
     if not _MAY_NAME_A_DATE.search(text):
         return Dates([], text)
     phrases = []
+
+    def take(reader: _Reader, match: re.Match[str]) -> str:
+        parts = {name: value for name, value in match.groupdict().items() if value}
+        # "31 February" and "9999 years ago" are words, not dates.
+        with suppress(ValueError, OverflowError):
+            if named := reader(parts, now):
+                phrases.append(_Phrase(*match.span(), named))
+                return "\0" * len(match[0])
+        return match[0]
+
     for pattern, reader in _compiled_rules():
-        for match in pattern.finditer(rest):
-            parts = {name: value for name, value in match.groupdict().items() if value}
-            # "31 February" and "9999 years ago" are words, not dates.
-            with suppress(ValueError, OverflowError):
-                if named := reader(parts, now):
-                    phrases.append(_Phrase(*match.span(), named))
-                    rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
+        rest = pattern.sub(functools.partial(take, reader), rest)
     periods = []
     for phrase in _with_ranges(sorted(phrases, key=lambda phrase: phrase.start), text):
         with suppress(OverflowError):

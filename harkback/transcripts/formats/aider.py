@@ -20,7 +20,7 @@ _START = re.compile(r"# aider chat started at (.{1,100}?)\s*")
 _NOT_A_PROMPT = re.compile(r"!|<blank>\Z")
 # Aider writes the words of `/ask`, `/code` and the like again, as a prompt of their own.
 _COMMAND = re.compile(r"/[\w:-]+(?:\s|\Z)")
-_EDIT = re.compile(r"^> Applied edit to (.+?)\s*$", re.MULTILINE)
+_EDIT = re.compile(r"^> Applied edit to (.*\S)", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main m|M)odel: (\S+)", re.MULTILINE)
 
 _Line = tuple[int, str]

@@ -1,7 +1,9 @@
 """Read Antigravity's transcripts: numbered steps, in which a tool's result names no call."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from heapq import heappop, heappush
 from pathlib import Path
 
 from harkback.memory.transfer.conversations import Part, Turn
@@ -32,7 +34,7 @@ def read(document: Document) -> Iterator[Part]:
     opening = [(document.time(s.get("created_at"), n), s.get("content")) for _, n, s in steps[:1]]
     id = (home and safe_id(home.name)) or document.guessed(digest_of(opening))
     made: list[Turn] = []
-    waiting: list[str] = []
+    waiting: deque[str] = deque()
     updated = None
     for number, line, step in steps:
         at = document.time(step.get("created_at"), line)
@@ -51,6 +53,7 @@ def read(document: Document) -> Iterator[Part]:
 
 def _live_steps(document: Document) -> list[tuple[int, int, Json]]:
     steps: dict[int, tuple[int, int, Json]] = {}
+    highest_first: list[int] = []
     for position, (line, value, _) in enumerate(document.entries()):
         step = obj(value)
         number = step["step_index"] if type(step.get("step_index")) is int else position
@@ -58,13 +61,15 @@ def _live_steps(document: Document) -> list[tuple[int, int, Json]]:
             document.unknown(line, step.get("source"))
             continue
         if step["source"] == _USER and number in steps and steps[number][2] != step:
-            steps = {earlier: one for earlier, one in steps.items() if earlier < number}
+            while highest_first and -highest_first[0] >= number:
+                steps.pop(-heappop(highest_first), None)
+        heappush(highest_first, -number)
         steps[number] = number, line, step
     return [steps[number] for number in sorted(steps)]
 
 
 def _turns(
-    document: Document, base: Turn, number: int, step: Json, waiting: list[str]
+    document: Document, base: Turn, number: int, step: Json, waiting: deque[str]
 ) -> list[Turn]:
     """`waiting` holds the calls whose results are still to come, in order."""
     text, kind = string(step.get("content")), step.get("type")
@@ -82,10 +87,11 @@ def _turns(
             turns.call(f"step-{number}.{n}", call.get("name"), _decoded(call.get("args")))
             for n, call in enumerate(objects(step.get("tool_calls")))
         ]
-        waiting[:] = [call["id"] for call in calls]
+        waiting.clear()
+        waiting += [call["id"] for call in calls]
         return turns.message(base, "assistant", text, calls)
     status = "error" if step.get("status") == "ERROR" else "success"
-    return [turns.result(base, waiting and waiting.pop(0), _TIMING.sub("", text, 1), status)]
+    return [turns.result(base, waiting and waiting.popleft(), _TIMING.sub("", text, 1), status)]
 
 
 def _decoded(arguments: object) -> object:

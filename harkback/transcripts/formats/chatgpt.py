@@ -13,7 +13,7 @@ from harkback.transcripts.formats.fields import first_of, label, latest, safe_id
 _NOISE = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
 # Lenticular brackets are also Chinese and Japanese punctuation, so only a dagger makes a citation.
 _CITATION = re.compile(r" ?【[^【】†]{1,40}†[^【】]{0,500}】")
-_MARKER = re.compile("\ue200(\\w*)\ue202?([^\ue200\ue201]*)\ue201|[\ue203\ue204\ue206]")
+_MARKER = re.compile("\ue200(\\w*+)\ue202?([^\ue200\ue201]*)\ue201|[\ue203\ue204\ue206]")
 
 
 def recognises(record: Json) -> bool:

@@ -27,8 +27,8 @@ _TOOLS = (
     *("fetch_instructions", "use_skill", *_SPEAKING, *_SUMMARISING),
 )
 _TYPED = ("task", "feedback", "answer", "user_message")
-_RESULT = re.compile(r"\[(\w+)[^\0]{0,2000}?\] Result:\s*")
-_FEEDBACK = re.compile(r"(?:\A|\n)The user [^\n]*(?:feedback|provided)[^\n]*\n(?=<feedback>)")
+_RESULT = re.compile(r"\[(\w++)[^\0]{0,2000}?\] Result:\s*")
+_FEEDBACK = re.compile(r"(?:\A|\n)The user (?=.*(?:feedback|provided)).*\n(?=<feedback>)")
 # What the extension writes in the user's name. Some of these quote the user, in a tag.
 _NOTICE = re.compile(
     r"\[(?:ERROR|NOTE|SYSTEM|TASK RESUMPTION)\]|\[Response interrupted|Tool \[|Skipping tool \["
@@ -42,6 +42,8 @@ class Converter:
     def __init__(self) -> None:
         self._calls: dict[str, str] = {}
         """The last reply's unanswered calls: each one's id and name."""
+        self._ids: dict[str, list[str]] = {}
+        """The ids of its calls of each tool, the first last."""
 
     def turns_of(self, base: Turn, message: Json) -> list[Turn]:
         convert = self._reply if message["role"] == "assistant" else self._prompt
@@ -57,6 +59,9 @@ class Converter:
         native = (block for block in objects(content) if block.get("type") == "tool_use")
         calls += [turns.call(one.get("id"), one.get("name"), one.get("input")) for one in native]
         self._calls = {call["id"]: call["name"] for call in calls}
+        self._ids = {}
+        for id, name in reversed(self._calls.items()):
+            self._ids.setdefault(name, []).append(id)
         spoken = [obj(call["arguments"]).get(_SPEAKING.get(call["name"], "")) for call in calls]
         text = "\n\n".join(filter(None, [text, *map(string, spoken)]))
         calls = [call for call in calls if call["name"] not in (*_SPEAKING, *_SUMMARISING)]
@@ -72,8 +77,10 @@ class Converter:
                 name = self._calls.pop(id, "")
                 text = text[header.end() :] if (header := _RESULT.match(text)) else text
             elif header := _RESULT.match(text):
-                name = header[1]
-                id = next((id for id, called in self._calls.items() if called == name), "call")
+                ids = self._ids.get(name := header[1], [])
+                while ids and ids[-1] not in self._calls:
+                    ids.pop()
+                id = ids[-1] if ids else "call"
                 self._calls.pop(id, None)
                 text = text[header.end() :] or (_text(blocks.pop()) if blocks else "")
             else:

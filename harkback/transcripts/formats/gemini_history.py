@@ -4,6 +4,8 @@ The log tracks what the model is sent. A compression therefore removes most mess
 writes those that it keeps again under new ids. Neither changes what was said.
 """
 
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from itertools import takewhile
 
 from harkback.textio.json_values import Json, obj, objects
@@ -16,11 +18,16 @@ _TYPES = ("user", "gemini", "model", "info", "warning", "error")
 class History:
     def __init__(self) -> None:
         self.about: Json = {}
-        self.live: dict[str, tuple[int, Json]] = {}
+        # A plain dictionary gets slow to read backwards once its last items are deleted.
+        self.live: OrderedDict[str, tuple[int, Json]] = OrderedDict()
         """Each message that was not rewound, with its line."""
         self.dropped: dict[str, Json] = {}
         self.first_id = ""
-        self._context: dict[str, None] = {}
+        self._context: OrderedDict[str, int] = OrderedDict()
+        """What the model is sent, each with the count of messages that had come before it."""
+        self._in_context: Counter[str] = Counter()
+        """How often each original is there, as itself or as a copy."""
+        self._count = self._count_at_patch = 0
         self._originals: dict[str, str] = {}
 
     def apply(self, line: int, record: Json) -> bool:
@@ -45,7 +52,9 @@ class History:
         if not (id := safe_id(message.get("id"))) or message.get("type") not in _TYPES:
             return False
         self.first_id = self.first_id or id
-        self._context[id] = None
+        if id not in self._context:
+            self._context[id], self._count = self._count, self._count + 1
+            self._in_context[self._original(id)] += 1
         if id not in self._originals:
             self.live[id] = line, message
             self.dropped.pop(id, None)
@@ -60,26 +69,33 @@ class History:
         self._remove(gone, new, set(new))
 
     def _patch(self, removed: object) -> None:
-        gone = self._context.keys() & set(map(safe_id, removed if type(removed) is list else ()))
-        later = list(takewhile(lambda id: id not in gone, reversed(self._context)))[::-1]
-        later = [id for id in later if id in self.live]
-        # A copy names no model, so a reply that does shows that these were there all along.
-        are_old = any(self.live[id][1].get("model") for id in later)
-        self._remove(gone, [] if are_old else later, set())
+        ids = map(safe_id, removed if type(removed) is list else ())
+        if not (gone := {id for id in ids if id in self._context}):
+            return
+        later: list[str] = []
+        for id in takewhile(lambda id: id not in gone, reversed(self._context)):
+            # A copy is new and names no model. Anything else shows these were there all along.
+            is_old = self._context[id] < self._count_at_patch
+            if is_old or (id in self.live and self.live[id][1].get("model")):
+                later = []
+                break
+            later.append(id)
+        self._count_at_patch = self._count
+        self._remove(gone, later[::-1], set())
 
     def _remove(self, gone: set[str], maybe_copies: list[str], replacements: set[str]) -> None:
         if not gone:
             return
-        removed = [self._original(id) for id in self._context if id in gone]
-        self._context = {id: None for id in self._context if id not in gone}
+        removed = [self._leave_context(id) for id in sorted(gone, key=self._context.__getitem__)]
         maybe_copies = [id for id in maybe_copies if id in self.live]
         is_compression = any(records.is_summary(self.live[id][1]) for id in maybe_copies)
         self._match_copies(removed, maybe_copies)
         if is_compression:
             return
         # What was removed before a message that stays was trimmed, and the rest was undone.
-        stays = {self._original(id) for id in self._context} - replacements
-        last = takewhile(lambda id: id not in stays, reversed(self.live))
+        last = takewhile(
+            lambda id: id in replacements or not self._in_context[id], self._back_to(removed)
+        )
         for id in set(last).intersection(removed):
             self._drop(id)
 
@@ -91,22 +107,31 @@ class History:
         for id in reversed(new):
             if same := by_content.get(_content(self.live[id][1])):
                 self._originals[id] = same.pop()
+                self._in_context[id] -= 1
+                self._in_context[self._originals[id]] += 1
                 del self.live[id]
 
     def _rewind(self, id: str) -> bool:
-        order = list(self._context)
-        if id not in self._context:
-            order = list(self.live)
+        order = self._context if id in self._context else self.live
         if id not in order:
             return False
-        undone = order[order.index(id) :]
-        first, is_after = set(map(self._original, undone)), False
-        for one in list(self.live):
-            if is_after := is_after or one in first:
-                self._drop(one)
-        for one in undone:
-            self._context.pop(one, None)
+        undone = [id, *takewhile(lambda one: one != id, reversed(order))]
+        for one in list(self._back_to([self._leave_context(one) for one in undone])):
+            self._drop(one)
         return True
+
+    def _back_to(self, ids: list[str]) -> Iterator[str]:
+        """Yield the live messages, from the last one back to the earliest of these."""
+        wanted = {id for id in ids if id in self.live}
+        for id in takewhile(lambda _: wanted, reversed(self.live)):
+            wanted.discard(id)
+            yield id
+
+    def _leave_context(self, id: str) -> str:
+        """Take a message out of the context, and return its original."""
+        if self._context.pop(id, None) is not None:
+            self._in_context[self._original(id)] -= 1
+        return self._original(id)
 
     def _drop(self, id: str) -> None:
         self.dropped[id] = self.live.pop(id)[1]

@@ -53,12 +53,17 @@ def _chain(nodes: dict[str, Node]) -> set[str]:
     # A notice may be written anywhere in the tree, so it does not show which branch is live.
     id = next((id for id in reversed(order) if nodes[id].shape not in ("notice", "other")), None)
     chain: set[str] = set()
+    shortcuts: dict[int, int] = {}
     while id is not None:
         chain.add(id)
         node = nodes[id]
         id = node.parent
         if id is not None and (id not in nodes or id in chain):
             # The parent is on a damaged line, or in another file: go by the file's order.
-            earlier = (order[position] for position in range(node.position - 1, -1, -1))
-            id = next((one for one in earlier if one not in chain), None)
+            position, passed = node.position - 1, []
+            while position >= 0 and order[position] in chain:
+                passed.append(position)
+                position = shortcuts.get(position, position - 1)
+            shortcuts |= dict.fromkeys(passed, position)
+            id = order[position] if position >= 0 else None
     return chain

@@ -1,6 +1,7 @@
 """Build turns from the message structures of the chat APIs, which most tools' files reuse."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
@@ -70,7 +71,7 @@ def block_turns(base: Turn, role: str, content: object) -> Iterator[Turn]:
     """Yield the turns in Anthropic's content blocks, which interleave text, calls and results."""
     texts: list[str] = []
     calls: list[Json] = []
-    waiting: list[str] = []
+    waiting: deque[str] = deque()
     for number, given in enumerate(content if isinstance(content, list) else [content]):
         block = obj(given)
         kind = string(block.get("type"))
@@ -82,7 +83,7 @@ def block_turns(base: Turn, role: str, content: object) -> Iterator[Turn]:
             if role == "assistant":
                 yield from message(base, role, "\n\n".join(texts), calls)
                 texts, calls = [], []
-            id = block.get("tool_use_id") or (waiting.pop(0) if waiting else None)
+            id = block.get("tool_use_id") or (waiting.popleft() if waiting else None)
             status = "error" if block.get("is_error") else "success"
             yield result(base, id, block.get("content"), status)
         else:
@@ -132,6 +133,9 @@ def can_merge(turn: Turn, more: Turn) -> bool:
 
 
 def merge(turn: Turn, more: Turn) -> None:
-    turn.text = "\n\n".join(filter(None, (turn.text, more.text)))
+    # Python extends a string in place if nothing else refers to it, and copies it otherwise.
+    text, turn.text = turn.text, ""
+    text += f"\n\n{more.text}" if text and more.text else more.text
+    turn.text = text
     if calls := more.details.get("tool_calls"):
         turn.details = {"tool_calls": [*turn.details.get("tool_calls", ()), *calls]}
