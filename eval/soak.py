@@ -3,6 +3,7 @@
     python -m eval.soak --minutes 30
     python -m eval.soak --scenario quick-storm --index auto --kills 10000
     python -m eval.soak --scenario storm --index lancedb --seed 17 --rounds 1    # one case again
+    python -m eval.soak --scenario parsers --scenario parser-growth --scenario worst-inputs
 
 It needs the `test` extra. A seed fixes each process's choices, though not how they interleave.
 A failure's files are kept, and the exit status is 1. The total of kills counts each SIGKILL that
@@ -22,7 +23,7 @@ from pathlib import Path
 
 import click
 
-from tests.support.faults import disks
+from tests.support.faults import disks, parsing
 from tests.support.faults.children import KilledError, in_child
 from tests.support.faults.columns import with_low_thresholds
 from tests.support.faults.interrupts import ctrl_c, ctrl_c_in_columns
@@ -44,6 +45,9 @@ SCENARIOS: dict[str, Callable[[Path, str, int], Counter[str]]] = {
     "truncated-database": partial(in_child, partial(disks.truncated_database, cuts=30)),
     "truncated-index": partial(in_child, partial(disks.truncated_index, records=TRAINED)),
     "redaction": lambda place, index, seed: fuzz_redaction(f"{index} {seed}", texts=10_000),
+    "parsers": lambda place, index, seed: parsing.fuzz_all(place, f"{index} {seed}"),
+    "parser-growth": lambda place, index, seed: parsing.pump_all(place, f"{index} {seed}"),
+    "worst-inputs": lambda place, index, seed: parsing.pump_worst_cases(place),
 }
 INDEXES = ("auto", "lancedb")
 _MOST_FAILURES = 10
