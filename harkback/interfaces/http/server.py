@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -35,6 +36,8 @@ from harkback.memory.maintenance.embed_pending import embedding_in_background, i
 _GRACE_SECONDS = 20
 _BACKLOG = 2048
 _UNSENT_BYTES = 128 * 1024
+# `socket` lacks the name in a Python that was built against old headers, as conda's is.
+_TCP_NOTSENT_LOWAT = {"linux": 25, "darwin": 0x201}.get(sys.platform)
 
 _log = logging.getLogger("harkback.http")
 
@@ -168,10 +171,10 @@ def _bound_socket(host: str, port: int, stack: ExitStack) -> socket.socket:
         bound = stack.enter_context(socket.socket(family, kind, protocol))
         if os.name == "posix":  # On Windows it would let another program share the port.
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        if _TCP_NOTSENT_LOWAT:
             # With megabytes queued in the kernel, a slow reader would look like one that stopped.
             with suppress(OSError):
-                bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+                bound.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
         bound.bind(address)
     except (OSError, UnicodeError) as error:
         raise InvalidInputError(

@@ -5,6 +5,7 @@ import signal
 import socket
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -20,18 +21,6 @@ pytestmark = pytest.mark.slow
 
 UI = ("ui", "--no-browser")
 FEW_FILES = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))"
-# The system may buffer megabytes, which hide a slow reader's progress for longer than a fast clock
-# waits.
-SMALL_BUFFERS = """
-import socket
-from harkback.interfaces.http.connections import Connections
-
-def serve(connections, accepted, serve=Connections._serve):
-    accepted.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 32_768)
-    serve(connections, accepted)
-
-Connections._serve = serve
-"""
 HALF_A_HEADER = b"POST /mcp HTTP/1.1\r\nHost: loc"
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 SCHEMA = HEALTH.replace(b"healthz", b"openapi.json")
@@ -127,7 +116,7 @@ def test_more_stalled_clients_than_files_keep_nobody_out(serving):
 
 
 def test_every_kind_of_stall_is_ended_and_slow_progress_is_not(serving):
-    prelude = faster(usual=20, when_stopping=20) + SMALL_BUFFERS
+    prelude = faster(usual=20, when_stopping=20)
     prelude += "from harkback.interfaces.http import guards; guards.BODY_IDLE_TIMEOUT_SECONDS /= 20"
     with serving(command=UI, prelude=prelude) as server:
         stalled = {
@@ -167,6 +156,26 @@ def test_every_kind_of_stall_is_ended_and_slow_progress_is_not(serving):
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(60) == 0
         assert server.problems() == []
+
+
+@pytest.mark.linux
+def test_the_system_holds_little_of_a_response_so_that_slow_reading_shows(serving):
+    # As in the builds of Python that do not know this option's name.
+    prelude = "import socket; vars(socket).pop('TCP_NOTSENT_LOWAT', None)"
+    with serving(prelude=prelude) as server:
+        reader = server.connect(server.post("/v1/export"))
+        ports = [f":{port:04X}" for port in (urlsplit(server.url).port, reader.getsockname()[1])]
+
+        def unsent():
+            rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+            row = next(row for row in rows if [address[-5:] for address in row[1:3]] == ports)
+            return int(row[4].partition(":")[0], 16)
+
+        response, queued = reader.makefile("rb"), []
+        for _ in range(20):
+            response.read(100_000)
+            queued.append(unsent())
+        assert 0 < max(queued) < 300_000
 
 
 def test_stalled_clients_do_not_use_up_the_grace_period(serving):
