@@ -13,7 +13,7 @@ from harkback.core import rows, validation
 from harkback.core.where.syntax import parse_where
 from harkback.errors import InvalidInputError, shown
 
-_TIMES = ("at", "as_of", "since", "until", "now", "before", "expires_at")
+_TIMES = ("at", "as_of", "since", "until", "now", "before", "expires_at", "if_stored_at")
 _DURATIONS = ("older_than", "expires_at")
 _SECONDS_IN_TEXT = 10**8  # A duration's text has at most eight digits.
 

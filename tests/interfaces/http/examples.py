@@ -71,6 +71,7 @@ def examples(ids, plan_token):
         "get": memory,
         "history": memory,
         "records": {},
+        "offset": {**memory, "expired": True},
         "mark": {},
         "stats": {},
         "whoami": {},

@@ -429,3 +429,18 @@ def test_a_list_is_refused_for_its_first_bad_item_or_its_length(api):
     for operation in ("messages/add_many", "snapshots/save"):
         assert "at most 10000" in api(operation, 422, session="a", messages=[{}] * 10_001)
     assert "at most 10000" in api("remember_many", 422, memories=[{"text": "x"}] * 10_001)
+
+
+def test_an_offset_is_the_records_place_in_its_listing(api, library):
+    dates = ["2024-01-02", "2024-01-01", "2024-01-02", "2024-01-03", "2024-01-02"]
+    saved = library.remember_many([{"text": f"{n}", "at": at} for n, at in enumerate(dates)])
+    library.session("other").add("newer")
+    inactive = library.memories.deactivate(saved[3].id)
+    for listed, options in [
+        (library.records(), {}),
+        (library.records(session="default"), {"session": "default"}),
+        (library.memories.list(status="all"), {"kind": "memory", "expired": True}),
+    ]:
+        offsets = [api("offset", id=record.id, **options)["offset"] for record in listed]
+        assert offsets == [*range(len(listed))]
+    assert "There is no record" in api("offset", 404, id=inactive.id)

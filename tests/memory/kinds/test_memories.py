@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harkback import InvalidInputError, NotFoundError, Store
+from harkback import ConflictError, InvalidInputError, NotFoundError, Store
 from tests.support import WordEmbedder, texts
 
 
@@ -61,6 +61,17 @@ def test_near_duplicates_are_named_by_words_and_by_meaning(location):
         by_words = store.remember("prefers a window seat!", session="a", defer=True)
         assert by_words.similar == [original]
         assert store.remember("Enjoys porthole chairs", session="a").similar == [original]
+
+
+def test_a_change_can_insist_on_the_version_that_was_read(store):
+    first = store.remember("Tea")
+    second = store.memories.update(first.id, text="Milk", if_stored_at=first.stored_at)
+    with pytest.raises(ConflictError, match="has changed since you read it"):
+        store.memories.update(first.id, text="Coffee", if_stored_at=first.stored_at)
+    with pytest.raises(ConflictError, match="has changed since you read it"):
+        store.memories.revert(first.id, if_stored_at=first.stored_at)
+    assert store.get(first.id) == second
+    assert store.memories.revert(first.id, if_stored_at=second.stored_at.isoformat()).text == "Tea"
 
 
 def test_update_keeps_clears_and_sets_and_embeds_only_what_changed(location):

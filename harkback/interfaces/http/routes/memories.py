@@ -54,7 +54,12 @@ class RememberMany(args.Deferrable):
     """For the memories that name none. By default the token's prefix, or else `default`."""
 
 
-class UpdateMemory(MemoryFields, args.Deferrable, args.ById):
+class ChangeMemory(args.ById):
+    if_stored_at: args.Moment | None = None
+    """The `stored_at` of the version that you read. If there is a newer one, the answer is 409."""
+
+
+class UpdateMemory(MemoryFields, args.Deferrable, ChangeMemory):
     """A field that is left out is kept, and null clears one."""
 
     text: str | None = None
@@ -174,7 +179,7 @@ def unpin(call: Call, arguments: args.ById) -> Record:
 
 
 @memories.operation("write")
-def revert(call: Call, arguments: args.ById) -> Record:
+def revert(call: Call, arguments: ChangeMemory) -> Record:
     """Undo the last change to a memory's text, by writing the earlier version again."""
     return call.store.memories.revert(**call.scoped(arguments))
 

@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import IO
+from typing import IO, cast
 
 from pydantic import Field
 from starlette.responses import StreamingResponse
 
 from harkback import Record, Stats, Version
+from harkback.core.filters import Selection
 from harkback.errors import InvalidInputError
 from harkback.interfaces.http import arguments as args
 from harkback.interfaces.http.access import Access
@@ -30,6 +31,12 @@ class ListRecords(args.Selection, args.Paged):
     """List the forgotten ones instead."""
 
 
+class FindOffset(args.Selection):
+    id: str
+    expired: bool = False
+    """Count expired records too, as `memories/list` does with the status `all`."""
+
+
 class ListVersions(args.ByIdAsOf, args.Paged):
     """With `as_of`, only the versions written by then."""
 
@@ -41,6 +48,11 @@ class ListVersions(args.ByIdAsOf, args.Paged):
 class RecordPage:
     records: list[Record]
     next_offset: int | None
+
+
+@dataclass
+class Offset:
+    offset: int
 
 
 @dataclass
@@ -101,6 +113,13 @@ def history(call: Call, arguments: ListVersions) -> History:
 def records(call: Call, arguments: ListRecords) -> RecordPage:
     """A page of records, newest first."""
     return RecordPage(*arguments.fetch(call.store.records, call.scoped(arguments)))
+
+
+@store.operation("read")
+def offset(call: Call, arguments: FindOffset) -> Offset:
+    """How many records come before this one in `records`, under the same filters."""
+    selection = cast(Selection, call.scoped(arguments, "id", "expired"))
+    return Offset(listing.offset_of(call.store, arguments.id, selection, expired=arguments.expired))
 
 
 @store.operation("write")
