@@ -6,6 +6,7 @@ from contextlib import contextmanager
 # The headless shell comes first, since a full browser builds a window for every test.
 _NAMES = ("chromium-headless-shell", "chromium", "chromium-browser")
 CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
+VIEWPORT = {"width": 1280, "height": 800}
 TIMEOUT_MS = 60_000
 _FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -27,7 +28,7 @@ def chromium():
 
 
 def new_context(browser, **options):
-    usual = {"viewport": {"width": 1280, "height": 800}, "locale": "en-GB", "timezone_id": "UTC"}
+    usual = {"viewport": VIEWPORT, "locale": "en-GB", "timezone_id": "UTC"}
     context = browser.new_context(**usual | options)
     context.set_default_timeout(TIMEOUT_MS)
     return context

@@ -74,6 +74,30 @@ def test_a_save_asks_about_each_version_that_it_has_not_shown(visitor, library):
     expect(visitor.find("#record .body .text")).to_have_text("Likes green tea")
 
 
+def test_a_write_between_the_check_and_the_save_is_asked_about_too(visitor, library):
+    memory = library.remember("Likes a window seat")
+
+    def write_first(route):
+        library.memories.update(memory.id, text="Likes the aisle seat")
+        route.continue_()
+
+    visitor.open(record=memory.id)
+    visitor.role("button", name="Edit").click()
+    replace_text(visitor, "Likes any seat")
+    visitor.page.route("**/v1/memories/update", write_first, times=1)
+    visitor.press("Control+Enter")
+    expect(visitor.find(".conflict .text")).to_have_text("Likes a window the aisle seat")
+    assert library.get(memory.id).text == "Likes the aisle seat"
+    visitor.press("Enter")
+    expect(visitor.role("heading", name="3 versions")).to_be_visible()
+
+    library.memories.update(memory.id, text="Likes trains")
+    visitor.role("button", name="Undo last change").click()
+    expect(visitor.role("status")).to_contain_text("has changed since you read it")
+    assert library.get(memory.id).text == "Likes trains"
+    visitor.accept_errors("409")
+
+
 def test_typing_outlives_a_refusal_and_a_look_elsewhere(visitor, library):
     memory = library.remember("Likes tea")
     visitor.open(record=memory.id)
@@ -153,7 +177,6 @@ def test_a_moment_is_chosen_in_the_readers_time_zone(browser, service, library):
         expect(visitor.role("region", name="As of")).to_contain_text(f"{local:%H:%M:%S}")
         visitor.open(session="alice", as_of=f"{stored_at - timedelta(days=1):%Y-%m-%d}")
         expect(visitor.role("heading", level=2)).to_have_text("No messages at that time")
-        visitor.accept_errors("404")
 
 
 def test_many_versions_come_in_pages(visitor, library):
@@ -184,19 +207,19 @@ def test_news_of_a_change_stays_with_its_page_and_a_failure_until_dismissed(visi
     visitor.accept_errors("404")
 
 
-def test_only_a_page_of_versions_is_loaded_even_for_an_early_moment(visitor, library):
+def test_only_a_page_of_versions_is_loaded_even_for_an_early_moment(newcomer, library):
     files = library.session("alice").files
     for number in range(1, 46):
         files.write("count.txt", f"count is {number}", defer=True)
     history = library.history(files.get("count.txt").id)
     answers = []
-    visitor.page.on("response", answers.append)
-    visitor.open(record=history[0].record.id, as_of=history[2].valid_from.isoformat())
-    expect(visitor.find("#record .body")).to_have_text("count is 3")
-    expect(visitor.role("heading", name="45 versions")).to_be_visible()
+    newcomer.page.on("response", answers.append)
+    newcomer.open(record=history[0].record.id, as_of=history[2].valid_from.isoformat())
+    expect(newcomer.find("#record .body")).to_have_text("count is 3")
+    expect(newcomer.role("heading", name="45 versions")).to_be_visible()
     for shown in (40, 45):
-        visitor.role("button", name="Older").press("Enter")
-        expect(visitor.find(".versions li")).to_have_count(shown)
-    expect(visitor.find(".versions [aria-current]")).to_contain_text("Version 3")
+        newcomer.role("button", name="Older").press("Enter")
+        expect(newcomer.find(".versions li")).to_have_count(shown)
+    expect(newcomer.find(".versions [aria-current]")).to_contain_text("Version 3")
     pages = [answer.json() for answer in answers if answer.url.endswith("/history")]
     assert [len(page["versions"]) for page in pages] == [21, 1, 21, 5]

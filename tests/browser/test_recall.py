@@ -100,22 +100,22 @@ HOLD_SLOW_ANSWERS = """() => {
 }"""
 
 
-def test_a_late_answer_never_replaces_a_newer_one(visitor, library):
+def test_a_late_answer_never_replaces_a_newer_one(newcomer, library):
     library.session("quick").add("quick hare")
     before = library.mark().isoformat()
     tortoise = library.session("slow").add("slow tortoise")
-    visitor.open(as_of=before)
-    visitor.page.evaluate(HOLD_SLOW_ANSWERS)
-    visitor.page.goto(f"{visitor.url}/#session=slow&record={tortoise.id}")
-    while visitor.page.evaluate("held.length") < 4:  # Tree, summary, listing and record.
-        visitor.page.wait_for_timeout(20)
-    expect(visitor.find("#content")).to_have_attribute("aria-busy", "true")
+    newcomer.open(as_of=before)
+    newcomer.page.evaluate(HOLD_SLOW_ANSWERS)
+    newcomer.page.goto(f"{newcomer.url}/#session=slow&record={tortoise.id}")
+    while newcomer.page.evaluate("held.length") < 4:  # Tree, summary, listing and record.
+        newcomer.page.wait_for_timeout(20)
+    expect(newcomer.find("#content")).to_have_attribute("aria-busy", "true")
 
-    visitor.open(session="quick", as_of=before)
-    visitor.page.evaluate("held.forEach((release) => release())")
-    settle(visitor.page)
-    assert visitor.texts == ["quick hare"]
-    assert "slow" not in visitor.find("#app").text_content()
+    newcomer.open(session="quick", as_of=before)
+    newcomer.page.evaluate("held.forEach((release) => release())")
+    settle(newcomer.page)
+    assert newcomer.texts == ["quick hare"]
+    assert "slow" not in newcomer.find("#app").text_content()
 
 
 def test_a_failure_is_shown_and_can_be_retried(visitor, library):

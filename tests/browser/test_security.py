@@ -47,12 +47,28 @@ def test_it_asks_for_a_token_and_again_once_that_is_revoked(stranger, service, l
     stranger.accept_errors("401|403")
 
 
-def test_a_launch_secret_leaves_the_address_and_serves_other_tabs(visitor, library):
+def test_signing_out_leaves_nothing_in_the_tab(stranger, service, library):
+    memory = library.remember("a private matter", session="private/chat")
+    stranger.page.goto(stranger.url)
+    sign_in(stranger, service.token(library.space, prefix="private"))
+    settle(stranger.page)
+    stranger.open(session="private/chat", record=memory.id)
+    stranger.open(q="private", prefix="private", record=memory.id)
+    stranger.role("textbox", name="Go to a session").fill("private")
+    stranger.role("button", name="Sign out").click()
+    expect(stranger.page.get_by_label("Token")).to_be_focused()
+    typed = stranger.find("input").evaluate_all("inputs => inputs.map(({ value }) => value)")
+    left = " ".join([stranger.page.content(), stranger.page.evaluate("location.href"), *typed])
+    assert [word for word in ("private", memory.id, library.space) if word in left] == []
+    stranger.accept_errors("401")
+
+
+def test_a_launch_secret_leaves_the_address_and_serves_other_tabs(newcomer, library):
     library.session("alice").add("hello")
-    visitor.open(session="alice")
-    assert visitor.place == {"session": "alice"}
-    other = visitor.context.new_page()
-    other.goto(f"{visitor.url}/#session=alice")
+    newcomer.open(session="alice")
+    assert newcomer.place == {"session": "alice"}
+    other = newcomer.context.new_page()
+    other.goto(f"{newcomer.url}/#session=alice")
     expect(other.locator(".card")).to_contain_text("hello")
 
 

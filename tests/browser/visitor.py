@@ -3,11 +3,16 @@
 import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tests.browser.browsers import new_context, settle
+from tests.browser.browsers import VIEWPORT, new_context, settle
 
 _REPORT_VIOLATIONS = """
 addEventListener("securitypolicyviolation", (e) => console.error(`CSP: ${e.violatedDirective}`));
 """
+_TAB_FROM_THE_TOP = """() => {
+  document.body.tabIndex = -1;
+  document.body.focus();
+  document.body.removeAttribute("tabindex");
+}"""
 _MOST_TAB_STOPS = 250
 
 
@@ -40,9 +45,20 @@ class Visitor:
     def __exit__(self, failure, *_):
         self.context.close()
         if failure is None:
-            assert self.errors == []
-            assert [url for url in self.requests if not url.startswith(f"{self.url}/")] == []
-            assert [url for url in self.requests if "?" in url] == []
+            self._check()
+
+    def hand_over(self):
+        """Check what a test has done, and make the page ready for the next."""
+        self.page.unroute_all()
+        self.page.emulate_media(color_scheme="light")
+        self.page.set_viewport_size(VIEWPORT)
+        self.page.evaluate(_TAB_FROM_THE_TOP)
+        self._check()
+
+    def _check(self):
+        errors, requests, self.errors, self.requests = self.errors, self.requests, [], []
+        assert errors == []
+        assert [url for url in requests if not url.startswith(f"{self.url}/") or "?" in url] == []
 
     def accept_errors(self, pattern):
         """Accept the matching errors. The browser logs one for each refused request."""

@@ -1,6 +1,7 @@
 """Harkback's HTTP server on loopback, in a thread or as `harkback serve`, and a client."""
 
 import json
+import secrets
 import subprocess
 import sys
 import textwrap
@@ -27,6 +28,15 @@ class Client(httpx2.Client):
         response = self.post(f"/v1/{operation}", json=arguments)
         assert response.status_code == expect, response.text
         return response.json() if expect == 200 else response.json()["error"]["message"]
+
+
+def lasting_location(request, tmp_path_factory):
+    """Return a place for a new store, in the database that is the fixture's parameter."""
+    if request.param == "sqlite":
+        return tmp_path_factory.mktemp("service") / "store"
+    postgres = request.getfixturevalue("postgres_server")
+    postgres.sql(f"CREATE DATABASE {(name := f'service_{secrets.token_hex(6)}')}")
+    return postgres.url(name)
 
 
 class Service:

@@ -1,8 +1,9 @@
 import itertools
+from functools import partial
 
 import pytest
 
-from tests.support.service import Service
+from tests.support.service import Service, lasting_location
 
 _NUMBERS = itertools.count()
 
@@ -12,15 +13,7 @@ _NUMBERS = itertools.count()
 )
 def new_location(request, tmp_path_factory):
     """A function that returns a location for a new store, which lasts for the test run."""
-    if request.param == "sqlite":
-        return lambda: tmp_path_factory.mktemp("service") / "store"
-    postgres = request.getfixturevalue("postgres_server")
-
-    def create():
-        postgres.sql(f"CREATE DATABASE {(name := f'service_{next(_NUMBERS)}')}")
-        return postgres.url(name)
-
-    return create
+    return partial(lasting_location, request, tmp_path_factory)
 
 
 # Not for the whole session: other tests check that no background thread is running.

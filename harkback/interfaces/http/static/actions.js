@@ -22,10 +22,8 @@ export function requirePresent() {
 function removeFromRoute(id) {
   const route = currentRoute();
   if (route.record === id) route.record = undefined;
-  if (route.around) {
-    route.around = undefined;
-    route.offset = (byId("content").querySelector("ol")?.start ?? 1) - 1;
-  }
+  if (route.around) route.offset = (byId("content").querySelector("ol")?.start ?? 1) - 1;
+  if (route.around === id) route.around = route.find = undefined;
   history.replaceState(null, "", fragment(route));
 }
 
@@ -104,8 +102,8 @@ export const pinButton = ({ id, details: { pinned } }) =>
     notify(pinned ? "Unpinned." : "Pinned. It comes first in the profile.");
   });
 
-export const revertButton = ({ id }) =>
+export const revertButton = ({ id, stored_at }) =>
   actionButton("button.link", "Undo last change", "revert", async () => {
-    await write("memories/revert", { id });
+    await write("memories/revert", { id, if_stored_at: stored_at });
     notify("The earlier text is back, as a new version.");
   });

@@ -96,14 +96,26 @@ export function startEditing(record, { key, label, names, save }) {
     if (record.kind !== "memory") return false;
     const latest = await call("memories/get", { id: record.id });
     const changed = names.filter((name) => valueOf(known, name) !== valueOf(latest, name));
+    const diffs = changed.map((name) => difference(valueOf(known, name), valueOf(latest, name)));
+    known = latest;
     if (!changed.length) return false;
     const question = "This memory has changed since you began. Save your changes over it?";
-    const diffs = changed.map((name) => difference(valueOf(known, name), valueOf(latest, name)));
     fill(conflict, element("p.note", null, question), diffs).hidden = false;
     saveButton.textContent = "Save anyway";
     if (!form.isConnected) notifyFailure("The edit was not saved. The memory has changed.");
-    known = latest;
     return true;
+  }
+
+  /** Save, unless there is a question to ask. The server refuses if another write came between. */
+  async function saved(changes) {
+    if (await askedAboutNewer()) return false;
+    try {
+      await save({ ...changes, if_stored_at: known.stored_at });
+      return true;
+    } catch (error) {
+      if (error.status === 409 && (await askedAboutNewer())) return false;
+      throw error;
+    }
   }
 
   async function submit() {
@@ -117,8 +129,7 @@ export function startEditing(record, { key, label, names, save }) {
     saveButton.focus();
     problem.textContent = "";
     try {
-      if (!(await askedAboutNewer())) {
-        await save(changes);
+      if (await saved(changes)) {
         drafts.delete(key);
         return;
       }

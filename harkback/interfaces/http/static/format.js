@@ -1,4 +1,4 @@
-// Display numbers and times in the user's locale, and stored text clipped, highlighted or diffed.
+// Display numbers and times in the user's locale, and stored text highlighted or diffed.
 
 import { element } from "./dom.js";
 
@@ -27,36 +27,18 @@ export function microseconds(moment) {
   return Date.parse(moment) * 1000 + Number(fraction.padEnd(6, "0").slice(3, 6));
 }
 
+export const sessionLabel = ({ name, title, opening }) =>
+  title ?? opening ?? name.split("/").at(-1);
+
 export const json = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 export const isBlank = (value) =>
   value === null || value === undefined || value === "" ||
   (typeof value === "object" && Object.keys(value).length === 0);
 
-const MORE_CHARACTERS = 50_000;
 const DIFFERENCE_CHARACTERS = 1000;
 const CONTEXT_CHARACTERS = 120;
 const WORD_OR_CHARACTER = /[\p{L}\p{M}\p{N}]{1,40}|./gsu;
-
-/** Show the start of a text, with a button for more. A record can hold millions of characters. */
-export function clipped(text, length, { code = false } = {}) {
-  const body = element(code ? "div.text.code" : "div.text", { tabindex: -1 });
-  const more = element("button.link", { type: "button", onclick: () => extend(MORE_CHARACTERS) });
-  let shown = 0;
-
-  function extend(by) {
-    const stop = text.length - shown <= by * 1.2 ? text.length : boundary(text, shown + by);
-    body.append(text.slice(shown, stop));
-    shown = stop;
-    body.classList.toggle("cut", shown < text.length);
-    more.textContent = `Show more (${number(text.length - shown)} characters left)`;
-    if (shown === text.length && document.activeElement === more) body.focus();
-    more.hidden = shown === text.length;
-  }
-
-  extend(length);
-  return element("div", null, body, !more.hidden && more);
-}
 
 /** Mark the `spans` in a text. They count code points, not UTF-16 units as strings do. */
 export function highlighted(text, spans) {
@@ -80,21 +62,21 @@ export function difference(before, after) {
     const text = words.slice(head, words.length - tail).join("");
     return text && element(tag, null, opening(text, DIFFERENCE_CHARACTERS));
   };
+  const [gone, added] = [changed("del", old), changed("ins", fresh)];
   return element(
     "div.text",
     null,
     ending(fresh.slice(0, head).join(""), CONTEXT_CHARACTERS),
-    changed("del", old),
-    changed("ins", fresh),
+    [gone, gone && added && " ", added],
     opening(fresh.slice(fresh.length - tail).join(""), CONTEXT_CHARACTERS),
   );
 }
 
-const opening = (text, length) =>
+export const opening = (text, length) =>
   text.length <= length ? text : `${text.slice(0, boundary(text, length))}…`;
 
 const ending = (text, length) =>
   text.length <= length ? text : `…${text.slice(boundary(text, text.length - length))}`;
 
 /** The nearest offset that does not halve a surrogate pair. */
-const boundary = (text, offset) => (text.codePointAt(offset - 1) > 0xffff ? offset + 1 : offset);
+export const boundary = (text, offset) => offset + (text.codePointAt(offset - 1) > 0xffff ? 1 : 0);

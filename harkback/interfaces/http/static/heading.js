@@ -1,8 +1,11 @@
 // The controls above a listing: breadcrumbs, summary, tabs and the as-of picker.
 
 import { call, ApiError } from "./api.js";
+import { clipped } from "./clipping.js";
 import { byId, element, fill, onSubmit } from "./dom.js";
-import { briefTime, clipped, count, exactTime, isBlank, json } from "./format.js";
+import {
+  briefTime, count, exactTime, isBlank, json, microseconds, sessionLabel,
+} from "./format.js";
 import { viewOf, viewsOf } from "./listings.js";
 import { currentRoute, go, linkTo, linkWith } from "./route.js";
 
@@ -20,7 +23,7 @@ export function crumbs(route) {
 
 export function tabs(route) {
   const { session, prefix } = route;
-  return viewsOf(route).map((view) => {
+  return (route.like ? [] : viewsOf(route)).map((view) => {
     const current = view === viewOf(route) && "page";
     const href = linkTo({ session, prefix, view });
     const label = view[0].toUpperCase() + view.slice(1);
@@ -29,13 +32,14 @@ export function tabs(route) {
 }
 
 export async function summary(route, signal) {
-  const name = (route.session ?? route.prefix)?.split("/").at(-1) ?? "All sessions";
-  const { title, facts, metadata } = await factsOf(route, signal).catch((error) => {
+  if (route.like) return element("h1", null, "Sessions like ", element("q", null, route.like));
+  const name = route.session ?? route.prefix ?? "All sessions";
+  const { facts, metadata, ...labels } = await factsOf(route, signal).catch((error) => {
     if (!(error instanceof ApiError)) throw error;
     return { facts: [error.message] };
   });
   return [
-    element("h1", null, element("bdi", null, title ?? name)),
+    element("h1", null, element("bdi", null, sessionLabel({ name, ...labels }))),
     element("p.facts", null, facts.filter(Boolean).map((fact) => element("bdi", null, fact))),
     !isBlank(metadata) &&
       element(
@@ -53,10 +57,16 @@ async function factsOf({ session, prefix, as_of }, signal) {
     const counts = await call("sessions/count", { prefix, as_of }, signal);
     return { facts: [count(counts.sessions, "session"), ...sizes(counts)] };
   }
-  const info = await call("sessions/get", { name: session, as_of }, signal);
-  const updated = ["updated ", briefTime(info.updated_at)];
+  const present = await call("sessions/get", { name: session }, signal);
+  if (as_of && microseconds(as_of) < microseconds(present.created_at)) {
+    const stored = ["Not stored yet. It came into the store on ", exactTime(present.created_at)];
+    return { facts: [stored] };
+  }
+  const info = as_of ? await call("sessions/get", { name: session, as_of }, signal) : present;
+  const { started_at, last_active_at, model, source, project } = info;
+  const dates = [["started ", briefTime(started_at)], ["last active ", briefTime(last_active_at)]];
   const chat = info.chat_id && `${info.active ? "active in" : "of the"} chat ${info.chat_id}`;
-  return { ...info, facts: [...sizes(info), updated, info.model, info.source, info.project, chat] };
+  return { ...info, facts: [...sizes(info), ...dates, model, source, project, chat] };
 }
 
 // An offset or an `around` id is valid only for one `as_of`, so changing that drops them.

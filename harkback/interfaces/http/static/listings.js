@@ -4,10 +4,12 @@ import { restoreButton } from "./actions.js";
 import { call } from "./api.js";
 import { card } from "./cards.js";
 import { announce, element, onSubmit } from "./dom.js";
-import { briefTime, count, number } from "./format.js";
-import { emptyState } from "./pane.js";
+import { briefTime, count, number, sessionLabel } from "./format.js";
+import { linkToSession, sessionsLike } from "./go-to.js";
+import { emptyState, STORE_TIME } from "./pane.js";
 import { profile } from "./profile.js";
 import { go, linkTo, linkWith } from "./route.js";
+import { pageWithCalls } from "./tool-calls.js";
 
 const ACTIVITY = ["qa", "trace", "delegation", "snapshot", "graph_context"];
 const code = (text) => element("code", null, text);
@@ -22,11 +24,38 @@ export const viewOf = (route) =>
 
 export async function listing(route, canWrite, signal) {
   if (viewOf(route) === "profile") return profile(route, canWrite, signal);
+  if (route.like) return candidates(route, signal);
+  const withoutAround = { ...route, around: undefined };
+  try {
+    return await pageOf(route.offset ? withoutAround : route, canWrite, signal);
+  } catch (error) {
+    if (error.status !== 404 || !route.around) throw error;
+    const note = "That record is not here. It may have expired, or been forgotten or replaced.";
+    const first = await pageOf(withoutAround, canWrite, signal);
+    return [element("p.note", { role: "note" }, note), first];
+  }
+}
+
+async function candidates({ like, as_of }, signal) {
+  const sessions = await sessionsLike(like, as_of, signal);
+  if (sessions.length) return element("ol.cards", null, sessions.map(sessionRow));
+  return emptyState("No sessions", "None has that name, or those words in its title or its text.");
+}
+
+async function pageOf(route, canWrite, signal) {
   const { session, as_of, offset = 0 } = route;
   const scope = session ? { session } : { prefix: route.prefix };
   const list = (operation, fields) =>
     call(operation, { ...scope, as_of, offset, limit: PAGE, ...fields }, signal);
-  const { page, items, empty } = await VIEWS[viewOf(route)](list, route, canWrite);
+  /** List newest first, from the page that holds the record `around` among those `selected`. */
+  async function listAround(operation, fields, selected = fields) {
+    if (!route.around) return list(operation, fields);
+    const found = await call("offset", { ...scope, as_of, id: route.around, ...selected }, signal);
+    const start = found.offset - (found.offset % PAGE);
+    return { ...(await list(operation, { ...fields, offset: start })), offset: start };
+  }
+
+  const { page, items, empty } = await VIEWS[viewOf(route)]({ list, listAround }, route, canWrite);
   if (items.length) {
     const { next_offset: next, total } = page;
     const start = page.offset ?? offset;
@@ -38,14 +67,14 @@ export async function listing(route, canWrite, signal) {
     return emptyState("This page is past the end", first);
   }
   const [title, ...advice] = empty;
-  return as_of ? emptyState(`${title} at that time`) : emptyState(title, advice);
+  return as_of ? emptyState(`${title} at that time`, STORE_TIME) : emptyState(title, advice);
 }
 
 const cards = (records, { session }) =>
   records.map((record) => card(record, { withSession: !session }));
 
 const VIEWS = {
-  async sessions(list, { prefix }) {
+  async sessions({ list }, { prefix }) {
     const page = await list("sessions/list");
     const advice = prefix
       ? ["A prefix is made of whole segments of a name, and its case matters."]
@@ -53,33 +82,34 @@ const VIEWS = {
     return { page, items: page.sessions.map(sessionRow), empty: ["No sessions", ...advice] };
   },
 
-  async conversation(list, route) {
+  async conversation({ list }, route) {
     const page = await list("messages/list", route.around && { around: route.around, offset: 0 });
     const { session } = route;
     const memories = element("a", { href: linkTo({ session, view: "memories" }) }, "memories");
     const empty = ["No messages", "The session may still hold ", memories, " or files."];
-    return { page, items: cards(page.messages, route), empty };
+    return { page, items: cards(await pageWithCalls(page, list), route), empty };
   },
 
-  async memories(list, route) {
-    const page = await list("memories/list", { status: "all" });
+  async memories({ listAround }, route) {
+    const selected = { kind: "memory", expired: true };
+    const page = await listAround("memories/list", { status: "all" }, selected);
     const empty = ["No memories", "An agent keeps one with ", code("remember"), "."];
     return { page, items: cards(page.memories, route), empty };
   },
 
-  async files(list, route) {
-    const page = await list("records", { kind: "file" });
+  async files({ listAround }, route) {
+    const page = await listAround("records", { kind: "file" });
     const empty = ["No files", "What an agent writes to its scratchpad appears here."];
     return { page, items: cards(page.records, route), empty };
   },
 
-  async activity(list, route) {
-    const page = await list("records", { kind: ACTIVITY });
+  async activity({ listAround }, route) {
+    const page = await listAround("records", { kind: ACTIVITY });
     const empty = ["No activity", "Answers, trace steps, delegations and snapshots appear here."];
     return { page, items: cards(page.records, route), empty };
   },
 
-  async forgotten(list, { session }, canWrite) {
+  async forgotten({ list }, { session }, canWrite) {
     const page = await list("records", { forgotten: true });
     const items = page.records.map((record) =>
       card(record, { withSession: !session, control: canWrite && restoreButton(record) }),
@@ -89,25 +119,26 @@ const VIEWS = {
   },
 };
 
-function sessionRow({ name, title, messages, updated_at }) {
-  const href = linkTo({ session: name, view: messages ? undefined : "memories" });
+function sessionRow(session) {
+  const { name, messages, last_active_at } = session;
   return element(
     "li",
     null,
     element(
       "a.session",
-      { href },
-      element("bdi.name", null, title ?? name.split("/").at(-1)),
+      { href: linkToSession(session) },
+      element("bdi.name", null, sessionLabel(session)),
       element("span.size", null, messages > 0 && count(messages, "message")),
       element("bdi.place", null, name),
-      briefTime(updated_at),
+      briefTime(last_active_at),
     ),
   );
 }
 
 const PAGE = 50;
 
-const linkToPage = (offset) => linkWith({ offset, around: undefined, record: undefined });
+const linkToPage = (offset) =>
+  linkWith({ offset, around: undefined, find: undefined, record: undefined });
 
 /** Build the pagination bar. `total` is null if the listing only knows whether more follows. */
 function pager({ offset, shown, next, total = null }) {

@@ -1,13 +1,14 @@
 // The entry point. It sets up the keyboard shortcuts and fixed controls, then signs in.
 
-import { clearSuccessNotice } from "./actions.js";
+import { clearSuccessNotice, notifyFailure } from "./actions.js";
 import { token } from "./api.js";
 import { byId, onSubmit, withKey } from "./dom.js";
 import { dropDrafts } from "./editor.js";
+import { destination } from "./go-to.js";
 import { setUpAsOf } from "./heading.js";
 import * as page from "./page.js";
 import { focusSearch, setUpRecall } from "./recall.js";
-import { currentRoute, go, linkTo, linkWith, takeLaunchSecret } from "./route.js";
+import { currentRoute, go, linkWith, takeLaunchSecret } from "./route.js";
 import { signIn, setUpSignIn } from "./sign-in.js";
 
 const content = byId("content");
@@ -78,6 +79,22 @@ function step(by) {
   item.scrollIntoView({ block: "nearest" });
 }
 
+async function goTo({ place }) {
+  const [form, typed, from] = [byId("go-to"), place.value, location.hash];
+  form.ariaBusy = "true";
+  const link = await destination(typed).catch((error) => {
+    if (page.isOpen()) notifyFailure(`Go to failed. ${error.message}`);
+  });
+  form.ariaBusy = null;
+  const hasMovedOn = place.value !== typed || location.hash !== from;
+  if (!link || hasMovedOn) return;
+  form.reset();
+  go(link);
+  page.show();
+  showTree(false);
+  content.focus();
+}
+
 function start() {
   const secret = takeLaunchSecret();
   if (secret) token.keepLaunched(secret);
@@ -93,14 +110,10 @@ onClick("show-tree", () => showTree(byId("show-tree").ariaExpanded === "false"))
 onClick("sign-out", () => {
   token.drop();
   dropDrafts();
+  history.replaceState(null, "", location.pathname);
   start();
 });
-onSubmit(byId("go-to"), ({ prefix }) => {
-  go(linkTo({ prefix: prefix.value.trim().replace(/^\/|\/$/g, "") }));
-  byId("go-to").reset();
-  showTree(false);
-  byId("content").focus();
-});
+onSubmit(byId("go-to"), goTo);
 byId("tree").addEventListener("chosen", () => showTree(false));
 setUpAsOf();
 setUpRecall(page.refresh);

@@ -2,13 +2,14 @@
 
 import { ApiError } from "./api.js";
 import { announce, element, fill, redraw } from "./dom.js";
+import { placeIn, returnTo } from "./place.js";
 
 export class Pane {
   #node;
   #wanted = null;
   #shown = null;
   #request = null;
-  #scrolls = new Map();
+  #places = new Map();
 
   constructor(node) {
     this.#node = node;
@@ -16,10 +17,12 @@ export class Pane {
 
   /**
    * Show what `load(signal)` gives, unless the pane already shows `key`.
-   * It returns to where `scrollKey` was last scrolled. Resolves to whether this call filled it.
+   * It returns to the reader's last place at `placeKey`. Resolves to whether this call filled it.
    */
-  async show(key, load, scrollKey = key) {
+  async show(key, load, placeKey = key) {
     if (key === this.#wanted) return false;
+    // A reload keeps the place, even if it has changed the key.
+    if (this.#wanted === null && this.#shown && !this.#node.ariaBusy) this.#shown = placeKey;
     this.#wanted = key;
     this.#request?.abort();
     const { signal } = (this.#request = new AbortController());
@@ -31,10 +34,10 @@ export class Pane {
       if (!signal.aborted) content = this.#failure(error, key, load);
     }
     if (signal.aborted) return false;
-    this.#scrolls.set(this.#shown, this.#node.scrollTop);
+    this.#places.set(this.#shown, placeIn(this.#node));
     redraw(this.#node, content);
     this.#node.removeAttribute("aria-busy");
-    this.#node.scrollTop = this.#scrolls.get((this.#shown = scrollKey)) ?? 0;
+    returnTo(this.#node, this.#places.get((this.#shown = placeKey)));
     return true;
   }
 
@@ -46,6 +49,7 @@ export class Pane {
   clear() {
     this.#request?.abort();
     this.#wanted = this.#shown = null;
+    this.#places.clear();
     this.#node.removeAttribute("aria-busy");
     fill(this.#node);
   }
@@ -66,6 +70,11 @@ export class Pane {
     );
   }
 }
+
+/** Why a view of the past may be empty. */
+export const STORE_TIME =
+  "“As of” goes by when things were stored. An imported chat was not stored yet at its own " +
+  "dates, and appears from the time of its import.";
 
 export function emptyState(title, ...advice) {
   announce(title);

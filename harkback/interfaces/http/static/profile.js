@@ -3,9 +3,10 @@
 import { actionButton, notifyWithUndo, requirePresent, write } from "./actions.js";
 import { call } from "./api.js";
 import { badge, openingCard } from "./cards.js";
+import { clipped } from "./clipping.js";
 import { announce, element, fill, onSubmit, withKey } from "./dom.js";
 import { resumed, startEditing } from "./editor.js";
-import { clipped, count, utcDay } from "./format.js";
+import { count, utcDay } from "./format.js";
 import { emptyState } from "./pane.js";
 import { go, linkInSession, linkWith } from "./route.js";
 
@@ -89,7 +90,7 @@ function lineCard(line, canWrite) {
 
 function editable(line, key) {
   const box = element("div", { onclosed: () => withKey(read(), `edit:${key}`).focus() });
-  const save = ({ text }) => correct(line, text);
+  const save = (changes) => correct(line, changes);
   const start = () => startEditing(line, { key, label: "Correct line", names: ["text"], save });
   const edit = () => fill(box, start()).querySelector("textarea").focus();
   const read = () =>
@@ -123,12 +124,13 @@ async function pin(line) {
   notifyWithUndo(line.pinned ? "Unpinned." : "Pinned.", `memories/${opposite}`, { id });
 }
 
-async function correct(line, text) {
+async function correct(line, { text, if_stored_at }) {
   // The server would refuse it too, but only after the sentence had been extracted.
   if (!text.trim()) throw new Error("The text is blank. To remove the line, dismiss it.");
-  const { id } = await memoryOf(line);
-  await write("memories/update", { id, text });
-  notifyWithUndo("Corrected.", "memories/revert", { id });
+  const { id, stored_at } = await memoryOf(line);
+  const changes = { id, text, if_stored_at: if_stored_at ?? stored_at };
+  const saved = await write("memories/update", changes);
+  notifyWithUndo("Corrected.", "memories/revert", { id, if_stored_at: saved.stored_at });
 }
 
 async function dismiss(line) {

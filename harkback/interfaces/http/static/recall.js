@@ -5,8 +5,10 @@ import { card } from "./cards.js";
 import { announce, byId, element, onSubmit } from "./dom.js";
 import { explanation } from "./explanation.js";
 import { count, highlighted } from "./format.js";
-import { emptyState } from "./pane.js";
+import { findOf } from "./matches.js";
+import { emptyState, STORE_TIME } from "./pane.js";
 import { currentRoute, go, linkTo, linkWith } from "./route.js";
+import { withCall } from "./tool-calls.js";
 
 const MORE_HITS = 20;
 const MOST_HITS = 1000;
@@ -34,7 +36,7 @@ export function setUpRecall(again) {
       prefix: prefix.value.trim().replace(/\/$/, ""),
       kind: kind.value,
     });
-    if (link === linkWith({})) again();
+    if (link === linkWith({ record: undefined, find: undefined })) again();
     else go(link);
   };
   onSubmit(search, submit);
@@ -59,12 +61,13 @@ export async function results({ q, mode, prefix, kind, as_of, k = MORE_HITS }, s
   const { hits, notes } = await call("recall", fields, signal);
   const noted = notes.map((note) => element("p.note", { role: "note" }, note));
   if (!hits.length) return [noted, nothingFound()];
+  const named = await Promise.all(hits.map((hit) => withCall(hit, as_of, signal)));
   announce(count(hits.length, "hit"));
   const deeper = () => go(linkWith({ k: Math.min(k + MORE_HITS, MOST_HITS) }));
   const more = element("button", { onclick: deeper, "data-key": "more" }, "More hits");
   return [
     noted,
-    element("ol.cards.hits", { "aria-label": "Hits" }, hits.map(hitCard)),
+    element("ol.cards.hits", { "aria-label": "Hits" }, named.map(hitCard)),
     hits.length === k && k < MOST_HITS && element("p.end", null, more),
   ];
 }
@@ -76,11 +79,12 @@ function hitCard(hit) {
     hit.text && hit.text.length <= WHOLE_TEXT_CHARACTERS && showsMatch
       ? highlighted(hit.text, hit.matches)
       : highlighted(hit.snippet, hit.snippet_matches);
-  return card(hit, { body, footer: explanation(hit), withSession: true });
+  return card(hit, { body, footer: explanation(hit), withSession: true, find: findOf(hit) });
 }
 
 function nothingFound() {
-  const { q, mode, prefix, kind } = currentRoute();
+  const { q, mode, prefix, kind, as_of } = currentRoute();
   const widest = element("a", { href: linkTo({ q }) }, "Search everything, in hybrid mode");
-  return emptyState("Nothing found", mode || prefix || kind ? widest : "Try other words.");
+  const advice = mode || prefix || kind ? widest : "Try other words";
+  return emptyState("Nothing found", advice, ". ", as_of && STORE_TIME);
 }

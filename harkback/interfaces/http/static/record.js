@@ -2,11 +2,15 @@
 
 import { actionButton, activityButton, forgetButton, pinButton, revertButton } from "./actions.js";
 import { call } from "./api.js";
-import { badges, content, detailsOf, isInactive, KIND_NAMES, nameOf } from "./cards.js";
+import {
+  answeredCall, badges, content, detailsOf, isInactive, KIND_NAMES, nameOf,
+} from "./cards.js";
+import { clipped } from "./clipping.js";
 import { element, fill, withKey } from "./dom.js";
 import { editMemory, resumed } from "./editor.js";
-import { clipped, count, difference, exactTime, isBlank, json, microseconds } from "./format.js";
+import { count, difference, exactTime, isBlank, json, microseconds } from "./format.js";
 import { linkInSession, linkWith } from "./route.js";
+import { withCall } from "./tool-calls.js";
 
 const LONGER = 5;
 
@@ -17,7 +21,9 @@ export async function recordPanel({ record: id, as_of }, canWrite, signal) {
   if (!current && as_of && latest.offset > 0) {
     current = among(await call("history", { id, as_of, last: 1 }, signal));
   }
-  const { record } = current ?? latest.versions.at(-1);
+  const record = current
+    ? await withCall(current.record, as_of, signal)
+    : latest.versions.at(-1).record;
   const absence = as_of
     ? "It was not in the store at that time. This is its last version."
     : "It has been replaced, and is kept as history. This is its last version.";
@@ -54,6 +60,7 @@ function body(record, canWrite, canEdit) {
   const read = () =>
     fill(
       box,
+      answeredCall(record),
       content(record, LONGER),
       canWrite &&
         element(

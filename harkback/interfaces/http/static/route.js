@@ -1,10 +1,10 @@
 // The route: the URL's fragment, which determines all that the page shows, so bookmarks work.
 
 const FIELDS = [
-  ...["session", "prefix", "view", "offset", "around"],
+  ...["session", "prefix", "view", "like", "offset", "around"],
   ...["q", "mode", "kind", "k"],
   ...["author", "tokens"],
-  ...["record", "as_of"],
+  ...["record", "find", "as_of"],
 ];
 
 export function currentRoute() {
@@ -37,11 +37,11 @@ export function fragment(route) {
   return `#${new URLSearchParams(pairs)}`.replaceAll("%2F", "/").replaceAll("%3A", ":");
 }
 
-/** A link to a record's position in its session. */
-export function linkInSession({ id, kind, session }) {
-  if (kind === "message") return linkTo({ session, around: id });
+/** A link to a record's position in its session, and to the match in it that `find` gives. */
+export function linkInSession({ id, kind, session }, find) {
+  if (kind === "message") return linkTo({ session, around: id, find });
   const view = { memory: "memories", file: "files" }[kind] ?? "activity";
-  return linkTo({ session, view, record: id });
+  return linkTo({ session, view, around: id, record: id, find });
 }
 
 /** Remove the secret of `harkback ui` from the URL and return it, so that no bookmark holds it. */

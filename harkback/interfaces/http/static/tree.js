@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { arrange, element, withKey } from "./dom.js";
-import { count, number } from "./format.js";
+import { count, number, sessionLabel } from "./format.js";
 import { currentRoute, go, linkTo } from "./route.js";
 
 const PAGE = 100;
@@ -200,8 +200,15 @@ export class Tree {
   }
 }
 
-function branchRow({ name, title, children, sessions, messages, memories, records }) {
-  const row = { key: `branch:${name}`, label: title ?? name.split("/").at(-1), records };
+/** There is no room for both, so an opening prompt replaces only a name that looks like an id. */
+function labelOf({ name, title, opening }) {
+  const isId = /([0-9a-f]{8}|\w{20})[^/]*$/i.test(name);
+  return sessionLabel({ name, title, opening: isId ? opening : null });
+}
+
+function branchRow(branch) {
+  const { name, children, sessions, messages, memories, records } = branch;
+  const row = { key: `branch:${name}`, label: labelOf(branch), records };
   const held = count(records, "record");
   if (children) {
     const hint = `${name}: ${held} in ${count(sessions, "session")}`;
