@@ -88,11 +88,15 @@ class Document:
 
     def lines(self) -> Iterator[str]:
         """Yield the lines, without their endings."""
-        rest = ""
+        begun, rest = list[str](), ""
         for block in self.text():
-            *whole, rest = _LINE_END.split(rest + block)
-            yield from whole
-        yield rest.removesuffix("\r")
+            *ends, rest = _LINE_END.split(rest + block)
+            for end in ends:
+                yield "".join([*begun, end])
+                begun.clear()
+            begun.append(rest[:-1])  # Its last character may be half of a line's end.
+            rest = rest[-1:]
+        yield "".join([*begun, rest]).removesuffix("\r")
 
     def _counted_blocks(self) -> Iterator[bytes]:
         self._bytes_read = 0

@@ -122,12 +122,15 @@ class _Reader:
             if conversation.project is None and (folder := label(record.get("cwd"))):
                 for one in filter(None, (conversation, conversation.parent)):
                     one.project, one.prefix = folder, self._document.prefix_of(folder)
+        by_owner: dict[object, list[tuple[int, Json]]] = {}
+        for number, title in enumerate(titles):
+            by_owner.setdefault(_owner(title), []).append((number, title))
         for thread in self._threads.values():
             thread.unread = live_records(thread.nodes)
             abandoned = thread.nodes.keys() - thread.unread
             thread.conversation.dropped = {turn_id(thread.conversation.id, id) for id in abandoned}
             if not thread.conversation.parent:
-                thread.conversation.title = _title(titles, thread, len(self._threads) == 1)
+                thread.conversation.title = _title(by_owner, thread, len(self._threads) == 1)
             thread.nodes.clear()
 
     def _read(self, line: int, id: str, record: Json, thread: _Thread) -> Iterator[Part]:
@@ -178,20 +181,22 @@ def _parent(record: Json, shape: Shape) -> str | None:
     return "" if continues or is_answer or "parentUuid" not in record else None
 
 
-def _title(titles: list[Json], thread: _Thread, is_alone: bool) -> str | None:
+def _owner(title: Json) -> object:
+    if "leafUuid" in title:
+        return "leaf", string(title["leafUuid"])
+    return ("session", safe_id(title["sessionId"])) if "sessionId" in title else None
+
+
+def _title(
+    by_owner: dict[object, list[tuple[int, Json]]], thread: _Thread, is_alone: bool
+) -> str | None:
     """Choose the thread's title, ignoring those of other sessions and of abandoned branches."""
-
-    def applies(record: Json) -> bool:
-        if "leafUuid" in record:
-            return string(record["leafUuid"]) in thread.unread
-        return (
-            safe_id(record["sessionId"]) == thread.session_id if "sessionId" in record else is_alone
-        )
-
+    owners = [("session", thread.session_id), *(("leaf", id) for id in thread.unread)]
+    titles = dict(one for owner in [*owners, *[None] * is_alone] for one in by_owner.get(owner, ()))
     named = (
         label(record.get(field))
         for kind, field in _TITLES.items()
-        for record in reversed(titles)
-        if record["type"] == kind and applies(record)
+        for _, record in sorted(titles.items(), reverse=True)
+        if record["type"] == kind
     )
     return next(filter(None, named), None)

@@ -47,6 +47,7 @@ class _Thread:
     channels: set[tuple[str, str]] = field(default_factory=set)
     forked_from: str = ""
     has_rollbacks: bool = False
+    dropped: set[str] = field(default_factory=set)
 
     def channel(self, role: str) -> str | None:
         return next((one for one in _CHANNELS[role] if (role, one) in self.channels), None)
@@ -143,6 +144,7 @@ class _Reader:
                 conversation.parent = replace(conversation, id=parent)
                 conversation.name = f"agent-{id}"
             self._threads[id] = _Thread(conversation, header)
+            conversation.dropped = self._threads[id].dropped
         return self._threads[id]
 
 
@@ -167,7 +169,7 @@ class _Exchanges:
         elif payload.get("type") == "thread_rolled_back":
             count = payload.get("num_turns")
             if type(count) is int and count > 0:
-                conversation.dropped = {*conversation.dropped, *self._live[-count:]}
+                self._thread.dropped.update(self._live[-count:])
                 del self._live[-count:]
         made = self._convert(record)
         is_copied = self._is_copied(record)

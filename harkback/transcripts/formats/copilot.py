@@ -1,7 +1,9 @@
 """Read Copilot CLI's `events.jsonl`. A rewind cuts the file short, and a compaction does not."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from harkback.memory.transfer.conversations import Part, Turn
 from harkback.textio.json_values import Json, obj
@@ -51,7 +53,7 @@ class _Reader:
         id = safe_id(header.get("sessionId") or in_place) or document.guessed(digest_of(first))
         self._chat = chats.conversation(document, SOURCE, id, obj(header.get("context")).get("cwd"))
         self._has_gaps = first["type"] != "session.start"
-        self._events: dict[str, tuple[str, list[Turn]]] = {}
+        self._events: OrderedDict[str, tuple[str, list[Turn]]] = OrderedDict()
         """Each event's sub-agent, if any, and its turns."""
         self._calls: dict[str, Json] = {}
         self._agents: dict[str, str] = {}
@@ -85,9 +87,11 @@ class _Reader:
         self._events[base.id] = agent, made
 
     def _rewind(self, data: Json) -> None:
-        ids, first = list(self._events), turn_id(self._chat.id, data.get("upToEventId"))
+        ids, first = [], turn_id(self._chat.id, data.get("upToEventId"))
         if isinstance(data.get("eventIds"), list):
             ids = [turn_id(self._chat.id, id) for id in data["eventIds"]]
+        elif first in self._events:
+            ids = [first, *takewhile(lambda id: id != first, reversed(self._events))]
         for id in ids[ids.index(first) :] if first in ids else ():
             self._events.pop(id, None)
 
