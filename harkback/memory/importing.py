@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import singledispatch
+from functools import cache, singledispatch
 
-from harkback.core.writer import DryRunRollback
+from harkback.core.writer import Drafter, DryRunRollback
 from harkback.memory.store import Store, core_of
 from harkback.memory.transfer.conversations import Conversation, Part, Turn
 from harkback.memory.transfer.lines import Line
 from harkback.memory.transfer.restore import embed_imported, restore
 from harkback.memory.transfer.sync import ConversationSync, ImportRun
 
-# About half a second under the write lock.
+# Well under a second under the write lock.
 _BATCH_CHARACTERS = 1_000_000
 _OVERHEAD_PER_TURN = 300
 
@@ -51,12 +51,16 @@ class BatchWriter:
             write_turns(self._store(), self._run, pending)
 
 
-def is_imported(store: Store, conversation: Conversation, id: str, part: str) -> bool:
-    """Return whether a message was ever imported, even if it has been deleted since."""
+def count_imported(store: Store, parts: Iterable[Part]) -> int:
+    """Return how many of these messages were ever imported, even if they were deleted since."""
     run = ImportRun(prefix=None, redact=False, dry_run=True, on_error=_ignore, on_skip=_ignore)
-    probe = Turn(id=id, part=part, role="user", text="?")
-    write_turns(store, run, {ConversationSync(run, conversation): [probe]})
-    return any(run.counts[outcome] for outcome in ("present", "updated", "forgotten", "erased"))
+    writer = BatchWriter(lambda: store, run)
+    bare = cache(lambda chat: Conversation(source=chat.source, id=chat.id, file=chat.file))
+    for chat, turns in parts:
+        probes = [Turn(id=turn.id, part=turn.part, role="user", text="?") for turn in turns]
+        writer.add(Part(bare(chat), probes))
+    writer.flush()
+    return sum(run.counts[outcome] for outcome in ("present", "updated", "forgotten", "erased"))
 
 
 def _ignore(file: str, line: int | None, message: str) -> None:
@@ -68,7 +72,11 @@ def write_turns(store: Store, run: ImportRun, turns: Mapping[ConversationSync, l
     """Sync some turns of each conversation in one transaction, and count the outcomes in `run`."""
     core = core_of(store)
     run.redact |= core.redact
-    with suppress(DryRunRollback), core.writing(defer=True) as writer:
+    drafter = Drafter(redact=core.redact)
+    with core.reading() as (tx, space):
+        for sync, own in turns.items():
+            sync.prepare(tx, space, drafter, own)
+    with suppress(DryRunRollback), core.writing(defer=True, drafter=drafter) as writer:
         for sync, own in turns.items():
             sync.write(writer, own)
         if run.dry_run:

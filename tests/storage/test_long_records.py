@@ -1,9 +1,12 @@
 """A long record is analysed and redacted before the write lock is taken, and is indexed once."""
 
+import io
+import json
 from contextlib import contextmanager
 
 import pytest
 
+from harkback import import_transcripts
 from harkback.core import state, writer
 from harkback.core.redaction import redactor
 from harkback.indexes import indexer
@@ -32,6 +35,9 @@ WRITES = {
     "add": lambda s, chat, id: chat.add(LONG, metadata={"copy": LONG}),
     "add with keys": lambda s, chat, id: chat.add_many([{"text": LONG, "key": "k"}] * 2),
     "import turns": lambda s, chat, id: chat.import_([{"text": LONG, "source_id": "a"}]),
+    "import a transcript": lambda s, chat, id: import_transcripts(
+        s, io.StringIO(json.dumps([{"role": "user", "content": LONG}]))
+    ),
     "call a tool": lambda s, chat, id: chat.add(
         role="assistant", tool_calls=[{**call("d"), "arguments": {"content": LONG}}]
     ),

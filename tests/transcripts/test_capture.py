@@ -42,6 +42,7 @@ def capture(capturing, store, tmp_path):
     def capture(log, into=store, *, errors=0):
         (path := tmp_path / "chat.jsonl").write_bytes(log.text().encode())
         report = capturing(log.agent, into).chat(path)
+        assert not any(rest.added for rest in capturing(log.agent, into).the_rest(path, "chat"))
         assert len(report.errors) == errors, report.errors
         return report
 
@@ -71,7 +72,7 @@ def chat_of(growing, exchanges=3):
 def contents(store):
     return {
         info.name: (
-            info.title,
+            (info.title, info.model, info.project),
             [(m.role, m.text, m.at, m.tool_calls) for m in store.session(info.name).messages()],
         )
         for info in store.sessions.list(limit=None)
@@ -85,9 +86,9 @@ def test_one_more_exchange_costs_the_same_in_a_long_chat(growing, capture, store
     for number in range(20):
         log.exchange(f"Question {number}", "Answer. " * (300 if number < 18 else 1))
     capture(log)
+    characters_read.clear()
     for number in range(3):
-        characters_read.clear()
-        log.entitle("Ports")  # The first repeat has to be weighed against the whole chat.
+        log.entitle("Ports")
         log.exchange(f"Another {number}", "Done")
         assert capture(log).added == 2
     assert max(characters_read) < len(log.text()) / 20
@@ -126,6 +127,7 @@ def test_captures_at_any_moment_equal_whole_imports(growing, seed, capturing, st
             is_cut = chance.random() < 0.3 and size < len(data)
             path.write_bytes(data[: chance.randrange(size, len(data))] if is_cut else data)
             capturing(log.agent).chat(path)
+            assert not any(rest.added for rest in capturing(log.agent).the_rest(path, "chat"))
             capturing(log.agent, whole).importer().run(path)
             assert contents(store) == contents(whole)
 
@@ -141,6 +143,7 @@ def test_a_store_that_was_replaced_gets_the_whole_chat(growing, capture, tmp_pat
 @pytest.mark.both_databases
 def test_nothing_erased_comes_back_with_later_turns(capture, store):
     log = chat_of(ClaudeCode)
+    log.records[0]["cwd"] = "/app"
     log.entitle("Ports")
     (session,) = capture(log).sessions
     erase(store, session=session)
@@ -149,7 +152,70 @@ def test_nothing_erased_comes_back_with_later_turns(capture, store):
         log.exchange(f"Later {number}", "Yes")
         assert capture(log).added == 2
     assert [text for _, text in said(store)] == ["Later 0", "Yes", "Later 1", "Yes"]
-    assert store.sessions.list()[0].title is None
+    (info,) = store.sessions.list()
+    assert (info.title, info.project) == (None, "/app")
+
+
+@only_here
+def test_a_new_title_holds_up_no_turn(capturing, capture, store, characters_read, tmp_path):
+    capture(log := chat_of(ClaudeCode, 30))
+    log.exchange("More", "Yes")
+    log.entitle("Ports")
+    (path := tmp_path / "chat.jsonl").write_bytes(log.text().encode())
+    characters_read.clear()
+    assert capturing(log.agent).chat(path).added == 2
+    assert max(characters_read) < len(log.text()) / 10
+    capture(log)
+    assert store.sessions.list()[0].title == "Ports"
+
+
+def ends_in_thought(log):
+    log.ask("More")
+    log.answer({"type": "thinking", "thinking": "Nothing to add"})
+
+
+def ends_in_two_texts(log):
+    log.ask("More")
+    for words in ("One", "Two"):
+        log.log.reply(words, id="last")
+        log.records[-1]["message"]["stop_reason"] = "end_turn"
+
+
+def ends_in_a_compaction(log):
+    log.log.add("event_msg", type="task_started", turn_id="compaction")
+    log.log.add("compacted", message="A summary")
+
+
+@only_here
+@pytest.mark.parametrize(
+    ("growing", "end"),
+    [(ClaudeCode, ends_in_thought), (ClaudeCode, ends_in_two_texts), (Codex, ends_in_a_compaction)],
+)
+def test_an_unusual_ending_keeps_the_bookmark(growing, end, capture, characters_read):
+    end(log := chat_of(growing, 30))
+    capture(log)
+    characters_read.clear()
+    log.exchange("Next", "Yes")
+    assert capture(log).added == 2
+    assert max(characters_read) < len(log.text()) / 5
+
+
+@only_here
+def test_an_earlier_message_that_is_written_again_keeps_its_place(capture, store):
+    capture(log := chat_of(Gemini, 2))
+    log.records.append(log.records[2] | {"tokens": {"input": 1}})
+    capture(log)
+    assert [text for _, text in said(store)] == ["Question 0", "Answer 0", "Question 1", "Answer 1"]
+
+
+@only_here
+def test_a_call_that_starts_after_the_next_prompt_is_stored_once(capture):
+    log = chat_of(Copilot, 1)
+    log.add("assistant.message", content="", toolRequests=[{"toolCallId": "c1", "name": "bash"}])
+    log.ask("And hurry")
+    capture(log)
+    log.add("tool.execution_start", toolCallId="c1", toolName="bash")
+    assert capture(log).added == 0
 
 
 @only_here
@@ -274,7 +340,7 @@ def test_sub_agents_are_found_and_read_once(agent, files, capturing, store, tmp_
     path, capture = files(tmp_path / "logs"), capturing(agent)
     for expected in ([2], []):
         capture.chat(path)
-        assert [report.added for report in capture.sub_agents(path, "chat")] == expected
+        assert [report.added for report in capture.the_rest(path, "chat")] == expected
     chat = f"{project_prefix(tmp_path)}/{agent}/chat"
     assert set(contents(store)) == {chat, f"{chat}/agent-a1"}
     assert said(store, f"{chat}/agent-a1") == [("assistant", "Found")]

@@ -161,7 +161,7 @@ def _after_reply(call: Call) -> None:
         with _writable(call) as store:
             _wait_until_written(call, transcript)
             _capture_chat(call, store, transcript)
-            _capture_sub_agents(call, store, transcript)
+            _capture_the_rest(call, store, transcript)
             _embed(call, store)
 
 
@@ -179,7 +179,7 @@ def _before_compaction(call: Call) -> None:
         with _writable(call) as store:
             _capture_chat(call, store, transcript)
             hooks.snapshot_chat(store, call.chat_id(store))
-            _capture_sub_agents(call, store, transcript)
+            _capture_the_rest(call, store, transcript)
 
 
 def _at_end(call: Call) -> None:
@@ -187,7 +187,7 @@ def _at_end(call: Call) -> None:
     if isinstance(transcript := call.transcript(), Path) and transcript.exists():
         with _writable(call) as store:
             _capture_chat(call, store, transcript)
-            _capture_sub_agents(call, store, transcript)
+            _capture_the_rest(call, store, transcript)
 
 
 def _writable(call: Call) -> Store:
@@ -226,11 +226,11 @@ def _capture_chat(call: Call, store: Store, transcript: Path | Json) -> None:
         raise InvalidInputError(f"There is no transcript at {transcript}.")
 
 
-def _capture_sub_agents(call: Call, store: Store, transcript: Path | Json) -> None:
+def _capture_the_rest(call: Call, store: Store, transcript: Path | Json) -> None:
     """A sub-agent's own hook may have been missed, and some agents have none."""
     if isinstance(transcript, Path):
         id = safe_id(call.event.get(call.agent.chat_field))
-        for report in _capture(call, store).sub_agents(transcript, id):
+        for report in _capture(call, store).the_rest(transcript, id):
             _note(call, report)
 
 

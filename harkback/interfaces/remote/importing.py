@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 
 _NAME = ("source", "id", "prefix", "name")
 _DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id")
-_TURN = [field.name for field in fields(Turn)]
+_TURN = [field.name for field in fields(Turn) if field.init]
 
 
 @importing.write_turns.register(RemoteStore)

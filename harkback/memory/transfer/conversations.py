@@ -5,6 +5,8 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from harkback.storage import RecordRow
+
 
 @dataclass(slots=True, kw_only=True)
 class Turn:
@@ -24,6 +26,8 @@ class Turn:
     tags: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
     line: int | None = None
+    checked: tuple[RecordRow, int] | None = field(default=None, init=False, compare=False)
+    """Its row and how many secrets that had, if `ConversationSync.prepare` has made it."""
 
 
 @dataclass(eq=False, kw_only=True)

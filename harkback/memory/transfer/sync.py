@@ -6,6 +6,7 @@ which `as_of` shows, and it is reopened if the conversation returns to that bran
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,12 +14,12 @@ from harkback.core import validation
 from harkback.core.location import within
 from harkback.core.redaction import Redactor
 from harkback.core.validation import covers
-from harkback.core.writer import Draft, Writer, analyse
+from harkback.core.writer import Draft, Drafter, Writer
 from harkback.errors import InvalidInputError
 from harkback.memory.transfer.content_ids import assign_ids
 from harkback.memory.transfer.conversations import Conversation, Turn
-from harkback.memory.transfer.turn_rows import has_same_content, revised, turn_row
-from harkback.storage import RecordRow, all_of
+from harkback.memory.transfer.turn_rows import checked_row, has_same_content, is_verbatim, revised
+from harkback.storage import RecordRow, Space, Transaction, all_of
 from harkback.storage.tables import sessions
 from harkback.storage.tables.imported import (
     ImportedVersion,
@@ -70,6 +71,18 @@ class ConversationSync:
         began = conversation.updated if conversation.began is None else conversation.began
         self.state = SyncState(last_time=began)
 
+    def prepare(self, tx: Transaction, space: Space, drafter: Drafter, turns: list[Turn]) -> None:
+        """Check, redact and analyse the turns that seem new, before the write lock is taken."""
+        ids, redact = [*map(self.conversation.source_id, turns)], self._run.redact
+        copies = copies_of(tx, space, ids)
+        for id, turn in zip(ids, turns, strict=True):
+            if not any(is_verbatim(copy, turn) for copy in copies[id]):
+                with suppress(InvalidInputError):  # `write` reports it.
+                    row, _ = turn.checked = checked_row(turn, redact)
+                    is_stored = any(has_same_content(copy, turn, redact) for copy in copies[id])
+                    if not (is_stored or self._run.dry_run):
+                        drafter.prepare(replace(row, source_id=id))
+
     def write(self, writer: Writer, turns: list[Turn]) -> None:
         conversation = self.conversation
         writer.space.clock += 1  # So that a version from earlier in this transaction can be closed.
@@ -91,7 +104,7 @@ class ConversationSync:
                 elif tombstones.has("source", source_id):
                     outcome = "erased"
                 elif (outcome := self._classify_new(turn, copies[source_id])) == "added":
-                    new.append(self._draft(replace(self._row(turn), source_id=source_id)))
+                    new.append(self._draft(writer, replace(self._row(turn), source_id=source_id)))
             except InvalidInputError as error:
                 self._run.on_error(conversation.file, turn.line, f"A turn is left out: {error}")
                 continue
@@ -196,7 +209,7 @@ class ConversationSync:
         if new == old:
             self._run.counts["redacted"] = counted
             return "present"
-        writer.supersede(old, self._draft(new))
+        writer.supersede(old, self._draft(writer, new))
         self._run.sessions.add(self.state.session)
         return "updated"
 
@@ -208,13 +221,13 @@ class ConversationSync:
         return any(has_same_content(copy, turn, self._run.redact) for copy in compared)
 
     def _row(self, turn: Turn) -> RecordRow:
-        redactor = Redactor()
-        row = turn_row(self.state.session, turn, redactor if self._run.redact else None)
-        self._run.counts["redacted"] += redactor.count
-        return row
+        session = validation.session_name(self.state.session)
+        row, secrets = checked_row(turn, self._run.redact)
+        self._run.counts["redacted"] += secrets
+        return replace(row, session=session, at=row.at if turn.at is None else turn.at)
 
-    def _draft(self, row: RecordRow) -> Draft:
-        return Draft(row, [], []) if self._run.dry_run else analyse(row)
+    def _draft(self, writer: Writer, row: RecordRow) -> Draft:
+        return Draft(row, [], []) if self._run.dry_run else writer.draft(row)
 
     def _append(self, writer: Writer, drafts: list[Draft]) -> None:
         """Write the drafts, and empty the list."""

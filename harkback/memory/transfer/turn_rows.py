@@ -14,33 +14,46 @@ from harkback.storage import RecordRow
 from harkback.storage.tables.imported import ImportedVersion
 from harkback.storage.tables.records import checksum, to_json
 
+_NO_SESSION = "none"
 
-def turn_row(session: str, turn: Turn, redactor: Redactor | None) -> RecordRow:
-    session = validation.session_name(session)
+
+def checked_row(turn: Turn, redact: bool) -> tuple[RecordRow, int]:
+    """Return the turn's row, which has no session yet, and how many secrets were removed."""
+    redactor = Redactor()
+    return turn.checked or (_row(turn, redactor if redact else None), redactor.count)
+
+
+def _row(turn: Turn, redactor: Redactor | None) -> RecordRow:
     given = {"text": turn.text, "author": turn.author, "at": validation.optional_time(turn.at)}
     if turn.kind == "delegation":  # Redact only the details, from which the text is made.
         details = redactor.value(turn.details) if redactor else turn.details
-        return delegation_row(session, details, given)
+        return delegation_row(_NO_SESSION, details, given)
     if turn.kind == "memory":
-        row = memory_row(session, given | {"type": "note", "title": turn.title, "tags": turn.tags})
+        row = memory_row(
+            _NO_SESSION, given | {"type": "note", "title": turn.title, "tags": turn.tags}
+        )
     else:
         details = dict(validation.known_fields(turn.details, "A turn", TOOL_FIELDS))
         if "tool_calls" in details:
             calls = validation.items(details["tool_calls"], "tool_calls")
             details["tool_calls"] = [_storable(call) for call in calls]
-        row = message_row(session, given | details | {"role": turn.role})
+        row = message_row(_NO_SESSION, given | details | {"role": turn.role})
     if redactor:
         redactor.row(row)
     return row
 
 
+def is_verbatim(copy: ImportedVersion, turn: Turn) -> bool:
+    return copy.checksum == checksum(turn.text) and copy.details == to_json(turn.details)
+
+
 def has_same_content(copy: ImportedVersion, turn: Turn, redact: bool) -> bool:
     """Return whether a stored copy matches a turn, as it is or after redaction."""
     # Most turns hold no secret, so this first test spares a second import the search for one.
-    if copy.checksum == checksum(turn.text) and copy.details == to_json(turn.details):
+    if is_verbatim(copy, turn):
         return True
     try:
-        row = turn_row("any", turn, Redactor() if redact else None)
+        row, _ = checked_row(turn, redact)
     except InvalidInputError:
         return False
     return copy.checksum == checksum(row.text) and json.loads(copy.details) == row.details

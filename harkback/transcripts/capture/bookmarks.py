@@ -27,8 +27,12 @@ class Anchor(NamedTuple):
 class Bookmark:
     place: Place = field(default_factory=Place)
     anchor: Anchor | None = None
+    turns: int = 0
+    """How many messages followed the place, the anchor among them."""
+    project: str | None = None
     titles: list[str] = field(default_factory=list)
-    """Digests of the titles that were weighed against the whole chat."""
+    """Digests of the titles that were seen, since an agent repeats them."""
+    has_new_title: bool = False
     sub_agents: dict[str, str] = field(default_factory=dict)
     """The size and time that each sub-agent's file had when it was imported."""
 

@@ -1,10 +1,10 @@
-"""Find the place in a log from which its next excerpt is cut, and cut it."""
+"""Find the places in a log from which its next excerpt could be cut, and cut one."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO
 
 from harkback.transcripts.capture.logs import Log
 from harkback.transcripts.recent import parsed_line
@@ -23,30 +23,33 @@ class Place:
     """That of those bytes, which shows whether the log has only grown since."""
 
 
+def has_only_grown(path: Path, place: Place) -> bool:
+    return zlib.crc32(_read(path, place.offset, place.length)) == place.checksum
+
+
 def excerpt(path: Path, log: Log, place: Place) -> bytes | None:
-    """Return the header and all from `place` on, or None if the log was rewritten or is short."""
+    """Return the header and all from `place` on, or None if that is too much."""
     with path.open("rb") as file:
         header = file.readline() if log.has_header else b""
-        file.seek(place.offset)
-        rest = file.read(_MAX_BYTES)
-    is_intact = zlib.crc32(rest[: place.length]) == place.checksum
-    return header + rest if place.offset and is_intact and len(rest) < _MAX_BYTES else None
+    rest = _read(path, place.offset, _MAX_BYTES)
+    return header + rest if len(rest) < _MAX_BYTES else None
 
 
-def last_place(path: Path, log: Log, earliest: Place) -> Place:
-    """Return the last place at which the reader can start, searching no further than `earliest`."""
+def places(path: Path, log: Log, earliest: Place) -> Iterator[Place]:
+    """Yield the places at which the reader can start, from the last back to `earliest`."""
     with path.open("rb") as file:
         file.seek(earliest.offset)
         *offsets, end = accumulate(map(len, file), initial=earliest.offset)
         for number, offset in reversed([*enumerate(offsets)]):
             if end - offset >= _MAX_BYTES:
-                break
-            if log.can_start_at(parsed_line(_from(file, offset).readline())):
-                checksum = zlib.crc32(_from(file, offset).read(end - offset))
-                return Place(offset, earliest.line + number, end - offset, checksum)
-    return Place()
+                return
+            file.seek(offset)
+            if log.can_start_at(parsed_line(file.readline())):
+                checksum = zlib.crc32(_read(path, offset, end - offset))
+                yield Place(offset, earliest.line + number, end - offset, checksum)
 
 
-def _from(file: BinaryIO, offset: int) -> BinaryIO:
-    file.seek(offset)
-    return file
+def _read(path: Path, offset: int, length: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(length)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from harkback.memory.transfer.conversations import Turn
-from harkback.textio.json_values import Json, obj
+from harkback.textio.json_values import Json, obj, objects
 from harkback.transcripts.formats import claude_code, codex, copilot, gemini, gemini_records
 from harkback.transcripts.formats.claude_code_records import shape_of
 from harkback.transcripts.formats.copilot_events import agent_of
@@ -69,15 +69,18 @@ def _starts_copilot(event: Json) -> bool:
 
 
 def _copilot_stands_alone(events: list[Json]) -> bool:
-    """Its sub-agents are in the same log, and one may have been started earlier."""
-    started = {""}
+    """Its sub-agents are in the same log. One may have been started earlier, and so may a call."""
+    started, requested = {""}, set[str]()
     for event in events:
-        kind, call = string(event.get("type")), string(obj(event.get("data")).get("toolCallId"))
+        kind, data = string(event.get("type")), obj(event.get("data"))
+        call = string(data.get("toolCallId"))
+        requested.update(string(one.get("toolCallId")) for one in objects(data.get("toolRequests")))
         agent = agent_of(event) or (call if kind.startswith("subagent.") else "")
         if kind == "subagent.started":
             started.add(agent)
         is_reset = kind in ("session.start", "session.snapshot_rewind")
-        if is_reset or agent not in started or not event.get("id"):
+        is_unasked = kind == "tool.execution_start" and call not in requested
+        if is_reset or is_unasked or agent not in started or not event.get("id"):
             return False
     return True
 
