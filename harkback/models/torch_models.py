@@ -37,8 +37,10 @@ class TorchReranker:
         self.revision = revision
 
     def score(self, query: str, passages: Sequence[str]) -> NDArray[np.float32]:
+        from torch.nn import Identity  # Early releases of sentence-transformers take no function.
+
         pairs = [(query, passage) for passage in passages]
-        options = {"activation_fn": lambda logits: logits, "show_progress_bar": False}
+        options = {"activation_fn": Identity(), "show_progress_bar": False}
         return np.asarray(self._model.predict(pairs, **options), np.float32)
 
 
