@@ -69,6 +69,16 @@ def test_offline_nothing_is_concluded_from_a_partly_filled_cache(cached, whole, 
 
 
 @pytest.mark.usefixtures("offline")
+def test_offline_an_optional_file_that_the_model_has_is_not_done_without(cached, whole):
+    """Only the hub's client can tell, from the list of files that it keeps."""
+    shutil.copytree(whole[0].parent.parent / "trees", cached.parent.parent / "trees")
+    assert checkpoint.locate(DEFAULT, scorer=False) == (cached, whole[1])
+    (cached / "sentence_bert_config.json").unlink()
+    with pytest.raises(ModelError, match="harkback models fetch"):
+        load_embedder(DEFAULT)
+
+
+@pytest.mark.usefixtures("offline")
 def test_a_download_that_fails_midway_is_not_taken_for_whole(cached, whole):
     (cached / "modules.json").unlink()
     with pytest.raises(ModelError, match=r"modules\.json did not download"):
