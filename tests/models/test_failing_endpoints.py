@@ -74,7 +74,7 @@ def test_a_short_failure_is_waited_out(folder, clock):
     assert clock.waits == [2, 1]
 
 
-@pytest.mark.parametrize("count", [1, 70])
+@pytest.mark.parametrize("count", [1, pytest.param(70, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("failure", "waits", "requests", "pause"),
     [
