@@ -9,7 +9,9 @@ import pytest
 
 from harkback.core.redaction import Redactor
 from harkback.core.redaction.redactor import RULES
+from harkback.core.redaction.rules import secrets_in
 from harkback.memory.access_tokens import Tokens
+from harkback.storage import RecordRow
 from tests.support.faults.redaction import fuzz_redaction
 from tests.support.secrets import (
     BEGIN,
@@ -201,6 +203,30 @@ def test_no_pattern_reads_without_a_bound():
 
     for rule in RULES:
         assert max(most_repeats(re._parser.parse(rule.pattern)), default=0) <= 20_000, rule.pattern
+
+
+@pytest.mark.parametrize("links", [3, 4, 5, 50, 400])
+def test_a_chain_in_which_each_marker_reveals_a_secret_goes_in_a_few_passes(links, monkeypatch):
+    passes = []
+    monkeypatch.setattr(
+        "harkback.core.redaction.redactor.secrets_in",
+        lambda *given: passes.append(1) or secrets_in(*given),
+    )
+    # Each quotation reads as a phrase until the next one has gone.
+    once = Redactor().text("Run " * 9000 + '"MYSQL_PWD= ' * links + '"MYSQL_PWD=hunter22')
+    assert len(passes) <= 8
+    assert once.startswith("Run Run")
+    assert "hunter22" not in once
+    assert Redactor().text(once) == once
+
+
+def test_copies_of_many_fields_secrets_go_as_whole_words():
+    secrets = [f"{CORE}{number}" for number in range(300)] + ["hunter22", "hunter22-b", BODY * 9]
+    text = " ".join([*secrets[-4:], "xhunter22", "hunter222", f"({secrets[0]})"])
+    fields = {"users": [{"password": secret} for secret in secrets]}
+    row = RecordRow(session="a", kind="trace", text=text, at=0, details=fields)
+    Redactor().row(row)
+    assert unmarked(row.text) == ("… … … … xhunter22 hunter222 (…)")
 
 
 def test_scrambled_text_is_redacted_once_and_for_all():

@@ -1,6 +1,7 @@
 """Redact texts, JSON values and rows."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from harkback.core import validation
@@ -14,7 +15,10 @@ _HEADER = r"(?i:^[\w-]*(?:authorization|cookie))$"
 _FIELD_MARKER = f"{MARKER_START}secret]"
 _SHORTEST_COPY = 4  # Anything shorter is likely to be a word of the text by chance.
 _NAME_LENGTH = 80
-_MOST_PASSES = 4
+_EXACT_PASSES = 4
+_WIDENING = 32
+_WORD_START = re.compile(r"(?<!\w)(?=.)", re.DOTALL)
+_WORD_END = re.compile(r"(?!\w)")
 
 
 class Redactor:
@@ -51,10 +55,15 @@ class Redactor:
         return value
 
     def text(self, text: str) -> str:
-        # A marker can change how its neighbours read, and a second redaction must change nothing.
-        for _ in range(_MOST_PASSES):
-            if len(text) < len("pw=1234") or not (secrets := secrets_in(text, RULES)):
-                break
+        """Return the text without secrets. Redacting the result again changes nothing.
+
+        A marker can change how its neighbours read, so passes go on until one finds nothing. In a
+        chain of such neighbours, later passes take ever more text around each, so they stay few.
+        """
+        passes = margin = 0
+        while len(text) >= len("pw=1234") and (secrets := secrets_in(text, RULES, margin)):
+            passes += 1
+            margin = 0 if passes < _EXACT_PASSES else _WIDENING * max(margin, 1)
             self.count += len(secrets)
             kept_from = [0, *(secret.end for secret in secrets)]
             parts = [
@@ -108,15 +117,34 @@ def _meant_name(name: str, fields: dict[str, Any]) -> str:
 
 def _without(secrets: set[str], value: Any) -> Any:
     """Return a copy in which no string holds any of these secrets as a whole word."""
-    longest_first = "|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))
-    copies = re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)")
+    by_head = {secret[:JUDGED_LENGTH]: secret for secret in sorted(secrets, key=len)}
+    # Looked up, since a pattern would try each of thousands of secrets at every word.
+    lengths = defaultdict[str, set[int]](set)
+    for head in by_head:
+        lengths[head[:_SHORTEST_COPY]].add(len(head))
+
+    def copy_at(text: str, start: int) -> int:
+        """Return the length of the longest copy there, or 0."""
+        for length in sorted(lengths.get(text[start : start + _SHORTEST_COPY], ()), reverse=True):
+            secret = by_head.get(text[start : start + length])
+            if secret and (length == JUDGED_LENGTH or _WORD_END.match(text, start + length)):
+                return len(secret)
+        return 0
+
+    def without_copies(text: str) -> str:
+        kept, stop = [], 0
+        for word in _WORD_START.finditer(text):
+            if word.start() >= stop and (length := copy_at(text, word.start())):
+                kept.append(text[stop : word.start()])
+                stop = word.start() + length
+        return _FIELD_MARKER.join([*kept, text[stop:]])
 
     def cleaned(part: Any) -> Any:
         if isinstance(part, dict):
             return {name: cleaned(item) for name, item in part.items()}
         if isinstance(part, list | tuple):
             return [cleaned(item) for item in part]
-        return copies.sub(_FIELD_MARKER, part) if isinstance(part, str) else part
+        return without_copies(part) if isinstance(part, str) else part
 
     return cleaned(value)
 

@@ -53,14 +53,14 @@ class Secret(NamedTuple):
     what: str
 
 
-def secrets_in(text: str, rules: Iterable[Rule]) -> list[Secret]:
-    """Return the secrets in order. Those that overlap become one, named for the first."""
+def secrets_in(text: str, rules: Iterable[Rule], margin: int = 0) -> list[Secret]:
+    """Return the secrets in order, with a margin. Overlapping ones merge, named for the first."""
     is_present = text.lower().__contains__
     found = [
-        Secret(*span, rule.what)
+        Secret(max(start - margin, 0), min(end + margin, len(text)), rule.what)
         for rule in rules
         if any(map(is_present, rule.hints.split()))
-        for span in rule.spans(text)
+        for start, end in rule.spans(text)
     ]
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
