@@ -11,7 +11,8 @@ from harkback.indexes.text.analysis import index_terms, query_terms, terms_by_wo
 Span = tuple[int, int]
 
 SEARCHED_CHARACTERS = 100_000
-_WORD = re.compile(r"\S+")
+# Each matching term is sought in all of its word, so a very long word is taken in parts.
+_WORD = re.compile(r"\S{1,1000}")
 _PIECE = re.compile(r"[^\W_]+")
 # Thai is the first of the scripts without spaces, whose terms are pairs of characters.
 _FIRST_UNSPACED = "\u0e00"
@@ -113,5 +114,9 @@ def _within(word: str, terms: frozenset[str]) -> Iterator[Span]:
         if max(piece[0]) < _FIRST_UNSPACED and not terms.isdisjoint(index_terms(piece[0])):
             yield piece.span()
     if max(word) >= _FIRST_UNSPACED or not all(term.isalnum() for term in terms):
+        lowered = word.replace("İ", "I").lower()  # The one letter that would become two.
         for term in terms:
-            yield from (found.span() for found in re.finditer(re.escape(term), word, re.IGNORECASE))
+            start = lowered.find(term)
+            while start >= 0:
+                yield start, start + len(term)
+                start = lowered.find(term, start + len(term))

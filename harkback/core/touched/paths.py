@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-import unicodedata
 from urllib.parse import unquote
 
+from harkback.indexes.text import unicode
 from harkback.indexes.text.patterns import lazy_re
 
 _URI = lazy_re(r"(?:file:(?://([^/]*))?|vscode-remote://[^/]*)(/[^#]*)(?:#.*)?", re.IGNORECASE)
@@ -22,7 +22,7 @@ def normalised(path: str) -> str:
         path = unquote(host + uri[2])
     if drive := _DRIVE.match(path):
         path = drive[1].lower() + path[drive.end() :]
-    path = _PRIVATE.sub("", posixpath.normpath(unicodedata.normalize("NFC", path)))
+    path = _PRIVATE.sub("", posixpath.normpath(unicode.normalised("NFC", path)))
     if worktree := _NESTED_WORKTREE.search(path):
         rest = path[worktree.end() :]
         return path[: worktree.start()] + rest if worktree[0][0] == "/" else rest[1:]

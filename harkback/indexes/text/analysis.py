@@ -5,7 +5,6 @@ Terms are stored, so a change to what `index_terms` returns needs a migration.
 
 import itertools
 import threading
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 import regex
@@ -13,6 +12,7 @@ import Stemmer
 
 from harkback.indexes.text.english import IRREGULAR_FORMS, STOP_WORDS
 from harkback.indexes.text.patterns import lazy_re, lazy_regex
+from harkback.indexes.text.unicode import normalised
 
 _MAX_TERM_LENGTH = 80
 _MAX_CACHED_WORD_LENGTH = 32
@@ -79,7 +79,7 @@ def identifiers(text: str) -> list[tuple[str, ...]]:
 
 def accented_stop_words(text: str) -> dict[str, str]:
     """Map each word such as "thé" to the stop word that it would be without its accents."""
-    words = (w for w in _WORD.findall(unicodedata.normalize("NFKC", text)) if not w.isascii())
+    words = (w for w in _WORD.findall(normalised("NFKC", text)) if not w.isascii())
     # One letter, as in "à" and "é", is a stop word in its own language too.
     return {word: plain for word in words if (plain := folded(word)) in STOP_WORDS and plain[1:]}
 
@@ -145,7 +145,7 @@ def _token_terms(word: str, query: bool) -> tuple[str, ...]:
 
 
 def _without_accents(word: str) -> str:
-    return unicodedata.normalize("NFC", _IGNORED_MARKS.sub("", unicodedata.normalize("NFKD", word)))
+    return normalised("NFC", _IGNORED_MARKS.sub("", normalised("NFKD", word)))
 
 
 def _character_pairs(run: str, query: bool) -> list[str]:

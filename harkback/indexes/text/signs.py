@@ -13,5 +13,8 @@ _SIGN = lazy_regex(
 
 def signs(text: str) -> Signs:
     """Return each sign, after the number of spaces before it."""
-    text = " ".join(text.split())
-    return tuple((text.count(" ", 0, found.start()), found[0]) for found in _SIGN.finditer(text))
+    text, spaces, counted, placed = " ".join(text.split()), 0, 0, []
+    for found in _SIGN.finditer(text):
+        spaces += text.count(" ", counted, counted := found.start())
+        placed.append((spaces, found[0]))
+    return tuple(placed)

@@ -20,12 +20,13 @@ _AHEAD = re.compile(
 _DURATION = re.compile(r"for (?:about |over |almost |nearly |the (?:last|past) )?(.+?)(?: now)?")
 # "Before May" names a period with no real start.
 _EARLIEST_YEAR = 1900
+_LONGEST_PHRASE = 300
 
 
 def became_true(when: str, fact: str, message: str, said: datetime) -> datetime:
     """Return the time that the message's own words give, or else when it was said."""
     in_fact = _PAST.search(fact)
-    for phrase in (when.strip().lower(), in_fact[0].lower() if in_fact else ""):
+    for phrase in (when.strip()[:_LONGEST_PHRASE].lower(), in_fact[0].lower() if in_fact else ""):
         sentence = next((s for s in split_sentences(message.lower()) if phrase in s), None)
         # "I start on Monday" does not mean last Monday.
         is_past = sentence and (_PAST.search(phrase) or not _AHEAD.search(sentence))

@@ -50,7 +50,8 @@ def unfinished(messages: Sequence[RecordRow]) -> list[tuple[RecordRow, str]]:
             done = [s for s in _SENTENCE_END.split(text) if _DONE.search(s) and not _OPEN.search(s)]
             # A bare "Done." is about the request that it answers.
             request = messages[number - 1].text[:_READ_LENGTH] if number and not said else ""
-            reports += (_subject(f"{sentence} {request}") for sentence in done)
+            asked = _subject(request) if done else set()
+            reports += (_subject(sentence) | asked for sentence in dict.fromkeys(done))
         reports += map(_subject, new)  # The same is not listed twice.
     return found[:_MOST_MESSAGES][::-1]
 

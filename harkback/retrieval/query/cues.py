@@ -97,12 +97,8 @@ def named_authors(
         elif len(name[0]) > 1 and (" " in author or name[1].isdigit()):
             by_place.setdefault(place, []).append((1, author))
     # The longest match wins: "Ana Silva" means one author, and "Ana" every Ana.
-    return [
-        author
-        for _, matches in sorted(by_place.items())
-        for matched, author in sorted(matches)
-        if matched == max(matches)[0]
-    ]
+    ordered = (sorted(matches) for _, matches in sorted(by_place.items()))
+    return [author for each in ordered for matched, author in each if matched == each[-1][0]]
 
 
 def _possible_names(query: str) -> list[str]:

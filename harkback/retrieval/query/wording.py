@@ -10,7 +10,7 @@ from harkback.indexes.text.patterns import lazy_re, lazy_regex
 
 _WORD = lazy_regex(r"[\p{L}\p{N}\p{M}]+")
 _CLITIC = lazy_regex(r"['’](?:s|d|m|ll|re|ve)\b")
-_SENTENCE_END = lazy_re(r"[.!?]+(?:\s|$)|\n")
+_SENTENCE_END = lazy_re(r"(?<![.!?])[.!?]++(?:\s|$)|\n")
 _LATIN = lazy_regex(r"\p{Latin}+")
 _OTHER_LETTER = lazy_regex(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 _DRAWN_OUT = lazy_regex(r"(\w)\1\1+|(y)y\b")
