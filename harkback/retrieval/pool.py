@@ -20,6 +20,9 @@ SEGMENT_LENGTH = 100
 # of a scope of two would be each other's opposite.
 _PRIOR_WEIGHT = 6
 _MEAN_SAMPLE = 1000
+# Only this many of a record's chunks count towards what is usual in its scope. Otherwise beside one
+# very long record all the others would seem alike, and each would seem to match every query.
+SAMPLED_CHUNKS = 32
 
 
 RECORD = np.dtype(

@@ -13,6 +13,8 @@ from harkback.indexes import indexer
 from harkback.indexes.columns import building
 from harkback.memory.batch import Lookup, NewRecord, atomically
 from harkback.memory.store import core_of
+from harkback.retrieval.pool import SAMPLED_CHUNKS
+from harkback.retrieval.request import recall_request
 from harkback.storage.tables import ranking
 from tests.support.columns import saved_segments
 from tests.support.secrets import KEY
@@ -176,3 +178,14 @@ def test_facets_are_indexed_once_however_many_chunks_their_record_has(location, 
         (segment,) = saved_segments(store)
     assert len(segment) > 10
     assert len(segment.index.rows) == 500 + 3 * len(segment)  # The term, the kind and the role.
+
+
+@pytest.mark.parametrize("most_cached", [3, 5000])
+def test_a_long_record_does_not_decide_what_is_usual_in_its_scope(
+    location, monkeypatch, most_cached
+):
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", most_cached)
+    with reopen(location) as store:
+        store.session("chat").add_many([{"text": "One"}, {"text": LONG * 15}, {"text": "Two"}])
+        with store._pipeline.gather(recall_request("one", {})) as (_, _, candidates, _):
+            assert len(candidates.background) == 2 + SAMPLED_CHUNKS < len(candidates.cosines)

@@ -11,7 +11,7 @@ from harkback.indexes.vector.cosine import cosines
 from harkback.retrieval.candidates.filter_masks import FilterMasks
 from harkback.retrieval.candidates.loaded_pool import LoadedPool
 from harkback.retrieval.candidates.picking import passing
-from harkback.retrieval.pool import Candidates, Mean, mean_sample, mean_vector
+from harkback.retrieval.pool import SAMPLED_CHUNKS, Candidates, Mean, mean_sample, mean_vector
 from harkback.retrieval.query.cues import named_authors, read_cues
 from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.request import Request
@@ -84,7 +84,8 @@ class InMemorySource:
             eligible = eligible & passing(tx, conditions, records["version"])
         if eligible is not visible:
             matches = matches.among(eligible[chunks["record"]])
-        scores, embedded = None, visible_chunks & chunks["embedded"]
+        places = np.arange(len(chunks)) - records["first_chunk"][chunks["record"]]
+        scores, sampled = None, visible_chunks & chunks["embedded"] & (places < SAMPLED_CHUNKS)
         if pool.vectors is not None and request.vector is not None:
             scores = cosines(pool.vectors, request.vector)
         return Candidates(
@@ -93,19 +94,19 @@ class InMemorySource:
             matches,
             statistics,
             scores,
-            np.empty(0) if scores is None else scores[embedded],
-            Mean() if scores is None else self._mean_of(embedded, request),
+            np.empty(0) if scores is None else scores[sampled],
+            Mean() if scores is None else self._mean_of(sampled, request),
             read_cues(request, filter(None, pool.authors), partial(self._has_records, visible)),
             lambda rows: [pool.chunk_terms[row] for row in rows],
             int(np.count_nonzero(eligible[chunks["record"][chunks["pending"]]])),
         )
 
-    def _mean_of(self, embedded: NDArray[np.bool_], request: Request) -> Mean:
+    def _mean_of(self, sampled: NDArray[np.bool_], request: Request) -> Mean:
         # Between two changes records only expire, so their number tells whether any did.
-        count = int(np.count_nonzero(embedded))
+        count = int(np.count_nonzero(sampled))
         if self._mean is None or self._mean[0] != count:
             assert self._pool.vectors is not None
-            sample = self._pool.vectors[mean_sample(embedded)]
+            sample = self._pool.vectors[mean_sample(sampled)]
             vector = mean_vector(sample.sum(axis=0), len(sample), request)
             products = cosines(self._pool.vectors, vector)
             self._mean = count, Mean(vector, products, float(vector @ vector))

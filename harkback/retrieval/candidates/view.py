@@ -15,7 +15,7 @@ from harkback.indexes.columns.snapshot import Mask, Snapshot, concatenated
 from harkback.indexes.keyword.bm25 import Integers
 from harkback.indexes.vector.quantised import Vectors
 from harkback.retrieval.candidates.field_cache import FieldCache
-from harkback.retrieval.pool import mean_sample
+from harkback.retrieval.pool import SAMPLED_CHUNKS, mean_sample
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
 from harkback.storage.tables.ranking import integer_columns, passing_versions
 
@@ -105,7 +105,11 @@ class View:
         self.by_people: Mask = ~snapshot.joined(lambda each: each.rows.by_machine)
         self.pending = np.flatnonzero(self.visible & snapshot.joined(lambda s: s.rows.is_pending))
         self.has_memories = self.has(snapshot, label("kind", "memory"))
-        self.sample = parts.sample(snapshot, mean_sample(self.embedded))
+        sampled = self.embedded.copy()
+        for start, segment in snapshot:
+            later, firsts = segment.later_rows
+            sampled[start + later[later - firsts >= SAMPLED_CHUNKS]] = False
+        self.sample = parts.sample(snapshot, mean_sample(sampled))
 
     @property
     def nbytes(self) -> int:
