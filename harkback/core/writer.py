@@ -79,11 +79,13 @@ class Drafter:
         """How many more characters it may analyse."""
         self._prepared: dict[tuple[str, str], Draft] = {}
 
-    def prepare(self, row: RecordRow) -> None:
+    def prepare(self, row: RecordRow) -> int:
+        """Draft a row for later, and return its size in characters."""
         if (content := _content(row)) not in self._prepared:
             draft = self._prepared[content] = analyse(replace(row), redact=self.redact)
             if self.redact:  # A rehearsal may leave the caller's row redacted.
                 self._prepared[_content(draft.row)] = draft
+        return sum(map(len, content))
 
     def draft(self, row: RecordRow) -> Draft:
         content = _content(row)

@@ -18,7 +18,7 @@ from harkback.retrieval.request import recall_request
 from harkback.storage.tables import ranking
 from tests.support.columns import saved_segments
 from tests.support.secrets import KEY
-from tests.support.stores import call, reopen
+from tests.support.stores import call, exported, reopen
 
 LONG = " ".join(f"word{number}" for number in range(400)) + f" {KEY}"
 OTHER = f"{LONG} more"
@@ -108,6 +108,17 @@ def test_no_long_text_is_analysed_or_redacted_under_the_lock(location, read_unde
         assert chat.files.read("b").endswith("last [redacted API key] more")
         assert KEY not in str([record.to_dict() for record in store.records(limit=None)])
         assert not store.check().problems
+
+
+def test_an_export_is_analysed_and_redacted_before_the_lock(location, read_under_lock):
+    with reopen(location) as store:
+        store.memories.update(store.remember(LONG).id, text=OTHER)
+        export = io.StringIO(exported(store))
+    with reopen(location, space="other", redact=True) as store:
+        texts = read_under_lock(store)
+        assert store.import_(export).added == 1
+        assert sum(map(len, texts)) < 1000
+        assert store.records()[0].text.endswith("word399 [redacted API key] more")
 
 
 def test_a_memory_that_keeps_its_time_passes_the_check(location):

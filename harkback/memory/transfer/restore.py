@@ -11,7 +11,7 @@ from harkback.core.kinds import KINDS
 from harkback.core.redaction import redacted_details
 from harkback.core.results import Imported
 from harkback.core.state import Core
-from harkback.core.writer import DryRunRollback, Writer, key_holder
+from harkback.core.writer import Drafter, DryRunRollback, Writer, key_holder
 from harkback.errors import ConflictError, InvalidInputError, ModelError, shown
 from harkback.memory.deleting import derived
 from harkback.memory.kinds.learned import file_fact, settle
@@ -20,6 +20,7 @@ from harkback.memory.transfer.export import File
 from harkback.memory.transfer.lines import Line
 from harkback.memory.transfer.reader import open_export
 from harkback.storage import RecordRow, Scope, all_of, equals
+from harkback.storage.selection import with_ids
 from harkback.storage.tables import sessions
 from harkback.storage.tables.audit import add_entry
 from harkback.storage.tables.records import (
@@ -27,6 +28,7 @@ from harkback.storage.tables.records import (
     first_record,
     load_versions,
     next_position,
+    select_values,
 )
 from harkback.storage.tables.sessions import DetailsRow, SessionRow
 from harkback.storage.tables.sources import citing, source_ids
@@ -35,6 +37,8 @@ from harkback.storage.tables.tombstones import Tombstones
 
 _OTHER_LINES = ("header", "session", "audit", "tombstones", "end")
 _CLOCK_TOLERANCE = 24 * 3600 * 10**6
+_PREPARED_CHARACTERS = 20_000_000
+_OVERHEAD_PER_VERSION = 1000
 
 _log = logging.getLogger("harkback")
 
@@ -61,13 +65,34 @@ def checked_prefix(prefix: object) -> str | None:
 def restore(
     core: Core, source: Iterable[Line], prefix: str | None, dry_run: bool
 ) -> dict[str, int]:
-    """Restore an export's lines, leaving vectors pending. Return the counts of `Imported`."""
-    with suppress(DryRunRollback), core.writing(defer=True) as writer:
+    """Restore an export's lines, leaving vectors pending. Return the counts of `Imported`.
+
+    `source` is read twice.
+    """
+    drafter = _prepared(core, source)
+    with suppress(DryRunRollback), core.writing(defer=True, drafter=drafter) as writer:
         restorer = Restorer(writer, prefix)
         restorer.restore(source)
         if dry_run:
             raise DryRunRollback
     return restorer.counts
+
+
+def _prepared(core: Core, source: Iterable[Line]) -> Drafter:
+    """Draft the export's first new versions before the lock is taken: as many as memory allows."""
+    drafter, room = Drafter(redact=core.redact), _PREPARED_CHARACTERS
+    with suppress(InvalidInputError), core.reading() as (tx, space):  # The restorer reports it.
+        for line in source:
+            if line.get("kind") in tuple(KINDS):
+                versions = lines.read_record(line)
+                stored = select_values(tx, "r.valid_from", with_ids(space, [versions[0].id]))
+                for row in versions:
+                    room -= _OVERHEAD_PER_VERSION
+                    if (row.valid_from,) not in stored:
+                        room -= drafter.prepare(row)
+            if room < 0:
+                break
+    return drafter
 
 
 def embed_imported(core: Core) -> None:
