@@ -68,6 +68,8 @@ from tests.support.secrets import (
         ("DB_PASSWORD={}", "ab12&cd34ef"),
         ("DB_PASSWORD={}", f"{KEY}&tail"),
         ("DB_PASSWORD={}", "$uperman1"),
+        ("DB_PASSWORD={}", "$QRWZK@tV@n4xpGs"),
+        ("DB_PASSWORD={}", "mD5kwTobRaxuLEpe"),
         ("password: {}", "k4M9$#tQ2&Wx7"),
         ("password: {}", "my_secret_password"),
         ("passphrase: {}\nport: 1", "correct horse battery staple"),
@@ -131,6 +133,7 @@ def test_a_secret_goes_and_what_is_around_it_stays(template, secret):
         "{password:e.password,user:t}; const user = { password: hashedPassword, token: newToken }",
         "    password: the user's password\n    api_key: key used to sign requests",
         "PASSWORD_FILE=/run/secrets/db PWD=/home/ana/app PASSWORD_MIN_LENGTH=12 bypass=always",
+        "DB_PASSWORD=$PASS@db.internal:5432/app, password: sha256-hashed, password: base64Encoded",
         "--- PASS: TestLogin2Factor (0.01s)",
         "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password",
         "- name: A\n  value: verbose2\n- name: DB_PASSWORD\n- value: verbose3\n- name: API_KEY",
@@ -220,6 +223,12 @@ def test_a_chain_in_which_each_marker_reveals_a_secret_goes_in_a_few_passes(link
     assert Redactor().text(once) == once
 
 
+@pytest.mark.parametrize("piece", ['pw="a ', "://a:", f"{BEGIN} ", "key\\"])
+def test_a_long_row_of_near_misses_is_read_in_linear_time(piece):
+    near_misses = piece * (60_000 // len(piece))
+    assert Redactor().text(f"{near_misses}\n. {KEY}").endswith("\n. [redacted API key]")
+
+
 def test_copies_of_many_fields_secrets_go_as_whole_words():
     secrets = [f"{CORE}{number}" for number in range(300)] + ["hunter22", "hunter22-b", BODY * 9]
     text = " ".join([*secrets[-4:], "xhunter22", "hunter222", f"({secrets[0]})"])
@@ -230,4 +239,4 @@ def test_copies_of_many_fields_secrets_go_as_whole_words():
 
 
 def test_scrambled_text_is_redacted_once_and_for_all():
-    assert fuzz_redaction(seed=1, texts=400)["secrets redacted"] > 800
+    assert fuzz_redaction(seed=1, texts=400, pumps=0)["secrets redacted"] > 800

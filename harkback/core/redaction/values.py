@@ -20,7 +20,7 @@ _MENTION = r"(?i)pass|pwd?\b|secret|token|key|cred|hash"
 _REFERENCES = (
     # Variables of shells and templates.
     rf"\\?\$(?:\{{[\w{{!#].*|\({_IDENTIFIER}(?:[ )-].*)?|\d|env:\w+|[A-Z_][A-Z\d_]*)",
-    rf"\\?\$(?:[A-Z_]{{3,}}[:/@].*|(?!.*\d){_PATH}(?:\[.*)?)",
+    rf"\\?\$(?:[A-Z_]{{3,}}(?:[:/].*|@(?:\$.*|[a-z\d.-]+(?:[:/].*)?))|(?!.*\d){_PATH}(?:\[.*)?)",
     rf"[#%]?\{{+ ?\.?(?:{_PATH}(?:[ }}(\[:!].*)?)?",
     rf"%{_IDENTIFIER}%|%\({_IDENTIFIER}(?:\)s)?|%[sdvq]|\+{_PATH}(?:\(\))?\+",
     # Blanks to fill in.
@@ -37,7 +37,7 @@ _PLACEHOLDERS = (
     r"(?:.*[-_ ])?your[-_ ].*|your[a-z]+|.*placeholder.*|.*[-_]here",
     r"[a-z_-]*(?:api[-_]key|(?:access|refresh)[-_]token)",
     # What a password is hashed, encoded or typed as.
-    r"(?:base|sha-?|md|argon|pbkdf|utf-?|aes-?)\d+(?:-?[a-z]+)?|\d+-[a-z]+|u?int\d\d?",
+    r"(?:base|sha-?|md|argon|pbkdf|utf-?|aes-?)\d+(?:-[a-z]+|(?-i:[A-Z]?[a-z]+|[A-Z]+))?|\d+-[a-z]+|u?int\d\d?",
 )
 _STAND_IN = f"{'|'.join(_REFERENCES)}|(?i:{'|'.join(_PLACEHOLDERS)})"
 _SMALL_WORDS = (

@@ -1,10 +1,14 @@
-"""Redaction of scrambled text: it must not raise, spare a key, or find more the second time."""
+"""Redaction of scrambled text: it must not raise, spare a key, or find more the second time.
+
+The soak also repeats parts of such texts ever more often, and requires linear CPU time.
+"""
 
 import re
 from collections import Counter
 from random import Random
 
 from harkback.core.redaction import Redactor
+from tests.support.faults.fuzzing import Parser, pump
 from tests.support.secrets import BEGIN, BODY, END, KEY, PASSWORD_PLACES, random_password
 
 _ODD = [
@@ -33,11 +37,15 @@ def _scrambled(random: Random) -> str:
     return "".join(pieces)
 
 
-def fuzz_redaction(seed: int | str, texts: int) -> Counter[str]:
+def fuzz_redaction(seed: int | str, texts: int, pumps: int = 100) -> Counter[str]:
     random, redactor = Random(seed), Redactor()
     for _ in range(texts):
         text = f"{_scrambled(random)} {KEY} {_scrambled(random)}"
         once = redactor.text(text)
         assert f" {KEY} " not in once, repr(text)
         assert Redactor().text(once) == once, repr(text)
-    return Counter({"texts redacted": texts, "secrets redacted": redactor.count})
+    samples = [_scrambled(random) for _ in range(pumps)]
+    pumped = pump(
+        Parser("redaction", ("core/redaction/*.py",), samples, Redactor().text), seed, pumps
+    )
+    return pumped + Counter({"texts redacted": texts, "secrets redacted": redactor.count})
