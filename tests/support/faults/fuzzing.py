@@ -26,7 +26,7 @@ import harkback
 _SIGNS = [*"\"'`\\/\n\r\t\0 =:;,&|$#*-_.([{<>}])0a1İ茶\ufeff\ud800", "\r\n", '\\"', "\\ud83d"]
 _JUNK = [None, True, 0, -1, 3, 2**70, 1e300, float("nan"), "", "x" * 1100, [], [[]], {}, [{}]]
 _IS_ID = re.compile(r"(?i)id|parent|index|key|rewind|^(?:ts|i)$")
-_SIZES = (2_000, 8_000, 32_000, 128_000, 512_000, 2_048_000)
+SIZES = (2_000, 8_000, 32_000, 128_000, 512_000, 2_048_000)
 # Each size is four times the last, so quadratic work takes sixteen times as long.
 _SUSPECT, _TOO_STEEP = 6, 9
 _TOO_SHORT_TO_TELL = 0.2
@@ -66,7 +66,7 @@ def require_linear(
     parser: Parser,
     make: Callable[[int], Any],
     clock: Callable[[], float] = time.process_time,
-    sizes: Sequence[int] = _SIZES,
+    sizes: Sequence[int] = SIZES,
 ) -> None:
     """Go on to larger inputs while the growth is suspect, and fail if it is steep twice running."""
     step = max((len(repr(make(11))) - len(repr(make(1)))) // 10, 1)

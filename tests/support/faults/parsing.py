@@ -1,18 +1,18 @@
 """The soak's scenarios for the parsers. Each goes on after a failure, and reports them all."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from tests.support.faults.fuzzing import cpu_limit, fuzz, pump, require_linear
+from tests.support.faults.fuzzing import SIZES, cpu_limit, fuzz, pump, require_linear
 from tests.support.faults.parsers import PARSERS
 from tests.support.faults.patterns import patterns
 from tests.support.faults.readers import readers
-from tests.support.faults.worst_cases import WORST_CASES
+from tests.support.faults.worst_cases import IN_PATTERNS, IN_PYTHON, IN_SCANS, WHEN_LARGE
 
-# Copying is so fast that too much of it shows only in megabytes.
-_LARGE = (32_000, 128_000, 512_000, 2_048_000, 8_192_000)
+_LARGE = [64 * size for size in SIZES[:-1]]
 
 
 def fuzz_all(place: Path, seed: str) -> Counter[str]:
@@ -31,12 +31,13 @@ def pump_worst_cases(place: Path) -> Counter[str]:
     with readers(place) as found:
         parsers = {parser.name: parser for parser in (*PARSERS, *found)}
 
-        def step(case: str) -> Counter[str]:
-            name, make = WORST_CASES[case]
-            require_linear(parsers[name], make, sizes=_LARGE)
+        def step(name: str, make: Callable[[int], Any], sizes: Sequence[int]) -> Counter[str]:
+            require_linear(parsers[name], make, sizes=sizes)
             return Counter({"inputs pumped": 1})
 
-        return _run([partial(step, case) for case in WORST_CASES])
+        usual = IN_PYTHON | IN_PATTERNS | IN_SCANS
+        steps = [partial(step, *case, SIZES) for case in usual.values()]
+        return _run([*steps, *(partial(step, *case, _LARGE) for case in WHEN_LARGE.values())])
 
 
 def _run(steps: list[Callable[[], Counter[str]]]) -> Counter[str]:

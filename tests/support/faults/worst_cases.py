@@ -22,7 +22,8 @@ def _lost_parents(count: int) -> list[Any]:
     """The chain goes to and fro between the file's halves, with a parent missing at each step."""
     log = ClaudeLog()
     for n in range(2 * count):
-        log.user("Why?", uuid=f"u{n}", after=f"u{n + count - 1}" if n < count else "lost")
+        log.user("Why?", uuid=f"u{n}", after=f"u{2 * count - n}" if n < count else "lost")
+    log.user("Why?", after=f"u{count}")
     return log.records
 
 
@@ -51,6 +52,7 @@ def _rollbacks(count: int) -> list[Any]:
 Cases = dict[str, tuple[str, Callable[[int], Any]]]
 """By its name, each case's parser and input."""
 
+# A count of the lines that run shows these.
 IN_PYTHON: Cases = {
     "rewinds": ("gemini", lambda n: _gemini(n, lambda i: {"$rewindTo": uid(n - 1 - i)})),
     "trims": ("gemini", lambda n: _gemini(n, lambda i: {"$patch": {"removeIds": [uid(i)]}})),
@@ -58,7 +60,6 @@ IN_PYTHON: Cases = {
         "antigravity",
         lambda n: [step(i // 2, "USER_INPUT", "Why?", i) for i in range(2 * n)],
     ),
-    "lost parents": ("claude-code", _lost_parents),
     "unasked results": (
         "cline-task",
         lambda n: [
@@ -82,11 +83,15 @@ IN_PATTERNS: Cases = {
     "an edit's name": ("aider", lambda n: f"{_AIDER}> Applied edit to a{' ' * n}b  \n"),
     "a dotted key": ("TOML", lambda n: "a." * n + "a = 1"),
 }
-IN_COPYING: Cases = {
+IN_SCANS: Cases = {
     "trailing commas": ("JSONC", lambda n: '{"a": [' + "[1,], " * n + "]}"),
     "many dates": ("date phrases", lambda n: "today " * n),
-    "here-documents": ("shell", lambda n: "cat <<E " * n),
     "a long folder": ("shell", lambda n: f"cd {'a/' * n}; cat {'b ' * n}"),
+}
+# The repeated step of these is so fast that it shows only in megabytes.
+WHEN_LARGE: Cases = {
+    "lost parents": ("claude-code", _lost_parents),
+    "here-documents": ("shell", lambda n: "cat <<E " * n),
     "one reply": ("claude-code", _one_reply),
     "titled sessions": ("claude-code", _titled_sessions),
     "rollbacks": ("codex", _rollbacks),
@@ -99,4 +104,3 @@ IN_COPYING: Cases = {
         ],
     ),
 }
-WORST_CASES = IN_PYTHON | IN_PATTERNS | IN_COPYING
