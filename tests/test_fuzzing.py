@@ -59,6 +59,11 @@ def test_an_input_ends_on_which_a_quadratic_pattern_would_seem_to_hang(parsers, 
     parsers[name].run(make(1_000_000))
 
 
+@pytest.mark.parametrize("text", ["[12345.5e-7]", '[{"a": "\\ ", "b": 1}, {"a": "", "b": 2}]'])
+def test_json_reads_the_same_wherever_a_block_ends(parsers, text):
+    parsers["JSON stream"].check(text)
+
+
 def test_a_vscode_log_cannot_build_a_value_too_deep_to_store(parsers):
     tool = {"kind": "toolInvocationSerialized", "toolSpecificData": {"rawInput": [{}]}}
     path = ["requests", 0, "response", 0, "toolSpecificData", "rawInput", 0]

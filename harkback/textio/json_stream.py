@@ -179,6 +179,8 @@ class JsonStream:
     def _next_item(self) -> re.Pattern[str]:
         """Return a pattern for the comma before the list's next item, or the end of the line."""
         if self._item_keys is None:
+            if len(self._text) - self._at < _LONGEST_START:
+                self._read_more(_LONGEST_START)
             self._remember_item_keys()
         if self._item_keys is None:
             return re.compile(r"\n")
