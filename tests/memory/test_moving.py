@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from harkback import ConflictError, NotFoundError, import_transcripts
+from harkback import ConflictError, InvalidInputError, NotFoundError, import_transcripts
 from tests.support import texts
 from tests.support.stores import erase, exported
 from tests.support.transcripts import ClaudeLog
@@ -47,7 +47,7 @@ def test_memories_and_files_are_merged_with_those_already_there(any_store):
     backup = exported(store)
     assert len(store.recall("deploys", prefix="new", mode="keyword")) == 1  # Warms the caches.
 
-    assert store.sessions.move("old", "new").title == "App"
+    assert store.sessions.move("old", "new", merge=True).title == "App"
     held = ["Deploys are on Friday", "The host is ash", "The linter is ruff", "The port is 80"]
     assert (names(store), sorted(texts(store.memories.list()))) == (["new"], held)
     assert sorted(texts(store.recall("the deploys", prefix="new", kind="memory"))) == held
@@ -66,7 +66,7 @@ def test_memories_and_files_are_merged_with_those_already_there(any_store):
 @pytest.mark.local
 def test_a_merge_leaves_the_store_consistent(store):
     store.remember_many({"text": name, "session": name, "key": "k"} for name in ("old", "new"))
-    store.sessions.move("old", "new")
+    store.sessions.move("old", "new", merge=True)
     assert store.check().problems == []
 
 
@@ -75,9 +75,28 @@ def test_a_collision_undoes_the_merges_before_it(store):
         store.remember(prefix, session=prefix, key="k")
         store.sessions.set(f"{prefix}/chat", title=prefix)
     before = store.records()
-    with pytest.raises(ConflictError, match="'old/chat' cannot be merged"):
-        store.sessions.move("old", "new")
+    for merge in (False, True):
+        with pytest.raises(ConflictError, match="'old/chat' cannot be merged"):
+            store.sessions.move("old", "new", merge=merge)
     assert store.records() == before
+
+
+@pytest.mark.parametrize("under", ["", "/notes"])
+def test_nothing_is_merged_unless_that_is_asked_for(store, under):
+    for name in ("alice", "bob"):
+        store.remember(f"{name} likes tea", session=name + under, key="drink")
+        store.session(name + under).files.write("plan.md", name)
+    store.session("alice/a").add("Moved before the name that is in use")
+    before = store.records()
+    with pytest.raises(ConflictError, match=f"'bob{under}' exists.*merge=True.*--merge"):
+        store.sessions.move("alice", "bob")
+    with pytest.raises(InvalidInputError, match="merge"):
+        store.sessions.move("alice", "bob", merge="no")
+    assert store.records() == before
+    assert texts(store.recall("tea", prefix="bob", mode="keyword")) == ["bob likes tea"]
+    store.sessions.delete(f"bob{under}")
+    with pytest.raises(ConflictError, match="merge=True"):
+        store.sessions.move("alice", "bob")
 
 
 def test_a_chat_that_was_imported_under_both_prefixes_gains_no_turn_twice(store):
@@ -87,7 +106,9 @@ def test_a_chat_that_was_imported_under_both_prefixes_gains_no_turn_twice(store)
     log = ClaudeLog()
     log.exchange("First", "One")
     load("old"), load("new")
-    store.sessions.move("old", "new")
+    with pytest.raises(ConflictError, match="merge=True"):
+        store.sessions.move("old", "new")
+    store.sessions.move("old", "new", merge=True)
     assert names(store) == ["new/claude-code/s1", "new/claude-code/s1-2"]
     log.user("Second")
     assert (load("new").added, load(None).added) == (1, 0)

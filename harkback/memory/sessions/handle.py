@@ -77,17 +77,18 @@ class Sessions:
         """Mark a session as updated now, which puts it first in `list`."""
         return self._change(name, {})
 
-    def move(self, name: str, to: str) -> SessionInfo:
+    def move(self, name: str, to: str, *, merge: bool = False) -> SessionInfo:
         """Move a session or a prefix, with all the sessions under it, in one transaction.
 
-        Where both sides have a session of only memories and files, the two are merged. Returns the
-        session `to`, or if there is none, the last active one under it.
+        A new name that is in use raises ConflictError. With `merge`, two sessions of only memories
+        and files become one instead, which cannot be undone. Returns the session `to`, or if there
+        is none, the last active one under it.
         """
         name, to = validation.session_name(name), validation.session_name(to, "to")
         if covers(name, to):
             raise InvalidInputError(f"to is {shown(to)}. Give a name outside the session.")
         with self._core.writing(defer=True) as writer:
-            move_all(writer, name, to)
+            move_all(writer, name, to, merge=validation.flag(merge, "merge"))
             tx, space = writer.tx, writer.space
             own = table.list_sessions(tx, space, Scope(session=to))
             return describe(

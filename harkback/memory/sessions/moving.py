@@ -17,7 +17,7 @@ from harkback.storage.tables.tombstones import Tombstones
 _MERGEABLE = frozenset(["memory", "file"])
 
 
-def move_all(writer: Writer, name: str, to: str) -> None:
+def move_all(writer: Writer, name: str, to: str, *, merge: bool) -> None:
     tx, space = writer.tx, writer.space
     if not table.count_sessions(tx, space, Scope((name,))):
         raise NotFoundError(
@@ -25,14 +25,22 @@ def move_all(writer: Writer, name: str, to: str) -> None:
             "it if it was deleted."
         )
     _reject_delegated(tx, space, name)
-    moved = {name: to}
+    moved, taken = {name: to}, []
     # Shortest first, so that a parent's name is known, and a move upwards finds its place vacated.
     for session in sorted(table.all_sessions(tx, space, Scope((name,))), key=lambda s: len(s.name)):
         above = session.name
         while above not in moved:
             above = above.rpartition("/")[0]
         wanted = moved[above] + session.name.removeprefix(above)
-        moved[session.name] = _place(writer, session, wanted)
+        if there := table.find_session(tx, space, wanted):
+            taken.append(wanted)
+        moved[session.name] = _place(writer, session, wanted, there)
+    if taken and not merge:  # Only now, so that merging is offered only if it would succeed.
+        raise ConflictError(
+            f"The session {shown(taken[0])} exists, or is deleted and not erased. Names in use: "
+            f"{len(taken):,}. Nothing was moved. Choose another name, or merge the two sides for "
+            "good with merge=True (--merge on the command line)."
+        )
     space.moves += 1
 
 
@@ -45,10 +53,10 @@ def _reject_delegated(tx: Transaction, space: Space, name: str) -> None:
         )
 
 
-def _place(writer: Writer, session: SessionRow, name: str) -> str:
-    """Move one session, and return the name that it gets."""
+def _place(writer: Writer, session: SessionRow, name: str, there: SessionRow | None) -> str:
+    """Move one session to a name that `there` may have, and return the name that it gets."""
     tx, space = writer.tx, writer.space
-    if there := table.find_session(tx, space, name):
+    if there:
         if not _are_one_import(tx, space, session, there):
             _merge(writer, session, there)
             return name
@@ -75,8 +83,8 @@ def _merge(writer: Writer, session: SessionRow, there: SessionRow) -> None:
     if not (plain and all(merging.kinds_in(tx, space, each.key) <= _MERGEABLE for each in both)):
         raise ConflictError(
             f"The session {shown(there.name)} exists, or is deleted and not erased, and "
-            f"{shown(session.name)} cannot be merged with it. Nothing was moved. Give one of them "
-            "another name first."
+            f"{shown(session.name)} cannot be merged with it. Nothing was moved. Choose another "
+            "name, or move that session elsewhere first."
         )
     emptied, kept = both if plain[0] is session else both[::-1]
     ours, theirs = (merging.ids_by_key(tx, space, each.key) for each in both)

@@ -40,6 +40,8 @@ class RenameSession(Named):
 
 class MoveSession(Named):
     to: args.Name
+    merge: bool = False
+    """Where a new name is in use, merge the memories and files. This cannot be undone."""
 
 
 class DeleteSession(Named, args.DryRun):
@@ -195,7 +197,7 @@ def touch(call: Call, arguments: Named) -> SessionInfo:
 def move(call: Call, arguments: MoveSession) -> SessionInfo:
     """Give a session or a prefix a new name, and take the sessions under it along."""
     name, to = _name(call, arguments), call.access.session(arguments.to, "to")
-    return _as_seen_by_token(call, call.store.sessions.move(name, to))
+    return _as_seen_by_token(call, call.store.sessions.move(name, to, merge=arguments.merge))
 
 
 @sessions.operation("write")
