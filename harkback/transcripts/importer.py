@@ -59,6 +59,8 @@ class Importer:
         `project` is the folder whose prefix every chat gets, whichever its file names. `screen`
         is given the parts that would be written, and returns those to write.
         """
+        self.prefixes: set[str] = set()
+        """Where the chats that were read belong, even those that were stored already."""
         self._store = store
         self._is_new, self._progress = is_new, progress
         self._project, self._screen, self._earlier = project, screen, Earlier()
@@ -122,6 +124,7 @@ class Importer:
                 self._write(document, reader(document))
             elif kind == "json" and exports.recognises(document):
                 self._run.counts["files"] += 1
+                self.prefixes.add(self._mem0.root)
                 exports.read(document, self._mem0)
             elif databases.is_database(source):
                 self._import_database(document, is_named)
@@ -142,6 +145,7 @@ class Importer:
                     self._write(document, reader(document, database))
                 else:
                     self._run.counts["files"] += 1
+                    self.prefixes.add(self._mem0.root)
                     history_db.read(document, database, self._mem0)
         except InvalidInputError as error:
             if is_expected:
@@ -152,6 +156,8 @@ class Importer:
         self._run.counts["files"] += 1
         admitted = self._admitted(document, parts)
         for part in self._screen(document, admitted) if self._screen else admitted:
+            chat = part.conversation
+            self.prefixes.add("/".join(filter(None, (self._run.prefix, chat.prefix, chat.source))))
             self._writer.add(part)
             self._progress(len(part.turns))
 

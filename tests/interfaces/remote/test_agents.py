@@ -1,6 +1,7 @@
 """Commands, `connect`, the hooks and `harkback mcp` on a server."""
 
 import json
+import re
 import stat
 
 import anyio
@@ -20,6 +21,7 @@ from tests.support.projects import (
     home,
     project,
 )
+from tests.support.transcripts import in_every_format, jsonl
 
 __all__ = ["home", "project"]
 
@@ -192,3 +194,19 @@ def test_the_connected_mcp_server_works_within_a_bound_token(
     assert "1234" not in found
     (saved,) = library.records(prefix=f"ann/{project_prefix(project)}")
     assert KEY not in saved.text
+
+
+def test_advice_on_reach_works_under_a_tokens_prefix(
+    connect, service, space, library, monkeypatch, tmp_path
+):
+    token, chats = service.token(space, prefix="ann"), tmp_path / "chats.json"
+    chats.write_text(jsonl(in_every_format("Where?", "Here.")["chatgpt"]), encoding="utf-8")
+    monkeypatch.setenv("HARKBACK_TOKEN", token)
+    load = ["import", chats, "--no-embed", "--store", service.server.url]
+    assert command(*load).stderr == ""
+    connecting, advice = connect(token).stderr, command(*load).stderr
+    assert advice in connecting
+    (line,) = re.findall("`harkback (sessions move [^`]*)`", advice)
+    assert command(*line.split()).exit_code == 0
+    assert [info.name for info in library.sessions.list()] == ["ann/personal/chatgpt/c1"]
+    assert command(*load).stderr == ""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from harkback import Store
 from harkback.core import validation
 from harkback.core.location import chosen_location, is_server
 from harkback.errors import InvalidInputError
@@ -26,6 +27,7 @@ from harkback.interfaces.connect import cautions, launch, stores, token_files
 from harkback.interfaces.connect.changes import Change
 from harkback.interfaces.connect.clients import CLIENTS
 from harkback.interfaces.connect.connections import Connection
+from harkback.interfaces.connect.reach import Reach
 from harkback.memory import hooks
 from harkback.transcripts.projects import project_prefix, superproject_prefixes
 
@@ -135,6 +137,12 @@ def disconnect(client: str, project: Path | None, user: bool, dry_run: bool, as_
     _report(planned if dry_run else _applied(connection, planned), {}, notes, dry_run, as_json)
 
 
+def reach_in(store: Store, target: Target) -> Reach:
+    address = stores.store_argument(target.location)
+    options = ["--store", address] * (target.store is not None)
+    return Reach(store, address, options + ["--space", target.space] * bool(target.named_space))
+
+
 def _folder(project: Path | None, user: bool) -> Path | None:
     if user and project:
         raise click.UsageError("Give --project or --user, but not both.")
@@ -209,6 +217,7 @@ def _prepare(target: Target, token: str | None, prefixes: list[str]) -> list[str
     with target.open(token=token) as store:
         notes = hooks.prepare(store)
         reached = [hooks.within_reach(store, prefix) for prefix in prefixes]
+        notes += reach_in(store, target).after_connect(prefixes)
     if reached != prefixes:
         notes.append(f"The token is bound to a prefix, so the agent uses {', '.join(reached)}.")
     elif is_server(target.location) and stores.PERSONAL in prefixes:

@@ -57,6 +57,7 @@ def import_(
     """
     from tqdm import tqdm
 
+    from harkback.interfaces.cli.commands.connect import reach_in
     from harkback.transcripts.importer import Importer
 
     if not (paths or discover):
@@ -82,8 +83,9 @@ def import_(
                 )
                 report = importer.run(given, found=found)
             _print(report, as_json)
-            if report.sessions:
-                print_note(*_about_reach(target, store(), prefix, report.sessions, dry_run))
+            if importer.prefixes and target.exists:
+                reach = reach_in(store(), target)
+                print_note(*reach.after_import(prefix, importer.prefixes, report.sessions))
             if dry_run:
                 print_note("This was a dry run. Nothing was imported.")
             elif target.exists and not no_embed:
@@ -99,26 +101,6 @@ def _finish_vectors(store: Store) -> None:
     stats = store.stats()
     if stats.pending_vectors or is_index_behind(stats):
         embed_pending(store)
-
-
-def _about_reach(
-    target: Target, store: Store, prefix: str | None, sessions: list[str], dry_run: bool
-) -> Iterator[str]:
-    from harkback.interfaces.connect import reach, stores
-
-    options = ["--store", stores.store_argument(target.location)] * (target.store is not None)
-    options += ["--space", target.space] * (target.named_space is not None)
-    return reach.advice(
-        reach.Import(
-            location=target.location,
-            space=target.space,
-            options=options,
-            owner=getattr(store, "prefix", None),
-            prefix=prefix,
-            sessions=sessions,
-            dry_run=dry_run,
-        )
-    )
 
 
 def _discovered() -> list[Path]:

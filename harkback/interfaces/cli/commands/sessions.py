@@ -5,12 +5,14 @@ from typing import Any
 import click
 
 from harkback import Store
+from harkback.core import validation
 from harkback.interfaces.cli import filters
 from harkback.interfaces.cli.app import harkback
 from harkback.interfaces.cli.commands.delete import dry_run_option, print_receipt
 from harkback.interfaces.cli.options import (
     Target,
     TextCommand,
+    current_target,
     metadata_option,
     pass_store,
     pass_target,
@@ -126,17 +128,37 @@ def rename(store: Store, name: str, title: str, as_json: bool) -> None:
 @sessions.command()
 @click.argument("name")
 @click.argument("to")
+@click.option("--merge", is_flag=True, help="Merge memories and files where a name is in use.")
 @pass_store
-def move(store: Store, name: str, to: str, as_json: bool) -> None:
+def move(store: Store, name: str, to: str, merge: bool, as_json: bool) -> None:
     """Give a session or a prefix a new name, and take the sessions under it along.
 
-    TO may be in use, as a project's new prefix is. Its memories and files are then merged with
-    those that are moved.
+    TO may have sessions under it already, as a project's new prefix does. If a session's new name
+    is in use, nothing is moved without --merge, and a merge cannot be undone.
     """
-    info = store.sessions.move(name, to)
+    from harkback.interfaces.cli.commands.connect import reach_in
+
+    shared = _shared_keys(store, name, to) if merge else []
+    # An earlier release's server refuses the argument, even if it is false.
+    info = store.sessions.move(name, to, merge=True) if merge else store.sessions.move(name, to)
     if as_json or info.name == to:
         print_result(info, as_json)
     print_note(f"Moved. Sessions now under {to}: {store.sessions.count(prefix=to).sessions:,}.")
+    for session, kind, key in shared:
+        print_note(f"Both sides had the {kind} {key} in {session}. One is now an earlier version.")
+    print_note(*reach_in(store, current_target()).after_move(name, to))
+
+
+def _shared_keys(store: Store, name: str, to: str) -> list[tuple[str, str, str]]:
+    """Return the session, the kind and the key or path of each record that a merge supersedes."""
+    name, to = validation.session_name(name), validation.session_name(to, "to")
+    moved, there = set(), set()
+    for record in store.records(prefix=[name, to], kind=["memory", "file"], limit=None):
+        if record.key and validation.covers(name, record.session):
+            moved.add((to + record.session.removeprefix(name), record.kind, record.key))
+        elif record.key:
+            there.add((record.session, record.kind, record.key))
+    return sorted(moved & there)
 
 
 @sessions.command()
