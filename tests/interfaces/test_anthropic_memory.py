@@ -171,8 +171,9 @@ def test_a_wrong_command_says_what_to_change_and_changes_nothing(store, given, s
     assert store.records() == before
 
 
-def test_a_long_file_is_cut_and_its_remarks_lead_through_all_of_it(store):
-    tool, lines = HarkbackMemoryTool(store, "alice"), ["日本 " * (n % 9) for n in range(3000)]
+@pytest.mark.parametrize("word", ["日本 ", "", "a"])
+def test_a_long_file_is_cut_and_its_remarks_lead_through_all_of_it(store, word):
+    tool, lines = HarkbackMemoryTool(store, "alice"), [word * (n % 9) for n in range(3000)]
     tool.call(create("/log", "\n".join(lines)))
     seen, rest = [], {}
     while rest is not None:
@@ -183,8 +184,16 @@ def test_a_long_file_is_cut_and_its_remarks_lead_through_all_of_it(store):
         rest = more and {"view_range": [*map(int, more.groups())]}
     assert seen == lines
 
-    tool.call(create("/full", text := "x" * 16_000))
-    assert tool.call(command("view", "/full")).endswith(f"\t{text}")
+
+def test_a_view_is_cut_only_if_it_is_too_long_with_its_numbers(store):
+    def view(path, text):
+        tool.call(create(path, text))
+        return tool.call(command("view", path))
+
+    tool = HarkbackMemoryTool(store, "alice")
+    text = "x" * (16_000 - len(view("/a", "")))
+    assert view("/b", text).endswith(f"\t{text}")
+    assert "[Truncated" in view("/c", f"{text}x")
 
 
 def test_a_long_line_an_edit_and_a_listing_are_cut_too(store):

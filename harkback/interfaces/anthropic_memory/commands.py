@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 from harkback.core import validation
@@ -112,12 +111,11 @@ def _range(given: Any, count: int) -> tuple[int, int]:
 
 def _excerpt(heading: str, lines: list[str], first: int, last: int) -> str:
     """Number a range of lines. Of a long file, show what fits, and say how to see the rest."""
-    chosen = lines[first - 1 : last]
-    numbered = (f"{n:6}\t{line}" for n, line in enumerate(chosen, first))
-    if len("\n".join(lines)) <= _MAX_VIEW_LENGTH:
-        return "\n".join([heading, *numbered])
-    if len(kept := _first_that_fit(chain([heading], numbered))) > len(chosen):
-        return "\n".join(kept)
+    chosen = lines[first - 1 : last][:_MAX_VIEW_LENGTH]  # More could not fit, even if blank.
+    numbered = [heading, *(f"{n:6}\t{line}" for n, line in enumerate(chosen, first))]
+    if len(whole := "\n".join(numbered)) <= _MAX_VIEW_LENGTH:
+        return whole
+    kept = _first_that_fit(numbered)
     remarks, last = [f"Truncated: the file has {len(lines)} lines."], min(last, len(lines))
     if len(kept) == 1:  # Not even one line fits beside the heading.
         room = max(_MAX_VIEW_LENGTH - _ROOM_FOR_A_REMARK - len(heading), 0)
