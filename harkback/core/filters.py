@@ -16,6 +16,7 @@ from harkback.core.touched.matching import checked_files
 from harkback.core.validation import Moment, OneOrMore
 from harkback.core.where.mistakes import mistake_notes as mistake_notes
 from harkback.core.where.syntax import OPERATORS as OPERATORS
+from harkback.core.where.syntax import bare_operator as bare_operator
 from harkback.core.where.syntax import has_operator as has_operator
 from harkback.core.where.syntax import parse_where as parse_where
 from harkback.errors import InvalidInputError

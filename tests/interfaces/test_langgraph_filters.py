@@ -112,3 +112,23 @@ def test_mistakes_are_refused_by_name(graph):
     for filter, message in cases:
         with pytest.raises(InvalidInputError, match=message):
             found(graph, filter)
+
+
+def test_an_operator_without_its_dollar_gets_advice_unless_it_matches_as_a_field(graph, caplog):
+    cases = [
+        ({"n": {"gt": 1}}, "Write $gt"),
+        ({"n": {"gte": 1, "lt": 9}}, "Write $gte"),
+        ({"OR": [{"n": 5}]}, "Write $or"),
+        ({"AND": [{"n": {"$gt": 5}}]}, "Write $and"),
+        ({"geo": {"zip": {"in": [1]}}}, "Write $in"),
+        ({"$or": [{"n": {"gt": 1}}]}, "Write $gt"),
+    ]
+    for filter, advice in cases:
+        for query in (None, "tea"):
+            caplog.clear()
+            assert (found(graph, filter, query=query), advice in caplog.text) == ("", True), filter
+    caplog.clear()
+    assert found(graph, {"n": 5}) == found(graph, {"n": {"$eq": {"gt": 1}}}) == ""
+    graph.put(("n",), "d", {"n": {"gt": 1}, "OR": [{"n": 5}]})
+    assert found(graph, {"n": {"gt": 1}}) == found(graph, {"OR": [{"n": 5}]}) == "d"
+    assert found(graph, {"n": {"gt": 1}}, offset=1) == caplog.text == ""

@@ -38,6 +38,19 @@ def has_operator(value: object) -> bool:
     return isinstance(value, Mapping) and any(str(key).startswith("$") for key in value)
 
 
+def bare_operator(path: str, value: object) -> str | None:
+    """Return advice if a field and its value look like an operator that lacks its `$`."""
+    if path in _BARE_ON_FILTERS and _is_list_of_filters(value):
+        return f"has {path} for a list of filters. Write ${path.lower()}."
+    if isinstance(value, Mapping) and value and all(key in _BARE_ON_FIELDS for key in value):
+        bare = next(iter(value))
+        return (
+            f"has {shown(bare)} for {shown(path)}. Write {_BARE_ON_FIELDS[bare]}, or use $eq to "
+            "match exactly this value."
+        )
+    return None
+
+
 class _Parser:
     """Each step returns a condition, and a copy of what it read as plain JSON."""
 
@@ -90,16 +103,10 @@ class _Parser:
                 f"characters, in {validation.MAX_JSON_DEPTH} parts."
             )
         self.paths.add(path)
-        if path in _BARE_ON_FILTERS and _is_list_of_filters(given):
-            raise self._error(f"has {path} for a list of filters. Write ${path.lower()}.")
+        if advice := bare_operator(path, given):
+            raise self._error(advice)
         if not has_operator(given):
             part, copy = self._comparison(path, "$eq", given, depth)
-            if isinstance(copy, dict) and copy and all(key in _BARE_ON_FIELDS for key in copy):
-                bare = next(iter(copy))
-                raise self._error(
-                    f"has {shown(bare)} for {shown(path)}. Write {_BARE_ON_FIELDS[bare]}, or use "
-                    "$eq to match exactly this value."
-                )
             return part, self._literal(path, copy)
         parts, copy = [], {}
         for operator, operand in given.items():

@@ -6,7 +6,7 @@ from typing import Any
 
 from harkback import Record
 from harkback.core import validation
-from harkback.core.filters import OPERATORS, has_operator, parse_where
+from harkback.core.filters import OPERATORS, bare_operator, has_operator, parse_where
 from harkback.errors import InvalidInputError, shown
 from harkback.interfaces.langgraph import items, own_forms
 from harkback.interfaces.langgraph.own_forms import Query
@@ -41,6 +41,19 @@ class ItemFilter:
             for record, value, is_passed in zip(records, values, passes, strict=False)
             if is_passed and own_forms.has_fields(value, self._own)
         ]
+
+
+def likely_mistakes(filter: object) -> Iterator[str]:
+    """Advise on operators without their `$`. `where` refuses those, but here they may be fields."""
+    if isinstance(filter, list | tuple):
+        for member in filter:
+            yield from likely_mistakes(member)
+    elif isinstance(filter, Mapping):
+        for name, wanted in filter.items():
+            if name in ("$eq", "$ne", "$in", "$nin", "$contains"):  # These take values.
+                continue
+            advice = bare_operator(name, wanted)
+            yield from [advice] if advice else likely_mistakes(wanted)
 
 
 def _is_langgraphs(name: object, wanted: object) -> bool:

@@ -12,7 +12,7 @@ from harkback import Record, Store
 from harkback.core import validation
 from harkback.errors import NotFoundError
 from harkback.interfaces.langgraph import items
-from harkback.interfaces.langgraph.filters import ItemFilter
+from harkback.interfaces.langgraph.filters import ItemFilter, likely_mistakes
 from harkback.interfaces.langgraph.names import Names, Namespace, matches
 from harkback.memory import listing
 from harkback.memory.batch import Batch, Lookup, NewRecord, atomically
@@ -50,8 +50,11 @@ def search(store: Store, prefix: str | None, op: SearchOp) -> list[Record]:
         listed = store.memories.list(limit=min(size, validation.MAX_COUNT), **selection)
         rest = filter.passing([record for record in listed if record.id not in seen])
         if len(ranked) + len(rest) >= end or len(listed) < size:
-            return [*ranked, *rest][offset:end]
+            break
         size *= 10
+    if limit and not (ranked or rest) and (advice := next(likely_mistakes(op.filter), None)):
+        _log.warning("Nothing matched, and filter %s", advice)
+    return [*ranked, *rest][offset:end]
 
 
 def _ranked(
