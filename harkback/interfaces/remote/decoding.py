@@ -6,7 +6,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints, overload
 
-from harkback import Context, Hit, Hits, Record, SessionHit, SessionHits
+from harkback import Context, Hit, Hits, Record, SessionHit, SessionHits, SessionInfo
 from harkback.core.kinds import KINDS
 from harkback.interfaces.remote.route_table import operation_at
 
@@ -53,6 +53,8 @@ def decoded(wanted: Any, value: Any) -> Any:
         return datetime.fromisoformat(value)
     if wanted is Record and value["kind"] in KINDS:
         wanted = KINDS[value["kind"]].cls
+    if wanted is SessionInfo:  # An earlier release's server gives only the store's own times.
+        value = {"started_at": value["created_at"], "last_active_at": value["updated_at"]} | value
     if isinstance(wanted, type) and is_dataclass(wanted):
         return wanted(**_attributes(wanted, value))
     if origin in (list, tuple):

@@ -1,13 +1,21 @@
 """Time-outs, retries and errors, through a proxy that fails as each test tells it to."""
 
 import io
+import json
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harkback import AccessDeniedError, InvalidInputError, RemoteStore, StoreBusyError, StoreError
+from harkback import (
+    AccessDeniedError,
+    InvalidInputError,
+    MemoryTools,
+    RemoteStore,
+    StoreBusyError,
+    StoreError,
+)
 from harkback.interfaces.http.error_responses import error_response
 from harkback.interfaces.http.errors import HttpError
 from harkback.interfaces.remote import connection
@@ -33,6 +41,12 @@ class Relay(BaseHTTPRequestHandler):
         answer = proxy.upstream.post(path, content=body, headers=headers)
         if fault == "cut":
             return self.answer(200, answer.content[: len(answer.content) // 2])
+        if fault == "older":
+            sessions = [
+                {n: v for n, v in s.items() if n not in ("opening", "started_at", "last_active_at")}
+                for s in answer.json()["sessions"]
+            ]
+            return self.answer(200, json.dumps(answer.json() | {"sessions": sessions}).encode())
         return None if fault == "lose" else self.answer(answer.status_code, answer.content)
 
     def answer(self, status, body, headers=()):
@@ -135,6 +149,15 @@ def test_a_missing_route_is_not_taken_for_a_missing_record(flaky, proxy):
     proxy.faults.append("misroute")
     with pytest.raises(StoreError, match="too old"):
         flaky.get("0123")
+
+
+def test_an_earlier_servers_sessions_are_dated_by_its_own_times(flaky, proxy, library):
+    library.session("chat").add("Hello", at="2020-01-01T00:00:00Z")
+    proxy.faults += ["older", "older"]
+    (info,) = flaky.sessions.list()
+    assert (info.started_at, info.last_active_at) == (info.created_at, info.updated_at)
+    listed = MemoryTools(flaky, prefix="chat").call("list_sessions", {})
+    assert f"updated {info.updated_at.date()}" in str(listed)
 
 
 def test_a_server_that_ignores_redact_is_refused_before_anything_is_written(proxy, token):
