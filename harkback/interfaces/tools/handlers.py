@@ -1,11 +1,12 @@
 """What each tool does. A model may pass anything, so arguments are validated. No tool erases."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
-from harkback import ProfileLine, Record
+from harkback import ProfileLine, Record, Store
 from harkback.core import validation
 from harkback.core.filters import PLACEHOLDERS
 from harkback.errors import InvalidInputError
@@ -107,14 +108,8 @@ def read(
 
 def list_memories(binding: Binding, type: Any = None, prefix: Any = None, offset: Any = 0) -> str:
     prefixes, offset = binding.narrowed(prefix), validation.count(offset, "offset")
-    size = end = offset + _PAGE_SIZE + 1
-    while True:  # Some may have only a placeholder, so a page may take more rows.
-        limit = min(size, validation.MAX_COUNT)
-        listed = binding.store.memories.list(prefix=prefixes, type=type, limit=limit)
-        if len(with_text := _with_text(listed)) >= end or len(listed) < size:
-            break
-        size *= 4
-    memories = with_text[offset:end]
+    listed = _memories_with_text(binding.store, prefix=prefixes, type=type)
+    memories = islice(listed, offset, offset + _PAGE_SIZE + 1)
     entries = [rendering.excerpt(memory, memory.text, _LISTED_LENGTH) for memory in memories]
     return _page(entries, offset, binding, "memories")
 
@@ -220,6 +215,13 @@ def _checked_offset(offset: object, text: str) -> int:
 
 def _with_text(records: Sequence[Record]) -> list[Record]:
     return [record for record in records if record.text not in PLACEHOLDERS]
+
+
+def _memories_with_text(store: Store, **selection: Any) -> Iterator[Record]:
+    read = 0  # Each page is twice as long, since many in a row may have no text.
+    while page := store.memories.list(limit=read + _PAGE_SIZE + 1, offset=read, **selection):
+        yield from _with_text(page)
+        read += len(page)
 
 
 def _full_text(record: Record) -> str:
