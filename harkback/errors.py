@@ -9,6 +9,10 @@ class InvalidInputError(HarkbackError, ValueError):
     """An argument was refused. Nothing was written."""
 
 
+class RequestTooLargeError(InvalidInputError):
+    """A server refused a request for its size, so it may take the same in parts."""
+
+
 class NotFoundError(HarkbackError, LookupError):
     """The record or session asked for is not in this space."""
 

@@ -12,6 +12,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 
 from harkback import AsyncStore, InvalidInputError, RemoteStore, Store
 from harkback.interfaces.openai_agents import HarkbackSession
+from harkback.interfaces.remote import batches
 from harkback.memory.batch import NewRecord, atomically
 from tests.support import WordEmbedder, snapshot, texts
 from tests.support.service import Service
@@ -116,7 +117,7 @@ def test_a_turn_whose_tools_return_large_files_is_kept(store):
 
 
 @pytest.mark.slow
-def test_an_item_that_a_server_cannot_take_names_the_setting(tmp_path):
+def test_a_turn_that_a_server_takes_in_parts_is_added_whole_or_not_at_all(tmp_path, monkeypatch):
     service = Service(tmp_path / "store")
     token, photo = service.token(), said([{"type": "input_image", "image_url": PHOTO[:60_000]}])
     with (
@@ -124,9 +125,15 @@ def test_an_item_that_a_server_cannot_take_names_the_setting(tmp_path):
         RemoteStore(service.server.url, token=token) as store,
     ):
         session = HarkbackSession(store, "a")
-        with pytest.raises(InvalidInputError, match="--max-body-mb"):
-            asyncio.run(session.add_items([photo, photo, said(photo["content"] * 2), photo]))
-        assert asyncio.run(session.get_items()) == [photo, photo]
+        asyncio.run(session.add_items(kept := [said("Look"), photo, photo, photo]))
+        large = said(photo["content"] * 2)
+        for items in ([large], [large, *kept], [said("Call"), large], [*kept, large, photo]):
+            with pytest.raises(InvalidInputError, match="--max-body-mb"):
+                asyncio.run(session.add_items(items))
+            assert asyncio.run(session.get_items()) == kept
+        monkeypatch.setattr(batches, "MAX_BATCH", 3)
+        asyncio.run(session.add_items(ITEMS))
+        assert asyncio.run(session.get_items()) == [*kept, *ITEMS]
 
 
 @pytest.mark.slow
@@ -266,9 +273,35 @@ def nested(depth):
     return {"in": nested(depth - 1)} if depth else "x"
 
 
-@pytest.mark.parametrize(
-    "bad", ["text", said(b"bytes"), said("\ud800"), {"id": "\ud800"}, {"n": math.nan}, nested(500)]
-)
+@pytest.mark.both_databases
+def test_surrogates_and_nan_come_back_as_from_the_sdks_own_session(store):
+    odd = ["listed a\udcffb", "\ud83d\ude00 \ude00\ud83d", "\\\ud800", "\ufffdNaN", '"\ufffdNaN"']
+    odd += ["\ufffd\U0010dcff", "\U0010fffd\ufffd", "NaN", math.nan, math.inf, -math.inf]
+    items = [{"type": "function_call_output", "call_id": "c", "output": each} for each in odd]
+    items += [
+        {"type": "function_call", "call_id": "\udc80", "name": "\udc80", "arguments": '"\udc80"'},
+        {"\udc80": odd, "more": {"text": "\udc81"}},
+        said([{"type": "input_image", "image_url": f"{PHOTO}\udcff"}]),
+    ]
+
+    async def round_trip(session):
+        await session.add_items(items)
+        return ascii([await session.get_items(), await session.pop_item()])
+
+    theirs = SQLiteSession("a")
+    assert asyncio.run(round_trip(HarkbackSession(store, "a"))) == asyncio.run(round_trip(theirs))
+    theirs.close()
+    assert len(store.recall("listed", mode="keyword")) == 1
+
+
+def test_an_item_with_a_surrogate_is_still_redacted(folder):
+    with Store(folder, embedder=WordEmbedder(), redact=True) as store:
+        session = HarkbackSession(store, "a")
+        asyncio.run(session.add_items([said(f"sk-ant-api03-{'aB3dE6' * 12} in a\udcffb")]))
+        assert asyncio.run(session.get_items()) == [said("[redacted API key] in a\udcffb")]
+
+
+@pytest.mark.parametrize("bad", ["text", said(b"bytes"), nested(500)])
 def test_a_bad_item_adds_nothing(store, bad):
     photo = said([{"type": "input_image", "image_url": PHOTO}])
     with pytest.raises(InvalidInputError):

@@ -12,6 +12,7 @@ from typing import Any
 from harkback import Message
 from harkback.core import validation
 from harkback.errors import InvalidInputError, shown
+from harkback.interfaces.openai_agents import escapes
 from harkback.memory.batch import NewRecord
 
 FIELD = "openai_agents"
@@ -32,9 +33,9 @@ _WHOLE_ITEM: _Path = []
 
 
 def to_message(session: str, given: object) -> NewRecord:
-    item = _copy(given)
+    item, is_escaped = escapes.parse(_as_json(given))
     message = _role_and_tool_fields(item)
-    kept: dict[str, Any] = {"item": item}
+    kept: dict[str, Any] = {"item": item} | ({"escaped": True} if is_escaped else {})
     pieces = [] if "tool_calls" in message else [*_readable(item)]
     if len(pieces) == 1 and len(pieces[0][1]) <= validation.MAX_TEXT_LENGTH:
         kept["text"], text = pieces[0]
@@ -57,7 +58,7 @@ def to_item(message: Message) -> Item:
     item: Item = kept["item"]
     if "text" in kept:
         _put(item, kept["text"], message.text)
-    return item
+    return escapes.unescaped(item) if kept.get("escaped") else item
 
 
 def is_item(message: Message) -> bool:
@@ -76,8 +77,8 @@ def _stored_item(message: Message) -> dict[str, Any]:
     return {} if is_lost else kept
 
 
-def _copy(given: object) -> Item:
-    """Copy an item through JSON, as the SDK's own sessions do."""
+def _as_json(given: object) -> str:
+    """Write an item as JSON, as the SDK's own sessions do."""
     if not isinstance(given, Mapping):
         raise InvalidInputError(f"An item is {shown(given)}. Pass a dictionary.")
     try:
@@ -89,8 +90,7 @@ def _copy(given: object) -> Item:
             f"An item has {len(text):,} characters as JSON, and the limit is "
             f"{_MAX_ITEM_LENGTH:,}. Refer to a large file by its id or URL."
         )
-    item: Item = json.loads(text)
-    return item
+    return text
 
 
 def _as_dictionary(value: object) -> Item:

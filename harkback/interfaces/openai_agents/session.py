@@ -1,5 +1,6 @@
 """The SDK's Session protocol, on the messages of one session."""
 
+import uuid
 from typing import Any, cast
 
 from agents import TResponseInputItem
@@ -12,7 +13,7 @@ from agents.memory import (
 
 from harkback import AsyncStore, Message, Session, Store
 from harkback.core import validation
-from harkback.errors import InvalidInputError
+from harkback.errors import HarkbackError, RequestTooLargeError
 from harkback.interfaces.openai_agents import conversion, names
 from harkback.memory.asynchronous.store import worker_of
 from harkback.memory.batch import NewRecord, atomically
@@ -48,7 +49,7 @@ class HarkbackSession:
         return cast(list[TResponseInputItem], items)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        """Append the items in one transaction, unless a server cannot take them in one request."""
+        """Append all of the items, or none."""
         await await_session_mutation(self._worker.run(lambda store: self._add(store, items)))
 
     async def pop_item(self) -> TResponseInputItem | None:
@@ -66,8 +67,14 @@ class HarkbackSession:
 
     def _add(self, store: Store, items: object) -> None:
         new = [conversion.to_message(self._name, item) for item in validation.items(items, "items")]
-        if new:
+        if not new:
+            return
+        try:
             _append(store, new)
+        except RequestTooLargeError:
+            if len(new) == 1:
+                raise
+            _append_in_parts(store, self._name, new)
 
     def _pop(self, store: Store) -> conversion.Item | None:
         while newest := _newest(store.session(self._name), 1):
@@ -80,13 +87,28 @@ class HarkbackSession:
 
 
 def _append(store: Store, new: list[NewRecord]) -> None:
+    atomically(store, lambda batch: batch.add(new))
+
+
+def _append_in_parts(store: Store, session: str, new: list[NewRecord]) -> None:
+    """Send a turn in several requests. If one fails, forget what the others have added."""
+    mark = {f"{conversion.FIELD}_turn": uuid.uuid4().hex}
+    marked = [NewRecord(n.kind, session, {**n.fields, "metadata": n.metadata | mark}) for n in new]
     try:
-        atomically(store, lambda batch: batch.add(new))
-    except InvalidInputError:  # The items are valid, so a server has refused the request's size.
-        if not (half := len(new) // 2):
-            raise
-        _append(store, new[:half])
-        _append(store, new[half:])
+        _append_in_halves(store, marked)
+    except HarkbackError:
+        store.forget(session=session, kind="message", metadata=mark)
+        raise
+
+
+def _append_in_halves(store: Store, new: list[NewRecord]) -> None:
+    for half in (new[: len(new) // 2], new[len(new) // 2 :]):
+        try:
+            _append(store, half)
+        except RequestTooLargeError:
+            if len(half) == 1:
+                raise
+            _append_in_halves(store, half)
 
 
 def _newest(chat: Session, limit: int | None) -> list[Message]:

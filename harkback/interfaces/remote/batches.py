@@ -14,7 +14,8 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from harkback import Record
-from harkback.errors import HarkbackError, StoreBusyError
+from harkback.errors import HarkbackError, RequestTooLargeError, StoreBusyError
+from harkback.interfaces.http.arguments import MAX_BATCH
 from harkback.interfaces.remote.connection import Json
 from harkback.interfaces.remote.decoding import decoded
 from harkback.interfaces.remote.encoding import encoded
@@ -68,6 +69,8 @@ def _(store: RemoteStore, work: Callable[[Batch], _Result]) -> _Result:
             result = work(rehearsal)
         except HarkbackError as error:  # It stands only if the lookups behind it were right.
             refusal, rehearsal.changes = error, []
+        if len(rehearsal.changes) > MAX_BATCH:
+            raise RequestTooLargeError(f"A server takes {MAX_BATCH:,} changes at once. Send fewer.")
         outcome = call(store, "batch", conditions=rehearsal.conditions(), changes=rehearsal.changes)
         if outcome["written"]:
             if refusal:

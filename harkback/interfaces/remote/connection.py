@@ -21,6 +21,7 @@ from harkback.errors import (
     HarkbackError,
     InvalidInputError,
     ModelError,
+    RequestTooLargeError,
     StoreBusyError,
     StoreError,
     shown,
@@ -33,7 +34,8 @@ Json = dict[str, Any]
 
 _ERRORS: dict[int, type[HarkbackError]] = {
     **{status: error for error, status in CLIENT_ERRORS.items()},
-    **dict.fromkeys((400, 413), InvalidInputError),
+    400: InvalidInputError,
+    413: RequestTooLargeError,
     **dict.fromkeys((401, 403, 421), AccessDeniedError),
     **dict.fromkeys((408, 429, 502, 503, 504), StoreBusyError),
 }
@@ -161,7 +163,7 @@ class Connection:
             may_have_run = response.status_code not in _NOT_RUN
         except (ValueError, LookupError, TypeError):  # A proxy's page, or another service's.
             if response.status_code == 413:
-                return InvalidInputError(f"The request is too large for the proxy at {self.url}.")
+                return kind(f"The request is too large for the proxy at {self.url}.")
             if kind is not StoreBusyError:
                 return self._not_harkback(response)
             # Whatever its status, a proxy may have passed the request on first.
