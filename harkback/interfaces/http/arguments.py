@@ -9,10 +9,9 @@ from pydantic_core import PydanticCustomError
 from harkback.core import validation
 from harkback.core.filters import FilterSpec, listed_filters
 from harkback.core.kinds import KINDS
+from harkback.interfaces.http.protocol import MAX_BATCH as MAX_BATCH
 from harkback.interfaces.http.protocol import MAX_PAGE as MAX_PAGE
 
-# This keeps a transaction short, since every other writer waits for it.
-MAX_BATCH = 10_000
 _MOST_FIELDS = 100
 
 _Item = TypeVar("_Item")

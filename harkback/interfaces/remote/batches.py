@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from harkback import Record
 from harkback.errors import HarkbackError, RequestTooLargeError, StoreBusyError
-from harkback.interfaces.http.arguments import MAX_BATCH
+from harkback.interfaces.http.protocol import MAX_BATCH
 from harkback.interfaces.remote.connection import Json
 from harkback.interfaces.remote.decoding import decoded
 from harkback.interfaces.remote.encoding import encoded
