@@ -53,7 +53,7 @@ class Indexer:
         self._thread_lock = threading.Lock()
 
     def wants_columns(self, space: Space) -> bool:
-        return space.chunks > (0 if self.always else MAX_CACHED_CHUNKS)
+        return space.size > (0 if self.always else MAX_CACHED_CHUNKS)
 
     def wants_table(self, space: Space) -> bool:
         return space.chunks > (0 if self.always else VECTOR_TABLE_FROM) and self._tables.are_usable

@@ -183,6 +183,15 @@ def test_optimize_indexes_the_vectors_that_a_long_record_has_so_far(
         assert len(store.recall("word7", mode="vector")) == 1
 
 
+def test_a_few_chunks_with_many_terms_are_saved_as_columns(location, rows_read, monkeypatch):
+    monkeypatch.setattr(indexer, "MAX_CACHED_CHUNKS", 6)
+    with reopen(location) as store:
+        store.session("chat").add("北京大学" * 300)
+        (segment,) = saved_segments(store)
+        assert len(segment) <= 6
+        assert len(store.recall("大学", mode="keyword")) == 1
+
+
 def test_facets_are_indexed_once_however_many_chunks_their_record_has(location, rows_read):
     with reopen(location) as store:
         store.session("chat").add("same " * 2000, metadata={f"k{n}": n for n in range(500)})

@@ -19,7 +19,7 @@ from harkback.retrieval.candidates.source import CandidateSource
 from harkback.retrieval.candidates.vector import Table
 from harkback.retrieval.candidates.view import Parts, View
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
-from harkback.storage.tables.chunks import count_chunks
+from harkback.storage.tables.chunks import size_of
 from harkback.storage.tables.deletion import erased_since
 from harkback.storage.tables.vectors import read_index_state
 
@@ -67,7 +67,7 @@ class CachedScope:
             held = held if held.catch_up(tx, space, changed, self._change) else None
         if isinstance(held, Parts) and space.change > self._change and held.fields.nbytes:
             held.fields.erase(erased_since(tx, space, self._change))
-        if isinstance(held, Parts) and space.chunks <= indexer.MAX_CACHED_CHUNKS:
+        if isinstance(held, Parts) and space.size <= indexer.MAX_CACHED_CHUNKS:
             held = held if always_indexed else None
         if held is None:
             self._view, held = None, self._load(tx, space, always_indexed)
@@ -85,7 +85,7 @@ class CachedScope:
     def _load(self, tx: Transaction, space: Space, always_indexed: bool) -> InMemorySource | Parts:
         scope, limit = self._scope, indexer.MAX_CACHED_CHUNKS
         where = all_of(scope.contains(space, leads=True), scope.current())
-        if always_indexed or (space.chunks > limit and count_chunks(tx, where, limit + 1) > limit):
+        if always_indexed or (space.size > limit and size_of(tx, where, limit + 1) > limit):
             return Parts(scope)
         return InMemorySource(tx, space, scope, limit)
 

@@ -16,7 +16,7 @@ from harkback.retrieval.query.cues import named_authors, read_cues
 from harkback.retrieval.query.spelling import respelled
 from harkback.retrieval.request import Request
 from harkback.storage import Scope, Space, Sql, Transaction, all_of
-from harkback.storage.tables.chunks import count_chunks
+from harkback.storage.tables.chunks import size_of
 from harkback.storage.tables.deletion import erased_since
 from harkback.storage.tables.ranking import embedded_since
 from harkback.storage.tables.records import select_versions
@@ -42,7 +42,7 @@ class InMemorySource:
         """Apply changes. Return False if it should be reloaded: too large, or mostly superseded."""
         pool, self._mean = self._pool, None
         current, room = all_of(changed, self._scope.current()), self._max_chunks - len(pool.chunks)
-        if count_chunks(tx, current, max(room, 0) + 1) > room:
+        if size_of(tx, current, max(room, 0) + 1) > room:
             return False
         pool.erase((erased := erased_since(tx, space, since)).tolist())
         self._filters.fields.erase(erased)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harkback.storage.database import KEYS, Row, Transaction, key_list
 from harkback.storage.selection import Sql
-from harkback.storage.tables.spaces import Space
+from harkback.storage.tables.spaces import Space, size_in_chunks
 
 _SELECT = f"SELECT c.chunk, c.version, c.start, c.stop, c.terms FROM {KEYS} CROSS JOIN chunks c"
 
@@ -66,12 +66,11 @@ def delete_chunks(tx: Transaction, space: Space, chunks: Sequence[ChunkRow]) -> 
     space.terms -= sum(map(_length, chunks))
 
 
-def count_chunks(tx: Transaction, where: Sql, limit: int) -> int:
-    """Count the chunks of the matching records, stopping at `limit`."""
-    return int(
-        tx.value(
-            "SELECT count(*) FROM (SELECT 1 FROM records r CROSS JOIN chunks c "
-            f"WHERE c.version = r.version AND {where.text} LIMIT ?) AS counted",
-            *(*where.parameters, limit),
-        )
+def size_of(tx: Transaction, where: Sql, limit: int) -> int:
+    """Return the `size_in_chunks` of the matching records, reading at most `limit` chunks."""
+    ((chunks, terms),) = tx.rows(
+        "SELECT count(*), coalesce(sum(length), 0) FROM (SELECT c.length FROM records r "
+        f"CROSS JOIN chunks c WHERE c.version = r.version AND {where.text} LIMIT ?) AS counted",
+        *(*where.parameters, limit),
     )
+    return size_in_chunks(chunks, int(terms))

@@ -9,6 +9,13 @@ from harkback.storage.database import Database, Transaction
 from harkback.storage.interrupts import interruptible
 
 _KEY_BITS = 40
+# More than a chunk of English has. One of Chinese has three times as many.
+_TERMS_PER_CHUNK = 200
+
+
+def size_in_chunks(chunks: int, terms: int) -> int:
+    """Return the work of loading these chunks, as a number of ordinary ones."""
+    return max(chunks, terms // _TERMS_PER_CHUNK)
 
 
 def wall_clock() -> int:
@@ -31,6 +38,10 @@ class Space:
     @property
     def first_key(self) -> int:
         return self.key << _KEY_BITS
+
+    @property
+    def size(self) -> int:
+        return size_in_chunks(self.chunks, self.terms)
 
     def now(self) -> int:
         return max(wall_clock(), self.clock)
