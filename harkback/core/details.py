@@ -30,7 +30,7 @@ def ids(value: object, field: str) -> list[str]:
     return [validation.label(item, field) for item in validation.items(value, field)]
 
 
-def texts(value: object, field: str) -> list[Any]:
+def attachments(value: object, field: str) -> list[Any]:
     """Validate strings or other JSON values, which may be longer than a record's text."""
     return [
         validation.text(item, field, MAX_ATTACHED_LENGTH, blank=True)

@@ -45,7 +45,7 @@ class Message(Record):
     status = _Detail[str | None](optional(one_of(TOOL_STATUSES)))
     duration_ms = _Detail[int | None](validation.optional_count)
     # What an adapter must give back and metadata has no room for. It is never indexed.
-    _attachments = _Detail[Any](optional(details.texts))
+    _attachments = _Detail[Any](optional(details.attachments))
 
     @property
     def tool_calls(self) -> list[dict[str, Any]]:

@@ -13,8 +13,7 @@ from functools import singledispatch
 from itertools import groupby
 from typing import Any, Literal, TypeVar
 
-from harkback.core import validation
-from harkback.core.details import texts
+from harkback.core import details, validation
 from harkback.core.kinds import typed_record
 from harkback.core.results import Record
 from harkback.core.rows import common_fields, memory_row, message_row
@@ -37,7 +36,7 @@ _MEMORY_FIELDS = (
 def _message(session: str, fields: Mapping[str, Any]) -> RecordRow:
     """`fields` are those of `Session.add`, but may have no text, and may have `attachments`."""
     given = dict(fields)
-    attachments = texts(given.pop("attachments", ()), "attachments")
+    attachments = details.attachments(given.pop("attachments", ()), "attachments")
     if all(given.get(name) is None for name in ("text", "tool_calls", "tool_call_id")):
         given["text"] = NO_TEXT
     row = message_row(session, given)
