@@ -229,6 +229,10 @@ def test_a_long_row_of_near_misses_is_read_in_linear_time(piece):
     assert Redactor().text(f"{near_misses}\n. {KEY}").endswith("\n. [redacted API key]")
 
 
+def test_a_word_of_any_length_goes_whole():
+    assert Redactor().text(f"token={BODY * 1000} next") == "token=[redacted secret] next"
+
+
 def test_copies_of_many_fields_secrets_go_as_whole_words():
     secrets = [f"{CORE}{number}" for number in range(300)] + ["hunter22", "hunter22-b", BODY * 9]
     text = " ".join([*secrets[-4:], "xhunter22", "hunter222", f"({secrets[0]})"])

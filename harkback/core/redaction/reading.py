@@ -51,7 +51,8 @@ def value_at(text: str, start: int, *, whole: bool = False) -> Value:
     if opening and end is not None:
         start = opening.end()
     else:
-        opening, end = None, _end_of_word(text, start, limit, before)
+        # However long, a word goes whole. Its rest might be found only a piece in each pass.
+        opening, end = None, _end_of_word(text, start, len(text) if whole else limit, before)
     after = text[end : end + _CONTEXT_LENGTH].partition("\n")[0]
     return Value(text[start:end], start, bool(opening), before, after)
 
