@@ -70,6 +70,25 @@ def test_a_save_asks_about_each_version_that_it_has_not_shown(visitor, library):
         visitor.press("Control+Enter")
         expect(visitor.find(".conflict ins")).to_have_text(drink)
         assert library.get(memory.id).text == f"Likes {drink}"
+
+    def changes(text):
+        library.memories.update(memory.id, text=text)
+        visitor.press("Control+Enter")
+        expect(visitor.role("button", name="Save anyway")).to_be_in_viewport(ratio=1)
+        return [visitor.find(f".conflict {tag}").all_text_contents() for tag in ("del", "ins")]
+
+    filler = " Nothing at all happens on this line." * 60
+    changes(f"Likes milk.{filler}")
+    expect(visitor.find(".conflict")).to_contain_text("Scroll the box")
+    visitor.find(".conflict").get_by_role("button", name="Show more").press("Enter")
+    assert visitor.find(".conflict ins").text_content() == f".{filler}"
+    assert changes(f"Likes 🥛.{filler} Not on Friday.") == [["milk"], ["🥛", " Not on Friday."]]
+    assert len(visitor.find(".conflict .text").text_content()) < 200
+    # Too many words differ to compare them all, so whole sentences are compared.
+    old, new = (" ".join(f"{letter}{n}" for n in range(1500)) for letter in "ab")
+    changes(f"{old}.{filler}")
+    gone, added = changes(f"{new}.{filler} Ends")
+    assert (gone, added) == ([f"{old[:1000]}…"], [f"{new[:1000]}…", " Ends"])
     visitor.choose("button", "Save anyway")
     expect(visitor.find("#record .body .text")).to_have_text("Likes green tea")
 

@@ -2,8 +2,8 @@
 
 import { notify, notifyFailure, write } from "./actions.js";
 import { call } from "./api.js";
+import { difference } from "./difference.js";
 import { element, fill, onSubmit } from "./dom.js";
-import { difference } from "./format.js";
 
 const drafts = new Map(); // Keyed by what is edited, so that navigating away loses no edits.
 
@@ -100,7 +100,13 @@ export function startEditing(record, { key, label, names, save }) {
     known = latest;
     if (!changed.length) return false;
     const question = "This memory has changed since you began. Save your changes over it?";
-    fill(conflict, element("p.note", null, question), diffs).hidden = false;
+    const box = { role: "group", "aria-label": "What has changed", tabindex: 0 };
+    const changes = element("div.changes", box, diffs);
+    fill(conflict, element("p.note", null, question), changes).hidden = false;
+    if (changes.scrollHeight > changes.clientHeight) {
+      conflict.append(element("p.aside", null, "Scroll the box to see all that has changed."));
+    }
+    saveButton.scrollIntoView({ block: "nearest" });
     saveButton.textContent = "Save anyway";
     if (!form.isConnected) notifyFailure("The edit was not saved. The memory has changed.");
     return true;

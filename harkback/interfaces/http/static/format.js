@@ -1,4 +1,4 @@
-// Display numbers and times in the user's locale, and stored text highlighted or diffed.
+// Display numbers and times in the user's locale, and stored text highlighted or cut.
 
 import { element } from "./dom.js";
 
@@ -36,10 +36,6 @@ export const isBlank = (value) =>
   value === null || value === undefined || value === "" ||
   (typeof value === "object" && Object.keys(value).length === 0);
 
-const DIFFERENCE_CHARACTERS = 1000;
-const CONTEXT_CHARACTERS = 120;
-const WORD_OR_CHARACTER = /[\p{L}\p{M}\p{N}]{1,40}|./gsu;
-
 /** Mark the `spans` in a text. They count code points, not UTF-16 units as strings do. */
 export function highlighted(text, spans) {
   const points = Array.from(text);
@@ -51,32 +47,8 @@ export function highlighted(text, spans) {
   return element("div.text", null, parts, part(spans.at(-1)?.[1] ?? 0));
 }
 
-/** Show a diff of the words from the first change to the last, with some context. */
-export function difference(before, after) {
-  const [old, fresh] = [before, after].map((text) => text.match(WORD_OR_CHARACTER) ?? []);
-  const shortest = Math.min(old.length, fresh.length);
-  let [head, tail] = [0, 0];
-  while (head < shortest && old[head] === fresh[head]) head++;
-  while (head + tail < shortest && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
-  const changed = (tag, words) => {
-    const text = words.slice(head, words.length - tail).join("");
-    return text && element(tag, null, opening(text, DIFFERENCE_CHARACTERS));
-  };
-  const [gone, added] = [changed("del", old), changed("ins", fresh)];
-  return element(
-    "div.text",
-    null,
-    ending(fresh.slice(0, head).join(""), CONTEXT_CHARACTERS),
-    [gone, gone && added && " ", added],
-    opening(fresh.slice(fresh.length - tail).join(""), CONTEXT_CHARACTERS),
-  );
-}
-
 export const opening = (text, length) =>
   text.length <= length ? text : `${text.slice(0, boundary(text, length))}…`;
-
-const ending = (text, length) =>
-  text.length <= length ? text : `…${text.slice(boundary(text, text.length - length))}`;
 
 /** The nearest offset that does not halve a surrogate pair. */
 export const boundary = (text, offset) => offset + (text.codePointAt(offset - 1) > 0xffff ? 1 : 0);

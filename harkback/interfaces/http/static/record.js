@@ -6,9 +6,10 @@ import {
   answeredCall, badges, content, detailsOf, isInactive, KIND_NAMES, nameOf,
 } from "./cards.js";
 import { clipped } from "./clipping.js";
+import { difference } from "./difference.js";
 import { element, fill, withKey } from "./dom.js";
 import { editMemory, resumed } from "./editor.js";
-import { count, difference, exactTime, isBlank, json, microseconds } from "./format.js";
+import { count, exactTime, isBlank, json, microseconds } from "./format.js";
 import { linkInSession, linkWith } from "./route.js";
 import { withCall } from "./tool-calls.js";
 
