@@ -233,3 +233,25 @@ def test_search_gives_each_session_once_even_behind_a_long_one(any_store):
     assert found[2].snippet.startswith("…")
     assert "rented a kayak" in found[2].snippet
     assert any_store.sessions.search("kayak", role="assistant") == []
+
+
+def test_search_takes_an_exact_title_first_and_part_of_a_word_last(store):
+    titles = {"old": "Budget  plan", "x/1": "Budget plan 1", "x/6a1b-77": "Café in Lisbon"}
+    for name, title in (titles | {"y": "東京の旅", "z": "?!"}).items():
+        store.sessions.set(name, title=title)
+    store.session("x/1").add("budget plan", defer=True)
+    store.session("said").add("the cafe is lis", defer=True)
+
+    def found(query, **options):
+        return names(hit.session for hit in store.sessions.search(query, mode="keyword", **options))
+
+    assert found("budget PLAN", k=1) == ["old"]
+    assert found("Lis") == ["said", "x/6a1b-77"]
+    assert found("cafe in Lisb") == ["x/6a1b-77", "said"]
+    for query in ("Lisb", "6a1b-77", "6A1"):
+        assert found(query) == ["x/6a1b-77"]
+        assert found(query, prefix="y") == found(query, role="user") == []
+    assert (found("京"), found("?!")) == (["y"], ["z"])
+    assert found("sbo") == found("Lisb", min_confidence=0.5) == []
+    store.sessions.delete("x/6a1b-77")
+    assert found("6a1b-77") == []

@@ -126,11 +126,15 @@ class Sessions:
     ) -> SessionHits:
         """Return the `k` sessions that best match the query, each with its best hits.
 
-        Sessions whose title contains every query word come first, whatever `min_confidence` is. The
-        options are those of `recall`.
+        First come sessions whose title or last name segment is the query, then those whose title
+        contains every query word, whatever `min_confidence` is. Last, and only without
+        `min_confidence`, come those where the query's words only begin words of the title or that
+        segment. The options are those of `recall`.
         """
         recall = partial(self._recall, min_confidence=min_confidence)
-        return search_sessions(self._core, recall, query, k, options)
+        return search_sessions(
+            self._core, recall, query, k, options, allow_partial=not min_confidence
+        )
 
     def count(self, *, prefix: OneOrMore = None, as_of: Moment | None = None) -> Counts:
         """Count the sessions under `prefix`, and their messages and tokens."""

@@ -11,8 +11,11 @@ export async function destination(typed) {
   const [text, { as_of }] = [typed.trim(), currentRoute()];
   const prefix = text.replace(/^\/|\/$/g, "");
   if (!prefix || (await holdsSessions(prefix, as_of))) return linkTo({ prefix });
-  const found = await sessionsLike(text, as_of);
-  const exact = found.filter((session) => folded(sessionLabel(session)) === folded(text));
+  const { sessions: found } = await sessionsLike(text, as_of);
+  const isExact = (session) =>
+    folded(sessionLabel(session)) === folded(text) ||
+    folded(session.name).endsWith(`/${folded(text)}`);
+  const exact = found.filter(isExact);
   const best = exact.length ? exact : found;
   return best.length === 1 ? linkToSession(best[0]) : linkTo({ like: text });
 }
@@ -20,11 +23,15 @@ export async function destination(typed) {
 export const linkToSession = ({ name, messages }) =>
   linkTo({ session: name, view: messages ? undefined : "memories" });
 
-/** The sessions with these words, first those that have them all in their title. */
+/** The best sessions for these words, with notes if there may be more. */
 export async function sessionsLike(query, as_of, signal) {
-  const fields = { query, as_of, mode: "keyword", k: MOST_SESSIONS };
-  const { sessions } = await call("sessions/search", fields, signal);
-  return sessions.map(({ session }) => session);
+  const fields = { query, as_of, mode: "keyword", k: MOST_SESSIONS + 1 };
+  const { sessions, notes } = await call("sessions/search", fields, signal);
+  const cut = `More sessions match than these ${MOST_SESSIONS}. Type more words to narrow them.`;
+  return {
+    sessions: sessions.slice(0, MOST_SESSIONS).map(({ session }) => session),
+    notes: sessions.length > MOST_SESSIONS ? [cut] : notes,
+  };
 }
 
 async function holdsSessions(prefix, as_of) {

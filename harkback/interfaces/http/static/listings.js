@@ -37,8 +37,9 @@ export async function listing(route, canWrite, signal) {
 }
 
 async function candidates({ like, as_of }, signal) {
-  const sessions = await sessionsLike(like, as_of, signal);
-  if (sessions.length) return element("ol.cards", null, sessions.map(sessionRow));
+  const { sessions, notes } = await sessionsLike(like, as_of, signal);
+  const noted = notes.map((note) => element("p.note", { role: "note" }, note));
+  if (sessions.length) return [noted, element("ol.cards", null, sessions.map(sessionRow))];
   return emptyState("No sessions", "None has that name, or those words in its title or its text.");
 }
 
