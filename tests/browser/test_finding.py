@@ -138,15 +138,18 @@ def test_each_tool_result_names_its_call(visitor, library):
         return {"id": id, "name": name, "arguments": arguments}
 
     chat = library.session("alice")
-    chat.add_many([{"text": "filler"}] * 49, defer=True)
+    chat.add_many([{"text": "filler"}] * 19, defer=True)
     both = [call("a", "weather", city="Porto"), call("b", "weather", city="Oslo")]
-    chat.add(role="assistant", tool_calls=both)  # The last of the first page.
+    others = [call(f"c{number}", "count") for number in range(80)]
+    chat.add(role="assistant", tool_calls=both + others)
+    answers = [{"role": "tool", "tool_call_id": each["id"], "text": "done"} for each in others]
+    chat.add_many(answers, defer=True)  # They fill the first two pages.
     chat.tools.finish("b", "snowing")
     chat.tools.finish("a", "sunny")
     chat.add(role="assistant", tool_calls=[call("a", "clock")])
     chat.tools.finish("a", "")
     chat.add("stray", role="tool", tool_call_id="z")
-    visitor.open(session="alice", offset=50)
+    visitor.open(session="alice", offset=100)
     results = visitor.find("[data-role=tool]")
     names = ["Result of weather", "Result of weather", "Result of clock", "Tool"]
     assert results.locator(".name").all_text_contents() == names
@@ -172,11 +175,14 @@ def test_go_to_takes_a_name_a_title_or_an_opening_prompt(visitor, library):
         "b/1": "Budget",
         "b/2": "budget",
         "c": "a",
+        "e/6a1b-77": "Plan",
     }
     for name, title in titles.items():
         library.session(name).add("hello", defer=True)
         library.sessions.set(name, title=title)
     library.session("d").add("How do I\npatch a tyre?", defer=True)
+    for number in range(51):
+        library.sessions.set(f"f/{number}", title=f"Plan {number}")
     visitor.open()
 
     def go_to(text):
@@ -194,6 +200,10 @@ def test_go_to_takes_a_name_a_title_or_an_opening_prompt(visitor, library):
     assert go_to("a") == {"prefix": "a"}
     assert go_to("Budget") == {"like": "Budget"}
     assert visitor.find(".session .place").all_text_contents() == ["b/2", "b/1"]
+    assert go_to("Plan") == go_to("6a1b-77") == {"session": "e/6a1b-77"}
+    assert go_to("Pla") == {"like": "Pla"}
+    expect(visitor.find(".session")).to_have_count(50)
+    expect(visitor.role("note")).to_contain_text("More sessions match than these 50")
     go_to("unheard")
     expect(visitor.role("heading", level=2)).to_have_text("No sessions")
     visitor.accept_errors("422")

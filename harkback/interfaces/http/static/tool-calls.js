@@ -3,6 +3,8 @@
 import { call } from "./api.js";
 
 const NEARBY = 24;
+// A result may have no call at all, so the search gives up after these pages of earlier messages.
+const EARLIER_PAGES = [50, 200, 750];
 
 const isResult = ({ role, details }) => role === "tool" && details.tool_call_id;
 const lacksCall = (record) => isResult(record) && !record.answers;
@@ -17,22 +19,28 @@ function paired(messages) {
   });
 }
 
-/** Pair a page of a conversation, whose first results may answer calls on the page before. */
-export async function pageWithCalls({ messages, offset }, list) {
-  const alone = paired(messages);
-  if (offset === 0 || !alone.some(lacksCall)) return alone;
-  const limit = Math.min(offset, messages.length + NEARBY);
-  const before = await list("messages/list", { offset: offset - limit, limit });
-  return paired([...before.messages, ...messages]).slice(before.messages.length);
+/** Pair a page of a conversation, reading back until the `wanted` results have their calls. */
+export async function pageWithCalls({ messages, offset }, list, wanted = () => true) {
+  let [page, earlier] = [paired(messages), []];
+  for (const size of EARLIER_PAGES) {
+    if (offset === 0 || !page.filter(wanted).some(lacksCall)) break;
+    const limit = Math.min(offset, size);
+    offset -= limit;
+    earlier = [...(await list("messages/list", { offset, limit })).messages, ...earlier];
+    page = paired([...earlier, ...messages]).slice(earlier.length);
+  }
+  return page;
 }
 
 /** Pair a record that is shown apart from its conversation. */
 export async function withCall(record, as_of, signal) {
   if (!isResult(record)) return record;
-  const fields = { session: record.session, around: record.id, limit: NEARBY, as_of };
-  const { messages } = await call("messages/list", fields, signal).catch((error) => {
+  const list = (operation, fields) =>
+    call(operation, { session: record.session, as_of, ...fields }, signal);
+  const page = await list("messages/list", { around: record.id, limit: NEARBY }).catch((error) => {
     if (error.status !== 404) throw error;
-    return { messages: [] }; // It has expired, or has just been forgotten.
+    return { messages: [], offset: 0 }; // It has expired, or has just been forgotten.
   });
-  return { ...record, answers: paired(messages).find(({ id }) => id === record.id)?.answers };
+  const isIt = ({ id }) => id === record.id;
+  return { ...record, answers: (await pageWithCalls(page, list, isIt)).find(isIt)?.answers };
 }
