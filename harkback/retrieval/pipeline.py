@@ -54,7 +54,9 @@ class Pipeline:
 
     def recall(self, request: Request, *, explain: bool) -> Hits:
         result = self.search(request, LoadOptions(request.k, explain=explain))
-        return Hits(map(RankedRecord.to_hit, result.ranked), result.notes)
+        hits = Hits(map(RankedRecord.to_hit, result.ranked), result.notes)
+        hits._corrected = [correction.corrected for correction in result.request.corrections]
+        return hits
 
     def search(self, request: Request, load: LoadOptions) -> SearchResult:
         """Run every stage. A missing or failing model adds a note, and never raises."""

@@ -66,6 +66,7 @@ class Hits(list[Hit]):
     def __init__(self, hits: Iterable[Hit] = (), notes: Iterable[str] = ()) -> None:
         super().__init__(hits)
         self.notes = list(notes)
+        self._corrected: list[str] = []  # What the query's misspelt words were read as.
 
     def to_dict(self) -> dict[str, Any]:
         """Return the hits and notes as plain JSON values."""

@@ -349,9 +349,10 @@ def test_matches_are_the_words_that_keywords_match(text, query, marked):
     assert [text[start:stop] for start, stop in matches(text, query)] == marked
 
 
-def test_highlighting_marks_the_text_and_the_snippet(api):
+@pytest.mark.parametrize("query", ["peanut", "peanust"])
+def test_highlighting_marks_the_text_and_the_snippet(api, query):
     api("messages/add", session="a", text=f"{'filler ' * 100}\U0001f95c peanuts!")
-    (hit,) = api("recall", query="peanut", highlight=True)["hits"]
+    (hit,) = api("recall", query=query, highlight=True)["hits"]
     for text, spans in ((hit["text"], hit["matches"]), (hit["snippet"], hit["snippet_matches"])):
         assert [text[start:stop] for start, stop in spans] == ["peanuts"]
 

@@ -105,7 +105,8 @@ def recall(call: Call, arguments: Recall) -> Recalled:
     """The records that best answer a query."""
     hits = call.store.recall(**call.scoped(arguments, "highlight"))
     if arguments.highlight:
-        return Recalled([_highlighted(hit, arguments.query) for hit in hits], hits.notes)
+        words = " ".join([arguments.query, *hits._corrected])  # noqa: SLF001
+        return Recalled([_highlighted(hit, words) for hit in hits], hits.notes)
     return Recalled(hits, hits.notes)
 
 
