@@ -1,5 +1,7 @@
 """Recall on the page, and what happens when answers are late or never come."""
 
+from itertools import accumulate
+
 import pytest
 
 from tests.browser.browsers import settle
@@ -30,15 +32,19 @@ def test_hits_are_the_librarys_with_their_matches_and_explanations(visitor, libr
     expect(visitor.focused).to_contain_text(f"Confidence {hits[0].confidence:.0%}")
     shown, explanation = visitor.find(".explanation").first, hits[0].explanation
     assert shown.get_by_role("listitem").all_text_contents() == explanation.reasons != []
-    keyword, vector = (leg.rank for leg in explanation.legs.values())
-    labels = shown.get_by_role("rowheader").all_text_contents()
-    assert labels[0] == f"For being #{keyword} by keyword and #{vector} by meaning"
-    assert labels[-1] == "Score, which decides the order"
-    cells = shown.get_by_role("cell").all_text_contents()
-    figures = [explanation.fused, *explanation.adjustments.values(), hits[0].score]
-    assert [float(cell.replace("\N{MINUS SIGN}", "-")) for cell in cells] == pytest.approx(
-        figures, abs=1e-4
+    keyword, vector = ({1: "1st", 2: "2nd", 3: "3rd"}[x.rank] for x in explanation.legs.values())
+    first, *steps, last = shown.get_by_role("rowheader").all_text_contents()
+    assert first == (
+        f"A search for the query's words put it {keyword}. A search by meaning put it {vector}."
     )
+    assert steps == [
+        "Raised because few other records match the query so exactly.",
+        "The best hits were then compared on the reasons above. Its place gives a new score.",
+    ]
+    assert last == "Final score. The hit with the highest comes first."
+    cells = shown.get_by_role("cell").all_text_contents()
+    figures = [*accumulate(explanation.adjustments.values(), initial=explanation.fused)]
+    assert [*map(float, cells)] == pytest.approx([*figures, hits[0].score], abs=1e-4)
 
     visitor.tab_to(visitor.role("radio", name="Hybrid"), "Shift+Tab")
     visitor.press("ArrowRight")

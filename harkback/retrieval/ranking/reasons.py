@@ -7,30 +7,45 @@ _NOTICEABLE = 0.4
 _MOST_SIGNALS = 4
 # For each kind of signal, what to say if it raised the hit, and if it lowered it.
 _SIGNALS = {
-    "keyword": ("It has words of the query.", "Others have more of the query's words."),
-    "vector": ("Its meaning is close to the query's.", "Others are closer in meaning."),
+    "keyword": (
+        "It contains words from the query.",
+        "Other records have more of the query's words.",
+    ),
+    "vector": ("Its meaning is close to the query's.", "Other records are closer in meaning."),
     "content": ("It reads like a lasting fact.", "It reads like a passing remark."),
     "affinity": (
-        "It is the kind of statement that answers such a query.",
-        "It is not the kind of statement that answers such a query.",
+        "It is the kind of statement that usually answers a query like this.",
+        "It is not the kind of statement that usually answers a query like this.",
     ),
     "neighbours": (
-        "The messages around it count for it.",
-        "The messages around it count against it.",
+        "The messages just before and after it suggest that it is relevant.",
+        "The messages just before and after it suggest that it is less relevant.",
     ),
-    "session": ("Its session is on the subject.", "Its session has little else on the subject."),
+    "session": (
+        "Its session as a whole is about what the query asks.",
+        "Little else in its session is about what the query asks.",
+    ),
     "role": (
-        "Its writer, kind and length suit the query.",
-        "Its writer, kind or length do not suit the query.",
+        "Records of this kind and length, from this kind of writer, often hold the answer.",
+        "Records of this kind and length, from this kind of writer, less often hold the answer.",
     ),
-    "author": ("It is by or about a person whom the query names.", "It is by someone else."),
-    "date": ("It is from a time that the query names.", "It is from another time."),
-    "recency": ("When it was said counts for it.", "When it was said counts against it."),
+    "author": (
+        "It is by or about a person whom the query names.",
+        "It is not by a person whom the query names.",
+    ),
+    "date": (
+        "It is from a time that the query names.",
+        "It is not from a time that the query names.",
+    ),
+    "recency": (
+        "Its age makes it more likely to be the answer.",
+        "Its age makes it less likely to be the answer.",
+    ),
 }
 _STEPS = {
-    "exact": ("It is one of very few records with an identifier or every word of the query.", ""),
-    "exchange": ("It is the prompt or the last reply of an exchange that has a better match.", ""),
-    "weight": ("It was rated well.", "It was rated badly."),
+    "exact": ("It is one of very few records with a code from the query, or all its words.", ""),
+    "exchange": ("It begins or ends a turn in which another message matches well.", ""),
+    "weight": ("It was given good feedback.", "It was given bad feedback."),
     "repeats": (
         "It takes the place of an older record that says nearly the same.",
         "A newer or better record says nearly the same.",
