@@ -54,7 +54,13 @@ def test_each_route_takes_every_argument_of_its_method(library):
         else:
             assert library_arguments(method) <= operation.arguments.model_fields.keys(), method
     assert without_method == [
-        *("/v1/whoami", "/v1/sessions/tree", "/v1/sessions/with_memories", "/v1/batch")
+        *(
+            "/v1/offset",
+            "/v1/whoami",
+            "/v1/sessions/tree",
+            "/v1/sessions/with_memories",
+            "/v1/batch",
+        )
     ]
     assert RankingSwitches().model_dump() == {each.name: each.default for each in fields(Ranking)}
 
