@@ -101,7 +101,8 @@ def read(
         return rendering.block([rendering.entry(record, text[start:stop], remark)], more)
 
     shown = [rendering.entry(record, text)]
-    if start or not rendering.fits(rendering.block(shown), binding.max_tokens):
+    is_long = len(text) > binding.max_tokens * rendering.CHARACTERS_PER_TOKEN
+    if start or is_long or not rendering.fits(rendering.block(shown), binding.max_tokens):
         return rendering.longest(part, len(text) - start, binding.max_tokens) or part(0)
     return _with_context(shown, _with_text(earlier), _with_text(later), binding.max_tokens)
 

@@ -8,7 +8,7 @@ from harkback.core.tokens import estimate_tokens, fitted
 from harkback.retrieval.context import render
 
 # No token is longer, so text past this many characters for each cannot fit.
-_CHARACTERS_PER_TOKEN = 8
+CHARACTERS_PER_TOKEN = 8
 
 
 class Entry(NamedTuple):
@@ -67,7 +67,7 @@ def as_many_as_fit(
 
 def longest(cut: Callable[[int], str], length: int, budget: int) -> str:
     """Return the longest `cut(n)` that fits, with n up to `length`, or "" if none does."""
-    most = min(length, budget * _CHARACTERS_PER_TOKEN)
+    most = min(length, budget * CHARACTERS_PER_TOKEN)
     return fitted(cut, most, lambda text: fits(text, budget))
 
 
