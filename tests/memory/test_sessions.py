@@ -36,10 +36,11 @@ def test_listing_is_paged_by_last_update(store):
 def chat_of(store, name, *days):
     roles = ["user", "assistant"] * len(days)
     turns = [
-        {"text": f"{name} {day}", "role": role, "at": f"{day}T12:00:00Z"}
+        {"text": f"{name} {day}", "role": role, "at": f"{day}T12:00:00Z", "source_id": day}
         for day, role in zip(days, roles, strict=False)
     ]
-    return store.session(name).add_many(turns)
+    store.session(name).import_(turns)
+    return store.session(name).messages(last=len(days))
 
 
 def dates(info):
@@ -47,7 +48,7 @@ def dates(info):
 
 
 def test_imported_chats_have_their_own_dates_and_are_paged_by_them(store):
-    store.session("live").add("today")
+    store.session("live").add("written today, and not imported", at="2020-01-01")
     for year in (2022, 2024, 2021, 2023):
         chat_of(store, str(year), f"{year}-03-01", f"{year}-03-05")
     store.sessions.rename("2021", "A title is no activity")

@@ -41,8 +41,8 @@ _SESSION = "s.session, s.name, s.id, s.created_at, s.updated_at, s.forgotten_at"
 _DETAIL_NAMES = [column.name for column in fields(DetailsRow)]
 _DETAILS = ", ".join(f"r.{name}" for name in _DETAIL_NAMES)
 _DETAILS_JOIN = "r.space = s.space AND r.session = s.session"
-# A live message is a little older than its write too, by any wait for the lock. This is a minute.
-_BACKDATED = "{0}.at < {0}.valid_from - 60000000"
+# Imported over a minute after it was said. A hook's capture of a running chat comes sooner.
+_BACKDATED = "{0}.source_id IS NOT NULL AND {0}.at < {0}.valid_from - 60000000"
 
 
 def touch_session(tx: Transaction, space: Space, name: str) -> int:
@@ -259,7 +259,7 @@ def _end_message(space: Space, scope: Scope, forgotten: bool, order: str) -> Sql
     hidden = Sql("r.forgotten_at = s.forgotten_at AND r.valid_to IS NULL")
     state = hidden if forgotten else scope.alive(space)
     return Sql(
-        "(SELECT r.at, r.valid_from FROM records r WHERE r.space = s.space "
+        "(SELECT r.at, r.valid_from, r.source_id FROM records r WHERE r.space = s.space "
         f"AND r.session = s.session AND r.kind = 'message' AND {state.text} "
         f"ORDER BY r.position {order} LIMIT 1) AS m",
         state.parameters,
