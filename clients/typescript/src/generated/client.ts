@@ -37,6 +37,8 @@ export interface Client {
   history: Listing<Schemas["HistoryRequest"], Schemas["History"], "versions">;
   /** A page of records, newest first. It needs the `read` right. */
   records: Listing<Schemas["RecordsRequest"], Schemas["RecordPage"], "records">;
+  /** How many records come before this one in `records`, under the same filters. It needs the `read` right. */
+  offset: Call<Schemas["OffsetRequest"], Schemas["Offset"]>;
   /** A store time for `as_of` that is after every past change and before the next. It needs the `write` right. */
   mark: Call<Schemas["MarkRequest"], Schemas["Mark"]>;
   /** Counts of what the token can see, and the store's embedder. It needs the `read` right. */
@@ -56,7 +58,7 @@ export interface Client {
   /** A page of the space's forgets, restores and erasures, newest first. Entries name no session, so a token that is bound to a prefix cannot read them. It needs the `read` right. */
   audit: Listing<Schemas["AuditRequest"], Schemas["AuditPage"], "entries">;
   sessions: {
-    /** A page of sessions, most recently updated first. It needs the `read` right. */
+    /** A page of sessions, the last active first. It needs the `read` right. */
     list: Listing<Schemas["SessionsListRequest"], Schemas["SessionPage"], "sessions">;
     /** A page of the prefixes one segment below this one, by name, with what each holds. It needs the `read` right. */
     tree: Listing<Schemas["SessionsTreeRequest"], Schemas["BranchPage"], "children">;
@@ -76,7 +78,7 @@ export interface Client {
     rename: Call<Schemas["SessionsRenameRequest"], Schemas["SessionInfo"]>;
     /** Mark a session as updated now. It needs the `write` right. */
     touch: Call<Schemas["SessionsTouchRequest"], Schemas["SessionInfo"]>;
-    /** Give a session a new name, and take the sessions under it along. It needs the `write` right. */
+    /** Give a session or a prefix a new name, and take the sessions under it along. It needs the `write` right. */
     move: Call<Schemas["SessionsMoveRequest"], Schemas["SessionInfo"]>;
     /** Make a session the active one of its chat. It needs the `write` right. */
     activate: Call<Schemas["SessionsActivateRequest"], Schemas["SessionInfo"]>;
@@ -237,6 +239,7 @@ export const ROUTES: Route[] = [
   {"name":"get","readOnly":true,"json":true},
   {"name":"history","readOnly":true,"json":true,"items":"versions"},
   {"name":"records","readOnly":true,"json":true,"items":"records","filters":["where","metadata"]},
+  {"name":"offset","readOnly":true,"json":true,"filters":["where","metadata"]},
   {"name":"mark","readOnly":false,"json":true},
   {"name":"stats","readOnly":true,"json":true},
   {"name":"whoami","readOnly":true,"json":true},

@@ -110,8 +110,12 @@ export interface components {
             is_session: boolean;
             /** Title */
             title: string | null;
+            /** Opening */
+            opening: string | null;
             /** Updated At */
             updated_at: string | null;
+            /** Last Active At */
+            last_active_at: string | null;
             /** Children */
             children: number;
             /** Sessions */
@@ -1415,6 +1419,11 @@ export interface components {
             prefix?: string | string[] | null;
             /** Id */
             id: string;
+            /**
+             * If Stored At
+             * @description The `stored_at` of the version that you read. If there is a newer one, the answer is 409.
+             */
+            if_stored_at?: string | null;
         };
         /** MemoriesSimilarRequest */
         MemoriesSimilarRequest: {
@@ -1448,6 +1457,11 @@ export interface components {
             prefix?: string | string[] | null;
             /** Id */
             id: string;
+            /**
+             * If Stored At
+             * @description The `stored_at` of the version that you read. If there is a newer one, the answer is 409.
+             */
+            if_stored_at?: string | null;
             /**
              * Defer
              * @description Answer before embedding. It is found by keyword at once, and by meaning soon after. By default, `false`.
@@ -1790,6 +1804,68 @@ export interface components {
             revoked_at: string | null;
             /** Token */
             token: string;
+        };
+        /** Offset */
+        Offset: {
+            /** Offset */
+            offset: number;
+        };
+        /** OffsetRequest */
+        OffsetRequest: {
+            /**
+             * As Of
+             * @description Read the store as it was at this store time.
+             */
+            as_of?: string | null;
+            /**
+             * Prefix
+             * @description Only the sessions under this prefix, or any of these. By default, the token's.
+             */
+            prefix?: string | string[] | null;
+            /** Session */
+            session?: string | null;
+            /** Chat Id */
+            chat_id?: string | null;
+            /** Kind */
+            kind?: ("message" | "memory" | "file" | "qa" | "trace" | "delegation" | "snapshot" | "graph_context") | ("message" | "memory" | "file" | "qa" | "trace" | "delegation" | "snapshot" | "graph_context")[] | null;
+            /** Role */
+            role?: ("user" | "assistant" | "system" | "tool") | ("user" | "assistant" | "system" | "tool")[] | null;
+            /** Author */
+            author?: string | string[] | null;
+            /** Type */
+            type?: string | string[] | null;
+            /** Tags */
+            tags?: string | string[] | null;
+            /**
+             * File
+             * @description Only the exchanges in which a tool call read or changed this file.
+             */
+            file?: string | string[] | null;
+            /** Since */
+            since?: string | null;
+            /** Until */
+            until?: string | null;
+            /**
+             * Metadata
+             * @description Each of these keys must have exactly this value.
+             */
+            metadata?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Where
+             * @description Only records whose metadata passes this filter, such as {"price": {"$gte": 100}}.
+             */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** Id */
+            id: string;
+            /**
+             * Expired
+             * @description Count expired records too, as `memories/list` does with the status `all`. By default, `false`.
+             */
+            expired?: boolean;
         };
         /** PathPage */
         PathPage: {
@@ -2754,6 +2830,8 @@ export interface components {
             name: string;
             /** Title */
             title: string | null;
+            /** Opening */
+            opening: string | null;
             /** Model */
             model: string | null;
             /** Source */
@@ -2778,6 +2856,16 @@ export interface components {
              * Format: date-time
              */
             updated_at: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Last Active At
+             * Format: date-time
+             */
+            last_active_at: string;
             /** Deleted At */
             deleted_at: string | null;
             /** Messages */
@@ -2900,6 +2988,11 @@ export interface components {
              * @example alice/trip
              */
             to: string;
+            /**
+             * Merge
+             * @description Where a new name is in use, merge the memories and files. This cannot be undone. By default, `false`.
+             */
+            merge?: boolean;
         };
         /** SessionsRenameRequest */
         SessionsRenameRequest: {
