@@ -242,6 +242,24 @@ class StoreAgainstModel(RuleBasedStateMachine):
         self.steps["past"] += bool(as_of and expected)
 
 
+def take_every_kind_of_step(machine):
+    """Hypothesis leaves out rules at random, and its examples vary with the modules imported."""
+    try:
+        for step in (
+            partial(machine.write_file, session="a", path="k"),
+            partial(machine.edit_file, pick=0),
+            partial(machine.forget_or_restore, by_id=True, pick=0, prefix="a", hide=True),
+            partial(machine.forget_or_restore, by_id=False, pick=0, prefix="a", hide=False),
+            partial(machine.read_the_past, pick=1, prefix="a"),
+            partial(machine.erase_old_versions, pick=2),
+            partial(machine.erase, by_id=False, pick=0, prefix="a"),
+        ):
+            step()
+            machine.the_present_agrees()
+    finally:
+        machine.teardown()
+
+
 @pytest.mark.lancedb
 def test_the_store_agrees_with_the_model(database, request, monkeypatch):
     if database == "postgres":
@@ -249,7 +267,8 @@ def test_the_store_agrees_with_the_model(database, request, monkeypatch):
         monkeypatch.setattr(StoreAgainstModel, "new_url", staticmethod(new_url))
     steps = dict.fromkeys(("edit", "forget", "restore", "erase", "old", "past"), 0)
     monkeypatch.setattr(StoreAgainstModel, "steps", steps)
+    take_every_kind_of_step(StoreAgainstModel())
+    assert min(steps.values()) > 0, f"some kind of step never had any effect: {steps}"
     run_state_machine_as_test(
         StoreAgainstModel, settings=settings(max_examples=10, stateful_step_count=50)
     )
-    assert min(steps.values()) > 0, f"some kind of step never had any effect: {steps}"
