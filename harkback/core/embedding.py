@@ -26,7 +26,11 @@ from harkback.indexes.text.passages import passage
 from harkback.models import centres, checked
 from harkback.models.lazy import BackgroundLoader, Lazy
 from harkback.models.loading import load_embedder, require_prepared
-from harkback.models.openai_embedder import OpenAIEmbedder, embed_query_and_documents
+from harkback.models.openai_embedder import (
+    OpenAIEmbedder,
+    embed_query_and_documents,
+    texts_per_request,
+)
 from harkback.models.pauses import INSISTENT, with_patience
 from harkback.models.protocols import Embedder
 from harkback.models.spec import ModelSpec
@@ -287,7 +291,7 @@ class Embedding:
             rejected = Rejected()
             # Bounded by the backlog, or a steady writer would keep this going for ever.
             while remaining > 0:
-                chunks = self._next_pending(name, min(_BATCH, remaining), rejected)
+                chunks = self._next_pending(name, min(self._batch_size(), remaining), rejected)
                 self._embed(name, chunks, rejected)
                 step = len(chunks) or remaining
                 done, remaining = done + step, remaining - step
@@ -313,6 +317,11 @@ class Embedding:
                 )
         self._given = choice
         self.invalidate()
+
+    def _batch_size(self) -> int:
+        """Save each of a server's answers, since a hook may not live to see the next."""
+        model, _ = self.current()
+        return min(_BATCH, texts_per_request(model)) if type(model) is OpenAIEmbedder else _BATCH
 
     def _next_pending(self, space: str, count: int, rejected: Rejected) -> list[PendingChunk]:
         with self._database.read() as tx:

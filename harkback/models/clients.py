@@ -21,12 +21,14 @@ class PlainClient:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._client = Lazy(self._new_client)
+        self.has_sent = False
 
     def post(self, route: str, body: object, timeout: float) -> "Response":
         import httpx2
 
         client, url = self._client.get(), self._server.url + route
         deadline, content = time.monotonic() + timeout, bytearray()
+        self.has_sent = True
         with client.stream("POST", url, json=body, timeout=timeout) as response:
             # The timeout is for each read, and some gateways send blanks for as long as they wait.
             for part in response.iter_raw():
@@ -42,7 +44,7 @@ class PlainClient:
 
         server = self._server
         headers = httpx2.Headers(server.vendor.ambient_headers() if server.is_vendors else {})
-        headers["Authorization"] = _bearer(server)
+        headers.update({"Authorization": _bearer(server), "Accept": "application/json"})
         client = httpx2.Client(headers=headers, follow_redirects=True)
         weakref.finalize(self, client.close)
         return client

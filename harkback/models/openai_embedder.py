@@ -9,19 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harkback.errors import InvalidInputError, ModelError
-from harkback.models.checked import UnavailableError, normalise
+from harkback.models.checked import ServerError, UnavailableError, normalise
 from harkback.models.clients import PlainClient
 from harkback.models.endpoint import KEY_VARIABLE, Endpoint
 from harkback.models.pauses import Patience, Pause, current_patience
-from harkback.models.remote import (
-    OPENAI,
-    BrokeError,
-    Limits,
-    RefusedError,
-    Server,
-    TooLongError,
-    TooSlowError,
-)
+from harkback.models.remote import OPENAI, BrokeError, Limits, RefusedError, Server, TooSlowError
 from harkback.models.spec import ModelSpec
 
 
@@ -32,7 +24,8 @@ class _Input(NamedTuple):
 
 # If the server fails on this too, no input is to blame.
 _SAMPLE = _Input("", "A sample")
-_SHARE_FOR_THE_SAMPLE = 0.1  # Of the timeout.
+_SHARE_FOR_THE_SAMPLE = 0.1  # Of the timeout, for a caller that has already waited out one.
+_SECONDS_WITHOUT_BATCHES = 3600.0
 _ALWAYS_FITS = 32  # In characters.
 
 
@@ -64,7 +57,10 @@ class OpenAIEmbedder:
         self._limits = Limits(timeout, max_retries, Patience().retry_seconds)
         self._server = Server(OPENAI, self._endpoint.url, KEY_VARIABLE, api_key)
         self._client = PlainClient(self._server)
-        self._pause = Pause(self._endpoint.url, model, self._server.key)
+        identity = self._endpoint.url, model, self._server.key
+        self._pause = Pause(*identity)
+        self._no_prompts = Pause(*identity, "prompts")
+        self._no_batches = Pause(*identity, "batches", longest=_SECONDS_WITHOUT_BATCHES)
         query, document = ModelSpec(model).prompts({})
         if "nomic-embed-text" in model:  # Trained with these, which servers do not add.
             query, document = "search_query: ", "search_document: "
@@ -107,43 +103,54 @@ class OpenAIEmbedder:
             self._pause.begin(error)
             raise
 
-    def _batch(self, inputs: list[_Input], limits: Limits) -> NDArray[np.float32]:
-        try:
-            return self._in_parts_if_refused(inputs, limits)
-        except BrokeError as error:
-            if self._is_well(limits):
-                raise
-            raise UnavailableError(str(error), error.unquoted, error.retry_after) from None
-        except TooSlowError:
-            if len(inputs) == 1 or not self._is_well(limits):
-                raise
-        # The server is only slow, and the batch too large for it.
-        return np.concatenate([self._batch([each], limits) for each in inputs])
-
-    def _in_parts_if_refused(self, inputs: list[_Input], limits: Limits) -> NDArray[np.float32]:
-        """Halve a batch, and then a text, until it fits. Only the server can count its tokens."""
-        prefix, text = inputs[0]
+    def _batch(
+        self, inputs: list[_Input], limits: Limits, *, is_part: bool = False
+    ) -> NDArray[np.float32]:
+        """Embed in parts what a working server fails on. Only the server knows its limits."""
+        (prefix, text), middle = inputs[0], len(inputs) // 2
+        is_divisible = middle or len(text) > _ALWAYS_FITS
+        if middle and self._no_batches.current():
+            return np.concatenate([self._batch([each], limits) for each in inputs])
         try:
             return self._request(inputs, limits)
-        except RefusedError as refusal:
-            if len(inputs) == 1 and len(text) <= _ALWAYS_FITS:
+        except RefusedError as error:
+            if not is_divisible:
                 raise
-            # Limits are worded in many ways, so any refusal may be one, if the server takes others.
-            if not (isinstance(refusal, TooLongError) or self._dimensions or self._is_well(limits)):
+            if not is_part:
+                self._require_well(error, limits)
+        except BrokeError as error:
+            self._require_well(error, limits)
+            if not is_divisible:
                 raise
-        if middle := len(inputs) // 2:
+            limits = limits._replace(max_retries=0)  # It was no passing failure.
+        except TooSlowError as error:
+            if middle:  # Even if the sample fails, as it may only be queued behind this batch.
+                self._no_batches.begin(error, _SECONDS_WITHOUT_BATCHES)
+            elif not current_patience().is_for_backlog:
+                raise
+            self._require_well(error, limits)
+            if not is_divisible:
+                raise ServerError(str(error)) from None
+        if middle:
             halves = inputs[:middle], inputs[middle:]
-            return np.concatenate([self._in_parts_if_refused(half, limits) for half in halves])
-        middle = len(text) // 2
-        parts = [_Input(prefix, text[:middle]), _Input(prefix, text[middle:])]
-        return normalise(normalise(self._in_parts_if_refused(parts, limits)).sum(0, keepdims=True))
+            return np.concatenate([self._batch(half, limits, is_part=True) for half in halves])
+        parts = [_Input(prefix, text[: len(text) // 2]), _Input(prefix, text[len(text) // 2 :])]
+        return normalise(normalise(self._batch(parts, limits, is_part=True)).sum(0, keepdims=True))
 
-    def _is_well(self, limits: Limits) -> bool:
+    def _require_well(self, error: ServerError, limits: Limits) -> None:
+        """After `error`, raise unless the server answers the sample."""
+        if current_patience().is_for_backlog:
+            limits = limits._replace(max_retries=self._limits.max_retries)
+        else:
+            share = _SHARE_FOR_THE_SAMPLE if isinstance(error, TooSlowError) else 1
+            limits = Limits(limits.timeout * share, 0, 0)
         try:
-            self._request([_SAMPLE], Limits(limits.timeout * _SHARE_FOR_THE_SAMPLE, 0, 0))
-        except ModelError:
-            return False
-        return True
+            self._request([_SAMPLE], limits)
+        except ModelError as failure:
+            if isinstance(error, RefusedError):
+                raise failure from None
+            retry_after = failure.retry_after if isinstance(failure, ServerError) else 0
+            raise UnavailableError(str(error), error.unquoted, retry_after) from None
 
     def _request(self, inputs: list[_Input], limits: Limits) -> NDArray[np.float32]:
         body: dict[str, object] = {
@@ -157,6 +164,7 @@ class OpenAIEmbedder:
         # Others are told before a wait, which a hook may not live to see the end of.
         response = self._server.request(send, limits, before_waiting=self._pause.begin)
         self._pause.end()
+        self._no_prompts.end()
         vectors = _vectors_in(response, len(inputs), self._endpoint)
         self._dimensions = self._dimensions or vectors.shape[1]
         return vectors
@@ -171,6 +179,21 @@ def embed_query_and_documents(
     """Return the query's vector and then each text's, for the price of one request."""
     documents = (_Input(embedder._document_prefix, text) for text in texts)
     return embedder._embed([_Input(embedder._query_prefix, query), *documents])
+
+
+def texts_per_request(embedder: OpenAIEmbedder) -> int:
+    return 1 if embedder._no_batches.current() else embedder._batch_size
+
+
+def pause_prompts(embedder: OpenAIEmbedder) -> None:
+    """Spare later prompt hooks the wait that this one gives up. Writes have time, and go on."""
+    if embedder._client.has_sent:  # Or it is this process that was slow.
+        late = f"{embedder._server.url} did not answer an earlier prompt within its --patience"
+        embedder._no_prompts.begin(TooSlowError(late))
+
+
+def require_open_to_prompts(embedder: OpenAIEmbedder) -> None:
+    embedder._no_prompts.check()
 
 
 def _vectors_in(response: Any, count: int, endpoint: Endpoint) -> NDArray[np.float32]:

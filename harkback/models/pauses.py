@@ -22,9 +22,12 @@ class Patience(NamedTuple):
     retry_seconds: float = 10.0
     timeout: float = math.inf
     heeds_pause: bool = True
+    is_for_backlog: bool = False
+    """Whether to spend more time-outs and retries on telling a bad input from a bad server."""
 
 
-FOR_A_BACKLOG = Patience(retry_seconds=120.0)  # Rate limits are counted by the minute.
+IN_THE_BACKGROUND = Patience(is_for_backlog=True)
+FOR_A_BACKLOG = IN_THE_BACKGROUND._replace(retry_seconds=120.0)  # Rate limits go by the minute.
 INSISTENT = FOR_A_BACKLOG._replace(heeds_pause=False)
 
 _patience: ContextVar[Patience | None] = ContextVar("patience", default=None)
@@ -53,14 +56,19 @@ class _Outage(NamedTuple):
 class Pause:
     """A server's pause. It is kept in a file, since every hook and command is a new process."""
 
-    def __init__(self, *identity: str) -> None:
+    def __init__(self, *identity: str, longest: float = LONGEST_SECONDS) -> None:
         name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
         self._file = data_folder() / "endpoints" / f"{name}.pause"
+        self._longest = longest
         self._unsaved: _Outage | None = None
+
+    def current(self) -> _Outage | None:
+        outage = self._outage()
+        return outage if outage and time.time() < outage.paused_until else None
 
     def check(self) -> None:
         """Raise UnavailableError during a pause."""
-        if (outage := self._outage()) and time.time() < outage.paused_until:
+        if outage := self.current():
             raise UnavailableError(
                 f"{outage.reason}. It is left alone for now, but `harkback optimize` tries at once"
             )
@@ -70,7 +78,7 @@ class Pause:
         now, outage = time.time(), self._outage()
         since = outage.since if outage else now
         seconds = seconds or max(SHORTEST_SECONDS, now - since, error.retry_after)
-        outage = _Outage(since, now + min(seconds, LONGEST_SECONDS), error.unquoted)
+        outage = _Outage(since, now + min(seconds, self._longest), error.unquoted)
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
             self._file.write_bytes(json.dumps(outage).encode())
@@ -86,6 +94,6 @@ class Pause:
         """Return the failure, unless it is long over, or the clock has been put back since."""
         try:
             outage = self._unsaved or _Outage(*json.loads(self._file.read_bytes()))
-            return outage if abs(outage.paused_until - time.time()) <= LONGEST_SECONDS else None
+            return outage if abs(outage.paused_until - time.time()) <= self._longest else None
         except (OSError, ValueError, TypeError):  # There is none, or it is being written.
             return None

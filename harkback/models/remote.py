@@ -22,6 +22,8 @@ _AT_ONCE_SECONDS = 1.0
 _ABOUT_LENGTH = re.compile(
     r"context (length|size)|too (long|large)|(less than|maximum \w+ length is) \d+ (tok|char)"
 )
+# A rate limit that no wait would lift, since this one request is over it.
+_OVER_THE_WHOLE_LIMIT = re.compile(r"(request|input|batch)( is)? too (long|large)|must be reduced")
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,7 @@ class BrokeError(ServerError):
 
 
 class RefusedError(ServerError):
-    """The server found the request invalid, and might accept it with other parameters."""
-
-
-class TooLongError(RefusedError):
-    """The server said that the input is too long."""
+    """The server found the request invalid, and might accept it shorter, or with other options."""
 
 
 class Server:
@@ -145,20 +143,25 @@ class Server:
         if status in (401, 403):  # The reason is left out: servers put parts of the key in it.
             return ModelError(f"{answered}. Put a key that it accepts in ${self._key_variable}")
         reason = _reason(response).replace(self.key, "[key]") if self.key else _reason(response)
-        kind, remedy = _diagnosis(status, response.text)
+        retry_after = _retry_after(response.headers)
+        kind, remedy = _diagnosis(status, response.text.lower(), retry_after)
         quoted = f"{answered}: {reason[:_QUOTED_CHARACTERS]!r}. {remedy}"
-        return kind(quoted, f"{answered}. {remedy}", _retry_after(response.headers))
+        return kind(quoted, f"{answered}. {remedy}", retry_after)
 
 
-def _diagnosis(status: int, body: str) -> tuple[type[ServerError], str]:
+def _diagnosis(status: int, body: str, retry_after: float) -> tuple[type[ServerError], str]:
     if status == 402 or (status == 429 and "insufficient_quota" in body):
         return UnavailableError, "The account has no credit left. Add some"
-    if status in (408, 429) or status > 501:
+    if status == 429 and _OVER_THE_WHOLE_LIMIT.search(body):
+        return RefusedError, "The input is too long for the account's rate limit. Raise that"
+    if status == 501:
+        return ServerError, "It does not offer this service. Check the options it was started with"
+    if status in (408, 429) or (status > 501 and retry_after):
         return BusyError, "Try again later"
     # For llama.cpp, a long input is its own failure.
-    if status == 413 or (status in (400, 422, 500) and _ABOUT_LENGTH.search(body.lower())):
-        return TooLongError, "The input is too long for it. Give the model a larger context"
-    if status in (409, 500):
+    if status == 413 or (status in (400, 422, 500) and _ABOUT_LENGTH.search(body)):
+        return RefusedError, "The input is too long for it. Give the model a larger context"
+    if status == 409 or status >= 500:  # A proxy says 502 to 504 if an input crashes the server.
         return BrokeError, "Try again later"
     kind = RefusedError if status in (400, 422) else ServerError
     return kind, "Check the model's name and the URL"

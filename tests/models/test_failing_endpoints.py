@@ -1,18 +1,25 @@
 """An embedding server that is busy, hung, out of credit, or refuses long inputs."""
 
 import hashlib
+import math
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from email.utils import formatdate
 from types import SimpleNamespace
 
+import httpx2
 import numpy as np
 import pytest
 
 from harkback import ModelError, OpenAIEmbedder, Store
 from harkback.interfaces.hooks.agents import Step
 from harkback.memory import hooks
-from harkback.models import openai_embedder, pauses, remote
+from harkback.memory.maintenance.embed_pending import catch_up
+from harkback.memory.store import core_of
+from harkback.models import lazy, pauses, remote
+from harkback.models.clients import PlainClient
+from harkback.retrieval.query import embedder as query_embedder
 from tests.support import texts
 from tests.support.model_servers import WORDS, embeddings_reply, serving
 from tests.support.projects import Chat, command, hook, repository
@@ -28,6 +35,7 @@ TOO_LONG = {
     "TEI": (413, {"message": "`inputs` must have less than 512 tokens. Given: 534", "code": 413}),
     "Ollama": (400, {"error": {"message": "the input length exceeds the context length"}}),
     "llama.cpp": (500, {"error": {"message": "input (600 tokens) is too large to process."}}),
+    "OpenAI": (429, {"error": {"message": "Request too large for m on tokens per min (TPM)"}}),
     "a proxy": (413, b"<html>"),
     "other words": (422, {"detail": "invalid parameter"}),
 }
@@ -84,7 +92,9 @@ def test_a_short_failure_is_waited_out(folder, clock):
         ((429, {}, {"Retry-After": "86400"}), [], 1, 900),
         ((429, {}, {"Retry-After": "7"}), [7], 2, 30),
         ((429, {}, {"Retry-After": "nan"}), [0.5, 1], 3, 30),
-        ((503, b"Loading model", {"Retry-After": "soon"}), [0.5, 1], 3, 30),
+        ((503, b"Loading model", {"Retry-After": "soon"}), [0.5, 1], 4, 30),
+        ((503, b"Loading model", {"Retry-After": "60"}), [], 1, 60),
+        ((429, {"error": "The queue is too long"}, {}), [0.5, 1], 3, 30),
         ((500, b"No memory", {}), [0.5, 1], 4, 30),
         ((200, b"{", {"Content-Length": "99"}), [0.5, 1], 4, 30),
         (NO_CREDIT, [], 1, 30),
@@ -210,14 +220,109 @@ def test_a_capture_gives_up_on_a_hung_server_before_it_is_killed(folder, monkeyp
         done.set()
 
 
-@pytest.mark.slow
-def test_a_server_too_slow_for_a_batch_gets_one_text_at_a_time(folder, monkeypatch):
-    monkeypatch.setattr(openai_embedder, "_SHARE_FOR_THE_SAMPLE", 1)
-    done = threading.Event()
-    with serving(lambda b: (b["input"][1:] and done.wait(60), embeddings_reply(b))[1]) as server:
-        pending = write(folder, server, 3, timeout=3)
-        done.set()
-    assert pending == 0
+@pytest.fixture
+def one_slot(monkeypatch, clock):
+    """A server that takes 1.25 s for a text, and ends even abandoned work before the next."""
+
+    def post(client, route, body, timeout):
+        server.sizes.append(len(body["input"]))
+        server.free_at = max(server.free_at, clock.now) + server.seconds * len(body["input"])
+        is_late = server.free_at > clock.now + timeout or server.hangs_on in body["input"]
+        clock.now = clock.now + timeout if is_late else server.free_at
+        if clock.now > server.caller_dies_at:
+            raise KeyboardInterrupt
+        if is_late:
+            raise httpx2.ReadTimeout("")
+        return httpx2.Response(200, json=embeddings_reply(body)[1])
+
+    server = SimpleNamespace(url="http://model.invalid", sizes=[], seconds=1.25, free_at=0)
+    server.hangs_on, server.caller_dies_at = None, math.inf
+    monkeypatch.setattr(PlainClient, "post", post)
+    monkeypatch.setattr(hooks, "time", clock)
+    return server
+
+
+def backlog(folder, server, count, **options):
+    store = opened(folder, server, **options)
+    store.session("a").add_many(({"text": f"peanuts {n}"} for n in range(count)), defer=True)
+    return store
+
+
+@pytest.mark.parametrize(("seconds", "size"), [(1.25, 32), (5, 8)])
+@pytest.mark.parametrize(
+    "embed", [Store.optimize, lambda store: catch_up(core_of(store), lambda: False)]
+)
+def test_a_slow_server_costs_a_backlog_one_time_out(folder, clock, one_slot, embed, seconds, size):
+    one_slot.seconds = seconds
+    with backlog(folder, one_slot, 40, batch_size=size) as store:
+        embed(store)
+        assert store.stats().pending_vectors == 0
+    assert one_slot.sizes == [size] + [1] * 41
+    clock.now += 3600
+    assert (write(folder, one_slot, 3), one_slot.sizes[42:]) == (0, [3])
+
+
+def test_a_server_too_slow_for_a_write_gets_one_text_at_a_time(folder, one_slot):
+    assert write(folder, one_slot, 25) == 0
+    assert one_slot.sizes == [25] + [1] * 26
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"), [(0.5, [38, 6, 0]), (1.25, [70, 65, 60]), (3, [70, 68, 66])]
+)
+def test_captures_get_on_with_a_slow_server(folder, clock, one_slot, seconds, expected):
+    backlog(folder, one_slot, 70).close()
+    one_slot.seconds, pending = seconds, []
+    for _ in expected:
+        one_slot.caller_dies_at = clock.now + Step.CAPTURE.seconds
+        with Store(folder) as store:
+            with suppress(ModelError, KeyboardInterrupt):
+                hooks.embed_newest(store, 5)
+            pending.append(store.stats().pending_vectors)
+        clock.now += 120
+    assert pending == expected
+
+
+def test_a_text_that_hangs_the_server_holds_up_no_backlog(folder, one_slot):
+    one_slot.hangs_on = "peanuts 4"
+    with backlog(folder, one_slot, 5) as store:
+        assert store.optimize().pending_vectors == 1
+    assert write(folder, one_slot) == 1
+
+
+def test_a_prompt_that_gives_up_pauses_other_prompts_and_no_write(folder, clock, monkeypatch):
+    asked, answer = threading.Event(), threading.Event()
+
+    def hang_once(body):
+        if not asked.is_set():
+            asked.set()
+            answer.wait(60)
+            return 404, {}
+        return embeddings_reply(body)
+
+    def give_up_once_asked(future, deadline):
+        assert asked.wait(60)
+        return lazy.result_by(future, 0)
+
+    def prompt():
+        with Store(folder) as store:
+            found = hooks.prompt_context(
+                store, "Any peanuts?", ["a"], "chat", deadline=time.monotonic() + 60
+            )
+        return found.model_failure
+
+    with serving(hang_once) as server:
+        try:
+            backlog(folder, server, 1).close()
+            with monkeypatch.context() as patch:
+                patch.setattr(query_embedder, "result_by", give_up_once_asked)
+                assert isinstance(prompt(), lazy.StillLoadingError)
+            assert "did not answer an earlier prompt" in str(prompt())
+            assert len(server.requests) == 1
+            assert write(folder, server) == 1
+            assert prompt() is None
+        finally:
+            answer.set()
 
 
 @pytest.mark.slow
@@ -267,18 +372,47 @@ def test_every_part_has_the_prefix_and_counts_and_the_order_is_kept():
     assert cosines == pytest.approx(1, abs=0.01)
 
 
-def test_a_refusal_that_no_shortening_ends_costs_few_requests(folder, caplog):
-    with failing((400, {"error": "no such model"})) as server:
-        with pytest.raises(ModelError, match="model's name"):
-            OpenAIEmbedder("words", base_url=server.url).embed_documents([HASHES] * 32)
-        assert len(server.requests) == 2
-        server.failure = TOO_LONG["vLLM"]
-        with pytest.raises(ModelError, match=r"\. The input is too long for it"):
-            OpenAIEmbedder("words", base_url=server.url).embed_documents([HASHES] * 32)
-        assert len(server.requests) < 20
+@pytest.mark.parametrize(
+    ("failure", "said", "requests"),
+    [
+        ((400, {"error": "API key not valid"}), "API key not valid", 2),
+        ((422, {"error": "no such model"}), "model's name", 2),
+        (TOO_LONG["vLLM"], r"\. The input is too long for it", 2),
+        ((501, {"error": "Start it with `--embeddings`"}), "does not offer this service", 1),
+    ],
+)
+def test_a_refusal_that_no_shortening_ends_costs_few_requests(failure, said, requests):
+    with failing(None) as server:
+        embedder = OpenAIEmbedder("words", base_url=server.url)
+        embedder.embed_query("peanuts")
+        server.failure = failure
+        with pytest.raises(ModelError, match=said):
+            embedder.embed_documents([HASHES] * 32)
+    assert len(server.requests) == 1 + requests
+    assert server.requests[0].headers["Accept"] == "application/json"
 
 
-def test_a_text_that_breaks_the_server_pauses_nothing(folder):
-    broken = 500, {"error": "unsupported value: NaN"}
+@pytest.mark.parametrize("status", [500, 502, 504])
+def test_an_unexplained_failure_on_long_input_is_waited_out_once(folder, clock, status):
+    failure = status, {"error": "do embedding request: EOF"}, {}
+    with refusing(failure, characters=200) as server, opened(folder, server) as store:
+        store.session("a").add(HASHES)
+        assert (store.stats().pending_vectors, clock.waits) == (0, [0.5, 1])
+
+
+@pytest.mark.parametrize("status", [500, 502, 503, 524])
+def test_a_text_that_breaks_the_server_pauses_nothing(folder, status):
+    broken = status, {"error": "unsupported value: NaN"}, {}
     with serving(lambda b: broken if "peanuts 1" in b["input"] else embeddings_reply(b)) as server:
         assert [write(folder, server, 3), write(folder, server)] == [1, 1]
+
+
+def test_a_backlog_waits_for_a_crashed_server_to_restart(folder, clock):
+    def answer(body):
+        if clock.now >= server.up_at and "peanuts 1" in body["input"]:
+            server.up_at = clock.now + 1
+        return (502, b"Bad gateway", {}) if clock.now < server.up_at else embeddings_reply(body)
+
+    with serving(answer) as server, backlog(folder, server, 4) as store:
+        server.up_at = 0
+        assert store.optimize().pending_vectors == 1

@@ -10,7 +10,7 @@ from harkback.core.state import Core
 from harkback.errors import HarkbackError
 from harkback.memory.store import Store, core_of
 from harkback.models.lazy import StillLoadingError
-from harkback.models.pauses import Patience, with_patience
+from harkback.models.pauses import IN_THE_BACKGROUND, with_patience
 from harkback.storage.database import LockHeldError
 from harkback.storage.tables.vectors import count_pending
 
@@ -71,7 +71,7 @@ def catch_up(core: Core, should_stop: Callable[[], bool]) -> bool:
     # Name the lock by the space's key: the lock file outlives an erased space, so it must not hold
     # the space's name.
     lock = core.database.locked(f"embedding-{space.key}", wait=False)
-    with suppress(LockHeldError, _StoppedError), lock, with_patience(Patience()):
+    with suppress(LockHeldError, _StoppedError), lock, with_patience(IN_THE_BACKGROUND):
         return core.embedding.embed_pending([core.space], between_batches)
     return True
 

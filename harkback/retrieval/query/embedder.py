@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from harkback.core.embedding import Embedding
 from harkback.errors import ModelError
-from harkback.models.lazy import result_by, started
+from harkback.models.lazy import StillLoadingError, result_by, started
 from harkback.models.loading import needs_torch
+from harkback.models.openai_embedder import OpenAIEmbedder, pause_prompts, require_open_to_prompts
 from harkback.models.spec import is_default_embedder
 from harkback.retrieval.networks import default_centre
 from harkback.retrieval.query.centre import SMALL_TALK, is_centre_missing, stores_centre
@@ -73,6 +74,7 @@ class DeadlineEmbedder(QueryEmbedder):
         """`deadline` is a time on the clock `time.monotonic`."""
         super().__init__(embedding)
         self._deadline = deadline
+        self._endpoint: OpenAIEmbedder | None = None
         self.failure: ModelError | None = None
 
     def submit(self, request: Request) -> Future[Embedded]:
@@ -82,6 +84,8 @@ class DeadlineEmbedder(QueryEmbedder):
         try:
             return result_by(future, self._deadline)
         except ModelError as error:
+            if self._endpoint and isinstance(error, StillLoadingError):
+                pause_prompts(self._endpoint)
             self.failure = error
             raise
 
@@ -89,4 +93,7 @@ class DeadlineEmbedder(QueryEmbedder):
         if (spec := self._embedding.prepared_model()) and needs_torch(spec):
             name = self._embedding.stored().name
             raise ModelError(f"{name} needs PyTorch, which is too slow to start.")
+        if type(model := self._embedding.current()[0]) is OpenAIEmbedder:
+            self._endpoint = model
+            require_open_to_prompts(model)
         return self._embed(request)
