@@ -48,6 +48,17 @@ def read(store, tmp_path):
         ("title: !!python/name:os.getcwd Lunch", {"title": "Lunch"}),
         (f"{BOMB}tags: &all [*a60, *all]", {"tags": ["tea"]}),
         ("Only a line between two rules", {}),
+        ("tags: #home, #tea", {"tags": ["home", "tea"]}),
+        ("tags: #home #tea # todo", {"tags": ["home", "tea"]}),
+        ("tags: home, #tea", {"tags": ["home", "tea"]}),
+        ("tags:\n  - #home\n\n# why\n  - tea", {"tags": ["home", "tea"]}),
+        ("tags: ['a, #b'] #todo", {"tags": ["a, #b"]}),
+        ("title: !big thing\ntags: !a, b", {"title": "!big thing", "tags": ["!a", "b"]}),
+        ("title: &more things", {"title": "&more things"}),
+        ("title: &name Lunch\nalso: *name", {"title": "Lunch"}),
+        ("title: 'Fix #42'", {"title": "Fix #42"}),
+        ("date:\n  updated: 2025-01-01\n  created: 2024-05-06", {"at": MAY}),
+        ("date: {updated: 2025-01-01}", {}),
         ("tags: [a, <private>b, c</private>]\nx: <private>\ntitle: d\n</private>", {"tags": ["a"]}),
     ],
     ids=lambda value: str(value)[:20],
@@ -66,6 +77,9 @@ def test_front_matter_is_yaml_whose_values_stay_as_typed(read, matter, expected)
         ("tags:\n\t- home\n\t- tea", {"tags": ["home", "tea"]}),
         ("by: @ana\ntitle: >-\n  Lunch\ntags: [a] # b", {"title": "Lunch", "tags": ["a"]}),
         ('by: "\\UFFFFFFFF"', {}),
+        ("title: Lunch\t# b\ntags: [a]\t# todo", {"title": "Lunch", "tags": ["a"]}),
+        ("tags: [#a] # todo", {"tags": ["a"]}),
+        ("tags: " + "[" * 17 + "a" + "]" * 17, {"tags": ["a"]}),
         ("by:\n" + "- " * 2000, {}),
     ],
     ids=lambda value: str(value)[:20],
@@ -74,6 +88,16 @@ def test_front_matter_that_is_not_yaml_loses_nothing(read, matter, expected):
     found, report = read(f"date: 2024-05-06 # checked\n{matter}")
     assert (found, report.errors) == (expected | {"at": MAY}, [])
     assert ["not valid YAML" in remark.message for remark in report.skipped] == [True]
+
+
+def test_a_field_needs_no_space_after_its_name(read):
+    assert read("title:Lunch\ndate:2024-05-06")[0] == {"title": "Lunch", "at": MAY}
+
+
+def test_a_title_that_a_comment_may_have_cut_is_remarked_on(read):
+    found, report = read("by: Ana\ntitle: Fix issue #42")
+    assert found == {"title": "Fix issue"}
+    assert [(one.line, "in quotes" in one.message) for one in report.skipped] == [(3, True)]
 
 
 def test_a_mistake_is_reported_with_its_line(read):
@@ -91,7 +115,10 @@ def test_an_ambiguous_date_is_an_error_that_gives_both_readings(read):
     assert (found, "may be 2025-03-04 or 2025-04-03" in report.errors[0].message) == ({}, True)
 
 
-def test_a_placeholder_for_a_date_is_only_remarked_on(read):
-    found, report = read("date: {{date}}\ncreated: 2024-05-06")
+@pytest.mark.parametrize(
+    "date", ["{{date}}", '<% tp.date.now("YYYY-MM-DD", 0) %>', "{{date+1d}}", "${1:date}"]
+)
+def test_a_placeholder_for_a_date_is_only_remarked_on(read, date):
+    found, report = read(f"date: {date}\ncreated: 2024-05-06")
     assert (found, report.errors) == ({"at": MAY}, [])
-    assert "'{{date}}' names no day" in report.skipped[0].message
+    assert f"'{date}' names no day" in report.skipped[0].message

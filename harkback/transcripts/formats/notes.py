@@ -14,6 +14,7 @@ from harkback.transcripts.projects import is_in_repository, readable_id
 SUFFIXES = (".md", ".markdown", ".mdx")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"\s*#{1,6}[ \t]+(\S.*)")
+_PLACEHOLDER = re.compile(r"\A\D*+\Z|<[%?]|\{[{%]|\$[{(]")
 _ANY_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 
 
@@ -66,7 +67,7 @@ def _fields(document: Document, front: re.Match[str]) -> dict[str, list[str]]:
 
 def _time(document: Document, dates: list[str]) -> int | None:
     for date in filter(str.strip, dates):
-        if not re.search(r"\d", date):  # A template's placeholder is no mistake.
+        if _PLACEHOLDER.search(date):  # A template is no mistake.
             document.skip(None, f"The date {shown(date)} names no day, so it is not used.")
         elif (at := document.time(date, None, "It is not used as the note's date.")) is not None:
             return at
