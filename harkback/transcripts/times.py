@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from harkback.core import validation
 from harkback.errors import InvalidInputError
@@ -13,7 +13,16 @@ _MAX_SECONDS = 10**11  # The year 5138, or March 1973 in milliseconds.
 _UNIX_YEARS = range(1980, 2200)
 _RUN_TOGETHER = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:(\d\d)(?:(\d\d)(?:(\d\d)(\d{3})?)?)?)?")
 # As in files' names. ISO 8601 would read the minutes as a zone, or as a fraction.
-_CLOCK_WITHOUT_COLONS = re.compile(r"\A(\d{4}-\d\d-\d\d)\D(\d\d)([-.])(\d\d)(?:\3(\d\d))?(?=Z?\Z)")
+_CLOCK_WITHOUT_COLONS = re.compile(
+    r"(?P<date>\d{4}[-./]?\d\d[-./]?\d\d|[^:]*?\d\D+\d+(?:\D\d+)?,?(?: at)?(?= ))\D"
+    r"(?P<hour>\d\d?)(?P<sign>[-.])(?P<minute>\d\d)"
+    r"(?:(?P=sign)(?P<second>\d\d)(?:[-.](?P<fraction>\d{3}|\d{6}))?)?(?![\d:]|\.\d)"
+)
+_DOTTED_CLOCK = re.compile(r"(?<!\S)(\d\d?)\.(\d\d)(?![\d./])")
+# In "GMT+0100" or "CET+1", dateutil would invert the sign.
+_NAME_BEFORE_OFFSET = re.compile(r"(?<![A-Z])(?:UTC|(?!OCT|SEPT)[A-Z]{1,3}T)(?=[+-]\d)")
+_MAX_LENGTH = 100
+_TICKS = (6.21e17, 6.94e17)  # .NET's for 1970 to 2199, which as nanoseconds are around 1990.
 _ZONES = {"UT": 0, "EST": -5, "EDT": -4, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 
 
@@ -29,12 +38,13 @@ def stored_time(value: object) -> int | None:
         return None
     if not isinstance(value, str):
         return _from_number(value)
-    if clock := _CLOCK_WITHOUT_COLONS.match(value):
-        value = f"{clock[1]}T{clock[2]}:{clock[4]}:{clock[5] or '00'}"
+    if clock := _CLOCK_WITHOUT_COLONS.match(value[:_MAX_LENGTH]):
+        with_colons = "{date} {hour:0>2}:{minute}:{second:0>2}.{fraction}"
+        value = with_colons.format(**clock.groupdict("0")) + value[clock.end() :]
     try:
         return validation.stored_time(value, "time")
     except InvalidInputError:
-        return validation.stored_time(_parse_free_form(value), "time")
+        return validation.stored_time(_parse_free_form(value[:_MAX_LENGTH]), "time")
 
 
 def unix_time(number: object) -> int:
@@ -49,7 +59,12 @@ def _from_number(number: object) -> int:
     stored = unix_time(number)
     unix = validation.from_stored_time(stored)
     is_likely = unix.year in _UNIX_YEARS
-    spelled = _run_together(str(number).removesuffix(".0"))
+    digits = str(number).removesuffix(".0")
+    spelled = _run_together(digits)
+    if is_likely and len(digits) == 10 and unix > datetime.now(UTC) + timedelta(days=366):
+        spelled = spelled or _run_together(f"20{digits}")
+    if _TICKS[0] <= float(digits) < _TICKS[1]:
+        raise ValueError(f"it may be .NET's ticks, or Unix time for {unix:%Y-%m-%d}")
     # From 2030 on, some Unix times spell a date and an hour too.
     if is_likely and (spelled is None or unix <= datetime.now(UTC)):
         return stored
@@ -71,8 +86,11 @@ def _run_together(digits: str) -> datetime | None:
 def _parse_free_form(text: str) -> datetime:
     from dateutil import parser
 
-    # JavaScript writes "GMT+0100 (Central European Time)", whose sign dateutil would invert.
-    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\([^)]*\)$", "", text[:100])
+    text = _NAME_BEFORE_OFFSET.sub("", _DOTTED_CLOCK.sub(r"\1:\2", text))
+    # JavaScript writes "+0100 (Central European Time)". With no zone before it, an aside counts.
+    if aside := re.search(r"\(([^()]*)\)$", text):
+        time = _parse_free_form(text := text[: aside.start()])
+        return time if time.tzinfo else _parse_free_form(f"{text} {aside[1]}")
 
     def reading(default: datetime = datetime(2000, 1, 1), **order: bool) -> datetime:
         return parser.parse(text, parser.parserinfo(**order), default=default, tzinfos=_zone)
@@ -81,7 +99,7 @@ def _parse_free_form(text: str) -> datetime:
         # An ambiguous time gives two results when parsed with different defaults or orders.
         time, filled = reading(), reading(datetime(2004, 3, 3))
         reordered = [] if re.match(r"\d{4}", text) else [reading(dayfirst=True)]
-        if re.match(r"\d\d-\d\d-\d\d\b|\d{6}\b", text):
+        if re.match(r"\d\d([-./ ])\d\d?\1\d\d?(?!\d)|\d{6}(?!\d)", text):
             reordered.append(reading(yearfirst=True))
     except _UnknownZoneError as error:
         raise ValueError(f"its zone {error} is unknown or ambiguous") from None
