@@ -9,6 +9,7 @@ from tests.support.transcripts import request, vscode
 pytestmark = [pytest.mark.sqlite_only, pytest.mark.local]
 
 READ, FETCH, INNER = "copilot_readFile", "copilot_fetchWebPage", "vscode_fetchWebPage_internal"
+RUN = "copilot_runInTerminal"
 
 
 def chat(shown, recorded):
@@ -53,8 +54,10 @@ def chat(shown, recorded):
         ),
         (["copilot_new", INNER], ["spelled_otherwise"], [("copilot_new", 0), (INNER, None)]),
         ([READ], ["read_file", "read_file"], [(READ, None), ("read_file", 0), ("read_file", 1)]),
+        ([RUN], ["manage_todo_list"], [(RUN, None), ("manage_todo_list", 0)]),
+        ([RUN], ["unheard_of"], [(RUN, None), ("unheard_of", 0)]),
     ],
-    ids=["fetch", "as many", "sub-agent", "by id", "by name", "by order", "unclear"],
+    ids=["fetch", "as many", "sub-agent", "by id", "by name", "by order", "unclear", "two", "new"],
 )
 def test_every_recorded_call_is_kept_and_under_its_own_tool(store, load, shown, recorded, expected):
     load(chat(shown, recorded))

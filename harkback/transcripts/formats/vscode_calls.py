@@ -24,6 +24,12 @@ _SHOWN_AS = {
     "multi_replace_string_in_file": "multiReplaceString",
     "edit_notebook_file": "editNotebook",
 }
+# With those above and MCP's, the tools of which both names are known.
+_SPELLED_ALIKE = (
+    *("read_file", "create_file", "create_directory", "apply_patch", "get_errors", "think"),
+    *("run_in_terminal", "get_terminal_output", "get_changed_files", "list_code_usages"),
+    *("fetch_webpage", "manage_todo_list", "runSubagent"),
+)
 
 
 def matched(shown: list[Json], calls: list[Json]) -> dict[int, int]:
@@ -40,15 +46,20 @@ def matched(shown: list[Json], calls: list[Json]) -> dict[int, int]:
     for number, call in enumerate(calls):
         if number not in taken:
             tools[_name(call.get("name"))][1].append(number)
-    # A name that only one side has may be another spelling.
+    # An unknown name that only one side has may be another spelling.
+    unknown = [sides for name, sides in tools.items() if not _is_known(name)]
     renamed = (
-        sorted(one for positions, numbers in tools.values() if not numbers for one in positions),
-        sorted(one for positions, numbers in tools.values() if not positions for one in numbers),
+        sorted(one for positions, numbers in unknown if not numbers for one in positions),
+        sorted(one for positions, numbers in unknown if not positions for one in numbers),
     )
     for positions, numbers in (*tools.values(), renamed):
         if len(positions) == len(numbers):
             pairs.update(zip(positions, numbers, strict=True))
     return pairs
+
+
+def _is_known(name: str) -> bool:
+    return name.startswith("mcp") or name in map(_name, (*_SHOWN_AS, *_SPELLED_ALIKE))
 
 
 def _is_inner(tool: Json) -> bool:
