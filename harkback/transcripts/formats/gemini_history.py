@@ -4,8 +4,10 @@ The log tracks what the model is sent. A compression therefore removes most mess
 writes those that it keeps again under new ids. Neither changes what was said.
 """
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
+from heapq import heappop, heappush
 from itertools import takewhile
 
 from harkback.textio.json_values import Json, obj, objects
@@ -29,6 +31,10 @@ class History:
         """How often each original is there, as itself or as a copy."""
         self._count = self._count_at_patch = 0
         self._originals: dict[str, str] = {}
+        self._ranks: dict[str, int] = {}
+        """It falls with each message that joins `live`."""
+        self._staying: list[tuple[int, str]] = []
+        """A heap by rank of the live messages in the context, and of some that no longer are."""
 
     def apply(self, line: int, record: Json) -> bool:
         """Apply a record, and return whether it was understood."""
@@ -56,8 +62,11 @@ class History:
             self._context[id], self._count = self._count, self._count + 1
             self._in_context[self._original(id)] += 1
         if id not in self._originals:
+            if id not in self.live:
+                self._ranks[id] = self._ranks[next(reversed(self.live))] - 1 if self.live else 0
             self.live[id] = line, message
             self.dropped.pop(id, None)
+        self._note_staying(self._original(id))
         return True
 
     def _replace(self, line: int, messages: list[Json]) -> None:
@@ -93,11 +102,27 @@ class History:
         if is_compression:
             return
         # What was removed before a message that stays was trimmed, and the rest was undone.
-        last = takewhile(
-            lambda id: id in replacements or not self._in_context[id], self._back_to(removed)
-        )
-        for id in set(last).intersection(removed):
-            self._drop(id)
+        last = self._rank_of_last_staying(replacements)
+        for id in removed:
+            if id in self.live and self._ranks[id] < last:
+                self._drop(id)
+
+    def _note_staying(self, id: str) -> None:
+        if id in self.live:
+            heappush(self._staying, (self._ranks[id], id))
+
+    def _rank_of_last_staying(self, ignored: set[str]) -> float:
+        last = math.inf
+        while self._staying:
+            rank, id = self._staying[0]
+            is_current = id in self.live and self._ranks[id] == rank
+            if is_current and self._in_context[id] and id not in ignored:
+                last = rank
+                break
+            heappop(self._staying)
+        for id in ignored:
+            self._note_staying(id)
+        return last
 
     def _match_copies(self, removed: list[str], new: list[str]) -> None:
         by_content: dict[object, list[str]] = {}
@@ -109,6 +134,7 @@ class History:
                 self._originals[id] = same.pop()
                 self._in_context[id] -= 1
                 self._in_context[self._originals[id]] += 1
+                self._note_staying(self._originals[id])
                 del self.live[id]
 
     def _rewind(self, id: str) -> bool:

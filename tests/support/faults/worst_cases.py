@@ -18,6 +18,15 @@ def _gemini(count: int, undo: Callable[[int], Any]) -> list[Any]:
     return [agents.gemini_header(), *asked, *map(undo, range(count))]
 
 
+def _removed_copies(count: int) -> list[Any]:
+    """A compression keeps only the first half, whose copies then go one at a time."""
+    asked = [agents.gemini_message(n, "user", f"Why {n}?", n) for n in range(2 * count)]
+    summary = agents.gemini_message("s", "user", "<state_snapshot>a</state_snapshot>", 0)
+    copies = [one | {"id": f"copy{n}"} for n, one in enumerate(asked[:count])]
+    removals = [{"$patch": {"removeIds": [one["id"]]}} for one in [summary, *copies[::-1]]]
+    return [agents.gemini_header(), *asked, {"$set": {"messages": [summary, *copies]}}, *removals]
+
+
 def _lost_parents(count: int) -> list[Any]:
     """The chain goes to and fro between the file's halves, with a parent missing at each step."""
     log = ClaudeLog()
@@ -56,6 +65,7 @@ Cases = dict[str, tuple[str, Callable[[int], Any]]]
 IN_PYTHON: Cases = {
     "rewinds": ("gemini", lambda n: _gemini(n, lambda i: {"$rewindTo": uid(n - 1 - i)})),
     "trims": ("gemini", lambda n: _gemini(n, lambda i: {"$patch": {"removeIds": [uid(i)]}})),
+    "removed copies": ("gemini", _removed_copies),
     "edited steps": (
         "antigravity",
         lambda n: [step(i // 2, "USER_INPUT", "Why?", i) for i in range(2 * n)],
