@@ -1,25 +1,33 @@
 """No input makes a parser crash, give a wrong value, or do more than linear work."""
 
 import json
+import re
 import sys
 from typing import Any
 
 import pytest
 
-from tests.support.faults.fuzzing import Parser, fuzz, pump
+from tests.support.faults.fuzzing import Parser, cpu_limit, fuzz, pump
 from tests.support.faults.parsers import PARSERS
 from tests.support.faults.patterns import patterns
 from tests.support.faults.readers import READERS, readers
-from tests.support.faults.worst_cases import IN_PATTERNS, IN_PYTHON
+from tests.support.faults.worst_cases import IN_PATTERNS, IN_PYTHON, IN_SCANS
 from tests.support.transcripts import request, vscode
 
 NAMES = [*(parser.name for parser in PARSERS), *READERS]
+_STRUCTURE = re.compile(r"type|role|kind|sender|source|event|^k|recipient|[iI]d$|_at$")
 
 
 @pytest.fixture(scope="module")
 def parsers(tmp_path_factory):
     with readers(tmp_path_factory.mktemp("fuzzing")) as found:
         yield {parser.name: parser for parser in (*PARSERS, *found)}
+
+
+@pytest.fixture(autouse=True)
+def _a_hang_fails():
+    with cpu_limit(30):
+        yield
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -56,7 +64,29 @@ def test_four_times_the_input_runs_about_four_times_the_lines(parsers, case):
 @pytest.mark.parametrize("case", IN_PATTERNS)
 def test_an_input_ends_on_which_a_quadratic_pattern_would_seem_to_hang(parsers, case):
     name, make = IN_PATTERNS[case]
-    parsers[name].run(make(1_000_000))
+    parsers[name].run(make(1_000_000))  # `_a_hang_fails` is the check.
+
+
+def test_an_input_ends_on_which_a_quadratic_scan_would_seem_to_hang(parsers):
+    """The other scans take many seconds at a size that would tell, so only the soak runs them."""
+    name, make = IN_SCANS["a long folder"]
+    parsers[name].run(make(50_000))
+
+
+def _with_surrogates(value: Any, key: str = "") -> Any:
+    """End each text with a lone surrogate, but for those that give a file its structure."""
+    if isinstance(value, dict):
+        return {name: _with_surrogates(one, name) for name, one in value.items()}
+    if isinstance(value, list):
+        return [_with_surrogates(one, key) for one in value]
+    is_text = isinstance(value, str) and not _STRUCTURE.search(key)
+    return value.replace("Why", "Wh\udc00y") + "\ud83d" if is_text else value
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_each_reader_stores_texts_that_have_lone_surrogates(parsers, name):
+    added = parsers[name].check(_with_surrogates(READERS[name]))
+    assert added or name.startswith("mem0")  # A memory is imported once, under whichever prefix.
 
 
 @pytest.mark.parametrize("text", ["[12345.5e-7]", '[{"a": "\\ ", "b": 1}, {"a": "", "b": 2}]'])

@@ -43,6 +43,7 @@ def _codex() -> list[Any]:
     log = chats.Rollout(cwd="/srv/app")
     log.exchange(f"# Files\n## My request for Codex:\n{_ASKED}", "Cold.")
     log.add("event_msg", type="thread_rolled_back", num_turns=1)
+    log.exchange("Why not?", "Warm.")
     log.add("response_item", type="function_call", call_id="c", name="sh", arguments='{"a": 1}')
     log.add("response_item", type="function_call_output", call_id="c", output="Exit code: 1")
     return log.records
@@ -254,11 +255,13 @@ def _read(store: Store, path: Path, content: Any) -> None:
     recent.last_messages(path)
 
 
-def _import_twice(store: Store, path: Path, content: Any) -> None:
+def _import_twice(store: Store, path: Path, content: Any) -> int:
+    """Return how many records were added."""
     prefix = uid(ascii(content))
-    import_transcripts(store, _write(path, content), prefix=prefix, defer=True)
+    first = import_transcripts(store, _write(path, content), prefix=prefix, defer=True)
     assert import_transcripts(store, path, prefix=prefix, defer=True).added == 0
     recent.last_messages(path)
+    return first.added
 
 
 @contextmanager
