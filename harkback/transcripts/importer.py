@@ -12,7 +12,7 @@ from harkback.memory.transfer.lines import read_header
 from harkback.memory.transfer.reader import ExportReader, open_export
 from harkback.memory.transfer.restore import checked_prefix
 from harkback.memory.transfer.sync import ImportRun
-from harkback.transcripts import databases, own_output, private
+from harkback.transcripts import databases, own_output, private, ties
 from harkback.transcripts.api import ImportReport, Remark, collect_into
 from harkback.transcripts.document import Document
 from harkback.transcripts.earlier import Earlier
@@ -154,7 +154,7 @@ class Importer:
 
     def _write(self, document: Document, parts: Iterable[Part]) -> None:
         self._run.counts["files"] += 1
-        admitted = self._admitted(document, parts)
+        admitted = ties.tied_to_next(self._admitted(document, parts))
         for part in self._screen(document, admitted) if self._screen else admitted:
             chat = part.conversation
             self.prefixes.add("/".join(filter(None, (self._run.prefix, chat.prefix, chat.source))))

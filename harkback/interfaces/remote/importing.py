@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 
 _NAME = ("source", "id", "prefix", "name")
 _DETAILS = ("file", "title", "model", "project", "began", "updated", "opening_id")
-_TURN = [field.name for field in fields(Turn) if field.init]
+_TURN = [f.name for f in fields(Turn) if f.init and f.name not in ("tied_to", "was_skipped")]
 
 
 @importing.write_turns.register(RemoteStore)
@@ -85,8 +85,13 @@ def _part(run: ImportRun, sync: ConversationSync, turns: list[Turn]) -> Json:
             turn.id for turn in turns if run.dry_run and sync.preview_mark(turn) in run.previewed
         ],
         "state": asdict(sync.state) if sync.state.session else None,
-        "turns": [_attributes(turn, _TURN) for turn in turns],
+        "turns": [*map(_turn, turns)],
     }
+
+
+def _turn(turn: Turn) -> Json:
+    """An earlier release's server knows no ties, and need refuse only the turns that have some."""
+    return _attributes(turn, _TURN) | ({"tied_to": turn.tied_to} if turn.tied_to else {})
 
 
 def _lineage(conversation: Conversation | None) -> list[Json]:

@@ -26,8 +26,16 @@ class Turn:
     tags: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
     line: int | None = None
+    tied_to: tuple[str, ...] = ()
+    """The keys of turns whose deletion covers this one too. It is then not added or changed."""
+    was_skipped: bool = False
+    """Whether earlier releases left out such a turn, so that it may have missed a deletion."""
     checked: tuple[RecordRow, int] | None = field(default=None, init=False, compare=False)
     """Its row and how many secrets that had, if `ConversationSync.prepare` has made it."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}#{self.part}".removesuffix("#")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -65,7 +73,10 @@ class Conversation:
         return self._origin + self.id
 
     def source_id(self, turn: Turn) -> str:
-        return f"{self._origin}{turn.id}#{turn.part}".removesuffix("#")
+        return self._origin + turn.key
+
+    def tied_ids(self, turn: Turn) -> list[str]:
+        return [self._origin + key for key in turn.tied_to]
 
     def is_abandoned(self, source_id: str) -> bool:
         id = source_id.removeprefix(self._origin).partition("#")[0]

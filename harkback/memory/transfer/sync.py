@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 from harkback.core import validation
@@ -93,16 +94,25 @@ class ConversationSync:
         by_id = {conversation.source_id(turn): turn for turn in turns}
         copies = copies_of(writer.tx, writer.space, by_id)
         tombstones = Tombstones(writer.tx, writer.space)
+        deleted = _deleted(writer, tombstones, {*chain(*map(conversation.tied_ids, turns))})
         new: list[Draft] = []
         for source_id, turn in by_id.items():
             self.state.last_time = turn.at = self.state.last_time if turn.at is None else turn.at
             own = [copy for copy in copies[source_id] if copy.session == self.state.session]
+            ties = {deleted[id] for id in conversation.tied_ids(turn) if id in deleted}
+            if ties and not own and any(self._is_live_copy(one, turn) for one in copies[source_id]):
+                ties = set()  # It was stored, as in a fork's parent, and the deletion spared it.
             try:
                 if own:
                     self._append(writer, new)
-                    outcome = self._update(writer, own, turn)
+                    outcome = self._update(writer, own, turn, keeps_content=bool(ties))
                 elif tombstones.has("source", source_id):
                     outcome = "erased"
+                elif "erased" in ties:
+                    tombstones.add("source", [source_id])  # A rewind may take the tie away.
+                    outcome = "erased"
+                elif ties:
+                    outcome = "forgotten"
                 elif (outcome := self._classify_new(turn, copies[source_id])) == "added":
                     new.append(self._draft(writer, replace(self._row(turn), source_id=source_id)))
             except InvalidInputError as error:
@@ -165,6 +175,9 @@ class ConversationSync:
         limits = filter(None, (self._run.prefix, self.conversation.owner))
         return all(covers(prefix, session) for prefix in limits)
 
+    def _is_live_copy(self, copy: ImportedVersion, turn: Turn) -> bool:
+        return copy.valid_to is None and has_same_content(copy, turn, self._run.redact)
+
     def _classify_new(self, turn: Turn, elsewhere: list[ImportedVersion]) -> str:
         """Return the outcome for a turn that is new here. A fork repeats its parent's turns."""
         if any(copy.forgotten_at is not None for copy in elsewhere):
@@ -172,10 +185,7 @@ class ConversationSync:
         if self.state.is_outdated and self.conversation.kept is not None:
             return "outdated"
         if not self.conversation.opening_id and any(
-            copy.valid_to is None
-            and self._reaches(copy.session)
-            and has_same_content(copy, turn, self._run.redact)
-            for copy in elsewhere
+            self._reaches(copy.session) and self._is_live_copy(copy, turn) for copy in elsewhere
         ):
             return "present"
         if self._run.dry_run:
@@ -185,7 +195,9 @@ class ConversationSync:
                 self._run.previewed.add(mark)
         return "added"
 
-    def _update(self, writer: Writer, versions: list[ImportedVersion], turn: Turn) -> str:
+    def _update(
+        self, writer: Writer, versions: list[ImportedVersion], turn: Turn, *, keeps_content: bool
+    ) -> str:
         """Update a turn that this session already has, and return the outcome."""
         ours = versions[-1]
         if ours.forgotten_at is not None:
@@ -201,7 +213,7 @@ class ConversationSync:
         counted = self._run.counts["redacted"]
         if old.kind != turn.kind:
             raise InvalidInputError(f"Its id is that of a {old.kind} here.")
-        new = revised(old, self._row(turn))
+        new = replace(old, valid_to=None) if keeps_content else revised(old, self._row(turn))
         if is_misplaced:
             session = sessions.touch_session(writer.tx, writer.space, self.state.session)
             new.position = next_position(writer.tx, writer.space, session, new.kind)
@@ -267,6 +279,17 @@ class ConversationSync:
         )
         if new != old:
             sessions.add_details(tx, space, session.key, replace(new, valid_from=space.clock))
+
+
+def _deleted(writer: Writer, tombstones: Tombstones, ids: set[str]) -> dict[str, str]:
+    """Return how each of these turns was deleted, if it was."""
+    if not ids:
+        return {}
+    return {
+        id: "forgotten"
+        for id, copies in copies_of(writer.tx, writer.space, ids).items()
+        if any(copy.forgotten_at is not None for copy in copies)
+    } | dict.fromkeys(tombstones.among("source", ids), "erased")
 
 
 def _holds_another_chat(writer: Writer, name: str, conversation: Conversation) -> bool:

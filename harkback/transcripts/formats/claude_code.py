@@ -141,6 +141,8 @@ class _Reader:
         if not made and records.lacks_content(record):
             self._document.skip(line, "It is a message with no content.")
         for turn in list(made):
+            if turn.role == "user":  # A command, or a note to the agent's memory.
+                turn.was_skipped = turn.text.startswith("/") or records.shape_of(record) == "notice"
             for call in turn.details.get("tool_calls", ()):
                 if "subagent_type" in obj(call["arguments"]):
                     self._agent_inputs[call["id"]] = call["arguments"]

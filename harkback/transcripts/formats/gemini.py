@@ -62,6 +62,8 @@ def _chat(document: Document, history: History, is_one_object: bool) -> Iterator
             document.blank(line)
         model = label(message.get("model")) or model
     made = turns.without_commands(made)
+    for turn in made:
+        turn.was_skipped = turn.role == "user" and turn.text.startswith("/")
     chat = chats.conversation(document, SOURCE, id, _folder(document, about, made))
     chat.title, chat.model = label(about.get("summary")), model
     chat.began = document.time(about.get("startTime"), None)

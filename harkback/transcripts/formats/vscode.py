@@ -76,13 +76,19 @@ def _convert(document: Document, line: int | None, session: Json) -> Part:
     id = safe_id(session.get("sessionId")) or _derived_id(document, requests)
     made: list[Turn] = []
     kept = set()
+    last: tuple[str, ...] = ()
     for number, request in enumerate(requests):
         asked, answered = _times(document, line, request)
         base = Turn(id=turn_id(id, request.get("requestId") or number), at=asked, line=line)
         kept.add(base.id)
         if not request.get("isHidden"):
-            made += turns.message(base, "user", _typed_text(request))
-            made += reply_turns(replace(base, at=answered or asked), request)
+            own = turns.message(base, "user", _typed_text(request))
+            own += reply_turns(replace(base, at=answered or asked), request)
+            if earlier := [turn.key for turn in own if not turn.was_skipped]:
+                last = (earlier[-1],)
+            else:  # With neither a prompt nor a reply, it shares the fate of the request before.
+                own = [replace(turn, tied_to=turn.tied_to + last) for turn in own]
+            made += own
     if blank := sum(not prompt(request) for request in requests):
         document.skip(None, f"Requests that hold no text: {blank:,} of {len(requests):,}.")
     began = document.time(session.get("creationDate"), line)

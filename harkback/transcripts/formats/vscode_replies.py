@@ -1,5 +1,6 @@
 """Convert the reply to one request of a VS Code chat: its text, and the tools that it ran."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ from harkback.transcripts.formats.fields import first_of, label, safe_id, string
 
 _TOOL = "toolInvocationSerialized"
 _REFUSALS = {0: "denied", 5: "cancelled"}
+# How many unmatched invocations, on either side of a call, may be the one that shows it.
+_REACH = 25
 
 
 def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
@@ -23,6 +26,9 @@ def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
     outputs = [_rendered(obj(results.get(string(c.get("id")))).get("content")) for c in calls]
     pairs = vscode_calls.matched(list(shown.values()), calls)
     sent = {position: (calls[number], outputs[number]) for position, number in pairs.items()}
+    # Earlier releases matched lists of one length by order, so another part may have held a call.
+    in_order = range(len(calls) if len(calls) == len(shown) else 0)
+    moved = {position: n for position, n in pairs.items() if n != position and n in in_order}
     texts: list[str] = []
     count = 0
     for part in parts:
@@ -30,16 +36,28 @@ def reply_turns(base: Turn, request: Json) -> Iterator[Turn]:
             texts.append(_prose(part))
         elif tool := shown.pop(string(obj(part).get("toolCallId")) or id(part), None):
             call, output = _call_and_output(tool, *sent.get(count, ({}, "")))
-            reply = replace(base, part=f"reply-{count}")
+            tied = replace(base, tied_to=_keys(base, [moved[count]] if count in moved else []))
+            reply = replace(tied, part=f"reply-{count}")
             yield from turns.message(reply, "assistant", _joined(texts), [call])
-            outcome = replace(base, part=f"result-{count}")
+            outcome = replace(tied, part=f"result-{count}")
             yield turns.result(outcome, call["id"], output, _status(tool))
             yield from _delegated(replace(base, part=f"agent-{count}"), tool)
             texts, count = [], count + 1
+    unmatched = [position for position in range(count) if position not in pairs]
     for number in sorted(set(range(len(calls))).difference(pairs.values())):
-        yield from _unshown(base, number, calls[number], outputs[number])
+        middle = bisect(unmatched, number)
+        holders = unmatched[max(middle - _REACH, 0) : middle + _REACH]
+        holders += [number] if number in in_order else []
+        # The prompt and the reply's end stand for a request that was deleted whole.
+        ties = (base.key, *_keys(base, [*holders, count]))
+        tied = replace(base, tied_to=ties, was_skipped=True)
+        yield from _unshown(tied, number, calls[number], outputs[number])
     text = _joined(texts) or ("" if count else turns.text_of([r.get("response") for r in rounds]))
     yield from turns.message(replace(base, part=f"reply-{count}"), "assistant", text)
+
+
+def _keys(base: Turn, positions: list[int]) -> tuple[str, ...]:
+    return tuple(f"{base.id}#{part}-{n}" for n in positions for part in ("reply", "result"))
 
 
 def _is_tool(part: Json) -> bool:

@@ -60,6 +60,8 @@ class TranscriptTurn(args.Arguments):
     tags: args.ListOf[str] = Field(default_factory=list)
     details: args.Object = Field(default_factory=dict)
     line: int | None = None
+    tied_to: args.ListOf[str] = Field(default_factory=list)
+    """Turns, as `ID` or `ID#PART`. If one was deleted, this one is not added or changed."""
 
 
 class ConversationName(args.Arguments):
@@ -205,6 +207,7 @@ def _conversation(call: Call, named: ConversationName, **rest: Any) -> Conversat
 
 def _turn(given: TranscriptTurn) -> Turn:
     validation.label(f"{given.id}#{given.part}", "A turn's id")
+    tied_to = tuple(validation.label(key, "tied_to") for key in given.tied_to)
     if well_formed(given.text) != given.text:
         raise InvalidInputError("A turn's text has a lone surrogate. Replace it.")
-    return Turn(**given.given("tags"), tags=tuple(given.tags))
+    return Turn(**given.given("tags", "tied_to"), tags=tuple(given.tags), tied_to=tied_to)
