@@ -37,6 +37,7 @@ from tests.support.secrets import (
         ('"{}"', json.dumps(PEM)[1:-1]),
         ("{}\nand so on", f"{BEGIN}\n  2→{BODY}\n  3→{BODY}"),
         ("postgres://app:{}@db/app", "hunter2!"),
+        ("password:\n  {}\nuser: app", "k4M9tQ2Wx7"),
         ("-H 'Authorization: Bearer {}'", CORE),
         ("Authorization: Basic {}", CORE + "=="),
         ("export AWS_SECRET_ACCESS_KEY={}\n", f"{CORE}/{CORE}+x"),
@@ -227,6 +228,11 @@ def test_a_chain_in_which_each_marker_reveals_a_secret_goes_in_a_few_passes(link
 def test_a_long_row_of_near_misses_is_read_in_linear_time(piece):
     near_misses = piece * (60_000 // len(piece))
     assert Redactor().text(f"{near_misses}\n. {KEY}").endswith("\n. [redacted API key]")
+
+
+def test_a_string_of_any_length_goes_whole():
+    redacted = Redactor().text(f'DB_PASSWORD="{"k4M9 " * 5000}" and more')
+    assert redacted == 'DB_PASSWORD="[redacted secret]" and more'
 
 
 def test_a_word_of_any_length_goes_whole():

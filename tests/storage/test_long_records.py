@@ -56,6 +56,10 @@ WRITES = {
         chat.delegations.create(LONG).id, OTHER
     ),
     "compact": lambda s, chat, id: chat.snapshots.compact(LONG),
+    "update": lambda s, chat, id: s.memories.update(id, text=f"{LONG} again"),
+    "revert": lambda s, chat, id: s.memories.revert(id),
+    "unpin": lambda s, chat, id: s.memories.unpin(id),
+    "pause": lambda s, chat, id: (s.memories.deactivate(id), s.memories.activate(id)),
     "a batch": lambda s, chat, id: in_a_batch(s),
 }
 
@@ -209,3 +213,12 @@ def test_a_long_record_does_not_decide_what_is_usual_in_its_scope(
         store.session("chat").add_many([{"text": "One"}, {"text": LONG * 15}, {"text": "Two"}])
         with store._pipeline.gather(recall_request("one", {})) as (_, _, candidates, _):
             assert len(candidates.background) == 2 + SAMPLED_CHUNKS < len(candidates.cosines)
+
+
+def test_a_rehearsal_leaves_nothing_for_the_real_write(store, monkeypatch):
+    monkeypatch.setattr(state, "DRAFTED_UNDER_LOCK", 100)
+    old = store.remember("Lives in Oslo", key="city", at="2020-01-01")
+    store.remember("Short", key="long", pinned=True)
+    moves = [{"text": f"Lives in {city}", "key": "city"} for city in ("Rome", "Oslo")]
+    store.remember_many([*moves, {"text": LONG, "key": "long"}])
+    assert store.get(old.id).at > old.at

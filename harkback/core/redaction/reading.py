@@ -9,7 +9,8 @@ QUOTE = r"""(?:\\{0,7}+["'`])"""
 GIVEN = (
     rf"(?:{QUOTE}\]?|\*\*| \[None\])?(?:: ?(?:&?str|string|String|SecretStr)(?= ?=))?[ \t]{{0,40}}+"
     r"(?:[:?]=|=>|:-(?=\w)|:(?!:)|：|=(?!=)|(?<=[A-Z])=(?==[^\s=]))(?:\*\*(?= ))?[ \t]{0,40}+"
-    r"""(?:\n[ \t]{1,40}(?="[^\s"]{1,200}"(?!:)))?"""
+    # On the next line may come a string, or a lone word with a digit, which is seldom code.
+    r"""(?:\r?\n[ \t]{1,40}(?="[^\s"]{1,200}"(?!:)|(?=\S{0,99}\d)[^\s:(\[]{6,200}+\r?(?:\n|\Z)))?"""
 )
 _OPENING = r"""(?:[bruENU$@](?=\\*["']))?(?P<escape>\\{0,7})(?P<mark>"{3}|'{3}|["'`“‘])"""
 # How SQL, YAML and shells put a single quote between single quotes.
@@ -19,7 +20,6 @@ _CLOSING_MARKS = {"“": "”", "‘": "’"}
 _END_OF_WORD = r"[\s\x1b\u3000-\u9fff\uff00-\uffef]|</[\w:.-]{1,40}>|<br\b"
 _NEXT_FIELD = r"[A-Za-z_][\w. -]{0,30}="
 JUDGED_LENGTH = 200
-_LONGEST = 20_000
 _CONTEXT_LENGTH = 120
 
 
@@ -43,7 +43,8 @@ class Value(NamedTuple):
 
 def value_at(text: str, start: int, *, whole: bool = False) -> Value:
     """Read the string or the word at `start`: enough to judge it, unless `whole` is set."""
-    limit = start + (_LONGEST if whole else JUDGED_LENGTH)
+    # However long, a value goes whole. Its rest would look redacted, and might not be found.
+    limit = len(text) if whole else start + JUDGED_LENGTH
     before = text[max(start - _CONTEXT_LENGTH, 0) : start].rpartition("\n")[2]
     end = None
     if opening := re.compile(_OPENING).match(text, start):
@@ -51,8 +52,7 @@ def value_at(text: str, start: int, *, whole: bool = False) -> Value:
     if opening and end is not None:
         start = opening.end()
     else:
-        # However long, a word goes whole. Its rest might be found only a piece in each pass.
-        opening, end = None, _end_of_word(text, start, len(text) if whole else limit, before)
+        opening, end = None, _end_of_word(text, start, limit, before)
     after = text[end : end + _CONTEXT_LENGTH].partition("\n")[0]
     return Value(text[start:end], start, bool(opening), before, after)
 

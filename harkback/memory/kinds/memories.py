@@ -12,7 +12,7 @@ from harkback.core.results import Record, record_fields
 from harkback.core.rows import memory_row
 from harkback.core.state import Core
 from harkback.core.validation import Expiry, Moment, OneOrMore
-from harkback.core.writer import analyse
+from harkback.core.writer import Writer
 from harkback.errors import ConflictError, InvalidInputError, shown
 from harkback.memory import lookup
 from harkback.memory.kinds.similarity import closest, title_scorer
@@ -73,7 +73,8 @@ class Memories:
         validation.known_fields(changes, "A memory", MemoryChanges.__annotations__)
         validation.json_object(changes.get("metadata"))  # Only what is kept may be over the limit.
         scope = checked_scope(prefix)
-        with self._core.writing(defer=defer) as writer:
+
+        def change(writer: Writer) -> Memory:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             _require_version(old, if_stored_at)
             with validation.already_stored():
@@ -85,18 +86,23 @@ class Memories:
             elif "sources" in old.details and "at" not in changes:
                 new.at = writer.space.clock  # The message's time is not that of a correction.
             new = facts.flagged(new, pinned=facts.is_pinned(old))
-            return _as_memory(writer.revise(old, analyse(new)))
+            return _as_memory(writer.revise(old, writer.draft(new)))
+
+        return self._core.write(change, defer=defer)
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Make a memory expire now. Unlike `forget`, this leaves its history visible."""
         scope = checked_scope(prefix)
-        with self._core.writing() as writer:
+
+        def change(writer: Writer) -> Memory:
             now = writer.space.clock
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             ended = replace(
                 old, expires_at=now if old.expires_at is None else min(old.expires_at, now)
             )
-            return _as_memory(writer.revise(old, analyse(ended)))
+            return _as_memory(writer.revise(old, writer.draft(ended)))
+
+        return self._core.write(change)
 
     def activate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Undo `deactivate`: the memory expires when it would have, unless that time has passed.
@@ -104,12 +110,15 @@ class Memories:
         Any other expiry is cleared.
         """
         scope = checked_scope(prefix)
-        with self._core.writing() as writer:
+
+        def change(writer: Writer) -> Memory:
             tx, space = writer.tx, writer.space
             old = lookup.require(tx, id, _current(space, scope), "memory")
             versions = select_records(tx, with_ids(space, [old.id]), "r.valid_from")
             active = replace(old, expires_at=facts.expiry_when_active(versions, space.clock))
-            return _as_memory(writer.revise(old, analyse(active)))
+            return _as_memory(writer.revise(old, writer.draft(active)))
+
+        return self._core.write(change)
 
     def pin(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Put a memory first in the profile. The pin stays when the memory is replaced."""
@@ -127,7 +136,8 @@ class Memories:
         `if_stored_at` is as for `update`.
         """
         scope = checked_scope(prefix)
-        with self._core.writing() as writer:
+
+        def change(writer: Writer) -> Memory:
             last = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
             _require_version(last, if_stored_at)
             versions = lookup.every_version(id, scope, writer.space)
@@ -136,13 +146,16 @@ class Memories:
             chosen = facts.flagged(earlier, pinned=facts.is_pinned(last), learned=False)
             return _as_memory(writer.reinstate(last, replace(chosen, expires_at=last.expires_at)))
 
+        return self._core.write(change)
+
     def extract(self, id: str, quote: str, *, prefix: OneOrMore = None) -> Memory:
         """Save a passage of the message `id` as a fact, which takes its place in the profile.
 
         You can then pin, update or deactivate that memory. The message stays as it is.
         """
         scope, quote = checked_scope(prefix), validation.text(quote, "quote")
-        with self._core.writing() as writer:
+
+        def change(writer: Writer) -> Memory:
             tx, space = writer.tx, writer.space
             visible = all_of(scope.visible(space), equals("kind", "message"))
             message = lookup.require(tx, id, visible, "message")
@@ -156,8 +169,10 @@ class Memories:
             same = all_of(Scope(session=row.session).visible(space), equals("text", quote))
             if earlier := load_versions(tx, citing(tx, space, [id]), same):
                 return _as_memory(earlier[min(earlier)])
-            writer.append([analyse(row)])
+            writer.append([writer.draft(row)])
             return _as_memory(row)
+
+        return self._core.write(change)
 
     def find(
         self, title: str, *, limit: int = 10, status: str = "active", **selection: Unpack[Selection]
@@ -207,9 +222,14 @@ class Memories:
 
     def _set_pin(self, id: str, prefix: OneOrMore, is_pinned: bool) -> Memory:
         scope = checked_scope(prefix)
-        with self._core.writing() as writer:
+
+        def change(writer: Writer) -> Memory:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
-            return _as_memory(writer.revise(old, analyse(facts.flagged(old, pinned=is_pinned))))
+            return _as_memory(
+                writer.revise(old, writer.draft(facts.flagged(old, pinned=is_pinned)))
+            )
+
+        return self._core.write(change)
 
 
 def _as_memory(row: RecordRow) -> Memory:

@@ -58,9 +58,13 @@ def write_memories(
         return []
     drafted = [(new, core.draft(new.row)) for new in memories]
     runs = [list(run) for _, run in groupby(drafted, lambda each: each[0].row.session)]
-    return core.write(
-        lambda writer: [written for run in runs for written in _write_run(writer, run)], defer=defer
-    )
+
+    def write(writer: Writer) -> list[tuple[RecordRow, Outcome]]:
+        # Writing fills in a row, and this may run again, so it works on copies.
+        copies = ([(new, replace(d, row=replace(d.row))) for new, d in run] for run in runs)
+        return [written for run in copies for written in _write_run(writer, run)]
+
+    return core.write(write, defer=defer)
 
 
 def _write_run(
