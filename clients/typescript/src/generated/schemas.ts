@@ -3784,6 +3784,11 @@ export interface components {
             };
             /** Line */
             line?: number | null;
+            /**
+             * Tied To
+             * @description Turns, as `ID` or `ID#PART`. If one was deleted, this one is not added or changed.
+             */
+            tied_to?: string[];
         };
         /** TranscriptsSyncRequest */
         TranscriptsSyncRequest: {
