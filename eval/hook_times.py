@@ -12,8 +12,10 @@ The store is kept in WORK.
 import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from collections import defaultdict
@@ -79,7 +81,7 @@ class Client:
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.complaints: dict[str, list[str]] = defaultdict(list)
         self.session = str(uuid.uuid4())
-        self._store, self._project = store, project
+        self.store, self._project = store, project
         self.transcript = project / "transcript.jsonl"
         self.transcript.write_bytes(b"")
 
@@ -97,7 +99,7 @@ class Client:
         command = [sys.executable, "-m", "harkback", "hook", "claude-code", "--store"]
         began = time.perf_counter()
         done = subprocess.run(
-            [*command, str(self._store)],
+            [*command, str(self.store)],
             input=json.dumps(given),
             capture_output=True,
             text=True,
@@ -170,7 +172,9 @@ def main(data: Path, work: Path, size: int, every: int) -> None:
     client.run("", "UserPromptSubmit", prompt="Is the store in the system's cache?")
     try:
         remarks = measure(client, scope, every)
-        measure_growth(client, scope)
+        with tempfile.TemporaryDirectory(dir=work) as scratch:  # The kept store stays its size.
+            client.store = shutil.copytree(folder, Path(scratch, "store"))
+            measure_growth(client, scope)
         del client.seconds[""]
     finally:
         with Store(folder) as store:
