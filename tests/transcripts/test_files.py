@@ -50,6 +50,7 @@ RESAVES = {
 
 
 @pytest.mark.parametrize("name", FORMATS | AGENTS)
+@pytest.mark.local
 def test_every_way_of_saving_reads_like_a_clean_file(store, load, name, monkeypatch):
     monkeypatch.setattr(sources, "_BLOCK", 61)
     values = (FORMATS | AGENTS)[name]
@@ -126,6 +127,7 @@ def test_the_doubt_about_a_time_is_named(spelling, doubt):
 
 
 @pytest.mark.parametrize("name", FORMATS | AGENTS)
+@pytest.mark.local
 def test_every_reader_takes_a_date_without_signs_and_reports_an_ambiguous_one(store, load, name):
     start = r'"2025-03-14T09:00:00Z"|1741942800[.0]*|(?<=<timestamp>)Friday[^(]*'
     clean = jsonl((FORMATS | AGENTS)[name])
@@ -195,6 +197,7 @@ def test_a_damaged_or_cut_export_gives_what_it_can(store, load):
 
 @pytest.mark.parametrize("broken", range(4))
 @pytest.mark.parametrize("damage", ["Q{}", '"Q{}', '"Q"{}"', '{{"Q{}"'])
+@pytest.mark.local
 def test_an_error_in_a_one_line_export_costs_one_conversation(
     store, load, monkeypatch, broken, damage
 ):

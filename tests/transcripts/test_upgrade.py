@@ -13,6 +13,8 @@ from tests.support.transcripts import ClaudeLog, jsonl, request, said, vscode
 from tests.transcripts.test_commands import echo
 from tests.transcripts.test_vscode_calls import FETCH, INNER, READ, chat
 
+pytestmark = pytest.mark.sqlite_only
+
 
 def forget(store, **target):
     store.forget(**target)
