@@ -40,6 +40,11 @@ def recorded_prefix(folder: str, remote: str | None = None) -> str:
     return f"projects/{readable_id(place.rpartition('/')[2], place)}"
 
 
+def reached_prefixes(folder: Path) -> list[str]:
+    """Return the projects' prefixes that an agent in a folder reaches, its own first."""
+    return [project_prefix(folder), *superproject_prefixes(folder)]
+
+
 def superproject_prefixes(folder: Path) -> list[str]:
     """Return the prefixes of the repositories that have a folder in a submodule, nearest first."""
     place = _AGENTS_WORKTREE.sub("", Path(os.path.realpath(folder)).as_posix())

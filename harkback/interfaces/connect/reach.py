@@ -13,7 +13,7 @@ from harkback.errors import InvalidInputError
 from harkback.interfaces.connect import stores
 from harkback.interfaces.connect.connections import Connection
 from harkback.interfaces.connect.launch import shell_line
-from harkback.transcripts.projects import project_prefix, superproject_prefixes
+from harkback.transcripts.projects import reached_prefixes
 
 _PROJECTS, _MEM0 = "projects", "mem0"
 # Where an import puts what belongs to no project.
@@ -101,7 +101,7 @@ class Reach:
     def _reconnection(self, connection: Connection, words: list[str], old: str, new: str) -> str:
         """Return advice that gives a connection the new prefix, and keeps its other options."""
         folder, personal = connection.project, _personal(_values(words, "--prefix"))
-        projects = [project_prefix(folder), *superproject_prefixes(folder)] if folder else []
+        projects = reached_prefixes(folder) if folder else []
         if old == personal and _personal([new]):
             personal = new
         elif old == personal or new not in projects:

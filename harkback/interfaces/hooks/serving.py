@@ -160,8 +160,9 @@ def _after_reply(call: Call) -> None:
     if (transcript := call.transcript()) is not None:
         with _writable(call) as store:
             _wait_until_written(call, transcript)
-            _capture_chat(call, store, transcript)
-            _capture_the_rest(call, store, transcript)
+            capture = _capture(call, store)
+            _capture_chat(call, capture, transcript)
+            _capture_the_rest(call, capture, transcript)
             _embed(call, store)
 
 
@@ -177,17 +178,19 @@ def _after_sub_agent(call: Call) -> None:
 def _before_compaction(call: Call) -> None:
     if (transcript := call.transcript()) is not None:
         with _writable(call) as store:
-            _capture_chat(call, store, transcript)
+            capture = _capture(call, store)
+            _capture_chat(call, capture, transcript)
             hooks.snapshot_chat(store, call.chat_id(store))
-            _capture_the_rest(call, store, transcript)
+            _capture_the_rest(call, capture, transcript)
 
 
 def _at_end(call: Call) -> None:
     # A conversation in which nothing was said has no transcript.
     if isinstance(transcript := call.transcript(), Path) and transcript.exists():
         with _writable(call) as store:
-            _capture_chat(call, store, transcript)
-            _capture_the_rest(call, store, transcript)
+            capture = _capture(call, store)
+            _capture_chat(call, capture, transcript)
+            _capture_the_rest(call, capture, transcript)
 
 
 def _writable(call: Call) -> Store:
@@ -216,8 +219,7 @@ def _capture(call: Call, store: Store) -> "Capture":
     )
 
 
-def _capture_chat(call: Call, store: Store, transcript: Path | Json) -> None:
-    capture = _capture(call, store)
+def _capture_chat(call: Call, capture: "Capture", transcript: Path | Json) -> None:
     if not isinstance(transcript, Path):
         _note(call, capture.importer().run(io.StringIO(json.dumps(transcript))))
     elif transcript.is_file():
@@ -226,11 +228,11 @@ def _capture_chat(call: Call, store: Store, transcript: Path | Json) -> None:
         raise InvalidInputError(f"There is no transcript at {transcript}.")
 
 
-def _capture_the_rest(call: Call, store: Store, transcript: Path | Json) -> None:
+def _capture_the_rest(call: Call, capture: "Capture", transcript: Path | Json) -> None:
     """A sub-agent's own hook may have been missed, and some agents have none."""
     if isinstance(transcript, Path):
         id = safe_id(call.event.get(call.agent.chat_field))
-        for report in _capture(call, store).the_rest(transcript, id):
+        for report in capture.the_rest(transcript, id):
             _note(call, report)
 
 

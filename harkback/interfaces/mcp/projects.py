@@ -25,7 +25,7 @@ from harkback.memory.hooks import may_write, within_reach
 from harkback.textio.json_values import obj
 from harkback.transcripts.exclusions import Exclusions
 from harkback.transcripts.private import without_private_values
-from harkback.transcripts.projects import is_in_repository, superproject_prefixes
+from harkback.transcripts.projects import is_in_repository, reached_prefixes
 
 # Stands for the project until a call names it. Nothing is ever written there.
 _UNKNOWN = "projects/current"
@@ -62,8 +62,7 @@ class ProjectTools:
     def _in(self, folder: Path | None) -> MemoryTools:
         store, prefixes, session = self.store, list(self.prefixes), None
         if self.adds_project and folder:
-            own = [project_prefix(folder), *superproject_prefixes(folder)]
-            prefixes = list(dict.fromkeys(own + prefixes))
+            prefixes = list(dict.fromkeys(reached_prefixes(folder) + prefixes))
         elif self.adds_project:
             prefixes.insert(0, _UNKNOWN)
         elif not prefixes and folder and is_in_repository(folder):

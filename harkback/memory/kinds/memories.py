@@ -1,7 +1,7 @@
 """Memories: the facts, preferences and notes that an agent chose to save."""
 
 import builtins
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -92,41 +92,33 @@ class Memories:
 
     def deactivate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Make a memory expire now. Unlike `forget`, this leaves its history visible."""
-        scope = checked_scope(prefix)
 
-        def change(writer: Writer) -> Memory:
+        def ended(writer: Writer, old: RecordRow) -> RecordRow:
             now = writer.space.clock
-            old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
-            ended = replace(
-                old, expires_at=now if old.expires_at is None else min(old.expires_at, now)
-            )
-            return _as_memory(writer.revise(old, writer.draft(ended)))
+            end = now if old.expires_at is None else min(old.expires_at, now)
+            return replace(old, expires_at=end)
 
-        return self._core.write(change)
+        return self._revise(id, prefix, ended)
 
     def activate(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Undo `deactivate`: the memory expires when it would have, unless that time has passed.
 
         Any other expiry is cleared.
         """
-        scope = checked_scope(prefix)
 
-        def change(writer: Writer) -> Memory:
-            tx, space = writer.tx, writer.space
-            old = lookup.require(tx, id, _current(space, scope), "memory")
-            versions = select_records(tx, with_ids(space, [old.id]), "r.valid_from")
-            active = replace(old, expires_at=facts.expiry_when_active(versions, space.clock))
-            return _as_memory(writer.revise(old, writer.draft(active)))
+        def active(writer: Writer, old: RecordRow) -> RecordRow:
+            versions = select_records(writer.tx, with_ids(writer.space, [old.id]), "r.valid_from")
+            return replace(old, expires_at=facts.expiry_when_active(versions, writer.space.clock))
 
-        return self._core.write(change)
+        return self._revise(id, prefix, active)
 
     def pin(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Put a memory first in the profile. The pin stays when the memory is replaced."""
-        return self._set_pin(id, prefix, True)
+        return self._revise(id, prefix, lambda _, old: facts.flagged(old, pinned=True))
 
     def unpin(self, id: str, *, prefix: OneOrMore = None) -> Memory:
         """Take a memory's pin away."""
-        return self._set_pin(id, prefix, False)
+        return self._revise(id, prefix, lambda _, old: facts.flagged(old, pinned=False))
 
     def revert(
         self, id: str, *, prefix: OneOrMore = None, if_stored_at: Moment | None = None
@@ -220,14 +212,14 @@ class Memories:
             rows = page_of_records(tx, all_of(*where), NEWEST_FIRST, *page)
         return [_as_memory(row) for row in rows]
 
-    def _set_pin(self, id: str, prefix: OneOrMore, is_pinned: bool) -> Memory:
+    def _revise(
+        self, id: str, prefix: OneOrMore, revised: Callable[[Writer, RecordRow], RecordRow]
+    ) -> Memory:
         scope = checked_scope(prefix)
 
         def change(writer: Writer) -> Memory:
             old = lookup.require(writer.tx, id, _current(writer.space, scope), "memory")
-            return _as_memory(
-                writer.revise(old, writer.draft(facts.flagged(old, pinned=is_pinned)))
-            )
+            return _as_memory(writer.revise(old, writer.draft(revised(writer, old))))
 
         return self._core.write(change)
 

@@ -29,7 +29,7 @@ from harkback.interfaces.connect.clients import CLIENTS
 from harkback.interfaces.connect.connections import Connection
 from harkback.interfaces.connect.reach import Reach
 from harkback.memory import hooks
-from harkback.transcripts.projects import project_prefix, superproject_prefixes
+from harkback.transcripts.projects import reached_prefixes
 
 _client_options = together(
     project_option,
@@ -81,7 +81,7 @@ def connect(
     chosen = [Connection(CLIENTS[client], folder)] if client else _accepted(found, yes or dry_run)
     if not chosen:
         return _offer(found, as_json)
-    projects = [project_prefix(folder), *superproject_prefixes(folder)] if folder else []
+    projects = reached_prefixes(folder) if folder else []
     prefixes = [*projects, _personal_prefix(personal)]
     location = _location(target, folder)
     store = stores.store_argument(location)
